@@ -1,0 +1,18 @@
+"""Ranked ladders as a stream pipeline. This module is the public Python API."""
+
+from .core.errors import Invalid, LadderlogError, NotFound, Unavailable, Unsafe
+from .ops.client import Ladderlog, encode_result
+from .sinks.reader import Page, Rank, Standing
+
+__all__ = [
+    "Invalid",
+    "Ladderlog",
+    "LadderlogError",
+    "NotFound",
+    "Page",
+    "Rank",
+    "Standing",
+    "Unavailable",
+    "Unsafe",
+    "encode_result",
+]

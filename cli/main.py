@@ -1,0 +1,24 @@
+"""The `ladderlog` command."""
+
+import os
+import sys
+
+from ..core.errors import LadderlogError
+from . import reads, running, writes  # noqa: F401  (each registers its commands)
+from .app import app, flags
+from .output import note
+
+
+def main(arguments: list[str] | None = None) -> None:
+    flags.clear()
+    running.set_up_logging()
+    try:
+        app(arguments, prog_name="ladderlog")
+    except Exception as error:
+        if os.environ.get("LADDERLOG_DEBUG"):
+            raise
+        if isinstance(error, LadderlogError | OSError | UnicodeError):
+            note(f"ladderlog: {error}")
+        else:
+            note(f"ladderlog: unexpected {error!r}. LADDERLOG_DEBUG=1 shows where")
+        sys.exit(1)

@@ -1,0 +1,63 @@
+"""Arguments and options that several commands share."""
+
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from ..core.errors import Invalid
+from ..core.times import to_ms
+
+if TYPE_CHECKING:
+    from ..log.files.fields import FileOptions
+
+Game = Annotated[str, Argument(metavar="GAME")]
+Board = Annotated[str, Argument(metavar="BOARD", help="GAME:SEASON:REGION[:BOARD]")]
+Player = Annotated[str, Argument(metavar="PLAYER")]
+File = Annotated[Path, Argument(metavar="FILE", help="CSV, JSON Lines, Parquet or Avro.")]
+Reason = Annotated[str, Option(help="Why. It is recorded in the ledger.")]
+NoWait = Annotated[bool, Option("--no-wait", help="Only append; do not wait for the effect.")]
+
+Map = Annotated[
+    list[str] | None,
+    Option(
+        "--map", metavar="FIELD=COLUMN", help="The column that holds a field. a+b names several."
+    ),
+]
+Set = Annotated[
+    list[str] | None,
+    Option("--set", metavar="FIELD=VALUE", help="One value for a field in every row."),
+]
+DateFormat = Annotated[str | None, Option(help="A strptime format, or unix, unix_ms or excel.")]
+DecimalMark = Annotated[str | None, Option("--decimal", help="The decimal mark: . or ,")]
+Encoding = Annotated[str | None, Option(help="The file's encoding. [default: UTF-8]")]
+SkipBad = Annotated[bool, Option("--skip-bad", help="Leave out the matches that have a bad row.")]
+
+
+def file_options(
+    maps: Map, sets: Set, date_format: DateFormat, decimal: DecimalMark, encoding: Encoding
+) -> "FileOptions":
+    from ..log.files.fields import FileOptions
+
+    return FileOptions(_pairs("--map", maps), _pairs("--set", sets), date_format, decimal, encoding)
+
+
+def time_ms(flag: str, text: str) -> int:
+    """An ISO 8601 date or time, in UTC unless it has a zone."""
+    try:
+        if not text.isdigit():
+            return to_ms(datetime.fromisoformat(text))
+    except ValueError:
+        pass
+    raise Invalid(f"{flag} takes a time such as 2026-03-31 or 2026-03-31T18:00Z, not {text!r}")
+
+
+def _pairs(flag: str, given: list[str] | None) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for pair in given or ():
+        name, has_value, value = pair.partition("=")
+        if not has_value or name in pairs:
+            raise Invalid(f"{flag} {pair}: write FIELD=..., once for each field")
+        pairs[name] = value
+    return pairs

@@ -1,0 +1,72 @@
+"""Prints results as a table, JSON or CSV."""
+
+import csv
+import json
+import sys
+from collections.abc import Mapping, Sequence
+from decimal import Decimal
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+
+class Style(StrEnum):
+    table = "table"
+    json = "json"
+    csv = "csv"
+
+
+Format = Annotated[Style, typer.Option("--format", help="How to print the result.")]
+Rows = Sequence[Mapping[str, Any]]
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def show(
+    style: Style,
+    document: Mapping[str, Any],
+    columns: Sequence[str],
+    rows: Rows | None = None,
+    title: str = "",
+) -> None:
+    """JSON gets the whole document. A table or CSV gets these columns of the rows, or of it."""
+    rows = [document] if rows is None else rows
+    if style is Style.json:
+        print(json.dumps(document, default=_json_number))
+    elif style is Style.csv:
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerow(columns)
+        writer.writerows([spreadsheet_safe(row[name]) for name in columns] for row in rows)
+    else:
+        print_table(columns, rows, title)
+
+
+def print_table(columns: Sequence[str], rows: Rows, title: str = "") -> None:
+    from rich.cells import cell_len
+
+    lines = [[name.removesuffix("_id").replace("_", " ") for name in columns]]
+    lines += [["" if row[name] is None else str(row[name]) for name in columns] for row in rows]
+    widths = [max(cell_len(line[at]) for line in lines) for at in range(len(columns))]
+    is_text = [any(isinstance(row[name], str) for row in rows) for name in columns]
+    if title:
+        print(title)
+    for line in lines:
+        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
+        cells = zip(line, gaps, is_text, strict=True)
+        print("  ".join(cell + gap if left else gap + cell for cell, gap, left in cells).rstrip())
+
+
+def spreadsheet_safe(value: Any) -> Any:
+    """A spreadsheet would run text that begins like a formula."""
+    return (
+        f"'{value}"
+        if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@"))
+        else value
+    )
+
+
+def _json_number(value: Decimal) -> int | float:
+    return int(value) if value == value.to_integral_value() else float(value)

@@ -1,0 +1,1 @@
+"""The pure core: no Kafka, Redis, Bytewax, files or clock."""

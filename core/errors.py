@@ -1,0 +1,21 @@
+"""Failures that users can act on. Each message is a whole explanation, printed as it stands."""
+
+
+class LadderlogError(Exception):
+    """The root of all expected failures."""
+
+
+class Invalid(LadderlogError):
+    """Input that cannot be used as given."""
+
+
+class NotFound(LadderlogError):
+    """A game, board, match or player that does not exist."""
+
+
+class Unsafe(LadderlogError):
+    """A log or store that would lose or misstate data. It stays so until someone mends it."""
+
+
+class Unavailable(LadderlogError):
+    """A server or a ladder that cannot be had now. Trying again later may work."""

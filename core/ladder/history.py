@@ -1,0 +1,108 @@
+"""Every report of every match, in match order."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ..arrays import Ints
+from ..ratings.row import ROW
+from .index import MatchIndex
+from .reports import MATCH_ORDER
+from .segment import Segment, Shelf, read
+
+
+class Limits(NamedTuple):
+    segment_rows: int = 250_000
+    memory_bytes: int = 300_000_000
+
+
+class History:
+    """Segments that do not overlap in time. The newest stay in memory, and the rest on a shelf."""
+
+    def __init__(self, shelf: Shelf, limits: Limits) -> None:
+        self.segments: list[Segment] = []
+        self.index = MatchIndex()
+        self._shelf = shelf
+        self._limits = limits
+
+    def insert(self, rows: pl.DataFrame) -> None:
+        """Add whole reports, in match order, as not yet counted. They need a `counts` column."""
+        if rows.is_empty():
+            return
+        heads = rows.select("match_id", "ended_at").filter(rows["head"])
+        self.index.add(heads["match_id"], heads["ended_at"].to_numpy())
+        rows = rows.with_columns(
+            counted=False, **dict.fromkeys(ROW, 0.0), shown=pl.lit(0, dtype=pl.Int64)
+        )
+        homes = self._homes(rows["ended_at"].to_numpy())
+        cuts = [0, *(np.flatnonzero(np.diff(homes)) + 1), len(rows)]
+        for start, end in reversed(list(pairwise(cuts))):
+            at, part = homes[start], rows[int(start) : int(end)]
+            if at < len(self.segments):
+                part = _merged(self.segments[at].frame(), part)
+            self.segments[at : at + 1] = self._cut(part)
+            self._spill()
+        self._join_tail()
+
+    def reports(
+        self, match_ids: pl.Series, times_ms: Ints, columns: Sequence[str] | None = None
+    ) -> Iterator[pl.DataFrame]:
+        """The rows of these matches, given the times that the index has for them."""
+        for at in np.unique(self._homes(times_ms)):
+            segment = self.segments[at]
+            wanted = segment.column("match_id").is_in(match_ids.implode())
+            yield segment.frame(columns).filter(wanted)
+
+    def flip(self, offsets: pl.Series, times_ms: Ints) -> None:
+        """Make these reports count if they did not, and the reverse."""
+        for at in np.unique(self._homes(times_ms)):
+            segment = self.segments[at]
+            flipped = segment.column("offset").is_in(offsets.implode())
+            self.restate(at, read(segment.state).with_columns(pl.col("counts") ^ flipped))
+
+    def restate(self, at: int, state: pl.DataFrame) -> None:
+        self.segments[at] = self.segments[at].with_state(state)
+        self._spill()
+
+    def between(self, start_ms: int, end_ms: int) -> Iterator[Segment]:
+        return (s for s in self.segments if s.last_ms >= start_ms and s.first_ms < end_ms)
+
+    def first_pending(self) -> int | None:
+        return next((at for at, segment in enumerate(self.segments) if segment.is_pending), None)
+
+    def _homes(self, times_ms: Ints) -> Ints:
+        """The segment that each time belongs in; one past the last if it is later than all."""
+        return np.searchsorted([segment.last_ms for segment in self.segments], times_ms)
+
+    def _cut(self, frame: pl.DataFrame) -> list[Segment]:
+        """Segments of a handy size. Matches that ended at the same time stay together."""
+        size, times_ms = self._limits.segment_rows, frame["ended_at"].to_numpy()
+        cuts = np.searchsorted(times_ms, times_ms[size : len(frame) - size // 2 : size])
+        bounds = sorted({0, *cuts.tolist(), len(frame)})
+        return [Segment.of(frame[start:end]) for start, end in pairwise(bounds)]
+
+    def _join_tail(self) -> None:
+        """Join the last segments when they are of like size, so that a row is copied few times."""
+        while len(self.segments) > 1:
+            older, newer = self.segments[-2:]
+            if older.rows > 2 * newer.rows or older.rows + newer.rows > self._limits.segment_rows:
+                return
+            self.segments[-2:] = [Segment.of(pl.concat([older.frame(), newer.frame()]))]
+
+    def _spill(self) -> None:
+        excess = sum(s.bytes_in_memory() for s in self.segments) - self._limits.memory_bytes
+        for at, segment in enumerate(self.segments):
+            if excess <= 0:
+                return
+            if size := segment.bytes_in_memory():
+                self.segments[at] = segment.shelved(self._shelf)
+                excess -= size
+
+
+def _merged(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
+    at = old["ended_at"].search_sorted(new["ended_at"][0], side="left")
+    mixed = pl.concat([old[at:], new.select(old.columns)])
+    return pl.concat([old[:at], mixed.sort(MATCH_ORDER, maintain_order=True)])

@@ -1,0 +1,127 @@
+"""Works out how each player of a match did, from whatever its report says."""
+
+import numpy as np
+import polars as pl
+
+from ..arrays import Bools, Ints
+from ..compiled import kernel
+
+NO_OUTCOME, WIN, DRAW, LOSS = range(4)
+NO_PLACE = 0
+NO_SCORE = np.iinfo(np.int64).min
+
+# Sides finish in the order of a number: their place, their outcome, or their negated score.
+UNPLACED = np.iinfo(np.int64).max - 1
+GONE = np.iinfo(np.int64).max
+TEAM, FINISH, TOTAL = range(3)
+
+
+def with_outcomes(rows: pl.DataFrame) -> pl.DataFrame:
+    """Add what follows from the reported columns of whole matches.
+
+    side: the player's team, numbered within the match
+    rank: how many sides finished ahead of it
+    place, outcome: as reported, or else as the rank implies
+    margin: the side's score less the best opposing one
+    opposed: whether the match has more than one side
+    """
+    given = rows.select(
+        pl.col("team").rank("dense").fill_null(0),
+        pl.col("stated_place", "stated_outcome", "score"),
+    ).cast(pl.Int64)
+    starts = np.append(np.flatnonzero(rows["head"].to_numpy()), len(rows))
+    derived = {
+        "side": np.empty(len(rows), np.int16),
+        "rank": np.empty(len(rows), np.int16),
+        "place": np.empty(len(rows), np.int32),
+        "outcome": np.empty(len(rows), np.int8),
+        "margin": np.empty(len(rows), np.int64),
+        "opposed": np.empty(len(rows), np.bool_),
+    }
+    reported = [column.to_numpy(writable=True) for column in given]
+    flags = [rows[name].to_numpy(writable=True) for name in ("left", "team_scores")]
+    _settle(starts, *reported, *flags, *derived.values())  # pyright: ignore[reportCallIssue]
+    return rows.hstack(pl.DataFrame(derived))
+
+
+@kernel
+def _settle(
+    starts: Ints,
+    team: Ints,
+    stated_place: Ints,
+    stated_outcome: Ints,
+    score: Ints,
+    left: Bools,
+    team_scores: Bools,
+    side: Ints,
+    rank: Ints,
+    place: Ints,
+    outcome: Ints,
+    margin: Ints,
+    opposed: Bools,
+) -> None:
+    sides = np.empty((len(team), 3), np.int64)
+    for match in range(len(starts) - 1):
+        seats = range(starts[match], starts[match + 1])
+        count, by_place, by_outcome = 0, False, False
+        for i in seats:
+            side[i] = _find_side(sides, count, team[i])
+            count = max(count, side[i] + 1)
+            by_place |= stated_place[i] != NO_PLACE and not left[i]
+            by_outcome |= stated_outcome[i] != NO_OUTCOME and not left[i]
+            if score[i] != NO_SCORE:
+                is_first = team_scores[i] or sides[side[i], TOTAL] == NO_SCORE
+                sides[side[i], TOTAL] = score[i] + (0 if is_first else sides[side[i], TOTAL])
+        for i in seats:
+            if not left[i]:
+                stated = stated_place[i] if by_place else stated_outcome[i]
+                total = sides[side[i], TOTAL]
+                finish = -total if total != NO_SCORE else UNPLACED
+                if by_place or by_outcome:
+                    finish = stated if stated else UNPLACED
+                sides[side[i], FINISH] = min(sides[side[i], FINISH], finish)
+        for i in seats:
+            rank[i], level, margin[i] = _compare(sides, count, side[i])
+            finish = GONE if left[i] else sides[side[i], FINISH]
+            stated = finish if by_outcome and not by_place and finish <= LOSS else stated_outcome[i]
+            opposed[i] = count > 1
+            place[i], outcome[i] = _judge(finish, stated, by_place, rank[i], level, opposed[i])
+
+
+@kernel
+def _judge(
+    finish: int, stated: int, by_place: bool, ahead: int, level: int, opposed: bool
+) -> tuple[int, int]:
+    """One player's place and outcome."""
+    if finish == GONE:
+        return NO_PLACE, LOSS if opposed else NO_OUTCOME
+    outcome = stated
+    if opposed and not stated:
+        outcome = LOSS if ahead else DRAW if level else WIN
+    if by_place:
+        return finish if finish != UNPLACED else NO_PLACE, outcome
+    nobody_won = outcome == LOSS and not ahead
+    return ahead + 1 if opposed and not nobody_won else NO_PLACE, outcome
+
+
+@kernel
+def _find_side(sides: Ints, count: int, team: int) -> int:
+    """The side of a team, started anew if it is not among the first `count`. Team 0 is alone."""
+    for one in range(count if team else 0):
+        if sides[one, TEAM] == team:
+            return one
+    sides[count, TEAM], sides[count, FINISH], sides[count, TOTAL] = team, GONE, NO_SCORE
+    return count
+
+
+@kernel
+def _compare(sides: Ints, count: int, ours: int) -> tuple[int, int, int]:
+    """How many other sides finished ahead and level, and our margin over the best of them."""
+    ahead, level, best = 0, 0, NO_SCORE
+    for one in range(count):
+        if one != ours:
+            ahead += sides[one, FINISH] < sides[ours, FINISH]
+            level += sides[one, FINISH] == sides[ours, FINISH]
+            best = max(best, sides[one, TOTAL])
+    has_margin = best != NO_SCORE and sides[ours, TOTAL] != NO_SCORE
+    return ahead, level, sides[ours, TOTAL] - best if has_margin else 0

@@ -1,0 +1,66 @@
+"""The one repair: makes ratings and boards agree with history, whatever changed in it."""
+
+import numpy as np
+import polars as pl
+
+from ..ratings.row import ROW
+from .boards import Boards
+from .history import History
+from .ratings import Ratings, Repair
+from .segment import Columns, Segment, read
+
+
+def repair(history: History, ratings: list[Ratings], boards: Boards, players: int) -> None:
+    """From the earliest changed match forward, redo the matches that have a changed player.
+
+    A result that arrives on time is the simplest case: the only match to redo is its own.
+    """
+    first = history.first_pending()
+    if first is None:
+        return
+    repairs = [Repair(one, players) for one in ratings]
+
+    # 1. Take the players of added matches back to their ratings at the time.
+    for segment in history.segments[first:]:
+        if due := [one for one in repairs if segment.is_pending or one.is_waiting]:
+            plays = _load(segment)
+            for one in due:
+                one.rewind(plays)
+
+    # 2. Rate forward, and pass what was added, removed or rated anew to the boards.
+    for at in range(first, len(history.segments)):
+        segment = history.segments[at]
+        due = [one for one in repairs if segment.is_pending or one.reaches(segment)]
+        if due or segment.is_pending:
+            _redo(history, at, due, boards)
+
+    # 3. Count again, from history, the players who had a match removed.
+    boards.recount(history)
+
+
+def _redo(history: History, at: int, repairs: list[Repair], boards: Boards) -> None:
+    segment = history.segments[at]
+    plays, redone = _load(segment), np.zeros(segment.rows, np.bool_)
+    for one in repairs:
+        one.replay(plays, redone)
+    if not segment.is_pending and not redone.any():
+        return
+    counts, counted, times_ms = plays["counts"], plays["counted"], plays["ended_at"]
+    plays["new"] = new = counts & ~counted
+    # A new match may sort before a counted one of the same time, which then stays the latest.
+    plays["beside_new"] = beside_new = counts.copy()
+    beside_new[counts & counted] = np.isin(times_ms[counts & counted], times_ms[new])
+    boards.count(plays.where(beside_new | redone))
+    boards.uncount(plays.where(counted & ~counts))
+    before = dict(zip(ROW, plays["before"], strict=True))
+    state = {"counts": counts, "counted": counts, **before, "shown": plays["shown"]}
+    history.restate(at, pl.DataFrame(state))
+
+
+def _load(segment: Segment) -> Columns:
+    """The segment's columns, with its ratings as copies that a repair can write to."""
+    plays, state = segment.columns(), read(segment.state)
+    plays["counts"], plays["counted"] = state["counts"].to_numpy(), state["counted"].to_numpy()
+    plays["before"] = np.stack([state[name].to_numpy() for name in ROW])
+    plays["shown"] = state["shown"].to_numpy(writable=True)
+    return plays

@@ -1,0 +1,169 @@
+"""One board's running figures, for each slot of a roster."""
+
+from collections import Counter, defaultdict
+
+import numpy as np
+
+from ..arrays import Bools, Ints, grown
+from ..match import MAX_PLACE
+from ..rules import Board, Tie
+from ..sortkey import ASCENDING, DESCENDING
+from . import keys
+from .outcomes import NO_PLACE, NO_SCORE, WIN
+from .segment import Columns
+
+NEVER, LONG_AGO = np.iinfo(np.int64).max, np.iinfo(np.int64).min + 1
+_BLANK = {"best": NEVER, "began_at": NEVER, "reached_at": LONG_AGO, "adjusted_at": LONG_AGO}
+
+
+class Tally:
+    """Figures that do not depend on the order in which matches are added. Scores are thousandths.
+
+    There is no taking away: a player who loses a match from history is cleared and added again.
+    """
+
+    def __init__(self, board: Board, countback_modes: list[int] | None) -> None:
+        self.board = board
+        self.slots = 0
+        self.cells: dict[str, Ints] = {}
+        self.places: defaultdict[int, Counter[int]] = defaultdict(Counter)
+        self._countback_modes = countback_modes
+        self._sign = 1 if board.order == "ascending" else -1  # times a score, lower is better
+
+    def cell(self, name: str) -> Ints:
+        empty = np.zeros(0, np.int8 if name in ("listed", "changed") else np.int64)
+        self.cells[name] = grown(self.cells.get(name, empty), self.slots, _BLANK.get(name, 0))
+        return self.cells[name]
+
+    def add(self, slots: Ints, plays: Columns) -> None:
+        """Count participations that have not been counted. `restate` must follow."""
+        self.cell("changed")[slots] = 1
+        has_score = plays["score"] != NO_SCORE if self.board.by in ("best", "latest") else ...
+        self.cell("listed")[slots[has_score]] = 1
+        match self.board.by:
+            case "points":
+                self._add_to_total(slots, self._points(plays), plays["ended_at"])
+            case "score":
+                self._add_to_total(slots, _scores(plays), plays["ended_at"])
+            case "best":
+                scored = plays["score"][has_score], plays["ended_at"][has_score]
+                self._keep_best(slots[has_score], *scored)
+        for tie in self.board.ties:
+            self._add_to_tie(tie, slots, plays)
+
+    def restate(self, slots: Ints, values: Ints, times_ms: Ints) -> None:
+        """Show each listed player's latest value. Give all values of one time, in match order."""
+        latest, reached_at = self.cell("latest"), self.cell("reached_at")
+        newer = np.flatnonzero((times_ms >= reached_at[slots]) & (self.cell("listed")[slots] != 0))
+        slots, values, times_ms = slots[newer], values[newer], times_ms[newer]
+        old_values, old_times_ms = latest[slots], reached_at[slots]
+        latest[slots], reached_at[slots] = values, times_ms  # of a repeated slot, the last stays
+        moved = (latest[slots] != old_values) | (reached_at[slots] != old_times_ms)
+        self.cell("changed")[slots[moved]] = 1
+
+    def adjust(self, slots: Ints, amounts: Ints, times_ms: Ints) -> None:
+        self.cell("changed")[slots] = 1
+        self._sum("total", slots, amounts)
+        np.maximum.at(self.cell("adjusted_at"), slots, times_ms)
+        if self.board.by in ("points", "score"):
+            self.cell("listed")[slots] = 1
+
+    def clear(self, slots: Ints) -> None:
+        for name in self.cells:
+            self.cell(name)[slots] = _BLANK.get(name, 0)
+        self.cell("changed")[slots] = 1
+        for slot in self.places.keys() & slots.tolist():
+            del self.places[slot]
+
+    def is_listed(self, slots: Ints) -> Bools:
+        return self.cell("listed")[slots] != 0
+
+    def score_fields(self, slots: Ints) -> list[Ints]:
+        high = low = np.zeros(len(slots), np.int64)
+        if self.board.by == "best":
+            high, low = keys.split(self._sign * self.cell("best")[slots])
+        elif self.board.by in ("latest", "rating"):
+            high, low = keys.split(self.cell("latest")[slots])
+        if "total_low" in self.cells:
+            high, low = high + self.cell("total_high")[slots], low + self.cell("total_low")[slots]
+        return keys.wide_fields(high, low, self._sign)
+
+    def keys(self, slots: Ints) -> list[bytes]:
+        """The sort keys of listed slots."""
+        fields = self.score_fields(slots)
+        for tie in self.board.ties:
+            fields += self._tie_fields(tie, slots)
+        return keys.encode(fields, ASCENDING if self._sign > 0 else DESCENDING)
+
+    def _points(self, plays: Columns) -> Ints:
+        points = self.board.points
+        if isinstance(points, list):
+            table, earned_by = [0, *points, 0], plays["place"]
+        else:
+            table, earned_by = [0, points.win, points.draw, points.loss], plays["outcome"]
+        return np.array([round(value * 1000) for value in table]).take(earned_by, mode="clip")
+
+    def _add_to_total(self, slots: Ints, amounts: Ints, times_ms: Ints) -> None:
+        self._sum("total", slots, amounts)
+        np.minimum.at(self.cell("began_at"), slots, times_ms)
+        np.maximum.at(self.cell("reached_at"), slots[amounts != 0], times_ms[amounts != 0])
+
+    def _keep_best(self, slots: Ints, scores: Ints, times_ms: Ints) -> None:
+        best, began_at, signed = self.cell("best"), self.cell("began_at"), self._sign * scores
+        began_at[slots[signed < best[slots]]] = NEVER
+        np.minimum.at(best, slots, signed)
+        is_best = signed == best[slots]
+        np.minimum.at(began_at, slots[is_best], times_ms[is_best])
+
+    def _sum(self, name: str, slots: Ints, amounts: Ints) -> None:
+        high, low = keys.split(amounts)
+        np.add.at(self.cell(f"{name}_high"), slots, high)
+        np.add.at(self.cell(f"{name}_low"), slots, low)
+
+    def _add_to_tie(self, tie: Tie, slots: Ints, plays: Columns) -> None:
+        match tie:
+            case "score_for":
+                self._sum(tie, slots, _scores(plays))
+            case "score_difference":
+                self._sum(tie, slots, plays["margin"])
+            case "wins":
+                np.add.at(self.cell(tie), slots[plays["outcome"] == WIN], 1)
+            case "countback":
+                earned = plays["place"] != NO_PLACE
+                if self._countback_modes is not None:
+                    earned &= np.isin(plays["mode"], self._countback_modes)
+                places = plays["place"][earned].tolist()
+                for slot, place in zip(slots[earned].tolist(), places, strict=True):
+                    self.places[slot][place] += 1
+
+    def _tie_fields(self, tie: Tie, slots: Ints) -> list[Ints]:
+        match tie:
+            case "score_for" | "score_difference":
+                high, low = self.cell(f"{tie}_high"), self.cell(f"{tie}_low")
+                return keys.wide_fields(high[slots], low[slots], -1)
+            case "wins":
+                return [-self.cell(tie)[slots]]
+            case "countback":
+                return self._countback_fields(slots)
+            case "first":
+                # A total that never moved, or a best score, has stood since it began.
+                moved_at = np.maximum(
+                    self.cell("reached_at")[slots], self.cell("adjusted_at")[slots]
+                )
+                began_at = self.cell("began_at")[slots]
+                if self.board.by == "best":
+                    return [np.maximum(moved_at, began_at)]
+                return [np.where(moved_at == LONG_AGO, began_at, moved_at)]
+
+    def _countback_fields(self, slots: Ints) -> list[Ints]:
+        """Each place earned, best first, and its negated count; then a place worse than any."""
+        earned = [sorted(self.places.get(slot, {}).items()) for slot in slots.tolist()]
+        fields = np.full((len(slots), 2 * max(map(len, earned), default=0) + 1), keys.OMIT)
+        for row, counts in zip(fields, earned, strict=True):
+            flat = [number for place, count in counts for number in (place, -count)]
+            row[: len(flat) + 1] = [*flat, MAX_PLACE + 1]
+        return list(fields.T)
+
+
+def _scores(plays: Columns) -> Ints:
+    return np.where(plays["score"] == NO_SCORE, 0, plays["score"])

@@ -1,0 +1,171 @@
+"""A match as it is reported, and the checks of its structure."""
+
+import re
+from operator import itemgetter
+from typing import Literal, TypedDict
+
+from .address import GLOBAL
+from .errors import Invalid
+from .rules import Rules
+from .times import EARLIEST_MS, LATEST_MS
+
+MAX_ID_LENGTH = 200
+MAX_PARTICIPANTS = 1000
+MAX_PLACE = 1_000_000
+MAX_SCORE = 1e15  # in thousandths, the difference of two such scores still fits 64 bits
+
+Outcome = Literal["win", "draw", "loss"]
+OUTCOMES: tuple[Outcome, ...] = ("win", "draw", "loss")
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+class Participant(TypedDict):
+    player_id: str
+    team: str | None
+    place: int | None
+    outcome: Outcome | None
+    score: float | None
+    left: bool
+
+
+class Match(TypedDict):
+    match_id: str
+    mode: str | None
+    region: str | None
+    started_at: int | None
+    ended_at: int
+    team_scores: bool  # each score is that of the player's whole team
+    participants: list[Participant]
+
+
+class BadMatch(Invalid):
+    """Names the field at fault and, if it is one participant's, their index."""
+
+    def __init__(self, field: str, problem: str, seat: int | None = None) -> None:
+        super().__init__(f"{field}: {problem}")
+        self.field, self.problem, self.seat = field, problem, seat
+
+
+def checked(match: Match, rules: Rules) -> Match:
+    """The match in the one form that all reports of it share. Raises `BadMatch`."""
+    check_id("match_id", match["match_id"])
+    check_time("ended_at", match["ended_at"])
+    if match["started_at"] is not None:
+        check_time("started_at", match["started_at"])
+        if match["started_at"] > match["ended_at"]:
+            raise BadMatch("started_at", "the match starts after it ends")
+    if not 0 < len(match["participants"]) <= MAX_PARTICIPANTS:
+        raise BadMatch("participants", f"a match has 1 to {MAX_PARTICIPANTS:,} players")
+    participants = [_participant(one, seat) for seat, one in enumerate(match["participants"])]
+    sides = _sides(participants)
+    if len(sides) < len(participants):
+        for seats in sides:
+            _check_team(participants, seats, match["team_scores"])
+    _check_result(participants, sides)
+    return {
+        "match_id": match["match_id"],
+        "mode": checked_mode(match["mode"], rules),
+        "region": _region(match["region"], rules),
+        "started_at": match["started_at"],
+        "ended_at": match["ended_at"],
+        "team_scores": match["team_scores"] and len(sides) < len(participants),
+        "participants": sorted(participants, key=itemgetter("player_id")),
+    }
+
+
+def check_id(field: str, text: str, seat: int | None = None) -> None:
+    if not text or text.isspace():
+        raise BadMatch(field, "it is blank", seat)
+    if len(text) > MAX_ID_LENGTH:
+        raise BadMatch(field, f"it is longer than {MAX_ID_LENGTH} characters", seat)
+    if _CONTROL.search(text):
+        raise BadMatch(field, f"{text!r} holds a control character", seat)
+
+
+def check_time(field: str, time_ms: int) -> None:
+    if not EARLIEST_MS <= time_ms < LATEST_MS:
+        raise BadMatch(field, "the time is outside the years 100 to 8999")
+
+
+def checked_score(field: str, score: float, seat: int | None = None) -> float:
+    if not abs(score) <= MAX_SCORE:  # NaN fails this too
+        raise BadMatch(field, f"{score} is not a number between -10^15 and 10^15", seat)
+    return round(score, 3) + 0.0  # adding zero turns -0.0 into 0.0
+
+
+def checked_mode(mode: str | None, rules: Rules) -> str:
+    mode = mode or rules.only_mode
+    if mode is None or mode not in rules.modes:
+        problem = "none is given" if mode is None else f"unknown mode {mode[:100]!r}"
+        raise BadMatch("mode", f"{problem}; the rules have {', '.join(rules.modes)}")
+    return mode
+
+
+def _region(region: str | None, rules: Rules) -> str | None:
+    if not region or region == GLOBAL:
+        return None
+    if region not in rules.regions:
+        known = ", ".join([GLOBAL, *rules.regions])
+        raise BadMatch("region", f"unknown region {region[:100]!r}; the rules have {known}")
+    return region
+
+
+def _participant(one: Participant, seat: int) -> Participant:
+    check_id("player_id", one["player_id"], seat)
+    if one["team"] is not None:
+        check_id("team", one["team"], seat)
+    if one["place"] is not None and not 1 <= one["place"] <= MAX_PLACE:
+        raise BadMatch("place", f"{one['place']} is not between 1 and {MAX_PLACE:,}", seat)
+    if one["score"] is None:
+        return one
+    return {**one, "score": checked_score("score", one["score"], seat)}
+
+
+def _sides(participants: list[Participant]) -> list[list[int]]:
+    """The seats of each side. A player without a team is a side alone."""
+    sides: dict[str | int, list[int]] = {}
+    seen: set[str] = set()
+    for seat, one in enumerate(participants):
+        if one["player_id"] in seen:
+            raise BadMatch("player_id", f"{one['player_id']!r} is in the match twice", seat)
+        seen.add(one["player_id"])
+        sides.setdefault(one["team"] or seat, []).append(seat)
+    return list(sides.values())
+
+
+def _check_team(participants: list[Participant], seats: list[int], team_scores: bool) -> None:
+    stayed = [seat for seat in seats if not participants[seat]["left"]]
+    shared = {"place": stayed, "outcome": stayed, "score": seats if team_scores else []}
+    for field, members in shared.items():
+        given = [seat for seat in members if participants[seat][field] is not None]
+        for seat in given:
+            if participants[seat][field] != participants[given[0]][field]:
+                team = participants[seat]["team"]
+                raise BadMatch(field, f"the players of team {team!r} differ in it", seat)
+    if not team_scores:
+        checked_score("score", sum(participants[seat]["score"] or 0 for seat in seats), seats[0])
+
+
+def _check_result(participants: list[Participant], sides: list[list[int]]) -> None:
+    """Places decide a match, else outcomes, else scores. Whichever does must cover every side."""
+    stayed = [[seat for seat in seats if not participants[seat]["left"]] for seats in sides]
+    stayed = [seats for seats in stayed if seats]
+    players = [participants[seat] for seats in stayed for seat in seats]
+    if any(one["place"] for one in players) or (
+        len(stayed) < 2 and len(players) < len(participants)
+    ):
+        return
+    field = "outcome" if any(one["outcome"] for one in players) else "score"
+    stated = []
+    for seats in stayed:
+        values = [value for seat in seats if (value := participants[seat][field]) is not None]
+        if not values:
+            problem = "it is blank, and nothing else says how this player did"
+            raise BadMatch(field, problem, seats[0])
+        stated.append(values[0])
+    if field == "outcome" and len(stayed) == len(sides) > 1:
+        if set(stated) == {"win"}:
+            raise BadMatch(field, "every side won; players who won together need one team", 0)
+        if stated.count("draw") == 1:
+            raise BadMatch(field, "only one side drew", stayed[stated.index("draw")][0])

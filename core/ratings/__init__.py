@@ -1,0 +1,1 @@
+"""Rating systems as compiled kernels, and the loop that applies them in match order."""

@@ -1,0 +1,125 @@
+"""The two passes that bring ratings up to date with history, in match order.
+
+A match is *added* if it counts but has not been counted, and *removed* if it is the other way
+round. `rewind` takes the players of added matches back to their ratings at that point; `replay`
+then redoes every match that was added or has a changed player. Both go a stretch at a time.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..compiled import kernel
+from .rate import WIDTH, rate, shown
+from .row import GAMES, LAST_PLAYED, UNCERTAINTY, VALUE, Settings
+
+UNSEEN, WAITING, REWOUND = range(3)
+
+
+class Stretch(NamedTuple):
+    """Participations in match order."""
+
+    rated: Bools  # in the mode at hand, and against someone
+    counts: Bools
+    counted: Bools
+    head: Bools  # the first of its match
+    ended_at: Ints
+    player: Ints
+    side: Ints
+    rank: Ints
+    left: Bools
+    before: Floats  # a line for each column of the rating row
+    shown: Ints  # the rating after the match, as boards show it
+
+
+@kernel
+def rewind(stretch: Stretch, ratings: Floats, state: Ints) -> tuple[int, float]:
+    """A player's rating before an added match is the one that their next counted match began with.
+
+    Returns the change in how many players wait for that next match, and the latest time at which
+    any of the players met has played.
+    """
+    waiting, horizon_ms = 0, -np.inf
+    for i in range(len(stretch.player)):
+        player = stretch.player[i]
+        if not stretch.rated[i]:
+            continue
+        if stretch.counted[i] and state[player] == WAITING:
+            for column in range(WIDTH):
+                ratings[player, column] = stretch.before[column, i]
+            state[player] = REWOUND
+            waiting -= 1
+        elif stretch.counts[i] and not stretch.counted[i] and state[player] == UNSEEN:
+            state[player] = REWOUND
+            if ratings[player, GAMES] and ratings[player, LAST_PLAYED] >= stretch.ended_at[i]:
+                state[player] = WAITING
+                waiting += 1
+                horizon_ms = max(horizon_ms, ratings[player, LAST_PLAYED])
+    return waiting, horizon_ms
+
+
+@kernel
+def replay(
+    settings: Settings, stretch: Stretch, ratings: Floats, changed: Bools, redone: Bools
+) -> float:
+    """Redo what needs it, marking those participations in `redone` and their players in `changed`.
+
+    The rating of a changed player is the one so far; that of any other is their final one.
+    Returns the latest time at which a newly changed player has played.
+    """
+    rows = len(stretch.player)
+    lobby, rank = np.empty((rows, WIDTH)), np.empty(rows, np.int64)
+    horizon_ms, start, is_stale = -np.inf, 0, False
+    for last in range(rows):
+        is_stale |= stretch.counts[last] != stretch.counted[last] or changed[stretch.player[last]]
+        if last + 1 < rows and not stretch.head[last + 1]:
+            continue
+        if is_stale and stretch.rated[last] and (stretch.counts[last] or stretch.counted[last]):
+            horizon_ms = max(horizon_ms, _enter(stretch, start, last + 1, ratings, changed))
+            if stretch.counts[last]:
+                _play(settings, stretch, start, last + 1, ratings, lobby, rank)
+                for i in range(start, last + 1):
+                    redone[i] = True
+        start, is_stale = last + 1, False
+    return horizon_ms
+
+
+@kernel
+def _enter(stretch: Stretch, start: int, end: int, ratings: Floats, changed: Bools) -> float:
+    """Make each player's rating the one that they begin this match with."""
+    horizon_ms = -np.inf
+    for i in range(start, end):
+        player = stretch.player[i]
+        if stretch.counted[i] and not changed[player]:
+            horizon_ms = max(horizon_ms, ratings[player, LAST_PLAYED])
+            for column in range(WIDTH):
+                ratings[player, column] = stretch.before[column, i]
+        changed[player] = True
+    return horizon_ms
+
+
+@kernel
+def _play(
+    settings: Settings,
+    stretch: Stretch,
+    start: int,
+    end: int,
+    ratings: Floats,
+    lobby: Floats,
+    rank: Ints,
+) -> None:
+    sides = 0
+    for i in range(start, end):
+        rank[stretch.side[i]] = stretch.rank[i]
+        sides = max(sides, stretch.side[i] + 1)
+        for column in range(WIDTH):
+            lobby[i - start, column] = stretch.before[column, i] = ratings[
+                stretch.player[i], column
+            ]
+    side, left = stretch.side[start:end], stretch.left[start:end]
+    rate(settings, lobby[: end - start], side, rank[:sides], left, stretch.ended_at[start])
+    for i in range(start, end):
+        stretch.shown[i] = shown(settings, lobby[i - start, VALUE], lobby[i - start, UNCERTAINTY])
+        for column in range(WIDTH):
+            ratings[stretch.player[i], column] = lobby[i - start, column]

@@ -1,0 +1,60 @@
+"""What every rating system shares: a player's rating row, and its settings as a kernel takes them.
+
+A system's kernel gets a `lobby` with a row for each player, each player's `side` (0, 1, ...), and
+each side's `rank` (lower is better, equal is a tie). It updates the lobby in place.
+"""
+
+from statistics import NormalDist
+from typing import NamedTuple
+
+from .. import rules
+from ..times import DAY_MS
+
+# The columns of a row. All are floats, which hold counts and milliseconds exactly.
+ROW = ("value", "uncertainty", "volatility", "games", "last_played")
+VALUE, UNCERTAINTY, VOLATILITY, GAMES, LAST_PLAYED = range(len(ROW))
+
+ELO, GLICKO2, TRUESKILL, OPENSKILL = range(4)
+
+
+class Settings(NamedTuple):
+    system: int
+    value: float  # this and the next two make a newcomer's row
+    uncertainty: float = 0.0
+    volatility: float = 0.0
+    caution: float = 0.0  # a board shows the value less this many uncertainties
+    k: float = 0.0
+    beta: float = 0.0
+    tau: float = 0.0
+    draw_quantile: float = 0.0
+    period_ms: float = 0.0
+    min_uncertainty: float = 0.0
+    max_volatility: float = 0.0
+
+
+def settings_for(rating: rules.Rating) -> Settings | None:
+    match rating:
+        case rules.Unrated():
+            return None
+        case rules.Elo():
+            return Settings(ELO, rating.start, k=rating.k)
+        case rules.Glicko2():
+            return Settings(
+                GLICKO2,
+                rating.start,
+                rating.deviation,
+                rating.volatility,
+                tau=rating.tau,
+                period_ms=rating.period_days * DAY_MS,
+                min_uncertainty=rating.min_deviation,
+                max_volatility=rating.max_volatility,
+            )
+        case rules.OpenSkill():
+            return _gaussian(OPENSKILL, rating)
+        case rules.TrueSkill():
+            draw_quantile = NormalDist().inv_cdf((1 + rating.draw_probability) / 2)
+            return _gaussian(TRUESKILL, rating)._replace(draw_quantile=draw_quantile)
+
+
+def _gaussian(system: int, rating: rules.Gaussian) -> Settings:
+    return Settings(system, rating.mu, rating.sigma, caution=3.0, beta=rating.beta, tau=rating.tau)

@@ -1,0 +1,234 @@
+"""A game's rules, as written in `ladderlog.toml` and recorded in its ledger."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Discriminator,
+    Field,
+    Tag,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from .address import GLOBAL, Outline
+from .errors import Invalid
+from .seasons import Calendar, Every
+
+
+def _named(pattern: str, advice: str) -> AfterValidator:
+    def check(name: str) -> str:
+        if not re.fullmatch(pattern, name):
+            raise ValueError(f"{name!r} cannot be a name: {advice}")
+        return name
+
+    return AfterValidator(check)
+
+
+# A game's name goes into topics and keys; the other names go into board addresses.
+GameName = Annotated[str, _named(r"(?a)\w[\w-]{0,63}", "use up to 64 of A-Z a-z 0-9 _ -")]
+Name = Annotated[str, _named(r"[^:\x00-\x1f]{1,100}", "use up to 100 characters, without ':'")]
+Number = Annotated[float, Field(ge=-1e9, le=1e9)]
+Spread = Annotated[float, Field(ge=1e-3, le=1e6)]
+Drift = Annotated[float, Field(ge=0, le=1e6)]
+
+
+class Table(BaseModel):
+    """A TOML table. An unknown key or a value of the wrong type is a mistake."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+class Elo(Table):
+    system: Literal["elo"]
+    start: Number = 1500.0
+    k: Spread = 32.0
+
+
+class Glicko2(Table):
+    system: Literal["glicko2"] = "glicko2"
+    start: Number = 1500.0
+    deviation: Spread = 350.0
+    volatility: Annotated[float, Field(ge=1e-3, le=1)] = 0.06
+    tau: Annotated[float, Field(ge=0.01, le=10)] = 0.5
+    period_days: Spread = 1.0
+    min_deviation: Drift = 45.0
+    max_volatility: Annotated[float, Field(ge=1e-3, le=1)] = 0.1
+
+    @model_validator(mode="after")
+    def _starts_within_bounds(self) -> Self:
+        if self.min_deviation > self.deviation:
+            raise ValueError("min_deviation is above deviation")
+        if self.volatility > self.max_volatility:
+            raise ValueError("volatility is above max_volatility")
+        return self
+
+
+class Gaussian(Table):
+    mu: Number = 25.0
+    sigma: Spread = 25 / 3
+    beta: Spread = 25 / 6
+    tau: Drift = 25 / 300
+
+
+class TrueSkill(Gaussian):
+    system: Literal["trueskill"]
+    draw_probability: Annotated[float, Field(ge=0, le=0.99)] = 0.1
+
+
+class OpenSkill(Gaussian):
+    system: Literal["openskill"]
+
+
+class Unrated(Table):
+    system: Literal["none"]
+
+
+Rating = Elo | Glicko2 | TrueSkill | OpenSkill | Unrated
+
+
+class Mode(Table):
+    teams: Annotated[int, Field(ge=1, le=1000)] | None = None
+    team_size: Annotated[int, Field(ge=1, le=1000)] | None = None
+    rating: Annotated[Rating, Field(discriminator="system")] = Glicko2()
+
+    @field_validator("rating", mode="before")
+    @classmethod
+    def _default_system(cls, rating: Any) -> Any:
+        return {"system": "glicko2"} | rating if isinstance(rating, dict) else rating
+
+
+class OutcomePoints(Table):
+    win: Number = 3.0
+    draw: Number = 1.0
+    loss: Number = 0.0
+
+
+Points = Annotated[
+    Annotated[OutcomePoints, Tag("outcome")] | Annotated[list[Number], Tag("place")],
+    Discriminator(lambda points: "place" if isinstance(points, list) else "outcome"),
+]
+Tie = Literal["score_difference", "score_for", "wins", "countback", "first"]
+
+
+class Board(Table):
+    by: Literal["points", "score", "best", "latest", "rating"]
+    order: Literal["descending", "ascending"] = "descending"
+    mode: str | None = None
+    points: Points = OutcomePoints()
+    ties: list[Tie] = ["first"]
+    countback_modes: list[str] | None = None
+
+    @model_validator(mode="after")
+    def _has_no_idle_keys(self) -> Self:
+        if self.by != "points" and self.points != OutcomePoints():
+            raise ValueError(f'points has no effect on a board by "{self.by}"')
+        if self.countback_modes is not None and "countback" not in self.ties:
+            raise ValueError('countback_modes has no effect without "countback" in ties')
+        if len(set(self.ties)) < len(self.ties):
+            raise ValueError("ties names a rule twice")
+        return self
+
+
+class Seasons(Table):
+    every: Every
+    timezone: str = "UTC"
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_known(cls, timezone: str) -> str:
+        try:
+            if timezone != "localtime":  # it differs from host to host
+                return ZoneInfo(timezone).key
+        except (KeyError, ValueError, OSError):
+            pass
+        raise ValueError(f"{timezone!r} is not a time zone; use a name such as Europe/Berlin")
+
+
+class Rules(Table):
+    """One game."""
+
+    regions: list[Name] = []
+    seasons: Seasons | None = None
+    tokens: bool = True
+    shards: Annotated[int, Field(ge=1, le=1024)] = 1
+    modes: Annotated[dict[Name, Mode], Field(min_length=1)] = {"default": Mode()}
+    boards: Annotated[dict[Name, Board], Field(min_length=1)] = {"table": Board(by="points")}
+
+    @field_validator("regions")
+    @classmethod
+    def _are_distinct(cls, regions: list[str]) -> list[str]:
+        if len({GLOBAL, *regions}) <= len(regions):
+            raise ValueError(f"name each region once, and leave out {GLOBAL!r}: every game has it")
+        return regions
+
+    @model_validator(mode="after")
+    def _boards_name_modes(self) -> Self:
+        known = ", ".join(self.modes)
+        for name, board in self.boards.items():
+            named = {"mode": [board.mode], "countback_modes": board.countback_modes or []}
+            for key, modes in named.items():
+                if unknown := [mode for mode in modes if mode not in (None, *self.modes)]:
+                    raise ValueError(f"boards.{name}.{key}: {unknown[0]!r} is not one of {known}")
+            if board.by == "rating":
+                mode = self.mode_of(board)
+                if mode is None:
+                    raise ValueError(f"boards.{name}.mode: a rating board needs one of {known}")
+                if isinstance(self.modes[mode].rating, Unrated):
+                    raise ValueError(f"boards.{name}.mode: {mode!r} has no rating system")
+        return self
+
+    @property
+    def only_mode(self) -> str | None:
+        return next(iter(self.modes)) if len(self.modes) == 1 else None
+
+    def mode_of(self, board: Board) -> str | None:
+        """The one mode that a board counts, or None if it counts them all."""
+        return board.mode or (self.only_mode if board.by == "rating" else None)
+
+    @property
+    def calendar(self) -> Calendar:
+        return Calendar(self.seasons.every, self.seasons.timezone) if self.seasons else Calendar()
+
+    @property
+    def outline(self) -> Outline:
+        return Outline(self.calendar, self.regions, list(self.boards))
+
+    def recorded(self) -> str:
+        """What the ledger keeps: all that shapes a ladder, with the defaults written out."""
+        elsewhere = {"shards": True, "modes": {"__all__": {"teams", "team_size"}}}
+        return self.model_dump_json(exclude=elsewhere)
+
+
+class _File(Table):
+    games: Annotated[dict[GameName, Rules], Field(min_length=1)]
+
+
+def parse_games(document: dict[str, Any]) -> dict[str, Rules]:
+    """The games of a parsed rules file. Raises `Invalid`, naming the key of each mistake."""
+    try:
+        return _File.model_validate(document).games
+    except ValidationError as error:
+        raise Invalid("; ".join(map(_describe, error.errors()))) from None
+
+
+def _describe(mistake: Any) -> str:
+    path = [str(step) for step in mistake["loc"] if step != "[key]"]
+    if path[4:5] in (["rating"], ["points"]):
+        del path[5:6]  # the branch of the union, which is no key in the file
+    message = mistake["msg"].removeprefix("Value error, ")
+    if message.startswith("boards."):
+        return ".".join([*path, message])
+    wording = {
+        "extra_forbidden": "unknown key",
+        "missing": "this key is required",
+        "model_type": "this should be a table",
+        "model_attributes_type": "this should be a table",
+        "union_tag_invalid": "system should be elo, glicko2, trueskill, openskill or none",
+    }
+    return f"{'.'.join(path)}: {wording.get(mistake['type'], message[0].lower() + message[1:])}"

@@ -1,0 +1,41 @@
+"""Sort keys: a standing as bytes that order as the board does, with no rounding.
+
+A key is a run of integers and an end mark. An integer is a header byte and then up to eight
+bytes, big-endian: the header is 0x80 plus their count, or 0x7F minus their count if it is
+negative. The first two are the score in thousandths, as `high * 2**32 + low`, and the rest are
+the tie fields. What is better when higher is negated, and the end mark says whether the score is.
+
+A store keeps *members*: a key followed by the player's id. `ladder/keys.py` writes keys.
+"""
+
+from decimal import Decimal
+
+ASCENDING, DESCENDING = 0, 1
+ZERO = 0x80
+LOW_BITS = 32
+
+
+def split_member(member: bytes) -> tuple[bytes, str]:
+    """A member's key and player id."""
+    at = 0
+    while member[at] > DESCENDING:
+        at += 1 + _length(member[at])
+    return member[: at + 1], member[at + 1 :].decode()
+
+
+def score_of(key: bytes) -> Decimal:
+    high, at = _integer(key, 0)
+    low, _ = _integer(key, at)
+    thousandths = (high << LOW_BITS) + low
+    text = f"{Decimal(f'{-thousandths if key[-1] == DESCENDING else thousandths}e-3'):f}"
+    return Decimal(text.rstrip("0").removesuffix("."))
+
+
+def _length(header: int) -> int:
+    return header - ZERO if header >= ZERO else ZERO - 1 - header
+
+
+def _integer(key: bytes, at: int) -> tuple[int, int]:
+    length = _length(key[at])
+    value = int.from_bytes(key[at + 1 : at + 1 + length])
+    return value if key[at] >= ZERO else value - 256**length, at + 1 + length

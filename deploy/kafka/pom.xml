@@ -1,0 +1,19 @@
+<!-- Lets `./dev` fetch a Kafka broker and its tools with Maven, where there is no Docker. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>ladderlog</groupId>
+  <artifactId>development-broker</artifactId>
+  <version>0</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka_2.13</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-tools</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
+  </dependencies>
+</project>

@@ -1,0 +1,103 @@
+"""The settings of one deployment, and the log, store and rules that they name."""
+
+import os
+import re
+import time
+import tomllib
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..core.errors import Invalid
+from ..core.progress import Progress, silent
+from ..log.log import Log
+from ..sinks.store import Store
+
+if TYPE_CHECKING:
+    from ..core.rules import Rules
+
+DEFAULT_CONFIG = Path("ladderlog.toml")
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    config: Path = DEFAULT_CONFIG
+    kafka: str | None = None
+    redis: str | None = field(default=None, repr=False)  # it may hold a password
+    data: Path = Path(".ladderlog")
+    prefix: str = "ladderlog"
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"(?a)[\w.-]{1,100}", self.prefix):
+            raise Invalid(f"the prefix {self.prefix!r} should be up to 100 of A-Z a-z 0-9 . _ -")
+
+    @classmethod
+    def given(cls, **values: str | Path | None) -> "Settings":
+        """These values, else those of the `LADDERLOG_` variables, else the defaults."""
+        found: dict[str, Any] = {}
+        for setting in fields(cls):
+            value = values.get(setting.name)
+            if (
+                value := os.environ.get(f"LADDERLOG_{setting.name.upper()}")
+                if value is None
+                else value
+            ):
+                found[setting.name] = Path(value) if setting.type is Path else value
+        return cls(**found)
+
+
+class Deployment:
+    """Opens each part when it is first used, so that a read loads neither Kafka nor the rules."""
+
+    def __init__(self, settings: Settings, progress: Progress = silent) -> None:
+        self.settings = settings
+        self.progress = progress
+
+    @cached_property
+    def log(self) -> Log:
+        if self.settings.kafka:
+            from ..log.kafka import KafkaLog
+
+            return KafkaLog(self.settings.kafka, self.settings.prefix)
+        from ..log.sqlite import SqliteLog
+
+        return SqliteLog(self.settings.data / "log.sqlite", self.settings.prefix)
+
+    @cached_property
+    def store(self) -> Store:
+        if self.settings.redis:
+            from ..sinks.redis import RedisStore
+
+            return RedisStore(self.settings.redis, self.settings.prefix)
+        from ..sinks.sqlite import SqliteStore
+
+        return SqliteStore(self.settings.data / "store.sqlite", self.settings.prefix)
+
+    @cached_property
+    def games(self) -> "dict[str, Rules]":
+        """The games of the rules file. There need not be one, unless it was named."""
+        path = self.settings.config
+        return {} if path == DEFAULT_CONFIG and not path.exists() else read_rules(path)
+
+    def close(self) -> None:
+        for part in ("log", "store"):
+            if opened := vars(self).pop(part, None):
+                opened.close()
+
+
+def read_rules(path: Path) -> "dict[str, Rules]":
+    from ..core.rules import parse_games
+
+    try:
+        return parse_games(tomllib.loads(path.read_text("utf-8-sig")))
+    except OSError as error:
+        raise Invalid(f"cannot read the rules in {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise Invalid(f"{path} is not UTF-8, which TOML requires") from None
+    except (tomllib.TOMLDecodeError, Invalid) as error:
+        raise Invalid(f"{path}: {error}") from None

@@ -1,0 +1,89 @@
+"""Runs one flow in this process, under a lease that keeps a second copy from starting."""
+
+import gc
+import secrets
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from importlib import import_module
+
+from bytewax.run import cli_main
+
+from ..core.errors import Unavailable
+from ..log.bookmarks import Bookmarks
+from ..log.guard import Guard
+from ..log.log import Log, ledger
+from .deployment import Deployment
+from .inputs import TOPICS
+
+FLOWS = ("validate", "ladder")
+LEASE_S = 5
+
+
+def try_run(deployment: Deployment, name: str, until_idle: bool) -> bool:
+    """Returns False at once if another process is running the flow.
+
+    With `until_idle` the flow reads what is there now. Without, it ends only by raising. The lease
+    saves work but is not needed for safety: entry ids and the store's fence make a second copy
+    harmless.
+    """
+    store, holder, guard = deployment.store, secrets.token_hex(8), Guard()
+    if not store.lease(name, holder, LEASE_S):
+        return False
+
+    def renew() -> None:
+        is_held = True
+        with suppress(Unavailable):  # `validate` goes on without the store
+            is_held = store.lease(name, holder, LEASE_S)
+        if not is_held and not until_idle:
+            raise Unavailable(f"another process has taken over {name}")
+
+    try:
+        with ExitStack() as checks:
+            checks.enter_context(_each_second(guard(renew)))
+            if not until_idle:
+                checks.enter_context(_each_second(guard(_watcher(deployment.log))))
+            flow = import_module(f".{name}", __package__).build(deployment, guard, until_idle)
+            gc.freeze()  # or each full collection would walk through Numba and Polars
+            checks.callback(gc.unfreeze)
+            cli_main(flow)
+    finally:
+        with suppress(Unavailable):
+            store.lease(name, holder, 0)
+    if guard.failure:
+        raise guard.failure
+    return True
+
+
+def _watcher(log: Log) -> Callable[[], None]:
+    """A dataflow's inputs are fixed, so it has to start again when topics come, go or grow."""
+    bookmarks = Bookmarks(log)
+
+    def look() -> list[object]:
+        bookmarks.refresh()
+        return [log.describe(topic) for topic in (*TOPICS, *map(ledger, bookmarks.games()))]
+
+    at_start = look()
+
+    def watch() -> None:
+        if look() != at_start:
+            raise Unavailable("the topics have changed")
+
+    return watch
+
+
+@contextmanager
+def _each_second(check: Callable[[], None]) -> Iterator[None]:
+    stop = threading.Event()
+
+    def repeat() -> None:
+        while not stop.wait(1):
+            check()
+
+    thread = threading.Thread(target=repeat, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()

@@ -1,0 +1,53 @@
+"""The `validate` dataflow: results and commands in, ledger entries and rejects out."""
+
+import bytewax.operators as op
+from bytewax.dataflow import Dataflow
+
+from ..log.bookmarks import input_mark
+from ..log.guard import Guard
+from ..log.log import REJECTS, ledger
+from ..log.sink import Sink
+from ..log.source import LogSource, Span
+from .deployment import Deployment
+from .inputs import inputs
+from .judge import Judge, Verdicts
+from .rulebook import Rulebook
+
+BATCH_RECORDS = 5_000
+
+
+def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:
+    log, rulebook = deployment.log, Rulebook(deployment.log)
+    partitions = inputs(log)
+    infos = {one.topic: one.info for one in partitions}
+    spans = [
+        Span(
+            one.topic,
+            one.partition,
+            one.position(rulebook.bookmarks),
+            one.end if until_idle else None,
+        )
+        for one in partitions
+    ]
+    judge = Judge(rulebook, {topic.name: info.id for topic, info in infos.items()})
+
+    def append(verdicts: Verdicts) -> None:
+        """At least once: after a crash the batch is read again, and gets the same ids."""
+        span, records, *_ = verdicts.batch
+        # 1. Append the entries and the rejects, and wait until they are stored.
+        for game, entries in verdicts.entries.items():
+            log.append(ledger(game), entries)
+        log.append(REJECTS, verdicts.rejects)
+        # 2. Only then move the bookmark.
+        rulebook.bookmarks.set(
+            input_mark(span.topic, span.partition), infos[span.topic], records.end
+        )
+
+    flow = Dataflow("validate")
+    batches = op.input(
+        "read", flow, LogSource(log, spans, BATCH_RECORDS, guard, deployment.progress)
+    )
+    batches = op.filter("skip_idle", batches, lambda batch: batch.is_news)
+    verdicts = op.filter_map("judge", batches, guard(judge.judge))
+    op.output("append", verdicts, Sink(append, guard))
+    return flow

@@ -1,0 +1,54 @@
+"""Named places in the log, kept in the log itself so that any host can resume from them."""
+
+from ..core.errors import Unsafe
+from ..schemas.records import BOOKMARK
+from .log import BOOKMARKS, Log, Topic, TopicInfo, scan
+
+
+def input_mark(topic: Topic, partition: int) -> str:
+    """How far `validate` has dealt with a partition."""
+    return f"validate/{topic.name}/{partition}"
+
+
+def rules_mark(game: str) -> str:
+    """Where the newest rules stand in a game's ledger."""
+    return f"rules/{game}"
+
+
+class Bookmarks:
+    def __init__(self, log: Log) -> None:
+        self._log = log
+        self._marks: dict[str, tuple[str, int]] = {}
+        self._end = 0
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Take in what has been marked since, by anyone."""
+        first, end = self._log.bounds(BOOKMARKS)
+        for records in scan(self._log, BOOKMARKS, 0, max(first, self._end), end):
+            for key, value in dict(zip(records.keys, records.values, strict=True)).items():
+                name = (key or b"").decode()
+                if value is None:
+                    self._marks.pop(name, None)
+                else:
+                    mark = BOOKMARK.decode(value)
+                    self._marks[name] = mark["topic_id"], mark["offset"]
+        self._end = end
+
+    def games(self) -> list[str]:
+        prefix = rules_mark("")
+        return sorted(name.removeprefix(prefix) for name in self._marks if name.startswith(prefix))
+
+    def get(self, name: str, topic: Topic, info: TopicInfo | None) -> int | None:
+        """Raises `Unsafe` if the mark was made in another topic of the same name."""
+        if name not in self._marks:
+            return None
+        topic_id, offset = self._marks[name]
+        if info is None or info.id != topic_id:
+            raise Unsafe(f"the topic {topic.name} was deleted or made anew since it was last used")
+        return offset
+
+    def set(self, name: str, info: TopicInfo, offset: int) -> None:
+        value = BOOKMARK.encode({"topic_id": info.id, "offset": offset})
+        self._log.append(BOOKMARKS, [(name.encode(), value)])
+        self._marks[name] = info.id, offset

@@ -1,0 +1,51 @@
+"""A SQLite file that several threads and processes share."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+
+from ..core.errors import Unavailable, Unsafe
+
+
+class Database:
+    def __init__(self, path: Path, tables: str, version: int) -> None:
+        self._path = path
+        self._lock = threading.RLock()
+        with self._errors():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            self._connection = sqlite3.connect(
+                path, timeout=60, isolation_level=None, check_same_thread=False
+            )
+            self._connection.execute("PRAGMA synchronous = FULL")
+            if self._version() == 0:
+                with FileLock(f"{path}.lock"):  # going to WAL does not wait its turn by itself
+                    self._connection.executescript(
+                        f"PRAGMA journal_mode = WAL; {tables}; PRAGMA user_version = {version}"
+                    )
+            if self._version() != version:
+                raise Unsafe(f"{path} was written by a later release of ladderlog")
+
+    @contextmanager
+    def transaction(self, mode: Literal["read", "write"]) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._errors(), self._connection:
+            self._connection.execute("BEGIN IMMEDIATE" if mode == "write" else "BEGIN")
+            yield self._connection
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    def _version(self) -> int:
+        return self._connection.execute("PRAGMA user_version").fetchone()[0]
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.DatabaseError, OSError) as error:
+            raise Unavailable(f"cannot use {self._path}: {error}") from None

@@ -1,0 +1,1 @@
+"""Result files as people save them. Start with `results.py`."""

@@ -1,0 +1,121 @@
+"""Reads the cells of a file's rows as times, numbers, places and ids."""
+
+import re
+from collections.abc import Callable
+from typing import TypeVar
+
+from ...core.errors import Invalid
+from ...core.match import Outcome
+from .dates import Dates
+from .fields import BadRow, FileOptions, Shape, Sheet
+from .numbers import Ambiguous, Numbers
+
+T = TypeVar("T")
+Cells = dict[str, list[str]]
+
+_TIMES = ("ended_at", "started_at", "at")
+_NUMBERS = ("score", "score_a", "score_b", "by", "rating", "uncertainty", "volatility", "games")
+_BLANKS = {"", "-", "na", "n/a", "#n/a", "null", "none", "\\n"}
+_PLACE = re.compile(r"(?i)[=#PT]? ?([0-9]{1,9})(?:[.,]0*|st|nd|rd|th)?=?")
+_OUTCOMES: dict[str, Outcome] = {
+    **dict.fromkeys(("win", "won", "w", "victory"), "win"),
+    **dict.fromkeys(("draw", "drew", "d", "tie", "tied"), "draw"),
+    **dict.fromkeys(("loss", "lost", "lose", "l", "defeat"), "loss"),
+}
+_FLAGS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False),
+}
+
+
+class Spelling:
+    """How one file writes its numbers and dates, judged from all of its rows."""
+
+    def __init__(self, sheet: Sheet, rows: list[Cells], options: FileOptions) -> None:
+        def texts(names: tuple[str, ...]) -> set[str]:
+            return {" ".join(row[name]).strip() for name in names for row in rows if name in row}
+
+        self.sheet = sheet
+        self.dates = Dates(texts(_TIMES), options.date_format)
+        self.numbers = Numbers(texts(_NUMBERS), options.decimal, sheet.delimiter)
+
+
+class Line:
+    """One row. A blank cell reads as None, and one that cannot be read raises `BadRow`."""
+
+    __slots__ = ("_cells", "_spelling", "number")
+
+    def __init__(self, number: int, cells: Cells, spelling: Spelling) -> None:
+        self.number, self._cells, self._spelling = number, cells, spelling
+
+    def bad(self, name: str | None, problem: object) -> BadRow:
+        return BadRow(self._spelling.sheet.where(self.number, name), problem)
+
+    def required(self, name: str, value: T | None) -> T:
+        if value is None:
+            raise self.bad(name, "it is blank")
+        return value
+
+    def has(self, name: str) -> bool:
+        return name in self._cells
+
+    def texts(self, name: str) -> list[str]:
+        return [text for text in self._cells.get(name, ()) if text]
+
+    def id(self, name: str) -> str | None:
+        """Several columns are joined by `+`, in a way that tells ("a+", "b") from ("a", "+b")."""
+        parts = self._cells.get(name, ())
+        if len(parts) > 1 and any(parts):
+            return "+".join(part.replace("\\", "\\\\").replace("+", "\\+") for part in parts)
+        return parts[0] or None if parts else None
+
+    def time(self, name: str) -> int | None:
+        return self._read(name, self._spelling.dates.read)
+
+    def value(self, name: str) -> float | None:
+        return self._read(name, self._spelling.numbers.read)
+
+    def place(self, name: str) -> int | str | None:
+        """A number, or a word such as DNF."""
+        return self._read(name, _place)
+
+    def outcome(self, name: str) -> Outcome | None:
+        return self._read(name, lambda text: _choice(text, _OUTCOMES, "win, draw or loss"))
+
+    def flag(self, name: str) -> bool | None:
+        return self._read(name, lambda text: _choice(text, _FLAGS, "true or false"))
+
+    def _read(self, name: str, read: Callable[[str], T]) -> T | None:
+        text = " ".join(self._cells.get(name, ())).strip()
+        if text.casefold() in _BLANKS:
+            return None
+        try:
+            return read(text)
+        except Ambiguous as error:
+            raise Ambiguous(str(self.bad(name, error))) from None
+        except Invalid as error:
+            raise self.bad(name, error) from None
+
+
+def read_lines(sheet: Sheet, options: FileOptions) -> tuple[Shape, list[Line], list[BadRow]]:
+    """The file's shape, its rows, and the rows that could not be split into cells."""
+    shape, found = sheet.read()
+    rows = list(found)
+    good = [(number, cells) for number, cells in rows if isinstance(cells, dict)]
+    spelling = Spelling(sheet, [cells for _, cells in good], options)
+    lines = [Line(number, cells, spelling) for number, cells in good]
+    return shape, lines, [cells for _, cells in rows if isinstance(cells, BadRow)]
+
+
+def _place(text: str) -> int | str:
+    if numbered := _PLACE.fullmatch(text):
+        return int(numbered[1])
+    if any(map(str.isdigit, text)):
+        raise Invalid(f"{text[:50]!r} is neither a whole number nor a word such as DNF")
+    return text
+
+
+def _choice(text: str, choices: dict[str, T], described: str) -> T:
+    if text.casefold() not in choices:
+        raise Invalid(f"{text[:50]!r} is not {described}")
+    return choices[text.casefold()]

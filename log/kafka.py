@@ -1,0 +1,277 @@
+"""The log on Apache Kafka."""
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+from confluent_kafka import (
+    Consumer,
+    KafkaError,
+    KafkaException,
+    Message,
+    Producer,
+    TopicCollection,
+    TopicPartition,
+)
+from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, ResourceType
+
+from ..core.errors import LadderlogError, Unavailable, Unsafe
+from ..core.times import DAY_MS
+from .log import Record, Records, Topic, TopicInfo
+
+TIMEOUT_S = 5
+DELIVERY_TIMEOUT_S = 15
+MAX_RECORD_BYTES = 8_000_000  # room for a reject, which holds a whole record of any usual size
+# Few messages are alive at a time, which keeps Python's garbage collector out of a long read.
+FETCH_MESSAGES = 500
+
+_SETTINGS = {
+    "weeks": {"cleanup.policy": "delete", "retention.ms": 28 * DAY_MS, "retention.bytes": -1},
+    "for ever": {"cleanup.policy": "delete", "retention.ms": -1, "retention.bytes": -1},
+    "compacted": {"cleanup.policy": "compact", "segment.bytes": 2**20},
+}
+_REQUIRED = {
+    "weeks": {},
+    "for ever": _SETTINGS["for ever"],
+    "compacted": {"cleanup.policy": "compact"},
+}
+
+# librdkafka reports each failed connection attempt. We raise one error instead.
+_client_logger = logging.getLogger("ladderlog.kafka")
+_client_logger.setLevel(logging.CRITICAL)
+
+
+class KafkaLog:
+    def __init__(self, servers: str, prefix: str) -> None:
+        self._servers, self._prefix = servers, prefix
+        self._settings: dict[str, Any] = {
+            "bootstrap.servers": servers,
+            "client.id": "ladderlog",
+            "allow.auto.create.topics": False,
+            "socket.nagle.disable": True,
+            "logger": _client_logger,
+        }
+
+    def ensure(self, *topics: Topic) -> None:
+        with self._errors():
+            if missing := [topic for topic in topics if self.describe(topic) is None]:
+                self._create(missing)
+            for topic in topics:
+                if _REQUIRED[topic.kept]:
+                    self._check(topic)
+
+    def describe(self, topic: Topic) -> TopicInfo | None:
+        name = self._name(topic)
+        with self._errors():
+            asked = self._admin.describe_topics(TopicCollection([name]), request_timeout=TIMEOUT_S)
+            if _code(asked[name].exception()) == KafkaError.UNKNOWN_TOPIC_OR_PART:
+                return None
+            found = asked[name].result()
+        return TopicInfo(str(found.topic_id), len(found.partitions))
+
+    def bounds(self, topic: Topic, partition: int = 0) -> tuple[int, int]:
+        with self._errors():
+            where = TopicPartition(self._name(topic), partition)
+            return _patiently(lambda: self._offsets.get_watermark_offsets(where, timeout=TIMEOUT_S))
+
+    def append(self, topic: Topic, records: Iterable[Record]) -> None:
+        failures: list[KafkaError] = []  # `flush` counts a failed record as done
+
+        def note(error: KafkaError | None, _: Message) -> None:
+            if error:
+                failures.append(error)
+
+        name, producer = self._name(topic), self._producer
+        with self._errors():
+            for key, value in records:
+                while len(producer) >= 50_000 and not failures:
+                    producer.poll(0.01)
+                if failures:
+                    break
+                producer.produce(name, value, key, on_delivery=note)
+            producer.flush()
+            if failures:
+                raise KafkaException(failures[0])
+
+    def reader(self, topic: Topic, partition: int, start: int) -> "KafkaReader":
+        _, end = self.bounds(topic, partition)
+        where = TopicPartition(self._name(topic), partition, start)
+        return KafkaReader(self._consumer(), where, end)
+
+    def close(self) -> None:
+        if "_offsets" in vars(self):
+            self._offsets.close()
+        for client in ("_offsets", "_admin", "_producer"):
+            vars(self).pop(client, None)
+
+    @cached_property
+    def _admin(self) -> AdminClient:
+        return AdminClient(self._settings)
+
+    @cached_property
+    def _offsets(self) -> Consumer:
+        return self._consumer()
+
+    @cached_property
+    def _producer(self) -> Producer:
+        return Producer(
+            self._settings
+            | {
+                "enable.idempotence": True,
+                "partitioner": "murmur2_random",  # as Java's clients do
+                "message.max.bytes": MAX_RECORD_BYTES,
+                "delivery.timeout.ms": DELIVERY_TIMEOUT_S * 1000,
+                "delivery.report.only.error": True,
+            }
+        )
+
+    def _consumer(self) -> Consumer:
+        return Consumer(
+            self._settings
+            | {
+                "group.id": self._prefix,
+                "enable.auto.commit": False,
+                "enable.auto.offset.store": False,
+                "enable.partition.eof": True,
+                "auto.offset.reset": "error",
+                "isolation.level": "read_committed",
+                "fetch.queue.backoff.ms": 2,
+                "fetch.wait.max.ms": 100,
+                "max.partition.fetch.bytes": 4 * 2**20,
+            }
+        )
+
+    def _name(self, topic: Topic) -> str:
+        return f"{self._prefix}.{topic.name}"
+
+    def _create(self, topics: list[Topic]) -> None:
+        replicas = min(
+            3, len(self._admin.describe_cluster(request_timeout=TIMEOUT_S).result().nodes)
+        )
+        shared = {
+            "min.insync.replicas": 2 if replicas == 3 else 1,
+            "unclean.leader.election.enable": "false",
+        }
+        requests = []
+        for topic in topics:
+            config = shared | _SETTINGS[topic.kept]
+            if topic.name == "rejects":
+                config["max.message.bytes"] = MAX_RECORD_BYTES
+            config = {key: str(value) for key, value in config.items()}
+            requests.append(NewTopic(self._name(topic), topic.partitions, replicas, config=config))
+        for made in self._admin.create_topics(requests, request_timeout=2 * TIMEOUT_S).values():
+            if _code(made.exception()) != KafkaError.TOPIC_ALREADY_EXISTS:
+                made.result()
+        for topic in topics:
+            self.bounds(topic)  # waits until the brokers know of it
+
+    def _check(self, topic: Topic) -> None:
+        name = self._name(topic)
+        resource = ConfigResource(ResourceType.TOPIC, name)
+        config = _patiently(
+            lambda: self._admin.describe_configs([resource], request_timeout=TIMEOUT_S)[
+                resource
+            ].result()
+        )
+        for key, value in _REQUIRED[topic.kept].items():
+            if config[key].value != str(value):
+                raise Unsafe(
+                    f"the topic {name} can lose records: its {key} is {config[key].value}. Mend it "
+                    f"with kafka-configs --alter --topic {name} --add-config {key}={value}"
+                )
+        info = self.describe(topic)
+        if info and info.partitions != 1:
+            raise Unsafe(f"the topic {name} has {info.partitions} partitions; its order needs one")
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except KafkaException as exception:
+            error: KafkaError = exception.args[0]
+            if error.fatal():
+                vars(self).pop("_producer", None)
+            if error.code() in _REFUSALS:
+                raise LadderlogError(f"Kafka at {self._servers} refused: {error.str()}") from None
+            raise Unavailable(f"cannot reach Kafka at {self._servers}: {error.str()}") from None
+
+
+class KafkaReader:
+    def __init__(self, consumer: Consumer, where: TopicPartition, end: int) -> None:
+        self._consumer, self._where, self._end = consumer, where, end
+        self._position = where.offset
+        consumer.assign([where])
+
+    def read(self, limit: int, wait_s: float = 0) -> Records:
+        offsets: list[Any] = []
+        keys: list[bytes | None] = []
+        values: list[bytes | None] = []
+        messages = self._consumer.consume(1, wait_s)
+        while messages:
+            if any(map(Message.error, messages)):
+                messages = [message for message in messages if self._is_record(message)]
+            offsets += map(Message.offset, messages)
+            keys += map(Message.key, messages)
+            values += map(Message.value, messages)
+            if len(offsets) == limit:
+                break
+            messages = self._consumer.consume(min(FETCH_MESSAGES, limit - len(offsets)), 0)
+        if offsets:
+            self._position = max(self._position, offsets[-1] + 1)
+        return Records(offsets, keys, values, self._position)
+
+    def known_end(self) -> int:
+        return max(
+            self._end,
+            self._position,
+            self._consumer.get_watermark_offsets(self._where, cached=True)[1],
+        )
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def _is_record(self, message: Message) -> bool:
+        error = message.error()
+        if error is None:
+            return True
+        if error.code() == KafkaError._PARTITION_EOF:  # it may lie past transaction markers
+            self._position = max(self._position, message.offset() or 0)
+            return False
+        if error.code() in (KafkaError._AUTO_OFFSET_RESET, KafkaError.OFFSET_OUT_OF_RANGE):
+            raise Unsafe(f"offset {self._position} is no longer in the topic {self._where.topic}")
+        raise Unavailable(f"cannot read the topic {self._where.topic}: {error.str()}")
+
+
+_REFUSALS = (
+    KafkaError.TOPIC_AUTHORIZATION_FAILED,
+    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
+    KafkaError.POLICY_VIOLATION,
+    KafkaError.TOPIC_EXCEPTION,
+    KafkaError.MSG_SIZE_TOO_LARGE,
+    KafkaError._INVALID_ARG,
+)
+_NOT_YET_KNOWN = (
+    KafkaError._UNKNOWN_PARTITION,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+    KafkaError.NOT_LEADER_FOR_PARTITION,
+    KafkaError.LEADER_NOT_AVAILABLE,
+)
+
+
+def _code(exception: BaseException | None) -> int | None:
+    return exception.args[0].code() if isinstance(exception, KafkaException) else None
+
+
+def _patiently(ask: Callable[[], Any]) -> Any:
+    """News of a new topic or leader takes a moment to reach every broker."""
+    deadline = time.monotonic() + TIMEOUT_S
+    while True:
+        try:
+            return ask()
+        except KafkaException as exception:
+            if _code(exception) not in _NOT_YET_KNOWN or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)

@@ -1,0 +1,103 @@
+"""What the flows need of a log, and the topics that they keep in it."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import Literal, NamedTuple, Protocol
+
+from ..core.errors import Unsafe
+
+RUN_RECORDS = 100_000
+
+Record = tuple[bytes | None, bytes | None]  # key and value
+
+
+class Topic(NamedTuple):
+    name: str  # without the deployment's prefix
+    kept: Literal["weeks", "compacted", "for ever"]
+    partitions: int = 1
+
+
+RESULTS = Topic("results", "weeks", partitions=4)
+COMMANDS = Topic("commands", "weeks")
+REJECTS = Topic("rejects", "weeks")
+BOOKMARKS = Topic("bookmarks", "compacted")
+
+
+def ledger(game: str) -> Topic:
+    return Topic(f"ledger.{game}", "for ever")
+
+
+class TopicInfo(NamedTuple):
+    id: str  # differs if the topic is deleted and made again
+    partitions: int
+
+
+class Records(NamedTuple):
+    """A run of one partition. Offsets rise, but may have gaps."""
+
+    offsets: list[int]
+    keys: list[bytes | None]
+    values: list[bytes | None]
+    end: int  # where the next read starts
+
+
+class Reader(Protocol):
+    def read(self, limit: int, wait_s: float = 0) -> Records:
+        """Up to `limit` records. Raises `Unsafe` if its place is no longer in the partition."""
+        ...
+
+    def known_end(self) -> int:
+        """A recent end of the partition. It does not ask the server."""
+        ...
+
+    def close(self) -> None: ...
+
+
+class Log(Protocol):
+    """Every call raises `Unavailable` within seconds if the log cannot be reached."""
+
+    def ensure(self, *topics: Topic) -> None:
+        """Create what is missing. Raises `Unsafe` if a topic could lose what it must keep."""
+        ...
+
+    def describe(self, topic: Topic) -> TopicInfo | None: ...
+
+    def bounds(self, topic: Topic, partition: int = 0) -> tuple[int, int]:
+        """The first offset that is still kept, and the offset after the last."""
+        ...
+
+    def append(self, topic: Topic, records: Iterable[Record]) -> None:
+        """Returns once all are stored. Records with the same key keep their order."""
+        ...
+
+    def reader(self, topic: Topic, partition: int, start: int) -> Reader: ...
+
+    def close(self) -> None: ...
+
+
+def until(records: Records, end: int) -> Records:
+    """The part of a run that lies before an offset."""
+    if records.end <= end:
+        return records
+    count = bisect_left(records.offsets, end)
+    return Records(records.offsets[:count], records.keys[:count], records.values[:count], end)
+
+
+def require_end(log: Log, topic: Topic, partition: int, end: int) -> None:
+    """A reader waits in silence for a server that is down, or for records that are gone."""
+    if (actual := log.bounds(topic, partition)[1]) < end:
+        raise Unsafe(f"the topic {topic.name} once reached offset {end}, but now ends at {actual}")
+
+
+def scan(log: Log, topic: Topic, partition: int, start: int, end: int) -> Iterator[Records]:
+    """The records from `start` up to `end`, in runs."""
+    if start >= end:
+        return
+    with closing(log.reader(topic, partition, start)) as reader:
+        while start < end:
+            records = until(reader.read(min(RUN_RECORDS, end - start), wait_s=1), end)
+            if records.end == start:
+                require_end(log, topic, partition, end)
+            start = records.end
+            yield records

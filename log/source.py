@@ -1,0 +1,109 @@
+"""Reads partitions of a log into a Bytewax dataflow, a run of records at a time."""
+
+import time
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from bytewax.inputs import FixedPartitionedSource, StatefulSourcePartition
+
+from ..core.progress import Progress
+from .guard import Guard
+from .log import Log, Reader, Records, Topic, require_end, until
+
+IDLE_BATCH_S = 1.0
+POLL = timedelta(milliseconds=5)
+
+
+class Span(NamedTuple):
+    """What to read of a partition. Without an end it is followed for ever."""
+
+    topic: Topic
+    partition: int
+    start: int
+    end: int | None
+
+
+class Batch(NamedTuple):
+    span: Span
+    records: Records
+    is_news: bool  # it ends later than the batch before it
+    is_caught_up: bool  # it reaches what was the partition's end when the last such batch was read
+
+
+class LogSource(FixedPartitionedSource[Batch, None]):
+    """Delivers every record once and in order, and an empty batch each second when there are none.
+
+    It gives Bytewax no state: the flow says where each span starts.
+    """
+
+    def __init__(
+        self, log: Log, spans: list[Span], batch_records: int, guard: Guard, progress: Progress
+    ) -> None:
+        self.log, self.batch_records, self.guard, self.progress = (
+            log,
+            batch_records,
+            guard,
+            progress,
+        )
+        self._spans = {f"{span.topic.name}/{span.partition}": span for span in spans}
+
+    def list_parts(self) -> list[str]:
+        return list(self._spans)
+
+    def build_part(self, step_id: str, for_part: str, resume_state: None) -> "_Partition":
+        return _Partition(self, self._spans[for_part])
+
+
+class _Partition(StatefulSourcePartition[Batch, None]):
+    def __init__(self, source: LogSource, span: Span) -> None:
+        self._source, self._span = source, span
+        self._reader: Reader | None = None
+        self._position, self._goal = span.start, span.end
+        self._sent_at = -IDLE_BATCH_S
+        self._is_done = False
+        self._awake: datetime | None = None
+
+    def next_batch(self) -> list[Batch]:
+        if self._is_done or self._source.guard.has_tripped:
+            raise StopIteration
+        batch = self._source.guard(self._read)()
+        self._awake = None if batch and batch.records.offsets else datetime.now(UTC) + POLL
+        return [batch] if batch else []
+
+    def next_awake(self) -> datetime | None:
+        return self._awake
+
+    def snapshot(self) -> None:
+        return None
+
+    def close(self) -> None:
+        if self._reader:
+            self._reader.close()
+
+    def _read(self) -> Batch | None:
+        span = self._span
+        if span.end is not None and span.start >= span.end:
+            require_end(self._source.log, span.topic, span.partition, span.start)
+            self._is_done = True
+            return Batch(span, Records([], [], [], span.start), is_news=False, is_caught_up=True)
+        self._reader = self._reader or self._source.log.reader(
+            span.topic, span.partition, span.start
+        )
+        if self._goal is None:
+            self._goal = self._reader.known_end()
+        records = self._reader.read(self._source.batch_records)
+        if span.end is not None:
+            records = until(records, span.end)
+            self._is_done = records.end == span.end
+            task = f"reading {span.topic.name}" + f"/{span.partition}" * (span.topic.partitions > 1)
+            self._source.progress(task, records.end - span.start, span.end - span.start)
+        is_news = records.end > self._position
+        if not is_news and time.monotonic() < self._sent_at + IDLE_BATCH_S:
+            return None
+        if not is_news and records.end < self._goal:
+            require_end(self._source.log, span.topic, span.partition, self._goal)
+        is_caught_up = records.end >= self._goal
+        if is_caught_up:
+            self._goal = self._reader.known_end()
+        self._position, self._sent_at = records.end, time.monotonic()
+        return Batch(span, records, is_news, is_caught_up)

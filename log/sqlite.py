@@ -1,0 +1,104 @@
+"""The embedded log. Each topic has one partition, and nothing expires."""
+
+import sqlite3
+import time
+import uuid
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+
+from ..core.errors import NotFound, Unsafe
+from .database import Database
+from .log import Record, Records, Topic, TopicInfo
+
+_TABLES = """
+CREATE TABLE IF NOT EXISTS topics (
+    number INTEGER PRIMARY KEY, name TEXT UNIQUE NOT NULL, id TEXT NOT NULL, end INTEGER NOT NULL
+);
+CREATE TABLE IF NOT EXISTS records (
+    topic INTEGER, offset INTEGER, appended_at INTEGER NOT NULL, key BLOB, value BLOB,
+    PRIMARY KEY (topic, offset)
+) WITHOUT ROWID
+"""
+_TRANSACTION_RECORDS = 10_000  # so that a long append lets other writers in
+
+
+class SqliteLog:
+    def __init__(self, path: Path, prefix: str) -> None:
+        self._database = Database(path, _TABLES, version=1)
+        self._prefix = prefix
+
+    def ensure(self, *topics: Topic) -> None:
+        with self._database.transaction("write") as db:
+            db.executemany(
+                "INSERT OR IGNORE INTO topics (name, id, end) VALUES (?, ?, 0)",
+                [(self._name(topic), uuid.uuid4().hex) for topic in topics],
+            )
+
+    def describe(self, topic: Topic) -> TopicInfo | None:
+        with self._database.transaction("read") as db:
+            row = db.execute("SELECT id FROM topics WHERE name = ?", [self._name(topic)]).fetchone()
+        return row and TopicInfo(row[0], 1)
+
+    def bounds(self, topic: Topic, partition: int = 0) -> tuple[int, int]:
+        with self._database.transaction("read") as db:
+            return 0, _find(db, self._name(topic))[1]
+
+    def append(self, topic: Topic, records: Iterable[Record]) -> None:
+        remaining = iter(records)
+        while run := list(islice(remaining, _TRANSACTION_RECORDS)):
+            now_ms = time.time_ns() // 1_000_000
+            with self._database.transaction("write") as db:
+                number, end = _find(db, self._name(topic))
+                if topic.kept == "compacted":
+                    outdated = [(number, key) for key, _ in run]
+                    db.executemany("DELETE FROM records WHERE topic = ? AND key = ?", outdated)
+                rows = [(number, at, now_ms, *record) for at, record in enumerate(run, end)]
+                db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?)", rows)
+                db.execute("UPDATE topics SET end = ? WHERE number = ?", [end + len(run), number])
+
+    def reader(self, topic: Topic, partition: int, start: int) -> "SqliteReader":
+        return SqliteReader(self._database, self._name(topic), start, self.bounds(topic)[1])
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _name(self, topic: Topic) -> str:
+        return f"{self._prefix}.{topic.name}"
+
+
+class SqliteReader:
+    def __init__(self, database: Database, name: str, start: int, end: int) -> None:
+        self._database, self._name, self._position, self._end = database, name, start, end
+
+    def read(self, limit: int, wait_s: float = 0) -> Records:
+        deadline = time.monotonic() + wait_s
+        while not (rows := self._select(limit)) and time.monotonic() < deadline:
+            time.sleep(0.01)
+        offsets, keys, values = ([row[column] for row in rows] for column in range(3))
+        self._position = offsets[-1] + 1 if len(rows) == limit else self._end
+        return Records(offsets, keys, values, self._position)
+
+    def known_end(self) -> int:
+        return self._end
+
+    def close(self) -> None:
+        pass
+
+    def _select(self, limit: int) -> list[sqlite3.Row]:
+        with self._database.transaction("read") as db:
+            number, self._end = _find(db, self._name)
+            if self._position > self._end:
+                raise Unsafe(f"offset {self._position} is no longer in the topic {self._name}")
+            return db.execute(
+                "SELECT offset, key, value FROM records WHERE topic = ? AND offset >= ? "
+                "ORDER BY offset LIMIT ?",
+                [number, self._position, limit],
+            ).fetchall()
+
+
+def _find(db: sqlite3.Connection, name: str) -> tuple[int, int]:
+    row = db.execute("SELECT number, end FROM topics WHERE name = ?", [name]).fetchone()
+    if row is None:
+        raise NotFound(f"there is no topic {name}")
+    return row

@@ -1,0 +1,1 @@
+"""What operators do to a deployment, shared by the commands and the Python API."""

@@ -1,0 +1,39 @@
+"""Runs the flows."""
+
+from collections.abc import Callable, Sequence
+
+from ..core.errors import Invalid
+from ..flows import inputs
+from ..flows.deployment import Deployment
+from ..flows.runner import FLOWS
+from ..flows.supervisor import supervise
+from .prepare import no_rules, prepare
+from .settle import settle
+
+
+def run_until_idle(
+    deployment: Deployment, names: Sequence[str] = (), accept_loss: bool = False
+) -> None:
+    settle(deployment, _prepared(deployment, names, accept_loss), always_run=True)
+
+
+def run_for_ever(
+    deployment: Deployment,
+    names: Sequence[str],
+    accept_loss: bool,
+    set_up_logging: Callable[[], None],
+) -> None:
+    names = _prepared(deployment, names, accept_loss)
+    deployment.close()
+    supervise(deployment.settings, names, set_up_logging)
+
+
+def _prepared(deployment: Deployment, names: Sequence[str], accept_loss: bool) -> Sequence[str]:
+    if unknown := [name for name in names if name not in FLOWS]:
+        raise Invalid(f"there is no flow {unknown[0]!r}; the flows are {', '.join(FLOWS)}")
+    rulebook = prepare(deployment, deployment.games)
+    if not rulebook.games():
+        raise no_rules(deployment)
+    if accept_loss:
+        inputs.accept_loss(deployment.log, rulebook.bookmarks)
+    return [name for name in FLOWS if name in names or not names]

@@ -1,0 +1,123 @@
+"""Writes a first rules file, on its own or to suit a result file."""
+
+import json
+import re
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from ..core.address import GLOBAL
+from ..core.errors import Invalid
+from ..core.rules import parse_games
+from ..core.times import to_datetime
+from ..log.files.cells import read_lines
+from ..log.files.fields import BadRow, FileOptions, Sheet
+from ..log.files.results import PARTICIPANT, SCORELINE, SHAPES, SOLO
+
+_GAME = """\
+# The rules of each game. They become the first entry of its ledger.
+
+[games.{game}]
+# Each region has its own boards, and "global" holds everyone.
+{regions}
+# Seasons are "month" or "year" in a time zone. Without this there is one season, "all".
+{seasons}
+# With false, results on the results topic are taken on trust. Imports work either way.
+tokens = false
+# How many sorted sets each board is split into.
+shards = 1
+"""
+_MODE = """
+[games.{game}.modes.{mode}]
+# elo, glicko2, trueskill, openskill or none. For teams and large lobbies, prefer openskill.
+rating = {{ system = "{system}" }}
+"""
+_FIRST_BOARD = """
+# The first board is the default. `by` is points, score (a sum), best, latest or rating, and
+# order = "ascending" puts the lowest first. `ties` may list score_difference, score_for, wins,
+# countback and first. Players who are still equal share a rank.
+"""
+_BOARDS = {
+    "table": """by = "points"
+points = { win = 3, draw = 1, loss = 0 }
+ties = ["score_difference", "score_for"]""",
+    "wins": """by = "points"
+points = { win = 1, draw = 0.5, loss = 0 }""",
+    "places": """by = "points"
+points = [25, 18, 15, 12, 10, 8, 6, 4, 2, 1]  # by place
+ties = ["countback"]""",
+    "total": """by = "score"
+ties = ["countback"]""",
+    "best": 'by = "best"',
+}
+
+
+class Survey(NamedTuple):
+    """What a result file says about its game."""
+
+    board: str = "table"
+    system: str = "glicko2"
+    modes: tuple[str, ...] = ("duel",)
+    regions: tuple[str, ...] = ()
+    is_yearly: bool = False
+
+
+def survey(path: Path, options: FileOptions) -> tuple[Survey, FileOptions]:
+    """Also returns the options with which the file can be imported."""
+    options = Sheet(path, options, SHAPES).fitted()
+    shape, lines, _ = read_lines(Sheet(path, options, SHAPES), options)
+    years = set()
+    for line in lines:
+        with suppress(BadRow, OverflowError):  # `import` reports those
+            years.add(to_datetime(line.required("ended_at", line.time("ended_at"))).year)
+    if shape is PARTICIPANT:
+        has_places, has_scores = (
+            any(line.texts(name) for line in lines) for name in ("place", "score")
+        )
+        board = "total" if has_scores else "places" if has_places else "wins"
+    else:
+        board = "table" if shape is SCORELINE else "best" if shape is SOLO else "wins"
+    system = "none" if shape is SOLO else "openskill" if shape is PARTICIPANT else "glicko2"
+    modes, regions = (
+        tuple(dict.fromkeys(filter(None, (line.id(name) for line in lines))))
+        for name in ("mode", "region")
+    )
+    regions = tuple(region for region in regions if region != GLOBAL)
+    return Survey(board, system, modes or ("default",), regions, len(years) > 2), options
+
+
+def rules_text(game: str, found: Survey) -> str:
+    game = _key(game)
+    text = _GAME.format(
+        game=game,
+        regions=("regions = " if found.regions else "# regions = ")
+        + json.dumps(found.regions or ["eu", "na"], ensure_ascii=False),
+        seasons=("" if found.is_yearly else "# ")
+        + 'seasons = { every = "year", timezone = "UTC" }',
+    )
+    for mode in found.modes:
+        text += _MODE.format(game=game, mode=_key(mode), system=found.system)
+    text += f"{_FIRST_BOARD}[games.{game}.boards.{found.board}]\n{_BOARDS[found.board]}\n"
+    if found.system != "none":
+        text += f'\n[games.{game}.boards.skill]\nby = "rating"\nmode = {_quoted(found.modes[0])}\n'
+    parse_games(tomllib.loads(text))  # a name from the file may not be allowed
+    return text
+
+
+def write_rules(path: Path, text: str) -> None:
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise Invalid(f"{path} exists already. Remove it, or name another with --config") from None
+    except OSError as error:
+        raise Invalid(f"cannot write {path}: {error.strerror}") from None
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"(?a)[\w-]+", name) else _quoted(name)
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", r"\u007f")

@@ -1,0 +1,1 @@
+"""The Avro schemas, and the codec for records on the topics."""

@@ -1,0 +1,80 @@
+"""Records to bytes and back, in Avro's single-object framing."""
+
+import io
+import json
+from importlib import resources
+from typing import Any
+
+import fastavro
+from fastavro.schema import fingerprint, to_parsing_canonical_form
+
+from ..core.errors import Invalid
+
+MARKER = b"\xc3\x01"
+
+
+def schema(name: str, defined: set[str] | None = None) -> Any:
+    """The schema in `name.avsc`, with the schemas that it names written out in place."""
+    defined = set() if defined is None else defined
+
+    def expand(node: Any) -> Any:
+        if isinstance(node, list):
+            return [expand(one) for one in node]
+        if isinstance(node, dict):
+            defined.add(node.get("name", ""))
+            return {
+                k: expand(v) if k in ("type", "items", "fields") else v for k, v in node.items()
+            }
+        return schema(node.lower(), defined) if node[0].isupper() and node not in defined else node
+
+    return expand(
+        json.loads(resources.files(str(__package__)).joinpath(f"{name}.avsc").read_bytes())
+    )
+
+
+class Codec:
+    """Times stay milliseconds both ways, so that no zone ever touches them."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.plain_schema = json.loads(json.dumps(schema(name)), object_hook=_without_logical_type)
+        self._parsed = fastavro.parse_schema(self.plain_schema)
+        canonical = to_parsing_canonical_form(self._parsed)
+        self.header = MARKER + bytes.fromhex(fingerprint(canonical, "CRC-64-AVRO"))
+
+    def encode(self, record: Any, strict: bool = False) -> bytes:
+        """A union's record is given as `(full name, record)`. `strict` refuses unknown fields."""
+        buffer = io.BytesIO()
+        buffer.write(self.header)
+        fastavro.schemaless_writer(buffer, self._parsed, record, strict_allow_default=strict)
+        return buffer.getvalue()
+
+    def decode(self, value: bytes | None) -> Any:
+        """Raises `Invalid` for anything but one whole record of this schema."""
+        if value is None:
+            raise Invalid("the value is null")
+        if not value.startswith(MARKER):
+            raise Invalid("the value is not in Avro's single-object framing")
+        if not value.startswith(self.header):
+            raise Invalid(
+                f"the schema fingerprint {value[2:10].hex()} is not that of {self.name}.avsc"
+            )
+        buffer = io.BytesIO(value)
+        buffer.seek(len(self.header))
+        try:
+            record = fastavro.schemaless_reader(
+                buffer,
+                self._parsed,
+                None,
+                return_record_name=True,
+                return_record_name_override=True,
+            )
+        except Exception as error:  # fastavro raises whatever the bad bytes lead it to
+            raise Invalid(f"the value is not a whole {self.name}: {error!r:.200}") from None
+        if buffer.tell() != len(value):
+            raise Invalid(f"{len(value) - buffer.tell()} stray bytes follow the {self.name}")
+        return record
+
+
+def _without_logical_type(node: dict[str, Any]) -> Any:
+    return node["type"] if "logicalType" in node else node

@@ -1,0 +1,83 @@
+"""Decodes a run of a ledger in one go.
+
+Results and corrections are joined into one Avro block for Polars, which is many times faster than
+a record at a time. One bad body would shift its neighbours, so this is only for the ledger, which
+no one else writes.
+"""
+
+import io
+from collections.abc import Sequence
+from itertools import compress
+from typing import Any
+
+import fastavro
+import numpy as np
+import polars as pl
+
+from ..core.errors import Invalid, Unsafe
+from ..core.ladder.intake import Entries
+from ..core.ladder.reports import CORRECTION, REPORT_SCHEMA, RESULT
+from .records import ENTRY, decode_entry
+
+_SYNC = bytes(16)
+_REPORT_STARTS = tuple(ENTRY.header + bytes([2 * branch]) for branch in (RESULT, CORRECTION))
+
+
+def _for_polars(node: Any) -> Any:
+    """The same bytes, described without enums or references to named types."""
+    if isinstance(node, list):
+        return [_for_polars(one) for one in node]
+    if isinstance(node, dict) and node["type"] != "enum":
+        inner = {key: _for_polars(node[key]) for key in ("type", "items", "fields") if key in node}
+        return {key: node[key] for key in ("name", "size") if key in node} | inner
+    if node == "Id":
+        return {"type": "fixed", "name": "BatchId", "size": 12}
+    return "int" if isinstance(node, dict) else node
+
+
+def _container_header() -> bytes:
+    """Describes a framed report as one flat record: framing, branch, match, and the rest."""
+    body, *rest = ENTRY.plain_schema["fields"]
+    framing = {"name": "framing", "type": {"type": "fixed", "name": "Framing", "size": 10}}
+    fields = [framing, {"name": "kind", "type": "int"}, *body["type"][RESULT]["fields"], *rest]
+    buffer = io.BytesIO()
+    flat = _for_polars({"type": "record", "name": "Report", "fields": fields})
+    fastavro.writer(buffer, flat, [], sync_marker=_SYNC)
+    return buffer.getvalue()
+
+
+_HEADER = _container_header()
+
+
+def decode_entries(offsets: Sequence[int], values: Sequence[bytes | None], end: int) -> Entries:
+    is_report = [value is not None and value.startswith(_REPORT_STARTS) for value in values]
+    at = np.array(offsets, np.int64)
+    mask = np.array(is_report, np.bool_)
+    try:
+        others = [(offsets[i], decode_entry(values[i])) for i in np.flatnonzero(~mask).tolist()]
+        reports = _decode_reports(at[mask], list(compress(values, is_report)))
+    except (Invalid, pl.exceptions.PolarsError):
+        for offset, value in zip(offsets, values, strict=True):
+            _require_entry(offset, value)
+        raise
+    return Entries(reports, others, end)
+
+
+def _decode_reports(offsets: np.ndarray, values: list[Any]) -> pl.DataFrame:
+    if not values:
+        return pl.DataFrame(schema=REPORT_SCHEMA)
+    sizes = io.BytesIO()
+    for number in (len(values), sum(map(len, values))):
+        fastavro.schemaless_writer(sizes, "long", number)
+    container = b"".join([_HEADER, sizes.getvalue(), *values, _SYNC])
+    frame = pl.read_avro(io.BytesIO(container), columns=REPORT_SCHEMA.names()[1:])
+    return frame.insert_column(0, pl.Series("offset", offsets))[REPORT_SCHEMA.names()].cast(
+        REPORT_SCHEMA
+    )
+
+
+def _require_entry(offset: int, value: bytes | None) -> None:
+    try:
+        decode_entry(value)
+    except Invalid as error:
+        raise Unsafe(f"offset {offset} of the ledger is not an entry: {error}") from None

@@ -1,0 +1,1 @@
+"""Caches of the log: the Redis and SQLite stores, and Parquet files."""

@@ -1,0 +1,150 @@
+"""Keeps a store equal to a ladder."""
+
+import secrets
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+from ..core.errors import Unavailable, Unsafe
+from ..core.ladder.ladder import Ladder
+from ..core.progress import Progress, silent
+from .stamp import code_stamp
+from .store import Catalog, Change, Layout, Store, Write, offset_of
+
+STEP_ENTRIES = 5_000  # to a shard in one atomic write, which holds Redis for some 30 ms
+REFILL_SHARE = 0.1  # changing more of the entries than this is no cheaper than starting anew
+
+
+class Publisher:
+    """Writes absolute values, each write fenced by the version that it builds on.
+
+    Whatever else the store turns out to hold, through a flush, a failover, a crash or another
+    writer, is either left alone because it is newer, or replaced by a new generation.
+    """
+
+    def __init__(
+        self,
+        store: Store,
+        game: str,
+        ledger_id: str,
+        shards: int | None,
+        progress: Progress = silent,
+    ) -> None:
+        """With `shards` None, the game keeps the number that it has in the store."""
+        self._store, self._game, self._ledger_id, self._progress = store, game, ledger_id, progress
+        catalog = self._catalog()
+        self._shards = shards or (catalog.layout.shards if catalog else 1)
+        self._base: int | None = None  # the offset at which the ladder last forgot its changes
+
+    def stored_offset(self) -> int | None:
+        """The offset that the store shows, if it is whole and can be built on."""
+        return self._look()[1]
+
+    def newest_offset(self) -> int:
+        return self._look()[2]
+
+    def shows(self, offset: int) -> bool:
+        """Whether readers see all of the ledger before an offset, whoever has written it."""
+        catalog = self._catalog()
+        versions = self._store.versions(catalog.layout) if catalog else [None]
+        return all(version and offset_of(version) >= offset for version in versions)
+
+    def start_from(self, ladder: Ladder) -> None:
+        """Declare that the store equals this ladder, if it shows the same offset."""
+        ladder.boards.forget_changes()
+        self._base = ladder.offset
+
+    def publish(self, ladder: Ladder) -> None:
+        """With nothing new to publish, this checks that the store is still whole."""
+        catalog, stored, newest = self._look()
+        if stored != ladder.offset and newest <= ladder.offset:
+            layout = catalog.layout if catalog and stored and stored == self._base else None
+            if not (layout and self._is_small(ladder) and self._update(layout, ladder)):
+                self._refill(ladder)
+        self.start_from(ladder)
+
+    def _catalog(self) -> Catalog | None:
+        catalog = self._store.catalog(self._game)
+        if catalog and catalog.ledger_id != self._ledger_id:
+            raise Unsafe(
+                f"the store holds a ladder for {self._game} from another ledger. Use another "
+                "--prefix or store, or delete that ladder's keys"
+            )
+        return catalog
+
+    def _look(self) -> tuple[Catalog | None, int | None, int]:
+        """The catalog, the offset if every shard is cleanly at the same, and the highest one."""
+        catalog = self._catalog()
+        if catalog is None:
+            return None, None, 0
+        versions = set(self._store.versions(catalog.layout))
+        newest = max((offset_of(version) for version in versions if version), default=0)
+        fits = (catalog.layout.shards, catalog.code) == (self._shards, code_stamp())
+        return catalog, newest if fits and versions == {str(newest)} else None, newest
+
+    def _is_small(self, ladder: Ladder) -> bool:
+        changes = ladder.boards.change_count()
+        return changes <= STEP_ENTRIES or changes <= REFILL_SHARE * ladder.boards.size()
+
+    def _update(self, layout: Layout, ladder: Ladder) -> bool:
+        """Write the changes in steps. Only a shard's last step moves its offset."""
+        steps: list[list[list[Change]]] = [[[]] for _ in range(layout.shards)]
+        room = [STEP_ENTRIES] * layout.shards
+        for shard, (board, players, keys) in _by_shard(layout, ladder.boards.changes()):
+            while players:
+                if not room[shard]:
+                    steps[shard].append([])
+                    room[shard] = STEP_ENTRIES
+                count = min(room[shard], len(players))
+                steps[shard][-1].append((board, players[:count], keys[:count]))
+                players, keys, room[shard] = players[count:], keys[count:], room[shard] - count
+        writes, token = [], secrets.token_hex(4)
+        for shard, its_steps in enumerate(steps):
+            partway = [f"{self._base}+{token}.{step}" for step in range(1, len(its_steps))]
+            versions = pairwise([str(self._base), *partway, str(ladder.offset)])
+            writes += [
+                Write(shard, *pair, step) for pair, step in zip(versions, its_steps, strict=True)
+            ]
+        return self._store.write(layout, writes)
+
+    def _refill(self, ladder: Ladder) -> None:
+        store, layout = self._store, Layout(self._game, secrets.token_hex(6), self._shards)
+        shards, filling = range(layout.shards), "0+filling"
+        # 1. Claim the next generation, and make room for it.
+        store.check()
+        store.claim(layout)
+        store.sweep(self._game)
+        # 2. Fill it. A shard that is flushed meanwhile loses its version, and so fails the seal.
+        store.write(layout, [Write(shard, "", filling) for shard in shards])
+        store.fill(layout, _by_shard(layout, self._everything(ladder)))
+        is_sealed = store.write(
+            layout, [Write(shard, filling, str(ladder.offset)) for shard in shards]
+        )
+        # 3. Switch readers to it, unless a newer ladder has been published meanwhile.
+        if self._look()[2] > ladder.offset:
+            return
+        catalog = Catalog(layout, ladder.rules.outline, self._ledger_id, code_stamp())
+        if not (is_sealed and store.switch(catalog)):
+            raise Unavailable(f"the store was flushed or taken over while {self._game} was written")
+        store.sweep(self._game)
+
+    def _everything(self, ladder: Ladder) -> Iterator[Change]:
+        boards, done = ladder.boards, 0
+        total = boards.size()
+        for board in boards.ids():
+            for standings in boards.standings(board):
+                yield standings
+                done += len(standings.players)
+                self._progress(f"publishing {self._game}", done, total)
+
+
+def _by_shard(layout: Layout, changes: Iterable[Change]) -> Iterator[tuple[int, Change]]:
+    for board, players, keys in changes:
+        if layout.shards == 1:
+            yield 0, (board, players, keys)
+            continue
+        rows = defaultdict(list)
+        for row, player in enumerate(players):
+            rows[layout.shard_of(player)].append(row)
+        for shard, its in rows.items():
+            yield shard, (board, [players[row] for row in its], [keys[row] for row in its])

@@ -1,0 +1,146 @@
+"""The embedded store. A rank counts the entries ahead, so its cost grows with the rank."""
+
+import sqlite3
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..core.address import BoardId
+from ..log.database import Database
+from .store import Catalog, Change, Layout, Slice, Write
+
+_TABLES = """
+CREATE TABLE IF NOT EXISTS games (game TEXT PRIMARY KEY, catalog TEXT, live TEXT, claim TEXT);
+CREATE TABLE IF NOT EXISTS shards (
+    generation TEXT, shard INTEGER, game TEXT, version TEXT, PRIMARY KEY (generation, shard)
+);
+CREATE TABLE IF NOT EXISTS entries (
+    generation TEXT, board TEXT, shard INTEGER, member BLOB, player BLOB,
+    PRIMARY KEY (generation, board, shard, member)
+) WITHOUT ROWID;
+CREATE UNIQUE INDEX IF NOT EXISTS players ON entries (generation, board, player);
+CREATE TABLE IF NOT EXISTS leases (name TEXT PRIMARY KEY, holder TEXT, until REAL)
+"""
+_BOARD = "FROM entries WHERE generation = ? AND board = ? AND shard = ?"
+_PLAYER = "FROM entries WHERE generation = ? AND board = ? AND player = ?"
+
+
+class SqliteStore:
+    def __init__(self, path: Path, prefix: str) -> None:
+        self._database = Database(path, _TABLES, version=1)
+        self._prefix = prefix
+
+    def check(self) -> None:
+        pass
+
+    def catalog(self, game: str) -> Catalog | None:
+        with self._database.transaction("read") as db:
+            text = _one(db, "SELECT catalog FROM games WHERE game = ?", self._name(game))
+        return text and Catalog.decode(text)
+
+    def versions(self, layout: Layout) -> list[str | None]:
+        with self._database.transaction("read") as db:
+            return [_version(db, layout, shard) for shard in range(layout.shards)]
+
+    def write(self, layout: Layout, writes: Sequence[Write]) -> bool:
+        with self._database.transaction("write") as db:
+            due = [
+                write for write in writes if (_version(db, layout, write.shard) or "") == write.base
+            ]
+            for write in due:
+                for change in write.changes:
+                    _apply(db, layout, write.shard, change)
+                row = layout.generation, write.shard, self._name(layout.game), write.version
+                db.execute("REPLACE INTO shards VALUES (?, ?, ?, ?)", row)
+        return len(due) == len(writes)
+
+    def claim(self, layout: Layout) -> None:
+        with self._database.transaction("write") as db:
+            db.execute(
+                "INSERT INTO games (game, claim) VALUES (?, ?) "
+                "ON CONFLICT DO UPDATE SET claim = excluded.claim",
+                [self._name(layout.game), layout.generation],
+            )
+
+    def fill(self, layout: Layout, changes: Iterable[tuple[int, Change]]) -> None:
+        for shard, change in changes:
+            with self._database.transaction("write") as db:
+                if _version(db, layout, shard):  # else it was swept, and no one would sweep again
+                    _apply(db, layout, shard, change)
+
+    def switch(self, catalog: Catalog) -> bool:
+        with self._database.transaction("write") as db:
+            switched = db.execute(
+                "UPDATE games SET catalog = ?, live = claim, claim = NULL "
+                "WHERE game = ? AND claim = ?",
+                [catalog.encode(), self._name(catalog.layout.game), catalog.layout.generation],
+            )
+        return switched.rowcount == 1
+
+    def sweep(self, game: str) -> None:
+        with self._database.transaction("write") as db:
+            dead = db.execute(
+                "SELECT DISTINCT generation FROM shards JOIN games USING (game) "
+                "WHERE game = ? AND generation IS NOT live AND generation IS NOT claim",
+                [self._name(game)],
+            ).fetchall()
+            db.executemany("DELETE FROM shards WHERE generation = ?", dead)
+            db.executemany("DELETE FROM entries WHERE generation = ?", dead)
+
+    def key(self, layout: Layout, board: BoardId, player: bytes) -> bytes | None:
+        with self._database.transaction("read") as db:
+            member = _one(db, f"SELECT member {_PLAYER}", layout.generation, str(board), player)
+        return member and member.removesuffix(player)
+
+    def slices(
+        self, layout: Layout, board: BoardId, point: bytes, before: int, after: int
+    ) -> list[Slice]:
+        slices = []
+        with self._database.transaction("read") as db:
+            for shard in range(layout.shards):
+                where = layout.generation, str(board), shard
+                size = _one(db, f"SELECT count(*) {_BOARD}", *where)
+                ahead = _one(db, f"SELECT count(*) {_BOARD} AND member < ?", *where, point)
+                first = max(ahead - before, 0)
+                rows = db.execute(
+                    f"SELECT member {_BOARD} ORDER BY member LIMIT ? OFFSET ?",
+                    [*where, ahead + after - first, first],
+                )
+                slices.append(Slice(_version(db, layout, shard), size, ahead, [m for (m,) in rows]))
+        return slices
+
+    def lease(self, name: str, holder: str, seconds: float) -> bool:
+        with self._database.transaction("write") as db:
+            now = time.time()
+            taken = db.execute(
+                "INSERT INTO leases VALUES (?1, ?2, ?3) "
+                "ON CONFLICT DO UPDATE SET holder = ?2, until = ?3 "
+                "WHERE holder = ?2 OR until <= ?4",
+                [self._name(name), holder, now + seconds, now],
+            )
+        return taken.rowcount == 1
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _name(self, name: str) -> str:
+        return f"{self._prefix}:{name}"
+
+
+def _one(db: sqlite3.Connection, query: str, *parameters: object) -> Any:
+    row = db.execute(query, parameters).fetchone()
+    return row and row[0]
+
+
+def _version(db: sqlite3.Connection, layout: Layout, shard: int) -> str | None:
+    query = "SELECT version FROM shards WHERE generation = ? AND shard = ?"
+    return _one(db, query, layout.generation, shard)
+
+
+def _apply(db: sqlite3.Connection, layout: Layout, shard: int, change: Change) -> None:
+    board, players, keys = change
+    where, pairs = (layout.generation, str(board)), list(zip(players, keys, strict=True))
+    db.executemany(f"DELETE {_PLAYER}", [(*where, player) for player, key in pairs if not key])
+    rows = [(*where, shard, key + player, player) for player, key in pairs if key]
+    db.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?, ?)", rows)

@@ -1,0 +1,16 @@
+"""Tells caches that this code wrote from those that other code did."""
+
+from functools import cache
+from hashlib import blake2b
+
+import polars as pl
+
+from .. import core, sinks
+from ..core import ladder, ratings
+from ..core.compiled import source_stamp
+
+
+@cache
+def code_stamp() -> str:
+    stamps = [source_stamp(package.__name__) for package in (core, ladder, ratings, sinks)]
+    return blake2b(" ".join([*stamps, pl.__version__]).encode(), digest_size=8).hexdigest()

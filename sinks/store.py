@@ -1,0 +1,108 @@
+"""What the ladder and its readers need of a store.
+
+A game's boards live in a *generation* of shards, and a player's shard follows from their id. The
+game's *catalog* names the generation that readers use. Each shard has a *version*: the ledger
+offset that it shows, followed by a `+` and more while it is part of the way to a later one.
+"""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Protocol, Self
+from zlib import crc32
+
+from ..core.address import BoardId, Outline
+from ..core.seasons import Calendar
+
+
+class Layout(NamedTuple):
+    game: str
+    generation: str
+    shards: int
+
+    def shard_of(self, player: bytes) -> int:
+        return crc32(player) % self.shards
+
+
+class Catalog(NamedTuple):
+    layout: Layout
+    outline: Outline
+    ledger_id: str
+    code: str  # the stamp of the code that filled it
+
+    def encode(self) -> str:
+        return json.dumps(self)
+
+    @classmethod
+    def decode(cls, text: str) -> Self:
+        layout, (calendar, *outline), *rest = json.loads(text)
+        return cls(Layout(*layout), Outline(Calendar(*calendar), *outline), *rest)
+
+
+def offset_of(version: str) -> int:
+    return int(version.partition("+")[0])
+
+
+# A board, some players, and their sort keys. An empty key takes a player off the board.
+Change = tuple[BoardId, Sequence[bytes], Sequence[bytes]]
+
+
+class Write(NamedTuple):
+    shard: int
+    base: str  # the version that it builds on; empty for a shard that does not exist
+    version: str
+    changes: Sequence[Change] = ()
+
+
+class Slice(NamedTuple):
+    """What one shard holds around a point of a board, all as of one moment."""
+
+    version: str | None  # None if the shard is gone
+    size: int
+    ahead: int  # how many members sort before the point
+    members: list[bytes]  # in order
+
+
+class Store(Protocol):
+    """Every call raises `Unavailable` within seconds if the store cannot be reached."""
+
+    def check(self) -> None:
+        """Raises `Unsafe` if the store may drop data of its own accord."""
+        ...
+
+    def catalog(self, game: str) -> Catalog | None: ...
+
+    def versions(self, layout: Layout) -> list[str | None]: ...
+
+    def write(self, layout: Layout, writes: Sequence[Write]) -> bool:
+        """Each write applies whole if its shard is at its base, else not at all. Did all apply?"""
+        ...
+
+    def claim(self, layout: Layout) -> None:
+        """Make this the one generation of its game that may go live next."""
+        ...
+
+    def fill(self, layout: Layout, changes: Iterable[tuple[int, Change]]) -> None:
+        """Add players to shards of a generation that is not live yet."""
+        ...
+
+    def switch(self, catalog: Catalog) -> bool:
+        """Make a generation live if it still has the claim."""
+        ...
+
+    def sweep(self, game: str) -> None:
+        """Drop the generations that are neither live nor claimed."""
+        ...
+
+    def key(self, layout: Layout, board: BoardId, player: bytes) -> bytes | None: ...
+
+    def slices(
+        self, layout: Layout, board: BoardId, point: bytes, before: int, after: int
+    ) -> list[Slice]:
+        """From each shard, up to `before` members before the point and `after` from it on."""
+        ...
+
+    def lease(self, name: str, holder: str, seconds: float) -> bool:
+        """Take or renew a lease unless another holds it. Zero seconds gives it up."""
+        ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,96 @@
+import os
+import socket
+import subprocess
+import uuid
+
+import pytest
+import redis
+from confluent_kafka.admin import AdminClient
+
+from support.deployment import Site, eventually, server
+
+
+@pytest.fixture(autouse=True)
+def no_settings_from_outside(monkeypatch, tmp_path):
+    for name in [name for name in os.environ if name.startswith("LADDERLOG_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def kafka_admin():
+    return AdminClient({"bootstrap.servers": server("kafka")})
+
+
+@pytest.fixture
+def new_site(tmp_path):
+    """Makes deployments on the servers named, and clears their topics and keys away."""
+    sites = []
+
+    def make(*names, **given):
+        given = {"prefix": f"test-{uuid.uuid4().hex[:12]}"} | {name: server(name) for name in names} | given
+        sites.append(Site(tmp_path / f"site{len(sites)}", **given))
+        used.update(names)
+        return sites[-1]
+
+    used = set()
+    yield make
+    for site in sites:
+        site.close()
+    starts = tuple(site.given["prefix"] for site in sites)
+    if "kafka" in used:
+        admin = AdminClient({"bootstrap.servers": server("kafka")})
+        if topics := [name for name in admin.list_topics().topics if name.startswith(starts)]:
+            for deleted in admin.delete_topics(topics).values():
+                deleted.exception()
+    if "redis" in used:
+        with redis.from_url(server("redis")) as client:
+            for key in [key for start in starts for key in client.scan_iter(f"{start}*", 10_000)]:
+                client.unlink(key)
+
+
+@pytest.fixture(params=[(), ("kafka", "redis")], ids=["embedded", "servers"])
+def site(request, new_site):
+    return new_site(*request.param)
+
+
+@pytest.fixture
+def embedded(new_site):
+    return new_site()
+
+
+@pytest.fixture
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class OwnRedis:
+    """A Redis that a test may flush, fill, reconfigure or restart."""
+
+    def __init__(self, port):
+        self.port, self.url = port, f"redis://127.0.0.1:{port}"
+        self.client = redis.from_url(self.url)
+
+    def start(self):
+        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        eventually(self._answers)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def _answers(self):
+        try:
+            return self.client.ping()
+        except redis.ConnectionError:
+            return False
+
+
+@pytest.fixture
+def own_redis(free_port):
+    own = OwnRedis(free_port)
+    own.start()
+    yield own
+    own.kill()

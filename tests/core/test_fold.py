@@ -1,0 +1,67 @@
+"""The fold against the slow reference."""
+
+import random
+
+import pytest
+
+from ladderlog.core.ladder.history import Limits
+from ladderlog.core.ladder.ladder import Ladder
+from ladderlog.sinks.shelf import ParquetShelf
+from support.build import MemoryShelf, feed, first_entry, ranked, result, tables
+from support.reference import reference_ladder
+from support.worlds import random_ledger, random_match, random_rules, random_runs
+
+RATED = ("duel", "brawl")
+
+
+def assert_equals_reference(ladder, entries):
+    expected_tables, expected_ratings = reference_ladder(entries)
+    assert tables(ladder) == expected_tables
+    for mode in RATED:
+        rows = {player_id: row for player_id, *row in ladder.ratings(mode).rows()}
+        assert rows.keys() == expected_ratings[mode].keys()
+        for player_id, row in rows.items():
+            assert row == pytest.approx(expected_ratings[mode][player_id], rel=0, abs=1e-6)
+
+
+def mirror_changes(mirror, ladder):
+    """Do what a store does."""
+    for board, players, keys in ladder.boards.changes():
+        entries = mirror.get(str(board), {}) | dict(zip(players, keys, strict=True))
+        mirror[str(board)] = {player_id: key for player_id, key in entries.items() if key}
+    ladder.boards.forget_changes()
+    return {board: ranked(keys) for board, keys in mirror.items() if keys}
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_any_ledger_in_any_runs_gives_the_reference(seed, tmp_path):
+    rng = random.Random(seed)
+    entries = random_ledger(rng, random_rules(rng))
+    limits = Limits(rng.choice([4, 20, 1000]), rng.choice([0, 10_000, 10**9]))
+    ladder, mirror = Ladder(MemoryShelf() if seed % 6 else ParquetShelf(tmp_path), limits), {}
+    for run in random_runs(rng, entries):
+        feed(ladder, run)
+        if rng.random() < 0.15:
+            assert mirror_changes(mirror, ladder) == tables(ladder)
+    assert_equals_reference(ladder, entries)
+    assert mirror_changes(mirror, ladder) == tables(ladder)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_shuffled_and_repeated_results_give_the_same_bits(seed):
+    rng = random.Random(seed)
+    rules = random_rules(rng)
+    results = [result(random_match(rng, rules, f"m{at}"), rules) for at in range(60)]
+    on_time = sorted(results, key=lambda entry: (entry.body["ended_at"], entry.body["match_id"]))
+    orderly = feed(Ladder(MemoryShelf()), [first_entry(rules), *on_time])
+    assert_equals_reference(orderly, [first_entry(rules), *results])
+
+    results += rng.choices(results, k=20)
+    rng.shuffle(results)
+    shuffled = Ladder(MemoryShelf(), Limits(segment_rows=16))
+    for run in random_runs(rng, [first_entry(rules), *results]):
+        feed(shuffled, run)
+    assert tables(shuffled) == tables(orderly)
+    for mode in RATED:
+        assert shuffled.ratings(mode).equals(orderly.ratings(mode))
+    assert shuffled.conflicts == []

@@ -1,0 +1,1 @@
+"""What the tests share: builders, the slow reference, and deployments on real servers."""

@@ -1,0 +1,101 @@
+"""Short ways to write rules, matches and ledgers."""
+
+import tomllib
+from datetime import datetime
+
+from ladderlog.core.entries import Entry, command_identity, identity
+from ladderlog.core.ladder.ladder import Ladder
+from ladderlog.core.match import checked
+from ladderlog.core.rules import parse_games
+from ladderlog.core.sortkey import score_of
+from ladderlog.core.times import to_ms
+from ladderlog.schemas.columnar import decode_entries
+from ladderlog.schemas.records import encode_entry, result_identity
+
+
+def ms(text):
+    return to_ms(datetime.fromisoformat(text))
+
+
+def rules(toml=""):
+    return parse_games({"games": {"arena": tomllib.loads(toml)}})["arena"]
+
+
+def player(player_id, score=None, **more):
+    blank = {"team": None, "place": None, "outcome": None, "left": False}
+    return {"player_id": player_id, "score": score, **blank, **more}
+
+
+def match(match_id, ended_at, *participants, **more):
+    blank = {"mode": None, "region": None, "started_at": None, "team_scores": False}
+    header = {"match_id": match_id, "ended_at": ended_at}
+    return {**header, "participants": list(participants), **blank, **more}
+
+
+def duel(match_id, ended_at, winner, loser, **more):
+    return match(match_id, ended_at, player(winner, 1), player(loser, 0), **more)
+
+
+def run(match_id, ended_at, player_id, score):
+    return match(match_id, ended_at, player(player_id, score))
+
+
+def first_entry(game_rules):
+    return Entry("rules", {"rules": game_rules.recorded()}, identity(b"first"), 0)
+
+
+def result(one, game_rules, **more):
+    one = checked(one, game_rules)
+    return Entry("result", one, result_identity(one), 0, **more)
+
+
+def command(kind, body, command_id, **more):
+    return Entry(kind, body, command_identity(command_id), 0, **more)
+
+
+class MemoryShelf:
+    """Stands in for files where a test is not about them."""
+
+    class Item:
+        def __init__(self, frame):
+            self._frame = frame
+
+        def read(self, columns):
+            return self._frame.select(columns or self._frame.columns)
+
+    def put(self, frame):
+        return self.Item(frame)
+
+
+def feed(ladder, entries):
+    """Apply more entries, through their bytes."""
+    offsets = list(range(ladder.offset, ladder.offset + len(entries)))
+    values = [encode_entry(entry) for entry in entries]
+    ladder.apply(decode_entries(offsets, values, ladder.offset + len(entries)))
+    return ladder
+
+
+def ladder_of(game_rules, *matches):
+    entries = [one if isinstance(one, Entry) else result(one, game_rules) for one in matches]
+    return feed(Ladder(MemoryShelf()), [first_entry(game_rules), *entries])
+
+
+def ranked(keys):
+    """(rank, player, score) in board order, from a mapping of players to sort keys."""
+    order = sorted((key, player_id) for player_id, key in keys.items())
+    first_of = {key: rank for rank, (key, _) in reversed(list(enumerate(order, 1)))}
+    return [(first_of[key], player_id.decode(), score_of(key)) for key, player_id in order]
+
+
+def tables(ladder):
+    """Every board of a ladder, by `season:region:board`."""
+    return {
+        str(board): ranked(
+            {
+                player_id: key
+                for chunk in ladder.boards.standings(board)
+                for player_id, key in zip(chunk.players, chunk.keys, strict=True)
+            }
+        )
+        for board in ladder.boards.ids()
+    }

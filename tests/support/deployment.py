@@ -1,0 +1,144 @@
+"""A deployment of its own for each test, driven through the command line."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import closing, redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from ladderlog import Ladderlog, LadderlogError
+from ladderlog.cli.main import main
+from ladderlog.flows.deployment import Deployment, Settings
+from ladderlog.log.log import REJECTS, scan
+from ladderlog.schemas.records import REJECT
+
+ROOT = Path(__file__).parents[2]
+DATA = ROOT.parent / "shared" / "data"
+
+# Read once: the tests run with these variables unset.
+SERVERS = {name: os.environ.get(f"LADDERLOG_{name.upper()}") for name in ("kafka", "redis")}
+
+
+def server(name):
+    if not SERVERS[name]:
+        pytest.fail(f"this test needs a real {name}: use ./dev test, or the settings from ./dev up")
+    return SERVERS[name]
+
+
+def real_data(name):
+    if not DATA.is_dir():
+        pytest.skip(f"the real data sets are not in {DATA}")
+    return DATA / name
+
+
+def eventually(check, seconds=90):
+    """The first true value that `check` returns."""
+    deadline, last = time.monotonic() + seconds, None
+    while time.monotonic() < deadline:
+        try:
+            if last := check():
+                return last
+        except LadderlogError as error:
+            last = error
+        time.sleep(0.05)
+    pytest.fail(f"still {last!r} after {seconds} s")
+
+
+class Ran(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+def run_command(*words):
+    out, err = io.StringIO(), io.StringIO()
+    with redirect_stdout(out), redirect_stderr(err), pytest.raises(SystemExit) as ended:
+        main([str(word) for word in words])
+    return Ran(ended.value.code or 0, out.getvalue(), err.getvalue())
+
+
+class Site:
+    def __init__(self, folder, prefix, **servers):
+        self.folder = folder
+        folder.mkdir(exist_ok=True)
+        self.given = {"config": folder / "ladderlog.toml", "data": folder / "data", "prefix": prefix, **servers}
+        self.deployment = Deployment(Settings.given(**self.given))
+        self.processes = []
+
+    @property
+    def log(self):
+        return self.deployment.log
+
+    @property
+    def store(self):
+        return self.deployment.store
+
+    @property
+    def flags(self):
+        return [f"--{name}={value}" for name, value in self.given.items()]
+
+    def api(self):
+        return closing(Ladderlog(**self.given))
+
+    def write(self, name, text):
+        (self.folder / name).write_bytes(text.encode() if isinstance(text, str) else text)
+        return self.folder / name
+
+    def rules(self, toml):
+        self.write("ladderlog.toml", toml)
+
+    def attempt(self, *words):
+        return run_command(*self.flags, *words)
+
+    def run(self, *words):
+        ran = self.attempt(*words)
+        assert ran.code == 0, ran.err
+        return ran.out
+
+    def json(self, *words):
+        return json.loads(self.run(*words, "--format=json"))
+
+    def error(self, *words):
+        ran = self.attempt(*words)
+        assert (ran.code, ran.out) == (1, "")
+        assert "unexpected" not in ran.err
+        return ran.err
+
+    def table(self, board):
+        return [tuple(entry.values()) for entry in self.json("top", board, "--all")["entries"]]
+
+    def report(self, game, matches):
+        with self.api() as api:
+            api.report(game, matches)
+
+    def read(self, topic):
+        runs = scan(self.log, topic, 0, *self.log.bounds(topic))
+        return [value for records in runs for value in records.values]
+
+    def rejects(self):
+        return [REJECT.decode(value) for value in self.read(REJECTS)]
+
+    def start(self, *words):
+        """Run a command in a process group of its own. Its messages go to `messages`."""
+        with (self.folder / "messages").open("ab") as messages:
+            command = [sys.executable, "-m", "ladderlog", *self.flags, *map(str, words)]
+            self.processes.append(
+                subprocess.Popen(command, cwd=self.folder, stdout=messages, stderr=messages, process_group=0)
+            )
+        return self.processes[-1]
+
+    @property
+    def messages(self):
+        return (self.folder / "messages").read_text()
+
+    def close(self):
+        for process in self.processes:
+            process.terminate()
+            process.wait()
+        self.deployment.close()

@@ -1,0 +1,122 @@
+"""Seeded random games and ledgers, small enough that ties and clashes are common."""
+
+from contextlib import suppress
+
+from ladderlog.core.entries import identity
+from ladderlog.core.match import BadMatch, checked
+from ladderlog.core.rules import Rules
+from support.build import command, first_entry, match, ms, player, result
+from support.reference import season_of
+
+SYSTEMS = ["elo", "glicko2", "trueskill", "openskill"]
+TIES = ["score_difference", "score_for", "wins", "countback", "first"]
+PLAYERS = ["007", "7", "NA", "ann", "anna", "bob", "Zoë", "a:b", "{x}", "é", "z"]
+START_MS = ms("1969-12-20")
+STEP_MS = 6 * 86_400_000 + 1
+
+
+def random_rules(rng):
+    modes = {name: {"rating": {"system": rng.choice(SYSTEMS)}} for name in ("duel", "brawl")}
+    modes["casual"] = {"rating": {"system": "none"}}
+    boards = {}
+    for by in ("points", "score", "best", "latest", "rating"):
+        ties = rng.sample(TIES, rng.randrange(4))
+        boards[by] = {
+            "by": by,
+            "order": rng.choice(["descending", "descending", "ascending"]),
+            "ties": ties,
+            "mode": rng.choice(["duel", "brawl"] + [None, None] * (by != "rating")),
+            "countback_modes": rng.choice([None, ["brawl"]]) if "countback" in ties else None,
+        }
+    boards["points"]["points"] = rng.choice([{"draw": 0.5}, {"loss": -1.0}, [5.0, 2.5, 1.0]])
+    seasons = [None, {"every": "month", "timezone": "Asia/Tokyo"}, {"every": "year"}]
+    return Rules.model_validate(
+        {
+            "regions": ["eu", "na"],
+            "tokens": False,
+            "seasons": rng.choice(seasons),
+            "modes": modes,
+            "boards": boards,
+        }
+    )
+
+
+def random_time(rng):
+    return START_MS + rng.randrange(12) * STEP_MS
+
+
+def random_match(rng, rules, match_id):
+    while True:
+        sides = rng.choice([[1], [1, 1], [1, 1], [1, 1], [2, 2], [1, 2], [1, 1, 1, 1], [2, 1, 2]])
+        names, basis = rng.sample(PLAYERS, sum(sides)), rng.choice(["score", "place", "outcome"])
+        participants, team_scores = [], rng.random() < 0.3
+        for side, size in enumerate(sides):
+            stated = {
+                "place": {"place": rng.choice([1, 2, 3, 5, None])},
+                "outcome": {"outcome": rng.choice(["win", "draw", "loss"])},
+            }.get(basis, {})
+            scores = [None, 0.0, 1.0, 1.0, 2.0, 2.5, -0.001]
+            shared = rng.choice(scores)
+            participants += [
+                player(
+                    names.pop(),
+                    shared if team_scores else rng.choice(scores),
+                    team=f"team {side}" if size > 1 else None,
+                    left=rng.random() < 0.08,
+                    **stated,
+                )
+                for _ in range(size)
+            ]
+        where = {"mode": rng.choice(list(rules.modes)), "region": rng.choice([None, *rules.regions])}
+        with suppress(BadMatch):
+            return checked(match(match_id, random_time(rng), *participants, team_scores=team_scores, **where), rules)
+
+
+def random_entry(rng, rules, matches):
+    match_id, own_id = f"m{rng.randrange(matches)}", str(rng.random())
+    kind = rng.choices(["result", "correction", "void", "adjustment"], [14, 3, 1, 2])[0]
+    if kind == "result":
+        return result(random_match(rng, rules, match_id), rules)
+    if kind == "correction":
+        return command(kind, random_match(rng, rules, match_id), own_id)
+    if kind == "void":
+        return command(kind, {"match_id": match_id}, own_id)._replace(recorded_at=random_time(rng))
+    adjustment = {
+        "season": season_of(rules, random_time(rng)),
+        "region": rng.choice(["global", *rules.regions]),
+        "board": rng.choice(list(rules.boards)),
+        "player_id": rng.choice(PLAYERS),
+        "by": rng.choice([-3.0, 1.0, 0.5]),
+        "at": random_time(rng),
+    }
+    return command(kind, adjustment, own_id)
+
+
+def random_ledger(rng, rules, size=90):
+    """Entries of every kind, some in batches that may never end, and some delivered again."""
+    entries, batches = [first_entry(rules)], {}
+    while len(entries) < size:
+        entry, roll = random_entry(rng, rules, size), rng.random()
+        if roll < 0.08:
+            start = rng.randrange(len(entries))
+            entries += entries[start : start + rng.randint(1, 4)]
+        elif roll < 0.3:
+            batch = rng.choice([*batches, identity(entry.id)])
+            batches.setdefault(batch, set()).add(entry.id)
+            entries.append(entry._replace(batch=batch))
+        elif roll < 0.38 and batches:
+            batch = rng.choice(list(batches))
+            count = len(batches.pop(batch)) + (rng.random() < 0.1)
+            entries.append(command("commit", {"entries": count}, batch.hex(), batch=batch))
+        else:
+            entries.append(entry)
+    return entries
+
+
+def random_runs(rng, items):
+    """The items, cut at random."""
+    longest, start = rng.choice([1, 5, 30, len(items)]), 0
+    while start < len(items):
+        end = start + rng.randint(1, longest)
+        yield items[start:end]
+        start = end
