@@ -10,6 +10,8 @@ import numba
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
+
 
 @cache
 def source_stamp(package: str) -> str:
@@ -22,8 +24,11 @@ def source_stamp(package: str) -> str:
 def kernel(function: F) -> F:
     """Compile on first use. A kernel may use the kernels and constants of its own package only.
 
+    It cannot allocate arrays: Numba's runtime is off, since counting references to each array at
+    each call took longer than the arithmetic.
+
     Numba drops cached code when the kernel's own file changes, but not when one that it calls
     does. It names the cache after the function, so the whole package's stamp goes in that name.
     """
     function.__qualname__ += "_" + source_stamp(function.__module__.rpartition(".")[0])
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(F, numba.njit(**_OPTIONS)(function))

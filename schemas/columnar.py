@@ -7,7 +7,7 @@ no one else writes.
 
 import io
 from collections.abc import Sequence
-from itertools import compress
+from itertools import compress, repeat
 from typing import Any
 
 import fastavro
@@ -50,9 +50,12 @@ _HEADER = _container_header()
 
 
 def decode_entries(offsets: Sequence[int], values: Sequence[bytes | None], end: int) -> Entries:
-    is_report = [value is not None and value.startswith(_REPORT_STARTS) for value in values]
-    at = np.array(offsets, np.int64)
-    mask = np.array(is_report, np.bool_)
+    values = [value or b"" for value in values]
+    is_report = bytes(map(bytes.startswith, values, repeat(_REPORT_STARTS)))
+    at, mask = (
+        pl.Series(offsets, dtype=pl.Int64).to_numpy(),
+        np.frombuffer(is_report, np.bool_),
+    )
     try:
         others = [(offsets[i], decode_entry(values[i])) for i in np.flatnonzero(~mask).tolist()]
         reports = _decode_reports(at[mask], list(compress(values, is_report)))

@@ -28,7 +28,11 @@ def new_site(tmp_path):
     sites = []
 
     def make(*names, **given):
-        given = {"prefix": f"test-{uuid.uuid4().hex[:12]}"} | {name: server(name) for name in names} | given
+        given = (
+            {"prefix": f"test-{uuid.uuid4().hex[:12]}"}
+            | {name: server(name) for name in names}
+            | given
+        )
         sites.append(Site(tmp_path / f"site{len(sites)}", **given))
         used.update(names)
         return sites[-1]

@@ -28,14 +28,15 @@ def encode(fields: list[Ints], end_mark: int) -> list[bytes]:
     """A key for each row of the fields."""
     matrix = np.stack(fields, axis=1, dtype=np.int64)
     out = np.empty(matrix.size * 9 + len(matrix), np.uint8)
-    ends = _write(matrix, ZERO, end_mark, out).tolist()
-    data = out[: ends[-1]].tobytes()
-    return [data[start:end] for start, end in pairwise(ends)]
+    ends = np.empty(len(matrix), np.int64)
+    _write(matrix, ZERO, end_mark, out, ends)
+    data = out[: ends.max(initial=0)].tobytes()
+    return [data[start:end] for start, end in pairwise([0, *ends.tolist()])]
 
 
 @kernel
-def _write(matrix: Ints, zero: int, end_mark: int, out: NDArray[np.uint8]) -> Ints:
-    ends, at = np.zeros(len(matrix) + 1, np.int64), 0
+def _write(matrix: Ints, zero: int, end_mark: int, out: NDArray[np.uint8], ends: Ints) -> None:
+    at = 0
     for row in range(len(matrix)):
         for value in matrix[row]:
             if value == OMIT:
@@ -49,5 +50,4 @@ def _write(matrix: Ints, zero: int, end_mark: int, out: NDArray[np.uint8]) -> In
             at += 1 + length
         out[at] = end_mark
         at += 1
-        ends[row + 1] = at
-    return ends
+        ends[row] = at

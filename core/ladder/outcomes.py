@@ -5,6 +5,7 @@ import polars as pl
 
 from ..arrays import Bools, Ints
 from ..compiled import kernel
+from ..match import MAX_PARTICIPANTS
 
 NO_OUTCOME, WIN, DRAW, LOSS = range(4)
 NO_PLACE = 0
@@ -40,12 +41,14 @@ def with_outcomes(rows: pl.DataFrame) -> pl.DataFrame:
     }
     reported = [column.to_numpy(writable=True) for column in given]
     flags = [rows[name].to_numpy(writable=True) for name in ("left", "team_scores")]
-    _settle(starts, *reported, *flags, *derived.values())  # pyright: ignore[reportCallIssue]
+    sides = np.empty((MAX_PARTICIPANTS, 3), np.int64)
+    _settle(sides, starts, *reported, *flags, *derived.values())  # pyright: ignore[reportCallIssue]
     return rows.hstack(pl.DataFrame(derived))
 
 
 @kernel
 def _settle(
+    sides: Ints,
     starts: Ints,
     team: Ints,
     stated_place: Ints,
@@ -60,7 +63,6 @@ def _settle(
     margin: Ints,
     opposed: Bools,
 ) -> None:
-    sides = np.empty((len(team), 3), np.int64)
     for match in range(len(starts) - 1):
         seats = range(starts[match], starts[match + 1])
         count, by_place, by_outcome = 0, False, False

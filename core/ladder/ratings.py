@@ -4,6 +4,7 @@ import numpy as np
 
 from ..arrays import Bools, Floats, grown
 from ..ratings import repair
+from ..ratings.rate import new_room
 from ..ratings.row import ROW, Settings
 from .segment import Columns, Segment
 
@@ -41,7 +42,9 @@ class Repair:
     def replay(self, plays: Columns, redone: Bools) -> None:
         """Writes to the `before` and `shown` of the plays."""
         settings, rows = self._ratings.settings, self._ratings.rows
-        horizon_ms = repair.replay(settings, self._stretch(plays), rows, self._changed, redone)
+        horizon_ms = repair.replay(
+            settings, self._stretch(plays), rows, self._changed, redone, new_room()
+        )
         self._horizon_ms = max(self._horizon_ms, horizon_ms)
 
     def _stretch(self, plays: Columns) -> repair.Stretch:

@@ -48,8 +48,9 @@ def _redo(history: History, at: int, repairs: list[Repair], boards: Boards) -> N
     counts, counted, times_ms = plays["counts"], plays["counted"], plays["ended_at"]
     plays["new"] = new = counts & ~counted
     # A new match may sort before a counted one of the same time, which then stays the latest.
-    plays["beside_new"] = beside_new = counts.copy()
-    beside_new[counts & counted] = np.isin(times_ms[counts & counted], times_ms[new])
+    moment = np.cumsum(np.diff(times_ms, prepend=times_ms[0]) > 0)
+    has_new = np.bincount(moment[new], minlength=len(moment)) > 0
+    plays["beside_new"] = beside_new = counts & has_new[moment] if segment.is_pending else new
     boards.count(plays.where(beside_new | redone))
     boards.uncount(plays.where(counted & ~counts))
     before = dict(zip(ROW, plays["before"], strict=True))

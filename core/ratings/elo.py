@@ -9,12 +9,12 @@ from .sides import SIZE, TOTAL, share, sum_sides
 
 
 @kernel
-def elo(settings: Settings, lobby: Floats, side: Ints, rank: Ints) -> None:
+def elo(settings: Settings, lobby: Floats, side: Ints, rank: Ints, sums: Floats) -> None:
     """Each player gains K (S - E), averaged over the opposing sides.
 
     E = 1 / (1 + 10^((theirs - ours) / 400)), where a side is rated by its mean.
     """
-    sums = sum_sides(lobby, side, len(rank), 0.0)
+    sum_sides(lobby, side, sums, 0.0)
     for i in range(len(lobby)):
         ours, surprise = int(side[i]), 0.0
         for theirs in range(len(rank)):

@@ -11,7 +11,9 @@ SCALE = 173.7178
 
 
 @kernel
-def glicko2(settings: Settings, lobby: Floats, side: Ints, rank: Ints, time_ms: int) -> None:
+def glicko2(
+    settings: Settings, lobby: Floats, side: Ints, rank: Ints, sums: Floats, time_ms: int
+) -> None:
     """A match is one game against each opposing side, at the gap between the sides' means.
 
     Deviation grows as phi^2 += sigma^2 for each period since the player's last match, fractions
@@ -22,7 +24,7 @@ def glicko2(settings: Settings, lobby: Floats, side: Ints, rank: Ints, time_ms: 
         if idle_periods > 0:
             aged = lobby[i, UNCERTAINTY] ** 2 + idle_periods * (lobby[i, VOLATILITY] * SCALE) ** 2
             lobby[i, UNCERTAINTY] = min(math.sqrt(aged), settings.uncertainty)
-    sums = sum_sides(lobby, side, len(rank), 0.0)
+    sum_sides(lobby, side, sums, 0.0)
     for i in range(len(lobby)):
         ours, information, surprise = int(side[i]), 0.0, 0.0
         for theirs in range(len(rank)):

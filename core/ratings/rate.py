@@ -1,7 +1,12 @@
 """Rates one match, under any system."""
 
+from typing import NamedTuple
+
+import numpy as np
+
 from ..arrays import Bools, Floats, Ints
 from ..compiled import kernel
+from ..match import MAX_PARTICIPANTS
 from .elo import elo
 from .glicko2 import glicko2
 from .openskill import openskill
@@ -17,37 +22,58 @@ from .row import (
     VOLATILITY,
     Settings,
 )
+from .sides import SUMS_WIDTH
 from .trueskill import trueskill
 
 WIDTH = len(ROW)
 
 
+class Room(NamedTuple):
+    """Space in which to rate any match."""
+
+    lobby: Floats
+    rank: Ints
+    sums: Floats
+    before: Floats
+    as_last: Floats
+
+
+def new_room() -> Room:
+    lobby, before, as_last = np.empty((3, MAX_PARTICIPANTS, WIDTH))
+    rank, sums = np.empty(MAX_PARTICIPANTS, np.int64), np.empty((MAX_PARTICIPANTS, SUMS_WIDTH))
+    return Room(lobby, rank, sums, before, as_last)
+
+
 @kernel
-def rate(
-    settings: Settings, lobby: Floats, side: Ints, rank: Ints, left: Bools, time_ms: int
-) -> None:
-    """Move each row of `lobby` from before the match to after it. A newcomer's row is all zeros.
+def rate(settings: Settings, room: Room, side: Ints, sides: int, left: Bools, time_ms: int) -> None:
+    """Move the room's lobby from before the match to after it. A newcomer's row is all zeros.
 
     A player who left is rated as if their side had come last, and the others by what happened.
     """
-    anyone_left = False
+    lobby, rank, sums = room.lobby[: len(side)], room.rank[:sides], room.sums[:sides]
     for i in range(len(lobby)):
-        anyone_left |= left[i]
         if lobby[i, GAMES] == 0:
             lobby[i, VALUE] = settings.value
             lobby[i, UNCERTAINTY] = settings.uncertainty
             lobby[i, VOLATILITY] = settings.volatility
-    before = lobby.copy() if anyone_left else lobby
-    _update(settings, lobby, side, rank, time_ms)
+        _copy_row(lobby, room.before, i)
+    _update(settings, lobby, side, rank, sums, time_ms)
     for i in range(len(lobby)):
-        if left[i]:
-            as_last, demoted = before.copy(), rank.copy()
-            demoted[side[i]] = len(rank) if _has_stayer(side, left, side[i]) else rank[side[i]]
-            _update(settings, as_last, side, demoted, time_ms)
-            for column in range(WIDTH):
-                lobby[i, column] = as_last[i, column]
+        if left[i] and _has_stayer(side, left, side[i]):
+            for other in range(len(lobby)):
+                _copy_row(room.before, room.as_last, other)
+            true_rank, rank[side[i]] = rank[side[i]], sides
+            _update(settings, room.as_last[: len(side)], side, rank, sums, time_ms)
+            rank[side[i]] = true_rank
+            _copy_row(room.as_last, lobby, i)
         lobby[i, GAMES] += 1
         lobby[i, LAST_PLAYED] = time_ms
+
+
+@kernel
+def _copy_row(source: Floats, target: Floats, i: int) -> None:
+    for column in range(WIDTH):
+        target[i, column] = source[i, column]
 
 
 @kernel
@@ -66,12 +92,14 @@ def _has_stayer(side: Ints, left: Bools, one: int) -> bool:
 
 
 @kernel
-def _update(settings: Settings, lobby: Floats, side: Ints, rank: Ints, time_ms: int) -> None:
+def _update(
+    settings: Settings, lobby: Floats, side: Ints, rank: Ints, sums: Floats, time_ms: int
+) -> None:
     if settings.system == ELO:
-        elo(settings, lobby, side, rank)
+        elo(settings, lobby, side, rank, sums)
     elif settings.system == GLICKO2:
-        glicko2(settings, lobby, side, rank, time_ms)
+        glicko2(settings, lobby, side, rank, sums, time_ms)
     elif settings.system == TRUESKILL:
-        trueskill(settings, lobby, side, rank)
+        trueskill(settings, lobby, side, rank, sums)
     else:
-        openskill(settings, lobby, side, rank)
+        openskill(settings, lobby, side, rank, sums)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints
 from ..compiled import kernel
-from .rate import WIDTH, rate, shown
+from .rate import WIDTH, Room, rate, shown
 from .row import GAMES, LAST_PLAYED, UNCERTAINTY, VALUE, Settings
 
 UNSEEN, WAITING, REWOUND = range(3)
@@ -61,7 +61,7 @@ def rewind(stretch: Stretch, ratings: Floats, state: Ints) -> tuple[int, float]:
 
 @kernel
 def replay(
-    settings: Settings, stretch: Stretch, ratings: Floats, changed: Bools, redone: Bools
+    settings: Settings, stretch: Stretch, ratings: Floats, changed: Bools, redone: Bools, room: Room
 ) -> float:
     """Redo what needs it, marking those participations in `redone` and their players in `changed`.
 
@@ -69,7 +69,6 @@ def replay(
     Returns the latest time at which a newly changed player has played.
     """
     rows = len(stretch.player)
-    lobby, rank = np.empty((rows, WIDTH)), np.empty(rows, np.int64)
     horizon_ms, start, is_stale = -np.inf, 0, False
     for last in range(rows):
         is_stale |= stretch.counts[last] != stretch.counted[last] or changed[stretch.player[last]]
@@ -78,7 +77,7 @@ def replay(
         if is_stale and stretch.rated[last] and (stretch.counts[last] or stretch.counted[last]):
             horizon_ms = max(horizon_ms, _enter(stretch, start, last + 1, ratings, changed))
             if stretch.counts[last]:
-                _play(settings, stretch, start, last + 1, ratings, lobby, rank)
+                _play(settings, stretch, start, last + 1, ratings, room)
                 for i in range(start, last + 1):
                     redone[i] = True
         start, is_stale = last + 1, False
@@ -101,24 +100,17 @@ def _enter(stretch: Stretch, start: int, end: int, ratings: Floats, changed: Boo
 
 @kernel
 def _play(
-    settings: Settings,
-    stretch: Stretch,
-    start: int,
-    end: int,
-    ratings: Floats,
-    lobby: Floats,
-    rank: Ints,
+    settings: Settings, stretch: Stretch, start: int, end: int, ratings: Floats, room: Room
 ) -> None:
-    sides = 0
+    lobby, rank, sides = room.lobby, room.rank, 0
     for i in range(start, end):
         rank[stretch.side[i]] = stretch.rank[i]
         sides = max(sides, stretch.side[i] + 1)
         for column in range(WIDTH):
-            lobby[i - start, column] = stretch.before[column, i] = ratings[
-                stretch.player[i], column
-            ]
+            stretch.before[column, i] = ratings[stretch.player[i], column]
+            lobby[i - start, column] = stretch.before[column, i]
     side, left = stretch.side[start:end], stretch.left[start:end]
-    rate(settings, lobby[: end - start], side, rank[:sides], left, stretch.ended_at[start])
+    rate(settings, room, side, sides, left, stretch.ended_at[start])
     for i in range(start, end):
         stretch.shown[i] = shown(settings, lobby[i - start, VALUE], lobby[i - start, UNCERTAINTY])
         for column in range(WIDTH):

@@ -1,7 +1,8 @@
 """What every rating system shares: a player's rating row, and its settings as a kernel takes them.
 
 A system's kernel gets a `lobby` with a row for each player, each player's `side` (0, 1, ...), and
-each side's `rank` (lower is better, equal is a tie). It updates the lobby in place.
+each side's `rank` (lower is better, equal is a tie). It updates the lobby in place, and keeps its
+working in `sums`, which has a row for each side.
 """
 
 from statistics import NormalDist

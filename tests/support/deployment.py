@@ -67,7 +67,12 @@ class Site:
     def __init__(self, folder, prefix, **servers):
         self.folder = folder
         folder.mkdir(exist_ok=True)
-        self.given = {"config": folder / "ladderlog.toml", "data": folder / "data", "prefix": prefix, **servers}
+        self.given = {
+            "config": folder / "ladderlog.toml",
+            "data": folder / "data",
+            "prefix": prefix,
+            **servers,
+        }
         self.deployment = Deployment(Settings.given(**self.given))
         self.processes = []
 
@@ -129,7 +134,9 @@ class Site:
         with (self.folder / "messages").open("ab") as messages:
             command = [sys.executable, "-m", "ladderlog", *self.flags, *map(str, words)]
             self.processes.append(
-                subprocess.Popen(command, cwd=self.folder, stdout=messages, stderr=messages, process_group=0)
+                subprocess.Popen(
+                    command, cwd=self.folder, stdout=messages, stderr=messages, process_group=0
+                )
             )
         return self.processes[-1]
 

@@ -150,12 +150,16 @@ def standing(board, plays, everywhere, adjustments):
     elif board.by == "rating" and plays:
         score, times = everywhere[-1].rating, [everywhere[-1].time]
     elif board.by != "rating" and scored:
-        chosen = min(scored, key=lambda play: sign * play.score) if board.by == "best" else scored[-1]
+        chosen = (
+            min(scored, key=lambda play: sign * play.score) if board.by == "best" else scored[-1]
+        )
         score, times = chosen.score, [chosen.time]
     else:
         return None
     score += sum(exact(one["by"]) for one in adjustments)
-    counted_back = [p for p in plays if board.countback_modes is None or p.mode in board.countback_modes]
+    counted_back = [
+        p for p in plays if board.countback_modes is None or p.mode in board.countback_modes
+    ]
     places = Counter(play.place for play in counted_back)
     ties = {
         "first": max(times + [one["at"] for one in adjustments]),
@@ -176,7 +180,9 @@ def table(board, mode, region, plays, adjustments):
     standings = {}
     for player in {play.player for play in here} | {one["player_id"] for one in adjustments}:
         own = [[play for play in some if play.player == player] for some in (here, plays)]
-        if found := standing(board, *own, [one for one in adjustments if one["player_id"] == player]):
+        if found := standing(
+            board, *own, [one for one in adjustments if one["player_id"] == player]
+        ):
             standings[player] = found
     ranks = {
         player: 1 + sum(other < key for _, other in standings.values())
@@ -200,7 +206,9 @@ def reference_ladder(entries):
     for season in {*seasons, *(one["season"] for one in adjustments)}:
         for region in ("global", *rules.regions):
             for name, board in rules.boards.items():
-                own = [one for one in adjustments if (one["season"], one["board"]) == (season, name)]
+                own = [
+                    one for one in adjustments if (one["season"], one["board"]) == (season, name)
+                ]
                 if rows := table(board, rules.mode_of(board), region, seasons[season], own):
                     tables[f"{season}:{region}:{name}"] = rows
     return tables, ratings

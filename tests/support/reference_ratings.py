@@ -43,7 +43,10 @@ def rate(rating, teams, ranks, time_ms):
     """The rows of each team after the match."""
     rated = globals()[f"_{rating.system}"](rating, teams, ranks, time_ms)
     return [
-        [Row(*new)._replace(games=old.games + 1, last_played=time_ms) for old, new in zip(*pair, strict=True)]
+        [
+            Row(*new)._replace(games=old.games + 1, last_played=time_ms)
+            for old, new in zip(*pair, strict=True)
+        ]
         for pair in zip(teams, rated, strict=True)
     ]
 
@@ -99,7 +102,9 @@ def _glicko2(rating, teams, ranks, time_ms):
 def _trueskill(rating, teams, ranks, _):
     normal = NormalDist()
     backend = (lambda x: math.erfc(-x / math.sqrt(2)) / 2, normal.pdf, normal.inv_cdf)
-    env = trueskill.TrueSkill(rating.mu, rating.sigma, rating.beta, rating.tau, rating.draw_probability, backend)
+    env = trueskill.TrueSkill(
+        rating.mu, rating.sigma, rating.beta, rating.tau, rating.draw_probability, backend
+    )
 
     def standing(team):
         total = sum(row.value for row in teams[team])
@@ -107,8 +112,12 @@ def _trueskill(rating, teams, ranks, _):
         return ranks[team], round(-total, 8), round(-variance, 8), -len(teams[team])
 
     order = sorted(range(len(teams)), key=standing)
-    groups = [[trueskill.Rating(row.value, row.uncertainty) for row in teams[team]] for team in order]
-    after = dict(zip(order, env.rate(groups, [ranks[team] for team in order], min_delta=1e-12), strict=True))
+    groups = [
+        [trueskill.Rating(row.value, row.uncertainty) for row in teams[team]] for team in order
+    ]
+    after = dict(
+        zip(order, env.rate(groups, [ranks[team] for team in order], min_delta=1e-12), strict=True)
+    )
 
     def update(row, ours):
         """The mean of what the row would get in the place of each team that equals its own."""
@@ -118,7 +127,9 @@ def _trueskill(rating, teams, ranks, _):
             its_variance = old.uncertainty**2 + rating.tau**2
             pulls.append((new.mu - old.value) / its_variance)
             shrinks.append((its_variance - new.sigma**2) / its_variance**2)
-        return row.value + variance * fmean(pulls), math.sqrt(variance - variance**2 * fmean(shrinks))
+        return row.value + variance * fmean(pulls), math.sqrt(
+            variance - variance**2 * fmean(shrinks)
+        )
 
     return [[update(row, ours) for row in team] for ours, team in enumerate(teams)]
 

@@ -67,9 +67,15 @@ def random_match(rng, rules, match_id):
                 )
                 for _ in range(size)
             ]
-        where = {"mode": rng.choice(list(rules.modes)), "region": rng.choice([None, *rules.regions])}
+        where = {
+            "mode": rng.choice(list(rules.modes)),
+            "region": rng.choice([None, *rules.regions]),
+        }
         with suppress(BadMatch):
-            return checked(match(match_id, random_time(rng), *participants, team_scores=team_scores, **where), rules)
+            return checked(
+                match(match_id, random_time(rng), *participants, team_scores=team_scores, **where),
+                rules,
+            )
 
 
 def random_entry(rng, rules, matches):

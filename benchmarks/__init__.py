@@ -1,0 +1,1 @@
+"""Benchmarks on real Kafka and Redis. Run them with `./dev bench`."""

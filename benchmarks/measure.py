@@ -1,0 +1,45 @@
+"""Times work in a process of its own."""
+
+import multiprocessing
+import re
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_mb: float
+
+
+class Figure(NamedTuple):
+    work: str
+    seconds: float
+    baseline_seconds: float
+    times_faster: float
+    target: str
+    met: bool
+    peak_mb: int | None = None
+
+
+def cost_of(work: Callable[..., Any], *arguments: Any) -> Cost:
+    """The clock starts once the new process has imported the work's module."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_measured, work, *arguments).result()
+
+
+def typical(costs: list[Cost]) -> Cost:
+    """The median time, and the highest peak."""
+    return Cost(median(cost.seconds for cost in costs), max(cost.peak_mb for cost in costs))
+
+
+def _measured(work: Callable[..., Any], *arguments: Any) -> Cost:
+    start = time.perf_counter()
+    work(*arguments)
+    seconds = time.perf_counter() - start
+    # Not getrusage, whose peak starts from the size of the parent.
+    peak_kb = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
+    return Cost(seconds, int(peak_kb[1]) * 1024 / 1e6)
