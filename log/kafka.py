@@ -73,9 +73,17 @@ class KafkaLog:
         return TopicInfo(str(found.topic_id), len(found.partitions))
 
     def bounds(self, topic: Topic, partition: int = 0) -> tuple[int, int]:
+        where = TopicPartition(self._name(topic), partition)
+
+        def ask() -> tuple[int, int]:
+            try:
+                return self._offsets.get_watermark_offsets(where, timeout=TIMEOUT_S)
+            except KafkaException:
+                vars(self).pop("_offsets").close()  # it would remember that the topic is unknown
+                raise
+
         with self._errors():
-            where = TopicPartition(self._name(topic), partition)
-            return _patiently(lambda: self._offsets.get_watermark_offsets(where, timeout=TIMEOUT_S))
+            return _patiently(ask)
 
     def append(self, topic: Topic, records: Iterable[Record]) -> None:
         failures: list[KafkaError] = []  # `flush` counts a failed record as done

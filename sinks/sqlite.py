@@ -44,16 +44,17 @@ class SqliteStore:
             return [_version(db, layout, shard) for shard in range(layout.shards)]
 
     def write(self, layout: Layout, writes: Sequence[Write]) -> bool:
+        applied = 0
         with self._database.transaction("write") as db:
-            due = [
-                write for write in writes if (_version(db, layout, write.shard) or "") == write.base
-            ]
-            for write in due:
+            for write in writes:
+                if (_version(db, layout, write.shard) or "") != write.base:
+                    continue
+                applied += 1
                 for change in write.changes:
                     _apply(db, layout, write.shard, change)
                 row = layout.generation, write.shard, self._name(layout.game), write.version
                 db.execute("REPLACE INTO shards VALUES (?, ?, ?, ?)", row)
-        return len(due) == len(writes)
+        return applied == len(writes)
 
     def claim(self, layout: Layout) -> None:
         with self._database.transaction("write") as db:

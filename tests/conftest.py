@@ -1,6 +1,7 @@
 import os
 import socket
 import subprocess
+import time
 import uuid
 
 import pytest
@@ -61,6 +62,15 @@ def site(request, new_site):
 @pytest.fixture
 def embedded(new_site):
     return new_site()
+
+
+@pytest.fixture
+def in_tokyo():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "JST-9")
+        time.tzset()
+        yield
+    time.tzset()
 
 
 @pytest.fixture

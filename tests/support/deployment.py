@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import closing, redirect_stderr, redirect_stdout
+from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
@@ -107,7 +108,7 @@ class Site:
         return ran.out
 
     def json(self, *words):
-        return json.loads(self.run(*words, "--format=json"))
+        return json.loads(self.run(*words, "--format=json"), parse_float=Decimal)
 
     def error(self, *words):
         ran = self.attempt(*words)

@@ -1,0 +1,52 @@
+# Kafka, Redis and the flows on one machine. See docs/operating.md.
+name: ladderlog
+
+services:
+  kafka:
+    image: apache/kafka:4.1.1
+    ports: ["127.0.0.1:9092:9092"]
+    volumes: ["kafka:/var/lib/kafka/data"]
+    environment:
+      CLUSTER_ID: ladderlog-composition-A
+      KAFKA_NODE_ID: 1
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_INTER_BROKER_LISTENER_NAME: INSIDE
+      KAFKA_LISTENERS: INSIDE://:29092,HOST://:9092,CONTROLLER://localhost:9093
+      KAFKA_ADVERTISED_LISTENERS: INSIDE://kafka:29092,HOST://127.0.0.1:9092
+      KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: INSIDE:PLAINTEXT,HOST:PLAINTEXT,CONTROLLER:PLAINTEXT
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
+    healthcheck:
+      test: [CMD, /opt/kafka/bin/kafka-topics.sh, --bootstrap-server, "kafka:29092", --list]
+      interval: 10s
+      timeout: 20s
+      retries: 12
+
+  redis:
+    image: redis:7
+    command: [redis-server, --maxmemory-policy, noeviction]
+    ports: ["127.0.0.1:6379:6379"]
+    healthcheck:
+      test: [CMD, redis-cli, ping]
+      interval: 5s
+
+  flows:
+    build: { context: ., dockerfile: deploy/Dockerfile }
+    restart: unless-stopped
+    environment:
+      LADDERLOG_KAFKA: kafka:29092
+      LADDERLOG_REDIS: redis://redis:6379
+    volumes:
+      - ${LADDERLOG_FOLDER:-./examples/league}:/home/ladderlog:ro
+      - data:/data
+    depends_on:
+      kafka: { condition: service_healthy }
+      redis: { condition: service_healthy }
+
+volumes:
+  kafka:
+  data:

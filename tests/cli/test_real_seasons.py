@@ -1,0 +1,61 @@
+"""Real seasons against their published tables."""
+
+import csv
+from decimal import Decimal
+from itertools import groupby
+from operator import itemgetter
+
+import pytest
+
+from support.deployment import real_data
+
+LEAGUE = """
+[games.league.boards.table]
+by = "points"
+ties = ["score_difference", "score_for"]
+"""
+LEAGUE_COLUMNS = "ended_at=Date player_a=HomeTeam player_b=AwayTeam score_a=FTHG score_b=FTAG"
+FORMULA1 = """
+[games.f1]
+seasons.every = "year"
+modes = { race.rating.system = "trueskill", sprint.rating.system = "none" }
+boards.drivers = { by = "score", ties = ["countback"], countback_modes = ["race"] }
+"""
+FORMULA1_COLUMNS = "ended_at=race_date mode=session place=position player_id=driver_id score=points"
+
+
+def maps(columns):
+    return [f"--map={pair}" for pair in columns.split()]
+
+
+def published(name):
+    with real_data(name).open(encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.mark.parametrize(
+    ("season", "deductions"), [("1112", {}), ("2324", {"Everton": -8, "Nott'm Forest": -4})]
+)
+def test_a_league_season(site, season, deductions):
+    site.rules(LEAGUE)
+    file = real_data(f"league/season-{season}.csv")
+    assert site.json("import", "league", file, *maps(LEAGUE_COLUMNS))["added"] == 380
+    for team, points in deductions.items():
+        site.run("adjust", "league:all:global", team, "--by", points, "--reason", "Overspending")
+    rows = published(f"league/expected_{season}.csv")
+    expected = [(int(row["rank"]), row["team"], int(row["points"])) for row in rows]
+    assert site.table("league:all:global") == expected
+
+
+def test_formula1(site):
+    site.rules(FORMULA1)
+    site.run("import", "f1", real_data("formula1/results.csv"), *maps(FORMULA1_COLUMNS))
+    seasons = groupby(published("formula1/standings.csv"), itemgetter("season"))
+    expected = {
+        season: [(row["driver_id"], Decimal(row["points"])) for row in rows]
+        for season, rows in seasons
+    }
+    assert len(expected) == 26
+    for season, drivers in expected.items():
+        table = [entry[1:] for entry in site.table(f"f1:{season}:global")]
+        assert [entry for entry in table if entry[1] or entry in drivers] == drivers, season

@@ -1,0 +1,94 @@
+"""Running flows, under SIGKILL and a failing Redis."""
+
+import os
+import random
+import re
+import signal
+
+import pytest
+
+from ladderlog.log.log import ledger
+from support.build import duel, ladder_of, rules, tables
+from support.deployment import eventually
+
+RULES = 'tokens = false\nmodes.duel.rating.system = "elo"\nboards.skill.by = "rating"'
+BOARD = "arena:all:global"
+
+
+def duels(count):
+    rng, players = random.Random(0), [f"p{at}" for at in range(200)]
+    return [duel(f"m{at}", rng.randrange(10**6), *rng.sample(players, 2)) for at in range(count)]
+
+
+def await_ladder_of(site, matches):
+    expected = tables(ladder_of(rules(RULES), *matches))["all:global:skill"]
+    with site.api() as api:
+        eventually(lambda: api.top(BOARD, None).entries == expected)
+
+
+def flow_pids(site):
+    return {
+        name: int(pid) for name, pid in re.findall(r"(\w+) started as process (\d+)", site.messages)
+    }
+
+
+def test_killed_flows_come_back_to_the_same_ladder(site):
+    site.rules(f"[games.arena]\n{RULES}")
+    matches, supervisor = duels(30_000), site.start("run")
+    site.report("arena", matches[:100])
+    await_ladder_of(site, matches[:100])
+
+    def kill_at_work(kill, backlog):
+        before = site.log.bounds(ledger("arena"))[1]
+        site.report("arena", backlog)
+        eventually(lambda: site.log.bounds(ledger("arena"))[1] > before)
+        kill()
+
+    def kill_the_flows():
+        for pid in flow_pids(site).values():
+            os.kill(pid, signal.SIGKILL)
+
+    kill_at_work(kill_the_flows, matches[100:15_000])
+    await_ladder_of(site, matches[:15_000])
+    kill_at_work(lambda: os.killpg(supervisor.pid, signal.SIGKILL), matches[15_000:])
+    site.run("run", "--until-idle")
+    await_ladder_of(site, matches)
+
+
+@pytest.mark.parametrize("log", [(), ("kafka",)], ids=["embedded log", "kafka"])
+def test_a_flushed_or_restarted_redis_is_refilled(new_site, own_redis, log):
+    site, matches = new_site(*log, redis=own_redis.url), duels(300)
+    site.rules(f"[games.arena]\n{RULES}")
+    site.start("run")
+    site.report("arena", matches[:200])
+    await_ladder_of(site, matches[:200])
+    own_redis.client.flushall()
+    await_ladder_of(site, matches[:200])
+    own_redis.kill()
+    site.report("arena", matches[200:])
+    eventually(lambda: "ladder will start again: cannot reach Redis" in site.messages)
+    own_redis.start()
+    await_ladder_of(site, matches)
+
+
+def test_a_deleted_embedded_store_is_refilled(embedded):
+    embedded.rules(f"[games.arena]\n{RULES}")
+    embedded.report("arena", duels(50))
+    embedded.run("run", "--until-idle")
+    for file in embedded.given["data"].glob("store.sqlite*"):
+        file.unlink()
+    embedded.run("run", "--until-idle")
+    await_ladder_of(embedded, duels(50))
+
+
+def test_a_command_waits_for_the_running_flows_which_stop_cleanly(site):
+    site.rules(f"[games.arena]\n{RULES}")
+    supervisor = site.start("run")
+    site.report("arena", [duel("m", 1, "a", "b")])
+    await_ladder_of(site, [duel("m", 1, "a", "b")])
+    site.run("adjust", BOARD, "b", "--by=100", "--reason=test")
+    assert site.table(BOARD) == [(1, "b", 1584), (2, "a", 1516)]
+    supervisor.terminate()
+    assert supervisor.wait(30) == 0
+    assert "Traceback" not in site.messages
+    assert site.store.lease("ladder", "next", 1)

@@ -1,0 +1,191 @@
+"""Result files, as people save them."""
+
+import csv
+import io
+import json
+from datetime import datetime
+from pathlib import Path
+from unicodedata import normalize
+
+import fastavro
+import polars as pl
+import pytest
+
+from ladderlog import Invalid
+from ladderlog.log.files import table
+from ladderlog.log.files.fields import FileOptions
+from ladderlog.log.files.results import read_results
+from support.build import ms, rules
+
+HEADER = "ended_at,player_a,player_b,score_a,score_b\n"
+CLEAN = HEADER + "2026-03-01,Zoë,007,1234.5,2\n2026-03-25,NA,7,0,0\n"
+ROWS = list(csv.DictReader(io.StringIO(CLEAN)))
+
+
+def read(content, name="results.csv", **options):
+    if content is not None:
+        Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return read_results(Path(name), FileOptions(**options), rules())
+
+
+def summary(found):
+    assert found.bad == []
+    return [
+        (match["ended_at"], {one["player_id"]: one["score"] for one in match["participants"]})
+        for match in found.matches
+    ]
+
+
+def dated(first, second):
+    return CLEAN.replace("2026-03-01", first).replace("2026-03-25", second)
+
+
+def test_ids_are_text():
+    assert summary(read(CLEAN)) == [
+        (ms("2026-03-01"), {"Zoë": 1234.5, "007": 2}),
+        (ms("2026-03-25"), {"NA": 0, "7": 0}),
+    ]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", ";").replace("1234.5", "1.234,5"),
+        CLEAN.replace("1234.5", '"1,234.5"'),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ", "),
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", "\n\n,,,,\n"),
+        CLEAN.replace("\n", ",,\n"),
+        "Spring cup, final results\n\n" + CLEAN,
+        "sep=,\n" + CLEAN,
+        CLEAN.replace(HEADER, "Ended At,PLAYER_A,player-b,ScoreA, Score B\n"),
+        normalize("NFD", CLEAN),
+        dated("01/03/2026", "25/03/2026"),
+        dated("3/1/2026", "3/25/2026"),
+        dated("1.3.2026", "25.3.2026"),
+        dated("2026/03/01", "20260325"),
+        dated('"March 1, 2026"', "25 Mar 2026"),
+        dated("2026-03-01T01:00:00+01:00", "2026-03-25 00:00:00.000"),
+        dated("1772323200", "1774396800000"),
+        "\n".join(map(json.dumps, ROWS)),
+    ],
+)
+def test_a_saved_file_gives_the_clean_files_matches(saved):
+    assert read(saved, "results.jsonl" if saved[0] == "{" else "results.csv") == read(CLEAN)
+
+
+def test_typed_formats_give_the_clean_files_matches():
+    frame = pl.DataFrame(ROWS).cast({"score_a": pl.Float64, "score_b": pl.Int64})
+    frame = frame.with_columns(pl.col("ended_at").str.to_datetime(time_zone="UTC"))
+    frame.write_parquet("results.parquet")
+    types = [
+        {"type": "long", "logicalType": "timestamp-millis"},
+        "string",
+        "string",
+        "double",
+        "int",
+    ]
+    fields = [{"name": name, "type": one} for name, one in zip(frame.columns, types, strict=True)]
+    with Path("results.avro").open("wb") as file:
+        fastavro.writer(file, {"type": "record", "name": "Row", "fields": fields}, frame.to_dicts())
+    assert read(None, "results.parquet") == read(None, "results.avro") == read(CLEAN)
+
+
+@pytest.mark.parametrize(
+    ("saved", "message", "options"),
+    [
+        (
+            HEADER + "01/03/2026,a,b,1,0\n",
+            "line 2, column ended_at: .* day or the month first.*--date-format",
+            {"date_format": "%d/%m/%Y"},
+        ),
+        (
+            HEADER + "01/03/26,a,b,1,0\n",
+            "two-digit year.*--date-format",
+            {"date_format": "%d/%m/%y"},
+        ),
+        (HEADER + "46082,a,b,1,0\n", "bare number.*--date-format", {"date_format": "excel"}),
+        (
+            HEADER.replace(",", ";") + "2026-03-01;a;b;1,000;0\n",
+            "line 2, column score_a: '1,000' may be 1 or 1000. Give --decimal",
+            {"decimal": ","},
+        ),
+        ((HEADER + "2026-03-01,a,b,1,0\n").encode("utf-16"), "--encoding", {"encoding": "utf-16"}),
+        (
+            "Date,player_a,player_b,score_a,score_b\n2026-03-01,a,b,1,0\n",
+            "no column for ended_at.*--map ended_at=Date",
+            {"map": {"ended_at": "Date"}},
+        ),
+    ],
+)
+def test_an_ambiguous_file_names_the_flag_that_settles_it(saved, message, options):
+    with pytest.raises(Invalid, match=message):
+        read(saved)
+    assert summary(read(saved, **options)) == [(ms("2026-03-01"), {"a": 1, "b": 0})]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("2026-03-32,a,b,1,0", "line 4, column ended_at: '2026-03-32' is not a date"),
+        ("2026-03-01,a,,1,0", "line 4, column player_b: it is blank"),
+        ("2026-03-01,a,a,1,0", "line 4, column player_b: 'a' is in the match twice"),
+        ("2026-03-01,a,b,NaN,0", "line 4, column score_a: 'NaN' is not a number"),
+        ("2026-03-01,a,b,1,1e99", "line 4, column score_b: 1e+99 is not a number between"),
+        ("2026-03-01,a,b,1", "line 4, column score_b: it is blank"),
+        ("2026-03-01,a,b,1,0,5", "line 4: it has 6 cells, and the header 5"),
+        ('2026-03-01,"a,b,1,0\n2026-03-02,a,b,1,0', "line 4: a quote opens here"),
+    ],
+)
+def test_a_bad_row_names_its_line_and_column(row, message):
+    matches, (bad,) = read(CLEAN + row)
+    assert message in str(bad)
+    assert matches == read(CLEAN).matches
+
+
+def test_a_bad_participant_takes_the_whole_match_with_it():
+    rows = ["1,a,1", "1,b,2", "2,a,1", "2,b,2.5"]
+    text = "\n".join(["match_id,player_id,place", *rows])
+    matches, (bad,) = read(text, set={"ended_at": "2026-03-01"})
+    assert [match["match_id"] for match in matches] == ["1"]
+    assert "line 5, column place" in str(bad)
+
+
+def test_a_made_id_ignores_the_score_and_numbers_repeats():
+    def ids(*scores):
+        rows = "".join(f"1974-02-17,a,b,{score},1\n" for score in scores)
+        return [match["match_id"] for match in read(HEADER + rows).matches]
+
+    assert ids(2, 2) == ids(0, 5) == [*ids(9), ids(9)[0] + "-0000002"]
+
+
+def test_the_other_shapes():
+    (solo,) = read("ended_at,player_id,score\n2026-03-01,a,9").matches
+    assert [one["score"] for one in solo["participants"]] == [9]
+    doubles = "ended_at,w1,w2,l1,l2\n2026-03-01,a,b,c,d"
+    (match,) = read(doubles, map={"winner": "w1+w2", "loser": "l1+l2"}).matches
+    sides = [(one["team"], one["outcome"]) for one in match["participants"]]
+    assert sides == [("a", "win"), ("a", "win"), ("b", "loss"), ("b", "loss")]
+
+
+def test_times_without_a_zone_are_utc_on_any_host(in_tokyo):
+    assert datetime.fromtimestamp(0).hour == 9
+    assert read(CLEAN).matches[0]["ended_at"] == 1_772_323_200_000
+
+
+@pytest.mark.parametrize(("limit", "message"), [("MAX_ROWS", "rows"), ("MAX_BYTES", "GB")])
+def test_a_file_past_a_limit_is_refused(monkeypatch, limit, message):
+    monkeypatch.setattr(table, limit, 1)
+    with pytest.raises(Invalid, match=f"{message}; split it"):
+        read(CLEAN)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.parquet", "a.avro", "a.xlsx"])
+@pytest.mark.parametrize("content", [None, b"", bytes(range(256))])
+def test_a_missing_empty_or_garbled_file_is_named(name, content):
+    with pytest.raises(Invalid, match=name):
+        read(content, name)

@@ -1,0 +1,158 @@
+"""A ladder through the publisher and a store, and back through the reader."""
+
+import random
+
+import pytest
+
+from ladderlog import Invalid, NotFound, Unavailable, Unsafe
+from ladderlog.core.ladder.ladder import Ladder
+from ladderlog.sinks import publisher, reader
+from ladderlog.sinks.publisher import Publisher
+from ladderlog.sinks.reader import BoardReader
+from support.build import MemoryShelf, feed, ladder_of, result, rules, run, tables
+from support.worlds import random_ledger, random_rules, random_runs
+
+RULES = rules('[boards.it]\nby = "latest"\nties = []')
+BOARD = "arena:all:global"
+
+
+@pytest.fixture(params=[(), ("redis",)], ids=["sqlite", "redis"])
+def store(request, new_site):
+    return new_site(*request.param).store
+
+
+def scored(*scores):
+    return ladder_of(RULES, *(run(f"r{at}", 0, f"p{at}", one) for at, one in enumerate(scores)))
+
+
+def play(ladder, player_id, score):
+    return feed(ladder, [result(run(f"n{ladder.offset}", ladder.offset, player_id, score), RULES)])
+
+
+def published(store, ladder, shards=1):
+    writer = Publisher(store, "arena", "ledger", shards)
+    writer.publish(ladder)
+    return writer
+
+
+def assert_shows(store, ladder):
+    for name, table in tables(ladder).items():
+        page = BoardReader(store).top(f"arena:{name}", None)
+        assert (page.entries, page.size, page.offset) == (table, len(table), ladder.offset)
+
+
+@pytest.mark.parametrize("shards", [1, 3, 64, 200])
+def test_top_rank_and_neighbours_are_exact_across_shards(store, shards, monkeypatch):
+    monkeypatch.setattr(reader, "PAGE", 16)
+    ladder = scored(*random.Random(shards).choices(range(-20, 20), k=120))
+    published(store, ladder, shards)
+    assert_shows(store, ladder)
+    table, read = tables(ladder)["all:global:it"], BoardReader(store)
+    for at in (0, 1, 2, 17, 60, 118, 119):
+        assert read.rank(BOARD, table[at][1])[1:4] == (table[at][1], table[at][0], table[at][2])
+        for n in (0, 3, 15):
+            assert (
+                read.neighbors(BOARD, table[at][1], n).entries == table[max(at - n, 0) : at + n + 1]
+            )
+    pages = [read.top(BOARD, 25)]
+    while pages[-1].next_cursor:
+        pages.append(read.top(BOARD, 25, pages[-1].next_cursor))
+    assert [entry for page in pages for entry in page.entries] == table
+
+
+def test_the_neighbours_of_rank_2_include_rank_1(store):
+    published(store, scored(3, 2, 1))
+    assert [one.rank for one in BoardReader(store).neighbors(BOARD, "p1").entries] == [1, 2, 3]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_store_follows_any_ledger(store, seed, monkeypatch):
+    rng = random.Random(seed)
+    monkeypatch.setattr(publisher, "STEP_ENTRIES", rng.choice([7, 5000]))
+    monkeypatch.setattr(publisher, "REFILL_SHARE", 0.5)
+    ladder, writer = Ladder(MemoryShelf()), Publisher(store, "arena", "ledger", 1 + seed)
+    for entries in random_runs(rng, random_ledger(rng, random_rules(rng), size=50)):
+        writer.publish(feed(ladder, entries))
+    assert_shows(store, ladder)
+
+
+def test_a_stale_writer_leaves_a_newer_ladder_alone(store):
+    old, new = scored(1), play(play(scored(1), "p0", 2), "p0", 3)
+    stale = published(store, old)
+    published(store, new)
+    stale.publish(play(old, "p0", 2))
+    assert_shows(store, new)
+
+
+def test_the_number_of_shards_can_change(store):
+    ladder = scored(*range(20))
+    for shards in (1, 8, 2):
+        published(store, ladder, shards)
+        assert store.catalog("arena").layout.shards == shards
+        assert_shows(store, ladder)
+
+
+def test_another_ledgers_ladder_is_not_overwritten(store):
+    published(store, scored(1))
+    with pytest.raises(Unsafe, match="from another ledger"):
+        Publisher(store, "arena", "another", 1)
+
+
+@pytest.mark.parametrize(
+    ("ask", "error", "message"),
+    [
+        (lambda read: read.top("arena"), Invalid, "write GAME:SEASON:REGION"),
+        (lambda read: read.top("chess:all:global"), NotFound, "no ladder for a game named 'chess'"),
+        (lambda read: read.top("arena:2026:global"), NotFound, "no season '2026'"),
+        (lambda read: read.top("arena:all:eu"), NotFound, "no region 'eu'; it has global"),
+        (lambda read: read.top(BOARD + ":skill"), NotFound, "no board 'skill'; it has it"),
+        (lambda read: read.top(BOARD, 0), Invalid, "at least 1"),
+        (lambda read: read.top(BOARD, 1, "zzzz"), Invalid, "cursor"),
+        (lambda read: read.rank(BOARD, "*"), NotFound, "is not on arena:all:global:it"),
+    ],
+)
+def test_a_bad_read_says_why(embedded, ask, error, message):
+    published(embedded.store, scored(1))
+    with pytest.raises(error, match=message):
+        ask(BoardReader(embedded.store))
+
+
+class TestOnItsOwnRedis:
+    @pytest.fixture
+    def store(self, new_site, own_redis):
+        return new_site(redis=own_redis.url).store
+
+    def test_an_evicting_redis_is_refused(self, store, own_redis):
+        own_redis.client.config_set("maxmemory-policy", "allkeys-lru")
+        with pytest.raises(Unsafe, match="maxmemory-policy is allkeys-lru"):
+            published(store, scored(1))
+
+    def test_a_lost_shard_is_never_read_and_is_refilled(self, store, own_redis):
+        ladder = scored(*range(20))
+        writer = published(store, ladder, shards=4)
+        own_redis.client.delete(*own_redis.client.keys("*.2}*"))
+        with pytest.raises(Unavailable, match="missing from the store"):
+            BoardReader(store).top(BOARD)
+        writer.publish(ladder)
+        assert_shows(store, ladder)
+
+    def test_a_full_redis_keeps_its_offset_and_catches_up_later(self, store, own_redis):
+        ladder = scored(1, 2)
+        writer = published(store, ladder)
+        own_redis.client.config_set("maxmemory", 1)
+        with pytest.raises(Unavailable, match="maxmemory"):
+            writer.publish(play(ladder, "p0", 3))
+        assert_shows(store, scored(1, 2))
+        own_redis.client.config_set("maxmemory", 0)
+        writer.publish(ladder)
+        assert_shows(store, ladder)
+
+    def test_a_restart_that_goes_back_to_a_snapshot_is_refilled(self, store, own_redis):
+        ladder = scored(1, 2)
+        writer = published(store, ladder)
+        own_redis.client.save()
+        writer.publish(play(ladder, "p0", 3))
+        own_redis.kill()
+        own_redis.start()
+        writer.publish(play(ladder, "p1", 0))
+        assert_shows(store, ladder)

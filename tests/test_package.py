@@ -1,0 +1,77 @@
+"""The package as a whole: its layers, what it loads, and how it installs."""
+
+import ast
+import shutil
+import subprocess
+import sys
+from importlib.util import resolve_name
+
+import pytest
+
+from support.deployment import ROOT
+
+LAYERS = ["cli", "ops", "flows", "sinks", "log", "schemas", "core"]
+NOT_IN_THE_CORE = {"bytewax", "confluent_kafka", "redis", "sqlite3", "os", "pathlib", "time", "io"}
+EXAMPLE = ROOT / "examples" / "league"
+
+
+def imports(path):
+    package = ".".join(["ladderlog", *path.relative_to(ROOT).parts[:-1]])
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (name.name for name in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            yield from (f"{module}.{name.name}" for name in node.names)
+
+
+def call(*command, **options):
+    ran = subprocess.run(command, capture_output=True, text=True, **options)
+    assert ran.returncode == 0, ran.stderr
+    return ran
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_imports_point_down(layer):
+    used = {
+        tuple(name.split(".")) for path in (ROOT / layer).rglob("*.py") for name in imports(path)
+    }
+    assert {name[1] for name in used if name[0] == "ladderlog"} <= set(
+        LAYERS[LAYERS.index(layer) :]
+    )
+    assert layer != "core" or not {name[0] for name in used} & NOT_IN_THE_CORE
+
+
+@pytest.mark.parametrize("words", [["--help"], ["top", "league:2026:global"]])
+def test_help_and_reads_load_nothing_heavy(site, words):
+    shutil.copy(EXAMPLE / "ladderlog.toml", site.folder)
+    site.run("import", "league", EXAMPLE / "results.csv")
+    ran = call(sys.executable, "-X", "importtime", "-m", "ladderlog", *site.flags, *words)
+    loaded = {line.split("|")[-1].strip() for line in ran.stderr.splitlines()}
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "numba", "polars", "bytewax", "confluent_kafka"}
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_it_installs_and_works_outside_the_checkout(tmp_path, source):
+    copy, venv = tmp_path / "copy", tmp_path / "venv"
+    for name in call("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).stdout.splitlines():
+        if (ROOT / name).exists():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, copy / name)
+    if source == "wheel":
+        call("uv", "build", "--wheel", "--out-dir", tmp_path, cwd=copy)
+        (package,) = tmp_path.glob("*.whl")
+    else:
+        git = "git", "-c", "user.name=Test", "-c", "user.email=test@example.com"
+        for words in (["init"], ["add", "."], ["commit", "-m", "Copy"]):
+            call(*git, *words, cwd=copy)
+        package = f"git+{copy.as_uri()}"
+    call("uv", "venv", "--python", sys.executable, venv)
+    call("uv", "pip", "install", "--python", venv, package)
+    shutil.rmtree(copy)
+
+    shutil.copytree(EXAMPLE, tmp_path, dirs_exist_ok=True)
+    call(venv / "bin" / "ladderlog", "import", "league", "results.csv")
+    table = call(venv / "bin" / "ladderlog", "top", "league:2026:global").stdout
+    assert table.splitlines()[2].split() == ["1", "Río", "Claro", "21"]
