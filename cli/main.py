@@ -1,5 +1,6 @@
 """The `ladderlog` command."""
 
+import io
 import os
 import sys
 
@@ -11,6 +12,8 @@ from .output import note
 
 def main(arguments: list[str] | None = None) -> None:
     flags.clear()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     running.set_up_logging()
     try:
         app(arguments, prog_name="ladderlog")

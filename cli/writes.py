@@ -33,8 +33,8 @@ def import_(
     done = import_file(deployment, game, file, options, skip_bad, not no_wait)
     for problem in done.rejected:
         note(f"skipped: {problem}")
-    for match_id in done.conflicts:
-        note(f"conflict: match {match_id} is known with other content, which stands")
+    for match in done.conflicts:
+        note(f"conflict: match {match} is known with other content, which stands")
     counts = done._asdict() | {"conflicts": len(done.conflicts), "rejected": len(done.rejected)}
     show(style, counts, ["added", "unchanged", "conflicts", "rejected"])
     (print if style is Style.table else note)(f"\n{command_line('top', done.board)}")

@@ -3,7 +3,7 @@
 from .address import Address
 from .entries import Adjustment, Command
 from .errors import Invalid
-from .match import check_id, check_time, checked, checked_score
+from .match import BadMatch, check_time, checked, checked_id, checked_score
 from .rules import Rules
 
 
@@ -14,7 +14,7 @@ def checked_command(command: Command, rules: Rules) -> Command:
         case "result" | "correction":
             body = checked(body, rules)
         case "void":
-            check_id("match_id", body["match_id"])
+            body = {"match_id": checked_id("match_id", body["match_id"])}
         case "adjustment":
             body = _adjustment(command.game, body, rules)
         case "commit":
@@ -26,9 +26,17 @@ def checked_command(command: Command, rules: Rules) -> Command:
 
 
 def _adjustment(game: str, adjustment: Adjustment, rules: Rules) -> Adjustment:
-    check_id("player_id", adjustment["player_id"])
+    player_id = checked_id("player_id", adjustment["player_id"])
     check_time("at", adjustment["at"])
     address = Address(game, adjustment["season"], adjustment["region"], adjustment["board"])
     board = address.resolve(rules.outline, adjustment["at"])
     by = checked_score("by", adjustment["by"])
-    return {**adjustment, "season": board.season, "board": board.name, "by": by}
+    if not by:
+        raise BadMatch("by", "to three decimals it is zero, which changes nothing")
+    return {
+        **adjustment,
+        "season": board.season,
+        "board": board.name,
+        "player_id": player_id,
+        "by": by,
+    }

@@ -1,18 +1,21 @@
 """A match as it is reported, and the checks of its structure."""
 
 import re
+from itertools import pairwise
 from operator import itemgetter
 from typing import Literal, TypedDict
 
 from .address import GLOBAL
 from .errors import Invalid
+from .ids import clean_id
 from .rules import Rules
-from .times import EARLIEST_MS, LATEST_MS
+from .times import EARLIEST_MS, LATEST_MS, to_text
 
 MAX_ID_LENGTH = 200
 MAX_PARTICIPANTS = 1000
 MAX_PLACE = 1_000_000
 MAX_SCORE = 1e15  # in thousandths, the difference of two such scores still fits 64 bits
+MAX_FRACTIONAL = 8e12  # beyond it, a float does not hold thousandths
 
 Outcome = Literal["win", "draw", "loss"]
 OUTCOMES: tuple[Outcome, ...] = ("win", "draw", "loss")
@@ -49,7 +52,6 @@ class BadMatch(Invalid):
 
 def checked(match: Match, rules: Rules) -> Match:
     """The match in the one form that all reports of it share. Raises `BadMatch`."""
-    check_id("match_id", match["match_id"])
     check_time("ended_at", match["ended_at"])
     if match["started_at"] is not None:
         check_time("started_at", match["started_at"])
@@ -64,7 +66,7 @@ def checked(match: Match, rules: Rules) -> Match:
             _check_team(participants, seats, match["team_scores"])
     _check_result(participants, sides)
     return {
-        "match_id": match["match_id"],
+        "match_id": checked_id("match_id", match["match_id"]),
         "mode": checked_mode(match["mode"], rules),
         "region": _region(match["region"], rules),
         "started_at": match["started_at"],
@@ -74,13 +76,22 @@ def checked(match: Match, rules: Rules) -> Match:
     }
 
 
-def check_id(field: str, text: str, seat: int | None = None) -> None:
-    if not text or text.isspace():
+def describe(match: Match) -> str:
+    """Enough to find a match by, also in a file that has no ids."""
+    players = [one["player_id"] for one in match["participants"]]
+    named = ", ".join(players[:4]) + ", ..." * (len(players) > 4)
+    return f"{match['match_id']} ({to_text(match['ended_at'])}: {named})"
+
+
+def checked_id(field: str, text: str, seat: int | None = None) -> str:
+    text = clean_id(text)
+    if not text:
         raise BadMatch(field, "it is blank", seat)
     if len(text) > MAX_ID_LENGTH:
         raise BadMatch(field, f"it is longer than {MAX_ID_LENGTH} characters", seat)
     if _CONTROL.search(text):
         raise BadMatch(field, f"{text!r} holds a control character", seat)
+    return text
 
 
 def check_time(field: str, time_ms: int) -> None:
@@ -91,6 +102,8 @@ def check_time(field: str, time_ms: int) -> None:
 def checked_score(field: str, score: float, seat: int | None = None) -> float:
     if not abs(score) <= MAX_SCORE:  # NaN fails this too
         raise BadMatch(field, f"{score} is not a number between -10^15 and 10^15", seat)
+    if abs(score) > MAX_FRACTIONAL and score % 1:
+        raise BadMatch(field, f"{score} is beyond 8 * 10^12, so it must be a whole number", seat)
     return round(score, 3) + 0.0  # adding zero turns -0.0 into 0.0
 
 
@@ -112,14 +125,14 @@ def _region(region: str | None, rules: Rules) -> str | None:
 
 
 def _participant(one: Participant, seat: int) -> Participant:
-    check_id("player_id", one["player_id"], seat)
+    one = {**one, "player_id": checked_id("player_id", one["player_id"], seat)}
     if one["team"] is not None:
-        check_id("team", one["team"], seat)
+        one["team"] = checked_id("team", one["team"], seat)
     if one["place"] is not None and not 1 <= one["place"] <= MAX_PLACE:
         raise BadMatch("place", f"{one['place']} is not between 1 and {MAX_PLACE:,}", seat)
-    if one["score"] is None:
-        return one
-    return {**one, "score": checked_score("score", one["score"], seat)}
+    if one["score"] is not None:
+        one["score"] = checked_score("score", one["score"], seat)
+    return one
 
 
 def _sides(participants: list[Participant]) -> list[list[int]]:
@@ -152,10 +165,10 @@ def _check_result(participants: list[Participant], sides: list[list[int]]) -> No
     stayed = [[seat for seat in seats if not participants[seat]["left"]] for seats in sides]
     stayed = [seats for seats in stayed if seats]
     players = [participants[seat] for seats in stayed for seat in seats]
-    if any(one["place"] for one in players) or (
-        len(stayed) < 2 and len(players) < len(participants)
-    ):
-        return
+    if any(one["place"] for one in players):
+        return _check_outcomes_follow_places(participants)
+    if len(stayed) < 2 and len(players) < len(participants):
+        return None
     field = "outcome" if any(one["outcome"] for one in players) else "score"
     stated = []
     for seats in stayed:
@@ -169,3 +182,16 @@ def _check_result(participants: list[Participant], sides: list[list[int]]) -> No
             raise BadMatch(field, "every side won; players who won together need one team", 0)
         if stated.count("draw") == 1:
             raise BadMatch(field, "only one side drew", stayed[stated.index("draw")][0])
+    return None
+
+
+def _check_outcomes_follow_places(participants: list[Participant]) -> None:
+    stated = sorted(
+        (one["place"] or MAX_PLACE + 1, OUTCOMES.index(one["outcome"]), seat)
+        for seat, one in enumerate(participants)
+        if one["outcome"] and not one["left"]
+    )
+    for (_, ahead, _), (_, behind, seat) in pairwise(stated):
+        if behind < ahead:
+            problem = f"a {OUTCOMES[behind]} is placed behind a {OUTCOMES[ahead]}"
+            raise BadMatch("outcome", problem, seat)

@@ -1,5 +1,6 @@
 """A game's rules, as written in `ladderlog.toml` and recorded in its ledger."""
 
+import json
 import re
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -110,7 +111,8 @@ class OutcomePoints(Table):
 
 
 Points = Annotated[
-    Annotated[OutcomePoints, Tag("outcome")] | Annotated[list[Number], Tag("place")],
+    Annotated[OutcomePoints, Tag("outcome")]
+    | Annotated[list[Number], Field(min_length=1), Tag("place")],
     Discriminator(lambda points: "place" if isinstance(points, list) else "outcome"),
 ]
 Tie = Literal["score_difference", "score_for", "wins", "countback", "first"]
@@ -232,3 +234,21 @@ def _describe(mistake: Any) -> str:
         "union_tag_invalid": "system should be elo, glicko2, trueskill, openskill or none",
     }
     return f"{'.'.join(path)}: {wording.get(mistake['type'], message[0].lower() + message[1:])}"
+
+
+def differences(old: Rules, new: Rules) -> list[str]:
+    """What a ledger would record differently, as `key: old -> new`."""
+
+    def flat(node: Any, key: str = "") -> dict[str, str]:
+        if not isinstance(node, dict):
+            return {key[1:]: json.dumps(node, ensure_ascii=False)}
+        return {k: v for name in node for k, v in flat(node[name], f"{key}.{name}").items()}
+
+    before, after = (flat(json.loads(rules.recorded())) for rules in (old, new))
+    changed = [
+        f"{key}: {before.get(key, 'null')} -> {after.get(key, 'null')}"
+        for key in before | after
+        if before.get(key, "null") != after.get(key, "null")
+    ]
+    is_reordered = not changed and old.recorded() != new.recorded()
+    return ["the order of the modes or boards"] if is_reordered else changed

@@ -12,7 +12,7 @@ from bytewax.run import cli_main
 from ..core.errors import Unavailable
 from ..log.bookmarks import Bookmarks
 from ..log.guard import Guard
-from ..log.log import Log, ledger
+from ..log.log import BOOKMARKS, Log, ledger
 from .deployment import Deployment
 from .inputs import TOPICS
 
@@ -28,13 +28,14 @@ def try_run(deployment: Deployment, name: str, until_idle: bool) -> bool:
     harmless.
     """
     store, holder, guard = deployment.store, secrets.token_hex(8), Guard()
-    if not store.lease(name, holder, LEASE_S):
+    lease = _lease_name(deployment, name)
+    if not store.lease(lease, holder, LEASE_S):
         return False
 
     def renew() -> None:
         is_held = True
         with suppress(Unavailable):  # `validate` goes on without the store
-            is_held = store.lease(name, holder, LEASE_S)
+            is_held = store.lease(lease, holder, LEASE_S)
         if not is_held and not until_idle:
             raise Unavailable(f"another process has taken over {name}")
 
@@ -49,10 +50,20 @@ def try_run(deployment: Deployment, name: str, until_idle: bool) -> bool:
             cli_main(flow)
     finally:
         with suppress(Unavailable):
-            store.lease(name, holder, 0)
+            store.lease(lease, holder, 0)
     if guard.failure:
         raise guard.failure
     return True
+
+
+def is_running(deployment: Deployment, name: str) -> bool:
+    return not deployment.store.lease(_lease_name(deployment, name), "no one", 0)
+
+
+def _lease_name(deployment: Deployment, flow: str) -> str:
+    """It names the log too, so that no one waits for a flow that is reading another."""
+    info = deployment.log.describe(BOOKMARKS)
+    return f"{flow}.{info and info.id}"
 
 
 def _watcher(log: Log) -> Callable[[], None]:

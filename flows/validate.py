@@ -1,5 +1,7 @@
 """The `validate` dataflow: results and commands in, ledger entries and rejects out."""
 
+import logging
+
 import bytewax.operators as op
 from bytewax.dataflow import Dataflow
 
@@ -8,10 +10,13 @@ from ..log.guard import Guard
 from ..log.log import REJECTS, ledger
 from ..log.sink import Sink
 from ..log.source import LogSource, Span
+from ..schemas.records import REJECT
 from .deployment import Deployment
 from .inputs import inputs
 from .judge import Judge, Verdicts
 from .rulebook import Rulebook
+
+logger = logging.getLogger("ladderlog")
 
 BATCH_RECORDS = 5_000
 
@@ -38,6 +43,11 @@ def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:
         for game, entries in verdicts.entries.items():
             log.append(ledger(game), entries)
         log.append(REJECTS, verdicts.rejects)
+        if rejects := verdicts.rejects:
+            logger.warning(
+                "%d record(s) of %s went to rejects, the last because: %s",
+                *(len(rejects), span.topic.name, REJECT.decode(rejects[-1][1])["reason"]),
+            )
         # 2. Only then move the bookmark.
         rulebook.bookmarks.set(
             input_mark(span.topic, span.partition), infos[span.topic], records.end

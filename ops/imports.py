@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..core.address import GLOBAL
 from ..core.entries import Command
 from ..core.errors import Invalid
-from ..core.match import Match
+from ..core.match import Match, describe
 from ..flows.deployment import Deployment
 from ..log.files.fields import BadRow, FileOptions
 from ..log.files.results import read_results
@@ -21,7 +21,7 @@ SHOWN_PROBLEMS = 10
 class Imported(NamedTuple):
     added: int
     unchanged: int
-    conflicts: list[str]  # the ids of matches that are known with other content
+    conflicts: list[str]  # the matches that are known with other content
     rejected: list[str]  # what is wrong with each match that was skipped
     board: str  # where to see the file's latest match
 
@@ -48,7 +48,7 @@ def import_file(
             versions.append(match)
             added.append(match)
         elif match not in versions:
-            conflicts.append(match["match_id"])
+            conflicts.append(describe(match))
     added.sort(key=itemgetter("ended_at"))  # the order in which the fold has least to repair
     who, why = actor(), f"import of {path.name}"
     commands = [Command(game, "result", match, actor=who, reason=why) for match in added]

@@ -4,10 +4,11 @@ from collections.abc import Iterable
 
 from ..core.errors import Invalid, NotFound
 from ..core.ladder.ladder import Ladder
-from ..core.rules import Rules
+from ..core.rules import Rules, differences
 from ..flows.deployment import Deployment
 from ..flows.fold import ladder_at
 from ..flows.inputs import inputs
+from ..flows.live import publisher_for
 from ..flows.rulebook import Rulebook
 from ..log.log import ledger
 from .settle import settle
@@ -42,9 +43,11 @@ def prepare(deployment: Deployment, games: Iterable[str]) -> Rulebook:
         rules = rules_of(deployment, game)
         if game not in rulebook.games():
             rulebook.begin(game, rules)
-        if rulebook.rules(game).recorded() != rules.recorded():
+        publisher_for(deployment, game, rulebook.ledger_id(game))  # refuses another log's store
+        if changed := differences(rulebook.rules(game), rules):
             raise Invalid(
-                f"the rules of {game} in {deployment.settings.config} differ from its ledger's"
+                f"the rules of {game} in {deployment.settings.config} differ from its ledger's, in "
+                f"{'; '.join(changed[:5])}. Use another --prefix to start over"
             )
     return rulebook
 

@@ -1,5 +1,7 @@
 """Waits until what is in the log can be read, running the flows here if no one else is."""
 
+import logging
+import math
 import time
 from collections.abc import Callable, Sequence
 
@@ -9,6 +11,10 @@ from ..flows.live import publisher_for
 from ..flows.rulebook import Rulebook
 from ..flows.runner import FLOWS, try_run
 from ..log.log import ledger, require_end
+
+logger = logging.getLogger("ladderlog")
+
+QUIET_S = 10
 
 
 def settle(deployment: Deployment, names: Sequence[str] = FLOWS, always_run: bool = False) -> None:
@@ -20,8 +26,12 @@ def settle(deployment: Deployment, names: Sequence[str] = FLOWS, always_run: boo
         is_done = (_validated if name == "validate" else _published)(deployment)
         if always_run and try_run(deployment, name, until_idle=True):
             continue
+        quiet_until = time.monotonic() + QUIET_S
         while not is_done() and not try_run(deployment, name, until_idle=True):
             time.sleep(0.02)
+            if time.monotonic() > quiet_until:
+                logger.info("waiting for %s, which another process is running", name)
+                quiet_until = math.inf
 
 
 def _validated(deployment: Deployment) -> Callable[[], bool]:

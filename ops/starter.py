@@ -99,8 +99,9 @@ def rules_text(game: str, found: Survey) -> str:
     for mode in found.modes:
         text += _MODE.format(game=game, mode=_key(mode), system=found.system)
     text += f"{_FIRST_BOARD}[games.{game}.boards.{found.board}]\n{_BOARDS[found.board]}\n"
-    if found.system != "none":
-        text += f'\n[games.{game}.boards.skill]\nby = "rating"\nmode = {_quoted(found.modes[0])}\n'
+    for mode in found.modes if found.system != "none" else ():
+        board = _key("skill" if mode == found.modes[0] else f"skill-{mode}"[:100])
+        text += f'\n[games.{game}.boards.{board}]\nby = "rating"\nmode = {_quoted(mode)}\n'
     parse_games(tomllib.loads(text))  # a name from the file may not be allowed
     return text
 

@@ -67,8 +67,8 @@ class Publisher:
         catalog = self._store.catalog(self._game)
         if catalog and catalog.ledger_id != self._ledger_id:
             raise Unsafe(
-                f"the store holds a ladder for {self._game} from another ledger. Use another "
-                "--prefix or store, or delete that ladder's keys"
+                f"the store holds a ladder for {self._game} from another ledger. Check that "
+                "--kafka or --data names the log that filled it, or use another --prefix or store"
             )
         return catalog
 

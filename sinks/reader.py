@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from ..core.address import Address, BoardId
 from ..core.errors import Invalid, NotFound, Unavailable
+from ..core.ids import clean_id
 from ..core.sortkey import score_of, split_member
 from .store import Layout, Store, offset_of
 
@@ -69,13 +70,13 @@ class BoardReader:
         return self._read(board, lambda view: view.top(point, 2**31 if k is None else k))
 
     def rank(self, board: str, player_id: str) -> Rank:
-        return self._read(board, lambda view: view.rank(player_id))
+        return self._read(board, lambda view: view.rank(clean_id(player_id)))
 
     def neighbors(self, board: str, player_id: str, n: int = 5) -> Page:
         """The player, and up to `n` entries on either side."""
         if not 0 <= n <= MAX_NEIGHBORS:
             raise Invalid(f"n must be between 0 and {MAX_NEIGHBORS:,}")
-        return self._read(board, lambda view: view.neighbors(player_id, n))
+        return self._read(board, lambda view: view.neighbors(clean_id(player_id), n))
 
     def _read(self, board: str, read: Callable[["_View"], T]) -> T:
         address = Address.parse(board)

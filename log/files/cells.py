@@ -100,6 +100,9 @@ class Line:
 def read_lines(sheet: Sheet, options: FileOptions) -> tuple[Shape, list[Line], list[BadRow]]:
     """The file's shape, its rows, and the rows that could not be split into cells."""
     shape, found = sheet.read()
+    for name in (*_NUMBERS, "place", "outcome", "left"):
+        if sheet.width(name) > 1:
+            raise Invalid(f"{name} takes one column; + joins ids, players, or a date and a time")
     rows = list(found)
     good = [(number, cells) for number, cells in rows if isinstance(cells, dict)]
     spelling = Spelling(sheet, [cells for _, cells in good], options)
@@ -112,6 +115,8 @@ def _place(text: str) -> int | str:
         return int(numbered[1])
     if any(map(str.isdigit, text)):
         raise Invalid(f"{text[:50]!r} is neither a whole number nor a word such as DNF")
+    if text.casefold() in ("winner", "won", "win", "first", "second", "third", "gold", "champion"):
+        raise Invalid(f"write {text!r} as a number: a word such as DNF loses to every number")
     return text
 
 

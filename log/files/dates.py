@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from datetime import datetime
+from datetime import UTC, datetime
 
 from dateutil import parser
 
@@ -12,6 +12,8 @@ from .numbers import Ambiguous
 
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?)([-/. ]) ?(\d\d?)\2 ?\d{4}(?!\d)")
 _SHORT_YEAR = re.compile(r"\d\d?[-/. ](\d\d?|[A-Za-z]{3,})[-/. ]\d\d(?![\d:])")
+_DOTTED_TIME = re.compile(r"(?<=\d[ T])\d\d?\.\d\d(\.\d\d)?(?![\d.])")
+_FRACTION_ABOVE_SECONDS = re.compile(r"\d[ T]\d\d(:?\d\d)?[.,]\d")
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?")
 _COUNTS = {"unix": (0, 1000), "unix_ms": (0, 1), "excel": (to_ms(datetime(1899, 12, 30)), DAY_MS)}
 _UNLIKE_DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 2)
@@ -22,6 +24,8 @@ class Dates:
     whole file, and never guessed."""
 
     def __init__(self, texts: Iterable[str] = (), date_format: str | None = None) -> None:
+        if date_format and date_format not in _COUNTS:
+            _require_whole_date(date_format)
         self._format = date_format
         self._known: dict[str, int] = {}
         self._day_first: set[bool] = set()
@@ -46,7 +50,10 @@ class Dates:
         if date_format in _COUNTS:
             zero_ms, unit_ms = _COUNTS[date_format]
             return zero_ms + round(float(text.replace(",", ".")) * unit_ms)
-        return to_ms(datetime.strptime(text, date_format))
+        moment = datetime.strptime(text, date_format)
+        if "%y" in date_format and moment.year > datetime.now(UTC).year + 1:
+            raise Ambiguous(f"{text!r} reads as the year {moment.year}. Write years in four digits")
+        return to_ms(moment)
 
     def _any(self, text: str) -> int:
         if _NUMBER.fullmatch(text) and len(text) != 8:
@@ -56,6 +63,9 @@ class Dates:
                     f"{text!r} is a bare number. Give --date-format unix, unix_ms or excel"
                 )
             return self._given(text, unit)
+        text = _DOTTED_TIME.sub(lambda time: time[0].replace(".", ":"), text)
+        if _FRACTION_ABOVE_SECONDS.search(text):  # Python would take it for one of a second
+            raise ValueError
         try:
             return to_ms(datetime.fromisoformat(text))
         except ValueError:
@@ -89,6 +99,18 @@ class Dates:
             f"{text!r} may have the day or the month first, and the file does not settle it. "
             "Give a --date-format such as %d/%m/%Y or %m/%d/%Y"
         )
+
+
+def _require_whole_date(date_format: str) -> None:
+    probe = datetime(2013, 11, 28, tzinfo=UTC)
+    try:
+        if datetime.strptime(probe.strftime(date_format), date_format).date() == probe.date():
+            return
+    except (ValueError, re.error):
+        pass
+    raise Invalid(
+        f"--date-format {date_format!r} must give the year, month and day, as %Y-%m-%d does"
+    )
 
 
 def _zone(name: str | None, offset_s: int | None) -> int | None:

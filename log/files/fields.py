@@ -1,5 +1,6 @@
 """Which columns of a file hold which fields."""
 
+import logging
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,6 +9,8 @@ from typing import NamedTuple
 
 from ...core.errors import Invalid
 from .table import as_text, read_table, simplified
+
+logger = logging.getLogger("ladderlog")
 
 # What other programs call our fields. These are only ever suggested, never assumed.
 _SYNONYMS = {
@@ -104,7 +107,16 @@ class Sheet:
             raise self._no_shape()
         names = [name for name in (*shape.required, *shape.optional) if self._has(name)]
         self._columns = {name: self._find(name) for name in names if name not in self._options.set}
+        if unused := [name for name in self._known if self._has(name) and name not in names]:
+            logger.warning(
+                "%s is read by %s; its column for %s is not used",
+                *(self.path.name, ", ".join(shape.required), ", ".join(unused)),
+            )
         return shape, ((line, self._cells(line, row)) for line, row in self._table.rows)
+
+    def width(self, name: str) -> int:
+        """How many columns hold a field."""
+        return len(self._columns.get(name, ()))
 
     def where(self, line: int, name: str | None = None) -> str:
         place = f"{self.path.name}, {self._table.unit} {line}"

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from decimal import Decimal
 
 from ...core.errors import Invalid
+from ...core.match import MAX_FRACTIONAL, MAX_SCORE
 
 
 def _pattern(decimal: str, grouping: str) -> re.Pattern[str]:
@@ -55,4 +57,7 @@ def _marks_for(text: str) -> set[str]:
 
 def _convert(text: str, decimal: str) -> float:
     bare = re.sub(rf"[^-+\deE{decimal}]", "", text.replace("\u2212", "-"))
-    return float(bare.replace(decimal, "."))
+    value = float(bare := bare.replace(decimal, "."))
+    if MAX_FRACTIONAL < abs(value) <= MAX_SCORE and Decimal(bare) % 1:
+        raise Invalid(f"{text[:50]!r} is beyond 8 * 10^12, so it must be a whole number")
+    return value

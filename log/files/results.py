@@ -167,7 +167,8 @@ def _checked(draft: _Draft, rules: Rules) -> Match:
     except BadMatch as error:
         line, id_field = draft.seats[error.seat or 0]
         names = {"player_id": id_field, "score": _score_field(id_field), "participants": None}
-        raise line.bad(names.get(error.field, error.field), error.problem) from None
+        advice = ". If teams are not sides, give --set team=" * ("of team" in error.problem)
+        raise line.bad(names.get(error.field, error.field), error.problem + advice) from None
 
 
 def _score_field(id_field: str) -> str:

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
@@ -15,6 +16,7 @@ import fastavro
 import polars as pl
 
 from ...core.errors import Invalid
+from ...core.ids import clean_id
 
 MAX_BYTES = 2 * 10**9
 MAX_ROWS = 10_000_000
@@ -40,7 +42,7 @@ def as_text(cell: Any) -> str:
     if cell is None:
         return ""
     if isinstance(cell, str):
-        return normalize("NFC", cell.strip())
+        return clean_id(cell)
     if isinstance(cell, list | dict | bytes):
         raise Invalid("it is not a single text, number or time")
     if isinstance(cell, float) and cell.is_integer():
@@ -86,31 +88,40 @@ def _csv(lines: Iterator[str], expected: set[str]) -> Table:
         for delimiter in ",;\t|"
     ]
     at, delimiter, _ = max(candidates, key=likeness, default=(0, ",", []))
-    reader = csv.reader(chain(head[at:], lines), delimiter=delimiter, skipinitialspace=True)
+    ended: list[bool] = []  # a row that is read past the last line has a quote left open
+    all_lines = chain(head[at:], lines, iter(lambda: ended.append(True), None))
+    reader = csv.reader(all_lines, delimiter=delimiter, skipinitialspace=True)  # pyright: ignore[reportArgumentType]
     columns = [name.strip() for name in next(reader, [])]
 
     def rows() -> Iterator[Row]:
         start = at + reader.line_num + 1
         for cells in reader:
+            end = at + reader.line_num
+            if ended or (end > start and _swallows_rows(cells, delimiter, len(columns))):
+                raise ValueError(f"a quote opens on line {start} and runs on to line {end}")
             if any(map(str.strip, cells[len(columns) :])):
                 yield start, Invalid(f"it has {len(cells)} cells, and the header {len(columns)}")
-            elif _swallows_rows(cells, delimiter, len(columns), at + reader.line_num - start):
-                yield start, Invalid("a quote opens here and takes in the lines after it")
             elif any(map(str.strip, cells)):
                 yield start, cells + [""] * (len(columns) - len(cells))
-            start = at + reader.line_num + 1
+            start = end + 1
 
     return Table(columns if any(columns) else [], rows(), delimiter=delimiter)
 
 
-def _swallows_rows(cells: list[str], delimiter: str, width: int, extra_lines: int) -> bool:
-    """A quoted cell may span lines, but one that holds a whole row was never meant to."""
-    later_lines = (line for cell in cells for line in cell.splitlines()[1:])
-    return extra_lines > 0 and any(line.count(delimiter) >= width - 1 for line in later_lines)
+def _swallows_rows(cells: list[str], delimiter: str, width: int) -> bool:
+    """A quoted cell may span lines, but one that holds a row, date and all, was never meant to."""
+    return any(
+        len(cell.splitlines()) > 1
+        and cell.count(delimiter) >= min(width - 1, 4)
+        and re.search(r"\d{4}|\d[-/.]\d+[-/.]\d", cell)
+        for cell in cells
+    )
 
 
 def _json_lines(lines: Iterator[str]) -> Table:
     def parse(line: str) -> dict[str, Any] | Invalid:
+        if line.lstrip().startswith("["):
+            raise ValueError("it holds a JSON array; write one object on each line")
         try:  # numbers stay as they were written, since an id is text
             record = json.loads(line, parse_int=str, parse_float=str, parse_constant=str)
         except (ValueError, RecursionError) as error:
@@ -127,15 +138,29 @@ def _avro(path: Path) -> Table:
 
 
 def _from_records(records: list[tuple[int, Any]], unit: str) -> Table:
-    names = (name for _, record in records if isinstance(record, dict) for name in record)
-    columns = list(dict.fromkeys(names))
-    if records and not columns:
+    """A key may be spelled in another way from record to record."""
+    layouts = dict.fromkeys(tuple(record) for _, record in records if isinstance(record, dict))
+    if records and not layouts:
         raise ValueError("it should hold one object or record for each row")
-    rows = (
-        (at, [record.get(name) for name in columns] if isinstance(record, dict) else record)
-        for at, record in records
-    )
-    return Table(columns, rows, unit)
+    columns: dict[tuple[str, int], str] = {}
+    places = {layout: _places(layout, columns) for layout in layouts}
+
+    def cells(record: dict[str, Any]) -> list[Any]:
+        by_column = dict(zip(places[tuple(record)], record.values(), strict=True))
+        return list(map(by_column.get, columns))
+
+    rows = ((at, cells(record) if isinstance(record, dict) else record) for at, record in records)
+    return Table(list(columns.values()), rows, unit)
+
+
+def _places(keys: tuple[str, ...], columns: dict[tuple[str, int], str]) -> list[tuple[str, int]]:
+    """The column of each key, added if it is new. Like keys of one record get one each."""
+    seen, places = Counter[str](), []
+    for key in keys:
+        seen[name := simplified(key)] += 1
+        places.append((name, seen[name]))
+        columns.setdefault(places[-1], key)
+    return places
 
 
 def _parquet(path: Path) -> Table:

@@ -22,6 +22,13 @@ RULES = rules('regions = ["eu"]\nmodes.duel = {}')
         (match("m", 1), "participants: a match has 1 to 1,000"),
         (match("m", 1, player("a", math.nan)), "score: nan is not a number"),
         (match("m", 1, player("a", math.inf)), "score: inf is not a number"),
+        (match("m", 1, player("a", 1e13 + 0.5)), "score: .* must be a whole number"),
+        (
+            match(
+                "m", 1, player("a", place=1, outcome="loss"), player("b", place=2, outcome="win")
+            ),
+            "outcome: a win is placed behind a loss",
+        ),
         (match("m", 1, player("a", place=0)), "place: 0 is not between"),
         (match("m", 1, player("a", 1), player("b")), "score: it is blank"),
         (match("m", 1, player("a", outcome="win"), player("b", outcome="win")), "every side won"),
@@ -38,6 +45,8 @@ def test_a_bad_match_names_its_field(bad, message):
 
 
 def test_reports_of_one_match_come_to_one_form():
-    plain = match("m", 1, player("a", 0.3), player("b", 0.0))
-    other = match("m", 1, player("b", -0.0), player("a", 0.1 + 0.2), mode="duel", region="global")
+    plain = match("m", 1, player("é", 0.3), player("b", 0.0))
+    other = match(
+        "m ", 1, player(" b", -0.0), player("e\u0301", 0.1 + 0.2), mode="duel", region="global"
+    )
     assert repr(checked(plain, RULES)) == repr(checked(other, RULES))

@@ -7,6 +7,7 @@ import signal
 
 import pytest
 
+from ladderlog.flows.runner import is_running
 from ladderlog.log.log import ledger
 from support.build import duel, ladder_of, rules, tables
 from support.deployment import eventually
@@ -91,4 +92,15 @@ def test_a_command_waits_for_the_running_flows_which_stop_cleanly(site):
     supervisor.terminate()
     assert supervisor.wait(30) == 0
     assert "Traceback" not in site.messages
-    assert site.store.lease("ladder", "next", 1)
+    assert not is_running(site.deployment, "ladder")
+
+
+def test_a_command_on_the_wrong_log_does_not_wait_for_the_flows_of_the_right_one(new_site):
+    right = new_site("kafka", "redis")
+    wrong = new_site("redis", prefix=right.given["prefix"])
+    for site in (right, wrong):
+        site.rules(f"[games.arena]\n{RULES}")
+    right.start("run")
+    right.report("arena", duels(1))
+    await_ladder_of(right, duels(1))
+    assert "Check that --kafka" in wrong.error("adjust", BOARD, "a", "--by=1", "--reason=test")

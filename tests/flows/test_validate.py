@@ -37,7 +37,7 @@ def test_shuffled_and_repeated_results_give_the_reference(site):
     assert site.rejects() == []
 
 
-def test_bad_records_go_to_rejects_and_the_flow_goes_on(site):
+def test_bad_records_go_to_rejects_and_the_flow_goes_on(site, caplog):
     site.rules(PLAIN)
     good = encode_result("arena", duel("good", 1, "a", "b"))
     bad = {
@@ -54,6 +54,7 @@ def test_bad_records_go_to_rejects_and_the_flow_goes_on(site):
     site.log.append(RESULTS, [(b"key", value) for value in (*bad, good)])
     site.run("run", "--until-idle")
     assert site.table("arena:all:global") == [(1, "a", 3), (2, "b", 0)]
+    assert "of results went to rejects" in caplog.text
     for offset, (reject, (value, reason)) in enumerate(
         zip(site.rejects(), bad.items(), strict=True)
     ):

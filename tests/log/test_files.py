@@ -62,6 +62,9 @@ def test_ids_are_text():
         CLEAN.replace("\n", ",,\n"),
         "Spring cup, final results\n\n" + CLEAN,
         "sep=,\n" + CLEAN,
+        CLEAN.replace("_b\n", "_b,note\n").replace(
+            ",2\n", ',2,"wet,\ncold, dark, loud, long, late"\n'
+        ),
         CLEAN.replace(HEADER, "Ended At,PLAYER_A,player-b,ScoreA, Score B\n"),
         normalize("NFD", CLEAN),
         dated("01/03/2026", "25/03/2026"),
@@ -70,8 +73,10 @@ def test_ids_are_text():
         dated("2026/03/01", "20260325"),
         dated('"March 1, 2026"', "25 Mar 2026"),
         dated("2026-03-01T01:00:00+01:00", "2026-03-25 00:00:00.000"),
+        dated("2026-03-01 00.00", "25.03.2026 0.00.00"),
         dated("1772323200", "1774396800000"),
         "\n".join(map(json.dumps, ROWS)),
+        "\n".join(map(json.dumps, ROWS)).replace("player_a", "Player A", 1),
     ],
 )
 def test_a_saved_file_gives_the_clean_files_matches(saved):
@@ -138,13 +143,36 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(saved, message, option
         ("2026-03-01,a,b,1,1e99", "line 4, column score_b: 1e+99 is not a number between"),
         ("2026-03-01,a,b,1", "line 4, column score_b: it is blank"),
         ("2026-03-01,a,b,1,0,5", "line 4: it has 6 cells, and the header 5"),
-        ('2026-03-01,"a,b,1,0\n2026-03-02,a,b,1,0', "line 4: a quote opens here"),
+        ("2026-03-01,a,b,999999999999999.001,0", "column score_a: '999999999999999.001' is beyond"),
+        ("2026-03-01 12:30.5,a,b,1,0", "line 4, column ended_at"),
     ],
 )
 def test_a_bad_row_names_its_line_and_column(row, message):
     matches, (bad,) = read(CLEAN + row)
     assert message in str(bad)
     assert matches == read(CLEAN).matches
+
+
+@pytest.mark.parametrize(
+    ("saved", "options", "message"),
+    [
+        (CLEAN.replace("_b\n", "_b,note\n").replace(",2\n", ',2,"oops\n'), {}, "opens on line 2"),
+        (CLEAN.replace("Zoë", '"Zoë').replace("NA", 'NA"'), {}, "line 2 and runs on to line 3"),
+        (dated("30/07/66", "30/07/66"), {"date_format": "%d/%m/%y"}, "reads as the year 2066"),
+        (CLEAN, {"date_format": "%Y-%M-%d"}, "must give the year, month and day"),
+        (CLEAN, {"map": {"score_a": "score_a+score_b"}}, "score_a takes one column"),
+        (json.dumps(ROWS, indent=1), {}, "JSON array"),
+    ],
+)
+def test_what_would_lose_or_misread_rows_cannot_be_skipped(saved, options, message):
+    with pytest.raises(Invalid, match=message):
+        read(saved, "results.json" if saved[0] == "[" else "results.csv", **options)
+
+
+def test_a_dotted_time_is_hours_and_minutes():
+    assert read(dated("2026-03-04 12.30", "2026-03-25")).matches[0]["ended_at"] == ms(
+        "2026-03-04T12:30"
+    )
 
 
 def test_a_bad_participant_takes_the_whole_match_with_it():
