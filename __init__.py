@@ -1,7 +1,7 @@
 """Ranked ladders as a stream pipeline. This module is the public Python API."""
 
 from .core.errors import Invalid, LadderlogError, NotFound, Unavailable, Unsafe
-from .ops.client import Ladderlog, encode_result
+from .ops.client import Ladderlog, encode_command, encode_result
 from .sinks.reader import Page, Rank, Standing
 
 __all__ = [
@@ -14,5 +14,6 @@ __all__ = [
     "Standing",
     "Unavailable",
     "Unsafe",
+    "encode_command",
     "encode_result",
 ]

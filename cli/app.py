@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from ..flows.deployment import Deployment, Settings
+from .options import file_options
 from .progress import progress_bars
 
 app = typer.Typer(
@@ -57,18 +58,28 @@ def _takes_settings(
 def command(
     name: str, group: typer.Typer = app
 ) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Register a function whose first parameter is the deployment."""
+    """Register a function whose first parameter is the deployment.
+
+    If it has one named `options`, the command takes the flags that say how to read a file.
+    """
 
     def register(function: Callable[..., None]) -> Callable[..., None]:
+        _, *own = inspect.signature(function).parameters.values()
+        of_files = inspect.signature(file_options).parameters
+        reads_a_file = any(one.name == "options" for one in own)
+        if reads_a_file:
+            own = [*(one for one in own if one.name != "options"), *of_files.values()]
+
         @wraps(function)
         def call(**arguments: Any) -> None:
+            if reads_a_file:
+                arguments["options"] = file_options(*map(arguments.pop, of_files))
             with (
                 progress_bars() as progress,
                 closing(Deployment(Settings.given(**flags), progress)) as deployment,
             ):
                 function(deployment, **arguments)
 
-        own = list(inspect.signature(function).parameters.values())[1:]
         group.command(name)(_takes_settings(call, own))
         return function
 

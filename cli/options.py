@@ -1,13 +1,12 @@
 """Arguments and options that several commands share."""
 
-from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from ..core.errors import Invalid
-from ..core.times import to_ms
+from ..core.times import parse_time
 
 if TYPE_CHECKING:
     from ..log.files.fields import FileOptions
@@ -18,6 +17,11 @@ Player = Annotated[str, Argument(metavar="PLAYER")]
 File = Annotated[Path, Argument(metavar="FILE", help="CSV, JSON Lines, Parquet or Avro.")]
 Reason = Annotated[str, Option(help="Why. It is recorded in the ledger.")]
 NoWait = Annotated[bool, Option("--no-wait", help="Only append; do not wait for the effect.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Show what would change, and write nothing.")]
+FromOffset = Annotated[int | None, Option(help="The first offset of the range.")]
+ToOffset = Annotated[int | None, Option(help="The first offset after the range.")]
+Since = Annotated[str | None, Option(metavar="TIME", help="Start with what was recorded then.")]
+Until = Annotated[str | None, Option(metavar="TIME", help="End with what was recorded then.")]
 
 Map = Annotated[
     list[str] | None,
@@ -32,25 +36,25 @@ Set = Annotated[
 DateFormat = Annotated[str | None, Option(help="A strptime format, or unix, unix_ms or excel.")]
 DecimalMark = Annotated[str | None, Option("--decimal", help="The decimal mark: . or ,")]
 Encoding = Annotated[str | None, Option(help="The file's encoding. [default: UTF-8]")]
-SkipBad = Annotated[bool, Option("--skip-bad", help="Leave out the matches that have a bad row.")]
+SkipBad = Annotated[
+    bool, Option("--skip-bad", help="Leave out bad rows, and the matches that have one.")
+]
 
 
 def file_options(
-    maps: Map, sets: Set, date_format: DateFormat, decimal: DecimalMark, encoding: Encoding
+    maps: Map = None,
+    sets: Set = None,
+    date_format: DateFormat = None,
+    decimal: DecimalMark = None,
+    encoding: Encoding = None,
 ) -> "FileOptions":
     from ..log.files.fields import FileOptions
 
     return FileOptions(_pairs("--map", maps), _pairs("--set", sets), date_format, decimal, encoding)
 
 
-def time_ms(flag: str, text: str) -> int:
-    """An ISO 8601 date or time, in UTC unless it has a zone."""
-    try:
-        if not text.isdigit():
-            return to_ms(datetime.fromisoformat(text))
-    except ValueError:
-        pass
-    raise Invalid(f"{flag} takes a time such as 2026-03-31 or 2026-03-31T18:00Z, not {text!r}")
+def time_ms(flag: str, text: str | None) -> int | None:
+    return None if text is None else parse_time(flag, text)
 
 
 def _pairs(flag: str, given: list[str] | None) -> dict[str, str]:

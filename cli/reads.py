@@ -30,7 +30,7 @@ def rank(deployment: Deployment, board: Board, player: Player, style: Format = S
     found = BoardReader(deployment.store).rank(board, player)
     show(
         style,
-        found._asdict(),
+        found,
         Standing._fields,
         title=_title(found.board, found.size, found.offset),
     )
@@ -49,9 +49,8 @@ def neighbors(
 
 
 def show_page(style: Style, page: Page) -> None:
-    rows = [entry._asdict() for entry in page.entries]
     title = _title(page.board, page.size, page.offset)
-    show(style, page._asdict() | {"entries": rows}, Standing._fields, rows, title)
+    show(style, page, Standing._fields, page.entries, title)
 
 
 def _title(board: str, size: int, offset: int) -> str:

@@ -1,15 +1,22 @@
-"""`import` and `adjust`."""
+"""`import`, `seed` and `adjust`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Argument, Option
 
-from ..core.errors import NotFound
+from ..core.address import Address
+from ..core.errors import Invalid, NotFound
+from ..core.times import parse_time
 from ..flows.deployment import Deployment
 from ..sinks.reader import BoardReader
 from . import options as shared
 from .app import command, command_line
-from .output import Format, Style, note, show
+from .impact import show_change
+from .output import Format, Style, note
+
+if TYPE_CHECKING:
+    from ..log.files.fields import FileOptions
 
 
 @command("import")
@@ -17,11 +24,7 @@ def import_(
     deployment: Deployment,
     game: shared.Game,
     file: shared.File,
-    maps: shared.Map = None,
-    sets: shared.Set = None,
-    date_format: shared.DateFormat = None,
-    decimal: shared.DecimalMark = None,
-    encoding: shared.Encoding = None,
+    options: "FileOptions",
     skip_bad: shared.SkipBad = False,
     no_wait: shared.NoWait = False,
     style: Format = Style.table,
@@ -29,39 +32,70 @@ def import_(
     """Add the matches of a result file to a game."""
     from ..ops.imports import import_file
 
-    options = shared.file_options(maps, sets, date_format, decimal, encoding)
     done = import_file(deployment, game, file, options, skip_bad, not no_wait)
-    for problem in done.rejected:
-        note(f"skipped: {problem}")
     for match in done.conflicts:
-        note(f"conflict: match {match} is known with other content, which stands")
-    counts = done._asdict() | {"conflicts": len(done.conflicts), "rejected": len(done.rejected)}
-    show(style, counts, ["added", "unchanged", "conflicts", "rejected"])
+        note(f"conflict: match {match} is known with other content, which `backfill` can correct")
+    show_change(style, game, done, ["added", "unchanged", "conflicts", "rejected"])
     (print if style is Style.table else note)(f"\n{command_line('top', done.board)}")
+
+
+@command("seed")
+def seed(
+    deployment: Deployment,
+    game: shared.Game,
+    file: shared.File,
+    mode: Annotated[str, Option(help="The mode whose ratings they are.")],
+    at: Annotated[str, Option(metavar="TIME", help="When they held. Later matches build on them.")],
+    options: "FileOptions",
+    skip_bad: shared.SkipBad = False,
+    no_wait: shared.NoWait = False,
+    style: Format = Style.table,
+) -> None:
+    """Bring in existing ratings: player_id, rating, and any of uncertainty, volatility, games."""
+    from ..ops.imports import seed
+
+    done = seed(
+        deployment, game, file, options, mode, parse_time("--at", at), skip_bad, not no_wait
+    )
+    show_change(style, game, done, ["seeded", "rejected"])
 
 
 @command("adjust")
 def adjust(
     deployment: Deployment,
     board: shared.Board,
-    player: shared.Player,
-    by: Annotated[float, Option(help="What to add. Negative for a deduction.")],
     reason: shared.Reason,
+    options: "FileOptions",
+    player: Annotated[str | None, Argument(metavar="[PLAYER]")] = None,
+    by: Annotated[float | None, Option(help="What to add. Negative for a deduction.")] = None,
     command_id: Annotated[str | None, Option("--id", help="Makes it safe to run twice.")] = None,
     at: Annotated[str | None, Option(help="When, for the `first` tie rule. [default: now]")] = None,
+    file: Annotated[
+        Path | None, Option(help="Many: player_id, by, and any of id, at, reason.")
+    ] = None,
+    skip_bad: shared.SkipBad = False,
     no_wait: shared.NoWait = False,
     style: Format = Style.table,
 ) -> None:
     """Add to a player's score on a board, or take from it."""
-    from ..ops.adjust import adjust
+    from ..log.files.players import AdjustmentRow
+    from ..ops.adjust import adjust, adjust_from
 
+    if file and (player, by, command_id, at) == (None,) * 4:
+        done = adjust_from(deployment, board, file, options, reason, skip_bad, not no_wait)
+    elif player is not None and by is not None and not file:
+        row = AdjustmentRow(player, by, command_id, shared.time_ms("--at", at), reason)
+        is_new = not _is_on(deployment, board, player)
+        done = adjust(deployment, board, row, not no_wait)
+        if is_new:
+            note(f"{player!r} was not on {done.board} before this")
+    else:
+        raise Invalid("give a PLAYER and --by, or else only --file")
+    show_change(style, Address.parse(board).game, done, ["board", "applied", "unchanged"])
+
+
+def _is_on(deployment: Deployment, board: str, player: str) -> bool:
     try:
-        BoardReader(deployment.store).rank(board, player)
-        is_new = False
+        return bool(BoardReader(deployment.store).rank(board, player))
     except NotFound:
-        is_new = True
-    at_ms = None if at is None else shared.time_ms("--at", at)
-    done = adjust(deployment, board, player, by, reason, command_id, at_ms, not no_wait)
-    if is_new:
-        note(f"{player!r} was not on {done.board} before this")
-    show(style, done._asdict(), done._fields)
+        return False

@@ -1,5 +1,6 @@
 """How boards are named: `GAME:SEASON:REGION[:BOARD]`."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .errors import Invalid, NotFound
@@ -20,11 +21,18 @@ class BoardId(NamedTuple):
 
 
 class Outline(NamedTuple):
-    """As much of a game's rules as it takes to tell which boards exist."""
+    """As much of one era's rules as it takes to tell which boards exist."""
 
+    start_ms: int
+    end_ms: int
     calendar: Calendar
     regions: list[str]
     boards: list[str]
+
+    def has(self, name: str) -> bool:
+        """Whether some of a season lies in this era."""
+        season = self.calendar.season_named(name)
+        return bool(season and season.start_ms < self.end_ms and self.start_ms < season.end_ms)
 
 
 class Address(NamedTuple):
@@ -48,16 +56,19 @@ class Address(NamedTuple):
     def __str__(self) -> str:
         return ":".join(part for part in self if part)
 
-    def resolve(self, outline: Outline, now_ms: int) -> BoardId:
-        current = outline.calendar.season_at(now_ms).name
+    def resolve(self, outlines: Sequence[Outline], now_ms: int) -> BoardId:
+        today = next(outline for outline in outlines if now_ms < outline.end_ms)
+        current = today.calendar.season_at(now_ms).name
         season = current if self.season == "current" else self.season
-        if outline.calendar.season_named(season) is None:
+        eras = [outline for outline in reversed(outlines) if outline.has(season)]
+        if not eras:
             raise NotFound(f"{self.game} has no season {season!r}; the current one is {current}")
-        name = self.name or outline.boards[0]
-        self._require("region", self.region, [GLOBAL, *outline.regions])
-        self._require("board", name, outline.boards)
+        name = self.name or eras[0].boards[0]
+        self._require("region", self.region, [GLOBAL, *(r for era in eras for r in era.regions)])
+        self._require("board", name, [board for era in eras for board in era.boards])
         return BoardId(season, self.region, name)
 
     def _require(self, what: str, name: str, known: list[str]) -> None:
         if name not in known:
-            raise NotFound(f"{self.game} has no {what} {name!r}; it has {', '.join(known)}")
+            listed = ", ".join(dict.fromkeys(known))
+            raise NotFound(f"{self.game} has no {what} {name!r}; it has {listed}")

@@ -1,42 +1,88 @@
 """Checks of a command's structure."""
 
 from .address import Address
-from .entries import Adjustment, Command
+from .charter import CHARTER_KINDS
+from .entries import Adjustment, Command, RulesChange, Seed, Seeded
 from .errors import Invalid
-from .match import BadMatch, check_time, checked, checked_id, checked_score
-from .rules import Rules
+from .match import (
+    MAX_PARTICIPANTS,
+    BadMatch,
+    check_time,
+    checked,
+    checked_id,
+    checked_mode,
+    checked_score,
+)
+from .rules import Unrated, parse_recorded
+from .timeline import Timeline
+
+_SEED_BOUNDS = {
+    "rating": (-1e9, 1e9),
+    "uncertainty": (0, 1e6),
+    "volatility": (1e-3, 1),
+    "games": (0, 1e9),
+}
 
 
-def checked_command(command: Command, rules: Rules) -> Command:
+def checked_command(command: Command, timeline: Timeline) -> Command:
     """The command with its body as the ledger keeps it. Raises `Invalid` or `NotFound`."""
     body = command.body
+    if command.batch and command.kind in CHARTER_KINDS:
+        raise Invalid("rules and reverts cannot be part of a batch")
     match command.kind:
         case "result" | "correction":
-            body = checked(body, rules)
+            body = checked(body, timeline.at(body["ended_at"]))
         case "void":
             body = {"match_id": checked_id("match_id", body["match_id"])}
         case "adjustment":
-            body = _adjustment(command.game, body, rules)
-        case "commit":
-            if not command.batch:
-                raise Invalid("a commit needs a batch")
+            body = _adjustment(command.game, body, timeline)
+        case "seed":
+            body = _seed(body, timeline)
         case "rules":
-            raise Invalid("a game's rules cannot be changed")
+            if body["since"] is not None:
+                check_time("since", body["since"])
+            body = RulesChange(rules=parse_recorded(body["rules"]).recorded(), since=body["since"])
+        case "revert" if not 0 < body["start"] < body["end"]:
+            raise Invalid(
+                "a revert takes a range that starts at offset 1 or later, and is not empty"
+            )
+        case "commit" if not command.batch:
+            raise Invalid("a commit needs a batch")
+        case "redrive":
+            raise Invalid("a redrive cannot be redriven")
     return command._replace(body=body)
 
 
-def _adjustment(game: str, adjustment: Adjustment, rules: Rules) -> Adjustment:
+def checked_seeded(one: Seeded) -> Seeded:
+    for field, (least, most) in _SEED_BOUNDS.items():
+        if one[field] is not None and not least <= one[field] <= most:
+            raise BadMatch(field, f"{one[field]:g} is not between {least:g} and {most:g}")
+    return {**one, "player_id": checked_id("player_id", one["player_id"])}
+
+
+def rated_mode(mode: str, at_ms: int, timeline: Timeline) -> str:
+    check_time("at", at_ms)
+    rules = timeline.at(at_ms)
+    mode = checked_mode(mode, rules)
+    if isinstance(rules.modes[mode].rating, Unrated):
+        raise BadMatch("mode", f"{mode!r} has no rating system")
+    return mode
+
+
+def _seed(seed: Seed, timeline: Timeline) -> Seed:
+    players = list(map(checked_seeded, seed["players"]))
+    if not 0 < len({one["player_id"] for one in players}) == len(players) <= MAX_PARTICIPANTS:
+        raise Invalid(f"a seed has 1 to {MAX_PARTICIPANTS:,} players, each once")
+    return Seed(mode=rated_mode(seed["mode"], seed["at"], timeline), at=seed["at"], players=players)
+
+
+def _adjustment(game: str, adjustment: Adjustment, timeline: Timeline) -> Adjustment:
     player_id = checked_id("player_id", adjustment["player_id"])
     check_time("at", adjustment["at"])
     address = Address(game, adjustment["season"], adjustment["region"], adjustment["board"])
-    board = address.resolve(rules.outline, adjustment["at"])
+    board = address.resolve(timeline.outlines, adjustment["at"])
     by = checked_score("by", adjustment["by"])
     if not by:
         raise BadMatch("by", "to three decimals it is zero, which changes nothing")
-    return {
-        **adjustment,
-        "season": board.season,
-        "board": board.name,
-        "player_id": player_id,
-        "by": by,
-    }
+    where = {"season": board.season, "board": board.name}
+    return adjustment | where | {"player_id": player_id, "by": by}  # pyright: ignore[reportReturnType]

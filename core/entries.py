@@ -3,7 +3,12 @@
 from hashlib import blake2b
 from typing import Any, Literal, NamedTuple, TypedDict
 
-Kind = Literal["result", "correction", "void", "adjustment", "rules", "commit"]
+# In the order of the schemas' branches. A redrive is only ever a command.
+Kind = Literal[
+    "result", "correction", "void", "adjustment", "rules", "commit", "revert", "seed", "redrive"
+]
+VERDICTS = ("accepted",)
+CONTENT_BYTES = 8  # the start of a result's id, which depends on its match alone
 
 
 class Void(TypedDict):
@@ -21,6 +26,26 @@ class Adjustment(TypedDict):
 
 class RulesChange(TypedDict):
     rules: str  # as `Rules.recorded` gives them
+    since: int | None
+
+
+class Revert(TypedDict):
+    start: int
+    end: int
+
+
+class Seeded(TypedDict):
+    player_id: str
+    rating: float
+    uncertainty: float | None
+    volatility: float | None
+    games: int
+
+
+class Seed(TypedDict):
+    mode: str
+    at: int
+    players: list[Seeded]
 
 
 class Commit(TypedDict):
@@ -31,6 +56,12 @@ class Origin(TypedDict):
     topic: str
     partition: int
     offset: int
+
+
+class Redrive(TypedDict):
+    origin: Origin
+    key: bytes | None
+    value: bytes | None
 
 
 class Command(NamedTuple):

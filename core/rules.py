@@ -17,7 +17,7 @@ from pydantic import (
     model_validator,
 )
 
-from .address import GLOBAL, Outline
+from .address import GLOBAL
 from .errors import Invalid
 from .seasons import Calendar, Every
 
@@ -197,10 +197,6 @@ class Rules(Table):
     def calendar(self) -> Calendar:
         return Calendar(self.seasons.every, self.seasons.timezone) if self.seasons else Calendar()
 
-    @property
-    def outline(self) -> Outline:
-        return Outline(self.calendar, self.regions, list(self.boards))
-
     def recorded(self) -> str:
         """What the ledger keeps: all that shapes a ladder, with the defaults written out."""
         elsewhere = {"shards": True, "modes": {"__all__": {"teams", "team_size"}}}
@@ -219,10 +215,18 @@ def parse_games(document: dict[str, Any]) -> dict[str, Rules]:
         raise Invalid("; ".join(map(_describe, error.errors()))) from None
 
 
+def parse_recorded(text: str) -> Rules:
+    try:
+        return Rules.model_validate_json(text)
+    except ValidationError as error:
+        raise Invalid("; ".join(map(_describe, error.errors()))) from None
+
+
 def _describe(mistake: Any) -> str:
     path = [str(step) for step in mistake["loc"] if step != "[key]"]
-    if path[4:5] in (["rating"], ["points"]):
-        del path[5:6]  # the branch of the union, which is no key in the file
+    at = 4 if path[:1] == ["games"] else 2
+    if path[at : at + 1] in (["rating"], ["points"]):
+        del path[at + 1 : at + 2]  # the branch of the union, which is no key in the file
     message = mistake["msg"].removeprefix("Value error, ")
     if message.startswith("boards."):
         return ".".join([*path, message])
@@ -236,19 +240,19 @@ def _describe(mistake: Any) -> str:
     return f"{'.'.join(path)}: {wording.get(mistake['type'], message[0].lower() + message[1:])}"
 
 
-def differences(old: Rules, new: Rules) -> list[str]:
-    """What a ledger would record differently, as `key: old -> new`."""
+def differences(old: Rules | None, new: Rules) -> list[str]:
+    """What a ledger would record differently, as `key = new (was old)`."""
 
     def flat(node: Any, key: str = "") -> dict[str, str]:
         if not isinstance(node, dict):
-            return {key[1:]: json.dumps(node, ensure_ascii=False)}
+            return {} if node is None else {key[1:]: json.dumps(node, ensure_ascii=False)}
         return {k: v for name in node for k, v in flat(node[name], f"{key}.{name}").items()}
 
-    before, after = (flat(json.loads(rules.recorded())) for rules in (old, new))
+    before, after = (flat(rules and json.loads(rules.recorded())) for rules in (old, new))
     changed = [
-        f"{key}: {before.get(key, 'null')} -> {after.get(key, 'null')}"
-        for key in before | after
-        if before.get(key, "null") != after.get(key, "null")
+        f"{key} = {after.get(key, 'unset')}" + (f" (was {before[key]})" if key in before else "")
+        for key in after | before
+        if before.get(key) != after.get(key)
     ]
-    is_reordered = not changed and old.recorded() != new.recorded()
+    is_reordered = not changed and list(before) != list(after)
     return ["the order of the modes or boards"] if is_reordered else changed

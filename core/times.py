@@ -1,6 +1,10 @@
 """Times are whole milliseconds since 1970-01-01 UTC. Earlier ones are negative."""
 
+import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+
+from .errors import Invalid
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -11,6 +15,14 @@ DAY_MS = 86_400_000
 def to_ms(moment: datetime) -> int:
     """A moment without a zone is UTC, whatever the host's zone."""
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // _MILLISECOND
+
+
+def parse_time(name: str, text: str) -> int:
+    """An ISO 8601 date or time. A bare number could be meant as an offset, so it is refused."""
+    if re.match(r"\d{4}-\d\d-\d\d(?!.\d\d(:\d\d)?[.,])", text):
+        with suppress(ValueError):
+            return to_ms(datetime.fromisoformat(text))
+    raise Invalid(f"{name} takes a time such as 2026-03-31 or 2026-03-31T18:00Z, not {text!r}")
 
 
 def to_datetime(time_ms: int) -> datetime:

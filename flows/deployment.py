@@ -4,7 +4,7 @@ import os
 import re
 import time
 import tomllib
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,23 +31,22 @@ class Settings:
     redis: str | None = field(default=None, repr=False)  # it may hold a password
     data: Path = Path(".ladderlog")
     prefix: str = "ladderlog"
+    # Set for a rebuild, which fills the store under this prefix from the log alone.
+    rebuild_prefix: str | None = None
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"(?a)[\w.-]{1,100}", self.prefix):
-            raise Invalid(f"the prefix {self.prefix!r} should be up to 100 of A-Z a-z 0-9 . _ -")
+        for prefix in (self.prefix, self.rebuild_prefix):
+            if prefix is not None and not re.fullmatch(r"(?a)[\w.-]{1,100}", prefix):
+                raise Invalid(f"the prefix {prefix!r} should be up to 100 of A-Z a-z 0-9 . _ -")
 
     @classmethod
     def given(cls, **values: str | Path | None) -> "Settings":
         """These values, else those of the `LADDERLOG_` variables, else the defaults."""
         found: dict[str, Any] = {}
-        for setting in fields(cls):
-            value = values.get(setting.name)
-            if (
-                value := os.environ.get(f"LADDERLOG_{setting.name.upper()}")
-                if value is None
-                else value
-            ):
-                found[setting.name] = Path(value) if setting.type is Path else value
+        for name in ("config", "kafka", "redis", "data", "prefix"):
+            value = values.get(name)
+            if value := os.environ.get(f"LADDERLOG_{name.upper()}") if value is None else value:
+                found[name] = Path(value) if name in ("config", "data") else value
         return cls(**found)
 
 
@@ -70,19 +69,21 @@ class Deployment:
 
     @cached_property
     def store(self) -> Store:
+        prefix = self.settings.rebuild_prefix or self.settings.prefix
         if self.settings.redis:
             from ..sinks.redis import RedisStore
 
-            return RedisStore(self.settings.redis, self.settings.prefix)
+            return RedisStore(self.settings.redis, prefix)
         from ..sinks.sqlite import SqliteStore
 
-        return SqliteStore(self.settings.data / "store.sqlite", self.settings.prefix)
+        return SqliteStore(self.settings.data / "store.sqlite", prefix)
 
     @cached_property
     def games(self) -> "dict[str, Rules]":
         """The games of the rules file. There need not be one, unless it was named."""
         path = self.settings.config
-        return {} if path == DEFAULT_CONFIG and not path.exists() else read_rules(path)
+        is_absent = path == DEFAULT_CONFIG and not path.exists()
+        return {} if is_absent or self.settings.rebuild_prefix else read_rules(path)
 
     def close(self) -> None:
         for part in ("log", "store"):

@@ -1,17 +1,47 @@
-"""Builds a game's ladder from its ledger."""
+"""Builds a game's ladder from its ledger, and from the checkpoints that save reading it."""
 
+from ..core.entries import identity
 from ..core.ladder.ladder import Ladder
-from ..log.log import ledger, scan
+from ..log.log import ledger, scan, value_at
 from ..schemas.columnar import decode_entries
+from ..sinks.checkpoints import Checkpoints
 from ..sinks.shelf import ParquetShelf
+from ..sinks.stamp import code_stamp
 from .deployment import Deployment
 
 
-def ladder_at(deployment: Deployment, game: str, offset: int) -> Ladder:
-    """The ladder of all the entries before an offset."""
-    ladder = Ladder(ParquetShelf(deployment.settings.data / "history"))
-    for records in scan(deployment.log, ledger(game), 0, ladder.offset, offset):
+def new_shelf(deployment: Deployment) -> ParquetShelf:
+    return ParquetShelf(deployment.settings.data / "history")
+
+
+def replayed(deployment: Deployment, game: str, offset: int) -> Ladder:
+    """The ladder of all the entries before an offset, from the ledger alone."""
+    return advance(deployment, game, Ladder(new_shelf(deployment)), offset)
+
+
+def restored(deployment: Deployment, game: str, *offsets: int) -> Ladder:
+    """The newest checkpoint at or before the first offset that has one, or else an empty ladder."""
+    shelf, saved = new_shelf(deployment), checkpoints(deployment, game)
+    return next(filter(None, (saved.load(shelf, offset) for offset in offsets)), None) or Ladder(
+        shelf
+    )
+
+
+def advance(deployment: Deployment, game: str, ladder: Ladder, offset: int) -> Ladder:
+    start = ladder.offset
+    for records in scan(deployment.log, ledger(game), 0, start, offset):
         ladder.apply(decode_entries(records.offsets, records.values, records.end))
-        deployment.progress(f"reading ledger.{game}", ladder.offset, offset)
-    ladder.conflicts.clear()
+        deployment.progress(f"reading ledger.{game}", ladder.offset - start, offset - start)
     return ladder
+
+
+def checkpoints(deployment: Deployment, game: str) -> Checkpoints:
+    log, topic, settings = deployment.log, ledger(game), deployment.settings
+
+    def seal(offset: int) -> str:
+        """The last entry is in it too, since a log restored from a backup keeps its id."""
+        info, end = log.describe(topic), log.bounds(topic)[1]
+        last = value_at(log, topic, offset - 1) if 0 < offset <= end else None
+        return f"{code_stamp()} {info and info.id} {last and identity(last).hex()}"
+
+    return Checkpoints(settings.data / "checkpoints" / f"{settings.prefix}.{game}", seal)

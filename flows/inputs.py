@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from ..core.errors import Unsafe
 from ..log.bookmarks import Bookmarks, input_mark
-from ..log.log import COMMANDS, REJECTS, RESULTS, Log, Topic, TopicInfo
+from ..log.log import BOOKMARKS, COMMANDS, REJECTS, RESULTS, Log, Topic, TopicInfo
 
 TOPICS = (COMMANDS, RESULTS)
 
@@ -35,8 +35,11 @@ class Input(NamedTuple):
         return self.first if position is None else position
 
 
+def ensure_topics(log: Log) -> None:
+    log.ensure(BOOKMARKS, *TOPICS, REJECTS)
+
+
 def inputs(log: Log) -> list[Input]:
-    log.ensure(*TOPICS, REJECTS)
     return [
         Input(topic, info, partition, *log.bounds(topic, partition))
         for topic in TOPICS

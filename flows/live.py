@@ -1,13 +1,17 @@
 """A game's ladder, as the `ladder` flow keeps and publishes it."""
 
 import logging
+import time
 
 from ..log.log import ledger, require_end
 from ..sinks.publisher import Publisher
 from .deployment import Deployment
-from .fold import ladder_at
+from .fold import advance, checkpoints, restored
 
 logger = logging.getLogger("ladderlog")
+
+CHECKPOINT_S = 60
+CHECKPOINT_SHARE = 0.005  # the most of its time that a ladder spends on saving itself
 
 
 def publisher_for(deployment: Deployment, game: str, ledger_id: str) -> Publisher:
@@ -23,11 +27,27 @@ class LiveLadder:
     def __init__(self, deployment: Deployment, name: str, ledger_id: str) -> None:
         self.name = name
         self._publisher = publisher_for(deployment, name, ledger_id)
-        self.ladder = ladder_at(deployment, name, self._publisher.stored_offset() or 0)
+        self._checkpoints = checkpoints(deployment, name)
+        stored, end = self._publisher.stored_offset() or 0, deployment.log.bounds(ledger(name))[1]
+        is_from_scratch = deployment.settings.rebuild_prefix and not stored
+        usable = () if is_from_scratch else (stored, end)
+        self.ladder = restored(deployment, name, *usable)
+        self._saved_offset, self._next_save = self.ladder.offset, 0.0
+        advance(deployment, name, self.ladder, stored).conflicts.clear()
         self._publisher.start_from(self.ladder)
 
     def publish(self) -> None:
         self._publisher.publish(self.ladder)
+        self._log_conflicts()
+        if (
+            self.ladder.offset > self._saved_offset
+            and (began := time.monotonic()) >= self._next_save
+        ):
+            self._checkpoints.save(self.ladder)
+            pause_s = max(CHECKPOINT_S, (time.monotonic() - began) / CHECKPOINT_SHARE)
+            self._saved_offset, self._next_save = self.ladder.offset, began + pause_s
+
+    def _log_conflicts(self) -> None:
         if conflicts := self.ladder.conflicts:
             logger.warning(
                 "%s: %d result(s) differ from an earlier one for the same match, which stands. "

@@ -1,59 +1,109 @@
-"""The games of a log, and the rules that each one's ledger has."""
+"""The games of a log, and the rules that each one's ledger has.
 
+Bookmarks lead to the rules entries and reverts, so that no one reads a whole ledger for them.
+"""
+
+from ..core.charter import CHARTER_KINDS, Charter
 from ..core.entries import Entry, RulesChange, identity
 from ..core.errors import NotFound, Unsafe
 from ..core.rules import Rules
-from ..log.bookmarks import Bookmarks, rules_mark
-from ..log.log import BOOKMARKS, Log, TopicInfo, ledger, scan
-from ..schemas.records import decode_entry, encode_entry
+from ..core.timeline import Timeline
+from ..log.bookmarks import Bookmarks, charter_mark, game_mark
+from ..log.log import Log, TopicInfo, ledger, scan
+from ..schemas.records import decode_entry, encode_entry, entry_starts
 from .deployment import now_ms
+
+FIRST_RULES_ID = identity(b"first rules")
+_NOT_YET_APPENDED = 2**62  # a position after all real ones
 
 
 class Rulebook:
     def __init__(self, log: Log) -> None:
-        log.ensure(BOOKMARKS)
         self.bookmarks = Bookmarks(log)
         self._log = log
-        self._rules: dict[str, Rules] = {}
+        self._charters: dict[str, Charter] = {}
 
     def games(self) -> list[str]:
         return self.bookmarks.games()
 
-    def rules(self, game: str) -> Rules:
-        if game not in self._rules:
-            offset = self._newest(game)[1]
-            for records in scan(self._log, ledger(game), 0, offset, offset + 1):
-                for value in records.values:
-                    self._rules[game] = Rules.model_validate_json(decode_entry(value).body["rules"])
-        return self._rules[game]
+    def timeline(self, game: str) -> Timeline:
+        return self.charter(game).timeline
+
+    def charter(self, game: str) -> Charter:
+        if game not in self._charters:
+            info, start = self._ledger(game), charter_mark(game, "")
+            marks = {FIRST_RULES_ID: 0} | {
+                bytes.fromhex(name): self.bookmarks.get(start + name, ledger(game), info) or 0
+                for name in self.bookmarks.under(start)
+            }
+            found = (self._find(game, *mark) for mark in marks.items())
+            self._charters[game] = Charter(filter(None, found))
+        return self._charters[game]
 
     def ledger_id(self, game: str) -> str:
-        return self._newest(game)[0].id
+        return self._ledger(game).id
 
     def begin(self, game: str, rules: Rules) -> None:
         """Start a game's ledger, with its rules as the first entry."""
-        topic, recorded = ledger(game), rules.recorded()
+        topic = ledger(game)
         self._log.ensure(topic)
         if self._log.bounds(topic)[1] == 0:
-            entry = Entry("rules", RulesChange(rules=recorded), identity(b"first rules"), now_ms())
-            self._log.append(topic, [(None, encode_entry(entry))])
+            self._log.append(topic, [(None, encode_entry(first_entry(rules)))])
         if info := self._log.describe(topic):
-            self.bookmarks.set(rules_mark(game), info, 0)
+            self.bookmarks.set(game_mark(game), info, 0)
 
-    def _newest(self, game: str) -> tuple[TopicInfo, int]:
-        """The ledger and the offset of its newest rules. Refuses a ledger that can lose entries."""
-        if game not in self.games():
-            raise NotFound(
-                f"unknown game {game[:100]!r}; the log has {', '.join(self.games()) or 'none'}"
+    def expect(self, game: str, entry: Entry) -> None:
+        """Go by a rules entry or a revert that is on its way to the ledger."""
+        known = self.charter(game).entries
+        if all(other.id != entry.id for _, other in known):
+            self._charters[game] = Charter(
+                [*known, (max(known[-1][0] + 1, _NOT_YET_APPENDED), entry)]
             )
+
+    def mark(self, game: str, entry: Entry) -> None:
+        """Call before such an entry is appended, so that it is found even after a crash."""
+        info, name = self._ledger(game), charter_mark(game, entry.id.hex())
+        if self.bookmarks.get(name, ledger(game), info) is None:
+            self.bookmarks.set(name, info, self._log.bounds(ledger(game))[1])
+
+    def place(self, game: str, entry: Entry) -> None:
+        """Call after it is appended, to learn its position."""
+        start = self.bookmarks.get(
+            charter_mark(game, entry.id.hex()), ledger(game), self._ledger(game)
+        )
+        others = [pair for pair in self.charter(game).entries if pair[1].id != entry.id]
+        if found := self._find(game, entry.id, start or 0):
+            self._charters[game] = Charter([*others, found])
+
+    def _find(self, game: str, entry_id: bytes, start: int) -> tuple[int, Entry] | None:
+        topic, starts = ledger(game), entry_starts(*CHARTER_KINDS)
+        for records in scan(self._log, topic, 0, start, self._log.bounds(topic)[1], run=1000):
+            for offset, value in zip(records.offsets, records.values, strict=True):
+                if (
+                    value
+                    and value.startswith(starts)
+                    and (entry := decode_entry(value)).id == entry_id
+                ):
+                    return offset, entry
+        return None
+
+    def _ledger(self, game: str) -> TopicInfo:
+        """Refuses a ledger that has lost entries, or can lose them."""
+        if game not in self.games():
+            known = ", ".join(self.games()) or "none"
+            raise NotFound(f"unknown game {game[:100]!r}; the log has {known}")
         topic = ledger(game)
         info = self._log.describe(topic)
-        offset = self.bookmarks.get(rules_mark(game), topic, info)
-        assert info is not None and offset is not None
+        self.bookmarks.get(game_mark(game), topic, info)
+        assert info is not None
         self._log.ensure(topic)
         first, end = self._log.bounds(topic)
-        if first > 0 or end <= offset:
+        if first > 0 or end == 0:
             raise Unsafe(
                 f"the topic {topic.name} has lost entries: it holds offsets {first} to {end}"
             )
-        return info, offset
+        return info
+
+
+def first_entry(rules: Rules) -> Entry:
+    return Entry("rules", RulesChange(rules=rules.recorded(), since=None), FIRST_RULES_ID, now_ms())

@@ -9,11 +9,12 @@ from importlib import import_module
 
 from bytewax.run import cli_main
 
-from ..core.errors import Unavailable
+from ..core.errors import LadderlogError, Unavailable
 from ..log.bookmarks import Bookmarks
 from ..log.guard import Guard
 from ..log.log import BOOKMARKS, Log, ledger
 from .deployment import Deployment
+from .gauges import gauges
 from .inputs import TOPICS
 
 FLOWS = ("validate", "ladder")
@@ -42,12 +43,15 @@ def try_run(deployment: Deployment, name: str, until_idle: bool) -> bool:
     try:
         with ExitStack() as checks:
             checks.enter_context(_each_second(guard(renew)))
+            show_offsets = _offset_shower(deployment, name)
+            checks.enter_context(_each_second(guard(show_offsets)))
             if not until_idle:
                 checks.enter_context(_each_second(guard(_watcher(deployment.log))))
             flow = import_module(f".{name}", __package__).build(deployment, guard, until_idle)
             gc.freeze()  # or each full collection would walk through Numba and Polars
             checks.callback(gc.unfreeze)
             cli_main(flow)
+        guard(show_offsets)()
     finally:
         with suppress(Unavailable):
             store.lease(lease, holder, 0)
@@ -64,6 +68,20 @@ def _lease_name(deployment: Deployment, flow: str) -> str:
     """It names the log too, so that no one waits for a flow that is reading another."""
     info = deployment.log.describe(BOOKMARKS)
     return f"{flow}.{info and info.id}"
+
+
+def _offset_shower(deployment: Deployment, flow: str) -> Callable[[], None]:
+    """Commits the flow's offsets to its consumer group. That is for display, so it may fail."""
+    meters, shown = [] if deployment.settings.rebuild_prefix else gauges(deployment, flow), {}
+
+    def show() -> None:
+        with suppress(LadderlogError):
+            offsets = {(one.topic, one.partition): one.position() for one in meters}
+            if offsets != shown:
+                deployment.log.commit(flow, offsets)
+                shown.update(offsets)
+
+    return show
 
 
 def _watcher(log: Log) -> Callable[[], None]:

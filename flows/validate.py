@@ -12,7 +12,7 @@ from ..log.sink import Sink
 from ..log.source import LogSource, Span
 from ..schemas.records import REJECT
 from .deployment import Deployment
-from .inputs import inputs
+from .inputs import ensure_topics, inputs
 from .judge import Judge, Verdicts
 from .rulebook import Rulebook
 
@@ -22,6 +22,7 @@ BATCH_RECORDS = 5_000
 
 
 def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:
+    ensure_topics(deployment.log)
     log, rulebook = deployment.log, Rulebook(deployment.log)
     partitions = inputs(log)
     infos = {one.topic: one.info for one in partitions}
@@ -40,8 +41,12 @@ def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:
         """At least once: after a crash the batch is read again, and gets the same ids."""
         span, records, *_ = verdicts.batch
         # 1. Append the entries and the rejects, and wait until they are stored.
+        for amendment in verdicts.amendments:
+            rulebook.mark(*amendment)
         for game, entries in verdicts.entries.items():
             log.append(ledger(game), entries)
+        for amendment in verdicts.amendments:
+            rulebook.place(*amendment)
         log.append(REJECTS, verdicts.rejects)
         if rejects := verdicts.rejects:
             logger.warning(

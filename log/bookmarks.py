@@ -10,9 +10,14 @@ def input_mark(topic: Topic, partition: int) -> str:
     return f"validate/{topic.name}/{partition}"
 
 
-def rules_mark(game: str) -> str:
-    """Where the newest rules stand in a game's ledger."""
-    return f"rules/{game}"
+def game_mark(game: str) -> str:
+    """That a game's ledger has begun."""
+    return f"game/{game}"
+
+
+def charter_mark(game: str, entry_id: str) -> str:
+    """An offset in a game's ledger at or shortly before a rules entry or a revert."""
+    return f"charter/{game}/{entry_id}"
 
 
 class Bookmarks:
@@ -24,6 +29,8 @@ class Bookmarks:
 
     def refresh(self) -> None:
         """Take in what has been marked since, by anyone."""
+        if not self._end and self._log.describe(BOOKMARKS) is None:
+            return
         first, end = self._log.bounds(BOOKMARKS)
         for records in scan(self._log, BOOKMARKS, 0, max(first, self._end), end):
             for key, value in dict(zip(records.keys, records.values, strict=True)).items():
@@ -36,8 +43,11 @@ class Bookmarks:
         self._end = end
 
     def games(self) -> list[str]:
-        prefix = rules_mark("")
-        return sorted(name.removeprefix(prefix) for name in self._marks if name.startswith(prefix))
+        return self.under(game_mark(""))
+
+    def under(self, start: str) -> list[str]:
+        """The rest of each name that starts so."""
+        return sorted(name.removeprefix(start) for name in self._marks if name.startswith(start))
 
     def get(self, name: str, topic: Topic, info: TopicInfo | None) -> int | None:
         """Raises `Unsafe` if the mark was made in another topic of the same name."""

@@ -1,14 +1,16 @@
 """The log on Apache Kafka."""
 
 import logging
+import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from functools import cached_property
 from typing import Any
 
 from confluent_kafka import (
     Consumer,
+    ConsumerGroupTopicPartitions,
     KafkaError,
     KafkaException,
     Message,
@@ -27,6 +29,7 @@ DELIVERY_TIMEOUT_S = 15
 MAX_RECORD_BYTES = 8_000_000  # room for a reject, which holds a whole record of any usual size
 # Few messages are alive at a time, which keeps Python's garbage collector out of a long read.
 FETCH_MESSAGES = 500
+MARKERS_IN_A_ROW = 16  # how far back to look for a record, past those of transactions
 
 _SETTINGS = {
     "weeks": {"cleanup.policy": "delete", "retention.ms": 28 * DAY_MS, "retention.bytes": -1},
@@ -47,6 +50,7 @@ _client_logger.setLevel(logging.CRITICAL)
 class KafkaLog:
     def __init__(self, servers: str, prefix: str) -> None:
         self._servers, self._prefix = servers, prefix
+        self._offsets_lock = threading.Lock()
         self._settings: dict[str, Any] = {
             "bootstrap.servers": servers,
             "client.id": "ladderlog",
@@ -82,8 +86,34 @@ class KafkaLog:
                 vars(self).pop("_offsets").close()  # it would remember that the topic is unknown
                 raise
 
-        with self._errors():
+        with self._errors(), self._offsets_lock:
             return _patiently(ask)
+
+    def offset_at(self, topic: Topic, partition: int, time_ms: int) -> int:
+        _, end = self.bounds(topic, partition)
+        where = TopicPartition(self._name(topic), partition, max(time_ms, 0))
+        with self._errors(), self._offsets_lock:
+            (found,) = self._offsets.offsets_for_times([where], timeout=TIMEOUT_S)
+        if found.error:
+            raise Unavailable(f"cannot look up a time in {where.topic}: {found.error.str()}")
+        return end if found.offset < 0 else min(found.offset, end)
+
+    def time_before(self, topic: Topic, partition: int, offset: int) -> int | None:
+        start = max(self.bounds(topic, partition)[0], offset - MARKERS_IN_A_ROW)
+        time_ms = None
+        with self._errors(), closing(self._consumer()) as consumer:
+            consumer.assign([TopicPartition(self._name(topic), partition, start)])
+            while start < offset and (message := consumer.poll(TIMEOUT_S)) and not message.error():
+                start = (message.offset() or 0) + 1
+                time_ms = message.timestamp()[1] if start <= offset else time_ms
+        return time_ms
+
+    def commit(self, flow: str, offsets: Mapping[tuple[Topic, int], int]) -> None:
+        places = [TopicPartition(self._name(t), at, offset) for (t, at), offset in offsets.items()]
+        request = ConsumerGroupTopicPartitions(f"{self._prefix}.{flow}", places)
+        with self._errors():
+            asked = self._admin.alter_consumer_group_offsets([request], request_timeout=TIMEOUT_S)
+            asked[request.group_id].result()
 
     def append(self, topic: Topic, records: Iterable[Record]) -> None:
         failures: list[KafkaError] = []  # `flush` counts a failed record as done

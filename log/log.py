@@ -1,7 +1,7 @@
 """What the flows need of a log, and the topics that they keep in it."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from typing import Literal, NamedTuple, Protocol
 
@@ -67,6 +67,18 @@ class Log(Protocol):
         """The first offset that is still kept, and the offset after the last."""
         ...
 
+    def offset_at(self, topic: Topic, partition: int, time_ms: int) -> int:
+        """The offset of the first record of this time or later, or else the end."""
+        ...
+
+    def time_before(self, topic: Topic, partition: int, offset: int) -> int | None:
+        """The time of the last record before an offset, if it is still kept."""
+        ...
+
+    def commit(self, flow: str, offsets: Mapping[tuple[Topic, int], int]) -> None:
+        """Show the log's own tools how far a flow is. Nothing reads it back."""
+        ...
+
     def append(self, topic: Topic, records: Iterable[Record]) -> None:
         """Returns once all are stored. Records with the same key keep their order."""
         ...
@@ -90,14 +102,22 @@ def require_end(log: Log, topic: Topic, partition: int, end: int) -> None:
         raise Unsafe(f"the topic {topic.name} once reached offset {end}, but now ends at {actual}")
 
 
-def scan(log: Log, topic: Topic, partition: int, start: int, end: int) -> Iterator[Records]:
+def scan(
+    log: Log, topic: Topic, partition: int, start: int, end: int, run: int = RUN_RECORDS
+) -> Iterator[Records]:
     """The records from `start` up to `end`, in runs."""
     if start >= end:
         return
     with closing(log.reader(topic, partition, start)) as reader:
         while start < end:
-            records = until(reader.read(min(RUN_RECORDS, end - start), wait_s=1), end)
+            records = until(reader.read(min(run, end - start), wait_s=1), end)
             if records.end == start:
                 require_end(log, topic, partition, end)
             start = records.end
             yield records
+
+
+def value_at(log: Log, topic: Topic, offset: int) -> bytes | None:
+    """Of one record of a topic that has one partition."""
+    values = [value for run in scan(log, topic, 0, offset, offset + 1) for value in run.values]
+    return values[0] if values else None

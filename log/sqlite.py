@@ -3,7 +3,7 @@
 import sqlite3
 import time
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice
 from pathlib import Path
 
@@ -43,6 +43,23 @@ class SqliteLog:
     def bounds(self, topic: Topic, partition: int = 0) -> tuple[int, int]:
         with self._database.transaction("read") as db:
             return 0, _find(db, self._name(topic))[1]
+
+    def offset_at(self, topic: Topic, partition: int, time_ms: int) -> int:
+        with self._database.transaction("read") as db:
+            number, end = _find(db, self._name(topic))
+            query = (
+                "SELECT coalesce(min(offset), ?) FROM records WHERE topic = ? AND appended_at >= ?"
+            )
+            return db.execute(query, [end, number, time_ms]).fetchone()[0]
+
+    def time_before(self, topic: Topic, partition: int, offset: int) -> int | None:
+        with self._database.transaction("read") as db:
+            query = "SELECT appended_at FROM records WHERE topic = ? AND offset = ?"
+            row = db.execute(query, [_find(db, self._name(topic))[0], offset - 1]).fetchone()
+        return row and row[0]
+
+    def commit(self, flow: str, offsets: Mapping[tuple[Topic, int], int]) -> None:
+        pass
 
     def append(self, topic: Topic, records: Iterable[Record]) -> None:
         remaining = iter(records)

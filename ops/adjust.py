@@ -1,60 +1,101 @@
-"""Adds to a player's score on a board, or takes from it."""
+"""Adds to players' scores on a board, or takes from them."""
 
+import json
 import secrets
+from collections import Counter
+from itertools import count
 from typing import NamedTuple
 
 from ..core.address import Address
 from ..core.commands import checked_command
 from ..core.entries import Adjustment, Command, command_identity
 from ..core.errors import Invalid
+from ..core.ladder.ladder import Ladder
 from ..flows.deployment import Deployment, now_ms
-from .prepare import current_ladder, prepare, rules_of
-from .send import actor, send
+from ..log.files.fields import FileOptions, refuse
+from ..log.files.players import AdjustmentRow, read_adjustments
+from ..log.files.table import Source
+from .prepare import ladder_to_change, prepare, timeline_of
+from .send import actor, as_batch, required, send
 
 
 class Adjusted(NamedTuple):
     board: str
-    player_id: str
-    by: float
-    id: str
-    applied: bool  # False if the ledger had it already
+    applied: int
+    unchanged: int  # the ledger had them already
+    rejected: list[str]
+    offset: int | None
 
 
-def adjust(
+def adjust(deployment: Deployment, board: str, row: AdjustmentRow, wait: bool) -> Adjusted:
+    """Without an id, it counts each time that it is made."""
+    name, (command,) = _commands(deployment, board, [row])
+    if row.id:
+        commands = _unknown(ladder_to_change(deployment, command.game, wait), [command])
+    else:
+        prepare(deployment, [command.game])
+        commands = [command._replace(id=secrets.token_hex(12))]
+    return Adjusted(name, len(commands), 1 - len(commands), [], send(deployment, commands, wait))
+
+
+def adjust_from(
     deployment: Deployment,
     board: str,
-    player_id: str,
-    by: float,
+    path: Source,
+    options: FileOptions,
     reason: str,
-    command_id: str | None = None,
-    at_ms: int | None = None,
-    wait: bool = True,
+    skip_bad: bool,
+    wait: bool,
 ) -> Adjusted:
-    address = Address.parse(board)
-    game, rules = address.game, rules_of(deployment, address.game)
-    board_id = address.resolve(rules.outline, now_ms())
-    adjustment = Adjustment(
-        season=board_id.season,
-        region=board_id.region,
-        board=board_id.name,
-        player_id=player_id,
-        by=by,
-        at=now_ms() if at_ms is None else at_ms,
-    )
-    own_id = command_id or secrets.token_hex(12)
-    command = Command(game, "adjustment", adjustment, own_id, None, actor(), required(reason))
-    command = checked_command(command, rules)
-    prepare(deployment, [game])
-    earlier = command_id and current_ladder(deployment, game, wait).intake.effects.get(
-        command_identity(own_id)
-    )
-    if earlier and {**earlier.entry.body, "at": adjustment["at"]} != command.body:
-        raise Invalid(f"the id {own_id!r} was used for something else, at offset {earlier.offset}")
-    send(deployment, [] if earlier else [command], wait)
-    return Adjusted(f"{game}:{board_id}", player_id, command.body["by"], own_id, not earlier)
+    """As one batch. A row without an id is known by its content, so a file counts once."""
+    rows, bad = read_adjustments(path, options)
+    refuse([] if skip_bad else bad, "Nothing was changed; --skip-bad applies the rest")
+    rows = [row._replace(reason=row.reason or reason) for row in rows]
+    changing = [row for row in rows if row.by]
+    name, commands = _commands(deployment, board, changing)
+    seen = Counter[str]()
+    for at, row in enumerate(changing):
+        seen[content := json.dumps([name, *row])] += 1
+        commands[at] = commands[at]._replace(id=row.id or f"{content} {seen[content]}")
+    if twice := [one for one, times in Counter(one.id for one in commands).items() if times > 1]:
+        raise Invalid(f"{path} has the id {twice[0]!r} more than once")
+    ladder = ladder_to_change(deployment, Address.parse(board).game, wait)
+    commands = _unknown(ladder, commands)
+    offset = send(deployment, as_batch(commands, ladder), wait)
+    return Adjusted(name, len(commands), len(rows) - len(commands), list(map(str, bad)), offset)
 
 
-def required(reason: str) -> str:
-    if not reason.strip():
-        raise Invalid("give a reason: it is recorded in the ledger")
-    return reason
+def _commands(
+    deployment: Deployment, board: str, rows: list[AdjustmentRow]
+) -> tuple[str, list[Command]]:
+    address, time_ms, who = Address.parse(board), now_ms(), actor()
+    game, timeline = address.game, timeline_of(deployment, address.game)
+    season, region, name = board_id = address.resolve(timeline.outlines, time_ms)
+    commands = []
+    for player_id, by, row_id, at_ms, reason in rows:
+        at_ms = time_ms if at_ms is None else at_ms
+        body = Adjustment(
+            season=season, region=region, board=name, player_id=player_id, by=by, at=at_ms
+        )
+        command = Command(game, "adjustment", body, row_id, None, who, required(reason or ""))
+        commands.append(checked_command(command, timeline))
+    return f"{game}:{board_id}", commands
+
+
+def _unknown(ladder: Ladder, commands: list[Command]) -> list[Command]:
+    """Those whose id does not count yet. One that was reverted can be made again."""
+    unknown = []
+    for command in commands:
+        for attempt in count():
+            own_id = f"{command.id} (again {attempt})" if attempt else command.id or ""
+            earlier = ladder.intake.effects.get(command_identity(own_id))
+            if earlier is None:
+                unknown.append(command._replace(id=own_id))
+            elif ladder.charter.is_reverted(earlier.position):
+                continue
+            elif {**earlier.entry.body, "at": command.body["at"]} != command.body:
+                raise Invalid(
+                    f"the id {command.id!r} was used for something else, at offset {earlier.offset}"
+                )
+            break
+    return unknown

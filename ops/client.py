@@ -1,34 +1,60 @@
-"""The Python API. Each method loads only what it needs, so a program that reads starts fast."""
+"""The Python API. It loads the operations only when one is used, so that a reader starts fast."""
 
-from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..core.entries import Command, Kind
 from ..core.errors import Invalid
-from ..core.times import to_ms
+from ..core.times import parse_time, to_ms
 from ..flows.deployment import Deployment, Settings
 from ..sinks.reader import BoardReader, Page, Rank
 
 if TYPE_CHECKING:
+    from ..core.audit.ranges import SeasonRange
+    from ..log.files.fields import FileOptions
+    from ..log.files.table import Source
     from .adjust import Adjusted
-    from .imports import Imported
+    from .backfill import Backfilled, Voided
+    from .explain import PlayerStory, Revision
+    from .imports import Imported, Seeded
+    from .redrive import Redriven, Reject
+    from .replay import Replay
+    from .revert import Change, Reverted
+    from .rules import RecordedEra, RulesApplied
+    from .status import Status
+    from .verify import Verified
+
+Time = datetime | str
 
 
 def encode_result(game: str, match: Mapping[str, Any]) -> bytes:
     """The value of a record on the `results` topic. Times are datetimes or milliseconds."""
     from ..schemas.records import RESULT
 
-    times = {name: to_ms(value) for name, value in match.items() if isinstance(value, datetime)}
-    try:
-        return RESULT.encode({"game": game, "match": {**match, **times}}, strict=True)
-    except (ValueError, TypeError, OverflowError, AttributeError) as error:
-        raise Invalid(f"the match does not fit match.avsc: {error}") from None
+    with _fitting("match.avsc"):
+        return RESULT.encode({"game": game, "match": _in_ms(match)}, strict=True)
+
+
+def encode_command(game: str, kind: Kind, body: Mapping[str, Any], **more: str) -> bytes:
+    """The value of a record on the `commands` topic. `more` is `id`, `batch`, `actor`, `reason`."""
+    from ..schemas import records
+
+    with _fitting("command.avsc"):
+        return records.encode_command(Command(game, kind, _in_ms(body), **more), strict=True)
 
 
 class Ladderlog(AbstractContextManager["Ladderlog"]):
-    """A deployment. What is not given here comes from the `LADDERLOG_` variables."""
+    """A deployment. What is not given here comes from the `LADDERLOG_` variables.
+
+    `rows` is a path, or a data frame: whatever `polars.DataFrame` takes. The `options` for reading
+    it are `map`, `set`, `date_format`, `decimal` and `encoding`.
+    """
 
     def __init__(
         self,
@@ -62,22 +88,55 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         self._deployment.log.ensure(RESULTS)
         self._deployment.log.append(RESULTS, records)
 
-    def import_file(
+    def import_results(
+        self, game: str, rows: Any, *, skip_bad: bool = False, wait: bool = True, **options: Any
+    ) -> Imported:
+        from .imports import import_file
+
+        return import_file(self._deployment, game, *_source(rows, options), skip_bad, wait)
+
+    def seed(
         self,
         game: str,
-        path: str | Path,
+        rows: Any,
         *,
+        mode: str,
+        at: Time,
         skip_bad: bool = False,
         wait: bool = True,
         **options: Any,
-    ) -> "Imported":
-        """The options are `map`, `set`, `date_format`, `decimal` and `encoding`."""
-        from ..log.files.fields import FileOptions
-        from .imports import import_file
+    ) -> Seeded:
+        from .imports import seed
 
-        return import_file(
-            self._deployment, game, Path(path), FileOptions(**options), skip_bad, wait
+        return seed(
+            self._deployment, game, *_source(rows, options), mode, _ms(at) or 0, skip_bad, wait
         )
+
+    def backfill(
+        self,
+        game: str,
+        rows: Any,
+        *,
+        reason: str,
+        patch: bool = False,
+        void_missing: bool = False,
+        skip_bad: bool = False,
+        yes: bool = False,
+        dry_run: bool = False,
+        wait: bool = True,
+        **options: Any,
+    ) -> Backfilled:
+        from .backfill import Manner, backfill
+
+        manner = Manner(patch, void_missing, skip_bad, yes, dry_run, wait)
+        return backfill(self._deployment, game, *_source(rows, options), reason, manner)
+
+    def void(
+        self, game: str, match_id: str, *, reason: str, dry_run: bool = False, wait: bool = True
+    ) -> Voided:
+        from .backfill import void
+
+        return void(self._deployment, game, match_id, reason, dry_run, wait)
 
     def adjust(
         self,
@@ -87,12 +146,140 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         by: float,
         reason: str,
         id: str | None = None,
-        at: datetime | None = None,
+        at: Time | None = None,
         wait: bool = True,
-    ) -> "Adjusted":
+    ) -> Adjusted:
+        from ..log.files.players import AdjustmentRow
         from .adjust import adjust
 
-        return adjust(self._deployment, board, player_id, by, reason, id, at and to_ms(at), wait)
+        return adjust(
+            self._deployment, board, AdjustmentRow(player_id, by, id, _ms(at), reason), wait
+        )
+
+    def adjust_many(
+        self,
+        board: str,
+        rows: Any,
+        *,
+        reason: str,
+        skip_bad: bool = False,
+        wait: bool = True,
+        **options: Any,
+    ) -> Adjusted:
+        from .adjust import adjust_from
+
+        return adjust_from(self._deployment, board, *_source(rows, options), reason, skip_bad, wait)
+
+    def revert(
+        self,
+        game: str,
+        *,
+        reason: str,
+        offset: int | None = None,
+        from_offset: int | None = None,
+        to_offset: int | None = None,
+        since: Time | None = None,
+        until: Time | None = None,
+        dry_run: bool = False,
+        wait: bool = True,
+    ) -> Reverted:
+        from .ranges import Bounds
+        from .revert import revert
+
+        bounds = Bounds(from_offset, to_offset, _ms(since), _ms(until))
+        return revert(self._deployment, game, offset, bounds, reason, dry_run, wait)
+
+    def redrive(
+        self,
+        topic: str,
+        *,
+        reason: str,
+        offsets: Mapping[int, tuple[int | None, int | None]] | None = None,
+        since: Time | None = None,
+        until: Time | None = None,
+        game: str | None = None,
+        dry_run: bool = False,
+        wait: bool = True,
+    ) -> Redriven:
+        from .redrive import redrive
+
+        times = _ms(since), _ms(until)
+        return redrive(self._deployment, topic, offsets or {}, *times, game, reason, dry_run, wait)
+
+    def apply_rules(
+        self, game: str, *, since: Time, reason: str, dry_run: bool = False, wait: bool = True
+    ) -> RulesApplied:
+        """Record the rules that the file holds now. `since` may be a season, `now` or `start`."""
+        from .rules import apply_rules
+
+        vars(self._deployment).pop("games", None)
+        text = since if isinstance(since, str) else since.isoformat()
+        return apply_rules(self._deployment, game, text, reason, dry_run, wait)
+
+    def rules(self, game: str) -> list[RecordedEra]:
+        from .rules import recorded_rules
+
+        return recorded_rules(self._deployment, game)
+
+    def replay(
+        self,
+        game: str,
+        *,
+        season: str | None = None,
+        from_offset: int | None = None,
+        to_offset: int | None = None,
+        until: Time | None = None,
+        rules: str | Path | None = None,
+    ) -> Replay:
+        from .ranges import Bounds
+        from .replay import Replay, replay_range
+
+        offsets = replay_range(
+            self._deployment, game, Bounds(from_offset, to_offset, None, _ms(until))
+        )
+        return Replay(self._deployment, game, offsets, season, Path(rules) if rules else None)
+
+    def verify(self, game: str, *, repair: bool = False) -> Verified:
+        from .verify import verify
+
+        return verify(self._deployment, game, repair)
+
+    def rebuild(
+        self, *, to_redis: str | None = None, to_prefix: str | None = None
+    ) -> dict[str, int]:
+        from .rebuild import rebuild
+
+        return rebuild(self._deployment, to_redis, to_prefix)
+
+    def explain_match(self, game: str, match_id: str) -> list[Revision]:
+        from .explain import explain_match
+
+        return explain_match(self._deployment, game, match_id)
+
+    def explain_player(self, game: str, player_id: str) -> PlayerStory:
+        from .explain import explain_player
+
+        return explain_player(self._deployment, game, player_id)
+
+    def offsets(self, game: str) -> list[SeasonRange]:
+        from .replay import offsets
+
+        return offsets(self._deployment, game)
+
+    def changes(self, game: str) -> list[Change]:
+        from .revert import changes
+
+        return changes(self._deployment, game)
+
+    def rejects(self, count: int = 20) -> list[Reject]:
+        from .redrive import rejects
+
+        return rejects(self._deployment, count)
+
+    def status(self) -> list[Status]:
+        from .status import status
+
+        return status(self._deployment)
 
     def run_until_idle(self) -> None:
         """Returns once all that is in the log now can be read."""
@@ -105,3 +292,28 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+@contextmanager
+def _fitting(schema: str) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError, OverflowError, AttributeError, KeyError) as error:
+        raise Invalid(f"it does not fit {schema}: {error}") from None
+
+
+def _in_ms(record: Mapping[str, Any]) -> dict[str, Any]:
+    return {k: to_ms(v) if isinstance(v, datetime) else v for k, v in record.items()}
+
+
+def _ms(time: Time | None) -> int | None:
+    if isinstance(time, datetime):
+        return to_ms(time)
+    return None if time is None else parse_time("this argument", str(time))
+
+
+def _source(rows: Any, options: dict[str, Any]) -> tuple[Source, FileOptions]:
+    from ..log.files.fields import FileOptions
+    from ..log.files.table import Frame
+
+    return Path(rows) if isinstance(rows, str | PathLike) else Frame(rows), FileOptions(**options)

@@ -1,21 +1,20 @@
-"""Imports a result file."""
+"""Brings in what happened before ladderlog: results, and ratings."""
 
 from collections import defaultdict
 from operator import itemgetter
-from pathlib import Path
 from typing import NamedTuple
 
 from ..core.address import GLOBAL
-from ..core.entries import Command
-from ..core.errors import Invalid
-from ..core.match import Match, describe
+from ..core.commands import rated_mode
+from ..core.entries import Command, Seed
+from ..core.match import MAX_PARTICIPANTS, Match, describe
 from ..flows.deployment import Deployment
-from ..log.files.fields import BadRow, FileOptions
+from ..log.files.fields import FileOptions, refuse
+from ..log.files.players import read_seeds
 from ..log.files.results import read_results
-from .prepare import current_ladder, prepare, rules_of
+from ..log.files.table import Source
+from .prepare import ladder_to_change, timeline_of
 from .send import actor, as_batch, send
-
-SHOWN_PROBLEMS = 10
 
 
 class Imported(NamedTuple):
@@ -24,22 +23,33 @@ class Imported(NamedTuple):
     conflicts: list[str]  # the matches that are known with other content
     rejected: list[str]  # what is wrong with each match that was skipped
     board: str  # where to see the file's latest match
+    offset: int | None
+
+
+class Seeded(NamedTuple):
+    seeded: int
+    rejected: list[str]
+    offset: int | None
 
 
 def import_file(
-    deployment: Deployment, game: str, path: Path, options: FileOptions, skip_bad: bool, wait: bool
+    deployment: Deployment,
+    game: str,
+    path: Source,
+    options: FileOptions,
+    skip_bad: bool,
+    wait: bool,
 ) -> Imported:
     """Appends the matches that the ledger does not have, as one batch."""
-    rules = rules_of(deployment, game)
-    matches, bad = read_results(path, options, rules, deployment.progress)
-    if bad and not skip_bad:
-        raise bad_rows(bad, "Nothing was imported; --skip-bad imports the rest")
-    prepare(deployment, [game])
-    ladder = current_ladder(deployment, game, wait)
+    timeline = timeline_of(deployment, game)
+    matches, bad, _ = read_results(path, options, timeline, deployment.progress)
+    refuse([] if skip_bad else bad, "Nothing was imported; --skip-bad imports the rest")
+    ladder = ladder_to_change(deployment, game, wait)
     known: defaultdict[str, list[Match]] = defaultdict(list)
     for report in sorted(ladder.reports([match["match_id"] for match in matches])):
         versions = known[report.match["match_id"]]
-        if report.kind == "correction" or (report.kind == "result" and not versions):
+        is_version = report.kind == "correction" or (report.kind == "result" and not versions)
+        if is_version and not ladder.charter.is_reverted(report.position):
             versions.append(report.match)
     added, conflicts = [], []
     for match in matches:
@@ -51,20 +61,35 @@ def import_file(
             conflicts.append(describe(match))
     added.sort(key=itemgetter("ended_at"))  # the order in which the fold has least to repair
     who, why = actor(), f"import of {path.name}"
-    commands = [Command(game, "result", match, actor=who, reason=why) for match in added]
-    committed = len(ladder.intake.committed)
-    del ladder, known
-    send(deployment, commands and as_batch(commands, committed), wait)
-    latest_ms = max((match["ended_at"] for match in matches), default=None)
-    season = "current" if latest_ms is None else rules.calendar.season_at(latest_ms).name
-    unchanged = len(matches) - len(added) - len(conflicts)
-    return Imported(
-        len(added), unchanged, conflicts, list(map(str, bad)), f"{game}:{season}:{GLOBAL}"
+    commands = as_batch(
+        [Command(game, "result", one, actor=who, reason=why) for one in added], ladder
     )
+    del ladder, known
+    offset = send(deployment, commands, wait)
+    latest_ms = max((match["ended_at"] for match in matches), default=None)
+    board = f"{game}:{'current' if latest_ms is None else timeline.season_at(latest_ms)}:{GLOBAL}"
+    unchanged = len(matches) - len(added) - len(conflicts)
+    return Imported(len(added), unchanged, conflicts, list(map(str, bad)), board, offset)
 
 
-def bad_rows(bad: list[BadRow], advice: str) -> Invalid:
-    lines = [str(error) for error in bad[:SHOWN_PROBLEMS]]
-    if len(bad) > SHOWN_PROBLEMS:
-        lines.append(f"and {len(bad) - SHOWN_PROBLEMS:,} more")
-    return Invalid("\n".join([*lines, advice]))
+def seed(
+    deployment: Deployment,
+    game: str,
+    path: Source,
+    options: FileOptions,
+    mode: str,
+    at_ms: int,
+    skip_bad: bool,
+    wait: bool,
+) -> Seeded:
+    mode = rated_mode(mode, at_ms, timeline_of(deployment, game))
+    players, bad = read_seeds(path, options)
+    refuse([] if skip_bad else bad, "Nothing was seeded; --skip-bad seeds the rest")
+    size, who, why = MAX_PARTICIPANTS, actor(), f"seed of {path.name}"
+    seeds = [
+        Seed(mode=mode, at=at_ms, players=players[at : at + size])
+        for at in range(0, len(players), size)
+    ]
+    commands = [Command(game, "seed", one, actor=who, reason=why) for one in seeds]
+    commands = as_batch(commands, ladder_to_change(deployment, game, wait))
+    return Seeded(len(players), list(map(str, bad)), send(deployment, commands, wait))

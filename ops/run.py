@@ -7,7 +7,7 @@ from ..flows import inputs
 from ..flows.deployment import Deployment
 from ..flows.runner import FLOWS
 from ..flows.supervisor import supervise
-from .prepare import no_rules, prepare
+from .prepare import no_rules, prepare, timeline_of
 from .settle import settle
 
 
@@ -31,6 +31,8 @@ def run_for_ever(
 def _prepared(deployment: Deployment, names: Sequence[str], accept_loss: bool) -> Sequence[str]:
     if unknown := [name for name in names if name not in FLOWS]:
         raise Invalid(f"there is no flow {unknown[0]!r}; the flows are {', '.join(FLOWS)}")
+    for game in deployment.games:
+        timeline_of(deployment, game)
     rulebook = prepare(deployment, deployment.games)
     if not rulebook.games():
         raise no_rules(deployment)

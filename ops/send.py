@@ -1,14 +1,16 @@
 """Sends commands, and sees them through."""
 
 import getpass
+import secrets
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from typing import Any
 
-from ..core.entries import Command, Commit, identity
+from ..core.entries import Command, Commit, Kind, command_identity, identity
 from ..core.errors import Invalid
+from ..core.ladder.ladder import Ladder
 from ..flows.deployment import Deployment
-from ..log.log import COMMANDS, REJECTS, Record, scan
-from ..schemas.records import REJECT, decode_command, encode_command
+from ..log.log import COMMANDS, REJECTS, Record, ledger, scan
+from ..schemas.records import REJECT, decode_command, decode_entry, encode_command, entry_starts
 from .settle import settle
 
 
@@ -19,33 +21,65 @@ def actor() -> str | None:
         return None
 
 
-def as_batch(commands: Sequence[Command], committed: int) -> list[Command]:
+def required(reason: str) -> str:
+    if not reason.strip():
+        raise Invalid("give a reason: it is recorded in the ledger")
+    return reason
+
+
+def single(game: str, kind: Kind, body: Any, reason: str) -> Command:
+    return Command(game, kind, body, secrets.token_hex(12), None, actor(), required(reason))
+
+
+def as_batch(commands: Sequence[Command], ladder: Ladder) -> list[Command]:
     """The commands and a commit, to take effect together.
 
     The batch is named by its content and by how many have been committed before it, so that
     running an interrupted job again completes the same batch.
     """
+    if not commands:
+        return []
     content = b"".join(identity(encode_command(one._replace(actor=None))) for one in commands)
-    batch = f"{committed}-{identity(content).hex()}"
+    batch = f"{len(ladder.intake.committed)}-{identity(content).hex()}"
     named = [
-        one._replace(batch=batch, id=one.id or (None if one.kind == "result" else f"{batch}/{at}"))
-        for at, one in enumerate(commands)
+        one._replace(batch=batch, id=one.id or f"{batch}/{at}") for at, one in enumerate(commands)
     ]
-    commit = commands[-1]._replace(kind="commit", body=Commit(entries=len(commands)))
-    return [*named, commit._replace(id=batch, batch=batch)]
+    return [*named, named[-1]._replace(kind="commit", body=Commit(entries=len(named)), id=batch)]
 
 
-def send(deployment: Deployment, commands: Sequence[Command], wait: bool) -> None:
-    """With `wait`, returns once their effect can be read, and raises if one was rejected."""
+def send(deployment: Deployment, commands: Sequence[Command], wait: bool) -> int | None:
+    """With `wait`, returns once their effect can be read, and raises if one was rejected.
+
+    It then returns the offset at which the last of them took effect.
+    """
     log = deployment.log
     rejects_before = log.bounds(REJECTS)[1]
-    log.append(COMMANDS, _records(deployment, commands))
-    if wait:
-        settle(deployment)
-        ours = {(one.id, one.batch) for one in commands}
-        for command, reason in _rejected(deployment, rejects_before):
-            if (command.id, command.batch) in ours:
-                raise Invalid(f"the running flows rejected it, and nothing was changed: {reason}")
+    ledger_before = log.bounds(ledger(commands[-1].game))[1] if commands else 0
+    append(deployment, commands)
+    if not wait:
+        return None
+    settle(deployment)
+    ours = {one.id for one in commands}
+    for reject in rejects_since(deployment, rejects_before):
+        try:
+            command = decode_command(reject["value"])
+        except Invalid:
+            continue
+        if command.id in ours:
+            raise Invalid(
+                f"the running flows rejected it, and nothing was changed: {reject['reason']}"
+            )
+    return _offset_of(deployment, commands[-1], ledger_before) if commands else None
+
+
+def append(deployment: Deployment, commands: Sequence[Command]) -> None:
+    deployment.log.append(COMMANDS, _records(deployment, commands))
+
+
+def rejects_since(deployment: Deployment, start: int) -> Iterator[dict[str, Any]]:
+    log = deployment.log
+    for records in scan(log, REJECTS, 0, start, log.bounds(REJECTS)[1]):
+        yield from map(REJECT.decode, records.values)
 
 
 def _records(deployment: Deployment, commands: Sequence[Command]) -> Iterable[Record]:
@@ -55,10 +89,11 @@ def _records(deployment: Deployment, commands: Sequence[Command]) -> Iterable[Re
             deployment.progress("sending", done, len(commands))
 
 
-def _rejected(deployment: Deployment, start: int) -> Iterator[tuple[Command, str]]:
-    log = deployment.log
-    for records in scan(log, REJECTS, 0, start, log.bounds(REJECTS)[1]):
-        for reject in map(REJECT.decode, records.values):
-            if reject["origin"]["topic"] == COMMANDS.name:
-                with suppress(Invalid):
-                    yield decode_command(reject["value"]), reject["reason"]
+def _offset_of(deployment: Deployment, command: Command, start: int) -> int | None:
+    log, topic = deployment.log, ledger(command.game)
+    starts, wanted = entry_starts(command.kind), command_identity(command.id or "")
+    for records in scan(log, topic, 0, start, log.bounds(topic)[1]):
+        for offset, value in zip(records.offsets, records.values, strict=True):
+            if value and value.startswith(starts) and decode_entry(value).id == wanted:
+                return offset
+    return None

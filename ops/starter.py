@@ -16,7 +16,8 @@ from ..log.files.fields import BadRow, FileOptions, Sheet
 from ..log.files.results import PARTICIPANT, SCORELINE, SHAPES, SOLO
 
 _GAME = """\
-# The rules of each game. They become the first entry of its ledger.
+# The rules of each game. They become the first entry of its ledger, and `ladderlog rules apply`
+# records a later change.
 
 [games.{game}]
 # Each region has its own boards, and "global" holds everyone.

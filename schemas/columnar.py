@@ -16,11 +16,11 @@ import polars as pl
 
 from ..core.errors import Invalid, Unsafe
 from ..core.ladder.intake import Entries
-from ..core.ladder.reports import CORRECTION, REPORT_SCHEMA, RESULT
-from .records import ENTRY, decode_entry
+from ..core.ladder.reports import REPORT_SCHEMA, RESULT
+from .records import ENTRY, decode_entry, entry_starts
 
 _SYNC = bytes(16)
-_REPORT_STARTS = tuple(ENTRY.header + bytes([2 * branch]) for branch in (RESULT, CORRECTION))
+_REPORT_STARTS = entry_starts("result", "correction")
 
 
 def _for_polars(node: Any) -> Any:
@@ -49,16 +49,28 @@ def _container_header() -> bytes:
 _HEADER = _container_header()
 
 
-def decode_entries(offsets: Sequence[int], values: Sequence[bytes | None], end: int) -> Entries:
+# Where a report came from, and what `validate` made of it.
+SOURCE_SCHEMA = pl.Schema(
+    {
+        "offset": pl.Int64,
+        "origin": pl.Struct({"topic": pl.Categorical, "partition": pl.Int32, "offset": pl.Int64}),
+        "verdict": pl.Int8,
+    }
+)
+
+
+def decode_entries(
+    offsets: Sequence[int],
+    values: Sequence[bytes | None],
+    end: int,
+    schema: pl.Schema = REPORT_SCHEMA,
+) -> Entries:
     values = [value or b"" for value in values]
     is_report = bytes(map(bytes.startswith, values, repeat(_REPORT_STARTS)))
-    at, mask = (
-        pl.Series(offsets, dtype=pl.Int64).to_numpy(),
-        np.frombuffer(is_report, np.bool_),
-    )
+    at, mask = pl.Series(offsets, dtype=pl.Int64).to_numpy(), np.frombuffer(is_report, np.bool_)
     try:
         others = [(offsets[i], decode_entry(values[i])) for i in np.flatnonzero(~mask).tolist()]
-        reports = _decode_reports(at[mask], list(compress(values, is_report)))
+        reports = _decode_reports(at[mask], list(compress(values, is_report)), schema)
     except (Invalid, pl.exceptions.PolarsError):
         for offset, value in zip(offsets, values, strict=True):
             _require_entry(offset, value)
@@ -66,17 +78,15 @@ def decode_entries(offsets: Sequence[int], values: Sequence[bytes | None], end: 
     return Entries(reports, others, end)
 
 
-def _decode_reports(offsets: np.ndarray, values: list[Any]) -> pl.DataFrame:
+def _decode_reports(offsets: np.ndarray, values: list[Any], schema: pl.Schema) -> pl.DataFrame:
     if not values:
-        return pl.DataFrame(schema=REPORT_SCHEMA)
+        return pl.DataFrame(schema=schema)
     sizes = io.BytesIO()
     for number in (len(values), sum(map(len, values))):
         fastavro.schemaless_writer(sizes, "long", number)
     container = b"".join([_HEADER, sizes.getvalue(), *values, _SYNC])
-    frame = pl.read_avro(io.BytesIO(container), columns=REPORT_SCHEMA.names()[1:])
-    return frame.insert_column(0, pl.Series("offset", offsets))[REPORT_SCHEMA.names()].cast(
-        REPORT_SCHEMA
-    )
+    frame = pl.read_avro(io.BytesIO(container), columns=schema.names()[1:])
+    return frame.insert_column(0, pl.Series("offset", offsets))[schema.names()].cast(schema)
 
 
 def _require_entry(offset: int, value: bytes | None) -> None:

@@ -1,32 +1,40 @@
 """The codec of each topic's records."""
 
-from typing import Any
+from typing import Any, get_args
 
-from ..core.entries import Command, Entry, Kind, identity
-from ..core.match import Match
+from ..core.entries import CONTENT_BYTES, Command, Entry, Kind, Origin, command_identity, identity
 from .codec import Codec
 
 MATCH, RESULT, REJECT, BOOKMARK = map(Codec, ("match", "result", "reject", "bookmark"))
 COMMAND, ENTRY = Codec("command"), Codec("entry")
 
-_BRANCHES: dict[Kind, str] = {
-    "result": "ladderlog.Match",
-    "correction": "ladderlog.Correction",
-    "void": "ladderlog.Void",
-    "adjustment": "ladderlog.Adjustment",
-    "rules": "ladderlog.Rules",
-    "commit": "ladderlog.Commit",
-}
+_BRANCHES = {kind: f"ladderlog.{kind.title()}" for kind in get_args(Kind)}
+_BRANCHES["result"] = "ladderlog.Match"
 _KINDS = {branch: kind for kind, branch in _BRANCHES.items()}
 
 
-def result_identity(match: Match) -> bytes:
-    """The same for every report of a checked match with this content."""
-    return identity(MATCH.encode(match)[len(MATCH.header) :])
+def entry_starts(*kinds: Kind) -> tuple[bytes, ...]:
+    """How the bytes of entries of these kinds begin."""
+    return tuple(ENTRY.header + bytes([2 * get_args(Kind).index(kind)]) for kind in kinds)
 
 
-def encode_command(command: Command) -> bytes:
-    return COMMAND.encode(_to_record(command))
+def to_entry(command: Command, time_ms: int, origin: Origin | None = None) -> Entry:
+    """The entry for a checked command. All but a result need an id.
+
+    Results without one are the same entry if they have the same content.
+    """
+    entry_id = command_identity(command.id or "")
+    if command.kind == "result":
+        content = identity(MATCH.encode(command.body)[len(MATCH.header) :])
+        entry_id = content[:CONTENT_BYTES] + (entry_id if command.id else content)[CONTENT_BYTES:]
+    batch = identity(command.batch.encode()) if command.batch else None
+    return Entry(
+        command.kind, command.body, entry_id, time_ms, batch, origin, command.actor, command.reason
+    )
+
+
+def encode_command(command: Command, strict: bool = False) -> bytes:
+    return COMMAND.encode(_to_record(command), strict)
 
 
 def decode_command(value: bytes | None) -> Command:
@@ -43,7 +51,9 @@ def decode_entry(value: bytes | None) -> Entry:
 
 def _to_record(item: Command | Entry) -> dict[str, Any]:
     body = {"match": item.body} if item.kind == "correction" else item.body
-    return item._asdict() | {"body": (_BRANCHES[item.kind], body)}
+    record = item._asdict() | {"body": (_BRANCHES[item.kind], body)}
+    del record["kind"]
+    return record
 
 
 def _from_record(record: dict[str, Any]) -> dict[str, Any]:

@@ -32,7 +32,7 @@ class Publisher:
     ) -> None:
         """With `shards` None, the game keeps the number that it has in the store."""
         self._store, self._game, self._ledger_id, self._progress = store, game, ledger_id, progress
-        catalog = self._catalog()
+        catalog = self.catalog()
         self._shards = shards or (catalog.layout.shards if catalog else 1)
         self._base: int | None = None  # the offset at which the ladder last forgot its changes
 
@@ -43,11 +43,19 @@ class Publisher:
     def newest_offset(self) -> int:
         return self._look()[2]
 
-    def shows(self, offset: int) -> bool:
-        """Whether readers see all of the ledger before an offset, whoever has written it."""
-        catalog = self._catalog()
+    def shown_offset(self) -> int:
+        """The offset before which readers see all of the ledger, whoever has written it."""
+        catalog = self.catalog()
         versions = self._store.versions(catalog.layout) if catalog else [None]
-        return all(version and offset_of(version) >= offset for version in versions)
+        return min(offset_of(version or "0") for version in versions)
+
+    def condemn(self) -> None:
+        """Leave the boards readable, but so that whoever publishes next has to refill them."""
+        while catalog := self.catalog():
+            versions = enumerate(self._store.versions(catalog.layout))
+            writes = [Write(at, old, f"{offset_of(old)}+condemned") for at, old in versions if old]
+            if self._store.write(catalog.layout, writes):
+                return
 
     def start_from(self, ladder: Ladder) -> None:
         """Declare that the store equals this ladder, if it shows the same offset."""
@@ -63,7 +71,7 @@ class Publisher:
                 self._refill(ladder)
         self.start_from(ladder)
 
-    def _catalog(self) -> Catalog | None:
+    def catalog(self) -> Catalog | None:
         catalog = self._store.catalog(self._game)
         if catalog and catalog.ledger_id != self._ledger_id:
             raise Unsafe(
@@ -74,7 +82,7 @@ class Publisher:
 
     def _look(self) -> tuple[Catalog | None, int | None, int]:
         """The catalog, the offset if every shard is cleanly at the same, and the highest one."""
-        catalog = self._catalog()
+        catalog = self.catalog()
         if catalog is None:
             return None, None, 0
         versions = set(self._store.versions(catalog.layout))
@@ -84,13 +92,14 @@ class Publisher:
 
     def _is_small(self, ladder: Ladder) -> bool:
         changes = ladder.boards.change_count()
-        return changes <= STEP_ENTRIES or changes <= REFILL_SHARE * ladder.boards.size()
+        is_few = changes <= STEP_ENTRIES or changes <= REFILL_SHARE * ladder.boards.size()
+        return is_few and not ladder.boards.is_reshaped
 
     def _update(self, layout: Layout, ladder: Ladder) -> bool:
         """Write the changes in steps. Only a shard's last step moves its offset."""
         steps: list[list[list[Change]]] = [[[]] for _ in range(layout.shards)]
         room = [STEP_ENTRIES] * layout.shards
-        for shard, (board, players, keys) in _by_shard(layout, ladder.boards.changes()):
+        for shard, (board, players, keys) in by_shard(layout, ladder.boards.changes()):
             while players:
                 if not room[shard]:
                     steps[shard].append([])
@@ -116,14 +125,14 @@ class Publisher:
         store.sweep(self._game)
         # 2. Fill it. A shard that is flushed meanwhile loses its version, and so fails the seal.
         store.write(layout, [Write(shard, "", filling) for shard in shards])
-        store.fill(layout, _by_shard(layout, self._everything(ladder)))
+        store.fill(layout, by_shard(layout, self._everything(ladder)))
         is_sealed = store.write(
             layout, [Write(shard, filling, str(ladder.offset)) for shard in shards]
         )
         # 3. Switch readers to it, unless a newer ladder has been published meanwhile.
         if self._look()[2] > ladder.offset:
             return
-        catalog = Catalog(layout, ladder.rules.outline, self._ledger_id, code_stamp())
+        catalog = Catalog(layout, ladder.timeline.outlines, self._ledger_id, code_stamp())
         if not (is_sealed and store.switch(catalog)):
             raise Unavailable(f"the store was flushed or taken over while {self._game} was written")
         store.sweep(self._game)
@@ -138,7 +147,7 @@ class Publisher:
                 self._progress(f"publishing {self._game}", done, total)
 
 
-def _by_shard(layout: Layout, changes: Iterable[Change]) -> Iterator[tuple[int, Change]]:
+def by_shard(layout: Layout, changes: Iterable[Change]) -> Iterator[tuple[int, Change]]:
     for board, players, keys in changes:
         if layout.shards == 1:
             yield 0, (board, players, keys)

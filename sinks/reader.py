@@ -87,7 +87,7 @@ class BoardReader:
                     f"the store has no ladder for a game named {address.game!r}. If the name is "
                     "right, `ladderlog run --until-idle` fills it from the log"
                 )
-            board_id = address.resolve(catalog.outline, time.time_ns() // 1_000_000)
+            board_id = address.resolve(catalog.outlines, time.time_ns() // 1_000_000)
             try:
                 return read(_View(self._store, catalog.layout, board_id))
             except _Moved:

@@ -130,6 +130,22 @@ class RedisStore:
         replies = self._pipe(("EVAL_RO", _SLICE, 2, *pair, point, before, after) for pair in keys)
         return [Slice(version.decode() or None, *rest) for version, *rest in replies]
 
+    def boards(self, layout: Layout) -> set[BoardId]:
+        with self._errors():
+            pattern = f"{self._prefix}:{layout.game}:{{{layout.generation}.*"
+            keys = [key.decode(errors="replace") for key in self._redis.scan_iter(pattern, 10_000)]
+        names = (key.partition("}:")[2].split(":")[:-1] for key in keys)
+        return {BoardId(*name) for name in names if len(name) == len(BoardId._fields)}
+
+    def dump(
+        self, layout: Layout, shard: int, board: BoardId
+    ) -> tuple[set[bytes], dict[bytes, bytes]]:
+        members_key, keys_key = self._board_keys(layout, shard, board)
+        with self._errors():
+            scored = self._redis.zscan_iter(members_key, count=10_000)
+            members = {member + b" (with a score)" * bool(score) for member, score in scored}
+            return members, dict(self._redis.hscan_iter(keys_key, count=10_000))
+
     def lease(self, name: str, holder: str, seconds: float) -> bool:
         key = f"{self._prefix}:lease.{name}"
         return all(self._pipe([("EVAL", _LEASE, 1, key, holder, round(seconds * 1000))]))

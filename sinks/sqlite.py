@@ -111,6 +111,23 @@ class SqliteStore:
                 slices.append(Slice(_version(db, layout, shard), size, ahead, [m for (m,) in rows]))
         return slices
 
+    def boards(self, layout: Layout) -> set[BoardId]:
+        with self._database.transaction("read") as db:
+            rows = db.execute(
+                "SELECT DISTINCT board FROM entries WHERE generation = ?", [layout.generation]
+            )
+            return {BoardId(*name.split(":")) for (name,) in rows}
+
+    def dump(
+        self, layout: Layout, shard: int, board: BoardId
+    ) -> tuple[set[bytes], dict[bytes, bytes]]:
+        with self._database.transaction("read") as db:
+            query = f"SELECT CAST(player AS BLOB), CAST(member AS BLOB) {_BOARD}"
+            rows = db.execute(query, [layout.generation, str(board), shard]).fetchall()
+        return {member for _, member in rows}, {
+            who: member.removesuffix(who) for who, member in rows
+        }
+
     def lease(self, name: str, holder: str, seconds: float) -> bool:
         with self._database.transaction("write") as db:
             now = time.time()

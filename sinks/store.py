@@ -25,7 +25,7 @@ class Layout(NamedTuple):
 
 class Catalog(NamedTuple):
     layout: Layout
-    outline: Outline
+    outlines: list[Outline]
     ledger_id: str
     code: str  # the stamp of the code that filled it
 
@@ -34,8 +34,9 @@ class Catalog(NamedTuple):
 
     @classmethod
     def decode(cls, text: str) -> Self:
-        layout, (calendar, *outline), *rest = json.loads(text)
-        return cls(Layout(*layout), Outline(Calendar(*calendar), *outline), *rest)
+        layout, eras, *rest = json.loads(text)
+        outlines = [Outline(*era)._replace(calendar=Calendar(*era[2])) for era in eras]
+        return cls(Layout(*layout), outlines, *rest)
 
 
 def offset_of(version: str) -> int:
@@ -99,6 +100,16 @@ class Store(Protocol):
         self, layout: Layout, board: BoardId, point: bytes, before: int, after: int
     ) -> list[Slice]:
         """From each shard, up to `before` members before the point and `after` from it on."""
+        ...
+
+    def boards(self, layout: Layout) -> set[BoardId]:
+        """Those of which it holds anything."""
+        ...
+
+    def dump(
+        self, layout: Layout, shard: int, board: BoardId
+    ) -> tuple[set[bytes], dict[bytes, bytes]]:
+        """A shard's members of a board, and each player's key. It is not of one moment."""
         ...
 
     def lease(self, name: str, holder: str, seconds: float) -> bool:

@@ -48,7 +48,9 @@ def test_a_pages_examples_run(page, site, monkeypatch):
             continue
         assert steps(block)
         for command, shown in steps(block):
-            printed = run(command, monkeypatch)
+            printed = run(
+                command.replace("prefix spare", f"prefix {site.given['prefix']}-2"), monkeypatch
+            )
             if shown.strip():
                 assert doctest.OutputChecker().check_output(shown, printed, flags), printed
 

@@ -9,13 +9,16 @@ import polars as pl
 from ..address import GLOBAL, BoardId
 from ..arrays import Bools, Ints
 from ..rules import Rules
+from ..timeline import Era
 from .names import Names
 from .outcomes import NO_SCORE
+from .reports import SEED, as_decimal
 from .roster import ABSENT, Roster
 from .segment import Columns
 from .tally import Tally
 
 CHUNK_ENTRIES = 20_000
+TABLE_SCHEMA = pl.Schema({"rank": pl.Int64, "player_id": pl.String, "score": pl.Decimal(38, 3)})
 
 
 class Standings(NamedTuple):
@@ -27,38 +30,38 @@ class Standings(NamedTuple):
 
 
 class Division:
-    def __init__(self, season: str, region: str, rules: Rules, labels: Names) -> None:
+    def __init__(self, season: str, region: str, eras: list[Era], labels: Names) -> None:
         self.season, self.region = season, region
         self.roster = Roster()
         self.tallies: dict[str, Tally] = {}
-        self._region = None if region == GLOBAL else labels.code(region)
-        self._modes: dict[str, int | None] = {}
-        for name, board in rules.boards.items():
-            modes, mode = board.countback_modes, rules.mode_of(board)
-            self.tallies[name] = Tally(
-                board, None if modes is None else list(map(labels.code, modes))
-            )
-            self._modes[name] = labels.code(mode) if mode else None
+        self._labels = labels
+        self._eras = counting_eras(eras)
+        for name, counting in self._eras.items():
+            board = counting[-1].rules.boards[name]
+            modes = board.countback_modes
+            self.tallies[name] = Tally(board, None if modes is None else [*map(labels.code, modes)])
 
-    def count(self, plays: Columns) -> None:
-        """Take in counted participations of this season, from any region and in match order.
+    def count(self, plays: Columns, era: Era) -> None:
+        """Take in counted participations of this season and era, of any region, in match order.
 
         Those marked `new` are added. `beside_new` marks these and all others of the same times,
         among which a latest score is found. Any of them may restate a rating.
         """
-        is_here = self._matching(plays, "region", self._region)
+        is_here = self._matching(plays, "region", None if self.region == GLOBAL else self.region)
         is_new = is_here & plays["new"]
         self._enrol(plays["player"][is_new])
         slots = self.roster.find(plays["player"])
         for name, tally in self.tallies.items():
-            applies = self._matching(plays, "mode", self._modes[name])
-            if tally.board.by == "rating":
-                applies &= plays["opposed"]
+            if not self._eras[name][0].start_ms < era.end_ms or name not in era.rules.boards:
+                continue
+            board = era.rules.boards[name]
+            applies = self._matching(plays, "mode", era.rules.mode_of(board))
+            applies &= plays["ratable"] if board.by == "rating" else plays["kind"] != SEED
             if (added := applies & is_new).any():
-                tally.add(slots[added], plays.where(added))
-            if tally.board.by == "rating":  # a rating is the same in every region
+                tally.add(slots[added], plays.where(added), board.points)
+            if board.by == "rating":  # a rating is the same in every region
                 _restate(tally, slots, plays, "shown", applies & (slots != ABSENT))
-            elif tally.board.by == "latest":
+            elif board.by == "latest":
                 scored = plays["beside_new"] & (plays["score"] != NO_SCORE)
                 _restate(tally, slots, plays, "score", applies & is_here & scored)
 
@@ -81,6 +84,20 @@ class Division:
         slots = np.flatnonzero(tally.cell("listed"))
         high, low = tally.score_fields(slots)
         yield from self._chunks(name, slots[np.argsort(high * -(2.0**32) - low)], players)
+
+    def table(self, name: str, players: Names) -> pl.DataFrame:
+        """A whole board in order, as `TABLE_SCHEMA`."""
+        tally = self.tallies[name]
+        slots = np.flatnonzero(tally.cell("listed"))
+        columns = {
+            "key": pl.Series(tally.keys(slots), dtype=pl.Binary),
+            "player_id": players.names(self.roster.players[slots]),
+            "score": tally.scores(slots),
+        }
+        is_behind = pl.col("key").ne_missing(pl.col("key").shift())
+        rank = pl.when(is_behind).then(pl.int_range(1, pl.len() + 1)).forward_fill()
+        frame = pl.DataFrame(columns).sort("key", "player_id")
+        return frame.select(rank.alias("rank"), "player_id", as_decimal(pl.col("score")))
 
     def changes(self, players: Names) -> Iterator[Standings]:
         for name, tally in self.tallies.items():
@@ -109,9 +126,30 @@ class Division:
             tally.slots = len(self.roster)
         return slots
 
-    @staticmethod
-    def _matching(plays: Columns, column: str, code: int | None) -> Bools:
-        return np.ones(len(plays["new"]), np.bool_) if code is None else plays[column] == code
+    def _matching(self, plays: Columns, column: str, label: str | None) -> Bools:
+        if label is None:
+            return np.ones(len(plays["new"]), np.bool_)
+        return plays[column] == self._labels.code(label)
+
+
+def counting_eras(eras: list[Era]) -> dict[str, list[Era]]:
+    """For each board of a season, the eras whose matches it counts.
+
+    A board starts afresh when what it ranks by changes, or when it comes back after a gap.
+    """
+
+    def basis(rules: Rules, name: str) -> object:
+        if (board := rules.boards.get(name)) and board.by == "rating":
+            mode = rules.mode_of(board) or ""
+            return mode, rules.modes[mode].rating.system
+        return board and board.by
+
+    counting: dict[str, list[Era]] = {}
+    for at, era in enumerate(eras):
+        for name in era.rules.boards:
+            goes_on = at and basis(eras[at - 1].rules, name) == basis(era.rules, name)
+            counting[name] = [*counting[name], era] if goes_on else [era]
+    return counting
 
 
 def _restate(tally: Tally, slots: Ints, plays: Columns, column: str, mask: Bools) -> None:

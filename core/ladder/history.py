@@ -16,7 +16,7 @@ from .segment import Segment, Shelf, read
 
 class Limits(NamedTuple):
     segment_rows: int = 250_000
-    memory_bytes: int = 300_000_000
+    memory_bytes: int = 200_000_000
 
 
 class History:
@@ -56,6 +56,11 @@ class History:
             wanted = segment.column("match_id").is_in(match_ids.implode())
             yield segment.frame(columns).filter(wanted)
 
+    def heads(self, match_ids: pl.Series, columns: Sequence[str]) -> pl.DataFrame:
+        """The first row of each report of these matches, at least one of which must be known."""
+        found = self.reports(match_ids, self.index.find(match_ids)[1], [*columns, "head"])
+        return pl.concat(found).filter("head").drop("head")
+
     def flip(self, offsets: pl.Series, times_ms: Ints) -> None:
         """Make these reports count if they did not, and the reverse."""
         for at in np.unique(self._homes(times_ms)):
@@ -90,7 +95,7 @@ class History:
             older, newer = self.segments[-2:]
             if older.rows > 2 * newer.rows or older.rows + newer.rows > self._limits.segment_rows:
                 return
-            self.segments[-2:] = [Segment.of(pl.concat([older.frame(), newer.frame()]))]
+            self.segments[-2:] = [Segment.of(_joined(older.frame(), newer.frame()))]
 
     def _spill(self) -> None:
         excess = sum(s.bytes_in_memory() for s in self.segments) - self._limits.memory_bytes
@@ -104,5 +109,8 @@ class History:
 
 def _merged(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     at = old["ended_at"].search_sorted(new["ended_at"][0], side="left")
-    mixed = pl.concat([old[at:], new.select(old.columns)])
-    return pl.concat([old[:at], mixed.sort(MATCH_ORDER, maintain_order=True)])
+    return _joined(old[:at], _joined(old[at:], new).sort(MATCH_ORDER, maintain_order=True))
+
+
+def _joined(*frames: pl.DataFrame) -> pl.DataFrame:
+    return pl.concat(frames, how="diagonal")

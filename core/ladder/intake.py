@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import polars as pl
 
+from ..charter import CHARTER_KINDS
 from ..entries import Entry
-from .reports import REPORT_SCHEMA, void_report
+from .reports import KINDS, REPORT_SCHEMA, seed_report, void_report
 from .segment import Block, Shelf, read
 
 logger = logging.getLogger("ladderlog")
 
-SHELVED_FROM_REPORTS = 10_000
+SHELVED_FROM_BYTES = 1_000_000
 
 
 class Entries(NamedTuple):
@@ -45,22 +46,22 @@ class OpenBatch:
 class Intake:
     def __init__(self, shelf: Shelf) -> None:
         self.open_batches: dict[bytes, OpenBatch] = {}
-        self.committed: dict[bytes, int] = {}  # each batch's position
+        self.committed: dict[bytes, Effect] = {}  # the commit of each batch
         self.effects: dict[bytes, Effect] = {}  # of the entries that are not reports, by id
+        self._seed_offsets: dict[bytes, int] = {}  # where each was first seen
         self._shelf = shelf
 
     def take(self, entries: Entries) -> Iterator[pl.DataFrame | Effect]:
         """What takes effect. Reports come in that order, in frames with a `position` column."""
-        reports = entries.reports
-        if voids := [void_report(at, e) for at, e in entries.others if e.kind == "void"]:
-            reports = pl.concat([reports, pl.DataFrame(voids, REPORT_SCHEMA)]).sort("offset")
+        reports = self._reports(entries)
         for offset, entry in entries.others:
-            if entry.kind == "commit":
+            if entry.kind in ("commit", *CHARTER_KINDS):  # they bear on the reports before them
                 earlier = reports["offset"].search_sorted(offset)
                 yield from self._sort_out(reports[:earlier])
                 reports = reports[earlier:]
+            if entry.kind == "commit":
                 yield from self._commit(offset, entry)
-            elif entry.kind == "void" or entry.batch in self.committed:
+            elif entry.kind in KINDS or entry.batch in self.committed:
                 continue
             elif entry.batch:
                 self._batch(entry.batch).others.append((offset, entry))
@@ -68,13 +69,25 @@ class Intake:
                 yield from self._once(Effect(offset, offset, entry))
         yield from self._sort_out(reports)
 
+    def _reports(self, entries: Entries) -> pl.DataFrame:
+        more = [
+            seed_report(offset, self._seed_offsets.setdefault(entry.id, offset), entry)
+            for offset, entry in entries.others
+            if entry.kind == "seed"
+        ]
+        if voids := [void_report(at, e) for at, e in entries.others if e.kind == "void"]:
+            more.append(pl.DataFrame(voids, REPORT_SCHEMA))
+        if not more:
+            return entries.reports
+        return pl.concat([entries.reports, *more], how="diagonal").sort("offset")
+
     def _sort_out(self, reports: pl.DataFrame) -> Iterator[pl.DataFrame]:
         """Pass on the reports that stand alone, and hold those of batches."""
         if reports["batch"].null_count() < len(reports):
             batched = reports.drop_nulls("batch").partition_by("batch", as_dict=True)
             for (batch,), part in batched.items():
                 if batch not in self.committed:
-                    is_large = len(part) >= SHELVED_FROM_REPORTS
+                    is_large = part.estimated_size() >= SHELVED_FROM_BYTES
                     self._batch(batch).reports.append(self._shelf.put(part) if is_large else part)
             reports = reports.filter(pl.col("batch").is_null())
         if len(reports):
@@ -91,7 +104,7 @@ class Intake:
             )
             return
         batch = self.open_batches.pop(commit.batch)
-        self.committed[commit.batch] = position
+        self.committed[commit.batch] = Effect(position, position, commit)
         for block in batch.reports:
             yield read(block).with_columns(position=pl.lit(position, pl.Int64))
         for offset, entry in batch.others:

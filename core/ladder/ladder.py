@@ -1,22 +1,25 @@
 """A game's ladder: a pure function of its ledger up to an offset."""
 
 from collections.abc import Iterator
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
+from ..charter import Charter
 from ..entries import Adjustment
 from ..errors import Unsafe
 from ..match import Match
-from ..ratings.row import GAMES, ROW, settings_for
-from ..rules import Rules
+from ..ratings.row import LAST_PLAYED, ROW
+from ..timeline import Timeline
+from ..times import LATEST_MS
 from .boards import Boards
 from .history import History, Limits
 from .intake import Effect, Entries, Intake
 from .names import Names
-from .precedence import admit
-from .ratings import Ratings
-from .repair import repair
+from .precedence import admit, reconsider
+from .ratings import Ratings, rated_eras
+from .repair import repair, unwind
 from .reports import KINDS, to_matches, to_rows
 from .segment import Shelf
 
@@ -26,6 +29,7 @@ RECENT = 4  # segments
 class Report(NamedTuple):
     """One entry about a match. A void's match has no participants."""
 
+    position: int
     offset: int
     kind: str
     counts: bool
@@ -37,71 +41,101 @@ class Ladder:
 
     def __init__(self, shelf: Shelf, limits: Limits | None = None) -> None:
         self.offset = 0  # of the next entry
+        self.shelf = shelf
         self.players, self.labels = Names(), Names()
+        self.charter = Charter()
         self.intake = Intake(shelf)
-        self.history = History(shelf, limits or Limits())
         self.conflicts: list[tuple[str, int]] = []  # results that lost to another: match, offset
-        self._adopt(Rules())
-        self._has_rules = False
+        self._history = History(shelf, limits or Limits())
+        self._boards = Boards(self.timeline, self.players, self.labels)
+        self._ratings: dict[str, Ratings] = {}
 
     def apply(self, entries: Entries) -> None:
         adjustments: list[Adjustment] = []
-        if not self._has_rules:
-            self._begin(entries)
         for effect in self.intake.take(entries):
+            is_rules = isinstance(effect, Effect) and effect.entry.kind == "rules"
+            if not self.charter.entries and not is_rules:
+                raise Unsafe("the ledger does not begin with its rules")
             if not isinstance(effect, Effect):
-                rows = to_rows(effect, self.players, self.labels)
-                self.conflicts += admit(self.history, rows).rows()
-                # A change far back waits until the ladder is read, and is then repaired along
-                # with all the others.
-                if (self.history.first_pending() or 0) >= len(self.history.segments) - RECENT:
-                    self._repair()
+                self._admit(effect)
             elif effect.entry.kind == "adjustment":
                 adjustments.append(effect.entry.body)
+            else:
+                self._boards.adjust(adjustments)
+                adjustments = []
+                self._amend(Charter([*self.charter.entries, (effect.position, effect.entry)]))
         self._boards.adjust(adjustments)
         self.offset = entries.end
+
+    @property
+    def timeline(self) -> Timeline:
+        return self.charter.timeline
 
     @property
     def boards(self) -> Boards:
         self._repair()
         return self._boards
 
-    def ratings(self, mode: str) -> pl.DataFrame:
-        """The rating row of everyone who has one in a mode, by `player_id`."""
+    @property
+    def history(self) -> History:
         self._repair()
-        rows = self._ratings[mode].rows
-        rated = rows[:, GAMES].nonzero()[0]
+        return self._history
+
+    @property
+    def rated_modes(self) -> dict[str, Ratings]:
+        self._repair()
+        return self._ratings
+
+    def ratings(self, mode: str, before_ms: int = LATEST_MS) -> pl.DataFrame:
+        """The rating row of everyone who has one in a mode, by `player_id`."""
+        rows = self.rated_modes[mode].as_of(self._history, before_ms)
+        rated = np.flatnonzero(rows[:, LAST_PLAYED] > -np.inf)
         frame = pl.DataFrame(rows[rated], list(ROW), orient="row")
         frame = frame.with_columns(pl.col("games", "last_played").cast(pl.Int64))
-        return frame.insert_column(0, self.players.names(rated).alias("player_id")).sort(
-            "player_id"
-        )
+        frame = frame.insert_column(0, self.players.names(rated).alias("player_id"))
+        return frame.sort("player_id")
 
     def reports(self, match_ids: list[str]) -> Iterator[Report]:
-        """All that is in effect about these matches."""
+        """All that has taken effect about these matches, also what was reverted since."""
         wanted = pl.Series(match_ids, dtype=pl.String)
-        for rows in self.history.reports(wanted, self.history.index.find(wanted)[1]):
+        for rows in self._history.reports(wanted, self._history.index.find(wanted)[1]):
             for row, match in to_matches(rows, self.players, self.labels):
-                yield Report(row["offset"], KINDS[row["kind"]], row["counts"], match)
+                yield Report(
+                    row["position"], row["offset"], KINDS[row["kind"]], row["counts"], match
+                )
 
-    def _begin(self, entries: Entries) -> None:
-        first_report = entries.reports["offset"].first() if len(entries.reports) else entries.end
-        if entries.others and entries.others[0][1].kind == "rules":
-            offset, entry = entries.others[0]
-            if offset < cast(int, first_report):
-                self._adopt(Rules.model_validate_json(entry.body["rules"]))
-                self._has_rules = True
-        if not self._has_rules and (entries.others or len(entries.reports)):
-            raise Unsafe("the ledger does not begin with its rules")
+    def adjustments(self) -> list[Effect]:
+        """Those that count."""
+        return [
+            effect
+            for effect in self.intake.effects.values()
+            if effect.entry.kind == "adjustment" and not self.charter.is_reverted(effect.position)
+        ]
 
-    def _adopt(self, rules: Rules) -> None:
-        self.rules = rules
-        self._boards = Boards(rules, self.players, self.labels)
-        self._ratings = {
-            name: Ratings(self.labels.code(name), settings)
-            for name, mode in rules.modes.items()
-            if (settings := settings_for(mode.rating))
-        }
+    def _admit(self, reports: pl.DataFrame) -> None:
+        rows = to_rows(reports, self.players, self.labels)
+        self.conflicts += admit(self._history, rows, self.charter).rows()
+        # A change far back waits until the ladder is read, and is then repaired with all others.
+        if (self._history.first_pending() or 0) >= len(self._history.segments) - RECENT:
+            self._repair()
+
+    def _amend(self, charter: Charter) -> None:
+        old, had = self.charter, {one.offset: one.entry.body for one in self.adjustments()}
+        self.charter = charter
+        if positions := set(old.reverted) ^ set(charter.reverted):
+            reconsider(self._history, list(positions), charter)
+            has = {one.offset: one.entry.body for one in self.adjustments()}
+            self._boards.withdraw([had[offset] for offset in had.keys() - has.keys()])
+            self._boards.adjust([has[offset] for offset in has.keys() - had.keys()])
+        since_ms = old.timeline.first_difference(self.timeline)
+        if since_ms is not None:
+            unwind(self._history, list(self._ratings.values()), since_ms)
+            self._boards.reshape(self.timeline, since_ms)
+        for mode in {*self._ratings, *(m for era in self.timeline.eras for m in era.rules.modes)}:
+            if eras := rated_eras(self.timeline, mode):
+                self._ratings.setdefault(mode, Ratings(self.labels.code(mode), eras)).eras = eras
+            else:
+                self._ratings.pop(mode, None)
 
     def _repair(self) -> None:
-        repair(self.history, list(self._ratings.values()), self._boards, len(self.players))
+        repair(self._history, list(self._ratings.values()), self._boards, len(self.players))

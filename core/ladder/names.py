@@ -1,5 +1,6 @@
 """Interns text to small integers."""
 
+import numpy as np
 import polars as pl
 
 from ..arrays import Ints
@@ -14,6 +15,15 @@ class Names:
         # Polars forgets a set of categories when the last series that uses it goes.
         self._anchor = pl.Series([""], dtype=pl.Categorical(pl.Categories.random()))
         self._count = 1
+        self._singles: dict[str, int] = {}
+
+    def __getstate__(self) -> pl.DataFrame:
+        return pl.DataFrame({"name": self.names(np.arange(self._count))})
+
+    def __setstate__(self, state: pl.DataFrame) -> None:
+        self.__init__()
+        if not np.array_equal(self.codes(state["name"]), np.arange(len(state))):
+            raise ValueError("the names came back with other codes")
 
     def __len__(self) -> int:
         return self._count
@@ -24,7 +34,9 @@ class Names:
         return codes
 
     def code(self, name: str) -> int:
-        return self.codes(pl.Series([name]))[0]
+        if name not in self._singles:
+            self._singles[name] = self.codes(pl.Series([name]))[0]
+        return self._singles[name]
 
     def names(self, codes: Ints | pl.Series) -> pl.Series:
         return pl.Series(codes).cast(pl.UInt32).cat.to(self._anchor.dtype).cast(pl.String)

@@ -24,7 +24,7 @@ def with_outcomes(rows: pl.DataFrame) -> pl.DataFrame:
     rank: how many sides finished ahead of it
     place, outcome: as reported, or else as the rank implies
     margin: the side's score less the best opposing one
-    opposed: whether the match has more than one side
+    ratable: whether the match has more than one side
     """
     given = rows.select(
         pl.col("team").rank("dense").fill_null(0),
@@ -37,7 +37,7 @@ def with_outcomes(rows: pl.DataFrame) -> pl.DataFrame:
         "place": np.empty(len(rows), np.int32),
         "outcome": np.empty(len(rows), np.int8),
         "margin": np.empty(len(rows), np.int64),
-        "opposed": np.empty(len(rows), np.bool_),
+        "ratable": np.empty(len(rows), np.bool_),
     }
     reported = [column.to_numpy(writable=True) for column in given]
     flags = [rows[name].to_numpy(writable=True) for name in ("left", "team_scores")]

@@ -2,52 +2,78 @@
 
 import polars as pl
 
+from ..charter import Charter
+from ..entries import CONTENT_BYTES
 from .history import History
-from .reports import RESULT, VOID
+from .reports import RESULT, VOID, is_within
 
-_COLUMNS = ("match_id", "id", "kind", "position", "offset", "ended_at", "head", "counts")
+_COLUMNS = ("match_id", "id", "kind", "position", "offset", "ended_at", "counts")
 
 
-def admit(history: History, rows: pl.DataFrame) -> pl.DataFrame:
+def admit(history: History, rows: pl.DataFrame, charter: Charter) -> pl.DataFrame:
     """Put reports that took effect after all of history into it.
 
-    The first report of an id is kept and the others are duplicates. Of a match's reports the last
-    correction or void stands, or else the first result. Returns the `match_id` and `offset` of
-    each new result that lost to a different one.
+    Returns the `match_id` and `offset` of each new result that lost to a different one.
     """
     rows = rows.with_columns(counts=pl.col("kind") != VOID)
-    heads = rows.select(_COLUMNS).filter("head")
+    heads = rows.select(_COLUMNS).filter(rows["head"])
     is_contested, times_ms = history.index.find(heads["match_id"])
     contested = heads.filter(is_contested)
     if contested.is_empty():
         history.insert(rows)
         return contested.select("match_id", "offset")
 
-    known = history.reports(contested["match_id"], times_ms, _COLUMNS)
-    reports = _decided(pl.concat([*known, contested]).filter("head"))
+    known = history.reports(contested["match_id"], times_ms, [*_COLUMNS, "head"])
+    known = [frame.filter("head").drop("head") for frame in known]
+    reports = decided(pl.concat([*known, contested]), charter)
     is_new = pl.col("offset").is_in(contested["offset"].implode())
-    overturned = reports.filter(~is_new, pl.col("counts") != pl.col("stands"))
-    history.flip(overturned["offset"], overturned["ended_at"].to_numpy())
+    _overturn(history, reports.filter(~is_new))
 
     duplicates = contested.join(reports, on="offset", how="anti")["offset"]
     losers = reports.filter(is_new, ~pl.col("stands"))
     rows = rows.filter(~pl.col("offset").is_in(duplicates.implode()))
     lost = pl.col("offset").is_in(losers["offset"].implode())
     history.insert(rows.with_columns(pl.col("counts") & ~lost))
-    return losers.filter("is_second_result").select("match_id", "offset")
+    return losers.filter("is_conflict").select("match_id", "offset")
 
 
-def _decided(reports: pl.DataFrame) -> pl.DataFrame:
-    is_result, turn = pl.col("kind") == RESULT, pl.col("turn").cast(pl.Int64)
-    authority = pl.when(is_result).then(-turn).otherwise(turn)
+def reconsider(history: History, positions: list[range], charter: Charter) -> None:
+    """Decide anew the matches that have a report at one of these positions."""
+    for at in range(len(history.segments)):
+        is_there = history.segments[at].frame(["position"]).select(is_within(positions)).to_series()
+        if is_there.any():
+            match_ids = history.segments[at].column("match_id").filter(is_there).unique()
+            _overturn(history, decided_reports(history, match_ids, charter))
+
+
+def decided_reports(history: History, match_ids: pl.Series, charter: Charter) -> pl.DataFrame:
+    return decided(history.heads(match_ids, _COLUMNS), charter)
+
+
+def decided(reports: pl.DataFrame, charter: Charter) -> pl.DataFrame:
+    """All the reports of some matches, in turn, with whether each `stands`.
+
+    The first report of an id is kept, and the others are duplicates. Of those that are not
+    reverted, a match's last correction or void stands, or else its first result.
+    """
+    is_live, turn = ~pl.col("is_reverted"), pl.col("turn").cast(pl.Int64)
+    is_result, authority = is_live & (pl.col("kind") == RESULT), pl.col("authority")
+    content = pl.when(is_result).then(pl.col("id").bin.slice(0, CONTENT_BYTES))
     return (
         reports.sort("position", "offset")
         .unique(["match_id", "id"], keep="first", maintain_order=True)
         .with_row_index("turn", offset=1)
-        .with_columns(authority=authority)
+        .with_columns(is_reverted=is_within(charter.reverted))
+        .with_columns(authority=pl.when(is_result).then(-turn).when(is_live).then(turn))
         .with_columns(
-            stands=(pl.col("authority") == pl.col("authority").max().over("match_id"))
+            stands=is_live
+            & (authority == authority.max().over("match_id"))
             & (pl.col("kind") != VOID),
-            is_second_result=is_result & (is_result.cum_sum().over("match_id") > 1),
+            is_conflict=is_result & (content != content.first(ignore_nulls=True).over("match_id")),
         )
     )
+
+
+def _overturn(history: History, reports: pl.DataFrame) -> None:
+    overturned = reports.filter(pl.col("counts") != pl.col("stands"))
+    history.flip(overturned["offset"], overturned["ended_at"].to_numpy())

@@ -1,26 +1,80 @@
 """Every player's rating in one mode, and its repair."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from ..arrays import Bools, Floats, grown
 from ..ratings import repair
-from ..ratings.rate import new_room
-from ..ratings.row import ROW, Settings
+from ..ratings.rate import carry_all, new_room
+from ..ratings.row import NO_ROW, ROW, Settings, settings_for
+from ..timeline import Timeline
+from ..times import LATEST_MS
+from .history import History
 from .segment import Columns, Segment
 
 
+class RatedEra(NamedTuple):
+    start_ms: int
+    end_ms: int
+    settings: Settings
+
+
+def rated_eras(timeline: Timeline, mode: str) -> list[RatedEra]:
+    """Ratings carry across a change of settings, and start anew at a change of system."""
+    eras: list[RatedEra] = []
+    for start_ms, end_ms, rules in timeline.eras:
+        if mode in rules.modes and (settings := settings_for(rules.modes[mode].rating)):
+            goes_on = eras and eras[-1].settings.system == settings.system
+            since_ms = eras[-1].settings.since_ms if goes_on else float(start_ms)
+            eras.append(RatedEra(start_ms, end_ms, settings._replace(since_ms=since_ms)))
+    return eras
+
+
 class Ratings:
-    def __init__(self, mode: int, settings: Settings) -> None:
+    def __init__(self, mode: int, eras: list[RatedEra]) -> None:
         self.mode = mode
-        self.settings = settings
-        self.rows: Floats = np.zeros((0, len(ROW)))  # by player; all zeros until they are rated
+        self.eras = eras
+        self.rows: Floats = np.zeros((0, len(ROW)))  # by player
+
+    def rates(self, plays: Columns) -> Bools:
+        """Which participations are a matter for these ratings, if they count."""
+        in_an_era = np.zeros(len(plays["ended_at"]), np.bool_)
+        for _, rows in self.by_era(plays):
+            in_an_era[rows] = True
+        return in_an_era & plays["ratable"] & (plays["mode"] == self.mode)
+
+    def by_era(self, plays: Columns) -> Iterator[tuple[Settings, slice]]:
+        for start_ms, end_ms, settings in self.eras:
+            start, end = np.searchsorted(plays["ended_at"], [start_ms, end_ms]).tolist()
+            if start < end:
+                yield settings, slice(start, end)
+
+    def began_with(self, plays: Columns) -> Floats:
+        """The row with which each of these rated participations began. A newcomer has one too."""
+        rows = _before(plays)
+        for settings, part in self.by_era(plays):
+            carry_all(settings, rows[part], np.array(plays["ended_at"][part]))
+        return rows
+
+    def as_of(self, history: History, time_ms: int) -> Floats:
+        """The rows as they were before all counted matches from this time on."""
+        rows = self.rows.copy()
+        for segment in reversed(list(history.between(time_ms, LATEST_MS))):
+            plays = segment.columns()
+            plays = plays.where(
+                self.rates(plays) & plays["counted"] & (plays["ended_at"] >= time_ms)
+            )
+            rows[plays["player"][::-1]] = _before(plays)[::-1]  # so that a player's first stays
+        return rows
 
 
 class Repair:
     """One repair of a mode's ratings: `rewind`, then `replay` each segment that it `reaches`."""
 
     def __init__(self, ratings: Ratings, players: int) -> None:
-        ratings.rows = grown(ratings.rows, players)
+        ratings.rows = grown(ratings.rows, players, NO_ROW)
         self._ratings = ratings
         self._state = np.zeros(players, np.int8)
         self._changed = np.zeros(players, np.bool_)
@@ -41,12 +95,17 @@ class Repair:
 
     def replay(self, plays: Columns, redone: Bools) -> None:
         """Writes to the `before` and `shown` of the plays."""
-        settings, rows = self._ratings.settings, self._ratings.rows
-        horizon_ms = repair.replay(
-            settings, self._stretch(plays), rows, self._changed, redone, new_room()
-        )
-        self._horizon_ms = max(self._horizon_ms, horizon_ms)
+        stretch, rows, room = self._stretch(plays), self._ratings.rows, new_room()
+        for settings, part in self._ratings.by_era(plays):
+            horizon_ms = repair.replay(
+                settings, stretch, part.start, part.stop, rows, self._changed, redone, room
+            )
+            self._horizon_ms = max(self._horizon_ms, horizon_ms)
 
     def _stretch(self, plays: Columns) -> repair.Stretch:
-        rated = plays["opposed"] & (plays["mode"] == self._ratings.mode)
-        return repair.Stretch(rated, *(plays[name] for name in repair.Stretch._fields[1:]))
+        columns = (plays[name] for name in repair.Stretch._fields[1:])
+        return repair.Stretch(self._ratings.rates(plays), *columns)
+
+
+def _before(plays: Columns) -> Floats:
+    return np.stack([plays[name] for name in ROW], axis=1)

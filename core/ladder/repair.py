@@ -7,7 +7,7 @@ from ..ratings.row import ROW
 from .boards import Boards
 from .history import History
 from .ratings import Ratings, Repair
-from .segment import Columns, Segment, read
+from .segment import SEED_COLUMNS, Columns, Segment, read
 
 
 def repair(history: History, ratings: list[Ratings], boards: Boards, players: int) -> None:
@@ -17,7 +17,7 @@ def repair(history: History, ratings: list[Ratings], boards: Boards, players: in
     """
     first = history.first_pending()
     if first is None:
-        return
+        return boards.recount(history)
     repairs = [Repair(one, players) for one in ratings]
 
     # 1. Take the players of added matches back to their ratings at the time.
@@ -35,7 +35,17 @@ def repair(history: History, ratings: list[Ratings], boards: Boards, players: in
             _redo(history, at, due, boards)
 
     # 3. Count again, from history, the players who had a match removed.
-    boards.recount(history)
+    return boards.recount(history)
+
+
+def unwind(history: History, ratings: list[Ratings], time_ms: int) -> None:
+    """Take ratings back to a time, so that the next repair adds all later matches anew."""
+    for one in ratings:
+        one.rows = one.as_of(history, time_ms)
+    for at, segment in enumerate(history.segments):
+        if segment.last_ms >= time_ms:
+            is_earlier = segment.column("ended_at") < time_ms
+            history.restate(at, read(segment.state).with_columns(pl.col("counted") & is_earlier))
 
 
 def _redo(history: History, at: int, repairs: list[Repair], boards: Boards) -> None:
@@ -63,5 +73,7 @@ def _load(segment: Segment) -> Columns:
     plays, state = segment.columns(), read(segment.state)
     plays["counts"], plays["counted"] = state["counts"].to_numpy(), state["counted"].to_numpy()
     plays["before"] = np.stack([state[name].to_numpy() for name in ROW])
+    seeds = [plays[name] for name in SEED_COLUMNS] if segment.has_seeds else np.empty((1, 0))
+    plays["seed"] = np.stack(list(seeds))
     plays["shown"] = state["shown"].to_numpy(writable=True)
     return plays

@@ -1,7 +1,7 @@
 """Reports as history keeps them: a row for each participant.
 
 A *report* is one entry about a match: a result, a correction or a void. A void has one row, for
-nobody, at the time it was recorded.
+nobody, at the time it was recorded. A seed is kept as a report too, of a match of its own.
 """
 
 from collections.abc import Iterator
@@ -15,9 +15,10 @@ from ..entries import Entry
 from ..match import OUTCOMES, Match, Participant
 from .names import Names
 from .outcomes import NO_OUTCOME, NO_PLACE, NO_SCORE, with_outcomes
+from .segment import SEED_COLUMNS
 
-KINDS = ("result", "correction", "void")
-RESULT, CORRECTION, VOID = range(len(KINDS))
+KINDS = ("result", "correction", "void", "seed")
+RESULT, CORRECTION, VOID, SEED = range(len(KINDS))
 MATCH_ORDER = ("ended_at", "match_id", "offset")
 
 _PARTICIPANT = {
@@ -28,6 +29,10 @@ _PARTICIPANT = {
     "score": pl.Float64,
     "left": pl.Boolean,
 }
+
+_SEEDED = {"player_id": pl.String} | dict.fromkeys(
+    ("rating", "uncertainty", "volatility", "games"), pl.Float64
+)
 
 # Reports as they come off the ledger, a row each.
 REPORT_SCHEMA = pl.Schema(
@@ -45,6 +50,20 @@ REPORT_SCHEMA = pl.Schema(
         "participants": pl.List(pl.Struct(_PARTICIPANT)),
     }
 )
+
+
+def seed_report(offset: int, first_offset: int, entry: Entry) -> pl.DataFrame:
+    """Named so that it sorts after earlier seeds of its time, and before matches."""
+    seed, players = entry.body, pl.DataFrame(entry.body["players"], _SEEDED)
+    seat: dict[str, Any] = {name: pl.lit(None, dtype) for name, dtype in _PARTICIPANT.items()}
+    seat |= {"player_id": pl.col("player_id"), "team": pl.lit("seed"), "left": pl.lit(False)}
+    given: dict[str, Any] = dict(zip(SEED_COLUMNS, list(_SEEDED)[1:], strict=True))
+    report = void_report(offset, entry._replace(body={"match_id": f"\0{first_offset:020}"}))
+    report |= {"kind": SEED, "mode": seed["mode"], "ended_at": seed["at"]}
+    lists = players.select(
+        participants=pl.struct(**seat).implode(), seed=pl.struct(**given).implode()
+    )
+    return pl.DataFrame([report], REPORT_SCHEMA).with_columns(lists)
 
 
 def void_report(offset: int, entry: Entry) -> dict[str, Any]:
@@ -70,7 +89,9 @@ def to_rows(reports: pl.DataFrame, players: Names, labels: Names) -> pl.DataFram
     """Participations in match order, with players, modes and regions interned."""
     reports = reports.drop("batch").sort(MATCH_ORDER)
     reports = reports.with_columns(labels.codes(reports["mode"]), labels.codes(reports["region"]))
-    flat = reports.explode("participants").unnest("participants").rechunk()
+    flat = (
+        reports.drop("seed", strict=False).explode("participants").unnest("participants").rechunk()
+    )
     rows = flat.with_columns(
         head=pl.col("offset").ne_missing(pl.col("offset").shift()),
         player=players.codes(flat["player_id"]),
@@ -78,7 +99,23 @@ def to_rows(reports: pl.DataFrame, players: Names, labels: Names) -> pl.DataFram
         stated_outcome=(pl.col("outcome") + 1).fill_null(NO_OUTCOME).cast(pl.Int8),
         score=thousandths(pl.col("score")).fill_null(NO_SCORE),
     )
-    return with_outcomes(rows.drop("player_id", "place", "outcome"))
+    rows = with_outcomes(rows.drop("player_id", "place", "outcome"))
+    if "seed" in reports:
+        is_seed = rows["kind"] == SEED
+        seats = pl.select(pl.when(is_seed).then(is_seed.cum_sum() - 1)).to_series()
+        given = reports["seed"].drop_nulls().explode().gather(seats).struct.unnest()
+        rows = rows.hstack(given).with_columns(pl.col("ratable") | is_seed)
+    return rows
+
+
+def is_within(ranges: list[range]) -> pl.Expr:
+    """Whether a report took effect in one of these ranges."""
+    tests = (pl.col("position").is_between(one.start, one.stop, "left") for one in ranges)
+    return pl.any_horizontal(pl.col("position") < 0, *tests)
+
+
+def as_decimal(thousandths: pl.Expr) -> pl.Expr:
+    return thousandths.cast(pl.Decimal(38, 3)) / 1000
 
 
 def to_matches(rows: pl.DataFrame, players: Names, labels: Names) -> Iterator[tuple[Any, Match]]:

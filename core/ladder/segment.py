@@ -12,6 +12,7 @@ from ..ratings.row import ROW
 # What the fold may change about a participation. It is kept apart from what was reported, so that
 # a repair rewrites only this. The columns of `ROW` hold the rating that the player began with.
 STATE = ("counts", "counted", *ROW, "shown")
+SEED_COLUMNS = tuple(f"seed_{name}" for name in ROW[:-1])  # only where there are seeds
 
 
 class Shelved(Protocol):
@@ -70,18 +71,26 @@ class Segment:
     first_ms: int
     last_ms: int
     is_pending: bool  # some match here counts but has not been counted, or the reverse
+    has_seeds: bool
 
     @classmethod
     def of(cls, frame: pl.DataFrame) -> Self:
         frame = frame.rechunk()
         times_ms, state = frame["ended_at"], frame[list(STATE)]
-        facts = frame.drop(STATE)
-        return cls(facts, state, len(frame), times_ms[0], times_ms[-1], _is_pending(state))
+        has_seeds = SEED_COLUMNS[0] in frame and frame[SEED_COLUMNS[0]].count() > 0
+        facts = frame.drop(STATE if has_seeds else STATE + SEED_COLUMNS, strict=False)
+        span = times_ms[0], times_ms[-1]
+        return cls(facts, state, len(frame), *span, _is_pending(state), has_seeds)
 
     def frame(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
-        if columns is not None:
-            return pl.DataFrame([self.column(name) for name in columns])
-        return read(self.facts).hstack(read(self.state))
+        if columns is None:
+            return read(self.facts).hstack(read(self.state))
+        parts = [
+            read(block, names)
+            for block, is_state in ((self.facts, False), (self.state, True))
+            if (names := [name for name in columns if (name in STATE) == is_state])
+        ]
+        return pl.DataFrame([column for part in parts for column in part])[list(columns)]
 
     def column(self, name: str) -> pl.Series:
         return read(self.state if name in STATE else self.facts, [name]).to_series()

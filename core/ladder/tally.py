@@ -3,11 +3,12 @@
 from collections import Counter, defaultdict
 
 import numpy as np
+import polars as pl
 
 from ..arrays import Bools, Ints, grown
 from ..match import MAX_PLACE
-from ..rules import Board, Tie
-from ..sortkey import ASCENDING, DESCENDING
+from ..rules import Board, Points, Tie
+from ..sortkey import ASCENDING, DESCENDING, LOW_BITS
 from . import keys
 from .outcomes import NO_PLACE, NO_SCORE, WIN
 from .segment import Columns
@@ -35,14 +36,14 @@ class Tally:
         self.cells[name] = grown(self.cells.get(name, empty), self.slots, _BLANK.get(name, 0))
         return self.cells[name]
 
-    def add(self, slots: Ints, plays: Columns) -> None:
+    def add(self, slots: Ints, plays: Columns, points: Points) -> None:
         """Count participations that have not been counted. `restate` must follow."""
         self.cell("changed")[slots] = 1
         has_score = plays["score"] != NO_SCORE if self.board.by in ("best", "latest") else ...
         self.cell("listed")[slots[has_score]] = 1
         match self.board.by:
             case "points":
-                self._add_to_total(slots, self._points(plays), plays["ended_at"])
+                self._add_to_total(slots, _earned(points, plays), plays["ended_at"])
             case "score":
                 self._add_to_total(slots, _scores(plays), plays["ended_at"])
             case "best":
@@ -88,20 +89,19 @@ class Tally:
             high, low = high + self.cell("total_high")[slots], low + self.cell("total_low")[slots]
         return keys.wide_fields(high, low, self._sign)
 
+    def scores(self, slots: Ints) -> pl.Series:
+        """In thousandths."""
+        high, low = (
+            pl.Series(self._sign * half).cast(pl.Int128) for half in self.score_fields(slots)
+        )
+        return pl.select(pl.lit(high) * 2**LOW_BITS + low).to_series()
+
     def keys(self, slots: Ints) -> list[bytes]:
         """The sort keys of listed slots."""
         fields = self.score_fields(slots)
         for tie in self.board.ties:
             fields += self._tie_fields(tie, slots)
         return keys.encode(fields, ASCENDING if self._sign > 0 else DESCENDING)
-
-    def _points(self, plays: Columns) -> Ints:
-        points = self.board.points
-        if isinstance(points, list):
-            table, earned_by = [0, *points, 0], plays["place"]
-        else:
-            table, earned_by = [0, points.win, points.draw, points.loss], plays["outcome"]
-        return np.array([round(value * 1000) for value in table]).take(earned_by, mode="clip")
 
     def _add_to_total(self, slots: Ints, amounts: Ints, times_ms: Ints) -> None:
         self._sum("total", slots, amounts)
@@ -163,6 +163,14 @@ class Tally:
             flat = [number for place, count in counts for number in (place, -count)]
             row[: len(flat) + 1] = [*flat, MAX_PLACE + 1]
         return list(fields.T)
+
+
+def _earned(points: Points, plays: Columns) -> Ints:
+    if isinstance(points, list):
+        table, earned_by = [0, *points, 0], plays["place"]
+    else:
+        table, earned_by = [0, points.win, points.draw, points.loss], plays["outcome"]
+    return np.array([round(value * 1000) for value in table]).take(earned_by, mode="clip")
 
 
 def _scores(plays: Columns) -> Ints:

@@ -4,7 +4,7 @@ import math
 
 from ..arrays import Floats, Ints
 from ..compiled import kernel
-from .row import GAMES, LAST_PLAYED, UNCERTAINTY, VALUE, VOLATILITY, Settings
+from .row import LAST_PLAYED, UNCERTAINTY, VALUE, VOLATILITY, Settings
 from .sides import SIZE, TOTAL, VARIANCE, share, sum_sides
 
 SCALE = 173.7178
@@ -20,10 +20,7 @@ def glicko2(
     included. The last period is the one being rated, and takes the new volatility.
     """
     for i in range(len(lobby)):
-        idle_periods = _periods(settings, lobby, i, time_ms) - 1
-        if idle_periods > 0:
-            aged = lobby[i, UNCERTAINTY] ** 2 + idle_periods * (lobby[i, VOLATILITY] * SCALE) ** 2
-            lobby[i, UNCERTAINTY] = min(math.sqrt(aged), settings.uncertainty)
+        age(settings, lobby, i, time_ms)
     sum_sides(lobby, side, sums, 0.0)
     for i in range(len(lobby)):
         ours, information, surprise = int(side[i]), 0.0, 0.0
@@ -35,14 +32,16 @@ def glicko2(
                 more, surprised = game(lead, sums[theirs, VARIANCE] / size, score)
                 information += more
                 surprise += surprised
-        update(
-            settings,
-            lobby,
-            i,
-            information,
-            surprise,
-            min(_periods(settings, lobby, i, time_ms), 1.0),
-        )
+        periods = min(_periods(settings, lobby, i, time_ms), 1.0)
+        update(settings, lobby, i, information, surprise, periods)
+
+
+@kernel
+def age(settings: Settings, lobby: Floats, i: int, time_ms: int) -> None:
+    idle_periods = _periods(settings, lobby, i, time_ms) - 1
+    if idle_periods > 0:
+        aged = lobby[i, UNCERTAINTY] ** 2 + idle_periods * (lobby[i, VOLATILITY] * SCALE) ** 2
+        lobby[i, UNCERTAINTY] = min(math.sqrt(aged), settings.uncertainty)
 
 
 @kernel
@@ -74,7 +73,7 @@ def update(
 
 @kernel
 def _periods(settings: Settings, lobby: Floats, i: int, time_ms: int) -> float:
-    return (time_ms - lobby[i, LAST_PLAYED]) / settings.period_ms if lobby[i, GAMES] else 0.0
+    return (time_ms - lobby[i, LAST_PLAYED]) / settings.period_ms
 
 
 @kernel

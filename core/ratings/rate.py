@@ -46,16 +46,13 @@ def new_room() -> Room:
 
 @kernel
 def rate(settings: Settings, room: Room, side: Ints, sides: int, left: Bools, time_ms: int) -> None:
-    """Move the room's lobby from before the match to after it. A newcomer's row is all zeros.
+    """Move the room's lobby from before the match to after it.
 
     A player who left is rated as if their side had come last, and the others by what happened.
     """
     lobby, rank, sums = room.lobby[: len(side)], room.rank[:sides], room.sums[:sides]
     for i in range(len(lobby)):
-        if lobby[i, GAMES] == 0:
-            lobby[i, VALUE] = settings.value
-            lobby[i, UNCERTAINTY] = settings.uncertainty
-            lobby[i, VOLATILITY] = settings.volatility
+        carry(settings, lobby, i, time_ms)
         _copy_row(lobby, room.before, i)
     _update(settings, lobby, side, rank, sums, time_ms)
     for i in range(len(lobby)):
@@ -68,6 +65,31 @@ def rate(settings: Settings, room: Room, side: Ints, sides: int, left: Bools, ti
             _copy_row(room.as_last, lobby, i)
         lobby[i, GAMES] += 1
         lobby[i, LAST_PLAYED] = time_ms
+
+
+@kernel
+def carry(settings: Settings, rows: Floats, i: int, time_ms: int) -> None:
+    """Make a row the one with which its player starts a match at this time."""
+    if rows[i, LAST_PLAYED] < settings.since_ms:
+        rows[i, VALUE], rows[i, UNCERTAINTY] = settings.value, settings.uncertainty
+        rows[i, VOLATILITY], rows[i, GAMES], rows[i, LAST_PLAYED] = settings.volatility, 0, time_ms
+
+
+@kernel
+def carry_all(settings: Settings, rows: Floats, times_ms: Ints) -> None:
+    for i in range(len(rows)):
+        carry(settings, rows, i, times_ms[i])
+
+
+@kernel
+def seed(settings: Settings, rows: Floats, i: int, given: Floats, at: int, time_ms: int) -> None:
+    """Set a row from a column of `given`. What that lacks, or the system has no use for, is new."""
+    rows[i, LAST_PLAYED] = -np.inf
+    carry(settings, rows, i, time_ms)
+    for column in range(len(given)):
+        is_used = column in (VALUE, GAMES) or rows[i, column] != 0
+        if is_used and not np.isnan(given[column, at]):
+            rows[i, column] = given[column, at]
 
 
 @kernel

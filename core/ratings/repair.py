@@ -11,8 +11,8 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints
 from ..compiled import kernel
-from .rate import WIDTH, Room, rate, shown
-from .row import GAMES, LAST_PLAYED, UNCERTAINTY, VALUE, Settings
+from .rate import WIDTH, Room, rate, seed, shown
+from .row import LAST_PLAYED, UNCERTAINTY, VALUE, Settings
 
 UNSEEN, WAITING, REWOUND = range(3)
 
@@ -20,7 +20,7 @@ UNSEEN, WAITING, REWOUND = range(3)
 class Stretch(NamedTuple):
     """Participations in match order."""
 
-    rated: Bools  # in the mode at hand, and against someone
+    rated: Bools  # a seed or an opposed match, in the mode at hand while it has ratings
     counts: Bools
     counted: Bools
     head: Bools  # the first of its match
@@ -30,6 +30,7 @@ class Stretch(NamedTuple):
     rank: Ints
     left: Bools
     before: Floats  # a line for each column of the rating row
+    seed: Floats  # the same for seeds, and NaN for matches; empty if there are no seeds
     shown: Ints  # the rating after the match, as boards show it
 
 
@@ -52,7 +53,7 @@ def rewind(stretch: Stretch, ratings: Floats, state: Ints) -> tuple[int, float]:
             waiting -= 1
         elif stretch.counts[i] and not stretch.counted[i] and state[player] == UNSEEN:
             state[player] = REWOUND
-            if ratings[player, GAMES] and ratings[player, LAST_PLAYED] >= stretch.ended_at[i]:
+            if ratings[player, LAST_PLAYED] >= stretch.ended_at[i]:
                 state[player] = WAITING
                 waiting += 1
                 horizon_ms = max(horizon_ms, ratings[player, LAST_PLAYED])
@@ -61,16 +62,22 @@ def rewind(stretch: Stretch, ratings: Floats, state: Ints) -> tuple[int, float]:
 
 @kernel
 def replay(
-    settings: Settings, stretch: Stretch, ratings: Floats, changed: Bools, redone: Bools, room: Room
+    settings: Settings,
+    stretch: Stretch,
+    start: int,
+    rows: int,
+    ratings: Floats,
+    changed: Bools,
+    redone: Bools,
+    room: Room,
 ) -> float:
     """Redo what needs it, marking those participations in `redone` and their players in `changed`.
 
     The rating of a changed player is the one so far; that of any other is their final one.
     Returns the latest time at which a newly changed player has played.
     """
-    rows = len(stretch.player)
-    horizon_ms, start, is_stale = -np.inf, 0, False
-    for last in range(rows):
+    horizon_ms, is_stale = -np.inf, False
+    for last in range(start, rows):
         is_stale |= stretch.counts[last] != stretch.counted[last] or changed[stretch.player[last]]
         if last + 1 < rows and not stretch.head[last + 1]:
             continue
@@ -109,8 +116,12 @@ def _play(
         for column in range(WIDTH):
             stretch.before[column, i] = ratings[stretch.player[i], column]
             lobby[i - start, column] = stretch.before[column, i]
-    side, left = stretch.side[start:end], stretch.left[start:end]
-    rate(settings, room, side, sides, left, stretch.ended_at[start])
+    time_ms = stretch.ended_at[start]
+    if stretch.seed.size and not np.isnan(stretch.seed[VALUE, start]):
+        for i in range(start, end):
+            seed(settings, lobby, i - start, stretch.seed, i, time_ms)
+    else:
+        rate(settings, room, stretch.side[start:end], sides, stretch.left[start:end], time_ms)
     for i in range(start, end):
         stretch.shown[i] = shown(settings, lobby[i - start, VALUE], lobby[i - start, UNCERTAINTY])
         for column in range(WIDTH):

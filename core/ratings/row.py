@@ -5,17 +5,20 @@ each side's `rank` (lower is better, equal is a tie). It updates the lobby in pl
 working in `sums`, which has a row for each side.
 """
 
+import math
 from statistics import NormalDist
 from typing import NamedTuple
 
 from .. import rules
-from ..times import DAY_MS
+from ..times import DAY_MS, EARLIEST_MS
 
 # The columns of a row. All are floats, which hold counts and milliseconds exactly.
 ROW = ("value", "uncertainty", "volatility", "games", "last_played")
 VALUE, UNCERTAINTY, VOLATILITY, GAMES, LAST_PLAYED = range(len(ROW))
+NO_ROW = (0.0, 0.0, 0.0, 0.0, -math.inf)  # that of a player who has never been rated
 
-ELO, GLICKO2, TRUESKILL, OPENSKILL = range(4)
+SYSTEMS = ("elo", "glicko2", "trueskill", "openskill")
+ELO, GLICKO2, TRUESKILL, OPENSKILL = range(len(SYSTEMS))
 
 
 class Settings(NamedTuple):
@@ -31,6 +34,9 @@ class Settings(NamedTuple):
     period_ms: float = 0.0
     min_uncertainty: float = 0.0
     max_volatility: float = 0.0
+    since_ms: float = float(
+        EARLIEST_MS
+    )  # an older row is of another system, and counts for nothing
 
 
 def settings_for(rating: rules.Rating) -> Settings | None:

@@ -4,13 +4,14 @@ import logging
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import NamedTuple
 
 from ...core.errors import Invalid
-from .table import as_text, read_table, simplified
+from .table import Source, as_text, read_table, simplified
 
 logger = logging.getLogger("ladderlog")
+
+SHOWN_ROWS = 10
 
 # What other programs call our fields. These are only ever suggested, never assumed.
 _SYNONYMS = {
@@ -26,6 +27,7 @@ _SYNONYMS = {
     "place": "position placement rank finish",
     "outcome": "result",
     "score": "points",
+    "by": "amount points delta adjustment",
     "rating": "elo mmr mu",
     "uncertainty": "deviation rd sigma",
 }
@@ -64,7 +66,7 @@ class BadRow(Invalid):
 class Sheet:
     """A file's rows, with the cells of each field of the first of `shapes` that it has."""
 
-    def __init__(self, path: Path, options: FileOptions, shapes: Sequence[Shape]) -> None:
+    def __init__(self, path: Source, options: FileOptions, shapes: Sequence[Shape]) -> None:
         known = {name: None for shape in shapes for name in (*shape.required, *shape.optional)}
         for name in (*options.map, *options.set):
             if name not in known:
@@ -113,6 +115,9 @@ class Sheet:
                 *(self.path.name, ", ".join(shape.required), ", ".join(unused)),
             )
         return shape, ((line, self._cells(line, row)) for line, row in self._table.rows)
+
+    def lacks(self, *names: str) -> set[str]:
+        return {name for name in names if not self._has(name)}
 
     def width(self, name: str) -> int:
         """How many columns hold a field."""
@@ -185,3 +190,12 @@ class Sheet:
 
     def _listing(self) -> str:
         return f"its columns are {', '.join(self._table.columns)!r:.500}"
+
+
+def refuse(bad: list[BadRow], advice: str) -> None:
+    """Raises `Invalid` if there are bad rows, naming the first few."""
+    lines = [str(error) for error in bad[:SHOWN_ROWS]]
+    if len(bad) > SHOWN_ROWS:
+        lines.append(f"and {len(bad) - SHOWN_ROWS:,} more")
+    if bad:
+        raise Invalid("\n".join([*lines, advice]))

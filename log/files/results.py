@@ -3,17 +3,17 @@
 import json
 from collections import Counter
 from collections.abc import Iterable
-from pathlib import Path
 from typing import NamedTuple
 
 from ...core.entries import identity
 from ...core.errors import Invalid
 from ...core.match import BadMatch, Match, Participant, check_time, checked
 from ...core.progress import Progress, silent
-from ...core.rules import Rules
+from ...core.timeline import Timeline
 from ...core.times import to_text
 from .cells import Line, read_lines
 from .fields import BadRow, FileOptions, Shape, Sheet
+from .table import Source
 
 _ANY_FILE = ("started_at", "mode", "region")
 SCORELINE = Shape(
@@ -30,6 +30,7 @@ SHAPES = (SCORELINE, WINNER, PARTICIPANT, SOLO)
 class ResultFile(NamedTuple):
     matches: list[Match]  # checked, in the file's order
     bad: list[BadRow]  # one for each match that could not be read
+    unstated: set[str]  # the optional fields of a match that it has no column for
 
 
 class _Draft(NamedTuple):
@@ -40,7 +41,7 @@ class _Draft(NamedTuple):
 
 
 def read_results(
-    path: Path, options: FileOptions, rules: Rules, progress: Progress = silent
+    path: Source, options: FileOptions, timeline: Timeline, progress: Progress = silent
 ) -> ResultFile:
     sheet = Sheet(path, options, SHAPES)
     shape, lines, bad = read_lines(sheet, options)
@@ -48,7 +49,7 @@ def read_results(
         raise Invalid(f"{path} has places, outcomes or teams but no match_id to say who met whom")
     if shape is PARTICIPANT:
         _require_numbered_places(path, lines)
-        groups = _by_match(lines, bad)
+        groups = by_match(lines, bad)
     else:
         groups = [[line] for line in lines]
     matches, numbering = [], Counter[str]()
@@ -57,15 +58,15 @@ def read_results(
             draft = (
                 _participants(group) if shape is PARTICIPANT else _row(group[0], shape, numbering)
             )
-            matches.append(_checked(draft, rules))
+            matches.append(_checked(draft, timeline))
         except BadRow as error:
             bad.append(error)
         if done % 10_000 == 0 or done == len(groups):
             progress(f"reading {path.name}", done, len(groups))
-    return ResultFile(matches, bad)
+    return ResultFile(matches, bad, sheet.lacks(*_ANY_FILE))
 
 
-def _by_match(lines: list[Line], bad: list[BadRow]) -> list[list[Line]]:
+def by_match(lines: list[Line], bad: list[BadRow]) -> list[list[Line]]:
     groups: dict[str | None, list[Line]] = {}
     for line in lines:
         groups.setdefault(line.id("match_id"), []).append(line)
@@ -74,7 +75,7 @@ def _by_match(lines: list[Line], bad: list[BadRow]) -> list[list[Line]]:
     return list(groups.values())
 
 
-def _require_numbered_places(path: Path, lines: Iterable[Line]) -> None:
+def _require_numbered_places(path: Source, lines: Iterable[Line]) -> None:
     """Words are places such as DNF, unless the file has nothing else."""
     places = {text for line in lines for text in line.texts("place")}
     if places and not any(char.isdigit() for text in places for char in text):
@@ -122,18 +123,20 @@ def _participants(lines: list[Line]) -> _Draft:
         for name in ("ended_at", *_ANY_FILE):
             if header[name] != draft.match[name]:
                 raise line.bad(name, f"it differs from line {lines[0].number} of the same match")
-        place = line.place("place")
-        draft.match["participants"].append(
-            Participant(
-                player_id=line.required("player_id", line.id("player_id")),
-                team=line.id("team"),
-                place=place if isinstance(place, int) else None,
-                outcome=line.outcome("outcome") or ("loss" if isinstance(place, str) else None),
-                score=line.value("score"),
-                left=line.flag("left") or False,
-            )
-        )
+        draft.match["participants"].append(participant(line))
     return draft
+
+
+def participant(line: Line) -> Participant:
+    place = line.place("place")
+    return Participant(
+        player_id=line.required("player_id", line.id("player_id")),
+        team=line.id("team"),
+        place=place if isinstance(place, int) else None,
+        outcome=line.outcome("outcome") or ("loss" if isinstance(place, str) else None),
+        score=line.value("score"),
+        left=line.flag("left") or False,
+    )
 
 
 def _header(line: Line, match_id: str) -> Match:
@@ -161,9 +164,9 @@ def _made_id(line: Line, ended_at: int, sides: list[list[str]], numbering: Count
     return match_id if numbering[match_id] == 1 else f"{match_id}-{numbering[match_id]:07}"
 
 
-def _checked(draft: _Draft, rules: Rules) -> Match:
+def _checked(draft: _Draft, timeline: Timeline) -> Match:
     try:
-        return checked(draft.match, rules)
+        return checked(draft.match, timeline.at(draft.match["ended_at"]))
     except BadMatch as error:
         line, id_field = draft.seats[error.seat or 0]
         names = {"player_id": id_field, "score": _score_field(id_field), "participants": None}

@@ -26,6 +26,26 @@ HEADER_WITHIN_LINES = 100
 Row = tuple[int, list[Any] | Invalid]
 
 
+class Frame:
+    """A data frame in the place of a file."""
+
+    name = "the data frame"
+
+    def __init__(self, data: Any) -> None:
+        try:
+            self.rows = data.collect() if isinstance(data, pl.LazyFrame) else pl.DataFrame(data)
+        except (TypeError, ValueError, ImportError, pl.exceptions.PolarsError) as error:
+            raise Invalid(
+                f"this is neither a path nor a data frame that Polars takes: {error}"
+            ) from None
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Source = Path | Frame
+
+
 class Table(NamedTuple):
     columns: list[str]
     rows: Iterator[Row]  # with their line numbers, and without blank ones
@@ -50,8 +70,10 @@ def as_text(cell: Any) -> str:
     return cell.isoformat() if isinstance(cell, date) else str(cell)
 
 
-def read_table(path: Path, encoding: str | None, expected: set[str]) -> Table:
+def read_table(path: Source, encoding: str | None, expected: set[str]) -> Table:
     """A CSV file's header is the early line that holds the most `expected` simplified names."""
+    if isinstance(path, Frame):
+        return _from_frame(path, path.rows.lazy())
     suffix, encoding = path.suffix.lower(), encoding or "utf-8-sig"
     if suffix in (".xlsx", ".xls", ".ods", ".zip", ".gz"):
         raise Invalid(f"{path}: cannot read {suffix} files; use CSV, JSON Lines, Parquet or Avro")
@@ -59,7 +81,7 @@ def read_table(path: Path, encoding: str | None, expected: set[str]) -> Table:
         if path.stat().st_size > MAX_BYTES:
             raise Invalid(f"{path} is larger than {MAX_BYTES // 10**9} GB; split it")
         if suffix in (".parquet", ".pq"):
-            table = _parquet(path)
+            table = _from_frame(path, pl.scan_parquet(path, glob=False))
         elif suffix == ".avro":
             table = _avro(path)
         elif suffix in (".jsonl", ".ndjson", ".json"):
@@ -163,8 +185,7 @@ def _places(keys: tuple[str, ...], columns: dict[tuple[str, int], str]) -> list[
     return places
 
 
-def _parquet(path: Path) -> Table:
-    frame = pl.scan_parquet(path, glob=False)
+def _from_frame(path: Source, frame: pl.LazyFrame) -> Table:
     if frame.select(pl.len()).collect().item() > MAX_ROWS:
         raise _too_long(path)
     rows = frame.collect().iter_rows()
@@ -178,7 +199,7 @@ def _guarded(path: Path, rows: Iterator[Row]) -> Iterator[Row]:
             raise _too_long(path)
 
 
-def _too_long(path: Path) -> Invalid:
+def _too_long(path: Source) -> Invalid:
     return Invalid(f"{path} has more than {MAX_ROWS:,} rows; split it")
 
 

@@ -112,7 +112,7 @@ def test_an_id_stays_text_in_a_table_and_in_a_spreadsheet(embedded):
 def test_an_adjustment_with_an_id_counts_once(site):
     imported(site)
     penalty = "adjust", BOARD, "007", "--reason=Late", "--id=case-1"
-    assert [site.json(*penalty, "--by=-2.5")["applied"] for _ in range(2)] == [True, False]
+    assert [site.json(*penalty, "--by=-2.5")["applied"] for _ in range(2)] == [1, 0]
     assert "was used for something else" in site.error(*penalty, "--by=-1")
     assert site.table(BOARD)[-1] == (3, "007", 0.5)
 

@@ -59,3 +59,30 @@ def test_formula1(site):
     for season, drivers in expected.items():
         table = [entry[1:] for entry in site.table(f"f1:{season}:global")]
         assert [entry for entry in table if entry[1] or entry in drivers] == drivers, season
+
+
+@pytest.mark.parametrize("system", ["elo", "glicko2", "trueskill", "openskill"])
+def test_internationals_backfilled_equal_a_fresh_import(site, new_site, system):
+    columns = maps(
+        "ended_at=date player_a=home_team player_b=away_team score_a=home_score score_b=away_score"
+    )
+    old, new = (real_data(f"internationals/results_{year}.csv") for year in (2022, 2026))
+    fresh = new_site()
+    for one, file in ((site, old), (fresh, new)):
+        one.rules(
+            f"{LEAGUE}[games.league.boards.skill]\nby = 'rating'\n"
+            + f"[games.league.modes.match]\nrating.system = '{system}'"
+        )
+        assert one.json("import", "league", file, *columns)["conflicts"] == 0
+    assert (
+        site.json("backfill", "league", new, *columns, "--void-missing", "--reason=2026")["voided"]
+        > 300
+    )
+    replayed = site.json("replay", "league")
+    assert (replayed["matches"], replayed["digest"]) == (
+        49_520,
+        fresh.json("replay", "league")["digest"],
+    )
+    assert site.json("verify", "league")["digest"] == replayed["digest"]
+    again = site.json("import", "league", new, *columns)
+    assert (again["unchanged"], again["conflicts"]) == (49_520, 0)

@@ -6,6 +6,7 @@ import pytest
 
 from ladderlog.core.ladder.history import Limits
 from ladderlog.core.ladder.ladder import Ladder
+from ladderlog.sinks.checkpoints import Checkpoints
 from ladderlog.sinks.shelf import ParquetShelf
 from support.build import MemoryShelf, feed, first_entry, ranked, result, tables
 from support.reference import reference_ladder
@@ -17,7 +18,10 @@ RATED = ("duel", "brawl")
 def assert_equals_reference(ladder, entries):
     expected_tables, expected_ratings = reference_ladder(entries)
     assert tables(ladder) == expected_tables
-    for mode in RATED:
+    assert {
+        str(one): ladder.boards.table(one).rows() for one in ladder.boards.ids()
+    } == expected_tables
+    for mode in {*ladder.rated_modes, *(mode for mode, rows in expected_ratings.items() if rows)}:
         rows = {player_id: row for player_id, *row in ladder.ratings(mode).rows()}
         assert rows.keys() == expected_ratings[mode].keys()
         for player_id, row in rows.items():
@@ -26,25 +30,36 @@ def assert_equals_reference(ladder, entries):
 
 def mirror_changes(mirror, ladder):
     """Do what a store does."""
-    for board, players, keys in ladder.boards.changes():
+    boards = ladder.boards
+    if boards.is_reshaped:
+        mirror.clear()
+    everything = (part for board in boards.ids() for part in boards.standings(board))
+    for board, players, keys in everything if boards.is_reshaped else boards.changes():
         entries = mirror.get(str(board), {}) | dict(zip(players, keys, strict=True))
         mirror[str(board)] = {player_id: key for player_id, key in entries.items() if key}
-    ladder.boards.forget_changes()
+    boards.forget_changes()
     return {board: ranked(keys) for board, keys in mirror.items() if keys}
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_any_ledger_in_any_runs_gives_the_reference(seed, tmp_path):
+def test_any_ledger_with_any_runs_and_restarts_always_equals_the_reference(seed, tmp_path):
+    """Results late and repeated, corrections, voids, seeds, batches, reverts and rule changes."""
     rng = random.Random(seed)
-    entries = random_ledger(rng, random_rules(rng))
-    limits = Limits(rng.choice([4, 20, 1000]), rng.choice([0, 10_000, 10**9]))
-    ladder, mirror = Ladder(MemoryShelf() if seed % 6 else ParquetShelf(tmp_path), limits), {}
+    entries = random_ledger(rng, random_rules(rng), size=70)
+    limits = Limits(rng.choice([8, 30, 1000]), rng.choice([0, 10_000, 10**9]))
+    restarts, checkpoints = seed % 4 == 0, Checkpoints(tmp_path / "checkpoints", str)
+    ladder, mirror = (
+        Ladder(ParquetShelf(tmp_path / "shelf") if restarts else MemoryShelf(), limits),
+        {},
+    )
     for run in random_runs(rng, entries):
         feed(ladder, run)
-        if rng.random() < 0.15:
+        if restarts and rng.random() < 0.2:
+            checkpoints.save(ladder)
+            ladder = checkpoints.load(ParquetShelf(tmp_path / "shelf"), ladder.offset)
+        if rng.random() < 0.1 or ladder.offset == len(entries):
+            assert_equals_reference(ladder, entries[: ladder.offset])
             assert mirror_changes(mirror, ladder) == tables(ladder)
-    assert_equals_reference(ladder, entries)
-    assert mirror_changes(mirror, ladder) == tables(ladder)
 
 
 @pytest.mark.parametrize("seed", range(20))

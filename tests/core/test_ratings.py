@@ -7,13 +7,15 @@ import numpy as np
 import pytest
 
 from ladderlog.core import rules
+from ladderlog.core.audit import reference
+from ladderlog.core.audit.reference import MendedGlicko2, Row
 from ladderlog.core.ratings import glicko2, trueskill
 from ladderlog.core.ratings.rate import new_room, rate
-from ladderlog.core.ratings.row import settings_for
+from ladderlog.core.ratings.row import NO_ROW, settings_for
 from ladderlog.core.ratings.sides import SUMS_WIDTH, sum_sides
-from support import reference_ratings
+from ladderlog.core.times import DAY_MS
 from support.deployment import real_data
-from support.reference_ratings import DAY_MS, MendedGlicko2, Row
+from support.reference import newcomer
 
 SYSTEMS = {
     "elo": rules.Elo(system="elo"),
@@ -21,7 +23,7 @@ SYSTEMS = {
     "trueskill": rules.TrueSkill(system="trueskill"),
     "openskill": rules.OpenSkill(system="openskill"),
 }
-NEWCOMER = Row(0)
+NEWCOMER = Row(*NO_ROW)
 ROOM = new_room()
 
 
@@ -56,7 +58,7 @@ def test_a_match_is_rated_as_its_package_rates_it(system, sizes):
         teams = [[random_row(rng, system) for _ in range(size)] for size in sizes]
         ranks = [rng.randrange(len(sizes)) for _ in sizes]
         ranks = [sum(other < rank for other in ranks) for rank in ranks]
-        expected = reference_ratings.rate(SYSTEMS[system], teams, ranks, 0)
+        expected = reference.rate(SYSTEMS[system], teams, ranks, 0)
         flat = np.array([row for team in expected for row in team])
         assert np.array(ours(SYSTEMS[system], teams, ranks)) == pytest.approx(flat, abs=1e-5)
 
@@ -120,7 +122,7 @@ def test_glicko2_deviation_grows_with_idle_time():
 
 def test_glicko2_stays_bounded_over_very_many_even_games():
     settings, side = settings_for(SYSTEMS["glicko2"]), np.array([0, 1], np.int16)
-    stayed, ROOM.lobby[:2] = np.zeros(2, np.bool_), 0
+    stayed, ROOM.lobby[:2] = np.zeros(2, np.bool_), NO_ROW
     for day, winner in enumerate(np.random.default_rng(0).integers(2, size=300_000).tolist()):
         ROOM.rank[0], ROOM.rank[1] = winner, 1 - winner
         rate(settings, ROOM, side, 2, stayed, day * DAY_MS)
@@ -137,7 +139,7 @@ def test_equal_tied_losers_get_equal_ratings(system):
 
 @pytest.mark.parametrize("system", SYSTEMS)
 def test_the_five_best_can_finish_last_of_a_hundred(system):
-    usual = reference_ratings.newcomer(SYSTEMS[system])
+    usual = newcomer(SYSTEMS[system], 0)
     usual = usual._replace(uncertainty=usual.uncertainty / 7, games=100)
     best = usual._replace(value=usual.value * 3)
     after = ours(SYSTEMS[system], [[usual]] * 95 + [[best]] * 5, list(range(100)))
@@ -150,7 +152,7 @@ def test_the_five_best_can_finish_last_of_a_hundred(system):
 @pytest.mark.parametrize("ranks", [[1, 0], [0, 0], [0, 1]])
 @pytest.mark.parametrize("gap", [232, 10_000, 10**9])
 def test_no_gap_is_too_wide(system, ranks, gap):
-    weak = reference_ratings.newcomer(SYSTEMS[system])._replace(games=1)
+    weak = newcomer(SYSTEMS[system], 0)._replace(games=1)
     strong, after = ours(SYSTEMS[system], [[weak._replace(value=weak.value + gap)], [weak]], ranks)
     assert np.isfinite([strong, after]).all()
     assert (after.value > weak.value) == (ranks != [0, 1])

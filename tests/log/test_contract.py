@@ -1,5 +1,6 @@
 """What both logs promise."""
 
+import time
 from contextlib import closing
 
 import pytest
@@ -72,6 +73,21 @@ def test_an_offset_past_the_end_is_refused(log):
         values(log, 5, 6)
     with pytest.raises(Unsafe, match="once reached offset 6"):
         values(log, 0, 6)
+
+
+def test_offsets_and_times_lead_to_each_other(log):
+    log.append(TOPIC, numbered(0, 1))
+    time.sleep(0.005)
+    log.append(TOPIC, numbered(2))
+    first_ms, second_ms = log.time_before(TOPIC, 0, 2), log.time_before(TOPIC, 0, 3)
+    assert time.time() - 60 < first_ms / 1000 < second_ms / 1000 <= time.time()
+    assert [log.offset_at(TOPIC, 0, t) for t in (-1, first_ms + 1, second_ms, second_ms + 1)] == [
+        0,
+        2,
+        2,
+        3,
+    ]
+    assert log.time_before(TOPIC, 0, 0) is None
 
 
 def test_prefixes_do_not_mix(log, site, new_site):

@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 
 from ladderlog import Invalid
+from ladderlog.core.timeline import Timeline
 from ladderlog.log.files import table
 from ladderlog.log.files.fields import FileOptions
 from ladderlog.log.files.results import read_results
@@ -25,7 +26,7 @@ ROWS = list(csv.DictReader(io.StringIO(CLEAN)))
 def read(content, name="results.csv", **options):
     if content is not None:
         Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_results(Path(name), FileOptions(**options), rules())
+    return read_results(Path(name), FileOptions(**options), Timeline.of(rules()))
 
 
 def summary(found):
@@ -148,7 +149,7 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(saved, message, option
     ],
 )
 def test_a_bad_row_names_its_line_and_column(row, message):
-    matches, (bad,) = read(CLEAN + row)
+    matches, (bad,), _ = read(CLEAN + row)
     assert message in str(bad)
     assert matches == read(CLEAN).matches
 
@@ -178,7 +179,7 @@ def test_a_dotted_time_is_hours_and_minutes():
 def test_a_bad_participant_takes_the_whole_match_with_it():
     rows = ["1,a,1", "1,b,2", "2,a,1", "2,b,2.5"]
     text = "\n".join(["match_id,player_id,place", *rows])
-    matches, (bad,) = read(text, set={"ended_at": "2026-03-01"})
+    matches, (bad,), _ = read(text, set={"ended_at": "2026-03-01"})
     assert [match["match_id"] for match in matches] == ["1"]
     assert "line 5, column place" in str(bad)
 

@@ -3,6 +3,7 @@
 import pytest
 
 from ladderlog.core.address import BoardId
+from ladderlog.core.timeline import Timeline
 from ladderlog.sinks.store import Catalog, Layout, Slice, Write
 from support.build import rules
 from support.deployment import eventually
@@ -25,7 +26,7 @@ def whole(store, layout=LAYOUT):
 
 
 def catalog(layout):
-    return Catalog(layout, rules().outline, "ledger", "code")
+    return Catalog(layout, Timeline.of(rules()).outlines, "ledger", "code")
 
 
 def test_a_write_sets_moves_and_removes_players(store):
@@ -72,6 +73,12 @@ def test_only_the_last_claim_goes_live_and_the_rest_are_swept(store):
     store.sweep("arena")
     assert [store.versions(layout) for layout in layouts] == [[None], [None], ["1"]]
     assert (store.catalog("arena"), store.catalog("other")) == (catalog(winner), None)
+
+
+def test_all_that_it_holds_can_be_listed(store):
+    store.write(LAYOUT, [write("", "1", a=b"3", b=b"2")])
+    assert store.boards(LAYOUT) == {BOARD}
+    assert store.dump(LAYOUT, 0, BOARD) == ({b"3a", b"2b"}, {b"a": b"3", b"b": b"2"})
 
 
 def test_a_lease_has_one_holder_until_it_ends(store):

@@ -3,14 +3,14 @@
 import tomllib
 from datetime import datetime
 
-from ladderlog.core.entries import Entry, command_identity, identity
+from ladderlog.core.entries import Command, Entry, command_identity, identity
 from ladderlog.core.ladder.ladder import Ladder
 from ladderlog.core.match import checked
 from ladderlog.core.rules import parse_games
 from ladderlog.core.sortkey import score_of
 from ladderlog.core.times import to_ms
 from ladderlog.schemas.columnar import decode_entries
-from ladderlog.schemas.records import encode_entry, result_identity
+from ladderlog.schemas.records import encode_entry, to_entry
 
 
 def ms(text):
@@ -41,12 +41,11 @@ def run(match_id, ended_at, player_id, score):
 
 
 def first_entry(game_rules):
-    return Entry("rules", {"rules": game_rules.recorded()}, identity(b"first"), 0)
+    return Entry("rules", {"rules": game_rules.recorded(), "since": None}, identity(b"first"), 0)
 
 
 def result(one, game_rules, **more):
-    one = checked(one, game_rules)
-    return Entry("result", one, result_identity(one), 0, **more)
+    return to_entry(Command("arena", "result", checked(one, game_rules), **more), 0)
 
 
 def command(kind, body, command_id, **more):

@@ -4,39 +4,69 @@ import math
 from collections import Counter, defaultdict
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
+from itertools import dropwhile, takewhile
+from operator import itemgetter
 from types import SimpleNamespace
 from zoneinfo import ZoneInfo
 
+from ladderlog.core.audit import reference
+from ladderlog.core.audit.reference import Row
 from ladderlog.core.rules import Rules
-from support import reference_ratings
 
 
 def in_effect(entries):
-    """The entries in the order in which they took effect, each id once."""
+    """The entries in the order in which they took effect, each id once, less those reverted."""
     waiting, committed, effects = defaultdict(dict), set(), {}
-    for entry in entries:
+    for position, entry in enumerate(entries):
         if entry.batch is None:
-            effects.setdefault(entry.id, entry)
+            effects.setdefault(entry.id, (position, position, entry))
         elif entry.batch in committed:
             continue
         elif entry.kind != "commit":
-            waiting[entry.batch].setdefault(entry.id, entry)
+            waiting[entry.batch].setdefault(entry.id, (position, entry))
         elif len(waiting[entry.batch]) == entry.body["entries"]:
             committed.add(entry.batch)
-            for one in waiting[entry.batch].values():
-                effects.setdefault(one.id, one)
-    return list(effects.values())
+            for offset, one in waiting[entry.batch].values():
+                effects.setdefault(one.id, (position, offset, one))
+    standing, reverts = [], []
+    for position, offset, entry in reversed(effects.values()):
+        if position == 0 or not any(one["start"] <= position < one["end"] for one in reverts):
+            standing.insert(0, (offset, entry))
+            reverts += [entry.body] * (entry.kind == "revert")
+    return standing
 
 
 def true_matches(effects):
     results, overruled = {}, {}
-    for entry in effects:
+    for _, entry in effects:
         if entry.kind == "result":
             results.setdefault(entry.body["match_id"], entry.body)
         elif entry.kind in ("correction", "void"):
             overruled[entry.body["match_id"]] = entry.body if entry.kind == "correction" else None
-    matches = filter(None, (results | overruled).values())
-    return sorted(matches, key=lambda match: (match["ended_at"], match["match_id"].encode()))
+    return list(filter(None, (results | overruled).values()))
+
+
+def eras_of(effects):
+    """Each time from which other rules hold, and those rules."""
+    eras = {}
+    for _, entry in effects:
+        if entry.kind == "rules":
+            since = -math.inf if entry.body["since"] is None else entry.body["since"]
+            eras = {start: rules for start, rules in eras.items() if start < since}
+            eras[since] = Rules.model_validate_json(entry.body["rules"])
+    return eras
+
+
+def era_at(eras, time_ms):
+    return max(start for start in eras if start <= time_ms)
+
+
+def newcomer(rating, time_ms):
+    if rating.system == "elo":
+        return Row(rating.start, last_played=time_ms)
+    if rating.system == "glicko2":
+        return Row(rating.start, rating.deviation, rating.volatility, last_played=time_ms)
+    return Row(rating.mu, rating.sigma, last_played=time_ms)
 
 
 def exact(number):
@@ -108,29 +138,84 @@ def plays_of(match):
                 outcome=outcome,
                 score=exact(one["score"]),
                 margin=total(team) - max(rivals) if rivals and total(team) is not None else 0,
-                rating=None,
+                row=None,
+                is_seed=False,
             )
 
 
-def rate(rating, rows, plays):
+def rate(rating, row_of, plays):
+    """Gives each play the `row` that it ends with."""
     sides = [[play for play in plays if play.side == side] for side in range(plays[-1].side + 1)]
-    if rating.system == "none" or len(sides) < 2:
+    if len(sides) < 2:
         return
-    newcomer = reference_ratings.newcomer(rating)
-    before = [[rows.get(play.player, newcomer) for play in side] for side in sides]
+    before = [[row_of(play.player) for play in side] for side in sides]
     ranks = [side[0].rank for side in sides]
-    after = reference_ratings.rate(rating, before, ranks, plays[0].time)
+    after = reference.rate(rating, before, ranks, plays[0].time)
     for at, side in enumerate(sides):
         for seat, play in enumerate(side):
-            row = after[at][seat]
+            play.row = after[at][seat]
             if play.left and not all(mate.left for mate in side):
                 as_last = [*ranks[:at], len(ranks), *ranks[at + 1 :]]
-                row = reference_ratings.rate(rating, before, as_last, play.time)[at][seat]
-            rows[play.player] = row
-            play.rating = exact(reference_ratings.shown(rating, row))
+                play.row = reference.rate(rating, before, as_last, play.time)[at][seat]
 
 
-def earned(board, play):
+def seeded_plays(seed, rating):
+    for one in seed["players"]:
+        new = newcomer(rating, seed["at"])
+        given = {name: one[name] for name in ("uncertainty", "volatility") if getattr(new, name)}
+        row = new._replace(
+            value=one["rating"],
+            games=one["games"],
+            **{k: v for k, v in given.items() if v is not None},
+        )
+        nothing = dict.fromkeys(("region", "place", "outcome", "score"))
+        yield SimpleNamespace(
+            player=one["player_id"],
+            time=seed["at"],
+            mode=seed["mode"],
+            margin=0,
+            row=row,
+            is_seed=True,
+            **nothing,
+        )
+
+
+def rated_plays(effects, eras, ratings):
+    """Every play and seed in order. `ratings` gets each player's last row, by mode."""
+    seeds = [
+        ((entry.body["at"], 0, offset), entry.body)
+        for offset, entry in effects
+        if entry.kind == "seed"
+    ]
+    matches = [
+        ((one["ended_at"], 1, one["match_id"].encode()), one) for one in true_matches(effects)
+    ]
+    for (time_ms, is_match, _), body in sorted(seeds + matches, key=itemgetter(0)):
+        mode, rows = body["mode"], ratings[body["mode"]]
+        systems = [
+            (start, rules.modes[mode].rating)
+            for start, rules in eras.items()
+            if start <= time_ms
+            and mode in rules.modes
+            and rules.modes[mode].rating.system != "none"
+        ]
+        plays = list(plays_of(body)) if is_match else []
+        if systems and systems[-1][0] == era_at(eras, time_ms):
+            rating = systems[-1][1]
+            *_, (since, _) = takewhile(lambda era: era[1].system == rating.system, systems[::-1])  # noqa: B023
+            known = {who: row for who, row in rows.items() if row.last_played >= since}
+            if is_match:
+                rate(rating, lambda who: known.get(who, newcomer(rating, time_ms)), plays)  # noqa: B023
+            plays = plays or list(seeded_plays(body, rating))
+        for play in plays:
+            play.rating = play.row and exact(reference.shown(rating, play.row))
+            play.rules = eras[era_at(eras, time_ms)]
+            rows.update({play.player: play.row} if play.row else {})
+            yield play
+
+
+def earned(play):
+    board = play.board
     if board.by == "score":
         return play.score or 0
     if isinstance(board.points, list):
@@ -143,8 +228,8 @@ def standing(board, plays, everywhere, adjustments):
     sign = 1 if board.order == "ascending" else -1
     scored = [play for play in plays if play.score is not None]
     if board.by in ("points", "score"):
-        score = sum(earned(board, play) for play in plays)
-        times = [play.time for play in plays if earned(board, play)]
+        score = sum(earned(play) for play in plays)
+        times = [play.time for play in plays if earned(play)]
         if not times and not adjustments:
             times = [plays[0].time]
     elif board.by == "rating" and plays:
@@ -171,10 +256,27 @@ def standing(board, plays, everywhere, adjustments):
     return score, [sign * score, *(ties[tie] for tie in board.ties)]
 
 
-def table(board, mode, region, plays, adjustments):
-    plays = [play for play in plays if mode in (None, play.mode)]
-    if board.by == "rating":
-        plays = [play for play in plays if play.rating is not None]
+def basis(rules, name):
+    board = rules.boards.get(name)
+    if board and board.by == "rating":
+        return rules.mode_of(board), rules.modes[rules.mode_of(board)].rating.system
+    return board and board.by
+
+
+def table(name, eras, region, plays, adjustments):
+    """`eras` are the rules that hold in the season, in turn."""
+    eras = list(dropwhile(lambda rules: name not in rules.boards, reversed(eras)))
+    board = eras[0].boards[name]
+    counting = list(takewhile(lambda rules: basis(rules, name) == basis(eras[0], name), eras))
+    plays = [play for play in plays if any(play.rules is rules for rules in counting)]
+    for play in plays:
+        play.board = play.rules.boards[name]
+    plays = [
+        play
+        for play in plays
+        if play.rules.mode_of(play.board) in (None, play.mode)
+        and (play.row if board.by == "rating" else not play.is_seed)
+    ]
     here = [play for play in plays if region in ("global", play.region)]
     adjustments = [one for one in adjustments if region in ("global", one["region"])]
     standings = {}
@@ -195,20 +297,24 @@ def table(board, mode, region, plays, adjustments):
 def reference_ladder(entries):
     """Every board by `season:region:board`, and every rating row by mode and player."""
     effects = in_effect(entries)
-    rules = Rules.model_validate_json(effects[0].body["rules"])
-    ratings, seasons = defaultdict(dict), defaultdict(list)
-    for match in true_matches(effects):
-        plays = list(plays_of(match))
-        rate(rules.modes[match["mode"]].rating, ratings[match["mode"]], plays)
-        seasons[season_of(rules, match["ended_at"])] += plays
-    adjustments = [entry.body for entry in effects if entry.kind == "adjustment"]
+    eras, ratings, seasons = eras_of(effects), defaultdict(dict), defaultdict(list)
+    for play in rated_plays(effects, eras, ratings):
+        seasons[season_of(play.rules, play.time)].append(play)
+    adjustments = [entry.body for _, entry in effects if entry.kind == "adjustment"]
     tables = {}
     for season in {*seasons, *(one["season"] for one in adjustments)}:
-        for region in ("global", *rules.regions):
-            for name, board in rules.boards.items():
+        its = [
+            rules
+            for (start, rules), end in zip(eras.items(), [*eras, math.inf][1:], strict=True)
+            if (bounds := rules.calendar.season_named(season))
+            and bounds.start_ms < end
+            and start < bounds.end_ms
+        ]
+        for region in {"global", *(region for rules in its for region in rules.regions)}:
+            for name in {name for rules in its for name in rules.boards}:
                 own = [
                     one for one in adjustments if (one["season"], one["board"]) == (season, name)
                 ]
-                if rows := table(board, rules.mode_of(board), region, seasons[season], own):
+                if rows := table(name, its, region, seasons[season], own):
                     tables[f"{season}:{region}:{name}"] = rows
     return tables, ratings

@@ -1,5 +1,6 @@
 """Seeded random games and ledgers, small enough that ties and clashes are common."""
 
+import json
 from contextlib import suppress
 
 from ladderlog.core.entries import identity
@@ -38,6 +39,65 @@ def random_rules(rng):
             "modes": modes,
             "boards": boards,
         }
+    )
+
+
+def changed_rules(rng, rules):
+    """The same, but for a few parts."""
+    new, other = rules.model_dump(), random_rules(rng).model_dump()
+    for _ in range(rng.randint(1, 3)):
+        board, mode = rng.choice(list(other["boards"])), rng.choice(["duel", "brawl"])
+        match rng.randrange(8):
+            case 0:
+                new["seasons"] = other["seasons"]
+            case 1:
+                new["regions"] = rng.choice([["eu"], ["eu", "na"]])
+            case 2:
+                new["modes"][mode] = other["modes"][mode]
+            case 3:
+                new["modes"]["casual"]["rating"] = rng.choice(
+                    [{"system": "none"}, {"system": "elo", "k": rng.choice([9, 40])}]
+                )
+            case 4 if board != "points":
+                new["boards"].pop(board, None)
+            case 5:
+                new["boards"][board] = rng.choice(list(other["boards"].values()))
+            case _:
+                new["boards"][board] = other["boards"][board]
+    return Rules.model_validate_json(json.dumps(new))
+
+
+def random_seed(rng):
+    players = [
+        {
+            "player_id": player_id,
+            "rating": rng.uniform(20, 30),
+            "uncertainty": rng.choice([None, 5.0]),
+            "volatility": rng.choice([None, 0.05]),
+            "games": rng.choice([0, 40]),
+        }
+        for player_id in rng.sample(PLAYERS, rng.randint(1, 4))
+    ]
+    return {
+        "mode": rng.choice(["duel", "brawl", "casual"]),
+        "at": random_time(rng),
+        "players": players,
+    }
+
+
+def random_amendment(rng, rules, entries):
+    if rng.random() < 0.4:
+        change = {
+            "rules": changed_rules(rng, rules).recorded(),
+            "since": rng.choice([None, *[random_time(rng)] * 4]),
+        }
+        return command("rules", change, str(rng.random()))
+    amendments = [
+        at for at, entry in enumerate(entries) if entry.kind in ("rules", "revert", "commit")
+    ]
+    start = rng.choice([rng.randrange(len(entries)), rng.choice(amendments)])
+    return command(
+        "revert", {"start": start, "end": start + rng.choice([1, 1, 3, 12])}, str(rng.random())
     )
 
 
@@ -80,9 +140,11 @@ def random_match(rng, rules, match_id):
 
 def random_entry(rng, rules, matches):
     match_id, own_id = f"m{rng.randrange(matches)}", str(rng.random())
-    kind = rng.choices(["result", "correction", "void", "adjustment"], [14, 3, 1, 2])[0]
+    kind = rng.choices(["result", "correction", "void", "adjustment", "seed"], [14, 3, 1, 2, 1])[0]
     if kind == "result":
         return result(random_match(rng, rules, match_id), rules)
+    if kind == "seed":
+        return command(kind, random_seed(rng), own_id)
     if kind == "correction":
         return command(kind, random_match(rng, rules, match_id), own_id)
     if kind == "void":
@@ -114,6 +176,8 @@ def random_ledger(rng, rules, size=90):
             batch = rng.choice(list(batches))
             count = len(batches.pop(batch)) + (rng.random() < 0.1)
             entries.append(command("commit", {"entries": count}, batch.hex(), batch=batch))
+        elif roll > 0.92:
+            entries.append(random_amendment(rng, rules, entries))
         else:
             entries.append(entry)
     return entries

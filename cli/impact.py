@@ -1,0 +1,48 @@
+"""Prints what a change does, or would do."""
+
+from itertools import zip_longest
+from typing import TYPE_CHECKING, Any
+
+from .app import command_line
+from .output import Style, note, print_section, show
+
+if TYPE_CHECKING:
+    from ..core.audit.impact import Impact
+
+
+def show_change(style: Style, game: str, done: Any, columns: list[str]) -> None:
+    """The outcome of a command that writes: its counts, then its preview or how to undo it."""
+    document = done._asdict()
+    for problem in document.get("rejected", ()):
+        note(f"skipped: {problem}")
+    for name in document.keys() & {"rejected", "conflicts"}:
+        document[name] = len(document[name])
+    show(style, document, columns)
+    if style is Style.table and document.get("impact"):
+        print_impact(document["impact"])
+    elif done.offset is not None:
+        words = "revert", game, "--offset", str(done.offset), "--reason", "..."
+        note(f"To undo it: {command_line(*words)}")
+
+
+def print_impact(impact: "Impact") -> None:
+    print(
+        f"\n{impact.matches:,} matches change. {impact.scores_moved:,} players move in score, "
+        f"{impact.ranks_moved:,} in rank and {impact.ratings_moved:,} in rating."
+    )
+    print_section("Largest moves on the boards", impact.movers)
+    print_section("Largest moves in rating", impact.rating_movers)
+    tops = [
+        {
+            f"{when}_{name}".removesuffix("_player_id"): row.get(name)
+            for when, row in zip(("before", "after"), pair, strict=True)
+            for name in ("rank", "player_id", "score")
+        }
+        for pair in zip_longest(impact.top_before, impact.top_after, fillvalue={})
+    ]
+    print_section(f"The top of {impact.board}", tops)
+    print_section("Earlier adjustments to the same players", impact.adjustments, "at")
+    if impact.stranded_adjustments > 0:
+        print(
+            f"\n{impact.stranded_adjustments:,} adjustments lose their board, and so their effect."
+        )

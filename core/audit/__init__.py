@@ -1,0 +1,1 @@
+"""Looks into a ladder, and compares ladders."""

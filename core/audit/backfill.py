@@ -1,0 +1,100 @@
+"""What has to be appended for a ladder to hold the truth."""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from ..errors import Invalid
+from ..ladder.ladder import Ladder
+from ..ladder.reports import SEED
+from ..match import Match, describe
+
+MOST_VOIDED = 0.05  # of the matches in range, unless it is confirmed
+
+
+class Backfill(NamedTuple):
+    added: list[Match]
+    corrected: list[Match]
+    voided: list[str]
+    unchanged: int
+    doubts: list[str]  # what suggests that the file is not what it is taken for
+
+
+def standing_matches(ladder: Ladder, match_ids: list[str]) -> dict[str, Match | None]:
+    """Each known match as it counts now, or None if it is void."""
+    matches: dict[str, Match | None] = {}
+    for report in ladder.reports(match_ids):
+        if report.counts:
+            matches[report.match["match_id"]] = report.match
+        elif not ladder.charter.is_reverted(report.position):
+            matches.setdefault(report.match["match_id"], None)
+    return matches
+
+
+def backfill(
+    ladder: Ladder, truth: list[Match], unstated: set[str], void_missing: bool
+) -> Backfill:
+    """A known match keeps its `region` and `started_at` if the truth leaves them `unstated`."""
+    known = standing_matches(ladder, [match["match_id"] for match in truth])
+    true: dict[str, Match] = {}
+    for match in truth:
+        match = _completed(match, known.get(match["match_id"]), unstated)
+        if true.setdefault(match["match_id"], match) != match:
+            raise Invalid(f"match {describe(match)} is given twice, with different content")
+    changed = sorted(
+        (match for match_id, match in true.items() if known.get(match_id) != match),
+        key=lambda match: match["ended_at"],  # the order in which the fold has least to repair
+    )
+    in_range = _in_range(ladder, list(true.values())) if void_missing and true else []
+    voided = [match_id for match_id in in_range if match_id not in true]
+    doubts = _dropped_players(changed, known)
+    if len(voided) > MOST_VOIDED * len(in_range):
+        doubts.append(
+            f"it would void {len(voided):,} of the {len(in_range):,} matches in its time span, "
+            f"modes and regions, such as {voided[0]}"
+        )
+    added = [match for match in changed if match["match_id"] not in known]
+    corrected = [match for match in changed if match["match_id"] in known]
+    return Backfill(added, corrected, voided, len(truth) - len(changed), doubts)
+
+
+def _completed(match: Match, old: Match | None, unstated: set[str]) -> Match:
+    if old and "region" in unstated:
+        match = {**match, "region": old["region"]}
+    if old and "started_at" in unstated and (old["started_at"] or 0) <= match["ended_at"]:
+        match = {**match, "started_at": old["started_at"]}
+    return match
+
+
+def _in_range(ladder: Ladder, matches: list[Match]) -> list[str]:
+    """The ids of the matches that count in the time span, modes and regions of these."""
+    times_ms = [match["ended_at"] for match in matches]
+    conditions = [
+        pl.col("ended_at").is_between(min(times_ms), max(times_ms)),
+        pl.col("kind") != SEED,
+    ]
+    for name in ("mode", "region"):
+        codes = [ladder.labels.code(label or "") for label in {match[name] for match in matches}]
+        conditions.append(pl.col(name).is_in(codes))
+    columns = ["match_id", "ended_at", "kind", "mode", "region", "head", "counts"]
+    return [
+        match_id
+        for segment in ladder.history.between(min(times_ms), max(times_ms) + 1)
+        for match_id in segment.frame(columns).filter("head", "counts", *conditions)["match_id"]
+    ]
+
+
+def _dropped_players(changed: list[Match], known: dict[str, Match | None]) -> list[str]:
+    def players(match: Match) -> set[str]:
+        return {one["player_id"] for one in match["participants"]}
+
+    losses = [
+        (min(lost), old)
+        for match in changed
+        if (old := known.get(match["match_id"])) and (lost := players(old) - players(match))
+    ]
+    return [
+        f"it would drop players from {len(losses):,} match(es), such as {player!r} from "
+        f"{describe(match)}. To change only the players that the file names, use --patch"
+        for player, match in losses[:1]
+    ]

@@ -1,0 +1,95 @@
+"""The audit trail: each player's part in each match that counts."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import polars as pl
+
+from ..arrays import Bools
+from ..ladder.ladder import Ladder
+from ..ladder.outcomes import NO_PLACE, NO_SCORE
+from ..ladder.reports import SEED, as_decimal
+from ..ladder.segment import Columns, Segment
+from ..match import OUTCOMES
+from ..ratings.row import UNCERTAINTY, VALUE
+from .view import View
+
+_NUMBER = pl.Decimal(38, 3)
+SCHEMA = pl.Schema(
+    {
+        "season": pl.String,
+        "match_id": pl.String,
+        "ended_at": pl.Datetime("ms", "UTC"),
+        **dict.fromkeys(("mode", "region", "player_id", "team"), pl.String),
+        "place": pl.Int32,
+        "outcome": pl.String,
+        "score": _NUMBER,
+        "left": pl.Boolean,
+        "rating_before": _NUMBER,
+        "rating_after": _NUMBER,
+        "revision": pl.Int32,  # 1 for a match's first report
+        "offset": pl.Int64,
+    }
+)
+
+
+def participations(
+    view: View, wanted: Callable[[Segment, Columns], Bools] | None = None
+) -> Iterator[pl.DataFrame]:
+    """In match order. Ratings are as boards show them. A seed is a row without a `match_id`."""
+    yield pl.DataFrame(schema=SCHEMA)
+    for segment, plays in view.plays():
+        season = str(plays["season"])
+        plays = plays.where(wanted(segment, plays)) if wanted else plays
+        if len(plays["row"]):
+            rows = segment.frame()[plays["row"]].with_columns(**_ratings(view.ladder, plays))
+            yield _named(view.ladder, season, rows)
+
+
+def _ratings(ladder: Ladder, plays: Columns) -> dict[str, pl.Series]:
+    before, after = np.full((2, len(plays["row"])), NO_SCORE)
+    for ratings in ladder.rated_modes.values():
+        is_rated = ratings.rates(plays)
+        rated = plays.where(is_rated)
+        rows, caution = ratings.began_with(rated), np.zeros(len(rated["row"]))
+        for settings, part in ratings.by_era(rated):
+            caution[part] = settings.caution
+        before[is_rated] = np.round((rows[:, VALUE] - caution * rows[:, UNCERTAINTY]) * 1000)
+        after[is_rated] = rated["shown"]
+    return {"rating_before": pl.Series(before), "rating_after": pl.Series(after)}
+
+
+def _named(ladder: Ladder, season: str, rows: pl.DataFrame) -> pl.DataFrame:
+    reports = ladder.history.heads(rows["match_id"].unique(), ["match_id", "position", "offset"])
+    revisions = reports.sort("position", "offset").select(
+        "offset", revision=pl.int_range(1, pl.len() + 1).over("match_id")
+    )
+
+    def number(name: str) -> pl.Expr:
+        return as_decimal(pl.col(name).replace(NO_SCORE, None))
+
+    def of_a_match(column: str) -> pl.Expr:
+        return pl.when(pl.col("kind") != SEED).then(column)
+
+    outcomes = dict(enumerate(OUTCOMES, 1))
+    return (
+        rows.join(revisions, "offset", "left", maintain_order="left")
+        .select(
+            pl.lit(season).alias("season"),
+            of_a_match("match_id"),
+            "ended_at",
+            ladder.labels.names(rows["mode"]),
+            ladder.labels.names(rows["region"]).replace("", None),
+            ladder.players.names(rows["player"]).alias("player_id"),
+            of_a_match("team"),
+            pl.col("place").replace(NO_PLACE, None),
+            pl.col("outcome").replace_strict(outcomes, default=None, return_dtype=pl.String),
+            number("score"),
+            "left",
+            number("rating_before"),
+            number("rating_after"),
+            "revision",
+            "offset",
+        )
+        .cast(SCHEMA)
+    )

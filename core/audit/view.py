@@ -1,0 +1,90 @@
+"""A ladder, or the part of it that one season or the entries from an offset on make up."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from hashlib import blake2b
+
+import numpy as np
+import polars as pl
+
+from ..address import BoardId
+from ..arrays import Bools
+from ..ladder.boards import Boards
+from ..ladder.ladder import Ladder
+from ..ladder.periods import by_season
+from ..ladder.reports import SEED
+from ..ladder.segment import Columns, Segment
+from ..times import LATEST_MS
+
+
+class View:
+    """Ratings are always carried in from all earlier matches."""
+
+    def __init__(self, ladder: Ladder, season: str | None = None, from_offset: int = 0) -> None:
+        self.ladder, self.season, self.from_offset = ladder, season, from_offset
+
+    def plays(self) -> Iterator[tuple[Segment, Columns]]:
+        """The counted participations and seeds, each with its `row` in the segment."""
+        for segment in self.ladder.history.segments:
+            plays = segment.columns()
+            plays["row"] = np.arange(segment.rows)
+            plays = plays.where(plays["counted"] & self._is_recent(segment))
+            for season, _, part in by_season(self.ladder.timeline, plays):
+                if self.season in (None, season):
+                    part["season"] = np.array(season)
+                    yield segment, part
+
+    def matches(self) -> int:
+        return sum(
+            int((plays["head"] & (plays["kind"] != SEED)).sum()) for _, plays in self.plays()
+        )
+
+    def board_ids(self) -> list[BoardId]:
+        return sorted(board for board in self._boards.ids() if self.season in (None, board.season))
+
+    def table(self, board: BoardId) -> pl.DataFrame:
+        return self._boards.table(board)
+
+    def ratings(self) -> dict[str, pl.DataFrame]:
+        """By mode, as the season left them and as they are published."""
+        eras = self.ladder.timeline.eras_of(self.season) if self.season else []
+        end_ms = eras[-1].end_ms if eras else LATEST_MS
+        rounded = pl.col("value", "uncertainty").round(3) + 0.0, pl.col("volatility").round(6)
+        return {
+            mode: self.ladder.ratings(mode, end_ms).with_columns(*rounded)
+            for mode in sorted(self.ladder.rated_modes)
+        }
+
+    def digest(self) -> str:
+        """Of the standings and ratings, and nothing about the way there."""
+        digest = blake2b(digest_size=16)
+        for board in self.board_ids():
+            digest.update(f"board {board}\n{self.table(board).write_csv()}".encode())
+        for mode, rows in self.ratings().items():
+            if len(rows):
+                text = rows.drop("last_played").write_csv(float_precision=6)
+                digest.update(f"ratings {mode}\n{text}".encode())
+        return digest.hexdigest()
+
+    @cached_property
+    def _boards(self) -> Boards:
+        ladder = self.ladder
+        if not self.from_offset:
+            return ladder.boards
+        boards = Boards(ladder.timeline, ladder.players, ladder.labels)
+        for _, plays in self.plays():
+            plays["new"] = plays["beside_new"] = plays["counted"]
+            boards.count(plays)
+        boards.adjust(
+            [one.entry.body for one in ladder.adjustments() if one.offset >= self.from_offset]
+        )
+        return boards
+
+    def _is_recent(self, segment: Segment) -> Bools:
+        """Whether each row's match was first reported at `from_offset` or later."""
+        if not self.from_offset:
+            return np.ones(segment.rows, np.bool_)
+        match_ids = segment.column("match_id")
+        reports = self.ladder.history.heads(match_ids.unique(), ["match_id", "offset"])
+        earlier = reports.filter(pl.col("offset") < self.from_offset)["match_id"]
+        return ~match_ids.is_in(earlier.implode()).to_numpy()

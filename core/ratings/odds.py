@@ -1,0 +1,68 @@
+"""What each system expects of a match, and how good those forecasts prove."""
+
+import math
+
+from ..arrays import Floats, Ints
+from ..compiled import kernel
+from .glicko2 import SCALE, age
+from .row import ELO, GLICKO2, TRUESKILL, Settings
+from .sides import SIZE, TOTAL, VARIANCE, share, sum_sides
+
+MATCHES, LOSS, DECIDED, RIGHT = range(4)
+
+
+@kernel
+def chance(settings: Settings, sums: Floats, one: int, other: int) -> float:
+    """The share that one side can expect to take from another, by the system's own model."""
+    size, other_size = sums[one, SIZE], sums[other, SIZE]
+    if settings.system in (ELO, GLICKO2):
+        lead = sums[one, TOTAL] / size - sums[other, TOTAL] / other_size
+        variance = sums[one, VARIANCE] / size + sums[other, VARIANCE] / other_size
+        scale = math.sqrt(SCALE**2 + 3 * variance / math.pi**2)  # with none, Elo's 400 / ln 10
+        return 1 / (1 + math.exp(-lead / scale))
+    lead = sums[one, TOTAL] - sums[other, TOTAL]
+    variance = sums[one, VARIANCE] + sums[other, VARIANCE]
+    if settings.system == TRUESKILL:
+        return (
+            math.erfc(-lead / math.sqrt(2 * (variance + (size + other_size) * settings.beta**2)))
+            / 2
+        )
+    return 1 / (1 + math.exp(-lead / math.sqrt(variance + 2 * settings.beta**2)))
+
+
+@kernel
+def score_forecasts(
+    settings: Settings,
+    rows: Floats,
+    starts: Ints,
+    side: Ints,
+    rank: Ints,
+    times_ms: Ints,
+    sums: Floats,
+    ranks: Ints,
+    totals: Floats,
+) -> None:
+    """Add each match's log-loss, and the share of its decided pairs whose favourite won."""
+    for match in range(len(starts) - 1):
+        start, end, sides = starts[match], starts[match + 1], 0
+        for i in range(start, end):
+            ranks[side[i]], sides = rank[i], max(sides, side[i] + 1)
+            if settings.system == GLICKO2:
+                age(settings, rows, i, times_ms[i])
+        sum_sides(
+            rows[start:end], side[start:end], sums[:sides], settings.tau * (settings.beta > 0)
+        )
+        loss, decided, right = 0.0, 0, 0.0
+        for one in range(sides):
+            for other in range(one):
+                p = min(max(chance(settings, sums, one, other), 1e-15), 1 - 1e-15)
+                took = share(ranks[one], ranks[other])
+                loss -= took * math.log(p) + (1 - took) * math.log(1 - p)
+                if took != 0.5:
+                    decided += 1
+                    right += 0.5 if p == 0.5 else took if p > 0.5 else 1 - took
+        totals[MATCHES] += 1
+        totals[LOSS] += loss / (sides * (sides - 1) / 2)
+        if decided:
+            totals[DECIDED] += 1
+            totals[RIGHT] += right / decided

@@ -1,0 +1,76 @@
+"""Reads files that have a row for each player: seeds and adjustments."""
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
+
+from ...core.commands import checked_seeded
+from ...core.entries import Seeded
+from ...core.match import BadMatch, check_time, checked_id, checked_score
+from .cells import Line, read_lines
+from .fields import BadRow, FileOptions, Shape, Sheet
+from .table import Source
+
+T = TypeVar("T")
+
+SEEDS = Shape(("player_id", "rating"), ("uncertainty", "volatility", "games"))
+ADJUSTMENTS = Shape(("player_id", "by"), ("id", "at", "reason"))
+
+
+class AdjustmentRow(NamedTuple):
+    player_id: str
+    by: float
+    id: str | None = None
+    at_ms: int | None = None
+    reason: str | None = None
+
+
+def read_seeds(path: Source, options: FileOptions) -> tuple[list[Seeded], list[BadRow]]:
+    seen: dict[str, int] = {}
+
+    def read(line: Line) -> Seeded:
+        player_id, games = (
+            line.required("player_id", line.id("player_id")),
+            line.value("games") or 0,
+        )
+        if seen.setdefault(player_id, line.number) != line.number:
+            raise line.bad("player_id", f"{player_id!r} is on line {seen[player_id]} too")
+        if games % 1:
+            raise line.bad("games", f"{games} is not a whole number")
+        return checked_seeded(
+            Seeded(
+                player_id=player_id,
+                rating=line.required("rating", line.value("rating")),
+                uncertainty=line.value("uncertainty"),
+                volatility=line.value("volatility"),
+                games=int(games),
+            )
+        )
+
+    return _read(path, options, SEEDS, read)
+
+
+def read_adjustments(
+    path: Source, options: FileOptions
+) -> tuple[list[AdjustmentRow], list[BadRow]]:
+    def read(line: Line) -> AdjustmentRow:
+        player_id = checked_id("player_id", line.required("player_id", line.id("player_id")))
+        by, at_ms = checked_score("by", line.required("by", line.value("by"))), line.time("at")
+        check_time("at", at_ms or 0)
+        return AdjustmentRow(player_id, by, line.id("id"), at_ms, line.id("reason"))
+
+    return _read(path, options, ADJUSTMENTS, read)
+
+
+def _read(
+    path: Source, options: FileOptions, shape: Shape, read: Callable[[Line], T]
+) -> tuple[list[T], list[BadRow]]:
+    _, lines, bad = read_lines(Sheet(path, options, [shape]), options)
+    rows = []
+    for line in lines:
+        try:
+            rows.append(read(line))
+        except BadRow as error:
+            bad.append(error)
+        except BadMatch as error:
+            bad.append(line.bad(error.field, error.problem))
+    return rows, bad

@@ -1,0 +1,99 @@
+"""Corrects matches: from a file of the truth, or one at a time."""
+
+from functools import partial
+from typing import NamedTuple
+
+from ..core.audit import backfill as planning
+from ..core.audit.impact import Impact
+from ..core.entries import Command, Void
+from ..core.errors import Invalid, NotFound
+from ..core.match import checked_id
+from ..flows.deployment import Deployment
+from ..log.files.fields import FileOptions, refuse
+from ..log.files.patches import read_patches
+from ..log.files.results import read_results
+from ..log.files.table import Source
+from .prepare import ladder_to_change, timeline_of
+from .preview import carry_out
+from .send import actor, as_batch, required, single
+
+
+class Manner(NamedTuple):
+    patch: bool = False
+    void_missing: bool = False
+    skip_bad: bool = False
+    yes: bool = False
+    dry_run: bool = False
+    wait: bool = True
+
+
+class Backfilled(NamedTuple):
+    added: int
+    corrected: int
+    voided: int
+    unchanged: int
+    rejected: list[str]
+    doubts: list[str]  # what `yes` has to confirm
+    offset: int | None
+    impact: Impact | None
+
+
+class Voided(NamedTuple):
+    voided: int  # none if it was void already
+    offset: int | None
+    impact: Impact | None
+
+
+def backfill(
+    deployment: Deployment,
+    game: str,
+    path: Source,
+    options: FileOptions,
+    reason: str,
+    manner: Manner,
+) -> Backfilled:
+    """Appends what differs, as one batch. New matches go in as corrections, to outrank results."""
+    who, why, timeline = actor(), required(reason), timeline_of(deployment, game)
+    if manner.patch and manner.void_missing:
+        raise Invalid("--void-missing needs whole matches, so it cannot go with --patch")
+    ladder = ladder_to_change(deployment, game, manner.wait, manner.dry_run)
+    if manner.patch:
+        truth = read_patches(path, options, timeline, partial(planning.standing_matches, ladder))
+    else:
+        truth = read_results(path, options, timeline, deployment.progress)
+    if manner.void_missing:
+        refuse(
+            truth.bad, "Nothing was changed. With --void-missing, a skipped match would be voided"
+        )
+    refuse([] if manner.skip_bad else truth.bad, "Nothing was changed; --skip-bad applies the rest")
+    plan = planning.backfill(ladder, truth.matches, truth.unstated, manner.void_missing)
+    if plan.doubts and not (manner.yes or manner.dry_run):
+        raise Invalid(
+            f"nothing was changed: {'; and '.join(plan.doubts)}. If so it should be, give --yes"
+        )
+    commands = [
+        *(Command(game, "void", Void(match_id=one), actor=who, reason=why) for one in plan.voided),
+        *(
+            Command(game, "correction", one, actor=who, reason=why)
+            for one in plan.corrected + plan.added
+        ),
+    ]
+    done = carry_out(
+        deployment, game, ladder, as_batch(commands, ladder), manner.dry_run, manner.wait
+    )
+    counts = len(plan.added), len(plan.corrected), len(plan.voided), plan.unchanged
+    return Backfilled(*counts, list(map(str, truth.bad)), plan.doubts, *done)
+
+
+def void(
+    deployment: Deployment, game: str, match_id: str, reason: str, dry_run: bool, wait: bool
+) -> Voided:
+    match_id = checked_id("match", match_id)
+    command = single(game, "void", Void(match_id=match_id), reason)
+    timeline_of(deployment, game)
+    ladder = ladder_to_change(deployment, game, wait, dry_run)
+    known = planning.standing_matches(ladder, [match_id])
+    if match_id not in known:
+        raise NotFound(f"{game} has no match {match_id!r}")
+    commands = [command] if known[match_id] else []
+    return Voided(len(commands), *carry_out(deployment, game, ladder, commands, dry_run, wait))

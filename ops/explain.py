@@ -1,0 +1,138 @@
+"""Tells the whole story of a match, or of a player."""
+
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from ..core.audit.participations import participations
+from ..core.audit.view import View
+from ..core.errors import NotFound
+from ..core.ladder.ladder import Ladder, Report
+from ..core.ladder.precedence import decided_reports
+from ..core.match import Match, checked_id
+from ..core.times import to_text
+from ..flows.deployment import Deployment
+from ..log.log import ledger, value_at
+from ..schemas.records import decode_entry
+from .prepare import current_ladder
+from .preview import try_out
+from .redrive import origin_text
+from .send import single
+
+Rows = list[dict[str, Any]]
+OF_A_PLAYER = (
+    "player_id",
+    "team",
+    "place",
+    "outcome",
+    "score",
+    "left",
+    "rating_before",
+    "rating_after",
+)
+
+
+class Revision(NamedTuple):
+    revision: int
+    offset: int
+    kind: str
+    state: str  # stands, overruled, reverted, conflict or repeat
+    verdict: str
+    recorded_at: str
+    actor: str | None
+    reason: str | None
+    origin: str | None
+    ended_at: str | None
+    mode: str | None
+    region: str | None
+    players: Rows  # with the ratings that this revision gives, or would give if it stood
+
+
+class PlayerStory(NamedTuple):
+    player_id: str
+    ratings: Rows  # by mode
+    matches: Rows  # and seeds, oldest first
+    adjustments: Rows
+
+
+def explain_match(deployment: Deployment, game: str, match_id: str) -> list[Revision]:
+    ladder, match_id = current_ladder(deployment, game), checked_id("match", match_id)
+    reports = sorted(ladder.reports([match_id]))
+    if not reports:
+        raise NotFound(f"{game} has no match {match_id!r}")
+    states = _states(ladder, match_id, reports)
+    revisions = []
+    for number, (report, state) in enumerate(zip(reports, states, strict=True), 1):
+        entry, match = (
+            decode_entry(value_at(deployment.log, ledger(game), report.offset)),
+            report.match,
+        )
+        is_void = report.kind == "void"
+        revisions.append(
+            Revision(
+                revision=number,
+                offset=report.offset,
+                kind=report.kind,
+                state=state,
+                verdict=entry.verdict,
+                recorded_at=to_text(entry.recorded_at),
+                actor=entry.actor,
+                reason=entry.reason,
+                origin=entry.origin and origin_text(entry.origin),
+                ended_at=None if is_void else to_text(match["ended_at"]),
+                mode=match["mode"] or None,
+                region=match["region"],
+                players=[] if is_void else _as_if_it_stood(game, ladder, match),
+            )
+        )
+    return revisions
+
+
+def explain_player(deployment: Deployment, game: str, player_id: str) -> PlayerStory:
+    ladder, player_id = current_ladder(deployment, game), checked_id("player", player_id)
+    known, code = len(ladder.players), ladder.players.code(player_id)
+    if code >= known:
+        raise NotFound(f"{game} has no player {player_id!r}")
+    ratings = [
+        {"mode": mode, **row, "last_played": to_text(row["last_played"])}
+        for mode, rows in View(ladder).ratings().items()
+        for row in rows.filter(player_id=player_id).drop("player_id").to_dicts()
+    ]
+    matches = pl.concat(participations(View(ladder), lambda _, plays: plays["player"] == code))
+    adjustments = [
+        {
+            "offset": offset,
+            **entry.body,
+            "at": to_text(entry.body["at"]),
+            "actor": entry.actor,
+            "reason": entry.reason,
+        }
+        for _, offset, entry in ladder.adjustments()
+        if entry.body["player_id"] == player_id
+    ]
+    times = pl.Series("ended_at", map(to_text, matches["ended_at"].dt.epoch("ms")), pl.String)
+    return PlayerStory(
+        player_id, ratings, matches.drop("player_id").with_columns(times).to_dicts(), adjustments
+    )
+
+
+def _states(ladder: Ladder, match_id: str, reports: list[Report]) -> list[str]:
+    decided = decided_reports(ladder.history, pl.Series([match_id]), ladder.charter)
+    strongest = decided["authority"].max()
+    states, has_result = [], False
+    for report, row in zip(reports, decided.iter_rows(named=True), strict=True):
+        if row["is_reverted"] or row["is_conflict"]:
+            states.append("reverted" if row["is_reverted"] else "conflict")
+        elif row["authority"] == strongest:
+            states.append("stands")
+        else:
+            states.append("repeat" if report.kind == "result" and has_result else "overruled")
+        has_result |= report.kind == "result" and not row["is_reverted"]
+    return states
+
+
+def _as_if_it_stood(game: str, ladder: Ladder, match: Match) -> Rows:
+    """This changes the ladder, but only in this one match."""
+    offset = try_out(ladder, [single(game, "correction", match, "what if")]).offset - 1
+    rows = pl.concat(participations(View(ladder), lambda _, plays: plays["offset"] == offset))
+    return rows.select(OF_A_PLAYER).to_dicts()

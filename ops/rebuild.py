@@ -1,0 +1,56 @@
+"""Fills a store from the log alone."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from dataclasses import replace
+
+from ..core.errors import NotFound
+from ..flows.deployment import Deployment, Settings
+from ..flows.live import publisher_for
+from ..flows.rulebook import Rulebook
+from ..flows.runner import try_run
+from ..flows.supervisor import supervise
+from .prepare import ledger_end
+
+
+def rebuild(deployment: Deployment, to_redis: str | None, to_prefix: str | None) -> dict[str, int]:
+    """Returns each game's offset."""
+    games = Rulebook(deployment.log).games()
+    if not games:
+        raise NotFound(f"the log has no games under the prefix {deployment.settings.prefix}")
+    settings = _target(deployment.settings, to_redis, to_prefix)
+    with closing(Deployment(settings, deployment.progress)) as target:
+        return refill(target, games)
+
+
+def follow_log(
+    deployment: Deployment,
+    to_redis: str | None,
+    to_prefix: str | None,
+    set_up_logging: Callable[[], None],
+) -> None:
+    deployment.close()
+    supervise(_target(deployment.settings, to_redis, to_prefix), ["ladder"], set_up_logging)
+
+
+def refill(deployment: Deployment, games: Sequence[str]) -> dict[str, int]:
+    """Have the `ladder` flow write these games anew. Readers see the old boards until it has."""
+    deployment.store.check()
+    rulebook = Rulebook(deployment.log)
+    publishers = {game: publisher_for(deployment, game, rulebook.ledger_id(game)) for game in games}
+    ends = {game: ledger_end(deployment, game) for game in games}
+    old = {game: publisher.catalog() for game, publisher in publishers.items()}
+    for publisher in publishers.values():
+        publisher.condemn()
+    for game, publisher in publishers.items():
+        while publisher.catalog() == old[game] or publisher.shown_offset() < ends[game]:
+            if not try_run(deployment, "ladder", until_idle=True):
+                time.sleep(0.05)
+    return {game: publisher.shown_offset() for game, publisher in publishers.items()}
+
+
+def _target(source: Settings, to_redis: str | None, to_prefix: str | None) -> Settings:
+    return replace(
+        source, redis=to_redis or source.redis, rebuild_prefix=to_prefix or source.prefix
+    )

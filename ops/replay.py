@@ -1,0 +1,147 @@
+"""Recomputes a ladder from its ledger. It writes to neither the log nor the store."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from ..core.address import GLOBAL, Address, BoardId
+from ..core.audit.forecasts import Forecasts, forecasts
+from ..core.audit.impact import Impact, impact
+from ..core.audit.participations import participations
+from ..core.audit.ranges import SeasonRange, season_ranges, sources_of
+from ..core.audit.view import View
+from ..core.entries import VERDICTS, RulesChange
+from ..core.errors import Invalid, NotFound
+from ..core.ladder.division import TABLE_SCHEMA
+from ..core.times import to_text
+from ..flows.deployment import Deployment, now_ms, read_rules
+from ..flows.fold import replayed
+from ..log.log import ledger, scan
+from ..schemas.columnar import SOURCE_SCHEMA, decode_entries
+from .prepare import current_ladder, ledger_end
+from .preview import try_out
+from .ranges import Bounds
+from .send import single
+
+
+def replay_range(deployment: Deployment, game: str, bounds: Bounds) -> range:
+    ledger_end(deployment, game)
+    offsets = bounds.resolve(deployment.log, ledger(game))
+    if offsets.stop == 0:
+        began = to_text(deployment.log.time_before(ledger(game), 0, 1) or 0)
+        raise Invalid(
+            f"nothing was known of {game} then: its ledger begins at {began}, with offset 0"
+        )
+    return offsets
+
+
+class Replay:
+    """A game as its ledger has it in a range of offsets. With `rules`, as it would then be."""
+
+    def __init__(
+        self,
+        deployment: Deployment,
+        game: str,
+        offsets: range,
+        season: str | None,
+        rules: Path | None,
+    ) -> None:
+        self.game, self.from_offset, self.offset = game, offsets.start, offsets.stop
+        self._deployment = deployment
+        other = read_rules(rules).get(game) if rules else None
+        if rules and other is None:
+            raise NotFound(f"{rules} has no game {game!r}")
+        ladder = real = replayed(deployment, game, offsets.stop)
+        if other:
+            change = RulesChange(rules=other.recorded(), since=None)
+            ladder = try_out(deepcopy(real), [single(game, "rules", change, "what if")])
+        self.season = ladder.timeline.season_at(now_ms()) if season == "current" else season
+        seasons = sorted({board.season for board in ladder.boards.ids()})
+        if self.season is not None and self.season not in seasons:
+            known = (
+                f"its seasons run from {seasons[0]} to {seasons[-1]}" if seasons else "it has none"
+            )
+            raise NotFound(f"{game} has no season {season!r} by offset {self.offset}; {known}")
+        self._real, self._view = (View(one, self.season, offsets.start) for one in (real, ladder))
+
+    @cached_property
+    def matches(self) -> int:
+        return self._view.matches()
+
+    @cached_property
+    def digest(self) -> str:
+        return self._view.digest()
+
+    def board(self, board: str) -> str:
+        """The full address of a board. A name alone means the global one of the (last) season."""
+        return f"{self.game}:{self._board_id(board)}"
+
+    def standings(self, board: str | None = None) -> pl.DataFrame:
+        """`board`, `rank`, `player_id` and `score`: of one board, or of all."""
+        return pl.concat(self.standings_in_parts(board))
+
+    def standings_in_parts(self, board: str | None = None) -> Iterator[pl.DataFrame]:
+        yield pl.DataFrame(schema={"board": pl.String, **TABLE_SCHEMA})
+        for one in [self._board_id(board)] if board else self._view.board_ids():
+            table = self._view.table(one)
+            yield table.insert_column(0, pl.repeat(f"{self.game}:{one}", len(table)).alias("board"))
+
+    def ratings(self, mode: str) -> pl.DataFrame:
+        """Each player's rating row, as the season left it."""
+        ratings = self._view.ratings()
+        if mode not in ratings:
+            raise NotFound(
+                f"{self.game} has no rated mode {mode!r}; it has {', '.join(ratings) or 'none'}"
+            )
+        return ratings[mode].with_columns(pl.col("last_played").cast(pl.Datetime("ms", "UTC")))
+
+    def participations(self) -> pl.DataFrame:
+        """A row for each player of each match that counts, with ratings, revision and origin."""
+        return pl.concat(self.participations_in_parts())
+
+    def participations_in_parts(self) -> Iterator[pl.DataFrame]:
+        sources = _sources(self._deployment, self.game, self.offset)
+        for part in participations(self._view):
+            came = sources_of(sources, part["offset"]).select(
+                pl.col("verdict").replace_strict(dict(enumerate(VERDICTS)), return_dtype=pl.String),
+                pl.col("origin").name.prefix_fields("origin_").struct.unnest(),
+            )
+            yield part.hstack(came).cast({"origin_topic": pl.String})
+
+    def impact(self) -> Impact:
+        """How the other rules differ from the real ones in effect."""
+        return impact(self.game, self._real, self._view)
+
+    def forecasts(self) -> dict[str, list[Forecasts]]:
+        """How well ratings foretold the matches: under the `real` rules, and any `what_if` ones."""
+        found = {"real": forecasts(self._real)}
+        if self._view.ladder is not self._real.ladder:
+            found["what_if"] = forecasts(self._view)
+        return found
+
+    def _board_id(self, board: str) -> BoardId:
+        if ":" in board:
+            address = Address.parse(board)
+        else:
+            last = max((one.season for one in self._view.board_ids()), default="current")
+            address = Address(self.game, last, GLOBAL, board)
+        board_id = address.resolve(self._view.ladder.timeline.outlines, now_ms())
+        if address.game != self.game or self.season not in (None, board_id.season):
+            raise Invalid(f"{board} is not a board of the game and season that are being replayed")
+        return board_id
+
+
+def offsets(deployment: Deployment, game: str) -> list[SeasonRange]:
+    ladder = current_ladder(deployment, game)
+    return season_ranges(ladder, _sources(deployment, game, ladder.offset))
+
+
+def _sources(deployment: Deployment, game: str, end: int) -> pl.DataFrame:
+    runs = scan(deployment.log, ledger(game), 0, 0, end)
+    parts = (
+        decode_entries(run.offsets, run.values, run.end, SOURCE_SCHEMA).reports for run in runs
+    )
+    return pl.concat(parts, rechunk=True)

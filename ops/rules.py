@@ -1,0 +1,96 @@
+"""Records a change of a game's rules in its ledger."""
+
+import json
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ..core.audit.impact import Impact
+from ..core.entries import RulesChange
+from ..core.errors import Invalid, NotFound
+from ..core.match import check_time
+from ..core.rules import Rules, differences
+from ..core.timeline import Timeline
+from ..core.times import EARLIEST_MS, parse_time, to_text
+from ..flows.deployment import Deployment, now_ms
+from ..flows.rulebook import Rulebook
+from .prepare import ladder_to_change, ledger_end, no_rules
+from .preview import preview
+from .send import send, single
+
+
+class RulesApplied(NamedTuple):
+    since: str  # a time, or "the start"
+    changes: list[str]  # empty if the ledger has these rules from then on
+    offset: int | None
+    impact: Impact
+
+
+class RecordedEra(NamedTuple):
+    since: str
+    changes: list[str]  # from the era before
+    rules: dict[str, Any]
+
+
+def apply_rules(
+    deployment: Deployment,
+    game: str | None,
+    since: str,
+    reason: str,
+    dry_run: bool,
+    wait: bool,
+    show: Callable[[RulesApplied], None] | None = None,
+) -> RulesApplied:
+    """The file's rules, from a season, a time, `now` or `start`. `show` gets the preview first."""
+    if not deployment.games:
+        raise no_rules(deployment)
+    if game is None and len(deployment.games) == 1:
+        (game,) = deployment.games
+    if game is None or game not in deployment.games:
+        raise NotFound(
+            f"name a game of {deployment.settings.config}: {', '.join(deployment.games)}"
+        )
+    ledger_end(deployment, game)
+    rules, ladder = deployment.games[game], ladder_to_change(deployment, game, wait, dry_run)
+    since_ms = _start_of(since, rules, ladder.timeline)
+    replaced = [era.rules for era in ladder.timeline.eras if era.end_ms > since_ms]
+    changed = list(dict.fromkeys(line for old in replaced for line in differences(old, rules)))
+    change = RulesChange(
+        rules=rules.recorded(), since=None if since_ms == EARLIEST_MS else since_ms
+    )
+    commands = [single(game, "rules", change, reason)] if changed else []
+    applied = RulesApplied(_when(since_ms), changed, None, preview(game, ladder, commands))
+    if show:
+        show(applied)
+    return applied if dry_run else applied._replace(offset=send(deployment, commands, wait))
+
+
+def recorded_rules(deployment: Deployment, game: str) -> list[RecordedEra]:
+    eras = Rulebook(deployment.log).timeline(game).eras
+    earlier = [None, *(era.rules for era in eras)]
+    return [
+        RecordedEra(
+            _when(era.start_ms), differences(old, era.rules), json.loads(era.rules.recorded())
+        )
+        for old, era in zip(earlier, eras, strict=False)
+    ]
+
+
+def _when(since_ms: int) -> str:
+    return "the start" if since_ms == EARLIEST_MS else to_text(since_ms)
+
+
+def _start_of(since: str, rules: Rules, timeline: Timeline) -> int:
+    if since in ("start", "now"):
+        return EARLIEST_MS if since == "start" else now_ms()
+    name = timeline.season_at(now_ms()) if since == "current" else since
+    if eras := timeline.eras_of(name) or Timeline.of(rules).eras_of(name):
+        return eras[0].start_ms
+    try:
+        check_time("--from", since_ms := parse_time("--from", since))
+    except Invalid:
+        current = timeline.season_at(now_ms())
+        raise Invalid(
+            f"--from takes a season such as {current}, a time such as 2026-03-31T18:00Z, now or "
+            f"start, not {since!r}"
+        ) from None
+    return since_ms

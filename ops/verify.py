@@ -1,0 +1,87 @@
+"""Proves the store equal to a fresh replay of the log, or names how it differs."""
+
+import time
+from typing import NamedTuple
+
+from ..core.audit.recheck import recheck
+from ..core.audit.view import View
+from ..core.errors import Unavailable
+from ..core.ladder.ladder import Ladder
+from ..flows.deployment import Deployment
+from ..flows.fold import advance, checkpoints, replayed
+from ..flows.live import publisher_for
+from ..flows.rulebook import Rulebook
+from ..flows.runner import is_running
+from ..sinks.compare import Difference, compare, name
+from ..sinks.publisher import Publisher
+from .prepare import ledger_end
+from .rebuild import refill
+
+PATIENCE_S = 60  # with a running flow that is behind
+ATTEMPTS = 3
+
+
+class Verified(NamedTuple):
+    ok: bool
+    offset: int
+    digest: str
+    matches_recomputed: int
+    differences: list[Difference]
+    repaired: list[Difference]  # those that are no longer there
+
+
+def verify(deployment: Deployment, game: str, repair: bool) -> Verified:
+    end = ledger_end(deployment, game)
+    publisher = publisher_for(deployment, game, Rulebook(deployment.log).ledger_id(game))
+    ladder = replayed(deployment, game, end)
+    differences, repaired = _differences(deployment, game, publisher, ladder), []
+    if differences and repair:
+        checkpoints(deployment, game).clear()
+        refill(deployment, [game])
+        repaired, differences = differences, _differences(deployment, game, publisher, ladder)
+    count, wrong = recheck(ladder)
+    differences += [Difference(None, None, problem) for problem in wrong]
+    remaining = set(differences)
+    repaired = [one for one in repaired if one not in remaining]
+    return Verified(
+        not differences, ladder.offset, View(ladder).digest(), count, differences, repaired
+    )
+
+
+def _differences(
+    deployment: Deployment, game: str, publisher: Publisher, ladder: Ladder
+) -> list[Difference]:
+    """The store may move on while it is read. Entries that changed meanwhile are not judged."""
+    deadline = time.monotonic() + PATIENCE_S
+    while publisher.shown_offset() < ladder.offset and time.monotonic() < deadline:
+        if not is_running(deployment, "ladder"):
+            break
+        time.sleep(0.05)
+    for _ in range(ATTEMPTS):
+        catalog, shown = publisher.catalog(), publisher.shown_offset()
+        if catalog is None:
+            return [Difference(None, None, f"the store has no ladder for {game}")]
+        advance(deployment, game, ladder, shown).boards.forget_changes()
+        found = list(compare(deployment.store, catalog.layout, ladder))
+        if catalog.outlines != ladder.timeline.outlines:
+            found.insert(
+                0, Difference(None, None, "the store has other seasons or boards than the rules")
+            )
+        if shown < ladder.offset:
+            behind = f"the store is at offset {shown}, and the ledger at {ladder.offset}"
+            return [Difference(None, None, behind), *found]
+        if publisher.catalog() == catalog:
+            is_cleanly_there = publisher.stored_offset() == shown
+            advance(
+                deployment,
+                game,
+                ladder,
+                shown if is_cleanly_there else ledger_end(deployment, game),
+            )
+            moved = {
+                (name(catalog.layout, board), player.decode())
+                for board, players, _ in ladder.boards.changes()
+                for player in players
+            }
+            return [one for one in found if one[:2] not in moved]
+    raise Unavailable(f"the store was refilled {ATTEMPTS} times while {game} was compared")

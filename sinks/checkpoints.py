@@ -1,0 +1,149 @@
+"""Saves a ladder, so that a restart need not read its ledger again.
+
+A checkpoint is a folder of Parquet files, shared with the shelf by hard links, and a small pickle
+of how they fit together. It is only a cache: one that fails any check is ignored.
+"""
+
+import io
+import json
+import logging
+import pickle
+import shutil
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+import polars as pl
+
+from .. import core
+from ..core.errors import Unavailable
+from ..core.ladder.ladder import Ladder
+from .shelf import ParquetFile, ParquetShelf
+
+logger = logging.getLogger("ladderlog")
+
+KEPT = 2
+OWN_FILE_FROM_BYTES = 100_000
+_CONTAINERS = {"builtins.list", "builtins.range", "collections.Counter", "collections.defaultdict"}
+
+
+class Checkpoints:
+    def __init__(self, folder: Path, seal: Callable[[int], str]) -> None:
+        """`seal` names the code, and the ledger up to an offset. A checkpoint must match it."""
+        self._folder, self._seal = folder, seal
+
+    def save(self, ladder: Ladder) -> None:
+        """A failure is logged, since the ladder can go on without."""
+        shelf = ladder.shelf
+        assert isinstance(shelf, ParquetShelf)
+        draft, final = shelf.folder / uuid.uuid4().hex, self._folder / f"{ladder.offset:020}"
+        try:
+            draft.mkdir()
+            with (draft / "ladder.pickle").open("wb") as file:
+                _Packer(file, shelf, draft).dump(ladder)
+            manifest = _manifest(draft, self._seal(ladder.offset))
+            (draft / "manifest.json").write_text(json.dumps(manifest))
+            self._folder.mkdir(parents=True, exist_ok=True)
+            shutil.rmtree(final, ignore_errors=True)
+            draft.rename(final)
+        except (OSError, Unavailable) as error:
+            logger.warning("could not save a checkpoint in %s: %s", self._folder, error)
+            shutil.rmtree(draft, ignore_errors=True)
+        kept = 0
+        for folder in self._newest_first():
+            if kept < KEPT and self._is_sound(folder):
+                kept += 1
+            else:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def load(self, shelf: ParquetShelf, offset: int) -> Ladder | None:
+        """The newest ladder that goes no further than an offset."""
+        for folder in self._newest_first():
+            if int(folder.name) <= offset and self._is_sound(folder):
+                try:
+                    with (folder / "ladder.pickle").open("rb") as file:
+                        return _Unpacker(file, shelf, folder).load()
+                except Exception as error:  # a damaged file can fail in any way
+                    logger.warning("ignoring the checkpoint in %s: %r", folder, error)
+        return None
+
+    def clear(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _newest_first(self) -> list[Path]:
+        return sorted(self._folder.glob("[0-9]" * 20), reverse=True)
+
+    def _is_sound(self, folder: Path) -> bool:
+        try:
+            recorded = json.loads((folder / "manifest.json").read_bytes())
+            return recorded == _manifest(folder, self._seal(int(folder.name)))
+        except (OSError, ValueError):
+            return False
+
+
+def _manifest(folder: Path, seal: str) -> dict[str, Any]:
+    files = {path.name: path.stat() for path in folder.glob("*.parquet")}
+    return {
+        "seal": seal,
+        "pickle": crc32((folder / "ladder.pickle").read_bytes()),
+        "files": {name: [stat.st_size, stat.st_mtime_ns] for name, stat in files.items()},
+    }
+
+
+class _Packer(pickle.Pickler):
+    def __init__(self, file: io.BufferedWriter, shelf: ParquetShelf, folder: Path) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self._shelf, self._folder = shelf, folder
+
+    def persistent_id(self, obj: Any) -> tuple[Any, ...] | None:
+        match obj:
+            case ParquetShelf():
+                return ("shelf",)
+            case ParquetFile():
+                return "shelved", self._link(obj)
+            case pl.DataFrame():
+                return "frame", self._link(self._shelf.put(obj))
+            case np.ndarray() if obj.nbytes >= OWN_FILE_FROM_BYTES:
+                frame = pl.DataFrame({"values": obj.ravel()})
+                return "array", self._link(self._shelf.put(frame)), obj.shape
+            case np.ndarray():
+                return "bytes", obj.tobytes(), obj.dtype.str, obj.shape
+        return None
+
+    def _link(self, file: ParquetFile) -> str:
+        if not (path := self._folder / file.path.name).exists():
+            path.hardlink_to(file.path)
+        return path.name
+
+
+class _Unpacker(pickle.Unpickler):
+    """Makes nothing but the core's own classes and plain containers, so a file cannot run code."""
+
+    def __init__(self, file: io.BufferedReader, shelf: ParquetShelf, folder: Path) -> None:
+        super().__init__(file)
+        self._shelf, self._folder = shelf, folder
+
+    def find_class(self, module: str, name: str) -> Any:
+        if f"{module}.{name}" in _CONTAINERS or module.startswith(f"{core.__name__}."):
+            found = super().find_class(module, name)
+            if isinstance(found, type) and found.__module__ == module:
+                return found
+        raise pickle.UnpicklingError(f"{module}.{name} has no place in a checkpoint")
+
+    def persistent_load(self, pid: Any) -> Any:
+        match pid:
+            case ("shelf",):
+                return self._shelf
+            case "shelved", name:
+                return self._shelf.adopt(self._folder / name)
+            case "frame", name:
+                return self._shelf.take_down(self._shelf.adopt(self._folder / name))
+            case "array", name, shape:
+                values = self._shelf.adopt(self._folder / name).read(None).to_series()
+                return values.to_numpy(writable=True).reshape(shape)
+            case "bytes", data, dtype, shape:
+                return np.frombuffer(data, dtype).reshape(shape).copy()
+        raise pickle.UnpicklingError(f"unknown part {pid!r:.100}")

@@ -1,0 +1,63 @@
+"""Compares what a store holds with a ladder."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..core.address import BoardId
+from ..core.ladder.ladder import Ladder
+from ..core.sortkey import score_of, split_member
+from .publisher import by_shard
+from .store import Layout, Store
+
+
+class Difference(NamedTuple):
+    board: str | None
+    player_id: str | None
+    problem: str
+
+
+def compare(store: Store, layout: Layout, ladder: Ladder) -> Iterator[Difference]:
+    for board in sorted({*store.boards(layout), *ladder.boards.ids()}):
+        expected: defaultdict[int, dict[bytes, bytes]] = defaultdict(dict)
+        for shard, (_, players, keys) in by_shard(layout, ladder.boards.standings(board)):
+            expected[shard].update(zip(players, keys, strict=True))
+        for shard in range(layout.shards):
+            problems = _problems(expected[shard], *store.dump(layout, shard, board))
+            for player, problem in sorted(problems.items()):
+                yield Difference(name(layout, board), player.decode(errors="replace"), problem)
+
+
+def name(layout: Layout, board: BoardId) -> str:
+    return f"{layout.game}:{board}"
+
+
+def _problems(
+    expected: dict[bytes, bytes], members: set[bytes], keys: dict[bytes, bytes]
+) -> dict[bytes, str]:
+    true_members = {key + player for player, key in expected.items()}
+    held = {player: None for player, _ in expected.items() - keys.items()}
+    held |= {_split(member)[0]: None for member in true_members - members}
+    held |= dict(keys.items() - expected.items()) | dict(map(_split, members - true_members))
+    problems = {}
+    for player, key in held.items():
+        ours, theirs = _score(expected.get(player)), _score(key)
+        problems[player] = f"the store has {theirs}, and the log gives {ours}"
+        if ours == theirs:
+            problems[player] = f"{ours} is right, but the tie order is not"
+    return problems
+
+
+def _split(member: bytes) -> tuple[bytes, bytes]:
+    try:
+        key, player_id = split_member(member)
+        return player_id.encode(), key
+    except (ValueError, IndexError):
+        return member, b""
+
+
+def _score(key: bytes | None) -> str:
+    try:
+        return "no entry" if key is None else str(score_of(key))
+    except IndexError:
+        return "an unreadable entry"

@@ -1,0 +1,33 @@
+"""Writes tables to CSV or Parquet files, a part at a time."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import polars as pl
+
+from ..core.errors import Invalid
+
+
+def check_export(path: Path) -> None:
+    if path.suffix.lower() not in (".csv", ".parquet"):
+        raise Invalid(f"{path} should end in .csv or .parquet")
+    if not path.parent.is_dir():
+        raise Invalid(f"there is no folder {path.parent}")
+
+
+def export(parts: Iterable[pl.DataFrame], path: Path) -> None:
+    """The file appears whole or not at all. There must be at least one part."""
+    check_export(path)
+    with TemporaryDirectory(dir=path.parent, prefix=".export-") as folder:
+        files, whole = [], Path(folder, "whole")
+        for at, part in enumerate(parts):
+            files.append(Path(folder, f"{at}.parquet"))
+            part.write_parquet(files[-1], compression="lz4")
+        rows = pl.scan_parquet(files, glob=False, hive_partitioning=False)
+        if path.suffix.lower() == ".csv":
+            as_text = pl.col(pl.String).str.replace(r"^(\s*[-=+@])", "'$1")  # not as a formula
+            rows.with_columns(as_text).sink_csv(whole, datetime_format="%Y-%m-%dT%H:%M:%S%.3fZ")
+        else:
+            rows.sink_parquet(whole)
+        whole.replace(path)
