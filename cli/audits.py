@@ -52,6 +52,8 @@ def replay(
 
     if out:
         check_export(out)
+    elif rows is not Rows.standings:
+        raise Invalid("--rows says what --out writes, so give --out too")
     bounds = Bounds(from_offset, to_offset, None, shared.time_ms("--until", until))
     offsets = replay_range(deployment, game, bounds)
     note(f"replaying ledger.{game}, offsets {offsets.start}..{offsets.stop}")
@@ -61,6 +63,7 @@ def replay(
         export(
             done.standings_in_parts(board) if is_standings else done.participations_in_parts(), out
         )
+        note(f"wrote {out}")
     _show_replay(style, done, board, is_what_if=rules is not None)
 
 
@@ -74,6 +77,11 @@ def _show_replay(style: Style, done: "Replay", board: str | None, is_what_if: bo
         }
     if is_what_if:
         document |= {"impact": done.impact(), "forecasts": done.forecasts()}
+    scored = [
+        {"rules": k, **one._asdict()} for k, v in document.get("forecasts", {}).items() for one in v
+    ]
+    if style is Style.csv and scored and not board:
+        return show(style, document, list(scored[0]), scored)
     if style is Style.csv and board:
         return show(style, document, ["rank", "player_id", "score"], document["entries"])
     show(style, document, columns)
@@ -81,9 +89,6 @@ def _show_replay(style: Style, done: "Replay", board: str | None, is_what_if: bo
         print_section(document.get("board", ""), document.get("entries"))
         if is_what_if:
             print_impact(document["impact"])
-            scored = [
-                {"rules": k, **one._asdict()} for k, v in document["forecasts"].items() for one in v
-            ]
             print_section("How well the ratings foretold the matches", scored)
     return None
 

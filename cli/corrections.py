@@ -37,7 +37,9 @@ def backfill(
         bool,
         Option("--void-missing", help="Void what the file lacks in its span, modes and regions."),
     ] = False,
-    yes: Annotated[bool, Option("--yes", help="Even if it voids much, or drops players.")] = False,
+    yes: Annotated[
+        bool, Option("--yes", help="Even if it voids much, or drops players or scores.")
+    ] = False,
     skip_bad: shared.SkipBad = False,
     no_wait: shared.NoWait = False,
     style: Format = Style.table,
@@ -94,7 +96,7 @@ def revert(
         from_offset, to_offset, shared.time_ms("--since", since), shared.time_ms("--until", until)
     )
     done = revert(deployment, game, offset, bounds, reason, dry_run, not no_wait)
-    show_change(style, game, done, ["from_offset", "to_offset"])
+    show_change(style, game, done, ["from_offset", "to_offset", "entries"])
 
 
 @command("redrive")

@@ -17,6 +17,9 @@ def show_change(style: Style, game: str, done: Any, columns: list[str]) -> None:
         note(f"skipped: {problem}")
     for name in document.keys() & {"rejected", "conflicts"}:
         document[name] = len(document[name])
+    if style is Style.csv and document.get("impact"):
+        document |= document["impact"]._asdict()
+        columns = [*columns, "scores_moved", "ranks_moved", "ratings_moved"]
     show(style, document, columns)
     if style is Style.table and document.get("impact"):
         print_impact(document["impact"])
@@ -27,8 +30,8 @@ def show_change(style: Style, game: str, done: Any, columns: list[str]) -> None:
 
 def print_impact(impact: "Impact") -> None:
     print(
-        f"\n{impact.matches:,} matches change. {impact.scores_moved:,} players move in score, "
-        f"{impact.ranks_moved:,} in rank and {impact.ratings_moved:,} in rating."
+        f"\nMatches changed: {impact.matches:,}. Players who move in score: "
+        f"{impact.scores_moved:,}, in rank: {impact.ranks_moved:,}, in rating: {impact.ratings_moved:,}."
     )
     print_section("Largest moves on the boards", impact.movers)
     print_section("Largest moves in rating", impact.rating_movers)

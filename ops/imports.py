@@ -14,7 +14,7 @@ from ..log.files.players import read_seeds
 from ..log.files.results import read_results
 from ..log.files.table import Source
 from .prepare import ladder_to_change, timeline_of
-from .send import actor, as_batch, send
+from .send import actor, as_batch, is_last_batch, send
 
 
 class Imported(NamedTuple):
@@ -91,5 +91,8 @@ def seed(
         for at in range(0, len(players), size)
     ]
     commands = [Command(game, "seed", one, actor=who, reason=why) for one in seeds]
-    commands = as_batch(commands, ladder_to_change(deployment, game, wait))
+    ladder = ladder_to_change(deployment, game, wait)
+    if is_last_batch(commands, ladder):
+        return Seeded(0, list(map(str, bad)), None)
+    commands = as_batch(commands, ladder)
     return Seeded(len(players), list(map(str, bad)), send(deployment, commands, wait))

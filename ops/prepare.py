@@ -1,5 +1,6 @@
 """Makes a deployment ready for writing."""
 
+import logging
 from collections.abc import Iterable
 
 from ..core.errors import Invalid, NotFound
@@ -9,12 +10,15 @@ from ..core.rules import differences
 from ..core.timeline import Timeline
 from ..flows.deployment import Deployment
 from ..flows.fold import advance, checkpoints, new_shelf, restored
+from ..flows.gauges import gauges
 from ..flows.inputs import ensure_topics
 from ..flows.live import publisher_for
 from ..flows.rulebook import Rulebook, first_entry
-from ..log.log import ledger
+from ..log.log import COMMANDS, ledger
 from ..schemas.columnar import decode_entries
 from .settle import settle
+
+logger = logging.getLogger("ladderlog")
 
 WORTH_A_CHECKPOINT = 200_000  # entries
 
@@ -68,6 +72,10 @@ def ladder_to_change(
         rules = [(0, first_entry(deployment.games[game]))]
         ladder.apply(Entries(decode_entries([], [], 0).reports, rules, 1))
         return ladder
+    elif any(
+        one.position() < one.end for one in gauges(deployment, "validate") if one.topic is COMMANDS
+    ):
+        logger.warning("some commands have not reached the ledger yet, and are not in this preview")
     return current_ladder(deployment, game)
 
 

@@ -59,12 +59,10 @@ class Replay:
             change = RulesChange(rules=other.recorded(), since=None)
             ladder = try_out(deepcopy(real), [single(game, "rules", change, "what if")])
         self.season = ladder.timeline.season_at(now_ms()) if season == "current" else season
-        seasons = sorted({board.season for board in ladder.boards.ids()})
-        if self.season is not None and self.season not in seasons:
-            known = (
-                f"its seasons run from {seasons[0]} to {seasons[-1]}" if seasons else "it has none"
-            )
-            raise NotFound(f"{game} has no season {season!r} by offset {self.offset}; {known}")
+        self._seasons = sorted({board.season for board in ladder.boards.ids()})
+        self._is_mid_batch = bool(ladder.intake.open_batches)
+        if self.season is not None:
+            self._require_season(self.season)
         self._real, self._view = (View(one, self.season, offsets.start) for one in (real, ladder))
 
     @cached_property
@@ -131,7 +129,18 @@ class Replay:
         board_id = address.resolve(self._view.ladder.timeline.outlines, now_ms())
         if address.game != self.game or self.season not in (None, board_id.season):
             raise Invalid(f"{board} is not a board of the game and season that are being replayed")
+        self._require_season(board_id.season)
         return board_id
+
+    def _require_season(self, season: str) -> None:
+        if season not in (seasons := self._seasons):
+            known = (
+                f"its seasons run from {seasons[0]} to {seasons[-1]}" if seasons else "it has none"
+            )
+            why = ". An import or backfill counts only from its last entry" * self._is_mid_batch
+            raise NotFound(
+                f"{self.game} has no season {season!r} by offset {self.offset}; {known}{why}"
+            )
 
 
 def offsets(deployment: Deployment, game: str) -> list[SeasonRange]:

@@ -19,6 +19,7 @@ from .send import single
 class Reverted(NamedTuple):
     from_offset: int
     to_offset: int
+    entries: int
     offset: int | None
     impact: Impact | None
 
@@ -63,8 +64,15 @@ def revert(
     start, end = max(offsets.start, 1), offsets.stop
     if start >= end:
         raise Invalid("the range holds no entry but perhaps the first rules, which always stand")
+    if not (count := ladder.live_entries(range(start, end))):
+        raise Invalid(
+            f"nothing to revert in {start}..{end}: what is there is reverted already, or belongs "
+            f"to a batch that ends later. `ladderlog changes {game}` lists both"
+        )
     command = single(game, "revert", Revert(start=start, end=end), reason)
-    return Reverted(start, end, *carry_out(deployment, game, ladder, [command], dry_run, wait))
+    return Reverted(
+        start, end, count, *carry_out(deployment, game, ladder, [command], dry_run, wait)
+    )
 
 
 def changes(deployment: Deployment, game: str) -> list[Change]:

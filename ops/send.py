@@ -39,12 +39,23 @@ def as_batch(commands: Sequence[Command], ladder: Ladder) -> list[Command]:
     """
     if not commands:
         return []
-    content = b"".join(identity(encode_command(one._replace(actor=None))) for one in commands)
-    batch = f"{len(ladder.intake.committed)}-{identity(content).hex()}"
+    batch = _batch_name(commands, len(ladder.intake.committed))
     named = [
         one._replace(batch=batch, id=one.id or f"{batch}/{at}") for at, one in enumerate(commands)
     ]
     return [*named, named[-1]._replace(kind="commit", body=Commit(entries=len(named)), id=batch)]
+
+
+def is_last_batch(commands: Sequence[Command], ladder: Ladder) -> bool:
+    """Whether these very commands were the last to be committed, and still count."""
+    name = _batch_name(commands, len(ladder.intake.committed) - 1)
+    commit = ladder.intake.committed.get(identity(name.encode()))
+    return commit is not None and not ladder.charter.is_reverted(commit.position)
+
+
+def _batch_name(commands: Sequence[Command], number: int) -> str:
+    content = b"".join(identity(encode_command(one._replace(actor=None))) for one in commands)
+    return f"{number}-{identity(content).hex()}"
 
 
 def send(deployment: Deployment, commands: Sequence[Command], wait: bool) -> int | None:

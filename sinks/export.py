@@ -12,6 +12,8 @@ from ..core.errors import Invalid
 def check_export(path: Path) -> None:
     if path.suffix.lower() not in (".csv", ".parquet"):
         raise Invalid(f"{path} should end in .csv or .parquet")
+    if path.is_dir():
+        raise Invalid(f"{path} is a folder")
     if not path.parent.is_dir():
         raise Invalid(f"there is no folder {path.parent}")
 

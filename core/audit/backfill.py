@@ -47,7 +47,7 @@ def backfill(
     )
     in_range = _in_range(ladder, list(true.values())) if void_missing and true else []
     voided = [match_id for match_id in in_range if match_id not in true]
-    doubts = _dropped_players(changed, known)
+    doubts = _dropped_players(changed, known) + _erased_scores(changed, known)
     if len(voided) > MOST_VOIDED * len(in_range):
         doubts.append(
             f"it would void {len(voided):,} of the {len(in_range):,} matches in its time span, "
@@ -97,4 +97,17 @@ def _dropped_players(changed: list[Match], known: dict[str, Match | None]) -> li
         f"it would drop players from {len(losses):,} match(es), such as {player!r} from "
         f"{describe(match)}. To change only the players that the file names, use --patch"
         for player, match in losses[:1]
+    ]
+
+
+def _erased_scores(changed: list[Match], known: dict[str, Match | None]) -> list[str]:
+    def has_scores(match: Match | None) -> bool:
+        return match is not None and any(one["score"] is not None for one in match["participants"])
+
+    erased = [
+        one for one in changed if has_scores(known.get(one["match_id"])) and not has_scores(one)
+    ]
+    return [
+        f"it would erase the scores of {len(erased):,} match(es), such as {describe(match)}"
+        for match in erased[:1]
     ]

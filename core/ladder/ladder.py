@@ -20,7 +20,7 @@ from .names import Names
 from .precedence import admit, reconsider
 from .ratings import Ratings, rated_eras
 from .repair import repair, unwind
-from .reports import KINDS, to_matches, to_rows
+from .reports import KINDS, is_within, to_matches, to_rows
 from .segment import Shelf
 
 RECENT = 4  # segments
@@ -111,6 +111,15 @@ class Ladder:
             for effect in self.intake.effects.values()
             if effect.entry.kind == "adjustment" and not self.charter.is_reverted(effect.position)
         ]
+
+    def live_entries(self, positions: range) -> int:
+        """How many entries took effect at these positions, and are not reverted."""
+        effects = (effect.position for effect in self.intake.effects.values())
+        is_live = pl.col("head") & is_within([positions]) & ~is_within(self.charter.reverted)
+        return sum(at in positions and not self.charter.is_reverted(at) for at in effects) + sum(
+            len(segment.frame(["head", "position"]).filter(is_live))
+            for segment in self._history.segments
+        )
 
     def _admit(self, reports: pl.DataFrame) -> None:
         rows = to_rows(reports, self.players, self.labels)

@@ -4,6 +4,7 @@ import logging
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from typing import NamedTuple
 
 from ...core.errors import Invalid
@@ -114,6 +115,14 @@ class Sheet:
                 "%s is read by %s; its column for %s is not used",
                 *(self.path.name, ", ".join(shape.required), ", ".join(unused)),
             )
+        spare = [
+            name
+            for at, name in enumerate(self._table.columns)
+            if all(at not in used for used in self._columns.values())
+        ]
+        for name in sorted(self.lacks(*shape.optional)):
+            for column in get_close_matches(name, spare, n=1, cutoff=0.8):
+                logger.warning("the column %r is not used; is it meant as %s?", column, name)
         return shape, ((line, self._cells(line, row)) for line, row in self._table.rows)
 
     def lacks(self, *names: str) -> set[str]:
@@ -177,6 +186,8 @@ class Sheet:
             advice = f"Perhaps you mean: {shlex.join(FileOptions(fitted.map).flags())}"
         else:
             advice = "Name the columns with --map FIELD=COLUMN"
+        if not self.lacks("match_id", "player_id") and self.lacks("ended_at"):
+            advice += ". To change some fields of known matches, use `backfill --patch`"
         nearest = max(self._shapes, key=lambda s: len(s.required) - 1.5 * len(missing(s)))
         if not missing(nearest):
             unused = {*self._options.map, *self._options.set} - {

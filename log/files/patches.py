@@ -43,6 +43,10 @@ def read_patches(
 
 def _patched(match: Any, lines: list[Line], timeline: Timeline) -> Match:
     players = {one["player_id"]: one for one in match["participants"]}
+    derived = [
+        name for name in ("place", "outcome") if not any(one[name] for one in players.values())
+    ]
+    is_by_place = "place" not in derived
     given: dict[tuple[str | None, str], Any] = {}
     for line in lines:
         player_id = line.required("player_id", line.id("player_id"))
@@ -59,6 +63,15 @@ def _patched(match: Any, lines: list[Line], timeline: Timeline) -> Match:
             is_shared = name in ("place", "outcome") or (name == "score" and match["team_scores"])
             if is_shared and (mate["player_id"], name) not in given:
                 mate[name] = value
+    if not is_by_place and any(name in derived for _, name in given):
+        name = "place" if any(name == "place" for _, name in given) else "outcome"
+        for player_id, one in players.items():
+            if one[name] is None and (player_id, name) not in given and not one["left"]:
+                raise lines[0].bad(
+                    name,
+                    f"match {match['match_id']!r} was not decided by {name}s, so give one for "
+                    f"every player; {player_id!r} has none",
+                )
     try:
         return checked(match, timeline.at(match["ended_at"]))
     except BadMatch as error:

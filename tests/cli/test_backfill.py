@@ -139,6 +139,10 @@ def test_a_patch_of_a_teams_score_reaches_the_whole_team(embedded):
             ["--void-missing", "--skip-bad", "--yes"],
             "would be voided",
         ),
+        ("match_id,ended_at,winner,loser\n1,2026-03-01,ann,bob", [], "erase the scores of 1 match"),
+        ("match_id,player_id,place\n1,bob,2", ["--patch"], "not decided by places, so give one"),
+        ("match_id,player_id,outcome\n1,bob,win", ["--patch"], "'ann' has none"),
+        ("match_id,player_id,score\n1,bob,2", [], "use `backfill --patch`"),
         ("", ["--void-missing", "--yes"], "is empty"),
         (
             "match_id,player_id,score\n9,ann,1",
@@ -206,7 +210,8 @@ def test_a_file_of_adjustments_counts_once(embedded):
 def test_seeds_count_from_their_time_whenever_they_come(site):
     many = "".join(f"p{at},1400\n" for at in range(2500))
     file = begin(site).write("s.csv", f"player_id,rating\nann,1900\n{many}")
-    assert site.json("seed", "arena", file, "--mode=duel", "--at=2026-03-01")["seeded"] == 2501
+    seed = "seed", "arena", file, "--mode=duel", "--at=2026-03-01"
+    assert [site.json(*seed)["seeded"] for _ in range(2)] == [2501, 0]
     skill = scores(site, f"{MARCH}:skill")
     assert (float(skill["ann"]), skill["p2499"], len(skill)) == (1902.909, 1400, 2503)
     assert len(site.table(MARCH)) == 3

@@ -22,6 +22,10 @@ modes = { race.rating.system = "trueskill", sprint.rating.system = "none" }
 boards.drivers = { by = "score", ties = ["countback"], countback_modes = ["race"] }
 """
 FORMULA1_COLUMNS = "ended_at=race_date mode=session place=position player_id=driver_id score=points"
+INTERNATIONALS = "boards = { table.by = 'points', skill.by = 'rating' }"
+INTERNATIONALS_COLUMNS = (
+    "ended_at=date player_a=home_team player_b=away_team score_a=home_score score_b=away_score"
+)
 
 
 def maps(columns):
@@ -62,27 +66,20 @@ def test_formula1(site):
 
 
 @pytest.mark.parametrize("system", ["elo", "glicko2", "trueskill", "openskill"])
-def test_internationals_backfilled_equal_a_fresh_import(site, new_site, system):
-    columns = maps(
-        "ended_at=date player_a=home_team player_b=away_team score_a=home_score score_b=away_score"
-    )
-    old, new = (real_data(f"internationals/results_{year}.csv") for year in (2022, 2026))
-    fresh = new_site()
-    for one, file in ((site, old), (fresh, new)):
-        one.rules(
-            f"{LEAGUE}[games.league.boards.skill]\nby = 'rating'\n"
-            + f"[games.league.modes.match]\nrating.system = '{system}'"
-        )
-        assert one.json("import", "league", file, *columns)["conflicts"] == 0
-    assert (
-        site.json("backfill", "league", new, *columns, "--void-missing", "--reason=2026")["voided"]
-        > 300
-    )
-    replayed = site.json("replay", "league")
-    assert (replayed["matches"], replayed["digest"]) == (
-        49_520,
-        fresh.json("replay", "league")["digest"],
-    )
-    assert site.json("verify", "league")["digest"] == replayed["digest"]
-    again = site.json("import", "league", new, *columns)
-    assert (again["unchanged"], again["conflicts"]) == (49_520, 0)
+def test_internationals_backfilled_equal_a_fresh_import(new_site, system):
+    def imported(year, *servers):
+        site = new_site(*servers)
+        site.rules(f"[games.it]\nmodes.match.rating.system = '{system}'\n{INTERNATIONALS}")
+        assert site.json("import", "it", file(year), *columns)["conflicts"] == 0
+        return site
+
+    def file(year):
+        return real_data(f"internationals/results_{year}.csv")
+
+    columns = maps(INTERNATIONALS_COLUMNS)
+    fresh = imported(2026).json("replay", "it")
+    for site in (imported(2022), imported(2022, "kafka", "redis")):
+        done = site.json("backfill", "it", file(2026), *columns, "--void-missing", "--reason=New")
+        replayed = site.json("replay", "it")
+        assert (done["corrected"], replayed["matches"]) == (21, 49_520)
+        assert replayed["digest"] == site.json("verify", "it")["digest"] == fresh["digest"]

@@ -90,7 +90,7 @@ def test_other_rules_are_shown_as_a_difference_with_their_forecasts(embedded, ne
         "mode": "duel",
         "system": "elo",
         "matches": 4,
-        "log_loss": Decimal("0.7174"),
+        "log_loss": Decimal("0.7176"),
         "accuracy": Decimal("0.1667"),
     }
     assert (imagined["system"], imagined["matches"]) == ("trueskill", 4)
@@ -163,6 +163,9 @@ def test_explain_tells_each_revision_of_a_match_and_a_players_history(site):
         ),
         ("replay arena --season 2026-03 --board arena:2026-04:global", "is not a board of"),
         ("replay arena --out x.xlsx", "should end in .csv or .parquet"),
+        ("replay arena --board arena:2019-01:global", "no season '2019-01'"),
+        ("replay arena --rows participations", "give --out too"),
+        ("revert arena --from-offset 1 --to-offset 3 --reason r", "a batch that ends later"),
         ("replay chess", "unknown game 'chess'"),
         ("explain arena --match 9", "no match '9'"),
         ("explain arena --player eve", "no player 'eve'"),

@@ -28,6 +28,7 @@ def test_a_backfill_can_be_reverted_and_so_can_the_revert(site):
     offset = site.json("backfill", "arena", truth, "--reason=r")["offset"]
     second, undone = digest(site), revert(site, "--offset", offset - 1)
     assert site.json("verify", "arena")["digest"] == first != second
+    assert "reverted already" in site.error("revert", "arena", "--offset", offset, "--reason=r")
     revert(site, "--offset", undone)
     assert site.json("verify", "arena")["digest"] == second
     changes = site.json("changes", "arena")["changes"]
@@ -125,7 +126,7 @@ def test_changed_rules_stop_a_run_until_they_are_applied_and_earlier_matches_kee
     )
     message = site.error("run", "--until-idle")
     assert "modes.duel.rating.k = 10.0 (was 32.0)" in message and "ladderlog rules apply" in message
-    assert "1 players move in score" not in site.run(
+    assert "Players who move in score: 2," in site.run(
         "rules", "apply", "--from=2026-04", "--dry-run"
     )
     assert scores(site, APRIL)["di"] == 4
