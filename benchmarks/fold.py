@@ -27,9 +27,13 @@ def from_nothing(settings: Settings) -> None:
     shutil.rmtree(settings.data, ignore_errors=True)
 
 
-def figures(scale: float, runs: int) -> Iterator[Figure]:
+def compile_kernels() -> None:
     with deployed(Season(100, 10)) as deployment:
-        cost_of(run_ladder, deployment.settings)  # compiles the kernels if this is their first use
+        cost_of(run_ladder, deployment.settings)
+
+
+def figures(scale: float, runs: int) -> Iterator[Figure]:
+    compile_kernels()
     for players, target in TARGETS.items():
         season = Season(round(MATCHES * scale), round(players * scale))
         with deployed(season) as deployment:

@@ -16,7 +16,7 @@ from ladderlog.ops.send import append
 from ladderlog.ops.verify import verify
 from ladderlog.sinks.reader import BoardReader
 
-from .fold import from_nothing, run_ladder
+from .fold import compile_kernels, from_nothing, run_ladder
 from .measure import Figure, cost_of, typical
 from .season import BOARD, DAYS, GAME, Season, deployed
 
@@ -27,6 +27,7 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
     season, rng = Season(round(MATCHES * scale), round(PLAYERS * scale)), np.random.default_rng(1)
     first_day = iter(rng.permutation(season.matches // DAYS).tolist())
     last_hour = iter((season.matches - 1 - rng.permutation(season.matches // DAYS // 24)).tolist())
+    compile_kernels()
     with deployed(season) as deployment:
         from_nothing(deployment.settings)
         rebuild = cost_of(run_ladder, deployment.settings)

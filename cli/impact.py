@@ -29,10 +29,9 @@ def show_change(style: Style, game: str, done: Any, columns: list[str]) -> None:
 
 
 def print_impact(impact: "Impact") -> None:
-    print(
-        f"\nMatches changed: {impact.matches:,}. Players who move in score: "
-        f"{impact.scores_moved:,}, in rank: {impact.ranks_moved:,}, in rating: {impact.ratings_moved:,}."
-    )
+    matches, scores, ranks, ratings = (f"{count:,}" for count in impact[:4])
+    print(f"\nMatches changed: {matches}.", end=" ")
+    print(f"Players who move in score: {scores}, in rank: {ranks}, in rating: {ratings}.")
     print_section("Largest moves on the boards", impact.movers)
     print_section("Largest moves in rating", impact.rating_movers)
     tops = [

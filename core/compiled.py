@@ -7,10 +7,19 @@ from importlib import resources
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite import ir
+from numba.extending import intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "_nrt": False}
+_OPTIONS: dict[str, Any] = {
+    "cache": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+    "forceinline": True,
+}
 
 
 @cache
@@ -21,7 +30,7 @@ def source_stamp(package: str) -> str:
     return blake2b(source, digest_size=8).hexdigest()
 
 
-def kernel(function: F) -> F:
+def kernel(function: F, **options: Any) -> F:
     """Compile on first use. A kernel may use the kernels and constants of its own package only.
 
     It cannot allocate arrays: Numba's runtime is off, since counting references to each array at
@@ -31,4 +40,27 @@ def kernel(function: F) -> F:
     does. It names the cache after the function, so the whole package's stamp goes in that name.
     """
     function.__qualname__ += "_" + source_stamp(function.__module__.rpartition(".")[0])
-    return cast(F, numba.njit(**_OPTIONS)(function))
+    return cast(F, numba.njit(**_OPTIONS, **options)(function))
+
+
+def inner_kernel(function: F) -> F:
+    """A kernel that only other kernels call, and so is quicker to compile."""
+    return kernel(function, no_cpython_wrapper=True)
+
+
+@intrinsic
+def _prefetch(_: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        pointer, number = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        to_write, to_keep, as_data = number(1), number(3), number(1)
+        builder.call(
+            function, [builder.inttoptr(arguments[0], pointer), to_write, to_keep, as_data]
+        )
+
+    return numba.void(numba.uint64), generate
+
+
+# In a kernel: start to fetch the memory at an address, without waiting for it.
+prefetch = cast(Callable[[Any], None], _prefetch)

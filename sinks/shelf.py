@@ -4,7 +4,9 @@ import os
 import shutil
 import uuid
 import weakref
+from collections import deque
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,17 +15,43 @@ from filelock import FileLock, Timeout
 
 from ..core.errors import Unavailable
 
+WRITES_BEHIND = 4
+
+_writer = ThreadPoolExecutor(1, "shelf")
+
 
 class ParquetFile:
-    """Deleted when the last reference to it goes."""
+    """Once the last reference to it has gone, it is deleted with the next write."""
 
     def __init__(self, path: Path, shelf: "ParquetShelf") -> None:
-        self.path = path
+        self._path = path
+        self._written: Future[None] | None = None
         self._shelf = shelf  # which must outlive its files
-        weakref.finalize(self, path.unlink, missing_ok=True)
+        weakref.finalize(self, shelf.trash.append, path)
 
     def __deepcopy__(self, _: object) -> "ParquetFile":
         return self
+
+    @property
+    def path(self) -> Path:
+        """Waits until the file is written. Raises `Unavailable` if that failed."""
+        if self._written:
+            self._written.result()
+        return self._path
+
+    def write_behind(self, frame: pl.DataFrame) -> Future[None]:
+        self._written = _writer.submit(self._write, frame)
+        return self._written
+
+    def _write(self, frame: pl.DataFrame) -> None:
+        try:
+            while self._shelf.trash:
+                self._shelf.trash.popleft().unlink(missing_ok=True)
+            frame.write_parquet(
+                self._path, compression="lz4", statistics=False, row_group_size=2**20
+            )
+        except (OSError, pl.exceptions.PolarsError) as error:
+            raise Unavailable(f"cannot write {self._path}: {error}") from None
 
     def read(self, columns: Sequence[str] | None) -> pl.DataFrame:
         try:
@@ -46,6 +74,8 @@ class ParquetShelf:
         lock = _lock(self.folder)
         lock.acquire()
         self.folder.mkdir()
+        self.trash: deque[Path] = deque()
+        self._writes: deque[Future[None]] = deque()
         self._copies: dict[int, ParquetFile] = {}  # of frames that are in memory too, by identity
         weakref.finalize(self, _remove, self.folder, lock)
         for folder in root.iterdir():
@@ -57,14 +87,13 @@ class ParquetShelf:
         return self
 
     def put(self, frame: pl.DataFrame) -> ParquetFile:
-        """A frame is written once, however often it is put."""
+        """A frame is written once, however often it is put, and while the fold goes on."""
         if id(frame) in self._copies:
             return self._copies[id(frame)]
         file = self._new_file()
-        try:
-            frame.write_parquet(file.path, compression="lz4", statistics=False)
-        except (OSError, pl.exceptions.PolarsError) as error:
-            raise Unavailable(f"cannot write {file.path}: {error}") from None
+        self._writes.append(file.write_behind(frame))
+        if len(self._writes) > WRITES_BEHIND:
+            self._writes.popleft().result()
         self._remember(frame, file)
         return file
 

@@ -120,8 +120,10 @@ class Boards:
             division.clear(players)
         for era in self._timeline.eras_of(season):
             for segment in history.between(era.start_ms, era.end_ms):
-                plays = segment.columns()
-                if (theirs := is_wanted[plays["player"]]).any():
+                if (theirs := is_wanted.take(segment.column("player").to_numpy())).any():
+                    plays = segment.columns(
+                        "player", "ended_at", "mode", "ratable", "counted", "shown"
+                    )
                     plays = plays.where(theirs)
                     plays["new"] = plays["beside_new"] = plays["counted"]
                     in_era = (plays["ended_at"] >= era.start_ms) & (plays["ended_at"] < era.end_ms)

@@ -55,13 +55,14 @@ def _redo(history: History, at: int, repairs: list[Repair], boards: Boards) -> N
         one.replay(plays, redone)
     if not segment.is_pending and not redone.any():
         return
-    counts, counted, times_ms = plays["counts"], plays["counted"], plays["ended_at"]
-    plays["new"] = new = counts & ~counted
-    # A new match may sort before a counted one of the same time, which then stays the latest.
-    moment = np.cumsum(np.diff(times_ms, prepend=times_ms[0]) > 0)
-    has_new = np.bincount(moment[new], minlength=len(moment)) > 0
-    plays["beside_new"] = beside_new = counts & has_new[moment] if segment.is_pending else new
-    boards.count(plays.where(beside_new | redone))
+    counts, counted = plays["counts"], plays["counted"]
+    plays["new"] = plays["beside_new"] = counts & ~counted
+    if segment.is_pending:
+        # A new match may sort before a counted one of the same time, which then stays the latest.
+        moment = np.cumsum(np.diff(plays["ended_at"], prepend=segment.first_ms) > 0)
+        has_new = np.bincount(moment[plays["new"]], minlength=len(moment)) > 0
+        plays["beside_new"] = counts & has_new[moment]
+    boards.count(plays.where(plays["beside_new"] | redone))
     boards.uncount(plays.where(counted & ~counts))
     before = dict(zip(ROW, plays["before"], strict=True))
     state = {"counts": counts, "counted": counts, **before, "shown": plays["shown"]}
@@ -70,7 +71,8 @@ def _redo(history: History, at: int, repairs: list[Repair], boards: Boards) -> N
 
 def _load(segment: Segment) -> Columns:
     """The segment's columns, with its ratings as copies that a repair can write to."""
-    plays, state = segment.columns(), read(segment.state)
+    facts = "head", "ended_at", "player", "side", "rank", "left", "ratable", "mode"
+    plays, state = segment.columns(*facts), read(segment.state)
     plays["counts"], plays["counted"] = state["counts"].to_numpy(), state["counted"].to_numpy()
     plays["before"] = np.stack([state[name].to_numpy() for name in ROW])
     seeds = [plays[name] for name in SEED_COLUMNS] if segment.has_seeds else np.empty((1, 0))

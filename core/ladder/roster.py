@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Ints, grown
-from ..compiled import kernel
+from ..compiled import inner_kernel, kernel, prefetch
 
 ABSENT = -1
 
@@ -48,7 +48,9 @@ class Roster:
 def _to_slots(players: Ints, table: Ints, enrolled: Ints, count: int, enrol: bool) -> int:
     """Replace players by their slots, by linear probing. Returns the number of slots in use."""
     for i, player in enumerate(players):
-        at = (player * 2654435761 >> 8) & (len(table) - 1)
+        coming = _home(players[min(i + 16, len(players) - 1)], table)
+        prefetch(table.ctypes.data + np.uint64(table.itemsize * coming))
+        at = _home(player, table)
         while table[at] != ABSENT and enrolled[table[at]] != player:
             at = (at + 1) & (len(table) - 1)
         if enrol and table[at] == ABSENT:
@@ -56,3 +58,8 @@ def _to_slots(players: Ints, table: Ints, enrolled: Ints, count: int, enrol: boo
             count += 1
         players[i] = table[at]
     return count
+
+
+@inner_kernel
+def _home(player: int, table: Ints) -> int:
+    return (player * 2654435761 >> 8) & (len(table) - 1)

@@ -90,13 +90,18 @@ class Segment:
             for block, is_state in ((self.facts, False), (self.state, True))
             if (names := [name for name in columns if (name in STATE) == is_state])
         ]
-        return pl.DataFrame([column for part in parts for column in part])[list(columns)]
+        found = {column.name: column for part in parts for column in part}
+        return pl.DataFrame([found[name] for name in columns])
 
     def column(self, name: str) -> pl.Series:
         return read(self.state if name in STATE else self.facts, [name]).to_series()
 
-    def columns(self) -> Columns:
-        return Columns(lambda name: self.column(name).to_numpy())
+    def columns(self, *needed: str) -> Columns:
+        """The `needed` ones are fetched now, which is quicker than one by one."""
+        columns = Columns(lambda name: self.column(name).to_numpy())
+        for column in self.frame(needed):
+            columns[column.name] = column.to_numpy()
+        return columns
 
     def with_state(self, state: pl.DataFrame) -> Self:
         return replace(self, state=state, is_pending=_is_pending(state))

@@ -3,12 +3,12 @@
 import math
 
 from ..arrays import Floats, Ints
-from ..compiled import kernel
+from ..compiled import inner_kernel
 from .row import VALUE, Settings
 from .sides import SIZE, TOTAL, share, sum_sides
 
 
-@kernel
+@inner_kernel
 def elo(settings: Settings, lobby: Floats, side: Ints, rank: Ints, sums: Floats) -> None:
     """Each player gains K (S - E), averaged over the opposing sides.
 

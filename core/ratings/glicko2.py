@@ -3,14 +3,14 @@
 import math
 
 from ..arrays import Floats, Ints
-from ..compiled import kernel
+from ..compiled import inner_kernel, kernel
 from .row import LAST_PLAYED, UNCERTAINTY, VALUE, VOLATILITY, Settings
 from .sides import SIZE, TOTAL, VARIANCE, share, sum_sides
 
 SCALE = 173.7178
 
 
-@kernel
+@inner_kernel
 def glicko2(
     settings: Settings, lobby: Floats, side: Ints, rank: Ints, sums: Floats, time_ms: int
 ) -> None:
@@ -36,7 +36,7 @@ def glicko2(
         update(settings, lobby, i, information, surprise, periods)
 
 
-@kernel
+@inner_kernel
 def age(settings: Settings, lobby: Floats, i: int, time_ms: int) -> None:
     idle_periods = _periods(settings, lobby, i, time_ms) - 1
     if idle_periods > 0:
@@ -71,12 +71,12 @@ def update(
     lobby[i, VOLATILITY] = sigma
 
 
-@kernel
+@inner_kernel
 def _periods(settings: Settings, lobby: Floats, i: int, time_ms: int) -> float:
     return (time_ms - lobby[i, LAST_PLAYED]) / settings.period_ms
 
 
-@kernel
+@inner_kernel
 def _volatility(sigma: float, spread: float, delta2: float, tau: float) -> float:
     """The root of `_f` by the Illinois method, where spread = phi^2 + v."""
     start = a = math.log(sigma**2)
@@ -95,7 +95,7 @@ def _volatility(sigma: float, spread: float, delta2: float, tau: float) -> float
     return math.exp(a / 2)
 
 
-@kernel
+@inner_kernel
 def _f(x: float, start: float, spread: float, delta2: float, tau: float) -> float:
     e = math.exp(x)
     return e * (delta2 - spread - e) / (2 * (spread + e) ** 2) - (x - start) / tau**2

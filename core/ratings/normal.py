@@ -5,17 +5,17 @@ Everything goes through the Mills ratio, which stays finite where the normal tai
 
 import math
 
-from ..compiled import kernel
+from ..compiled import inner_kernel
 
 
-@kernel
+@inner_kernel
 def won(lead: float, margin: float) -> tuple[float, float]:
     """v and w for a difference with mean `lead` that turned out to be above `margin`."""
     v = 1 / _mills(margin - lead)
     return v, min(v * (v + lead - margin), 1.0)
 
 
-@kernel
+@inner_kernel
 def tied(lead: float, margin: float) -> tuple[float, float]:
     """v and w for a difference with mean `lead` that turned out to be within `margin` of zero."""
     if margin < 1e-5:
@@ -27,7 +27,7 @@ def tied(lead: float, margin: float) -> tuple[float, float]:
     return math.copysign(v, -lead), min(v * v + (far * density_ratio - near) / mass, 1.0)
 
 
-@kernel
+@inner_kernel
 def _mills(x: float) -> float:
     """The tail beyond x, divided by the density at x. Far out, by its continued fraction."""
     if x < 25:

@@ -3,7 +3,7 @@
 import math
 
 from ..arrays import Floats, Ints
-from ..compiled import kernel
+from ..compiled import inner_kernel, kernel
 from .glicko2 import SCALE, age
 from .row import ELO, GLICKO2, TRUESKILL, Settings
 from .sides import SIZE, TOTAL, VARIANCE, share, sum_sides
@@ -11,7 +11,7 @@ from .sides import SIZE, TOTAL, VARIANCE, share, sum_sides
 MATCHES, LOSS, DECIDED, RIGHT = range(4)
 
 
-@kernel
+@inner_kernel
 def chance(settings: Settings, sums: Floats, one: int, other: int) -> float:
     """The share that one side can expect to take from another, by the system's own model."""
     size, other_size = sums[one, SIZE], sums[other, SIZE]

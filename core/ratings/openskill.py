@@ -3,7 +3,7 @@
 import math
 
 from ..arrays import Floats, Ints
-from ..compiled import kernel
+from ..compiled import inner_kernel
 from .row import UNCERTAINTY, VALUE, Settings
 from .sides import TOTAL, VARIANCE, sum_sides
 
@@ -11,7 +11,7 @@ STRENGTH, FIELD, TIED = range(3, 6)
 LEAST_VARIANCE_KEPT = 1e-4  # kappa
 
 
-@kernel
+@inner_kernel
 def openskill(settings: Settings, lobby: Floats, side: Ints, rank: Ints, sums: Floats) -> None:
     """With s^2 = sigma^2 + tau^2: mu += s^2 omega / c, sigma^2 = s^2 (1 - s^2 gamma delta / c^2).
 
@@ -40,7 +40,7 @@ def openskill(settings: Settings, lobby: Floats, side: Ints, rank: Ints, sums: F
         lobby[i, UNCERTAINTY] = math.sqrt(variance * kept)
 
 
-@kernel
+@inner_kernel
 def _add_odds(sums: Floats, rank: Ints, c: float) -> None:
     """For each side: exp(mu / c), its sum over the sides that did no better, and the sides tied."""
     strongest = -math.inf

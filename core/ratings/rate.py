@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from ..compiled import kernel
+from ..compiled import inner_kernel, kernel
 from ..match import MAX_PARTICIPANTS
 from .elo import elo
 from .glicko2 import glicko2
@@ -67,7 +67,7 @@ def rate(settings: Settings, room: Room, side: Ints, sides: int, left: Bools, ti
         lobby[i, LAST_PLAYED] = time_ms
 
 
-@kernel
+@inner_kernel
 def carry(settings: Settings, rows: Floats, i: int, time_ms: int) -> None:
     """Make a row the one with which its player starts a match at this time."""
     if rows[i, LAST_PLAYED] < settings.since_ms:
@@ -81,7 +81,7 @@ def carry_all(settings: Settings, rows: Floats, times_ms: Ints) -> None:
         carry(settings, rows, i, times_ms[i])
 
 
-@kernel
+@inner_kernel
 def seed(settings: Settings, rows: Floats, i: int, given: Floats, at: int, time_ms: int) -> None:
     """Set a row from a column of `given`. What that lacks, or the system has no use for, is new."""
     rows[i, LAST_PLAYED] = -np.inf
@@ -92,19 +92,19 @@ def seed(settings: Settings, rows: Floats, i: int, given: Floats, at: int, time_
             rows[i, column] = given[column, at]
 
 
-@kernel
+@inner_kernel
 def _copy_row(source: Floats, target: Floats, i: int) -> None:
     for column in range(WIDTH):
         target[i, column] = source[i, column]
 
 
-@kernel
+@inner_kernel
 def shown(settings: Settings, value: float, uncertainty: float) -> int:
     """A rating as boards show it, in thousandths."""
     return round((value - settings.caution * uncertainty) * 1000)
 
 
-@kernel
+@inner_kernel
 def _has_stayer(side: Ints, left: Bools, one: int) -> bool:
     """A side without one has been ranked last already, tied with any other such side."""
     stayers = 0
@@ -113,7 +113,7 @@ def _has_stayer(side: Ints, left: Bools, one: int) -> bool:
     return stayers > 0
 
 
-@kernel
+@inner_kernel
 def _update(
     settings: Settings, lobby: Floats, side: Ints, rank: Ints, sums: Floats, time_ms: int
 ) -> None:

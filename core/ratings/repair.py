@@ -10,11 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from ..compiled import kernel
+from ..compiled import inner_kernel, kernel, prefetch
 from .rate import WIDTH, Room, rate, seed, shown
 from .row import LAST_PLAYED, UNCERTAINTY, VALUE, Settings
 
 UNSEEN, WAITING, REWOUND = range(3)
+LOOKAHEAD = 8  # participations. Among many players, waiting for a row takes longer than rating it.
 
 
 class Stretch(NamedTuple):
@@ -78,6 +79,9 @@ def replay(
     """
     horizon_ms, is_stale = -np.inf, False
     for last in range(start, rows):
+        coming = stretch.player[min(last + LOOKAHEAD, rows - 1)]
+        for column in (0, WIDTH - 1):  # a row may lie across two cache lines
+            prefetch(ratings.ctypes.data + np.uint64(8 * (WIDTH * coming + column)))
         is_stale |= stretch.counts[last] != stretch.counted[last] or changed[stretch.player[last]]
         if last + 1 < rows and not stretch.head[last + 1]:
             continue
@@ -91,7 +95,7 @@ def replay(
     return horizon_ms
 
 
-@kernel
+@inner_kernel
 def _enter(stretch: Stretch, start: int, end: int, ratings: Floats, changed: Bools) -> float:
     """Make each player's rating the one that they begin this match with."""
     horizon_ms = -np.inf
@@ -105,7 +109,7 @@ def _enter(stretch: Stretch, start: int, end: int, ratings: Floats, changed: Boo
     return horizon_ms
 
 
-@kernel
+@inner_kernel
 def _play(
     settings: Settings, stretch: Stretch, start: int, end: int, ratings: Floats, room: Room
 ) -> None:

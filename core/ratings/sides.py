@@ -1,7 +1,7 @@
 """Sums over the sides of a match."""
 
 from ..arrays import Floats, Ints
-from ..compiled import kernel
+from ..compiled import inner_kernel, kernel
 from .row import UNCERTAINTY, VALUE
 
 SIZE, TOTAL, VARIANCE = range(3)
@@ -20,7 +20,7 @@ def sum_sides(lobby: Floats, side: Ints, sums: Floats, drift: float) -> None:
         sums[side[i], VARIANCE] += lobby[i, UNCERTAINTY] ** 2 + drift**2
 
 
-@kernel
+@inner_kernel
 def share(rank: int, other_rank: int) -> float:
     """What one side took from another: 1 for a win, a half for a tie."""
     return 1.0 if rank < other_rank else 0.5 if rank == other_rank else 0.0
