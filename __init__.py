@@ -1,7 +1,8 @@
 """Ranked ladders as a stream pipeline. This module is the public Python API."""
 
 from .core.errors import Invalid, LadderlogError, NotFound, Unavailable, Unsafe
-from .ops.client import Ladderlog, encode_command, encode_result
+from .ops.client import Ladderlog
+from .ops.encoding import decode_decision, encode_command, encode_request, encode_result
 from .sinks.reader import Page, Rank, Standing
 
 __all__ = [
@@ -14,6 +15,8 @@ __all__ = [
     "Standing",
     "Unavailable",
     "Unsafe",
+    "decode_decision",
     "encode_command",
+    "encode_request",
     "encode_result",
 ]

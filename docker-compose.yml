@@ -40,6 +40,7 @@ services:
     environment:
       LADDERLOG_KAFKA: kafka:29092
       LADDERLOG_REDIS: redis://redis:6379
+      LADDERLOG_SECRET: ${LADDERLOG_SECRET:-}
     volumes:
       - ${LADDERLOG_FOLDER:-./examples/league}:/home/ladderlog:ro
       - data:/data

@@ -9,7 +9,7 @@ from ladderlog.cli.output import Format, Style, note, show
 
 from .measure import Figure
 
-SUITES = ["fold", "repair"]
+SUITES = ["fold", "repair", "matchmaking"]
 
 
 def bench(

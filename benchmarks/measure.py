@@ -18,15 +18,18 @@ class Cost(NamedTuple):
 class Figure(NamedTuple):
     work: str
     seconds: float
-    baseline_seconds: float
-    times_faster: float
+    baseline_seconds: float | None
+    times_faster: float | None
     target: str
     met: bool
     peak_mb: int | None = None
 
 
 def cost_of(work: Callable[..., Any], *arguments: Any) -> Cost:
-    """The clock starts once the new process has imported the work's module."""
+    """The clock starts once the new process has imported the work's module.
+
+    Work that returns a number of seconds has timed itself.
+    """
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(_measured, work, *arguments).result()
 
@@ -38,8 +41,8 @@ def typical(costs: list[Cost]) -> Cost:
 
 def _measured(work: Callable[..., Any], *arguments: Any) -> Cost:
     start = time.perf_counter()
-    work(*arguments)
-    seconds = time.perf_counter() - start
+    own_seconds = work(*arguments)
+    seconds = time.perf_counter() - start if own_seconds is None else own_seconds
     # Not getrusage, whose peak starts from the size of the parent.
     peak_kb = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
     return Cost(seconds, int(peak_kb[1]) * 1024 / 1e6)

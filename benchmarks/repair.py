@@ -10,7 +10,7 @@ import numpy as np
 
 from ladderlog.core.entries import Command, Commit
 from ladderlog.flows.deployment import Deployment
-from ladderlog.flows.runner import FLOWS, is_running, try_run
+from ladderlog.flows.runner import is_running, try_run
 from ladderlog.log.log import ledger
 from ladderlog.ops.send import append
 from ladderlog.ops.verify import verify
@@ -20,6 +20,7 @@ from .fold import compile_kernels, from_nothing, run_ladder
 from .measure import Figure, cost_of, typical
 from .season import BOARD, DAYS, GAME, Season, deployed
 
+FLOWS = ("validate", "ladder")
 MATCHES, PLAYERS = 10_000_000, 1_000_000
 
 

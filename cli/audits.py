@@ -12,6 +12,7 @@ from . import options as shared
 from .app import command
 from .corrections import ranges_text
 from .impact import print_impact
+from .matchmaking import show_story
 from .output import Format, Style, note, print_section, show
 
 if TYPE_CHECKING:
@@ -125,27 +126,34 @@ def explain(
     game: shared.Game,
     match: Annotated[str | None, Option(help="Every revision of this match.")] = None,
     player: Annotated[str | None, Option(help="This player's history.")] = None,
+    ticket: Annotated[str | None, Option(help="Why this match, or why still waiting.")] = None,
     style: Format = Style.table,
 ) -> None:
-    """Tell the story of a match or of a player."""
-    if (match is None) == (player is None):
-        raise Invalid("give either --match or --player")
+    """Tell the story of a match, a player or a ticket."""
+    if [match, player, ticket].count(None) != 2:
+        raise Invalid("give one of --match, --player and --ticket")
     if match is not None:
         _explain_match(deployment, game, match, style)
     elif player is not None:
         _explain_player(deployment, game, player, style)
+    elif ticket is not None:
+        from ..ops.tickets import explain_ticket
+
+        show_story(style, explain_ticket(deployment, game, ticket))
 
 
 def _explain_match(deployment: Deployment, game: str, match_id: str, style: Style) -> None:
     from ..ops.explain import OF_A_PLAYER, Revision, explain_match
 
-    revisions, columns = explain_match(deployment, game, match_id), Revision._fields[:-1]
+    story, columns = explain_match(deployment, game, match_id), Revision._fields[:-1]
+    revisions = story.revisions
+    if story.making and style is Style.table:
+        show_story(style, story.making)
+        print()
     if style is not Style.table:
         nobody = [dict.fromkeys(OF_A_PLAYER)]
         rows = [one._asdict() | seat for one in revisions for seat in one.players or nobody]
-        return show(
-            style, {"match_id": match_id, "revisions": revisions}, [*columns, *OF_A_PLAYER], rows
-        )
+        return show(style, story, [*columns, *OF_A_PLAYER], rows)
     show(style, None, columns[:9], revisions)
     for one in revisions:
         where = ", ".join(filter(None, [one.ended_at, one.mode, one.region]))

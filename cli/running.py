@@ -46,7 +46,8 @@ def init(
 def run(
     deployment: Deployment,
     flows: Annotated[
-        list[str] | None, Argument(metavar="[FLOW]...", help="validate, ladder. [default: all]")
+        list[str] | None,
+        Argument(metavar="[FLOW]...", help="matchmake, validate, ladder. [default: all]"),
     ] = None,
     until_idle: Annotated[
         bool, Option("--until-idle", help="Read what is in the log now, then stop.")

@@ -16,6 +16,15 @@ class BoardId(NamedTuple):
     region: str
     name: str
 
+    @classmethod
+    def of_ratings(cls, mode: str) -> "BoardId":
+        """Where a store keeps a mode's rating rows. They are found by player, and not ranked."""
+        return cls("", "", mode)
+
+    @property
+    def is_ranked(self) -> bool:
+        return bool(self.season)
+
     def __str__(self) -> str:
         return ":".join(self)
 

@@ -1,14 +1,10 @@
 """A game's rules, as written in `ladderlog.toml` and recorded in its ledger."""
 
 import json
-import re
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
     Discriminator,
     Field,
     Tag,
@@ -19,30 +15,9 @@ from pydantic import (
 
 from .address import GLOBAL
 from .errors import Invalid
+from .matchmaking.rules import Matchmaking
 from .seasons import Calendar, Every
-
-
-def _named(pattern: str, advice: str) -> AfterValidator:
-    def check(name: str) -> str:
-        if not re.fullmatch(pattern, name):
-            raise ValueError(f"{name!r} cannot be a name: {advice}")
-        return name
-
-    return AfterValidator(check)
-
-
-# A game's name goes into topics and keys; the other names go into board addresses.
-GameName = Annotated[str, _named(r"(?a)\w[\w-]{0,63}", "use up to 64 of A-Z a-z 0-9 _ -")]
-Name = Annotated[str, _named(r"[^:\x00-\x1f]{1,100}", "use up to 100 characters, without ':'")]
-Number = Annotated[float, Field(ge=-1e9, le=1e9)]
-Spread = Annotated[float, Field(ge=1e-3, le=1e6)]
-Drift = Annotated[float, Field(ge=0, le=1e6)]
-
-
-class Table(BaseModel):
-    """A TOML table. An unknown key or a value of the wrong type is a mistake."""
-
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+from .tables import Drift, GameName, Name, Number, Spread, Table
 
 
 class Elo(Table):
@@ -97,6 +72,18 @@ class Mode(Table):
     teams: Annotated[int, Field(ge=1, le=1000)] | None = None
     team_size: Annotated[int, Field(ge=1, le=1000)] | None = None
     rating: Annotated[Rating, Field(discriminator="system")] = Glicko2()
+    matchmaking: Matchmaking = Matchmaking()
+
+    @model_validator(mode="after")
+    def _can_be_matched(self) -> Self:
+        teams, team_size, short = self.teams, self.team_size or 1, self.matchmaking.start_short
+        if teams is None and (self.team_size or self.matchmaking != Matchmaking()):
+            raise ValueError("matchmaking needs `teams`")
+        if teams and teams * team_size > 1000:
+            raise ValueError("teams times team_size is above 1,000")
+        if teams and short and ((short.teams or 0) > teams or (short.team_size or 0) > team_size):
+            raise ValueError("matchmaking.start_short is larger than a full match")
+        return self
 
     @field_validator("rating", mode="before")
     @classmethod
@@ -158,6 +145,7 @@ class Rules(Table):
     regions: list[Name] = []
     seasons: Seasons | None = None
     tokens: bool = True
+    token_hours: Annotated[float, Field(gt=0, le=1e6)] = 24.0
     shards: Annotated[int, Field(ge=1, le=1024)] = 1
     modes: Annotated[dict[Name, Mode], Field(min_length=1)] = {"default": Mode()}
     boards: Annotated[dict[Name, Board], Field(min_length=1)] = {"table": Board(by="points")}
@@ -168,6 +156,16 @@ class Rules(Table):
         if len({GLOBAL, *regions}) <= len(regions):
             raise ValueError(f"name each region once, and leave out {GLOBAL!r}: every game has it")
         return regions
+
+    @property
+    def matched_modes(self) -> dict[str, Mode]:
+        return {name: mode for name, mode in self.modes.items() if mode.teams}
+
+    @model_validator(mode="after")
+    def _regions_fit_a_mask(self) -> Self:
+        if self.matched_modes and len(self.regions) > 60:
+            raise ValueError("regions: a game with matchmaking has at most 60")
+        return self
 
     @model_validator(mode="after")
     def _boards_name_modes(self) -> Self:
@@ -199,7 +197,7 @@ class Rules(Table):
 
     def recorded(self) -> str:
         """What the ledger keeps: all that shapes a ladder, with the defaults written out."""
-        elsewhere = {"shards": True, "modes": {"__all__": {"teams", "team_size"}}}
+        elsewhere = {"shards": True, "modes": {"__all__": {"teams", "team_size", "matchmaking"}}}
         return self.model_dump_json(exclude=elsewhere)
 
 

@@ -13,6 +13,7 @@ from decimal import Decimal
 ASCENDING, DESCENDING = 0, 1
 ZERO = 0x80
 LOW_BITS = 32
+ROW_UNITS = (1000, 1000, 1_000_000, 1, 1)
 
 
 def split_member(member: bytes) -> tuple[bytes, str]:
@@ -29,6 +30,15 @@ def score_of(key: bytes) -> Decimal:
     thousandths = (high << LOW_BITS) + low
     text = f"{Decimal(f'{-thousandths if key[-1] == DESCENDING else thousandths}e-3'):f}"
     return Decimal(text.rstrip("0").removesuffix("."))
+
+
+def rating_row_of(key: bytes) -> list[float]:
+    """A rating row is written like a key: each column times its `ROW_UNITS`."""
+    row, at = [], 0
+    for unit in ROW_UNITS:
+        number, at = _integer(key, at)
+        row.append(number / unit)
+    return row
 
 
 def _length(header: int) -> int:

@@ -2,20 +2,23 @@
 
 import os
 import re
+import tempfile
 import time
 import tomllib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.errors import Invalid
+from ..core.errors import Invalid, Unsafe
 from ..core.progress import Progress, silent
 from ..log.log import Log
 from ..sinks.store import Store
 
 if TYPE_CHECKING:
     from ..core.rules import Rules
+    from ..core.tokens import Keyring
 
 DEFAULT_CONFIG = Path("ladderlog.toml")
 
@@ -31,6 +34,7 @@ class Settings:
     redis: str | None = field(default=None, repr=False)  # it may hold a password
     data: Path = Path(".ladderlog")
     prefix: str = "ladderlog"
+    secret: str | None = field(default=None, repr=False)
     # Set for a rebuild, which fills the store under this prefix from the log alone.
     rebuild_prefix: str | None = None
 
@@ -43,7 +47,7 @@ class Settings:
     def given(cls, **values: str | Path | None) -> "Settings":
         """These values, else those of the `LADDERLOG_` variables, else the defaults."""
         found: dict[str, Any] = {}
-        for name in ("config", "kafka", "redis", "data", "prefix"):
+        for name in ("config", "kafka", "redis", "data", "prefix", "secret"):
             value = values.get(name)
             if value := os.environ.get(f"LADDERLOG_{name.upper()}") if value is None else value:
                 found[name] = Path(value) if name in ("config", "data") else value
@@ -85,10 +89,39 @@ class Deployment:
         is_absent = path == DEFAULT_CONFIG and not path.exists()
         return {} if is_absent or self.settings.rebuild_prefix else read_rules(path)
 
+    @property
+    def matched_games(self) -> "dict[str, Rules]":
+        return {game: rules for game, rules in self.games.items() if rules.matched_modes}
+
+    @cached_property
+    def keyring(self) -> "Keyring":
+        from ..core.tokens import Keyring
+
+        if self.settings.kafka and not self.settings.secret:
+            raise Unsafe(
+                "match tokens need LADDERLOG_SECRET, the same on every host. Make one with "
+                "`openssl rand -hex 32`, or set tokens = false"
+            )
+        return Keyring(self.settings.secret or _kept_secret(self.settings.data / "secret"))
+
     def close(self) -> None:
         for part in ("log", "store"):
             if opened := vars(self).pop(part, None):
                 opened.close()
+
+
+def _kept_secret(path: Path) -> str:
+    """Made on first use, for its owner only. Of two processes that make one, the first wins."""
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with (
+            tempfile.NamedTemporaryFile(dir=path.parent, buffering=0) as draft,
+            suppress(FileExistsError),
+        ):
+            draft.write(os.urandom(32).hex().encode())
+            os.fsync(draft.fileno())
+            path.hardlink_to(draft.name)
+    return path.read_text()
 
 
 def read_rules(path: Path) -> "dict[str, Rules]":

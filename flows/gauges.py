@@ -1,10 +1,13 @@
 """How far each flow has come in each partition that it reads."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from ..log.log import Topic, ledger, require_end
+from ..core.errors import Unsafe
+from ..log.bookmarks import REQUESTS_MARK
+from ..log.log import REQUESTS, Topic, ledger, require_end
 from .deployment import Deployment
 from .inputs import Input, inputs
 from .live import publisher_for
@@ -26,6 +29,17 @@ def gauges(deployment: Deployment, flow: str) -> list[Gauge]:
             for game in rulebook.games()
         }
         return [Gauge(t, 0, log.bounds(t)[1], one.shown_offset) for t, one in publishers.items()]
+
+    if flow == "matchmake":
+
+        def decided() -> int:
+            rulebook.bookmarks.refresh()
+            with suppress(Unsafe):  # the matchmaker starts a new topic from its beginning
+                return rulebook.bookmarks.get(REQUESTS_MARK, REQUESTS, info) or 0
+            return 0
+
+        info = log.describe(REQUESTS)
+        return [Gauge(REQUESTS, 0, log.bounds(REQUESTS)[1], decided)] if info else []
 
     def position(one: Input) -> int:
         rulebook.bookmarks.refresh()

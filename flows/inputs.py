@@ -4,7 +4,19 @@ from typing import NamedTuple
 
 from ..core.errors import Unsafe
 from ..log.bookmarks import Bookmarks, input_mark
-from ..log.log import BOOKMARKS, COMMANDS, REJECTS, RESULTS, Log, Topic, TopicInfo
+from ..log.log import (
+    BOOKMARKS,
+    COMMANDS,
+    FORECASTS,
+    MATCHES,
+    REJECTS,
+    REQUESTS,
+    RESULTS,
+    Log,
+    Topic,
+    TopicInfo,
+)
+from .deployment import Deployment
 
 TOPICS = (COMMANDS, RESULTS)
 
@@ -35,8 +47,9 @@ class Input(NamedTuple):
         return self.first if position is None else position
 
 
-def ensure_topics(log: Log) -> None:
-    log.ensure(BOOKMARKS, *TOPICS, REJECTS)
+def ensure_topics(deployment: Deployment) -> None:
+    of_matchmaking = (REQUESTS, MATCHES, FORECASTS) if deployment.matched_games else ()
+    deployment.log.ensure(BOOKMARKS, *TOPICS, REJECTS, *of_matchmaking)
 
 
 def inputs(log: Log) -> list[Input]:

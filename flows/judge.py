@@ -1,21 +1,22 @@
 """Turns each record that `validate` reads into a ledger entry or a reject."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..core.charter import CHARTER_KINDS
 from ..core.commands import checked_command
 from ..core.entries import Command, Entry, Origin
 from ..core.errors import Invalid, NotFound
+from ..core.match import Match
 from ..core.timeline import Timeline
+from ..core.tokens import vouched
 from ..log.log import RESULTS, Record
 from ..log.source import Batch
-from ..schemas.records import REJECT, RESULT, decode_command, encode_entry, to_entry
-from .deployment import now_ms
+from ..schemas.records import RESULT, decode_command, encode_entry, encode_reject, to_entry
+from .deployment import Deployment, now_ms
 from .rulebook import Rulebook
 
 MAX_ENTRY_BYTES = 900_000  # within what a broker takes by default
-MAX_REJECTED_BYTES = 3_500_000  # of a key, and of a value; the origin leads to the rest
 
 
 class Verdicts(NamedTuple):
@@ -23,16 +24,19 @@ class Verdicts(NamedTuple):
     time_ms: int
     entries: dict[str, list[Record]]  # by game
     amendments: list[tuple[str, Entry]]  # those of them that are rules or reverts
+    served: dict[str, list[str]]  # by game, the matches that a server has reported
     rejects: list[Record]
 
 
 class Judge:
-    def __init__(self, rulebook: Rulebook, topic_ids: dict[str, str]) -> None:
-        self._rulebook, self._topic_ids = rulebook, topic_ids
+    def __init__(
+        self, deployment: Deployment, rulebook: Rulebook, topic_ids: dict[str, str]
+    ) -> None:
+        self._deployment, self._rulebook, self._topic_ids = deployment, rulebook, topic_ids
         self._has_looked_for_games = False
 
     def judge(self, batch: Batch) -> Verdicts:
-        verdicts = Verdicts(batch, now_ms(), defaultdict(list), [], [])
+        verdicts = Verdicts(batch, now_ms(), defaultdict(list), [], defaultdict(list), [])
         topic, partition = batch.span.topic.name, batch.span.partition
         self._has_looked_for_games = False
         for offset, key, value in zip(*batch.records[:3], strict=True):
@@ -58,28 +62,35 @@ class Judge:
                     verdicts, checked_command(command, self._timeline(command.game)), origin
                 )
         except (Invalid, NotFound) as error:
-            key, value = (part and part[:MAX_REJECTED_BYTES] for part in (key, value))
-            reject = {"origin": origin, "reason": str(error)[:1000], "key": key, "value": value}
             verdicts.rejects.append(
-                (None, REJECT.encode(reject | {"recorded_at": verdicts.time_ms}))
+                (None, encode_reject(origin, key, value, error, verdicts.time_ms))
             )
 
     def _command(self, origin: Origin, value: bytes | None, redrive: Command | None) -> Command:
         """With an id that is the same each time that the record is read."""
         if origin["topic"] == RESULTS.name:
             result = RESULT.decode(value)
-            if self._timeline(result["game"]).latest.tokens:
-                raise Invalid(
-                    f"{result['game']} takes results from servers only with tokens = false"
-                )
+            game, match = result["game"], self._match_of(result)
             if redrive:  # with an id of its own, it counts even if the original was reverted
-                return redrive._replace(game=result["game"], kind="result", body=result["match"])
-            return Command(result["game"], "result", result["match"])
+                return redrive._replace(game=game, kind="result", body=match)
+            return Command(game, "result", match)
         command = decode_command(value)
         if command.id or command.kind == "result":
             return command
         place = self._topic_ids.get(origin["topic"]), origin["partition"], origin["offset"]
         return command._replace(id=repr(place))
+
+    def _match_of(self, result: dict[str, Any]) -> Match:
+        """The latest rules say whether a token is needed, so that no date can get round them."""
+        rules = self._timeline(result["game"]).latest
+        if not rules.tokens:
+            return result["match"]
+        if not result["token"]:
+            raise Invalid(
+                f"token: there is none, and {result['game']} does not have tokens = false"
+            )
+        claims = self._deployment.keyring.open(result["token"])
+        return vouched(claims, result["game"], result["server_id"], result["match"], rules)
 
     def _accept(self, verdicts: Verdicts, command: Command, origin: Origin) -> None:
         entry = to_entry(command, verdicts.time_ms, origin)
@@ -87,6 +98,8 @@ class Judge:
         if len(encoded) > MAX_ENTRY_BYTES:
             raise Invalid(f"the entry would be larger than {MAX_ENTRY_BYTES:,} bytes")
         verdicts.entries[command.game].append((None, encoded))
+        if origin["topic"] == RESULTS.name:
+            verdicts.served[command.game].append(command.body["match_id"])
         if entry.kind in CHARTER_KINDS:
             self._rulebook.expect(command.game, entry)
             verdicts.amendments.append((command.game, entry))

@@ -35,7 +35,7 @@ def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:
     ]
 
     def decode(batch: Batch) -> tuple[str, Decoded]:
-        offsets, _, values, end = batch.records
+        offsets, _, values, end, _ = batch.records
         game = games[batch.span.topic]
         return game.name, Decoded(game, decode_entries(offsets, values, end), batch.is_caught_up)
 

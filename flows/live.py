@@ -15,8 +15,9 @@ CHECKPOINT_SHARE = 0.005  # the most of its time that a ladder spends on saving 
 
 
 def publisher_for(deployment: Deployment, game: str, ledger_id: str) -> Publisher:
-    shards = deployment.games[game].shards if game in deployment.games else None
-    publisher = Publisher(deployment.store, game, ledger_id, shards, deployment.progress)
+    rules = deployment.games.get(game)
+    shards, modes = (rules.shards, sorted(rules.matched_modes)) if rules else (None, None)
+    publisher = Publisher(deployment.store, game, ledger_id, shards, modes, deployment.progress)
     require_end(deployment.log, ledger(game), 0, publisher.newest_offset())
     return publisher
 

@@ -12,12 +12,12 @@ from bytewax.run import cli_main
 from ..core.errors import LadderlogError, Unavailable
 from ..log.bookmarks import Bookmarks
 from ..log.guard import Guard
-from ..log.log import BOOKMARKS, Log, ledger
+from ..log.log import BOOKMARKS, MATCHES, REQUESTS, Log, ledger
 from .deployment import Deployment
 from .gauges import gauges
 from .inputs import TOPICS
 
-FLOWS = ("validate", "ladder")
+FLOWS = ("matchmake", "validate", "ladder")
 LEASE_S = 5
 
 
@@ -25,17 +25,18 @@ def try_run(deployment: Deployment, name: str, until_idle: bool) -> bool:
     """Returns False at once if another process is running the flow.
 
     With `until_idle` the flow reads what is there now. Without, it ends only by raising. The lease
-    saves work but is not needed for safety: entry ids and the store's fence make a second copy
-    harmless.
+    saves work but is not needed for safety: entry ids, the store's fence and the fenced writer
+    of `matches` make a second copy harmless.
     """
     store, holder, guard = deployment.store, secrets.token_hex(8), Guard()
     lease = _lease_name(deployment, name)
-    if not store.lease(lease, holder, LEASE_S):
-        return False
+    with suppress(*[Unavailable] * (name == "matchmake")):  # it can do without the store
+        if not store.lease(lease, holder, LEASE_S):
+            return False
 
     def renew() -> None:
         is_held = True
-        with suppress(Unavailable):  # `validate` goes on without the store
+        with suppress(Unavailable):  # a flow may be able to go on without the store
             is_held = store.lease(lease, holder, LEASE_S)
         if not is_held and not until_idle:
             raise Unavailable(f"another process has taken over {name}")
@@ -46,7 +47,7 @@ def try_run(deployment: Deployment, name: str, until_idle: bool) -> bool:
             show_offsets = _offset_shower(deployment, name)
             checks.enter_context(_each_second(guard(show_offsets)))
             if not until_idle:
-                checks.enter_context(_each_second(guard(_watcher(deployment.log))))
+                checks.enter_context(_each_second(guard(_watcher(deployment.log, name))))
             flow = import_module(f".{name}", __package__).build(deployment, guard, until_idle)
             gc.freeze()  # or each full collection would walk through Numba and Polars
             checks.callback(gc.unfreeze)
@@ -84,19 +85,24 @@ def _offset_shower(deployment: Deployment, flow: str) -> Callable[[], None]:
     return show
 
 
-def _watcher(log: Log) -> Callable[[], None]:
-    """A dataflow's inputs are fixed, so it has to start again when topics come, go or grow."""
+def _watcher(log: Log, flow: str) -> Callable[[], None]:
+    """A dataflow's inputs are fixed, so it has to start again when topics come, go or grow.
+
+    The matchmaker starts again at a change of rules too, to read them.
+    """
     bookmarks = Bookmarks(log)
 
     def look() -> list[object]:
         bookmarks.refresh()
+        if flow == "matchmake":
+            return [log.describe(REQUESTS), log.describe(MATCHES), bookmarks.under("charter/")]
         return [log.describe(topic) for topic in (*TOPICS, *map(ledger, bookmarks.games()))]
 
     at_start = look()
 
     def watch() -> None:
         if look() != at_start:
-            raise Unavailable("the topics have changed")
+            raise Unavailable("its topics or rules have changed")
 
     return watch
 

@@ -5,11 +5,13 @@ import logging
 import bytewax.operators as op
 from bytewax.dataflow import Dataflow
 
+from ..core.matchmaking.records import Request
 from ..log.bookmarks import input_mark
 from ..log.guard import Guard
-from ..log.log import REJECTS, ledger
+from ..log.log import REJECTS, REQUESTS, ledger
 from ..log.sink import Sink
 from ..log.source import LogSource, Span
+from ..schemas.matchmaking import encode_request
 from ..schemas.records import REJECT
 from .deployment import Deployment
 from .inputs import ensure_topics, inputs
@@ -18,11 +20,11 @@ from .rulebook import Rulebook
 
 logger = logging.getLogger("ladderlog")
 
-BATCH_RECORDS = 5_000
+BATCH_RECORDS = 4_000  # so that the ids of their matches fit one release
 
 
 def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:
-    ensure_topics(deployment.log)
+    ensure_topics(deployment)
     log, rulebook = deployment.log, Rulebook(deployment.log)
     partitions = inputs(log)
     infos = {one.topic: one.info for one in partitions}
@@ -35,18 +37,21 @@ def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:
         )
         for one in partitions
     ]
-    judge = Judge(rulebook, {topic.name: info.id for topic, info in infos.items()})
+    judge = Judge(deployment, rulebook, {topic.name: info.id for topic, info in infos.items()})
 
     def append(verdicts: Verdicts) -> None:
         """At least once: after a crash the batch is read again, and gets the same ids."""
         span, records, *_ = verdicts.batch
-        # 1. Append the entries and the rejects, and wait until they are stored.
+        # 1. Append the entries, seat releases and rejects, and wait until they are stored.
         for amendment in verdicts.amendments:
             rulebook.mark(*amendment)
         for game, entries in verdicts.entries.items():
             log.append(ledger(game), entries)
         for amendment in verdicts.amendments:
             rulebook.place(*amendment)
+        for game in verdicts.served.keys() & deployment.matched_games.keys():
+            release = Request(game, "release", {"match_ids": verdicts.served[game]})
+            log.append(REQUESTS, [(game.encode(), encode_request(release))])
         log.append(REJECTS, verdicts.rejects)
         if rejects := verdicts.rejects:
             logger.warning(

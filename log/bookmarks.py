@@ -10,6 +10,9 @@ def input_mark(topic: Topic, partition: int) -> str:
     return f"validate/{topic.name}/{partition}"
 
 
+REQUESTS_MARK = "matchmake/requests/0"  # for display: the matchmaker resumes from its own ticks
+
+
 def game_mark(game: str) -> str:
     """That a game's ledger has begun."""
     return f"game/{game}"

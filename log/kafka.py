@@ -13,7 +13,6 @@ from confluent_kafka import (
     ConsumerGroupTopicPartitions,
     KafkaError,
     KafkaException,
-    Message,
     Producer,
     TopicCollection,
     TopicPartition,
@@ -22,21 +21,24 @@ from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, Resourc
 
 from ..core.errors import LadderlogError, Unavailable, Unsafe
 from ..core.times import DAY_MS
-from .log import Record, Records, Topic, TopicInfo
+from .kafka_streams import DELIVERY_TIMEOUT_S, KafkaReader, KafkaWriter, deliver
+from .log import Record, Topic, TopicInfo
 
 TIMEOUT_S = 5
-DELIVERY_TIMEOUT_S = 15
 MAX_RECORD_BYTES = 8_000_000  # room for a reject, which holds a whole record of any usual size
-# Few messages are alive at a time, which keeps Python's garbage collector out of a long read.
-FETCH_MESSAGES = 500
 MARKERS_IN_A_ROW = 16  # how far back to look for a record, past those of transactions
 
 _SETTINGS = {
-    "weeks": {"cleanup.policy": "delete", "retention.ms": 28 * DAY_MS, "retention.bytes": -1},
+    **{
+        kept: {"cleanup.policy": "delete", "retention.ms": days * DAY_MS, "retention.bytes": -1}
+        for kept, days in {"days": 3, "a week": 7, "weeks": 28}.items()
+    },
     "for ever": {"cleanup.policy": "delete", "retention.ms": -1, "retention.bytes": -1},
     "compacted": {"cleanup.policy": "compact", "segment.bytes": 2**20},
 }
 _REQUIRED = {
+    "days": {"cleanup.policy": "delete"},
+    "a week": {"cleanup.policy": "delete"},
     "weeks": {},
     "for ever": _SETTINGS["for ever"],
     "compacted": {"cleanup.policy": "compact"},
@@ -116,28 +118,18 @@ class KafkaLog:
             asked[request.group_id].result()
 
     def append(self, topic: Topic, records: Iterable[Record]) -> None:
-        failures: list[KafkaError] = []  # `flush` counts a failed record as done
-
-        def note(error: KafkaError | None, _: Message) -> None:
-            if error:
-                failures.append(error)
-
-        name, producer = self._name(topic), self._producer
         with self._errors():
-            for key, value in records:
-                while len(producer) >= 50_000 and not failures:
-                    producer.poll(0.01)
-                if failures:
-                    break
-                producer.produce(name, value, key, on_delivery=note)
-            producer.flush()
-            if failures:
-                raise KafkaException(failures[0])
+            deliver(self._producer, self._name(topic), records)
 
-    def reader(self, topic: Topic, partition: int, start: int) -> "KafkaReader":
+    def sole_writer(self, topic: Topic) -> KafkaWriter:
+        name = self._name(topic)
+        settings = {"transactional.id": name, "transaction.timeout.ms": DELIVERY_TIMEOUT_S * 1000}
+        return KafkaWriter(self._new_producer(settings), name, self._errors)
+
+    def reader(self, topic: Topic, partition: int, start: int) -> KafkaReader:
         _, end = self.bounds(topic, partition)
         where = TopicPartition(self._name(topic), partition, start)
-        return KafkaReader(self._consumer(), where, end)
+        return KafkaReader(self._consumer(), where, end, topic.is_timed)
 
     def close(self) -> None:
         if "_offsets" in vars(self):
@@ -155,8 +147,12 @@ class KafkaLog:
 
     @cached_property
     def _producer(self) -> Producer:
+        return self._new_producer({})
+
+    def _new_producer(self, settings: dict[str, Any]) -> Producer:
         return Producer(
             self._settings
+            | settings
             | {
                 "enable.idempotence": True,
                 "partitioner": "murmur2_random",  # as Java's clients do
@@ -196,6 +192,8 @@ class KafkaLog:
         requests = []
         for topic in topics:
             config = shared | _SETTINGS[topic.kept]
+            if topic.is_timed:
+                config["message.timestamp.type"] = "LogAppendTime"
             if topic.name == "rejects":
                 config["max.message.bytes"] = MAX_RECORD_BYTES
             config = {key: str(value) for key, value in config.items()}
@@ -232,55 +230,11 @@ class KafkaLog:
             error: KafkaError = exception.args[0]
             if error.fatal():
                 vars(self).pop("_producer", None)
+            if error.code() in _FENCED:
+                raise Unavailable("another process has taken over as the one writer") from None
             if error.code() in _REFUSALS:
                 raise LadderlogError(f"Kafka at {self._servers} refused: {error.str()}") from None
             raise Unavailable(f"cannot reach Kafka at {self._servers}: {error.str()}") from None
-
-
-class KafkaReader:
-    def __init__(self, consumer: Consumer, where: TopicPartition, end: int) -> None:
-        self._consumer, self._where, self._end = consumer, where, end
-        self._position = where.offset
-        consumer.assign([where])
-
-    def read(self, limit: int, wait_s: float = 0) -> Records:
-        offsets: list[Any] = []
-        keys: list[bytes | None] = []
-        values: list[bytes | None] = []
-        messages = self._consumer.consume(1, wait_s)
-        while messages:
-            if any(map(Message.error, messages)):
-                messages = [message for message in messages if self._is_record(message)]
-            offsets += map(Message.offset, messages)
-            keys += map(Message.key, messages)
-            values += map(Message.value, messages)
-            if len(offsets) == limit:
-                break
-            messages = self._consumer.consume(min(FETCH_MESSAGES, limit - len(offsets)), 0)
-        if offsets:
-            self._position = max(self._position, offsets[-1] + 1)
-        return Records(offsets, keys, values, self._position)
-
-    def known_end(self) -> int:
-        return max(
-            self._end,
-            self._position,
-            self._consumer.get_watermark_offsets(self._where, cached=True)[1],
-        )
-
-    def close(self) -> None:
-        self._consumer.close()
-
-    def _is_record(self, message: Message) -> bool:
-        error = message.error()
-        if error is None:
-            return True
-        if error.code() == KafkaError._PARTITION_EOF:  # it may lie past transaction markers
-            self._position = max(self._position, message.offset() or 0)
-            return False
-        if error.code() in (KafkaError._AUTO_OFFSET_RESET, KafkaError.OFFSET_OUT_OF_RANGE):
-            raise Unsafe(f"offset {self._position} is no longer in the topic {self._where.topic}")
-        raise Unavailable(f"cannot read the topic {self._where.topic}: {error.str()}")
 
 
 _REFUSALS = (
@@ -291,6 +245,7 @@ _REFUSALS = (
     KafkaError.MSG_SIZE_TOO_LARGE,
     KafkaError._INVALID_ARG,
 )
+_FENCED = (KafkaError._FENCED, KafkaError.PRODUCER_FENCED, KafkaError.INVALID_PRODUCER_EPOCH)
 _NOT_YET_KNOWN = (
     KafkaError._UNKNOWN_PARTITION,
     KafkaError.UNKNOWN_TOPIC_OR_PART,

@@ -1,7 +1,7 @@
 """What the flows need of a log, and the topics that they keep in it."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Literal, NamedTuple, Protocol
 
@@ -14,13 +14,17 @@ Record = tuple[bytes | None, bytes | None]  # key and value
 
 class Topic(NamedTuple):
     name: str  # without the deployment's prefix
-    kept: Literal["weeks", "compacted", "for ever"]
+    kept: Literal["days", "a week", "weeks", "compacted", "for ever"]
     partitions: int = 1
+    is_timed: bool = False  # its records are read with the times at which they were appended
 
 
 RESULTS = Topic("results", "weeks", partitions=4)
 COMMANDS = Topic("commands", "weeks")
 REJECTS = Topic("rejects", "weeks")
+REQUESTS = Topic("requests", "days", is_timed=True)
+MATCHES = Topic("matches", "a week")  # longer than the requests, so that none is decided twice
+FORECASTS = Topic("forecasts", "compacted")
 BOOKMARKS = Topic("bookmarks", "compacted")
 
 
@@ -40,6 +44,7 @@ class Records(NamedTuple):
     keys: list[bytes | None]
     values: list[bytes | None]
     end: int  # where the next read starts
+    times_ms: Sequence[int] = ()  # if the topic is timed
 
 
 class Reader(Protocol):
@@ -52,6 +57,12 @@ class Reader(Protocol):
         ...
 
     def close(self) -> None: ...
+
+
+class Writer(Protocol):
+    def commit(self, records: Iterable[Record]) -> None:
+        """Readers see all or none. Raises `Unavailable` once a later writer has been opened."""
+        ...
 
 
 class Log(Protocol):
@@ -83,6 +94,10 @@ class Log(Protocol):
         """Returns once all are stored. Records with the same key keep their order."""
         ...
 
+    def sole_writer(self, topic: Topic) -> Writer:
+        """Fences the writer before it. All that one committed is in the topic when this returns."""
+        ...
+
     def reader(self, topic: Topic, partition: int, start: int) -> Reader: ...
 
     def close(self) -> None: ...
@@ -93,7 +108,8 @@ def until(records: Records, end: int) -> Records:
     if records.end <= end:
         return records
     count = bisect_left(records.offsets, end)
-    return Records(records.offsets[:count], records.keys[:count], records.values[:count], end)
+    offsets, keys, values, _, times_ms = records
+    return Records(offsets[:count], keys[:count], values[:count], end, times_ms[:count])
 
 
 def require_end(log: Log, topic: Topic, partition: int, end: int) -> None:
@@ -121,3 +137,13 @@ def value_at(log: Log, topic: Topic, offset: int) -> bytes | None:
     """Of one record of a topic that has one partition."""
     values = [value for run in scan(log, topic, 0, offset, offset + 1) for value in run.values]
     return values[0] if values else None
+
+
+def backwards(log: Log, topic: Topic, partition: int = 0) -> Iterator[tuple[int, bytes | None]]:
+    """Each record's offset and value, the newest first. There are none if there is no topic."""
+    (first, end), step = log.bounds(topic, partition) if log.describe(topic) else (0, 0), 100
+    while end > first:
+        start = max(first, end - step)
+        for run in reversed(list(scan(log, topic, partition, start, end))):
+            yield from zip(reversed(run.offsets), reversed(run.values), strict=True)
+        end, step = start, min(10 * step, RUN_RECORDS)

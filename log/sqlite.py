@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from itertools import islice
 from pathlib import Path
 
-from ..core.errors import NotFound, Unsafe
+from ..core.errors import NotFound, Unavailable, Unsafe
 from .database import Database
 from .log import Record, Records, Topic, TopicInfo
 
@@ -18,7 +18,8 @@ CREATE TABLE IF NOT EXISTS topics (
 CREATE TABLE IF NOT EXISTS records (
     topic INTEGER, offset INTEGER, appended_at INTEGER NOT NULL, key BLOB, value BLOB,
     PRIMARY KEY (topic, offset)
-) WITHOUT ROWID
+) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS writers (topic TEXT PRIMARY KEY, writer TEXT NOT NULL)
 """
 _TRANSACTION_RECORDS = 10_000  # so that a long append lets other writers in
 
@@ -64,15 +65,11 @@ class SqliteLog:
     def append(self, topic: Topic, records: Iterable[Record]) -> None:
         remaining = iter(records)
         while run := list(islice(remaining, _TRANSACTION_RECORDS)):
-            now_ms = time.time_ns() // 1_000_000
             with self._database.transaction("write") as db:
-                number, end = _find(db, self._name(topic))
-                if topic.kept == "compacted":
-                    outdated = [(number, key) for key, _ in run]
-                    db.executemany("DELETE FROM records WHERE topic = ? AND key = ?", outdated)
-                rows = [(number, at, now_ms, *record) for at, record in enumerate(run, end)]
-                db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?)", rows)
-                db.execute("UPDATE topics SET end = ? WHERE number = ?", [end + len(run), number])
+                _insert(db, self._name(topic), topic, run)
+
+    def sole_writer(self, topic: Topic) -> "SqliteWriter":
+        return SqliteWriter(self._database, self._name(topic), topic)
 
     def reader(self, topic: Topic, partition: int, start: int) -> "SqliteReader":
         return SqliteReader(self._database, self._name(topic), start, self.bounds(topic)[1])
@@ -84,6 +81,22 @@ class SqliteLog:
         return f"{self._prefix}.{topic.name}"
 
 
+class SqliteWriter:
+    def __init__(self, database: Database, name: str, topic: Topic) -> None:
+        self._database, self._topic, self._row = database, topic, (name, uuid.uuid4().hex)
+        with database.transaction("write") as db:
+            db.execute("REPLACE INTO writers VALUES (?, ?)", self._row)
+
+    def commit(self, records: Iterable[Record]) -> None:
+        records, name = list(records), self._row[0]
+        with self._database.transaction("write") as db:
+            if not db.execute(
+                "SELECT 1 FROM writers WHERE topic = ? AND writer = ?", self._row
+            ).fetchone():
+                raise Unavailable(f"another process has taken over writing to {name}")
+            _insert(db, name, self._topic, records)
+
+
 class SqliteReader:
     def __init__(self, database: Database, name: str, start: int, end: int) -> None:
         self._database, self._name, self._position, self._end = database, name, start, end
@@ -92,9 +105,9 @@ class SqliteReader:
         deadline = time.monotonic() + wait_s
         while not (rows := self._select(limit)) and time.monotonic() < deadline:
             time.sleep(0.01)
-        offsets, keys, values = ([row[column] for row in rows] for column in range(3))
+        offsets, keys, values, times_ms = ([row[column] for row in rows] for column in range(4))
         self._position = offsets[-1] + 1 if len(rows) == limit else self._end
-        return Records(offsets, keys, values, self._position)
+        return Records(offsets, keys, values, self._position, times_ms)
 
     def known_end(self) -> int:
         return self._end
@@ -108,10 +121,20 @@ class SqliteReader:
             if self._position > self._end:
                 raise Unsafe(f"offset {self._position} is no longer in the topic {self._name}")
             return db.execute(
-                "SELECT offset, key, value FROM records WHERE topic = ? AND offset >= ? "
-                "ORDER BY offset LIMIT ?",
+                "SELECT offset, key, value, appended_at FROM records WHERE topic = ? "
+                "AND offset >= ? ORDER BY offset LIMIT ?",
                 [number, self._position, limit],
             ).fetchall()
+
+
+def _insert(db: sqlite3.Connection, name: str, topic: Topic, records: list[Record]) -> None:
+    (number, end), now_ms = _find(db, name), time.time_ns() // 1_000_000
+    if topic.kept == "compacted":
+        outdated = [(number, key) for key, _ in records]
+        db.executemany("DELETE FROM records WHERE topic = ? AND key = ?", outdated)
+    rows = [(number, at, now_ms, *record) for at, record in enumerate(records, end)]
+    db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?)", rows)
+    db.execute("UPDATE topics SET end = ? WHERE number = ?", [end + len(records), number])
 
 
 def _find(db: sqlite3.Connection, name: str) -> tuple[int, int]:

@@ -2,51 +2,38 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..core.entries import Command, Kind
 from ..core.errors import Invalid
 from ..core.times import parse_time, to_ms
 from ..flows.deployment import Deployment, Settings
+from ..log.log import REQUESTS, RESULTS, Record, Topic
 from ..sinks.reader import BoardReader, Page, Rank
+from .encoding import encode_request, encode_result
 
 if TYPE_CHECKING:
     from ..core.audit.ranges import SeasonRange
+    from ..core.matchmaking.records import Decision, RequestKind
     from ..log.files.fields import FileOptions
     from ..log.files.table import Source
     from .adjust import Adjusted
     from .backfill import Backfilled, Voided
-    from .explain import PlayerStory, Revision
+    from .explain import MatchStory, PlayerStory
     from .imports import Imported, Seeded
     from .redrive import Redriven, Reject
     from .replay import Replay
     from .revert import Change, Reverted
     from .rules import RecordedEra, RulesApplied
+    from .simulate import Simulation
     from .status import Status
     from .verify import Verified
 
 Time = datetime | str
-
-
-def encode_result(game: str, match: Mapping[str, Any]) -> bytes:
-    """The value of a record on the `results` topic. Times are datetimes or milliseconds."""
-    from ..schemas.records import RESULT
-
-    with _fitting("match.avsc"):
-        return RESULT.encode({"game": game, "match": _in_ms(match)}, strict=True)
-
-
-def encode_command(game: str, kind: Kind, body: Mapping[str, Any], **more: str) -> bytes:
-    """The value of a record on the `commands` topic. `more` is `id`, `batch`, `actor`, `reason`."""
-    from ..schemas import records
-
-    with _fitting("command.avsc"):
-        return records.encode_command(Command(game, kind, _in_ms(body), **more), strict=True)
 
 
 class Ladderlog(AbstractContextManager["Ladderlog"]):
@@ -64,9 +51,13 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         redis: str | None = None,
         data: str | Path | None = None,
         prefix: str | None = None,
+        secret: str | None = None,
     ) -> None:
-        settings = Settings.given(config=config, kafka=kafka, redis=redis, data=data, prefix=prefix)
+        settings = Settings.given(
+            config=config, kafka=kafka, redis=redis, data=data, prefix=prefix, secret=secret
+        )
         self._deployment = Deployment(settings)
+        self._ensured: set[Topic] = set()
 
     def top(self, board: str, k: int | None = 10, cursor: str | None = None) -> Page:
         """The first `k` entries, or those after a cursor. All of them if `k` is None."""
@@ -80,13 +71,66 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
 
     def report(self, game: str, matches: Iterable[Mapping[str, Any]]) -> None:
         """Append to `results`, as a game server would. Returns once they are in the log."""
-        from ..log.log import RESULTS
-
         records = [
             (str(match.get("match_id")).encode(), encode_result(game, match)) for match in matches
         ]
-        self._deployment.log.ensure(RESULTS)
-        self._deployment.log.append(RESULTS, records)
+        self._append(RESULTS, records)
+
+    def request(self, game: str, kind: RequestKind, *bodies: Mapping[str, Any]) -> None:
+        """Append tickets, cancels, heartbeats or leases to `requests`."""
+        self._append(
+            REQUESTS, [(game.encode(), encode_request(game, kind, body)) for body in bodies]
+        )
+
+    def decisions(
+        self, from_offset: int | None = None, idle_s: float | None = 0
+    ) -> Iterator[tuple[int, Decision]]:
+        """Each with its offset, until none has come for `idle_s`. With None it never ends."""
+        from .tickets import follow_decisions
+
+        return follow_decisions(self._deployment, from_offset, idle_s)
+
+    def mint_token(
+        self,
+        game: str,
+        match_id: str,
+        *,
+        server_id: str,
+        mode: str,
+        teams: Sequence[Sequence[str]],
+        started_at: Time,
+        region: str = "global",
+    ) -> str:
+        """For a game that has its own matchmaker."""
+        from ..core.ids import clean_id
+        from ..core.tokens import Claims
+
+        if any(isinstance(team, str) for team in teams):
+            raise Invalid('each team is a list of players, as in [["ann"], ["bob"]]')
+        roster, ids = (
+            [list(map(clean_id, team)) for team in teams],
+            (clean_id(match_id), clean_id(server_id)),
+        )
+        return self._deployment.keyring.sign(
+            Claims(game, *ids, mode, region, _ms(started_at) or 0, roster)
+        )
+
+    def explain_ticket(self, game: str, ticket_id: str) -> dict[str, Any]:
+        from .tickets import explain_ticket
+
+        return explain_ticket(self._deployment, game, ticket_id)
+
+    def queues(self, game: str) -> dict[str, Any]:
+        from .tickets import queues
+
+        return queues(self._deployment, game)
+
+    def simulate(
+        self, game: str, tickets: str | Path, *, rules: str | Path | None = None
+    ) -> Simulation:
+        from .simulate import simulate
+
+        return simulate(self._deployment, game, Path(tickets), Path(rules) if rules else None)
 
     def import_results(
         self, game: str, rows: Any, *, skip_bad: bool = False, wait: bool = True, **options: Any
@@ -251,7 +295,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
 
         return rebuild(self._deployment, to_redis, to_prefix)
 
-    def explain_match(self, game: str, match_id: str) -> list[Revision]:
+    def explain_match(self, game: str, match_id: str) -> MatchStory:
         from .explain import explain_match
 
         return explain_match(self._deployment, game, match_id)
@@ -287,23 +331,17 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
 
         run_until_idle(self._deployment)
 
+    def _append(self, topic: Topic, records: Iterable[Record]) -> None:
+        if topic not in self._ensured:
+            self._deployment.log.ensure(topic)
+            self._ensured.add(topic)
+        self._deployment.log.append(topic, records)
+
     def close(self) -> None:
         self._deployment.close()
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-@contextmanager
-def _fitting(schema: str) -> Iterator[None]:
-    try:
-        yield
-    except (ValueError, TypeError, OverflowError, AttributeError, KeyError) as error:
-        raise Invalid(f"it does not fit {schema}: {error}") from None
-
-
-def _in_ms(record: Mapping[str, Any]) -> dict[str, Any]:
-    return {k: to_ms(v) if isinstance(v, datetime) else v for k, v in record.items()}
 
 
 def _ms(time: Time | None) -> int | None:

@@ -18,6 +18,7 @@ from .prepare import current_ladder
 from .preview import try_out
 from .redrive import origin_text
 from .send import single
+from .tickets import making_of
 
 Rows = list[dict[str, Any]]
 OF_A_PLAYER = (
@@ -48,6 +49,12 @@ class Revision(NamedTuple):
     players: Rows  # with the ratings that this revision gives, or would give if it stood
 
 
+class MatchStory(NamedTuple):
+    match_id: str
+    making: dict[str, Any] | None  # the matchmaker's decision, for as long as that is kept
+    revisions: list[Revision]
+
+
 class PlayerStory(NamedTuple):
     player_id: str
     ratings: Rows  # by mode
@@ -55,12 +62,13 @@ class PlayerStory(NamedTuple):
     adjustments: Rows
 
 
-def explain_match(deployment: Deployment, game: str, match_id: str) -> list[Revision]:
+def explain_match(deployment: Deployment, game: str, match_id: str) -> MatchStory:
     ladder, match_id = current_ladder(deployment, game), checked_id("match", match_id)
     reports = sorted(ladder.reports([match_id]))
-    if not reports:
+    making = making_of(deployment, game, match_id)
+    if not reports and not making:
         raise NotFound(f"{game} has no match {match_id!r}")
-    states = _states(ladder, match_id, reports)
+    states = _states(ladder, match_id, reports) if reports else []
     revisions = []
     for number, (report, state) in enumerate(zip(reports, states, strict=True), 1):
         entry, match = (
@@ -85,7 +93,7 @@ def explain_match(deployment: Deployment, game: str, match_id: str) -> list[Revi
                 players=[] if is_void else _as_if_it_stood(game, ladder, match),
             )
         )
-    return revisions
+    return MatchStory(match_id, making, revisions)
 
 
 def explain_player(deployment: Deployment, game: str, player_id: str) -> PlayerStory:

@@ -48,15 +48,17 @@ def no_rules(deployment: Deployment) -> NotFound:
     return NotFound(f"there are no rules in {path}; `ladderlog init` writes some")
 
 
-def prepare(deployment: Deployment, games: Iterable[str]) -> Rulebook:
+def prepare(deployment: Deployment, games: Iterable[str], needs_store: bool = True) -> Rulebook:
     """Check the store and the log, create topics, and begin the ledgers of new games."""
-    deployment.store.check()
-    ensure_topics(deployment.log)
+    if needs_store:
+        deployment.store.check()
+    ensure_topics(deployment)
     rulebook = Rulebook(deployment.log)
     for game in games:
         if game not in rulebook.games() and game in deployment.games:
             rulebook.begin(game, deployment.games[game])
-        publisher_for(deployment, game, rulebook.ledger_id(game))  # refuses another log's store
+        if needs_store:
+            publisher_for(deployment, game, rulebook.ledger_id(game))  # refuses another log's store
     return rulebook
 
 

@@ -10,7 +10,7 @@ from ..core.errors import Invalid, NotFound
 from ..core.times import to_text
 from ..flows.deployment import Deployment
 from ..flows.judge import MAX_ENTRY_BYTES
-from ..log.log import REJECTS, RESULTS, Topic, scan
+from ..log.log import REJECTS, REQUESTS, RESULTS, Topic, scan
 from ..schemas.records import REJECT, RESULT, decode_command
 from .prepare import ledger_end, prepare
 from .ranges import Bounds
@@ -60,7 +60,7 @@ def redrive(
         commands = []
         for record in run:
             owner, origin = _game_of(record), tuple(record["origin"].values())
-            if game not in (None, owner) or origin in sent:
+            if game not in (None, owner) or origin in sent or origin[0] == REQUESTS.name:
                 continue
             if len(record["key"] or b"") + len(record["value"] or b"") > MAX_ENTRY_BYTES:
                 too_large += 1

@@ -24,6 +24,8 @@ def run_for_ever(
     set_up_logging: Callable[[], None],
 ) -> None:
     names = _prepared(deployment, names, accept_loss)
+    if "matchmake" in names and any(rules.tokens for rules in deployment.matched_games.values()):
+        _ = deployment.keyring  # so that a missing secret is named now, and not at the first match
     deployment.close()
     supervise(deployment.settings, names, set_up_logging)
 
@@ -33,9 +35,14 @@ def _prepared(deployment: Deployment, names: Sequence[str], accept_loss: bool) -
         raise Invalid(f"there is no flow {unknown[0]!r}; the flows are {', '.join(FLOWS)}")
     for game in deployment.games:
         timeline_of(deployment, game)
-    rulebook = prepare(deployment, deployment.games)
+    if "matchmake" in names and not deployment.matched_games:
+        raise Invalid(
+            f"no mode in {deployment.settings.config} has `teams`, so none has matchmaking"
+        )
+    rulebook = prepare(deployment, deployment.games, needs_store=set(names) != {"matchmake"})
     if not rulebook.games():
         raise no_rules(deployment)
     if accept_loss:
         inputs.accept_loss(deployment.log, rulebook.bookmarks)
-    return [name for name in FLOWS if name in names or not names]
+    wanted = names or [name for name in FLOWS if name != "matchmake" or deployment.matched_games]
+    return [name for name in FLOWS if name in wanted]

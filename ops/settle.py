@@ -14,7 +14,9 @@ logger = logging.getLogger("ladderlog")
 QUIET_S = 10
 
 
-def settle(deployment: Deployment, names: Sequence[str] = FLOWS, always_run: bool = False) -> None:
+def settle(
+    deployment: Deployment, names: Sequence[str] = ("validate", "ladder"), always_run: bool = False
+) -> None:
     """Take the named flows, in order, to where their inputs end now.
 
     With `always_run`, a flow that no one is running is run even if it has nothing to read.

@@ -24,8 +24,9 @@ _GAME = """\
 {regions}
 # Seasons are "month" or "year" in a time zone. Without this there is one season, "all".
 {seasons}
-# With false, results on the results topic are taken on trust. Imports work either way.
-tokens = false
+# Results on the results topic need their match's token. With false they are taken on trust.
+# Imports work either way.
+tokens = true
 # How many sorted sets each board is split into.
 shards = 1
 """
@@ -33,6 +34,9 @@ _MODE = """
 [games.{game}.modes.{mode}]
 # elo, glicko2, trueskill, openskill or none. For teams and large lobbies, prefer openskill.
 rating = {{ system = "{system}" }}
+# These turn on matchmaking.
+# teams = 2
+# team_size = 1
 """
 _FIRST_BOARD = """
 # The first board is the default. `by` is points, score (a sum), best, latest or rating, and

@@ -7,6 +7,7 @@ from ..core.audit.recheck import recheck
 from ..core.audit.view import View
 from ..core.errors import Unavailable
 from ..core.ladder.ladder import Ladder
+from ..core.ladder.published import Published
 from ..flows.deployment import Deployment
 from ..flows.fold import advance, checkpoints, replayed
 from ..flows.live import publisher_for
@@ -61,8 +62,9 @@ def _differences(
         catalog, shown = publisher.catalog(), publisher.shown_offset()
         if catalog is None:
             return [Difference(None, None, f"the store has no ladder for {game}")]
-        advance(deployment, game, ladder, shown).boards.forget_changes()
-        found = list(compare(deployment.store, catalog.layout, ladder))
+        content = Published(advance(deployment, game, ladder, shown), catalog.rated_modes)
+        content.forget_changes()
+        found = list(compare(deployment.store, catalog.layout, content))
         if catalog.outlines != ladder.timeline.outlines:
             found.insert(
                 0, Difference(None, None, "the store has other seasons or boards than the rules")
@@ -80,7 +82,7 @@ def _differences(
             )
             moved = {
                 (name(catalog.layout, board), player.decode())
-                for board, players, _ in ladder.boards.changes()
+                for board, players, _ in Published(ladder, catalog.rated_modes).changes()
                 for player in players
             }
             return [one for one in found if one[:2] not in moved]

@@ -23,7 +23,8 @@ def schema(name: str, defined: set[str] | None = None) -> Any:
         if isinstance(node, dict):
             defined.add(node.get("name", ""))
             return {
-                k: expand(v) if k in ("type", "items", "fields") else v for k, v in node.items()
+                k: expand(v) if k in ("type", "items", "values", "fields") else v
+                for k, v in node.items()
             }
         return schema(node.lower(), defined) if node[0].isupper() and node not in defined else node
 

@@ -8,6 +8,8 @@ from .codec import Codec
 MATCH, RESULT, REJECT, BOOKMARK = map(Codec, ("match", "result", "reject", "bookmark"))
 COMMAND, ENTRY = Codec("command"), Codec("entry")
 
+MAX_REJECTED_BYTES = 3_500_000  # of a key, and of a value; the origin leads to the rest
+
 _BRANCHES = {kind: f"ladderlog.{kind.title()}" for kind in get_args(Kind)}
 _BRANCHES["result"] = "ladderlog.Match"
 _KINDS = {branch: kind for kind, branch in _BRANCHES.items()}
@@ -47,6 +49,14 @@ def encode_entry(entry: Entry) -> bytes:
 
 def decode_entry(value: bytes | None) -> Entry:
     return Entry(**_from_record(ENTRY.decode(value)))
+
+
+def encode_reject(
+    origin: Origin, key: bytes | None, value: bytes | None, error: Exception, time_ms: int
+) -> bytes:
+    key, value = (part and part[:MAX_REJECTED_BYTES] for part in (key, value))
+    reject = {"origin": origin, "reason": str(error)[:1000], "key": key, "value": value}
+    return REJECT.encode(reject | {"recorded_at": time_ms})
 
 
 def _to_record(item: Command | Entry) -> dict[str, Any]:

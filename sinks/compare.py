@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..core.address import BoardId
-from ..core.ladder.ladder import Ladder
+from ..core.ladder.published import Published
 from ..core.sortkey import score_of, split_member
 from .publisher import by_shard
 from .store import Layout, Store
@@ -17,19 +17,24 @@ class Difference(NamedTuple):
     problem: str
 
 
-def compare(store: Store, layout: Layout, ladder: Ladder) -> Iterator[Difference]:
-    for board in sorted({*store.boards(layout), *ladder.boards.ids()}):
+def compare(store: Store, layout: Layout, content: Published) -> Iterator[Difference]:
+    for board in sorted({*store.boards(layout), *content.ids()}):
         expected: defaultdict[int, dict[bytes, bytes]] = defaultdict(dict)
-        for shard, (_, players, keys) in by_shard(layout, ladder.boards.standings(board)):
+        for shard, (_, players, keys) in by_shard(layout, content.standings(board)):
             expected[shard].update(zip(players, keys, strict=True))
         for shard in range(layout.shards):
-            problems = _problems(expected[shard], *store.dump(layout, shard, board))
+            members, keys = store.dump(layout, shard, board)
+            if board.is_ranked:
+                problems = _problems(expected[shard], members, keys)
+            else:
+                wrong = {player for player, _ in keys.items() ^ expected[shard].items()}
+                problems = dict.fromkeys(wrong, "the rating row differs")
             for player, problem in sorted(problems.items()):
                 yield Difference(name(layout, board), player.decode(errors="replace"), problem)
 
 
 def name(layout: Layout, board: BoardId) -> str:
-    return f"{layout.game}:{board}"
+    return f"{layout.game}:{board}" if board.is_ranked else f"ratings of {board.name}"
 
 
 def _problems(

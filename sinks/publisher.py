@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from ..core.errors import Unavailable, Unsafe
 from ..core.ladder.ladder import Ladder
+from ..core.ladder.published import Published
 from ..core.progress import Progress, silent
 from .stamp import code_stamp
 from .store import Catalog, Change, Layout, Store, Write, offset_of
@@ -28,12 +29,14 @@ class Publisher:
         game: str,
         ledger_id: str,
         shards: int | None,
+        rated_modes: list[str] | None = None,
         progress: Progress = silent,
     ) -> None:
-        """With `shards` None, the game keeps the number that it has in the store."""
+        """With `shards` None, the game keeps its shards and rated modes as the store has them."""
         self._store, self._game, self._ledger_id, self._progress = store, game, ledger_id, progress
         catalog = self.catalog()
         self._shards = shards or (catalog.layout.shards if catalog else 1)
+        self._rated_modes = catalog.rated_modes if catalog and not shards else rated_modes
         self._base: int | None = None  # the offset at which the ladder last forgot its changes
 
     def stored_offset(self) -> int | None:
@@ -59,17 +62,19 @@ class Publisher:
 
     def start_from(self, ladder: Ladder) -> None:
         """Declare that the store equals this ladder, if it shows the same offset."""
-        ladder.boards.forget_changes()
+        Published(ladder, self._rated_modes).forget_changes()
         self._base = ladder.offset
 
     def publish(self, ladder: Ladder) -> None:
         """With nothing new to publish, this checks that the store is still whole."""
+        content = Published(ladder, self._rated_modes)
         catalog, stored, newest = self._look()
         if stored != ladder.offset and newest <= ladder.offset:
             layout = catalog.layout if catalog and stored and stored == self._base else None
-            if not (layout and self._is_small(ladder) and self._update(layout, ladder)):
-                self._refill(ladder)
-        self.start_from(ladder)
+            if not (layout and _is_small(content) and self._update(layout, content, ladder.offset)):
+                self._refill(ladder, content)
+        content.forget_changes()
+        self._base = ladder.offset
 
     def catalog(self) -> Catalog | None:
         catalog = self._store.catalog(self._game)
@@ -87,19 +92,15 @@ class Publisher:
             return None, None, 0
         versions = set(self._store.versions(catalog.layout))
         newest = max((offset_of(version) for version in versions if version), default=0)
-        fits = (catalog.layout.shards, catalog.code) == (self._shards, code_stamp())
+        wanted = self._shards, self._rated_modes, code_stamp()
+        fits = (catalog.layout.shards, catalog.rated_modes, catalog.code) == wanted
         return catalog, newest if fits and versions == {str(newest)} else None, newest
 
-    def _is_small(self, ladder: Ladder) -> bool:
-        changes = ladder.boards.change_count()
-        is_few = changes <= STEP_ENTRIES or changes <= REFILL_SHARE * ladder.boards.size()
-        return is_few and not ladder.boards.is_reshaped
-
-    def _update(self, layout: Layout, ladder: Ladder) -> bool:
+    def _update(self, layout: Layout, content: Published, offset: int) -> bool:
         """Write the changes in steps. Only a shard's last step moves its offset."""
         steps: list[list[list[Change]]] = [[[]] for _ in range(layout.shards)]
         room = [STEP_ENTRIES] * layout.shards
-        for shard, (board, players, keys) in by_shard(layout, ladder.boards.changes()):
+        for shard, (board, players, keys) in by_shard(layout, content.changes()):
             while players:
                 if not room[shard]:
                     steps[shard].append([])
@@ -110,13 +111,13 @@ class Publisher:
         writes, token = [], secrets.token_hex(4)
         for shard, its_steps in enumerate(steps):
             partway = [f"{self._base}+{token}.{step}" for step in range(1, len(its_steps))]
-            versions = pairwise([str(self._base), *partway, str(ladder.offset)])
+            versions = pairwise([str(self._base), *partway, str(offset)])
             writes += [
                 Write(shard, *pair, step) for pair, step in zip(versions, its_steps, strict=True)
             ]
         return self._store.write(layout, writes)
 
-    def _refill(self, ladder: Ladder) -> None:
+    def _refill(self, ladder: Ladder, content: Published) -> None:
         store, layout = self._store, Layout(self._game, secrets.token_hex(6), self._shards)
         shards, filling = range(layout.shards), "0+filling"
         # 1. Claim the next generation, and make room for it.
@@ -125,26 +126,33 @@ class Publisher:
         store.sweep(self._game)
         # 2. Fill it. A shard that is flushed meanwhile loses its version, and so fails the seal.
         store.write(layout, [Write(shard, "", filling) for shard in shards])
-        store.fill(layout, by_shard(layout, self._everything(ladder)))
+        store.fill(layout, by_shard(layout, self._everything(content)))
         is_sealed = store.write(
             layout, [Write(shard, filling, str(ladder.offset)) for shard in shards]
         )
         # 3. Switch readers to it, unless a newer ladder has been published meanwhile.
         if self._look()[2] > ladder.offset:
             return
-        catalog = Catalog(layout, ladder.timeline.outlines, self._ledger_id, code_stamp())
+        catalog = Catalog(
+            layout, ladder.timeline.outlines, self._rated_modes, self._ledger_id, code_stamp()
+        )
         if not (is_sealed and store.switch(catalog)):
             raise Unavailable(f"the store was flushed or taken over while {self._game} was written")
         store.sweep(self._game)
 
-    def _everything(self, ladder: Ladder) -> Iterator[Change]:
-        boards, done = ladder.boards, 0
-        total = boards.size()
-        for board in boards.ids():
-            for standings in boards.standings(board):
+    def _everything(self, content: Published) -> Iterator[Change]:
+        done, total = 0, content.size()
+        for board in content.ids():
+            for standings in content.standings(board):
                 yield standings
                 done += len(standings.players)
                 self._progress(f"publishing {self._game}", done, total)
+
+
+def _is_small(content: Published) -> bool:
+    changes = content.change_count()
+    is_few = changes <= STEP_ENTRIES or changes <= REFILL_SHARE * content.size()
+    return is_few and not content.is_reshaped
 
 
 def by_shard(layout: Layout, changes: Iterable[Change]) -> Iterator[tuple[int, Change]]:

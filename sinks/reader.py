@@ -3,7 +3,7 @@
 import base64
 import time
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from heapq import merge
 from typing import NamedTuple, TypeVar
@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 from ..core.address import Address, BoardId
 from ..core.errors import Invalid, NotFound, Unavailable
 from ..core.ids import clean_id
-from ..core.sortkey import score_of, split_member
+from ..core.sortkey import rating_row_of, score_of, split_member
 from .store import Layout, Store, offset_of
 
 T = TypeVar("T")
@@ -78,6 +78,18 @@ class BoardReader:
             raise Invalid(f"n must be between 0 and {MAX_NEIGHBORS:,}")
         return self._read(board, lambda view: view.neighbors(clean_id(player_id), n))
 
+    def ratings(self, game: str, mode: str, player_ids: Sequence[str]) -> list[list[float] | None]:
+        """Each player's rating row, if they have one. The mode must be one that has matchmaking."""
+        players = [player_id.encode(errors="replace") for player_id in player_ids]
+        for _ in range(ATTEMPTS):
+            catalog = self._store.catalog(game)
+            if catalog is None or not (catalog.rated_modes is None or mode in catalog.rated_modes):
+                break
+            keys = self._store.keys(catalog.layout, BoardId.of_ratings(mode), players)
+            if all(keys) or all(self._store.versions(catalog.layout)):
+                return [rating_row_of(key) if key else None for key in keys]
+        raise Unavailable(f"the store has no ratings for {game}'s {mode}; `ladderlog run` fills it")
+
     def _read(self, board: str, read: Callable[["_View"], T]) -> T:
         address = Address.parse(board)
         for _ in range(ATTEMPTS):
@@ -126,7 +138,7 @@ class _View:
         return self._page(window)
 
     def _key(self, player_id: str) -> bytes:
-        key = self._store.key(self._layout, self._board, player_id.encode(errors="replace"))
+        (key,) = self._store.keys(self._layout, self._board, [player_id.encode(errors="replace")])
         if key is None:
             self._window(b"", 0, 0)  # raises if it is the whole shard that is gone
             raise NotFound(f"{player_id!r} is not on {self._name}")

@@ -4,9 +4,11 @@ A shard of a board is a sorted set whose members all have score 0, and so sort b
 a hash from player to sort key. All the keys of a shard share one hash tag.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import resources
+from itertools import chain
 from operator import add
 from typing import Any
 
@@ -115,10 +117,16 @@ class RedisStore:
             ("UNLINK", key) for key in sorted(dead, key=lambda key: not key.endswith(b"}:version"))
         )
 
-    def key(self, layout: Layout, board: BoardId, player: bytes) -> bytes | None:
-        _, keys = self._board_keys(layout, layout.shard_of(player), board)
-        with self._errors():
-            return self._redis.hget(keys, player)
+    def keys(self, layout: Layout, board: BoardId, players: Sequence[bytes]) -> list[bytes | None]:
+        by_shard = defaultdict(list)
+        for player in players:
+            by_shard[layout.shard_of(player)].append(player)
+        replies = self._pipe(
+            ("HMGET", self._board_keys(layout, shard, board)[1], *its)
+            for shard, its in by_shard.items()
+        )
+        found = dict(zip(chain(*by_shard.values()), chain(*replies), strict=True))
+        return [found[player] for player in players]
 
     def slices(
         self, layout: Layout, board: BoardId, point: bytes, before: int, after: int
@@ -170,7 +178,7 @@ class RedisStore:
         keys, arguments = [self._version_key(layout, write.shard)], [write.base, write.version]
         for board, players, sort_keys in write.changes:
             keys += self._board_keys(layout, write.shard, board)
-            arguments += [len(players), *_interleaved(players, sort_keys)]
+            arguments += [int(board.is_ranked), len(players), *_interleaved(players, sort_keys)]
         return "EVAL", _WRITE, len(keys), *keys, *arguments
 
     def _fill_commands(
@@ -181,8 +189,9 @@ class RedisStore:
         for start in range(0, len(all_players), COMMAND_MEMBERS):
             players = all_players[start : start + COMMAND_MEMBERS]
             keys = all_keys[start : start + COMMAND_MEMBERS]
-            members = list(map(add, keys, players))
-            yield "ZADD", members_key, *_interleaved([b"0"] * len(members), members)
+            if board.is_ranked:
+                members = list(map(add, keys, players))
+                yield "ZADD", members_key, *_interleaved([b"0"] * len(members), members)
             yield "HSET", keys_key, *_interleaved(players, keys)
 
     def _pipe(self, commands: Iterable[tuple[Any, ...]]) -> list[Any]:

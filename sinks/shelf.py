@@ -15,9 +15,9 @@ from filelock import FileLock, Timeout
 
 from ..core.errors import Unavailable
 
-WRITES_BEHIND = 4
+READS_AHEAD = WRITES_BEHIND = 4
 
-_writer = ThreadPoolExecutor(1, "shelf")
+_reader, _writer = ThreadPoolExecutor(1, "shelf"), ThreadPoolExecutor(1, "shelf")
 
 
 class ParquetFile:
@@ -53,7 +53,15 @@ class ParquetFile:
         except (OSError, pl.exceptions.PolarsError) as error:
             raise Unavailable(f"cannot write {self._path}: {error}") from None
 
+    def read_ahead(self, columns: Sequence[str] | None) -> None:
+        wanted = self._path, columns and tuple(columns)
+        self._shelf.ahead.append((wanted, _reader.submit(self._read, columns)))
+
     def read(self, columns: Sequence[str] | None) -> pl.DataFrame:
+        early = dict(self._shelf.ahead).get((self._path, columns and tuple(columns)))
+        return early.result() if early else self._read(columns)
+
+    def _read(self, columns: Sequence[str] | None) -> pl.DataFrame:
         try:
             frame = pl.read_parquet(
                 self.path, columns=list(columns) if columns else None, glob=False
@@ -74,6 +82,7 @@ class ParquetShelf:
         lock = _lock(self.folder)
         lock.acquire()
         self.folder.mkdir()
+        self.ahead: deque[tuple[object, Future[pl.DataFrame]]] = deque(maxlen=READS_AHEAD)
         self.trash: deque[Path] = deque()
         self._writes: deque[Future[None]] = deque()
         self._copies: dict[int, ParquetFile] = {}  # of frames that are in memory too, by identity

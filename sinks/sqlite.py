@@ -89,10 +89,11 @@ class SqliteStore:
             db.executemany("DELETE FROM shards WHERE generation = ?", dead)
             db.executemany("DELETE FROM entries WHERE generation = ?", dead)
 
-    def key(self, layout: Layout, board: BoardId, player: bytes) -> bytes | None:
+    def keys(self, layout: Layout, board: BoardId, players: Sequence[bytes]) -> list[bytes | None]:
+        query, where = f"SELECT member {_PLAYER}", (layout.generation, str(board))
         with self._database.transaction("read") as db:
-            member = _one(db, f"SELECT member {_PLAYER}", layout.generation, str(board), player)
-        return member and member.removesuffix(player)
+            members = [_one(db, query, *where, player) for player in players]
+        return [one and one.removesuffix(who) for who, one in zip(players, members, strict=True)]
 
     def slices(
         self, layout: Layout, board: BoardId, point: bytes, before: int, after: int

@@ -26,6 +26,7 @@ class Layout(NamedTuple):
 class Catalog(NamedTuple):
     layout: Layout
     outlines: list[Outline]
+    rated_modes: list[str] | None  # whose rating rows it holds; None for all
     ledger_id: str
     code: str  # the stamp of the code that filled it
 
@@ -94,7 +95,9 @@ class Store(Protocol):
         """Drop the generations that are neither live nor claimed."""
         ...
 
-    def key(self, layout: Layout, board: BoardId, player: bytes) -> bytes | None: ...
+    def keys(
+        self, layout: Layout, board: BoardId, players: Sequence[bytes]
+    ) -> list[bytes | None]: ...
 
     def slices(
         self, layout: Layout, board: BoardId, point: bytes, before: int, after: int

@@ -15,6 +15,7 @@ from support.deployment import Site, eventually, server
 def no_settings_from_outside(monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.startswith("LADDERLOG_")]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("LADDERLOG_SECRET", "only for tests")
     monkeypatch.chdir(tmp_path)
 
 

@@ -75,3 +75,11 @@ def test_it_installs_and_works_outside_the_checkout(tmp_path, source):
     call(venv / "bin" / "ladderlog", "import", "league", "results.csv")
     table = call(venv / "bin" / "ladderlog", "top", "league:2026:global").stdout
     assert table.splitlines()[2].split() == ["1", "Río", "Claro", "21"]
+
+
+def test_the_example_prints_its_table():
+    table = call(ROOT / "dev", "example").stdout.splitlines()
+    assert (table[0], table[2].split()[-1]) == (
+        "league:2026:global:table: 6 ranked, at offset 32",
+        "21",
+    )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Floats, grown
+from ..arrays import Bools, Floats, Ints, grown
 from ..ratings import repair
 from ..ratings.rate import carry_all, new_room
 from ..ratings.row import NO_ROW, ROW, Settings, settings_for
@@ -37,6 +37,8 @@ class Ratings:
         self.mode = mode
         self.eras = eras
         self.rows: Floats = np.zeros((0, len(ROW)))  # by player
+        self.touched: Bools = np.zeros(0, np.bool_)  # those whose row may have changed lately
+        self.published: Ints = np.zeros(0, np.int64)  # a hash of each row as it was published
 
     def rates(self, plays: Columns) -> Bools:
         """Which participations are a matter for these ratings, if they count."""
@@ -75,6 +77,7 @@ class Repair:
 
     def __init__(self, ratings: Ratings, players: int) -> None:
         ratings.rows = grown(ratings.rows, players, NO_ROW)
+        ratings.touched = grown(ratings.touched, players)
         self._ratings = ratings
         self._state = np.zeros(players, np.int8)
         self._changed = np.zeros(players, np.bool_)
@@ -101,6 +104,9 @@ class Repair:
                 settings, stretch, part.start, part.stop, rows, self._changed, redone, room
             )
             self._horizon_ms = max(self._horizon_ms, horizon_ms)
+
+    def end(self) -> None:
+        self._ratings.touched[: len(self._changed)] |= self._changed
 
     def _stretch(self, plays: Columns) -> repair.Stretch:
         columns = (plays[name] for name in repair.Stretch._fields[1:])

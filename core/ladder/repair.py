@@ -9,6 +9,8 @@ from .history import History
 from .ratings import Ratings, Repair
 from .segment import SEED_COLUMNS, Columns, Segment, read
 
+_FACTS = "head", "ended_at", "player", "side", "rank", "left", "ratable", "mode"
+
 
 def repair(history: History, ratings: list[Ratings], boards: Boards, players: int) -> None:
     """From the earliest changed match forward, redo the matches that have a changed player.
@@ -32,7 +34,12 @@ def repair(history: History, ratings: list[Ratings], boards: Boards, players: in
         segment = history.segments[at]
         due = [one for one in repairs if segment.is_pending or one.reaches(segment)]
         if due or segment.is_pending:
+            for following in history.segments[at + 1 : at + 2]:
+                following.read_ahead(_FACTS)
             _redo(history, at, due, boards)
+
+    for one in repairs:
+        one.end()
 
     # 3. Count again, from history, the players who had a match removed.
     return boards.recount(history)
@@ -42,6 +49,7 @@ def unwind(history: History, ratings: list[Ratings], time_ms: int) -> None:
     """Take ratings back to a time, so that the next repair adds all later matches anew."""
     for one in ratings:
         one.rows = one.as_of(history, time_ms)
+        one.touched.fill(True)
     for at, segment in enumerate(history.segments):
         if segment.last_ms >= time_ms:
             is_earlier = segment.column("ended_at") < time_ms
@@ -71,8 +79,7 @@ def _redo(history: History, at: int, repairs: list[Repair], boards: Boards) -> N
 
 def _load(segment: Segment) -> Columns:
     """The segment's columns, with its ratings as copies that a repair can write to."""
-    facts = "head", "ended_at", "player", "side", "rank", "left", "ratable", "mode"
-    plays, state = segment.columns(*facts), read(segment.state)
+    plays, state = segment.columns(*_FACTS), read(segment.state)
     plays["counts"], plays["counted"] = state["counts"].to_numpy(), state["counted"].to_numpy()
     plays["before"] = np.stack([state[name].to_numpy() for name in ROW])
     seeds = [plays[name] for name in SEED_COLUMNS] if segment.has_seeds else np.empty((1, 0))

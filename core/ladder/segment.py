@@ -20,6 +20,9 @@ class Shelved(Protocol):
 
     def read(self, columns: Sequence[str] | None) -> pl.DataFrame: ...
 
+    def read_ahead(self, columns: Sequence[str] | None) -> None:
+        """A hint that `read` will soon be called so."""
+
 
 class Shelf(Protocol):
     def put(self, frame: pl.DataFrame) -> Shelved: ...
@@ -92,6 +95,12 @@ class Segment:
         ]
         found = {column.name: column for part in parts for column in part}
         return pl.DataFrame([found[name] for name in columns])
+
+    def read_ahead(self, facts: Sequence[str]) -> None:
+        """Of these facts, and the whole state."""
+        for block, columns in ((self.facts, facts), (self.state, None)):
+            if not isinstance(block, pl.DataFrame):
+                block.read_ahead(columns)
 
     def column(self, name: str) -> pl.Series:
         return read(self.state if name in STATE else self.facts, [name]).to_series()

@@ -5,6 +5,7 @@ import math
 from ..arrays import Floats, Ints
 from ..compiled import inner_kernel, kernel
 from .glicko2 import SCALE, age
+from .rate import carry
 from .row import ELO, GLICKO2, TRUESKILL, Settings
 from .sides import SIZE, TOTAL, VARIANCE, share, sum_sides
 
@@ -66,3 +67,27 @@ def score_forecasts(
         if decided:
             totals[DECIDED] += 1
             totals[RIGHT] += right / decided
+
+
+@kernel
+def team_odds(settings: Settings, sums: Floats, ends: Ints, odds: Floats) -> None:
+    """Each side's chance to come first in its match, from its odds against the first side."""
+    start = 0
+    for end in ends:
+        total = 0.0
+        for one in range(start, end):
+            p = min(max(chance(settings, sums, one, start), 1e-9), 1 - 1e-9)
+            odds[one] = p / (1 - p)
+            total += odds[one]
+        for one in range(start, end):
+            odds[one] /= total
+        start = end
+
+
+@kernel
+def as_of_now(settings: Settings, rows: Floats, time_ms: int) -> None:
+    """Make rows those with which their players would start a match now."""
+    for i in range(len(rows)):
+        carry(settings, rows, i, time_ms)
+        if settings.system == GLICKO2:
+            age(settings, rows, i, time_ms)

@@ -74,18 +74,17 @@ def read_table(path: Source, encoding: str | None, expected: set[str]) -> Table:
     """A CSV file's header is the early line that holds the most `expected` simplified names."""
     if isinstance(path, Frame):
         return _from_frame(path, path.rows.lazy())
-    suffix, encoding = path.suffix.lower(), encoding or "utf-8-sig"
+    suffix = path.suffix.lower()
     if suffix in (".xlsx", ".xls", ".ods", ".zip", ".gz"):
         raise Invalid(f"{path}: cannot read {suffix} files; use CSV, JSON Lines, Parquet or Avro")
     with _errors(path):
-        if path.stat().st_size > MAX_BYTES:
-            raise Invalid(f"{path} is larger than {MAX_BYTES // 10**9} GB; split it")
+        _require_small(path)
         if suffix in (".parquet", ".pq"):
             table = _from_frame(path, pl.scan_parquet(path, glob=False))
         elif suffix == ".avro":
             table = _avro(path)
         elif suffix in (".jsonl", ".ndjson", ".json"):
-            table = _json_lines(_lines(path, encoding))
+            table = _from_records(json_records(path, encoding), "line")
         else:
             table = _csv(_lines(path, encoding), expected)
     if not table.columns:
@@ -93,8 +92,13 @@ def read_table(path: Source, encoding: str | None, expected: set[str]) -> Table:
     return table._replace(rows=_guarded(path, table.rows))
 
 
-def _lines(path: Path, encoding: str) -> Iterator[str]:
-    with path.open(encoding=encoding, newline="") as file:
+def _require_small(path: Path) -> None:
+    if path.stat().st_size > MAX_BYTES:
+        raise Invalid(f"{path} is larger than {MAX_BYTES // 10**9} GB; split it")
+
+
+def _lines(path: Path, encoding: str | None) -> Iterator[str]:
+    with path.open(encoding=encoding or "utf-8-sig", newline="") as file:
         yield from file
 
 
@@ -140,7 +144,7 @@ def _swallows_rows(cells: list[str], delimiter: str, width: int) -> bool:
     )
 
 
-def _json_lines(lines: Iterator[str]) -> Table:
+def json_records(path: Path, encoding: str | None) -> list[tuple[int, dict[str, Any] | Invalid]]:
     def parse(line: str) -> dict[str, Any] | Invalid:
         if line.lstrip().startswith("["):
             raise ValueError("it holds a JSON array; write one object on each line")
@@ -150,8 +154,15 @@ def _json_lines(lines: Iterator[str]) -> Table:
             return Invalid(f"it is not a JSON object on one line: {getattr(error, 'msg', error)}")
         return record if isinstance(record, dict) else Invalid("it is not a JSON object")
 
-    numbered = ((at, parse(line)) for at, line in enumerate(lines, 1) if line.strip())
-    return _from_records(list(islice(numbered, MAX_ROWS + 1)), "line")
+    with _errors(path):
+        _require_small(path)
+        lines = enumerate(_lines(path, encoding), 1)
+        records = list(
+            islice(((at, parse(text)) for at, text in lines if text.strip()), MAX_ROWS + 1)
+        )
+    if len(records) > MAX_ROWS:
+        raise _too_long(path)
+    return records
 
 
 def _avro(path: Path) -> Table:

@@ -169,7 +169,7 @@ def test_explain_tells_each_revision_of_a_match_and_a_players_history(site):
         ("replay chess", "unknown game 'chess'"),
         ("explain arena --match 9", "no match '9'"),
         ("explain arena --player eve", "no player 'eve'"),
-        ("explain arena", "either --match or --player"),
+        ("explain arena", "one of --match, --player"),
         ("revert arena --reason r", "say what to revert"),
         ("revert arena --offset 6 --reason r", "offset 6 is out of range"),
         ("revert arena --offset 0 --reason r", "the first rules"),

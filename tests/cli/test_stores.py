@@ -25,7 +25,7 @@ def differences(site):
 
 def test_verify_names_each_difference_and_repair_mends_them(site):
     table, layout = begin(site).table(MARCH), site.store.catalog("arena").layout
-    key = site.store.key(layout, TABLE, b"ann")
+    (key,) = site.store.keys(layout, TABLE, [b"ann"])
     changes = [
         (TABLE, [b"ann", b"bob", b"cy"], [b"", key, key]),
         (TABLE._replace(season="1999-01"), [b"eve"], [key]),

@@ -5,9 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from ladderlog import Unsafe
+from ladderlog import Unavailable, Unsafe
 from ladderlog.log.bookmarks import Bookmarks
-from ladderlog.log.log import BOOKMARKS, RESULTS, ledger, scan
+from ladderlog.log.log import BOOKMARKS, MATCHES, RESULTS, backwards, ledger, scan
+from support.deployment import eventually
 
 TOPIC = ledger("arena")
 
@@ -51,11 +52,11 @@ def test_a_scan_keeps_to_its_range(log):
 def test_a_reader_keeps_to_its_limit_and_follows_appends(log):
     log.append(TOPIC, numbered(0, 1))
     with closing(log.reader(TOPIC, 0, 0)) as reader:
-        assert reader.read(1, wait_s=10)[2:] == ([b"0"], 1)
-        assert reader.read(5, wait_s=10)[2:] == ([b"1"], 2)
-        assert reader.read(5, wait_s=0.2)[2:] == ([], 2)
+        assert reader.read(1, wait_s=10)[2:4] == ([b"0"], 1)
+        assert reader.read(5, wait_s=10)[2:4] == ([b"1"], 2)
+        assert reader.read(5, wait_s=0.2)[2:4] == ([], 2)
         log.append(TOPIC, numbered(2))
-        assert reader.read(5, wait_s=10)[2:] == ([b"2"], 3)
+        assert reader.read(5, wait_s=10)[2:4] == ([b"2"], 3)
         assert reader.known_end() == 3
 
 
@@ -88,6 +89,18 @@ def test_offsets_and_times_lead_to_each_other(log):
         3,
     ]
     assert log.time_before(TOPIC, 0, 0) is None
+
+
+def test_a_later_writer_fences_the_one_before_it(log):
+    log.ensure(MATCHES)
+    first = log.sole_writer(MATCHES)
+    first.commit(numbered(0, 1))
+    second = log.sole_writer(MATCHES)
+    assert values(log, *log.bounds(MATCHES), MATCHES) == [b"0", b"1"]
+    with pytest.raises(Unavailable, match="taken over"):
+        first.commit(numbered(2))
+    second.commit(numbered(3))
+    eventually(lambda: [value for _, value in backwards(log, MATCHES)] == [b"3", b"1", b"0"])
 
 
 def test_prefixes_do_not_mix(log, site, new_site):

@@ -26,14 +26,14 @@ def whole(store, layout=LAYOUT):
 
 
 def catalog(layout):
-    return Catalog(layout, Timeline.of(rules()).outlines, "ledger", "code")
+    return Catalog(layout, Timeline.of(rules()).outlines, None, "ledger", "code")
 
 
 def test_a_write_sets_moves_and_removes_players(store):
     assert store.write(LAYOUT, [write("", "1", a=b"3", b=b"2", c=b"1")])
     assert store.write(LAYOUT, [write("1", "2", a=b"0", b=b"", nobody=b"")])
     assert whole(store) == Slice("2", 2, 0, [b"0a", b"1c"])
-    assert [store.key(LAYOUT, BOARD, name) for name in (b"a", b"b")] == [b"0", None]
+    assert store.keys(LAYOUT, BOARD, [b"a", b"b"]) == [b"0", None]
 
 
 @pytest.mark.parametrize("base", ["", "1", "3"], ids=["resend", "stale writer", "lost write"])

@@ -62,6 +62,9 @@ class MemoryShelf:
         def read(self, columns):
             return self._frame.select(columns or self._frame.columns)
 
+        def read_ahead(self, columns):
+            pass
+
     def put(self, frame):
         return self.Item(frame)
 

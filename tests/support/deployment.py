@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import closing, redirect_stderr, redirect_stdout
 from decimal import Decimal
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -92,6 +93,10 @@ class Site:
     def api(self):
         return closing(Ladderlog(**self.given))
 
+    @cached_property
+    def client(self):
+        return Ladderlog(**self.given)
+
     def write(self, name, text):
         (self.folder / name).write_bytes(text.encode() if isinstance(text, str) else text)
         return self.folder / name
@@ -150,3 +155,4 @@ class Site:
             process.terminate()
             process.wait()
         self.deployment.close()
+        self.client.close()

@@ -1,0 +1,78 @@
+"""`demo`."""
+
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from ..core.errors import NotFound, Unavailable
+from .app import app
+from .output import Style, note
+from .reads import show_page
+
+if TYPE_CHECKING:
+    from ..ops.client import Ladderlog
+    from ..ops.demo import World
+
+START_WITHIN_S = 120
+
+
+@app.command("demo")
+def demo(seconds: Annotated[float, Option(min=1, help="How long the players play.")] = 10) -> None:
+    """Watch made-up players queue, play and climb, then see a wrong score corrected."""
+    from ..ops.demo import World, deployed
+
+    note("Starting the flows. The first time, they compile for some 20 seconds.")
+    with deployed() as (ladderlog, _):
+        world = World(ladderlog)
+        print(f"1. {len(world.skills)} players queue, get servers, and play.\n")
+        _play(ladderlog, world, seconds)
+        _correct(ladderlog, world)
+
+
+def _play(ladderlog: "Ladderlog", world: "World", seconds: float) -> None:
+    from rich.live import Live
+    from rich.table import Table
+
+    from ..ops.demo import BOARD
+
+    began, is_ranked = time.monotonic(), False
+    with Live(transient=True) as live:
+        while not is_ranked or time.monotonic() < began + seconds:
+            world.step()
+            table = Table(
+                "rank", "player", "rating", title=f"{len(world.results)} matches", box=None
+            )
+            with suppress(NotFound):
+                for entry in ladderlog.top(BOARD).entries:
+                    table.add_row(*map(str, entry))
+            if table.row_count and not is_ranked:
+                began, is_ranked = time.monotonic(), True
+            if not is_ranked and time.monotonic() > began + START_WITHIN_S:
+                raise Unavailable("the flows did not start")
+            live.update(table)
+            time.sleep(0.1)
+    ladderlog.run_until_idle()
+    show_page(Style.table, ladderlog.top(BOARD, 5))
+
+
+def _correct(ladderlog: "Ladderlog", world: "World") -> None:
+    from ..ops.demo import BOARD, GAME
+
+    leader = ladderlog.top(BOARD, 1).entries[0].player_id
+    story = ladderlog.explain_player(GAME, leader)
+    win = next(one for one in story.matches if one["outcome"] == "win")
+    print(f"\n2. A server got it wrong: in match {win['match_id']},", end=" ")
+    print(f"{leader} scored 0, not {win['score']:.0f}.")
+    truth = {"match_id": [win["match_id"]], "player_id": [leader], "score": [0]}
+    impact = ladderlog.backfill(GAME, truth, patch=True, reason="Demo", dry_run=True).impact
+    ladderlog.backfill(GAME, truth, patch=True, reason="Demo")
+    moved = impact and impact.ratings_moved
+    print(f"   Correcting it moves {moved} ratings: opponents of opponents too.\n")
+    show_page(Style.table, ladderlog.top(BOARD, 5))
+    proof = ladderlog.verify(GAME)
+    if not proof.ok:
+        raise Unavailable(f"a replay differs from the live ladder: {proof.differences[0]}")
+    print(f"\n3. A replay of all {len(world.results)} matches from the log", end=" ")
+    print(f"gives the same ladder: {proof.digest}")

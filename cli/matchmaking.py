@@ -1,0 +1,91 @@
+"""`simulate` and `queues`, and how the story of a ticket is printed."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from ..core.errors import Invalid
+from ..flows.deployment import Deployment
+from . import options as shared
+from .app import command
+from .output import Format, Style, print_section, show
+
+
+@command("simulate")
+def simulate(
+    deployment: Deployment,
+    game: shared.Game,
+    tickets: Annotated[Path | None, Option(metavar="FILE", help="JSON Lines of tickets.")] = None,
+    rate: Annotated[float | None, Option(help="Made-up tickets a second.")] = None,
+    recorded: Annotated[bool, Option("--recorded", help="The requests in the log.")] = False,
+    rules: Annotated[Path | None, Option(metavar="FILE", help="[default: the rules file]")] = None,
+    mode: Annotated[str | None, Option(help="For --rate. [default: the only one]")] = None,
+    seconds: Annotated[float, Option(help="For --rate: how long tickets come.")] = 300,
+    seed: Annotated[int, Option(help="For --rate.")] = 0,
+    since: shared.Since = None,
+    until: shared.Until = None,
+    match_seconds: Annotated[
+        float, Option(min=0, help="How long a match holds a file's servers.")
+    ] = 600,
+    encoding: shared.Encoding = None,
+    style: Format = Style.table,
+) -> None:
+    """Run the matchmaker on a virtual clock, and sum up waits and fairness."""
+    from ..core.matchmaking.simulation import Summary
+    from ..ops.ranges import Bounds
+    from ..ops.simulate import Crowd, simulate
+
+    if [tickets is not None, rate is not None, recorded].count(True) != 1:
+        raise Invalid("give one of --tickets FILE, --rate N and --recorded")
+    if (since or until) and not recorded:
+        raise Invalid("--since and --until are for --recorded")
+    times = Bounds(None, None, shared.time_ms("--since", since), shared.time_ms("--until", until))
+    source = tickets or (times if rate is None else Crowd(rate, seconds, mode, seed))
+    done = simulate(deployment, game, source, rules, match_seconds, encoding)
+    show(style, done, Summary._fields, done.summary)
+    if style is Style.table:
+        refused = [one for one in done.decisions if one["state"] == "refused"]
+        rows = [{"ticket_id": one["tickets"][0], "reason": one["reason"]} for one in refused[:20]]
+        print_section(f"Refused: {len(refused):,}", rows)
+
+
+@command("queues")
+def queues(deployment: Deployment, game: shared.Game, style: Format = Style.table) -> None:
+    """Print each queue with its demand forecast, and the servers."""
+    from ..ops.tickets import queues
+
+    found = queues(deployment, game)
+    columns = (
+        "mode region waiting arriving_per_min seats_wanted seats_free median_wait_s p95_wait_s"
+    )
+    title = f"{game} at {found['at']}; seats are wanted within {found['horizon_s']} s"
+    show(style, found, columns.split(), found["queues"], title)
+    if style is Style.table:
+        print_section("Servers", found["servers"])
+
+
+def show_story(style: Style, story: dict[str, Any]) -> None:
+    """Of a ticket, or of the making of a match."""
+    facts = [
+        {"fact": name, "value": _text(value)}
+        for name, value in story.items()
+        if name not in ("tickets", "teams") and value not in (None, [])
+    ]
+    show(style, story, ["fact", "value"], facts)
+    if style is Style.table:
+        players = [
+            {name: _rounded(one[name]) for name in ("team", "ticket_id", "wait_s", "window")}
+            | {name: _rounded(value) for name, value in member.items()}
+            for one in story.get("tickets", ())
+            for member in one["members"]
+        ]
+        print_section("Players", sorted(players, key=lambda one: one["team"]))
+
+
+def _rounded(value: Any) -> Any:
+    return round(value, 3) if isinstance(value, float) else value
+
+
+def _text(value: Any) -> str:
+    return ", ".join(map(_text, value)) if isinstance(value, list) else str(_rounded(value))

@@ -1,0 +1,48 @@
+"""How fast players come to a queue, and how long they then wait."""
+
+import math
+from collections import deque
+from statistics import median
+
+HORIZON_S = 300
+_FAST_S, _SLOW_S = 60, 300
+
+
+class Demand:
+    """For one mode and region. The trend is the gap between a quick and a slow moving average."""
+
+    def __init__(self, time_ms: int) -> None:
+        self.arrived = 0  # players, since `advance`
+        self._began_ms = self._time_ms = time_ms
+        self._counts = {_FAST_S: 0.0, _SLOW_S: 0.0}  # of arrivals, each fading with that time
+
+    def advance(self, now_ms: int) -> None:
+        passed_s = max(now_ms - self._time_ms, 0) / 1000
+        for fade_s, count in self._counts.items():
+            self._counts[fade_s] = count * math.exp(-passed_s / fade_s) + self.arrived
+        self.arrived, self._time_ms = 0, max(now_ms, self._time_ms)
+
+    def per_s(self, fade_s: int = _FAST_S) -> float:
+        age_s = max((self._time_ms - self._began_ms) / 1000, 10)
+        return self._counts[fade_s] / (fade_s * -math.expm1(-age_s / fade_s))
+
+    def expected(self) -> float:
+        """The players who will come within the horizon, if the trend holds."""
+        slope = (self.per_s() - self.per_s(_SLOW_S)) / (_SLOW_S - _FAST_S)
+        return max(self.per_s() + slope * (_FAST_S + HORIZON_S / 2), 0) * HORIZON_S
+
+
+class Waits:
+    """The latest matched tickets of one mode."""
+
+    def __init__(self) -> None:
+        self.seen: deque[tuple[int, float, float]] = deque(maxlen=1000)  # size, rating, wait
+
+    def more_s(self, size: int, rating: float, waited_s: float) -> float | None:
+        """How much longer the most similar tickets waited, of those that waited this long."""
+        longer = [
+            (abs(other - rating), wait_s)
+            for its, other, wait_s in self.seen
+            if its == size and wait_s > waited_s
+        ]
+        return median(wait_s for _, wait_s in sorted(longer)[:25]) - waited_s if longer else None

@@ -1,0 +1,102 @@
+"""A game's servers and their seats."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from ..address import GLOBAL
+from ..errors import Invalid
+from ..match import checked_id
+from ..rules import Rules
+from .records import Lease, Request
+
+MAX_LEASE_S = 600
+
+
+class Server(NamedTuple):
+    lease: Lease
+    renewed_ms: int
+    request: int  # the offset of its lease
+
+
+class Reservation(NamedTuple):
+    server_id: str
+    seats: int
+    made_ms: int
+
+
+class Fleet:
+    """A reservation outlasts its server's lease, so a server that comes back is not overbooked."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.servers: dict[str, Server] = {}
+        self.reserved = Counter[str]()  # seats, by server
+        self._rules = rules
+        self._reservations: defaultdict[str, dict[str, Reservation]] = defaultdict(dict)  # by mode
+
+    def renew(self, request: Request) -> None:
+        """Raises `Invalid`."""
+        lease: Lease = request.body
+        lease["server_id"], lease["region"] = (
+            checked_id("server_id", lease["server_id"]),
+            lease["region"] or GLOBAL,
+        )
+        if lease["region"] not in (GLOBAL, *self._rules.regions):
+            raise Invalid(f"unknown region {lease['region'][:100]!r}")
+        if unknown := [mode for mode in lease["modes"] if mode not in self._rules.modes]:
+            raise Invalid(f"unknown mode {unknown[0][:100]!r}")
+        if min(lease["capacity"], lease["load"]) < 0 or not 0 <= lease["seconds"] <= MAX_LEASE_S:
+            raise Invalid(f"capacity and load are at least 0, and a lease is 0 to {MAX_LEASE_S} s")
+        if len(lease["address"] or "") > 1000:
+            raise Invalid("address: it is longer than 1,000 characters")
+        self.servers[lease["server_id"]] = Server(lease, request.time_ms, request.offset)
+
+    def free(self, lease: Lease) -> int:
+        return max(lease["capacity"] - lease["load"] - self.reserved[lease["server_id"]], 0)
+
+    def with_room(self, mode: str, seats: int) -> dict[str, list[Lease]]:
+        """By region, the fullest last. Those are taken first, so that others can be shut down."""
+        found = defaultdict(list)
+        for lease in sorted(
+            (server.lease for server in self.servers.values()), key=self.free, reverse=True
+        ):
+            if (
+                lease["healthy"]
+                and self.free(lease) >= seats
+                and mode in (lease["modes"] or [mode])
+            ):
+                found[lease["region"]].append(lease)
+        return dict(found)
+
+    def reserve(self, mode: str, match_id: str, reservation: Reservation) -> None:
+        self._reservations[mode][match_id] = reservation
+        self.reserved[reservation.server_id] += reservation.seats
+
+    def release(self, match_id: str) -> bool:
+        for reservations in self._reservations.values():
+            if reservation := reservations.pop(match_id, None):
+                self.reserved[reservation.server_id] -= reservation.seats
+                if not self.reserved[reservation.server_id]:
+                    del self.reserved[reservation.server_id]
+                return True
+        return False
+
+    def expire(self, now_ms: int) -> list[str]:
+        """Drop lapsed leases. Returns the matches whose seats have timed out, and are now free."""
+        self.servers = {
+            name: one
+            for name, one in self.servers.items()
+            if one.renewed_ms + one.lease["seconds"] * 1000 > now_ms
+        }
+        overdue = []
+        for name, reservations in self._reservations.items():
+            mode = self._rules.modes.get(name)
+            timeout_ms = mode.matchmaking.seat_timeout_s * 1000 if mode else 3_600_000
+            for match_id, reservation in reservations.items():
+                if reservation.made_ms + timeout_ms > now_ms:
+                    break
+                overdue.append(match_id)
+        return list(filter(self.release, overdue))
+
+    def oldest_ms(self) -> list[int]:
+        """When the oldest reservation of each mode was made."""
+        return [next(iter(made.values())).made_ms for made in self._reservations.values() if made]

@@ -1,0 +1,71 @@
+"""The tickets of one pass, as the kernels take them, and what the kernels find."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints
+from ..compiled import inner_kernel
+
+
+class Pool(NamedTuple):
+    """By slot, which is the order of arrival.
+
+    Tickets may meet if their bands overlap, they span at most `cap`, they reach a region in
+    common, and no two of them clash.
+    """
+
+    rating: Floats
+    low: Floats
+    high: Floats
+    wait_s: Floats
+    size: Ints
+    reach: Ints
+    may_clash: Bools
+    clashes: Ints  # sorted; each is the lower slot times 2^32, plus the higher
+    cap: float
+
+
+class Groups(NamedTuple):
+    """Matches: the slots of each one's tickets, and the team of each ticket."""
+
+    slots: Ints
+    teams: Ints
+    ends: Ints  # of each match, in those two
+
+    @classmethod
+    def room_for(cls, tickets: int) -> "Groups":
+        return cls(*np.empty((3, tickets), np.int64))
+
+    def first(self, count: int) -> "Groups":
+        end = self.ends[count - 1] if count else 0
+        return Groups(self.slots[:end], self.teams[:end], self.ends[:count])
+
+    @property
+    def starts(self) -> Ints:
+        return np.append(0, self.ends)[:-1]
+
+    @classmethod
+    def joined(cls, parts: list["Groups"]) -> "Groups":
+        shifts = np.cumsum([0, *(len(part.slots) for part in parts)])
+        shifted = [
+            part._replace(ends=part.ends + at) for part, at in zip(parts, shifts, strict=False)
+        ]
+        return cls(*map(np.concatenate, zip(cls.room_for(0), *shifted, strict=True)))
+
+    def picked(self, matches: Ints) -> "Groups":
+        starts, counts = self.starts[matches], (self.ends - self.starts)[matches]
+        ends = np.cumsum(counts)
+        rows = np.repeat(starts - (ends - counts), counts) + np.arange(counts.sum())
+        return Groups(self.slots[rows], self.teams[rows], ends)
+
+
+@inner_kernel
+def clash(pool: Pool, one: int, other: int) -> bool:
+    if not (pool.may_clash[one] and pool.may_clash[other]):
+        return False
+    key, start, end = (min(one, other) << 32) + max(one, other), 0, len(pool.clashes)
+    while start < end:
+        middle = (start + end) // 2
+        start, end = (middle + 1, end) if pool.clashes[middle] < key else (start, middle)
+    return start < len(pool.clashes) and pool.clashes[start] == key

@@ -1,0 +1,131 @@
+"""A ticket as the matchmaker keeps it, and the checks that admit one."""
+
+import math
+from typing import NamedTuple
+
+from ..address import GLOBAL
+from ..errors import Invalid
+from ..match import checked_id
+from .policy import Policy
+from .records import Member, Source, TicketRequest
+
+MAX_BLOCKED = 1000
+MAX_RATING = 1e9
+NO_PINGS: dict[str, float] = {}
+
+
+class Player(NamedTuple):
+    id: str
+    rating: float
+    uncertainty: float
+    source: Source
+    pings: dict[str, float]
+    blocked: tuple[str, ...]
+
+
+class Ticket:
+    """Its numbers are in its queue's arrays, at `slot`."""
+
+    __slots__ = ("heard_ms", "id", "mode", "party_id", "players", "slot")
+
+    def __init__(
+        self, ticket_id: str, mode: str, party_id: str | None, players: tuple[Player, ...]
+    ) -> None:
+        self.id, self.mode, self.party_id, self.players = ticket_id, mode, party_id, players
+        self.slot = 0
+        self.heard_ms: dict[str, int] | None = None  # for a party, once any of it has been heard
+
+
+def admitted(request: TicketRequest, policy: Policy) -> tuple[Ticket, int, int]:
+    """The ticket, the region that it queues in, and the mask of those that it may play in.
+
+    Raises `Invalid` if it is malformed, or could never be matched.
+    """
+    size = len(request["members"])
+    if not 0 < size <= policy.team_size:
+        raise Invalid(f"a party of {size} does not fit a team of {policy.team_size}")
+    players = tuple([_player(member, policy) for member in request["members"]])
+    if size > 1:
+        _check_party(players, request["fill"], policy)
+    region = _region(request["region"], players, policy)
+    reach = _reach(region, players, policy)
+    if not reach:
+        raise Invalid(f"no region is within {policy.rules.max_ping_ms:g} ms of every member")
+    party_id = request["party_id"] and checked_id("party_id", request["party_id"])
+    ticket = Ticket(checked_id("ticket_id", request["ticket_id"]), policy.mode, party_id, players)
+    return ticket, policy.regions.index(region), reach
+
+
+def ping(player: Player, region: str, queued_in: str, policy: Policy) -> float:
+    """Where none is given, a player just reaches the region of their queue, and no other."""
+    if region in player.pings:
+        return player.pings[region]
+    is_assumed = region == queued_in or (queued_in == GLOBAL and not player.pings)
+    return policy.rules.max_ping_ms if is_assumed else math.inf
+
+
+def _player(member: Member, policy: Policy) -> Player:
+    rating, uncertainty, source = member["rating"], member["uncertainty"], member.get("source")
+    if rating is None:
+        rating, uncertainty = policy.ratings.value, policy.ratings.uncertainty
+        source = source or "starting"
+    if not abs(rating) <= MAX_RATING:  # NaN fails this too
+        raise Invalid(f"rating: {rating} is not a number between -10^9 and 10^9")
+    if uncertainty and not 0 <= uncertainty <= MAX_RATING:
+        raise Invalid(f"uncertainty: {uncertainty} is not a number between 0 and 10^9")
+    for region, ping_ms in member["pings"].items():
+        _require_region(region, policy)
+        if not 0 <= ping_ms < math.inf:
+            raise Invalid(f"pings: {ping_ms} is not a number of milliseconds")
+    if len(member["blocked"]) > MAX_BLOCKED:
+        raise Invalid(f"blocked: a player may block at most {MAX_BLOCKED:,}")
+    return Player(
+        checked_id("player_id", member["player_id"]),
+        rating,
+        uncertainty or 0.0,
+        source or "request",
+        member["pings"] or NO_PINGS,
+        tuple([checked_id("blocked", other) for other in member["blocked"]]),
+    )
+
+
+def _check_party(players: tuple[Player, ...], fill: bool, policy: Policy) -> None:
+    ids = [player.id for player in players]
+    if len(set(ids)) < len(ids):
+        raise Invalid(f"{max(ids, key=ids.count)!r} is in the party twice")
+    may_mix = fill or policy.rules.merge_parties_after_s is not None
+    if not may_mix and not policy.can_play_unmixed(len(ids)):
+        raise Invalid(
+            f"parties of {len(ids)} alone can never make teams of {policy.team_size}; set fill"
+        )
+
+
+def _region(region: str | None, players: tuple[Player, ...], policy: Policy) -> str:
+    """A ticket that names none queues where its worst ping is lowest."""
+    if region:
+        return _require_region(region, policy)
+    if not any(player.pings for player in players):
+        return GLOBAL
+    named = policy.regions[1:] or policy.regions
+    return min(named, key=lambda one: max(ping(p, one, GLOBAL, policy) for p in players))
+
+
+def _require_region(region: str, policy: Policy) -> str:
+    if region not in policy.regions:
+        raise Invalid(
+            f"unknown region {region[:100]!r}; the rules have {', '.join(policy.regions)}"
+        )
+    return region
+
+
+def _reach(queued_in: str, players: tuple[Player, ...], policy: Policy) -> int:
+    everywhere = (1 << len(policy.regions)) - 1
+    if policy.rules.casual:
+        return everywhere
+    if not any(player.pings for player in players):
+        return everywhere if queued_in == GLOBAL else 1 << policy.regions.index(queued_in)
+    return sum(
+        1 << bit
+        for bit, region in enumerate(policy.regions)
+        if all(ping(p, region, queued_in, policy) <= policy.rules.max_ping_ms for p in players)
+    )

@@ -1,0 +1,106 @@
+"""The live matchmaker: what it has read, and what it has to commit."""
+
+import gc
+import logging
+from bisect import bisect_left
+from typing import NamedTuple
+
+from ..core.entries import Origin
+from ..core.errors import Invalid
+from ..core.matchmaking.outlook import outlook
+from ..core.matchmaking.records import Request
+from ..core.matchmaking.zone import Zone
+from ..log.bookmarks import REQUESTS_MARK, Bookmarks
+from ..log.log import FORECASTS, MATCHES, REJECTS, REQUESTS, Record, Records
+from ..schemas.matchmaking import OUTLOOK, decode_request, encode_decision
+from ..schemas.records import encode_reject
+from .deployment import Deployment, now_ms
+from .lookup import Lookup
+from .recall import recall
+
+logger = logging.getLogger("ladderlog")
+
+FORECAST_EVERY_MS = 5_000
+
+
+class Commit(NamedTuple):
+    decisions: list[Record]
+    rejects: list[Record]
+    forecasts: list[Record]
+    read: int
+
+
+class Desk:
+    def __init__(self, deployment: Deployment, is_read_only: bool = False) -> None:
+        self._log = log = deployment.log
+        # 1. Fence the matchmaker before this one. 2. Only then read what it committed.
+        self._writer = None if is_read_only else log.sole_writer(MATCHES)
+        self.zone = Zone(deployment.matched_games, lambda claims: deployment.keyring.sign(claims))
+        self._lookup, self._bookmarks = Lookup(deployment), Bookmarks(log)
+        self.read, self.time_ms = recall(log, self.zone, self._lookup)
+        info = log.describe(REQUESTS)
+        assert info is not None
+        self._info, self._committed, self._forecast_ms = info, self.read, 0
+        self._rejects: list[Record] = []
+
+    def receive(self, records: Records) -> None:
+        requests: list[Request] = []
+        for at, record in enumerate(
+            zip(records.values, records.offsets, records.times_ms, strict=True)
+        ):
+            try:
+                requests.append(decode_request(*record))
+            except Invalid as error:
+                self._reject(records, at, error)
+        self._lookup.fill(requests)
+        for request in requests:
+            try:
+                self.zone.receive(request)
+            except Invalid as error:
+                self._reject(records, bisect_left(records.offsets, request.offset), error)
+        self.read, self.time_ms = records.end, max([self.time_ms, *records.times_ms])
+
+    def catch_up(self) -> Commit:
+        """In a long backlog: end what ran out meanwhile, but match no one ahead of a cancel."""
+        self.time_ms += 1
+        for matchmaker in self.zone.matchmakers.values():
+            matchmaker.expire(self.time_ms)
+        return self._commit([])
+
+    def tick(self, began_ms: int) -> Commit:
+        self.time_ms, forecasts = max(began_ms, self.time_ms + 1), []
+        for matchmaker in self.zone.matchmakers.values():
+            matchmaker.tick(self.time_ms)
+            if self.time_ms >= self._forecast_ms:
+                forecasts.append(
+                    (matchmaker.game.encode(), OUTLOOK.encode(outlook(matchmaker, self.time_ms)))
+                )
+        if forecasts:
+            self._forecast_ms = self.time_ms + FORECAST_EVERY_MS
+        gc.collect(1)
+        gc.freeze()  # or a full collection would walk through every ticket, and miss ticks
+        return self._commit(forecasts)
+
+    def write(self, commit: Commit) -> None:
+        """If it raises, this desk is ahead of the log, and must not be used again."""
+        assert self._writer is not None
+        self._log.append(REJECTS, commit.rejects)
+        if commit.decisions:
+            self._writer.commit(commit.decisions)
+            self._bookmarks.set(REQUESTS_MARK, self._info, commit.read)
+        self._log.append(FORECASTS, commit.forecasts)
+
+    def _commit(self, forecasts: list[Record]) -> Commit:
+        is_news = self.zone.pending() or self.read > self._committed
+        decisions = self.zone.take(self._info.id, self.read, self.time_ms) if is_news else []
+        rejects, self._rejects, self._committed = self._rejects, [], self.read
+        records: list[Record] = [(one.game.encode(), encode_decision(one)) for one in decisions]
+        return Commit(records, rejects, forecasts, self.read)
+
+    def _reject(self, records: Records, at: int, error: Invalid) -> None:
+        if not self._rejects:
+            logger.warning("a request went to rejects: %s", error)
+        origin = Origin(topic=REQUESTS.name, partition=0, offset=records.offsets[at])
+        self._rejects.append(
+            (None, encode_reject(origin, records.keys[at], records.values[at], error, now_ms()))
+        )

@@ -1,0 +1,98 @@
+"""Finds the ratings of the players on new tickets, and never keeps a tick waiting for long."""
+
+import logging
+from collections import defaultdict
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+
+from ..core.errors import LadderlogError
+from ..core.ids import clean_id
+from ..core.ladder.ratings import rated_eras
+from ..core.matchmaking.memory import Recent
+from ..core.matchmaking.records import Member, Request
+from ..core.ratings.odds import as_of_now
+from ..core.ratings.row import NO_ROW, UNCERTAINTY, VALUE, Settings
+from ..core.timeline import Timeline
+from ..core.times import DAY_MS
+from ..sinks.reader import BoardReader
+from .deployment import Deployment, now_ms
+from .rulebook import Rulebook
+
+logger = logging.getLogger("ladderlog")
+
+PATIENCE_S, PATIENCE_A_PLAYER_S = 0.25, 50e-6
+LAST_KNOWN_PLAYERS = 500_000  # of a mode
+
+
+class Lookup:
+    def __init__(self, deployment: Deployment) -> None:
+        rulebook = Rulebook(deployment.log)
+        self._reader = BoardReader(deployment.store)
+        self._settings: dict[tuple[str, str | None], tuple[str, Settings]] = {}
+        for game, rules in deployment.matched_games.items():
+            timeline = rulebook.timeline(game) if game in rulebook.games() else Timeline.of(rules)
+            for mode in rules.matched_modes:
+                if (eras := rated_eras(timeline, mode)) and eras[-1].end_ms == timeline.eras[
+                    -1
+                ].end_ms:
+                    self._settings[game, mode] = mode, eras[-1].settings
+                    if len(rules.matched_modes) == 1:
+                        self._settings[game, None] = self._settings[game, mode]
+        self._known = defaultdict(
+            lambda: Recent[tuple[float, float]](7 * DAY_MS, LAST_KNOWN_PLAYERS)
+        )
+        self._asker = ThreadPoolExecutor(1, "lookup")
+        self._asked: Future[list[list[float] | None]] | None = None
+        self._is_down = False
+
+    def fill(self, requests: list[Request]) -> None:
+        """Give each member who has no rating one, and its source."""
+        unrated: defaultdict[tuple[str, str | None], list[Member]] = defaultdict(list)
+        for game, kind, body, *_ in requests:
+            if kind == "ticket" and (game, body["mode"]) in self._settings:
+                unrated[game, body["mode"]] += [
+                    one for one in body["members"] if one["rating"] is None
+                ]
+        for key, members in unrated.items():
+            if members:
+                self._fill(key[0], *self._settings[key], members)
+
+    def _fill(self, game: str, mode: str, settings: Settings, members: list[Member]) -> None:
+        ids, known, time_ms = (
+            [clean_id(one["player_id"]) for one in members],
+            self._known[game, mode],
+            now_ms(),
+        )
+        found = self._ask(game, mode, ids)
+        if found is None:
+            for member, last in zip(members, map(known.get, ids), strict=True):
+                member["source"] = "last_known" if last else "store_down"
+                member["rating"], member["uncertainty"] = last or (None, None)
+            return
+        rows = np.array([row or NO_ROW for row in found])
+        as_of_now(settings, rows, time_ms)
+        for member, player_id, stored, rating in zip(
+            members, ids, found, rows[:, [VALUE, UNCERTAINTY]].tolist(), strict=True
+        ):
+            member["rating"], member["uncertainty"] = rating
+            member["source"] = "store" if stored else "starting"
+            if stored:
+                known.put(player_id, tuple(rating), time_ms)
+        known.forget(time_ms)
+
+    def _ask(self, game: str, mode: str, ids: list[str]) -> list[list[float] | None] | None:
+        """None if the store fails, is slow, or has not yet answered the question before."""
+        if self._asked and not self._asked.done():
+            return None
+        self._asked = self._asker.submit(self._reader.ratings, game, mode, ids)
+        try:
+            found = self._asked.result(PATIENCE_S + PATIENCE_A_PLAYER_S * len(ids))
+        except (LadderlogError, TimeoutError) as error:
+            if not self._is_down:
+                logger.warning(
+                    "matching goes on without stored ratings: %s", str(error) or "it is slow"
+                )
+            found = None
+        self._is_down = found is None
+        return found

@@ -1,0 +1,120 @@
+"""A made-up game world that plays against real flows."""
+
+import heapq
+import random
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from ..core.errors import Unavailable
+from ..core.matchmaking.records import teams_of
+from ..flows.deployment import now_ms
+from .client import Ladderlog
+
+GAME, BOARD = "arena", "arena:all:global"
+RULES = """
+[games.arena]
+regions = ["eu", "na"]
+
+[games.arena.modes.duel]
+teams = 2
+rating = { system = "elo" }
+matchmaking = { widen_every_s = 1, rematch_after_s = 1 }  # quick, as its matches are
+
+[games.arena.boards.skill]
+by = "rating"
+"""
+_FIRST = ("amber", "brisk", "calm", "dusty", "eager", "fuzzy", "giddy", "hasty")
+_SECOND = ("otter", "heron", "lynx", "gecko", "moth")
+
+
+@contextmanager
+def deployed() -> Iterator[tuple[Ladderlog, list[str]]]:
+    """An embedded deployment in a folder of its own, with its flows running. And its flags."""
+    with TemporaryDirectory(prefix="ladderlog-demo-") as folder:
+        Path(folder, "ladderlog.toml").write_text(RULES)
+        given = {
+            "config": f"{folder}/ladderlog.toml",
+            "data": f"{folder}/data",
+            "kafka": "",
+            "redis": "",
+            "prefix": "demo",
+        }
+        flags = [word for name, value in given.items() for word in (f"--{name}", value)]
+        command = [sys.executable, "-m", __name__.partition(".")[0], *flags, "run"]
+        with (
+            Path(folder, "messages").open("w+") as messages,
+            subprocess.Popen(command, stderr=messages) as flows,
+            Ladderlog(**given) as ladderlog,
+        ):
+            try:
+                yield ladderlog, flags
+            except Unavailable as error:
+                raise Unavailable(f"{error}\n{Path(messages.name).read_text()}") from None
+            finally:
+                flows.terminate()
+
+
+class World:
+    """Players of hidden skill, who queue again whenever their match is over."""
+
+    def __init__(self, ladderlog: Ladderlog, seed: int = 0) -> None:
+        self._ladderlog, self._rng = ladderlog, random.Random(seed)
+        self.skills = {f"{a}-{b}": self._rng.gauss(0, 1.5) for a in _FIRST for b in _SECOND}
+        self.results: list[dict[str, Any]] = []
+        self._idle, self._playing = list(self.skills), list[tuple[int, str, Any]]()
+        self._offset = self._tickets = 0
+        self._renewed_s = -10.0
+
+    def step(self) -> None:
+        if time.monotonic() - self._renewed_s > 5:
+            self._renew()
+        self._ladderlog.request(GAME, "ticket", *map(self._ticket, self._idle))
+        self._idle = []
+        for offset, (_, kind, at_ms, body) in self._ladderlog.decisions(self._offset):
+            self._offset = offset + 1
+            if kind == "matched":
+                heapq.heappush(
+                    self._playing, (at_ms + self._rng.randint(100, 400), body["match_id"], body)
+                )
+            elif kind == "ended":
+                self._idle.append(body["ticket_id"].partition("/")[0])
+        over = []
+        while self._playing and self._playing[0][0] <= now_ms():
+            ended_ms, _, match = heapq.heappop(self._playing)
+            over.append(self._result(match, ended_ms))
+        self._ladderlog.report(GAME, over)
+        self.results += over
+
+    def _renew(self) -> None:
+        self._renewed_s = time.monotonic()
+        servers = [
+            {"server_id": f"{region}-{n}", "region": region, "capacity": 12}
+            for region in ("eu", "na")
+            for n in (1, 2)
+        ]
+        self._ladderlog.request(GAME, "lease", *servers)
+        self._ladderlog.request(GAME, "heartbeat", {"player_ids": list(self.skills)})
+
+    def _ticket(self, player_id: str) -> dict[str, Any]:
+        self._tickets += 1
+        eu_ms = 20 + 10 * (len(player_id) % 5)
+        member = {"player_id": player_id, "pings": {"eu": eu_ms, "na": 85 - eu_ms}}
+        return {"ticket_id": f"{player_id}/{self._tickets}", "members": [member]}
+
+    def _result(self, match: Any, ended_ms: int) -> dict[str, Any]:
+        players = [player_id for team in teams_of(match) for player_id in team]
+        self._idle += players
+        scores = [max(round(self._rng.gauss(20 + 3 * self.skills[one], 3)), 0) for one in players]
+        participants = [
+            {"player_id": one, "score": score} for one, score in zip(players, scores, strict=True)
+        ]
+        return {name: match[name] for name in ("match_id", "server_id", "token")} | {
+            "ended_at": ended_ms,
+            "participants": participants,
+        }

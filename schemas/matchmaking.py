@@ -1,0 +1,38 @@
+"""The codecs of the matchmaker's topics."""
+
+from typing import get_args
+
+from ..core.matchmaking.records import Decision, DecisionKind, Request, RequestKind
+from .codec import Codec
+
+REQUEST, DECISION, OUTLOOK = map(Codec, ("request", "decision", "outlook"))
+
+_BRANCHES = {
+    kind: f"ladderlog.{kind.title().replace('_', '')}"
+    for kind in (*get_args(RequestKind), *get_args(DecisionKind))
+}
+_KINDS = {branch: kind for kind, branch in _BRANCHES.items()}
+
+
+def encode_request(request: Request, strict: bool = False) -> bytes:
+    return REQUEST.encode(
+        {"body": (_BRANCHES[request.kind], request.body), "game": request.game}, strict
+    )
+
+
+def decode_request(value: bytes | None, offset: int = 0, time_ms: int = 0) -> Request:
+    record = REQUEST.decode(value)
+    branch, body = record["body"]
+    return Request(record["game"], _KINDS[branch], body, offset, time_ms)
+
+
+def encode_decision(decision: Decision) -> bytes:
+    game, kind, at, body = decision
+    return DECISION.encode({"body": (_BRANCHES[kind], body), "game": game, "at": at})
+
+
+def decode_decision(value: bytes | None) -> Decision:
+    """A record of the `matches` topic. Raises `Invalid` for anything else."""
+    record = DECISION.decode(value)
+    branch, body = record["body"]
+    return Decision(record["game"], _KINDS[branch], record["at"], body)

@@ -1,0 +1,284 @@
+"""The matchmaker's rules, one at a time."""
+
+import math
+
+import pytest
+
+from ladderlog import Invalid
+from ladderlog.core.matchmaking.outlook import outlook, waiting
+from support.lobby import Lobby, lease, member, ticket
+
+REGIONS = 'regions = ["eu", "na", "asia"]'
+
+
+def why(lobby, ticket_id):
+    return waiting(lobby.matchmaker, ticket_id, round(lobby.now_s * 1000))
+
+
+def solos(count, **more):
+    return [ticket(f"s{at}", **more) for at in range(count)]
+
+
+def test_a_double_tap_never_matches_a_player_with_themselves():
+    lobby = Lobby().queue(ticket("ann"), ticket("ann"), ticket("again", member("ann")))
+    assert lobby.tick() == []
+    assert lobby.endings() == {"again": ["refused"]}
+    assert lobby.queue(ticket("bob")).teams() == [[["ann"], ["bob"]]]
+    assert lobby.queue(ticket("ann"), ticket("cy")).tick() == []
+
+
+def test_a_silent_player_is_not_matched_until_heard_again():
+    lobby = Lobby(team_size=2, presence_s=30).queue(ticket("a", 1500, 1500))
+    lobby.tick(29)
+    lobby.send("heartbeat", {"player_ids": ["a0"], "present": True}).tick(31)
+    assert lobby.queue(ticket("b", 1500, 1500)).tick() == []
+    assert "heartbeat" in why(lobby, "a").reason
+    lobby.send(
+        "heartbeat",
+        {"player_ids": ["a1"], "present": True},
+        {"player_ids": ["b1"], "present": False},
+    )
+    assert lobby.tick() == []
+    assert lobby.send("heartbeat", {"player_ids": ["b1"], "present": True}).tick()
+
+
+def test_a_duo_and_two_solos_with_fill_play_at_once():
+    lobby = Lobby(team_size=2).queue(ticket("d", 1500, 1500, fill=True), *solos(2, fill=True))
+    assert lobby.teams() == [[["d0", "d1"], ["s0", "s1"]]]
+
+
+def test_without_fill_a_party_meets_only_its_size_until_pools_merge():
+    lobby = Lobby(team_size=2, merge_parties_after_s=60).queue(
+        ticket("d", 1500, 1500), *solos(2, fill=True)
+    )
+    assert lobby.tick(59.5) == []
+    assert lobby.tick(60)[0]["relaxations"] == ["merged_parties"]
+
+
+def test_a_trio_with_fill_plays_as_soon_as_seven_solos_have_come():
+    lobby = Lobby(team_size=5).queue(ticket("t", 1500, 1500, 1500, fill=True))
+    made = [len(lobby.queue(one).tick()) for one in solos(7, fill=True)]
+    assert made == [0] * 6 + [1]
+
+
+def test_a_rush_of_solos_does_not_starve_a_trio():
+    lobby = Lobby(team_size=5).queue(
+        ticket("t", 1500, 1500, 1500, fill=True), *solos(20, fill=True)
+    )
+    assert len(lobby.tick()) == 2 and lobby.endings()["t"] == ["matched"]
+
+
+@pytest.mark.parametrize(
+    ("waited_s", "window"), [(9.5, 50), (10, 75), (60, 200), (100, 300), (299, 300)]
+)
+def test_a_window_widens_with_the_wait(waited_s, window):
+    lobby = Lobby().queue(ticket("a"))
+    lobby.tick(waited_s)
+    assert why(lobby, "a").window == window
+    assert lobby.queue(ticket("b")).tick(waited_s + 0.001)[0]["tickets"][0]["window"] == window
+
+
+def test_windows_are_scaled_to_the_system_and_widened_by_uncertainty():
+    lobby = Lobby(system="trueskill").queue(ticket("a", 25), ticket("new", member("new", None)))
+    assert (why(lobby, "a").window, why(lobby, "new").window) == (1.042, 5.208)
+    assert [one["members"][0]["source"] for one in lobby.tick()[0]["tickets"]] == [
+        "request",
+        "starting",
+    ]
+
+
+def test_tickets_meet_once_their_bands_overlap_and_never_beyond_the_cap():
+    lobby = Lobby().queue(
+        ticket("a", 1000), ticket("b", 1300), ticket("c", 2000), ticket("d", 2301)
+    )
+    assert lobby.tick(5) == []
+    assert (why(lobby, "a").estimate_s, why(lobby, "a").estimate_from) == (35, "widening windows")
+    assert "only 1 are within the cap of 300" in why(lobby, "c").reason
+    assert lobby.tick(39.5) == []
+    (match,) = lobby.tick(40)
+    assert (match["band"], match["spread"], match["team_gap"]) == ([1150, 1150], 300, 300)
+    assert match["odds"] == pytest.approx([0.151, 0.849], abs=0.001)
+    assert lobby.tick(299.5) == lobby.tick(300) == []
+    assert lobby.endings()["c"] == lobby.endings()["d"] == ["expired"]
+
+
+def test_of_three_players_the_closest_two_get_one_duel():
+    lobby = Lobby().queue(ticket("a", 1500), ticket("b", 1560), ticket("c", 1570))
+    assert (lobby.teams(), lobby.teams()) == ([[["b"], ["c"]]], [])
+
+
+def test_of_equally_close_tickets_the_older_plays():
+    lobby = Lobby(servers=[]).queue(ticket("old", 1520))
+    lobby.tick(5)
+    lobby.queue(ticket("new", 1480), ticket("b", 1500)).send("lease", lease())
+    assert lobby.teams() == [[["b"], ["old"]]]
+
+
+def test_teams_are_balanced():
+    duos = Lobby(team_size=2).queue(*map(ticket, "abcd", [1500, 1510, 1530, 1540]))
+    assert duos.teams() == [[["a", "d"], ["b", "c"]]]
+    squads = Lobby(teams=25, team_size=4).queue(*(ticket(f"p{at}", 1500 + at) for at in range(100)))
+    assert squads.tick()[0]["team_gap"] < 1
+
+
+@pytest.mark.parametrize(("how", "rating"), [("mean", 1600), ("max", 1800), ("joint", 1696.145)])
+def test_a_partys_rating(how, rating):
+    assert (
+        why(Lobby(team_size=2, party_rating=how).queue(ticket("d", 1400, 1800)), "d").rating
+        == rating
+    )
+
+
+def test_a_lobby_starts_short_after_a_wait():
+    lobby = Lobby(teams=100, start_short={"after_s": 30, "teams": 50}).queue(*solos(60))
+    assert lobby.tick(29.5) == []
+    (match,) = lobby.tick(30)
+    assert (len(match["tickets"]), match["relaxations"], round(sum(match["odds"]), 6)) == (
+        60,
+        ["short"],
+        1,
+    )
+    fives = Lobby(team_size=5, start_short={"after_s": 0, "team_size": 4}).queue(*solos(9))
+    assert [len(team) for team in fives.teams()[0]] == [4, 4]
+
+
+@pytest.mark.parametrize(
+    ("name", "setting"),
+    [("overload", {"tickets": 2, "widen": 4}), ("season_start", {"hours": 1, "widen": 4})],
+)
+def test_windows_may_widen_faster(name, setting):
+    lobby = Lobby(game='seasons.every = "year"', **{name: setting}).queue(
+        ticket("a", 1000), ticket("b", 1300)
+    )
+    assert lobby.tick(9.5) == []
+    assert lobby.tick(10)[0]["relaxations"] == [name]
+
+
+def test_regions_queue_apart_until_they_merge():
+    both = {"pings": {"eu": 70, "na": 60}}
+    lobby = Lobby(
+        game=REGIONS,
+        servers=[lease("e", region="eu"), lease("n", region="na")],
+        merge_regions_after_s=20,
+    )
+    lobby.queue(
+        ticket("a", member("a", **both), region="eu"), ticket("b", member("b", **both), region="na")
+    )
+    assert lobby.tick(19.5) == []
+    assert [(one["region"], one["relaxations"]) for one in lobby.tick(20)] == [
+        ("na", ["merged_regions"])
+    ]
+
+
+def test_a_cancel_wins_or_is_told_that_it_lost():
+    lobby = Lobby().queue(*map(ticket, "abc")).send("cancel", *[{"ticket_id": "a"}] * 2)
+    lobby.tick()
+    lobby.send("cancel", {"ticket_id": "b"}, {"ticket_id": "x"})
+    assert lobby.endings() == {"a": ["cancelled"], "b": ["matched"], "c": ["matched"]}
+    lost = [
+        tuple(one.body.values()) for one in lobby.matchmaker.decisions if one.kind == "cancel_lost"
+    ]
+    assert lost == [("b", "the ticket was already matched"), ("x", "no such ticket is waiting")]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_block_holds_both_ways(order):
+    lobby = Lobby().queue(*[ticket("a", member("a", blocked=["b"])), ticket("b", 1501)][::order])
+    assert lobby.tick(200) == []
+    assert "neither blocked" in why(lobby, "b").reason
+    assert lobby.queue(ticket("c", 1550)).teams() == [[["b"], ["c"]]]
+
+
+def test_the_last_opponent_is_avoided_for_a_while():
+    lobby = Lobby().queue(ticket("a"), ticket("b"))
+    lobby.tick(1)
+    assert lobby.queue(ticket("a2", member("a")), ticket("b2", member("b"))).tick(30.5) == []
+    assert lobby.tick(31)[0]["relaxations"] == ["rematch"]
+
+
+def test_seats_are_freed_by_a_result_or_a_timeout_and_never_overbooked():
+    lobby = Lobby(servers=[lease(capacity=6, load=1)], seat_timeout_s=100).queue(*solos(10))
+    first, _ = lobby.tick(1)
+    assert lobby.send("lease", lease(capacity=6, load=1)).tick() == []
+    assert "free seats" in why(lobby, "s9").reason
+    assert len(lobby.send("release", *[{"match_ids": [first["match_id"]]}] * 2).tick(2)) == 1
+    assert (len(lobby.tick(100.5)), len(lobby.tick(101)), len(lobby.tick(102))) == (0, 1, 1)
+
+
+@pytest.mark.parametrize(
+    "server", [{"healthy": False}, {"seconds": 0.25}, {"modes": ["other"]}, {"region": "na"}]
+)
+def test_an_unfit_server_gets_no_match(server):
+    lobby = Lobby(
+        game=REGIONS + "\nmodes.other = {}\n", servers=[lease(**{"region": "eu"} | server)]
+    )
+    assert lobby.queue(*solos(2, region="eu")).tick() == lobby.tick(300) == []
+    assert "no server within reach had room" in lobby.matchmaker.decisions[0].body["reason"]
+
+
+@pytest.mark.parametrize("casual", [False, True])
+def test_the_nearest_region_with_room_is_taken_and_a_far_one_only_if_casual(casual):
+    lobby = Lobby(
+        game=REGIONS,
+        servers=[lease(one, 2, region=one) for one in ("eu", "na", "asia")],
+        casual=casual,
+    )
+    pings = {"eu": 80, "na": 30, "asia": 200}
+    made = lobby.queue(
+        *(ticket(name, member(name, pings=pings), region="eu") for name in "abcdef")
+    ).tick()
+    assert [(one["region"], one["worst_ping_ms"], len(one["notes"])) for one in made] == [
+        ("na", 30, 0),
+        ("eu", 80, 0),
+        *[("asia", 200, 1)] * casual,
+    ]
+
+
+def test_the_forecast_follows_the_arrivals_and_their_trend():
+    def wanted(per_s_at):
+        lobby = Lobby(game=REGIONS, servers=[lease(region="eu", capacity=5000)])
+        for second in range(1, 600):
+            lobby.queue(
+                *(ticket(f"t{second}.{at}", region="eu") for at in range(per_s_at(second)))
+            ).tick(second)
+        (queue,) = outlook(lobby.matchmaker, 600_000)["queues"]
+        assert (queue["mode"], queue["region"]) == ("it", "eu")
+        return queue["seats_wanted"]
+
+    assert wanted(lambda _: 2) == pytest.approx(600, rel=0.03)
+    assert wanted(lambda second: 2 + 2 * (second > 300)) > 1300
+
+
+@pytest.mark.parametrize(
+    ("bad", "reason"),
+    [
+        (ticket("t", *[1500] * 6), "a party of 6 does not fit a team of 5"),
+        (ticket("t", members=[]), "a party of 0"),
+        (ticket("t", 1500, 1500), "parties of 2 alone can never make teams of 5; set fill"),
+        (ticket("t", member("a"), member("a "), fill=True), "'a' is in the party twice"),
+        (ticket("t", mode="trio"), "unknown mode 'trio'"),
+        (ticket("t", region="mars"), "unknown region 'mars'"),
+        (ticket("t", math.nan), "rating: nan is not a number"),
+        (ticket("t", member("a", uncertainty=math.nan)), "uncertainty: nan"),
+        (ticket("t", member("a", pings={"eu": math.nan})), "pings: nan"),
+        (ticket("t", member("a", pings={"eu": 81})), "no region is within 80 ms"),
+        (ticket("t", member(" ")), "player_id: it is blank"),
+    ],
+)
+def test_a_bad_ticket_is_refused_at_once(bad, reason):
+    (decision,) = Lobby(team_size=5, game=REGIONS).queue(bad).matchmaker.decisions
+    assert decision.body["state"] == "refused" and reason in decision.body["reason"]
+
+
+def test_past_the_pool_limit_new_tickets_are_refused_and_waiting_ones_kept():
+    lobby = Lobby(max_tickets=2).queue(*solos(3))
+    assert lobby.teams() == [[["s0"], ["s1"]]]
+    assert lobby.queue(ticket("s2"), ticket("s3")).teams() == [[["s2"], ["s3"]]]
+
+
+@pytest.mark.parametrize(
+    "bad", [{"region": "mars"}, {"modes": ["trio"]}, {"capacity": -1}, {"seconds": math.nan}]
+)
+def test_a_bad_lease_is_invalid(bad):
+    with pytest.raises(Invalid):
+        Lobby(servers=[lease() | bad])

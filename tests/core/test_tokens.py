@@ -1,0 +1,61 @@
+import pytest
+
+from ladderlog import Invalid
+from ladderlog.core.tokens import Claims, Keyring, vouched
+from support.build import match, player, rules
+
+START = 1_800_000_000_000
+CLAIMS = Claims("arena", "m", "s1", "duo", "eu", START, [["a", "b"], ["c", "d"]])
+
+
+def result(ids="abcd", teams=(None,) * 4, **changes):
+    players = [player(who, 1, team=team) for who, team in zip(ids, teams, strict=False)]
+    return match("m", START + 600_000, *players) | changes
+
+
+def test_a_result_gets_what_it_leaves_out_from_its_token():
+    whole = vouched(CLAIMS, "arena", "s1", result(), rules())
+    assert (whole["mode"], whole["region"], whole["started_at"]) == ("duo", "eu", START)
+    assert [one["team"] for one in whole["participants"]] == ["1", "1", "2", "2"]
+    assert vouched(CLAIMS, "arena", "s1", result(teams="rrbb", mode="duo"), rules()) == whole
+
+
+@pytest.mark.parametrize(
+    ("game", "server", "changed", "reason"),
+    [
+        ("chess", "s1", result(), "reused from match 'm' of arena"),
+        ("arena", "s1", result(match_id="n"), "reused"),
+        ("arena", "s2", result(), "given to server 's1', not 's2'"),
+        ("arena", None, result(), "given to server 's1'"),
+        ("arena", "s1", result(mode="duel"), "its mode is 'duo'"),
+        ("arena", "s1", result(region="na"), "its region is 'eu'"),
+        ("arena", "s1", result("abc"), "roster was changed; it differs in 'd'"),
+        ("arena", "s1", result("abce"), "roster was changed"),
+        ("arena", "s1", result(teams="rbrb"), "its teams are not"),
+        ("arena", "s1", result(teams="rrrr"), "its teams are not"),
+        ("arena", "s1", result(ended_at=START - 61_000), "dated before"),
+        ("arena", "s1", result(started_at=0), "dated before"),
+        ("arena", "s1", result(ended_at=START + 25 * 3_600_000), "expired 24 hours after"),
+    ],
+)
+def test_a_result_must_be_what_its_token_says(game, server, changed, reason):
+    with pytest.raises(Invalid, match=reason):
+        vouched(CLAIMS, game, server, changed, rules())
+
+
+def test_the_first_secret_signs_and_any_verifies():
+    old, both, new = Keyring("old"), Keyring("new, old"), Keyring("new")
+    assert both.open(old.sign(CLAIMS)) == new.open(both.sign(CLAIMS)) == CLAIMS
+    with pytest.raises(Invalid, match="retired"):
+        new.open(old.sign(CLAIMS))
+
+
+def test_no_changed_token_opens():
+    token = Keyring("k").sign(CLAIMS)
+    changed = [
+        token[:at] + ("A" if token[at] != "A" else "é") + token[at + 1 :]
+        for at in range(len(token))
+    ]
+    for forged in [*changed, "", ".", token + ".", token[:-1], "\ud800"]:
+        with pytest.raises(Invalid, match="forged"):
+            Keyring("k").open(forged)
