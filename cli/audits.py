@@ -154,6 +154,8 @@ def _explain_match(deployment: Deployment, game: str, match_id: str, style: Styl
         nobody = [dict.fromkeys(OF_A_PLAYER)]
         rows = [one._asdict() | seat for one in revisions for seat in one.players or nobody]
         return show(style, story, [*columns, *OF_A_PLAYER], rows)
+    if not revisions:
+        return print("No result has been accepted. `ladderlog rejects` lists any that was not.")
     show(style, None, columns[:9], revisions)
     for one in revisions:
         where = ", ".join(filter(None, [one.ended_at, one.mode, one.region]))

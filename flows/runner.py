@@ -2,6 +2,7 @@
 
 import gc
 import secrets
+import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -51,6 +52,7 @@ def try_run(deployment: Deployment, name: str, until_idle: bool) -> bool:
             flow = import_module(f".{name}", __package__).build(deployment, guard, until_idle)
             gc.freeze()  # or each full collection would walk through Numba and Polars
             checks.callback(gc.unfreeze)
+            checks.enter_context(_signals_tripping(guard))
             cli_main(flow)
         guard(show_offsets)()
     finally:
@@ -105,6 +107,21 @@ def _watcher(log: Log, flow: str) -> Callable[[], None]:
             raise Unavailable("its topics or rules have changed")
 
     return watch
+
+
+@contextmanager
+def _signals_tripping(guard: Guard) -> Iterator[None]:
+    """A signal's handler raises, and Bytewax would panic on that. So it runs under the guard."""
+    is_main = threading.current_thread() is threading.main_thread()
+    handlers = {one: signal.getsignal(one) for one in (signal.SIGINT, signal.SIGTERM) if is_main}
+    handlers = {one: handler for one, handler in handlers.items() if callable(handler)}
+    for one, handler in handlers.items():
+        signal.signal(one, guard(handler))
+    try:
+        yield
+    finally:
+        for one, handler in handlers.items():
+            signal.signal(one, handler)
 
 
 @contextmanager

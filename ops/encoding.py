@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any
+from typing import Any, get_args
 
 from ..core.entries import Command, Kind
 from ..core.errors import Invalid
@@ -36,6 +36,8 @@ def encode_request(game: str, kind: RequestKind, body: Mapping[str, Any]) -> byt
     """The value of a record on the `requests` topic."""
     from ..schemas import matchmaking
 
+    if kind not in get_args(RequestKind):
+        raise Invalid(f"a request is one of {', '.join(get_args(RequestKind))}, not {kind!r}")
     with _fitting(f"{kind}.avsc"):
         return matchmaking.encode_request(Request(game, kind, dict(body)), strict=True)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import fastavro
 from fastavro.schema import fingerprint, to_parsing_canonical_form
+from fastavro.validation import ValidationError
 
 from ..core.errors import Invalid
 
@@ -44,7 +45,13 @@ class Codec:
         self.header = MARKER + bytes.fromhex(fingerprint(canonical, "CRC-64-AVRO"))
 
     def encode(self, record: Any, strict: bool = False) -> bytes:
-        """A union's record is given as `(full name, record)`. `strict` refuses unknown fields."""
+        """A union's record is given as `(full name, record)`. `strict` checks every field."""
+        if strict:  # the writer would take a text for a list, and anything for a truth value
+            try:
+                fastavro.validate(record, self._parsed)
+            except ValidationError as error:
+                mistakes = (one for one in error.errors if one.schema != "null")
+                raise ValueError(str(next(mistakes, error.errors[0]))[:300]) from None
         buffer = io.BytesIO()
         buffer.write(self.header)
         fastavro.schemaless_writer(buffer, self._parsed, record, strict_allow_default=strict)

@@ -30,6 +30,7 @@ class Fleet:
     def __init__(self, rules: Rules) -> None:
         self.servers: dict[str, Server] = {}
         self.reserved = Counter[str]()  # seats, by server
+        self.kept: set[str] = set()  # servers that are left to empty, for an older and larger match
         self._rules = rules
         self._reservations: defaultdict[str, dict[str, Reservation]] = defaultdict(dict)  # by mode
 
@@ -41,7 +42,8 @@ class Fleet:
             lease["region"] or GLOBAL,
         )
         if lease["region"] not in (GLOBAL, *self._rules.regions):
-            raise Invalid(f"unknown region {lease['region'][:100]!r}")
+            known = ", ".join([GLOBAL, *self._rules.regions])
+            raise Invalid(f"unknown region {lease['region'][:100]!r}; the rules have {known}")
         if unknown := [mode for mode in lease["modes"] if mode not in self._rules.modes]:
             raise Invalid(f"unknown mode {unknown[0][:100]!r}")
         if min(lease["capacity"], lease["load"]) < 0 or not 0 <= lease["seconds"] <= MAX_LEASE_S:
@@ -59,13 +61,30 @@ class Fleet:
         for lease in sorted(
             (server.lease for server in self.servers.values()), key=self.free, reverse=True
         ):
-            if (
-                lease["healthy"]
-                and self.free(lease) >= seats
-                and mode in (lease["modes"] or [mode])
-            ):
+            if self._serves(lease, mode) and self.free(lease) >= seats:
                 found[lease["region"]].append(lease)
         return dict(found)
+
+    def too_full(self, mode: str, seats: int) -> dict[str, Lease]:
+        """For each region where no server has room now, the emptiest that could come to have it."""
+        leases, roomy = (
+            (server.lease for server in self.servers.values()),
+            self.with_room(mode, seats),
+        )
+        return {
+            lease["region"] or GLOBAL: lease
+            for lease in sorted(leases, key=self.free)
+            if self._serves(lease, mode)
+            and lease["capacity"] - lease["load"] >= seats
+            and lease["region"] not in roomy
+        }
+
+    def _serves(self, lease: Lease, mode: str) -> bool:
+        return (
+            lease["healthy"]
+            and mode in (lease["modes"] or [mode])
+            and lease["server_id"] not in self.kept
+        )
 
     def reserve(self, mode: str, match_id: str, reservation: Reservation) -> None:
         self._reservations[mode][match_id] = reservation

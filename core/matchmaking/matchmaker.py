@@ -47,7 +47,7 @@ class Matchmaker:
         self._opponents = Recent[list[str]](MEMORY_MS, MEMORY_ENTRIES)
 
     def receive(self, request: Request) -> None:
-        """Raises `Invalid` for a bad lease. A bad ticket is refused, which is a decision."""
+        """Raises `Invalid` for a bad lease or a clash of ids. A bad ticket is refused."""
         body, time_ms = request.body, request.time_ms
         match request.kind:
             case "ticket":
@@ -79,26 +79,44 @@ class Matchmaker:
         """The time must be later than at any earlier tick, since match ids are made from it."""
         self.expire(now_ms)
         match_ids = (f"{now_ms:011x}-{number:x}" for number in count())
-        for queue in sorted(filter(lambda one: one.waiting, self.queues.values()), key=_oldest_ms):
+        queues = sorted(filter(lambda one: one.waiting, self.queues.values()), key=_oldest_ms)
+        for queue in queues:
             pool, groups = self.find(queue, now_ms)
-            if not len(groups.ends):
-                continue
-            groups, seated = seat(queue, pool, groups, self.fleet, match_ids, now_ms)
-            for match in matches(queue, pool, groups, seated, now_ms) if seated else ():
-                self._announce(match, now_ms)
-            self._remove(queue, groups.slots.tolist())
+            if len(groups.ends):
+                groups, seated = seat(queue, pool, groups, self.fleet, match_ids, now_ms)
+                for match in matches(queue, pool, groups, seated, now_ms) if seated else ():
+                    self._announce(match, now_ms)
+                self._remove(queue, groups.slots.tolist())
+            if queue is not queues[-1]:
+                self._keep_servers(queue, now_ms)
+        self.fleet.kept.clear()
 
-    def find(self, queue: Queue, now_ms: int) -> tuple[Pool, Groups]:
-        """The matches that those who are present, and can reach a free seat, could make now."""
-        pool = queue.pool(now_ms, self.open_regions(queue.policy))
-        ready = queue.is_present(now_ms) & (pool.reach != 0)
-        return pool, find_matches(
-            queue.policy, pool, ready, queue.mixes(pool.wait_s), queue["region"]
-        )
+    def find(
+        self, queue: Queue, now_ms: int, room: dict[str, int] | None = None
+    ) -> tuple[Pool, Groups]:
+        """The matches that those who are present could make now.
+
+        `room` is the most seats to be had on one server, by region.
+        """
+        policy, room = queue.policy, self._room(queue.policy) if room is None else room
+        pool = queue.pool(now_ms, policy.mask(room))
+        ready, mixes = queue.is_present(now_ms) & (pool.reach != 0), queue.mixes(pool.wait_s)
+        return pool, find_matches(policy, pool, ready, mixes, queue["region"], room)
 
     def open_regions(self, policy: Policy) -> int:
+        return policy.mask(self._room(policy))
+
+    def _room(self, policy: Policy) -> dict[str, int]:
         servers = self.fleet.with_room(policy.mode, policy.least_teams * policy.least_team_size)
-        return sum(1 << policy.regions.index(region) for region in servers)
+        return {region: self.fleet.free(leases[0]) for region, leases in servers.items()}
+
+    def _keep_servers(self, queue: Queue, now_ms: int) -> None:
+        """Where only seats are lacking, younger modes may not take those of the emptiest server."""
+        policy = queue.policy
+        seats = policy.least_teams * policy.least_team_size
+        for region, lease in self.fleet.too_full(policy.mode, seats).items():
+            if queue.waiting and len(self.find(queue, now_ms, {region: seats})[1].ends):
+                self.fleet.kept.add(lease["server_id"])
 
     def recall(self, decision: Decision) -> None:
         """Take in a decision of an earlier matchmaker, before any request."""
@@ -113,17 +131,22 @@ class Matchmaker:
 
     def resume(self, request: Request) -> None:
         """Take in a ticket that an earlier matchmaker had admitted, and not yet ended."""
-        self._admit(request)
+        self._admit(request, is_new=False)
 
     def _queue(self, request: Request) -> None:
         """A ticket that was refused may be sent again under its id. Any other counts once."""
         ticket_id = clean_id(request.body["ticket_id"])
         if ticket_id in self.tickets or self._endings.get(ticket_id) not in (None, "refused"):
             self.repeats.append(request.offset)
+            ids = {clean_id(member["player_id"]) for member in request.body["members"]}
+            if ticket_id in self.tickets and ids != {
+                one.id for one in self.tickets[ticket_id].players
+            }:
+                raise Invalid(f"the ticket id {ticket_id!r} is in use by other players")
         else:
             self._admit(request)
 
-    def _admit(self, request: Request) -> None:
+    def _admit(self, request: Request, is_new: bool = True) -> None:
         body, time_ms = request.body, request.time_ms
         try:
             queue = self._queue_for(body["mode"])
@@ -131,7 +154,7 @@ class Matchmaker:
             for player in ticket.players:
                 if player.id in self._players:
                     self._make_way(player.id, time_ms)
-            if queue.waiting >= queue.policy.rules.max_tickets:
+            if is_new and queue.waiting >= queue.policy.rules.max_tickets:
                 raise Invalid(f"the queue is full, with {queue.waiting:,} tickets")
         except Invalid as error:
             self._end(

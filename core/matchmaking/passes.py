@@ -14,7 +14,9 @@ ANCHOR_SEATS = 50_000  # bounds a search: its anchors times the seats of a match
 THIN_TICKETS = 500  # up to here, each match counts for enough to try several ways
 
 
-def find_matches(policy: Policy, pool: Pool, ready: Bools, mixes: Bools, region: Ints) -> Groups:
+def find_matches(
+    policy: Policy, pool: Pool, ready: Bools, mixes: Bools, region: Ints, room: dict[str, int]
+) -> Groups:
     """Among the `ready` tickets. Those that `mixes` marks may meet parties of other sizes."""
     listed, found = _by_rating(pool, np.flatnonzero(ready)), _Pass(policy, pool, mixes)
     regions = region[listed]
@@ -22,10 +24,13 @@ def find_matches(policy: Policy, pool: Pool, ready: Bools, mixes: Bools, region:
     if policy.rules.merge_regions_after_s is not None and len(lists) > 1:
         lists.append(listed[pool.wait_s[listed] >= policy.rules.merge_regions_after_s])
     for some in lists:
-        found.take_full(some)
+        found.take_full(
+            some,
+            policy.mask(name for name in room if room[name] >= policy.teams * policy.team_size),
+        )
     if short := policy.rules.start_short:
         for some in lists:
-            found.take_short(some, short.after_s)
+            found.take_short(some, short.after_s, max(room.values(), default=0))
     return Groups.joined(found.parts)
 
 
@@ -52,12 +57,15 @@ def _has_company(pool: Pool, listed: Ints, players: int) -> Bools:
 class _Pass:
     def __init__(self, policy: Policy, pool: Pool, mixes: Bools) -> None:
         self.parts: list[Groups] = []
-        self._policy, self._pool, self._mixes = policy, pool, mixes
+        self._policy, self._whole, self._pool, self._mixes = policy, pool, pool, mixes
         self._is_free = np.ones(len(mixes), np.bool_)
         self._full = Shapes(policy.teams, policy.team_size, policy.teams, policy.team_size)
 
-    def take_full(self, listed: Ints) -> None:
+    def take_full(self, listed: Ints, regions: int) -> None:
         """The first way serves the oldest tickets. Another replaces it only by making more."""
+        if self._policy.rules.start_short:  # some regions may have room for only a short one
+            self._pool = self._whole._replace(reach=self._whole.reach & regions)
+            listed = listed[self._pool.reach[listed] != 0]
         listed, seats = self._free(listed), self._policy.teams * self._policy.team_size
         if self._pool.size[listed].sum() < seats:
             return
@@ -67,10 +75,12 @@ class _Pass:
                 best = max(best, self._try(listed, lean), key=lambda groups: len(groups.ends))
         self._take(best)
 
-    def take_short(self, listed: Ints, after_s: float) -> None:
-        policy = self._policy
+    def take_short(self, listed: Ints, after_s: float, most_seats: int) -> None:
+        policy, self._pool = self._policy, self._whole
         shapes = self._full._replace(
-            least_teams=policy.least_teams, least_team_size=policy.least_team_size
+            least_teams=policy.least_teams,
+            least_team_size=policy.least_team_size,
+            most_seats=most_seats,
         )
         self._search_all(listed, lambda some: self._pool.wait_s[some] >= after_s, shapes)
 

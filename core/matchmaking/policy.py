@@ -1,6 +1,7 @@
 """A mode's matchmaking rules, with every default worked out."""
 
 import math
+from collections.abc import Iterable
 from statistics import fmean
 
 import numpy as np
@@ -32,6 +33,9 @@ class Policy:
         short = self.rules.start_short
         self.least_teams = (short and short.teams) or self.teams
         self.least_team_size = (short and short.team_size) or self.team_size
+
+    def mask(self, regions: Iterable[str]) -> int:
+        return sum(1 << self.regions.index(region) for region in regions)
 
     def windows(self, wait_s: Floats, uncertainty: Floats, speed: float = 1.0) -> Floats:
         steps = np.floor(wait_s * (speed / self.rules.widen_every_s))

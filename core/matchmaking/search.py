@@ -19,6 +19,7 @@ class Shapes(NamedTuple):
     team_size: int
     least_teams: int
     least_team_size: int
+    most_seats: int = 2**62
 
 
 class _Work(NamedTuple):
@@ -54,7 +55,7 @@ def _search(
         picks, team_size = 0, shapes.team_size + 1
         while not picks and team_size > max(shapes.least_team_size, pool.size[listed[anchor]]):
             team_size -= 1
-            teams = min(shapes.teams, players // team_size)
+            teams = min(shapes.teams, min(players, shapes.most_seats) // team_size)
             while not picks and teams >= shapes.least_teams:
                 picks, teams = _fill(pool, listed, near, teams, team_size, work), teams - 1
         for depth in range(picks):

@@ -35,7 +35,7 @@ def seat(
     reach = np.bitwise_and.reduceat(pool.reach[groups.slots], starts)
     servers, region = fleet.with_room(policy.mode, least), queue["region"]
     chosen, seated, left = [], [], MAX_PLAYERS_A_TICK
-    is_open = sum(1 << policy.regions.index(name) for name in servers)
+    is_open = policy.mask(servers)
     for match in by_age:
         if not is_open or left <= 0:
             break

@@ -87,10 +87,12 @@ class _Run:
         try:
             matchmaker.receive(request)
         except Invalid as error:
-            raise Invalid(f"the server on line {request.offset}: {error}") from None
+            if self._world.has_heartbeats:  # it was recorded, and went to rejects
+                return
+            raise Invalid(f"line {request.offset}: {error}") from None
         if request.kind == "lease":
             body["seconds"] = FOR_EVER_S
-        elif request.kind == "heartbeat" and not self._world.has_heartbeats:
+        elif request.kind == "heartbeat" and "is_lasting" in body:
             (self._gone.difference_update if body["present"] else self._gone.update)(
                 body["player_ids"]
             )

@@ -106,8 +106,11 @@ def _region(region: str | None, players: tuple[Player, ...], policy: Policy) -> 
         return _require_region(region, policy)
     if not any(player.pings for player in players):
         return GLOBAL
-    named = policy.regions[1:] or policy.regions
-    return min(named, key=lambda one: max(ping(p, one, GLOBAL, policy) for p in players))
+    measured = [player for player in players if player.pings]
+    return min(
+        policy.regions[1:] or policy.regions,
+        key=lambda one: max(ping(p, one, "", policy) for p in measured),
+    )
 
 
 def _require_region(region: str, policy: Policy) -> str:

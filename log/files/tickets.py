@@ -4,12 +4,14 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ...core.errors import Invalid
 from ...core.matchmaking.fleet import MAX_LEASE_S
 from ...core.matchmaking.records import Request, RequestKind
 from .table import json_records
+
+_Number = Annotated[float, BeforeValidator(lambda value: str(value))]  # so that true is not 1
 
 
 class _Line(BaseModel):
@@ -18,8 +20,8 @@ class _Line(BaseModel):
 
 class _Member(_Line):
     player_id: str
-    rating: float | None = None
-    uncertainty: float | None = None
+    rating: _Number | None = None
+    uncertainty: _Number | None = None
     pings: dict[str, float] = {}
     blocked: list[str] = []
     present: bool = True
@@ -91,6 +93,10 @@ def _requests(record: dict[str, Any]) -> list[tuple[RequestKind, Any]]:
     return [
         (
             "heartbeat",
-            {"player_ids": [other.silent or other.heartbeat or ""], "present": not other.silent},
+            {
+                "player_ids": [other.silent or other.heartbeat or ""],
+                "present": not other.silent,
+                "is_lasting": True,
+            },
         )
     ]

@@ -282,3 +282,31 @@ def test_past_the_pool_limit_new_tickets_are_refused_and_waiting_ones_kept():
 def test_a_bad_lease_is_invalid(bad):
     with pytest.raises(Invalid):
         Lobby(servers=[lease() | bad])
+
+
+def test_a_small_mode_does_not_starve_a_large_one_of_seats():
+    lobby = Lobby(
+        team_size=5, game="modes.duel.teams = 2", servers=[lease(capacity=10)], seat_timeout_s=20
+    )
+    (duel,) = lobby.queue(ticket("a", mode="duel"), ticket("b", mode="duel")).tick()
+    lobby.queue(*solos(10, mode="it")).tick()
+    assert lobby.queue(ticket("c", mode="duel"), ticket("d", mode="duel")).tick() == []
+    (made,) = lobby.send("release", {"match_ids": [duel["match_id"]]}).tick()
+    assert made["mode"] == "it"
+
+
+def test_a_match_starts_short_where_a_full_one_has_no_room():
+    lobby = Lobby(
+        team_size=5, servers=[lease(capacity=8)], start_short={"after_s": 10, "team_size": 2}
+    )
+    assert [len(team) for team in lobby.queue(*solos(10)).teams(10)[0]] == [4, 4]
+
+
+def test_a_party_queues_by_the_pings_that_it_has():
+    duo = ticket("d", member("a", pings={"eu": 75, "na": 10}), member("b"))
+    assert why(Lobby(team_size=2, game=REGIONS).queue(duo), "d").region == "na"
+
+
+def test_a_waiting_tickets_id_is_not_for_other_players():
+    with pytest.raises(Invalid, match="in use by other players"):
+        Lobby().queue(ticket("a"), ticket("a", member("b")))

@@ -122,14 +122,15 @@ def test_from_tickets_to_a_result_to_the_next_match(site):
 
 
 def test_tickets_still_expire_after_a_restart_and_resends_count_once(site, monkeypatch):
-    send(site, "ticket", ticket("a"), ticket("a"))
+    send(site, "ticket", ticket("a"), ticket("a"), ticket("b"))
     tick(site)
+    site.rules(RULES + "matchmaking.max_tickets = 1")
     send(site, "ticket", ticket("a"), ticket("twice", member("a")))
     tick(site)(lambda: endings(site) == [("twice", "refused")])
     monkeypatch.setattr(matchmake, "now_ms", lambda: now_ms() + 300_000)
-    tick(site)(lambda: endings(site)[1:] == [("a", "expired")])
+    tick(site)(lambda: endings(site)[1:] == [("a", "expired"), ("b", "expired")])
     send(site, "ticket", ticket("a"), ticket("last", mode="none"))
-    tick(site)(lambda: endings(site)[2:] == [("last", "refused")])
+    tick(site)(lambda: endings(site)[3:] == [("last", "refused")])
 
 
 def test_a_cancel_in_a_backlog_is_not_overtaken(site, monkeypatch):

@@ -91,7 +91,7 @@ def test_a_command_waits_for_the_running_flows_which_stop_cleanly(site):
     assert site.table(BOARD) == [(1, "b", 1584), (2, "a", 1516)]
     supervisor.terminate()
     assert supervisor.wait(30) == 0
-    assert "Traceback" not in site.messages
+    assert "Traceback" not in site.messages and "panic" not in site.messages
     assert not is_running(site.deployment, "ladder")
 
 

@@ -4,7 +4,7 @@ import random
 import fastavro
 import pytest
 
-from ladderlog import Invalid, Unsafe, encode_result
+from ladderlog import Invalid, Unsafe, encode_request, encode_result
 from ladderlog.core.ladder.reports import KINDS
 from ladderlog.core.match import OUTCOMES
 from ladderlog.schemas.codec import schema
@@ -36,6 +36,14 @@ def test_any_avro_library_reads_a_record_after_its_ten_bytes_of_framing():
 def test_only_one_whole_record_decodes(value, message):
     with pytest.raises(Invalid, match=message):
         RESULT.decode(value)
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"fill": "false"}, {"members": [{"player_id": "a", "blocked": "bob"}]}]
+)
+def test_a_value_of_the_wrong_type_is_not_coerced(wrong):
+    with pytest.raises(Invalid, match=r"fill|blocked"):
+        encode_request("arena", "ticket", {"ticket_id": "t", "members": []} | wrong)
 
 
 def test_a_misspelt_field_is_not_dropped():
