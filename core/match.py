@@ -89,7 +89,7 @@ def checked_id(field: str, text: str, seat: int | None = None) -> str:
         raise BadMatch(field, "it is blank", seat)
     if len(text) > MAX_ID_LENGTH:
         raise BadMatch(field, f"it is longer than {MAX_ID_LENGTH} characters", seat)
-    if _CONTROL.search(text):
+    if not text.isprintable() and _CONTROL.search(text):
         raise BadMatch(field, f"{text!r} holds a control character", seat)
     return text
 

@@ -30,6 +30,12 @@ class Commit(NamedTuple):
     read: int
 
 
+def collect_garbage() -> None:
+    """Once a tick, and only among what is new. Python's own way would walk through every ticket."""
+    gc.collect(0)
+    gc.freeze()
+
+
 class Desk:
     def __init__(self, deployment: Deployment, is_read_only: bool = False) -> None:
         self._log = log = deployment.log
@@ -77,8 +83,7 @@ class Desk:
                 )
         if forecasts:
             self._forecast_ms = self.time_ms + FORECAST_EVERY_MS
-        gc.collect(1)
-        gc.freeze()  # or a full collection would walk through every ticket, and miss ticks
+        collect_garbage()
         return self._commit(forecasts)
 
     def write(self, commit: Commit) -> None:

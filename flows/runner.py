@@ -52,6 +52,8 @@ def try_run(deployment: Deployment, name: str, until_idle: bool) -> bool:
             flow = import_module(f".{name}", __package__).build(deployment, guard, until_idle)
             gc.freeze()  # or each full collection would walk through Numba and Polars
             checks.callback(gc.unfreeze)
+            if name == "matchmake" and not until_idle:  # it collects at each tick
+                gc.disable()
             checks.enter_context(_signals_tripping(guard))
             cli_main(flow)
         guard(show_offsets)()

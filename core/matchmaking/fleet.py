@@ -65,6 +65,13 @@ class Fleet:
                 found[lease["region"]].append(lease)
         return dict(found)
 
+    def take(self, leases: list[Lease], seats: int, least: int) -> Lease | None:
+        """The last of these with room. It leaves the list if it will then have under `least`."""
+        for at in reversed(range(len(leases))):
+            if (free := self.free(leases[at])) >= seats:
+                return leases[at] if free - seats >= least else leases.pop(at)
+        return None
+
     def too_full(self, mode: str, seats: int) -> dict[str, Lease]:
         """For each region where no server has room now, the emptiest that could come to have it."""
         leases, roomy = (

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from itertools import count
+from itertools import chain, count
 from typing import Any
 
 from ..errors import Invalid
@@ -244,12 +244,12 @@ class Matchmaker:
 
     def _announce(self, match: dict[str, Any], now_ms: int) -> None:
         teams = teams_of(match)
-        if len(teams) == 2 and any(
-            not set(teams[1 - at]).isdisjoint(last)
-            for at in (0, 1)
-            for last in filter(None, map(self._opponents.get, teams[at]))
-        ):
-            match["relaxations"].append("rematch")
+        for at, team in enumerate(teams if len(teams) == 2 else ()):
+            if not set(teams[1 - at]).isdisjoint(
+                chain(*filter(None, map(self._opponents.get, team)))
+            ):
+                match["relaxations"].append("rematch")
+                break
         if self._sign:
             where = match["server_id"], match["mode"], match["region"]
             match["token"] = self._sign(Claims(self.game, match["match_id"], *where, now_ms, teams))

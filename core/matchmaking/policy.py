@@ -30,12 +30,18 @@ class Policy:
                 (self.rules.cap, 300),
             ]
         )
+        self._named: dict[int, list[str]] = {}
         short = self.rules.start_short
         self.least_teams = (short and short.teams) or self.teams
         self.least_team_size = (short and short.team_size) or self.team_size
 
     def mask(self, regions: Iterable[str]) -> int:
         return sum(1 << self.regions.index(region) for region in regions)
+
+    def named(self, mask: int) -> list[str]:
+        if mask not in self._named:
+            self._named[mask] = [name for bit, name in enumerate(self.regions) if mask >> bit & 1]
+        return self._named[mask]
 
     def windows(self, wait_s: Floats, uncertainty: Floats, speed: float = 1.0) -> Floats:
         steps = np.floor(wait_s * (speed / self.rules.widen_every_s))

@@ -14,7 +14,7 @@ _COLUMNS = {
     **dict.fromkeys(("rating", "uncertainty"), np.float64),
     **dict.fromkeys(("queued_ms", "heard_ms", "request", "reach"), np.int64),
     **dict.fromkeys(("size", "region"), np.int16),
-    **dict.fromkeys(("fill", "is_live"), np.bool_),
+    **dict.fromkeys(("fill", "has_pings", "has_stale", "is_live"), np.bool_),
 }
 FOR_EVER = 2**62
 
@@ -51,20 +51,12 @@ class Queue:
             uncertainty = math.sqrt(sum(player.uncertainty**2 for player in players) / len(players))
         ticket.slot = len(self.tickets)
         self.tickets.append(ticket)
-        self._new_rows.append(
-            (
-                rating,
-                uncertainty,
-                time_ms,
-                time_ms,
-                request,
-                reach,
-                len(players),
-                region,
-                fill,
-                True,
-            )
-        )
+        has_pings = has_stale = False  # the latter: a rating that the store was not there to give
+        for player in players:
+            has_pings |= bool(player.pings)
+            has_stale |= player.source in ("last_known", "store_down")
+        facts = request, reach, len(players), region, fill, has_pings, has_stale
+        self._new_rows.append((rating, uncertainty, time_ms, time_ms, *facts, True))
         self.waiting += 1
 
     def remove(self, slots: list[int]) -> None:

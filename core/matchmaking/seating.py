@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..address import GLOBAL
+from ..arrays import Ints
 from ..ratings.odds import team_odds
 from ..ratings.sides import SIZE, SUMS_WIDTH, TOTAL, VARIANCE
 from .balance import balance
@@ -13,7 +14,7 @@ from .fleet import Fleet, Reservation
 from .pool import Groups, Pool
 from .queue import Queue
 from .records import Lease
-from .ticket import Player, ping
+from .ticket import ping
 
 MAX_PLAYERS_A_TICK = 50_000  # of one mode; the other matches are found again at the next
 
@@ -30,50 +31,45 @@ def seat(
     """Reserve seats for as many as fit, those with the oldest ticket first."""
     policy, starts = queue.policy, groups.starts
     least = policy.least_teams * policy.least_team_size
-    by_age = np.argsort(np.minimum.reduceat(groups.slots, starts))
-    seats = np.add.reduceat(pool.size[groups.slots], starts)
-    reach = np.bitwise_and.reduceat(pool.reach[groups.slots], starts)
-    servers, region = fleet.with_room(policy.mode, least), queue["region"]
-    chosen, seated, left = [], [], MAX_PLAYERS_A_TICK
+    by_age = np.argsort(np.minimum.reduceat(groups.slots, starts))[: 10 * MAX_PLAYERS_A_TICK]
+    columns = (
+        by_age,
+        np.add.reduceat(pool.size[groups.slots], starts)[by_age],
+        np.bitwise_and.reduceat(pool.reach[groups.slots], starts)[by_age],
+        np.logical_or.reduceat(queue["has_pings"][groups.slots], starts)[by_age]
+        | policy.rules.casual,
+    )
+    servers, chosen, seated, left = fleet.with_room(policy.mode, least), [], [], MAX_PLAYERS_A_TICK
     is_open = policy.mask(servers)
-    for match in by_age:
+    for match, needed, reach, needs_pings in zip(*(one.tolist() for one in columns), strict=True):
         if not is_open or left <= 0:
             break
-        if not (options := int(reach[match]) & is_open):
-            continue
-        slots, needed = groups.slots[starts[match] : groups.ends[match]].tolist(), int(seats[match])
-        players = [
-            (one, policy.regions[region[slot]])
-            for slot in slots
-            for one in queue.tickets[slot].players
-        ]
-        for name, worst_ms in _by_ping(queue, players, options):
-            if lease := next(
-                (one for one in reversed(servers[name]) if fleet.free(one) >= needed), None
-            ):
+        options = [(name, None) for name in policy.named(reach & is_open)]
+        if needs_pings:
+            options = _by_ping(
+                queue, groups.slots[starts[match] : groups.ends[match]], reach & is_open
+            )
+        for name, worst_ms in options:
+            if lease := fleet.take(servers[name], needed, least):
                 seated.append(Seated(next(match_ids), lease, worst_ms))
                 fleet.reserve(
                     policy.mode,
                     seated[-1].match_id,
                     Reservation(lease["server_id"], needed, now_ms),
                 )
-                while servers[name] and fleet.free(servers[name][-1]) < least:
-                    servers[name].pop()
-                is_open ^= (not servers[name]) << policy.regions.index(name)
+                is_open &= -1 if servers[name] else ~policy.mask([name])
                 chosen.append(match)
                 left -= needed
                 break
     return groups.picked(np.array(chosen, np.int64)), seated
 
 
-def _by_ping(
-    queue: Queue, players: list[tuple[Player, str]], options: int
-) -> list[tuple[str, float | None]]:
+def _by_ping(queue: Queue, slots: Ints, options: int) -> list[tuple[str, float | None]]:
     """The regions of a mask with their worst ping, the lowest first; None where it is assumed."""
-    policy = queue.policy
-    names = [name for bit, name in enumerate(policy.regions) if options >> bit & 1]
-    if not policy.rules.casual and not any(player.pings for player, _ in players):
-        return [(name, None) for name in names]
+    policy, region, names = queue.policy, queue["region"], list(queue.policy.named(options))
+    players = [
+        (one, policy.regions[region[slot]]) for slot in slots for one in queue.tickets[slot].players
+    ]
     pings = {name: [ping(player, name, home, policy) for player, home in players] for name in names}
     names.sort(key=lambda name: (max(pings[name]), sum(pings[name])))
     is_known = {name: all(name in player.pings for player, _ in players) for name in names}
@@ -96,11 +92,13 @@ def matches(
     spread = np.maximum.reduceat(pool.rating[slots], starts) - np.minimum.reduceat(
         pool.rating[slots], starts
     )
-    figures = np.stack([starts, groups.ends, low, high, spread], axis=1).tolist()
+    stale = np.logical_or.reduceat(queue["has_stale"][slots], starts)
+    figures = np.stack([starts, groups.ends, stale, low, high, spread], axis=1).tolist()
     relaxations = _relaxations(queue, pool, groups, window, now_ms)
-    for (match_id, server, worst_ms), (start, end, *band, span), (gap, odds), relaxed in zip(
-        seated, figures, _odds(queue, pool, groups), relaxations, strict=True
-    ):
+    for (match_id, server, worst_ms), (start, end, has_stale, *band, span), (
+        gap,
+        odds,
+    ), relaxed in zip(seated, figures, _odds(queue, pool, groups), relaxations, strict=True):
         its, notes = tickets[int(start) : int(end)], []
         if worst_ms is not None and worst_ms > policy.rules.max_ping_ms:
             relaxed.append("high_ping")
@@ -108,11 +106,7 @@ def matches(
             notes.append(
                 f"not fair to all: the worst ping is {shown}, and no nearer region had room"
             )
-        if any(
-            one["source"] in ("last_known", "store_down")
-            for ticket in its
-            for one in ticket["members"]
-        ):
+        if has_stale:
             notes.append("the store was down, so some ratings are last known or starting ones")
         yield {
             "match_id": match_id,

@@ -1,6 +1,7 @@
 """A ticket as the matchmaker keeps it, and the checks that admit one."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 from ..address import GLOBAL
@@ -12,6 +13,7 @@ from .records import Member, Source, TicketRequest
 MAX_BLOCKED = 1000
 MAX_RATING = 1e9
 NO_PINGS: dict[str, float] = {}
+_checked_block = partial(checked_id, "blocked")
 
 
 class Player(NamedTuple):
@@ -47,8 +49,9 @@ def admitted(request: TicketRequest, policy: Policy) -> tuple[Ticket, int, int]:
     players = tuple([_player(member, policy) for member in request["members"]])
     if size > 1:
         _check_party(players, request["fill"], policy)
-    region = _region(request["region"], players, policy)
-    reach = _reach(region, players, policy)
+    measured = [player for player in players if player.pings]
+    region = _region(request["region"], measured, policy)
+    reach = _reach(region, players if measured else (), policy)
     if not reach:
         raise Invalid(f"no region is within {policy.rules.max_ping_ms:g} ms of every member")
     party_id = request["party_id"] and checked_id("party_id", request["party_id"])
@@ -85,7 +88,7 @@ def _player(member: Member, policy: Policy) -> Player:
         uncertainty or 0.0,
         source or "request",
         member["pings"] or NO_PINGS,
-        tuple([checked_id("blocked", other) for other in member["blocked"]]),
+        tuple(map(_checked_block, member["blocked"])),
     )
 
 
@@ -100,13 +103,12 @@ def _check_party(players: tuple[Player, ...], fill: bool, policy: Policy) -> Non
         )
 
 
-def _region(region: str | None, players: tuple[Player, ...], policy: Policy) -> str:
+def _region(region: str | None, measured: list[Player], policy: Policy) -> str:
     """A ticket that names none queues where its worst ping is lowest."""
     if region:
         return _require_region(region, policy)
-    if not any(player.pings for player in players):
+    if not measured:
         return GLOBAL
-    measured = [player for player in players if player.pings]
     return min(
         policy.regions[1:] or policy.regions,
         key=lambda one: max(ping(p, one, "", policy) for p in measured),
@@ -122,10 +124,11 @@ def _require_region(region: str, policy: Policy) -> str:
 
 
 def _reach(queued_in: str, players: tuple[Player, ...], policy: Policy) -> int:
+    """With no `players`, nothing is known of pings."""
     everywhere = (1 << len(policy.regions)) - 1
     if policy.rules.casual:
         return everywhere
-    if not any(player.pings for player in players):
+    if not players:
         return everywhere if queued_in == GLOBAL else 1 << policy.regions.index(queued_in)
     return sum(
         1 << bit
