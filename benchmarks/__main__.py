@@ -9,7 +9,7 @@ from ladderlog.cli.output import Format, Style, note, show
 
 from .measure import Figure
 
-SUITES = ["fold", "repair", "matchmaking"]
+SUITES = ["fold", "repair", "matchmaking", "detection"]
 
 
 def bench(
@@ -23,7 +23,7 @@ def bench(
     rows = []
     for suite in suites or SUITES:
         for figure in import_module(f"benchmarks.{suite}").figures(scale, runs):
-            note(f"{figure.work}: {figure.seconds:.3f} s")
+            note(f"{figure.work}: {figure.value:.3f} {figure.unit}")
             rows.append(
                 {k: round(v, 3) if isinstance(v, float) else v for k, v in figure._asdict().items()}
             )

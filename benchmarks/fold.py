@@ -50,6 +50,7 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
         yield Figure(
             f"fold {season.matches:,} duels among {round(players * scale):,} players",
             ours.seconds,
+            "s",
             plain.seconds,
             speedup,
             f"{target} times, under {MEMORY_MB} MB",

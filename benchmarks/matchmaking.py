@@ -52,6 +52,7 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
     yield Figure(
         f"{count:,} duel tickets, bytes to bytes",
         ours,
+        "s",
         plain,
         plain / ours,
         "a third as fast",
@@ -67,6 +68,7 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
             yield Figure(
                 work,
                 cost.seconds,
+                "s",
                 None,
                 None,
                 f"{limit_s} s, under 1000 MB",
@@ -85,6 +87,7 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
     yield Figure(
         "95th percentile of 5v5 waits, at 10 tickets a second",
         slow_s,
+        "s",
         None,
         None,
         "30 s",

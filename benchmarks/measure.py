@@ -17,11 +17,12 @@ class Cost(NamedTuple):
 
 class Figure(NamedTuple):
     work: str
-    seconds: float
-    baseline_seconds: float | None
-    times_faster: float | None
-    target: str
-    met: bool
+    value: float
+    unit: str
+    baseline: float | None = None
+    times_faster: float | None = None
+    target: str | None = None
+    met: bool | None = None
     peak_mb: int | None = None
 
 

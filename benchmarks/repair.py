@@ -41,6 +41,7 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
             return Figure(
                 work,
                 seconds,
+                "s",
                 rebuild.seconds,
                 rebuild.seconds / seconds,
                 target,

@@ -170,7 +170,8 @@ def _explain_player(deployment: Deployment, game: str, player_id: str, style: St
     story = explain_player(deployment, game, player_id)
     if style is not Style.table:
         return show(style, story, [name for name in SCHEMA if name != "player_id"], story.matches)
-    print(f"{story.player_id} in {game}")
+    print(f"{story.player_id} in {game}" + ", banned" * story.banned)
+    print_section("Cases", story.cases)
     print_section("Ratings", story.ratings)
     print_section("Matches (a row without one is a seed)", story.matches)
     return print_section("Adjustments", story.adjustments, "player_id")

@@ -20,7 +20,7 @@ START_WITHIN_S = 120
 
 @app.command("demo")
 def demo(seconds: Annotated[float, Option(min=1, help="How long the players play.")] = 10) -> None:
-    """Watch made-up players queue, play and climb, then see a wrong score corrected."""
+    """Watch made-up players queue, play and climb, then a cheat undone and a score corrected."""
     from ..ops.demo import World, deployed
 
     note("Starting the flows. The first time, they compile for some 20 seconds.")
@@ -28,6 +28,7 @@ def demo(seconds: Annotated[float, Option(min=1, help="How long the players play
         world = World(ladderlog)
         print(f"1. {len(world.skills)} players queue, get servers, and play.\n")
         _play(ladderlog, world, seconds)
+        _catch(ladderlog)
         _correct(ladderlog, world)
 
 
@@ -39,7 +40,7 @@ def _play(ladderlog: "Ladderlog", world: "World", seconds: float) -> None:
 
     began, is_ranked = time.monotonic(), False
     with Live(transient=True) as live:
-        while not is_ranked or time.monotonic() < began + seconds:
+        while not (is_ranked and world.is_cheating_plain) or time.monotonic() < began + seconds:
             world.step()
             table = Table(
                 "rank", "player", "rating", title=f"{len(world.results)} matches", box=None
@@ -49,12 +50,27 @@ def _play(ladderlog: "Ladderlog", world: "World", seconds: float) -> None:
                     table.add_row(*map(str, entry))
             if table.row_count and not is_ranked:
                 began, is_ranked = time.monotonic(), True
-            if not is_ranked and time.monotonic() > began + START_WITHIN_S:
+            if time.monotonic() > began + seconds + START_WITHIN_S:
                 raise Unavailable("the flows did not start")
             live.update(table)
             time.sleep(0.1)
     ladderlog.run_until_idle()
     show_page(Style.table, ladderlog.top(BOARD, 5))
+
+
+def _catch(ladderlog: "Ladderlog") -> None:
+    from ..ops.demo import BOARD, GAME
+
+    case = ladderlog.cases(GAME)[0]
+    (cheat,) = case.players
+    print(f"\n2. A result of {cheat} is held: {case.why}. It had been cheating all along.")
+    before = {player_id: score for _, player_id, score in ladderlog.top(BOARD, None).entries}
+    ladderlog.review(GAME, "reject", player_id=cheat, reason="Demo")
+    ladderlog.ban(GAME, cheat, void_matches=True, reason="Demo")
+    after = ladderlog.top(BOARD, None).entries
+    print("   With it banned and its matches voided, its victims are made whole:")
+    for _, player_id, score in sorted(after, key=lambda one: before[one.player_id] - one.score)[:3]:
+        print(f"   {player_id} goes from {before[player_id]} to {score}")
 
 
 def _correct(ladderlog: "Ladderlog", world: "World") -> None:
@@ -63,7 +79,7 @@ def _correct(ladderlog: "Ladderlog", world: "World") -> None:
     leader = ladderlog.top(BOARD, 1).entries[0].player_id
     story = ladderlog.explain_player(GAME, leader)
     win = next(one for one in story.matches if one["outcome"] == "win")
-    print(f"\n2. A server got it wrong: in match {win['match_id']},", end=" ")
+    print(f"\n3. A server got it wrong: in match {win['match_id']},", end=" ")
     print(f"{leader} scored 0, not {win['score']:.0f}.")
     truth = {"match_id": [win["match_id"]], "player_id": [leader], "score": [0]}
     impact = ladderlog.backfill(GAME, truth, patch=True, reason="Demo", dry_run=True).impact
@@ -74,5 +90,5 @@ def _correct(ladderlog: "Ladderlog", world: "World") -> None:
     proof = ladderlog.verify(GAME)
     if not proof.ok:
         raise Unavailable(f"a replay differs from the live ladder: {proof.differences[0]}")
-    print(f"\n3. A replay of all {len(world.results)} matches from the log", end=" ")
+    print(f"\n4. A replay of all {len(world.results)} results from the log", end=" ")
     print(f"gives the same ladder: {proof.digest}")

@@ -73,7 +73,7 @@ def print_table(columns: Sequence[str], rows: Rows, title: str = "") -> None:
     lines = [[name.removesuffix("_id").replace("_", " ") for name in columns]]
     lines += [[_cell(row[name]) for name in columns] for row in rows]
     widths = [max(cell_len(line[at]) for line in lines) for at in range(len(columns))]
-    is_text = [any(isinstance(row[name], str) for row in rows) for name in columns]
+    is_text = [any(isinstance(row[name], str | list) for row in rows) for name in columns]
     if title:
         print(title)
     for line in lines:
@@ -84,12 +84,13 @@ def print_table(columns: Sequence[str], rows: Rows, title: str = "") -> None:
 
 def _cell(value: Any) -> str:
     """Text from the log must not drive the terminal."""
-    text = "" if value is None else str(value)
+    text = "" if value is None else " ".join(value) if isinstance(value, list) else str(value)
     return text if text.isprintable() else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
 def spreadsheet_safe(value: Any) -> Any:
     """A spreadsheet would run text that begins like a formula."""
+    value = " ".join(value) if isinstance(value, list) else value
     return (
         f"'{value}"
         if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@"))

@@ -35,6 +35,8 @@ def import_(
     done = import_file(deployment, game, file, options, skip_bad, not no_wait)
     for match in done.conflicts:
         note(f"conflict: match {match} is known with other content, which `backfill` can correct")
+    if done.held:
+        note(f"{done.held:,} passed a hard limit, and await `ladderlog review list {game}`")
     show_change(style, game, done, ["added", "unchanged", "conflicts", "rejected"])
     (print if style is Style.table else note)(f"\n{command_line('top', done.board)}")
 

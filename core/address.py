@@ -29,6 +29,11 @@ class BoardId(NamedTuple):
         return ":".join(self)
 
 
+# Where a store keeps who is banned, and who is flagged as a smurf. It changes its stamp with them.
+MARKS = BoardId("", "marks", "")
+BANNED, SMURF, STAMP = b"banned", b"smurf", b"\0stamp"
+
+
 class Outline(NamedTuple):
     """As much of one era's rules as it takes to tell which boards exist."""
 

@@ -1,5 +1,7 @@
 """Checks of a command's structure."""
 
+import re
+
 from .address import Address
 from .charter import CHARTER_KINDS
 from .entries import Adjustment, Command, RulesChange, Seed, Seeded
@@ -34,6 +36,10 @@ def checked_command(command: Command, timeline: Timeline) -> Command:
             body = checked(body, timeline.at(body["ended_at"]))
         case "void":
             body = {"match_id": checked_id("match_id", body["match_id"])}
+        case "ban" | "erasure":
+            body = {**body, "player_id": checked_id("player_id", body["player_id"])}
+        case "review" if not re.fullmatch(r"[0-9]{1,18}(\.[0-9]{1,4})?", body["case"]):
+            raise Invalid(f"{body['case'][:50]!r} is not the id of a case")
         case "adjustment":
             body = _adjustment(command.game, body, timeline)
         case "seed":

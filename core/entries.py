@@ -1,13 +1,26 @@
 """What a ledger holds. The bodies mirror the Avro records in `schemas/`."""
 
+from collections.abc import Sequence
 from hashlib import blake2b
 from typing import Any, Literal, NamedTuple, TypedDict
 
 # In the order of the schemas' branches. A redrive is only ever a command.
 Kind = Literal[
-    "result", "correction", "void", "adjustment", "rules", "commit", "revert", "seed", "redrive"
+    "result",
+    "correction",
+    "void",
+    "adjustment",
+    "rules",
+    "commit",
+    "revert",
+    "seed",
+    "review",
+    "ban",
+    "erasure",
+    "redrive",
 ]
-VERDICTS = ("accepted",)
+Verdict = Literal["accepted", "flagged", "held"]  # a flagged result counts
+VERDICTS: tuple[Verdict, ...] = ("accepted", "flagged", "held")
 CONTENT_BYTES = 8  # the start of a result's id, which depends on its match alone
 
 
@@ -52,6 +65,37 @@ class Commit(TypedDict):
     entries: int
 
 
+class Review(TypedDict):
+    case: str
+    decision: Literal["approve", "reject", "appeal"]
+    player_id: str | None
+
+
+class Ban(TypedDict):
+    player_id: str
+    banned: bool
+    void_matches: bool
+
+
+class Reading(TypedDict):
+    name: str
+    value: float
+
+
+class Finding(TypedDict):
+    player_id: str | None
+    limits: list[Reading]
+    vote: float
+    signals: list[Reading]
+    is_flagged: bool
+
+
+class Fingerprint(TypedDict):
+    player_id: str
+    device: int
+    address: int
+
+
 class Origin(TypedDict):
     topic: str
     partition: int
@@ -85,7 +129,9 @@ class Entry(NamedTuple):
     origin: Origin | None = None
     actor: str | None = None
     reason: str | None = None
-    verdict: Literal["accepted"] = "accepted"
+    verdict: Verdict = "accepted"
+    findings: Sequence[Finding] = []
+    fingerprints: Sequence[Fingerprint] = []
 
 
 def identity(content: bytes) -> bytes:

@@ -15,6 +15,7 @@ from pydantic import (
 
 from .address import GLOBAL
 from .errors import Invalid
+from .integrity.rules import Integrity
 from .matchmaking.rules import Matchmaking
 from .seasons import Calendar, Every
 from .tables import Drift, GameName, Name, Number, Spread, Table
@@ -73,6 +74,7 @@ class Mode(Table):
     team_size: Annotated[int, Field(ge=1, le=1000)] | None = None
     rating: Annotated[Rating, Field(discriminator="system")] = Glicko2()
     matchmaking: Matchmaking = Matchmaking()
+    integrity: Integrity = Integrity()
 
     @model_validator(mode="after")
     def _can_be_matched(self) -> Self:
@@ -197,7 +199,10 @@ class Rules(Table):
 
     def recorded(self) -> str:
         """What the ledger keeps: all that shapes a ladder, with the defaults written out."""
-        elsewhere = {"shards": True, "modes": {"__all__": {"teams", "team_size", "matchmaking"}}}
+        elsewhere = {
+            "shards": True,
+            "modes": {"__all__": {"teams", "team_size", "matchmaking", "integrity"}},
+        }
         return self.model_dump_json(exclude=elsewhere)
 
 

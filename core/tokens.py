@@ -43,6 +43,13 @@ class Keyring:
         signed = b"ll1." + _encoded(_to_json(claims).encode())
         return (signed + b"." + _encoded(hmac.digest(self._keys[0], signed, "sha256"))).decode()
 
+    def fingerprint(self, text: str | None) -> int:
+        """A keyed hash of a device or an address. None gives 0."""
+        if not text:
+            return 0
+        digest = hmac.digest(self._keys[0], b"client " + text.encode(), "sha256")
+        return int.from_bytes(digest[:8], signed=True)
+
     def open(self, token: str) -> Claims:
         """Raises `Invalid` unless one of the secrets signed it. Nothing is parsed before that."""
         signed, _, signature = token.encode(errors="replace").rpartition(b".")

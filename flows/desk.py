@@ -43,6 +43,7 @@ class Desk:
         self._writer = None if is_read_only else log.sole_writer(MATCHES)
         self.zone = Zone(deployment.matched_games, lambda claims: deployment.keyring.sign(claims))
         self._lookup, self._bookmarks = Lookup(deployment), Bookmarks(log)
+        self._heed(now_ms())
         self.read, self.time_ms = recall(log, self.zone, self._lookup)
         info = log.describe(REQUESTS)
         assert info is not None
@@ -75,6 +76,7 @@ class Desk:
 
     def tick(self, began_ms: int) -> Commit:
         self.time_ms, forecasts = max(began_ms, self.time_ms + 1), []
+        self._heed(self.time_ms)
         for matchmaker in self.zone.matchmakers.values():
             matchmaker.tick(self.time_ms)
             if self.time_ms >= self._forecast_ms:
@@ -94,6 +96,11 @@ class Desk:
             self._writer.commit(commit.decisions)
             self._bookmarks.set(REQUESTS_MARK, self._info, commit.read)
         self._log.append(FORECASTS, commit.forecasts)
+
+    def _heed(self, time_ms: int) -> None:
+        for game, matchmaker in self.zone.matchmakers.items():
+            if (marks := self._lookup.marks(game)) is not None:
+                matchmaker.heed(marks, time_ms)
 
     def _commit(self, forecasts: list[Record]) -> Commit:
         is_news = self.zone.pending() or self.read > self._committed

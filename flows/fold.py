@@ -19,12 +19,11 @@ def replayed(deployment: Deployment, game: str, offset: int) -> Ladder:
     return advance(deployment, game, Ladder(new_shelf(deployment)), offset)
 
 
-def restored(deployment: Deployment, game: str, *offsets: int) -> Ladder:
+def restored(deployment: Deployment, saved: Checkpoints, *offsets: int) -> Ladder:
     """The newest checkpoint at or before the first offset that has one, or else an empty ladder."""
-    shelf, saved = new_shelf(deployment), checkpoints(deployment, game)
-    return next(filter(None, (saved.load(shelf, offset) for offset in offsets)), None) or Ladder(
-        shelf
-    )
+    shelf = new_shelf(deployment)
+    found = filter(None, (saved.load(shelf, offset) for offset in offsets))
+    return next(found, None) or Ladder(shelf)
 
 
 def advance(deployment: Deployment, game: str, ladder: Ladder, offset: int) -> Ladder:
@@ -35,7 +34,7 @@ def advance(deployment: Deployment, game: str, ladder: Ladder, offset: int) -> L
     return ladder
 
 
-def checkpoints(deployment: Deployment, game: str) -> Checkpoints:
+def checkpoints(deployment: Deployment, game: str, folder: str = "checkpoints") -> Checkpoints:
     log, topic, settings = deployment.log, ledger(game), deployment.settings
 
     def seal(offset: int) -> str:
@@ -44,4 +43,4 @@ def checkpoints(deployment: Deployment, game: str) -> Checkpoints:
         last = value_at(log, topic, offset - 1) if 0 < offset <= end else None
         return f"{code_stamp()} {info and info.id} {last and identity(last).hex()}"
 
-    return Checkpoints(settings.data / "checkpoints" / f"{settings.prefix}.{game}", seal)
+    return Checkpoints(settings.data / folder / f"{settings.prefix}.{game}", seal)

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 from ..core.charter import CHARTER_KINDS
 from ..core.commands import checked_command
-from ..core.entries import Command, Entry, Origin
+from ..core.entries import Command, Entry, Fingerprint, Origin
 from ..core.errors import Invalid, NotFound
+from ..core.ids import clean_id
 from ..core.match import Match
 from ..core.timeline import Timeline
 from ..core.tokens import vouched
@@ -22,7 +23,7 @@ MAX_ENTRY_BYTES = 900_000  # within what a broker takes by default
 class Verdicts(NamedTuple):
     batch: Batch
     time_ms: int
-    entries: dict[str, list[Record]]  # by game
+    entries: dict[str, list[tuple[Entry, bytes]]]  # by game; not yet inspected
     amendments: list[tuple[str, Entry]]  # those of them that are rules or reverts
     served: dict[str, list[str]]  # by game, the matches that a server has reported
     rejects: list[Record]
@@ -54,31 +55,36 @@ class Judge:
         redrive: Command | None = None,
     ) -> None:
         try:
-            command = self._command(origin, value, redrive)
+            command, clients = self._command(origin, value, redrive)
             if command.kind == "redrive" and not redrive:
                 self._judge(verdicts, **command.body, redrive=command)
             else:
                 self._accept(
-                    verdicts, checked_command(command, self._timeline(command.game)), origin
+                    verdicts,
+                    checked_command(command, self._timeline(command.game)),
+                    origin,
+                    clients,
                 )
         except (Invalid, NotFound) as error:
             verdicts.rejects.append(
                 (None, encode_reject(origin, key, value, error, verdicts.time_ms))
             )
 
-    def _command(self, origin: Origin, value: bytes | None, redrive: Command | None) -> Command:
-        """With an id that is the same each time that the record is read."""
+    def _command(
+        self, origin: Origin, value: bytes | None, redrive: Command | None
+    ) -> tuple[Command, list[Any]]:
+        """With an id that is the same each time that the record is read. And a result's clients."""
         if origin["topic"] == RESULTS.name:
             result = RESULT.decode(value)
             game, match = result["game"], self._match_of(result)
             if redrive:  # with an id of its own, it counts even if the original was reverted
-                return redrive._replace(game=game, kind="result", body=match)
-            return Command(game, "result", match)
+                return redrive._replace(game=game, kind="result", body=match), result["clients"]
+            return Command(game, "result", match), result["clients"]
         command = decode_command(value)
         if command.id or command.kind == "result":
-            return command
+            return command, []
         place = self._topic_ids.get(origin["topic"]), origin["partition"], origin["offset"]
-        return command._replace(id=repr(place))
+        return command._replace(id=repr(place)), []
 
     def _match_of(self, result: dict[str, Any]) -> Match:
         """The latest rules say whether a token is needed, so that no date can get round them."""
@@ -92,12 +98,25 @@ class Judge:
         claims = self._deployment.keyring.open(result["token"])
         return vouched(claims, result["game"], result["server_id"], result["match"], rules)
 
-    def _accept(self, verdicts: Verdicts, command: Command, origin: Origin) -> None:
+    def _accept(
+        self, verdicts: Verdicts, command: Command, origin: Origin, clients: list[Any]
+    ) -> None:
         entry = to_entry(command, verdicts.time_ms, origin)
+        if clients:
+            hashed = self._deployment.keyring.fingerprint
+            prints = [
+                Fingerprint(
+                    player_id=clean_id(one["player_id"]),
+                    device=hashed(one["device"]),
+                    address=hashed(one["address"]),
+                )
+                for one in clients
+            ]
+            entry = entry._replace(fingerprints=prints)
         encoded = encode_entry(entry)
         if len(encoded) > MAX_ENTRY_BYTES:
             raise Invalid(f"the entry would be larger than {MAX_ENTRY_BYTES:,} bytes")
-        verdicts.entries[command.game].append((None, encoded))
+        verdicts.entries[command.game].append((entry, encoded))
         if origin["topic"] == RESULTS.name:
             verdicts.served[command.game].append(command.body["match_id"])
         if entry.kind in CHARTER_KINDS:

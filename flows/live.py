@@ -1,7 +1,6 @@
 """A game's ladder, as the `ladder` flow keeps and publishes it."""
 
 import logging
-import time
 
 from ..log.log import ledger, require_end
 from ..sinks.publisher import Publisher
@@ -9,9 +8,6 @@ from .deployment import Deployment
 from .fold import advance, checkpoints, restored
 
 logger = logging.getLogger("ladderlog")
-
-CHECKPOINT_S = 60
-CHECKPOINT_SHARE = 0.005  # the most of its time that a ladder spends on saving itself
 
 
 def publisher_for(deployment: Deployment, game: str, ledger_id: str) -> Publisher:
@@ -32,27 +28,20 @@ class LiveLadder:
         stored, end = self._publisher.stored_offset() or 0, deployment.log.bounds(ledger(name))[1]
         is_from_scratch = deployment.settings.rebuild_prefix and not stored
         usable = () if is_from_scratch else (stored, end)
-        self.ladder = restored(deployment, name, *usable)
-        self._saved_offset, self._next_save = self.ladder.offset, 0.0
-        advance(deployment, name, self.ladder, stored).conflicts.clear()
+        self.ladder = restored(deployment, self._checkpoints, *usable)
+        self._logged = len(advance(deployment, name, self.ladder, stored).docket.conflicts)
         self._publisher.start_from(self.ladder)
 
     def publish(self) -> None:
         self._publisher.publish(self.ladder)
         self._log_conflicts()
-        if (
-            self.ladder.offset > self._saved_offset
-            and (began := time.monotonic()) >= self._next_save
-        ):
-            self._checkpoints.save(self.ladder)
-            pause_s = max(CHECKPOINT_S, (time.monotonic() - began) / CHECKPOINT_SHARE)
-            self._saved_offset, self._next_save = self.ladder.offset, began + pause_s
+        self._checkpoints.save_if_due(self.ladder)
 
     def _log_conflicts(self) -> None:
-        if conflicts := self.ladder.conflicts:
+        conflicts = self.ladder.docket.conflicts
+        if len(conflicts) > self._logged:
             logger.warning(
-                "%s: %d result(s) differ from an earlier one for the same match, which stands. "
-                "The latest is for %r, at offset %d",
-                *(self.name, len(conflicts), *conflicts[-1]),
+                "%s: %d result(s) differ from an earlier one for the same match, and await review",
+                *(self.name, len(conflicts) - self._logged),
             )
-            conflicts.clear()
+        self._logged = len(conflicts)

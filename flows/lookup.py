@@ -1,8 +1,12 @@
 """Finds the ratings of the players on new tickets, and never keeps a tick waiting for long."""
 
 import logging
+import time
 from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,7 +25,10 @@ from .rulebook import Rulebook
 
 logger = logging.getLogger("ladderlog")
 
+T = TypeVar("T")
+
 PATIENCE_S, PATIENCE_A_PLAYER_S = 0.25, 50e-6
+MARKS_PATIENCE_S = 3  # a long list takes a while, and a frozen store is not asked twice
 LAST_KNOWN_PLAYERS = 500_000  # of a mode
 
 
@@ -43,8 +50,9 @@ class Lookup:
             lambda: Recent[tuple[float, float]](7 * DAY_MS, LAST_KNOWN_PLAYERS)
         )
         self._asker = ThreadPoolExecutor(1, "lookup")
-        self._asked: Future[list[list[float] | None]] | None = None
-        self._is_down = False
+        self._asked: Future[Any] | None = None
+        self._quiet_until = 0.0
+        self._stamps: dict[str, bytes | None] = {}
 
     def fill(self, requests: list[Request]) -> None:
         """Give each member who has no rating one, and its source."""
@@ -64,7 +72,8 @@ class Lookup:
             self._known[game, mode],
             now_ms(),
         )
-        found = self._ask(game, mode, ids)
+        patience_s = PATIENCE_S + PATIENCE_A_PLAYER_S * len(ids)
+        found = self._ask(partial(self._reader.ratings, game, mode, ids), patience_s)
         if found is None:
             for member, last in zip(members, map(known.get, ids), strict=True):
                 member["source"] = "last_known" if last else "store_down"
@@ -81,18 +90,25 @@ class Lookup:
                 known.put(player_id, tuple(rating), time_ms)
         known.forget(time_ms)
 
-    def _ask(self, game: str, mode: str, ids: list[str]) -> list[list[float] | None] | None:
+    def marks(self, game: str) -> dict[str, bytes] | None:
+        """Who is banned or a smurf. None if that has not changed, or cannot be learnt now."""
+        answer = self._ask(
+            partial(self._reader.marks, game, self._stamps.get(game)), MARKS_PATIENCE_S
+        )
+        if answer:
+            self._stamps[game] = answer[0]
+        return answer[1] if answer else None
+
+    def _ask(self, question: Callable[[], T], patience_s: float) -> T | None:
         """None if the store fails, is slow, or has not yet answered the question before."""
         if self._asked and not self._asked.done():
             return None
-        self._asked = self._asker.submit(self._reader.ratings, game, mode, ids)
+        self._asked = self._asker.submit(question)
         try:
-            found = self._asked.result(PATIENCE_S + PATIENCE_A_PLAYER_S * len(ids))
+            answer = self._asked.result(patience_s)
         except (LadderlogError, TimeoutError) as error:
-            if not self._is_down:
-                logger.warning(
-                    "matching goes on without stored ratings: %s", str(error) or "it is slow"
-                )
-            found = None
-        self._is_down = found is None
-        return found
+            if time.monotonic() >= self._quiet_until:
+                logger.warning("matching goes on without the store: %s", str(error) or "it is slow")
+                self._quiet_until = time.monotonic() + 60
+            return None
+        return answer

@@ -1,6 +1,7 @@
 """The `validate` dataflow: results and commands in, ledger entries and rejects out."""
 
 import logging
+from functools import cache, partial
 
 import bytewax.operators as op
 from bytewax.dataflow import Dataflow
@@ -8,13 +9,14 @@ from bytewax.dataflow import Dataflow
 from ..core.matchmaking.records import Request
 from ..log.bookmarks import input_mark
 from ..log.guard import Guard
-from ..log.log import REJECTS, REQUESTS, ledger
+from ..log.log import REJECTS, REQUESTS
 from ..log.sink import Sink
 from ..log.source import LogSource, Span
 from ..schemas.matchmaking import encode_request
 from ..schemas.records import REJECT
 from .deployment import Deployment
 from .inputs import ensure_topics, inputs
+from .inspector import Inspector
 from .judge import Judge, Verdicts
 from .rulebook import Rulebook
 
@@ -38,15 +40,18 @@ def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:
         for one in partitions
     ]
     judge = Judge(deployment, rulebook, {topic.name: info.id for topic, info in infos.items()})
+    inspector = cache(partial(Inspector, deployment))
+    for game in deployment.games:
+        inspector(game)  # so that a signal that cannot be loaded is named now
 
     def append(verdicts: Verdicts) -> None:
         """At least once: after a crash the batch is read again, and gets the same ids."""
         span, records, *_ = verdicts.batch
-        # 1. Append the entries, seat releases and rejects, and wait until they are stored.
+        # 1. Inspect and append the entries, seat releases and rejects. Wait until they are stored.
         for amendment in verdicts.amendments:
             rulebook.mark(*amendment)
         for game, entries in verdicts.entries.items():
-            log.append(ledger(game), entries)
+            inspector(game).append(entries)
         for amendment in verdicts.amendments:
             rulebook.place(*amendment)
         for game in verdicts.served.keys() & deployment.matched_games.keys():

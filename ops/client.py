@@ -7,8 +7,9 @@ from contextlib import AbstractContextManager
 from datetime import datetime
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
+from ..core.entries import Ban
 from ..core.errors import Invalid
 from ..core.times import parse_time, to_ms
 from ..flows.deployment import Deployment, Settings
@@ -17,6 +18,8 @@ from ..sinks.reader import BoardReader, Page, Rank
 from .encoding import encode_request, encode_result
 
 if TYPE_CHECKING:
+    from ..core.audit.calibration import Proposal
+    from ..core.audit.cases import Case
     from ..core.audit.ranges import SeasonRange
     from ..core.matchmaking.records import Decision, RequestKind
     from ..log.files.fields import FileOptions
@@ -25,6 +28,7 @@ if TYPE_CHECKING:
     from .backfill import Backfilled, Voided
     from .explain import MatchStory, PlayerStory
     from .imports import Imported, Seeded
+    from .integrity import Reviewed, Ruled
     from .redrive import Redriven, Reject
     from .replay import Replay
     from .revert import Change, Reverted
@@ -264,6 +268,64 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         from .rules import recorded_rules
 
         return recorded_rules(self._deployment, game)
+
+    def cases(
+        self, game: str, *, player_id: str | None = None, with_closed: bool = False
+    ) -> list[Case]:
+        from .integrity import list_cases
+
+        return list_cases(self._deployment, game, player_id, with_closed)
+
+    def review(
+        self,
+        game: str,
+        decision: Literal["approve", "reject", "appeal"],
+        *cases: str,
+        reason: str,
+        player_id: str | None = None,
+        dry_run: bool = False,
+        wait: bool = True,
+    ) -> Reviewed:
+        from .integrity import review
+
+        if decision not in ("approve", "reject", "appeal"):
+            raise Invalid(f"a decision is approve, reject or appeal, not {decision!r}")
+        return review(
+            self._deployment, game, decision, cases, player_id, False, reason, dry_run, wait
+        )
+
+    def ban(
+        self,
+        game: str,
+        player_id: str,
+        *,
+        reason: str,
+        void_matches: bool = False,
+        dry_run: bool = False,
+        wait: bool = True,
+    ) -> Ruled:
+        from .integrity import ban
+
+        wanted = Ban(player_id=player_id, banned=True, void_matches=void_matches)
+        return ban(self._deployment, game, wanted, reason, dry_run, wait)
+
+    def unban(
+        self, game: str, player_id: str, *, reason: str, dry_run: bool = False, wait: bool = True
+    ) -> Ruled:
+        from .integrity import ban
+
+        wanted = Ban(player_id=player_id, banned=False, void_matches=False)
+        return ban(self._deployment, game, wanted, reason, dry_run, wait)
+
+    def erase(self, game: str, player_id: str, *, reason: str, wait: bool = True) -> Ruled:
+        from .integrity import erase
+
+        return erase(self._deployment, game, player_id, reason, wait)
+
+    def calibrate(self, game: str, *, margin: float = 1.5) -> list[Proposal]:
+        from .integrity import calibrate
+
+        return calibrate(self._deployment, game, margin)
 
     def replay(
         self,

@@ -25,10 +25,12 @@ regions = ["eu", "na"]
 teams = 2
 rating = { system = "elo" }
 matchmaking = { widen_every_s = 1, rematch_after_s = 1 }  # quick, as its matches are
+integrity = { highest_score = 60 }
 
 [games.arena.boards.skill]
 by = "rating"
 """
+CHEAT = "hasty-moth"  # who wins by ever more, until it shows
 _FIRST = ("amber", "brisk", "calm", "dusty", "eager", "fuzzy", "giddy", "hasty")
 _SECOND = ("otter", "heron", "lynx", "gecko", "moth")
 
@@ -68,8 +70,12 @@ class World:
         self.skills = {f"{a}-{b}": self._rng.gauss(0, 1.5) for a in _FIRST for b in _SECOND}
         self.results: list[dict[str, Any]] = []
         self._idle, self._playing = list(self.skills), list[tuple[int, str, Any]]()
-        self._offset = self._tickets = 0
+        self._offset = self._tickets = self._cheated = 0
         self._renewed_s = -10.0
+
+    @property
+    def is_cheating_plain(self) -> bool:
+        return self._cheated > 3
 
     def step(self) -> None:
         if time.monotonic() - self._renewed_s > 5:
@@ -111,6 +117,9 @@ class World:
         players = [player_id for team in teams_of(match) for player_id in team]
         self._idle += players
         scores = [max(round(self._rng.gauss(20 + 3 * self.skills[one], 3)), 0) for one in players]
+        if CHEAT in players:
+            self._cheated += 1
+            scores[players.index(CHEAT)] = 30 + 8 * self._cheated
         participants = [
             {"player_id": one, "score": score} for one, score in zip(players, scores, strict=True)
         ]

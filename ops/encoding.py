@@ -14,13 +14,21 @@ from ..core.times import to_ms
 def encode_result(game: str, match: Mapping[str, Any]) -> bytes:
     """The value of a record on the `results` topic. Times are datetimes or milliseconds.
 
-    The match's `token` and `server_id` stand among its other fields.
+    The match's `token` and `server_id` stand among its other fields, and a player's `device` and
+    `address` among theirs.
     """
     from ..schemas.records import RESULT
 
     with _fitting("match.avsc"):
         fields = _in_ms(match)
         proof = {name: fields.pop(name, None) for name in ("server_id", "token")}
+        players = fields["participants"] = list(map(dict, fields["participants"]))
+        clients = [
+            {name: one.pop(name, None) for name in ("device", "address")}
+            | {"player_id": one["player_id"]}
+            for one in players
+        ]
+        proof["clients"] = [one for one in clients if one["device"] or one["address"]]
         return RESULT.encode({"game": game, "match": fields, **proof}, strict=True)
 
 

@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from ..core.audit.cases import cases, masked
 from ..core.audit.participations import participations
 from ..core.audit.view import View
 from ..core.errors import NotFound
 from ..core.ladder.ladder import Ladder, Report
-from ..core.ladder.precedence import decided_reports
 from ..core.match import Match, checked_id
 from ..core.times import to_text
 from ..flows.deployment import Deployment
@@ -37,7 +37,7 @@ class Revision(NamedTuple):
     revision: int
     offset: int
     kind: str
-    state: str  # stands, overruled, reverted, conflict or repeat
+    state: str  # stands, held, barred, overruled, reverted, conflict or repeat
     verdict: str
     recorded_at: str
     actor: str | None
@@ -60,12 +60,14 @@ class PlayerStory(NamedTuple):
     ratings: Rows  # by mode
     matches: Rows  # and seeds, oldest first
     adjustments: Rows
+    banned: bool
+    cases: Rows
 
 
 def explain_match(deployment: Deployment, game: str, match_id: str) -> MatchStory:
     ladder, match_id = current_ladder(deployment, game), checked_id("match", match_id)
     reports = sorted(ladder.reports([match_id]))
-    making = making_of(deployment, game, match_id)
+    making = masked(making_of(deployment, game, match_id), ladder.docket.erased)
     if not reports and not making:
         raise NotFound(f"{game} has no match {match_id!r}")
     states = _states(ladder, match_id, reports) if reports else []
@@ -99,7 +101,7 @@ def explain_match(deployment: Deployment, game: str, match_id: str) -> MatchStor
 def explain_player(deployment: Deployment, game: str, player_id: str) -> PlayerStory:
     ladder, player_id = current_ladder(deployment, game), checked_id("player", player_id)
     known, code = len(ladder.players), ladder.players.code(player_id)
-    if code >= known:
+    if code >= known or player_id in ladder.docket.erased:
         raise NotFound(f"{game} has no player {player_id!r}")
     ratings = [
         {"mode": mode, **row, "last_played": to_text(row["last_played"])}
@@ -118,21 +120,27 @@ def explain_player(deployment: Deployment, game: str, player_id: str) -> PlayerS
         for _, offset, entry in ladder.adjustments()
         if entry.body["player_id"] == player_id
     ]
+    about = [one for one in cases(ladder) if player_id in one.players]
+    told = [
+        {name: getattr(one, name) for name in ("case", "kind", "state", "match_id", "why")}
+        for one in about
+    ]
     times = pl.Series("ended_at", map(to_text, matches["ended_at"].dt.epoch("ms")), pl.String)
+    plays = matches.drop("player_id").with_columns(times).to_dicts()
     return PlayerStory(
-        player_id, ratings, matches.drop("player_id").with_columns(times).to_dicts(), adjustments
+        player_id, ratings, plays, adjustments, player_id in ladder.docket.bans, told
     )
 
 
 def _states(ladder: Ladder, match_id: str, reports: list[Report]) -> list[str]:
-    decided = decided_reports(ladder.history, pl.Series([match_id]), ladder.charter)
-    strongest = decided["authority"].max()
     states, has_result = [], False
-    for report, row in zip(reports, decided.iter_rows(named=True), strict=True):
-        if row["is_reverted"] or row["is_conflict"]:
-            states.append("reverted" if row["is_reverted"] else "conflict")
-        elif row["authority"] == strongest:
-            states.append("stands")
+    for report, row in zip(reports, ladder.decided([match_id]).iter_rows(named=True), strict=True):
+        if row["is_reverted"]:
+            states.append("reverted")
+        elif row["prevails"]:
+            states.append("held" if row["is_held"] else "barred" if row["has_barred"] else "stands")
+        elif row["is_conflict"]:
+            states.append("conflict")
         else:
             states.append("repeat" if report.kind == "result" and has_result else "overruled")
         has_result |= report.kind == "result" and not row["is_reverted"]
@@ -143,4 +151,7 @@ def _as_if_it_stood(game: str, ladder: Ladder, match: Match) -> Rows:
     """This changes the ladder, but only in this one match."""
     offset = try_out(ladder, [single(game, "correction", match, "what if")]).offset - 1
     rows = pl.concat(participations(View(ladder), lambda _, plays: plays["offset"] == offset))
-    return rows.select(OF_A_PLAYER).to_dicts()
+    if len(rows):
+        return rows.select(OF_A_PLAYER).to_dicts()
+    shown = (one for one in match["participants"] if one["player_id"] not in ladder.docket.erased)
+    return [dict.fromkeys(OF_A_PLAYER) | dict(one) for one in shown]  # it is held, or barred

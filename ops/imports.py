@@ -6,9 +6,11 @@ from typing import NamedTuple
 
 from ..core.address import GLOBAL
 from ..core.commands import rated_mode
-from ..core.entries import Command, Seed
+from ..core.entries import Command, Entry, Seed
+from ..core.integrity.rules import Integrity
+from ..core.integrity.verdict import judged
 from ..core.match import MAX_PARTICIPANTS, Match, describe
-from ..flows.deployment import Deployment
+from ..flows.deployment import Deployment, now_ms
 from ..log.files.fields import FileOptions, refuse
 from ..log.files.players import read_seeds
 from ..log.files.results import read_results
@@ -22,6 +24,7 @@ class Imported(NamedTuple):
     unchanged: int
     conflicts: list[str]  # the matches that are known with other content
     rejected: list[str]  # what is wrong with each match that was skipped
+    held: int  # of those added, for passing a hard limit
     board: str  # where to see the file's latest match
     offset: int | None
 
@@ -60,6 +63,12 @@ def import_file(
         elif match not in versions:
             conflicts.append(describe(match))
     added.sort(key=itemgetter("ended_at"))  # the order in which the fold has least to repair
+    modes, time_ms = deployment.games[game].modes if game in deployment.games else {}, now_ms()
+    limits = defaultdict(Integrity, {name: mode.integrity for name, mode in modes.items()})
+    verdicts = (
+        judged(Entry("result", one, b"", time_ms), limits[one["mode"]], {}, {}) for one in added
+    )
+    held = sum(entry.verdict == "held" for entry in verdicts)
     who, why = actor(), f"import of {path.name}"
     commands = as_batch(
         [Command(game, "result", one, actor=who, reason=why) for one in added], ladder
@@ -69,7 +78,7 @@ def import_file(
     latest_ms = max((match["ended_at"] for match in matches), default=None)
     board = f"{game}:{'current' if latest_ms is None else timeline.season_at(latest_ms)}:{GLOBAL}"
     unchanged = len(matches) - len(added) - len(conflicts)
-    return Imported(len(added), unchanged, conflicts, list(map(str, bad)), board, offset)
+    return Imported(len(added), unchanged, conflicts, list(map(str, bad)), held, board, offset)
 
 
 def seed(

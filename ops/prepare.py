@@ -84,9 +84,9 @@ def ladder_to_change(
 def current_ladder(deployment: Deployment, game: str) -> Ladder:
     """A private ladder of the whole ledger."""
     end = ledger_end(deployment, game)
-    ladder = restored(deployment, game, end)
+    ladder = restored(deployment, checkpoints(deployment, game), end)
     unread = end - ladder.offset
-    advance(deployment, game, ladder, end).conflicts.clear()
+    advance(deployment, game, ladder, end)
     if unread >= WORTH_A_CHECKPOINT:
         checkpoints(deployment, game).save(ladder)
     return ladder

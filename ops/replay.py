@@ -13,7 +13,7 @@ from ..core.audit.impact import Impact, impact
 from ..core.audit.participations import participations
 from ..core.audit.ranges import SeasonRange, season_ranges, sources_of
 from ..core.audit.view import View
-from ..core.entries import VERDICTS, RulesChange
+from ..core.entries import RulesChange
 from ..core.errors import Invalid, NotFound
 from ..core.ladder.division import TABLE_SCHEMA
 from ..core.times import to_text
@@ -21,6 +21,7 @@ from ..flows.deployment import Deployment, now_ms, read_rules
 from ..flows.fold import replayed
 from ..log.log import ledger, scan
 from ..schemas.columnar import SOURCE_SCHEMA, decode_entries
+from ..schemas.records import decode_entry, entry_starts
 from .prepare import current_ladder, ledger_end
 from .preview import try_out
 from .ranges import Bounds
@@ -55,6 +56,7 @@ class Replay:
         if rules and other is None:
             raise NotFound(f"{rules} has no game {game!r}")
         ladder = real = replayed(deployment, game, offsets.stop)
+        real.erase(_erased(deployment, game, offsets.stop))
         if other:
             change = RulesChange(rules=other.recorded(), since=None)
             ladder = try_out(deepcopy(real), [single(game, "rules", change, "what if")])
@@ -103,10 +105,8 @@ class Replay:
     def participations_in_parts(self) -> Iterator[pl.DataFrame]:
         sources = _sources(self._deployment, self.game, self.offset)
         for part in participations(self._view):
-            came = sources_of(sources, part["offset"]).select(
-                pl.col("verdict").replace_strict(dict(enumerate(VERDICTS)), return_dtype=pl.String),
-                pl.col("origin").name.prefix_fields("origin_").struct.unnest(),
-            )
+            origin = pl.col("origin").name.prefix_fields("origin_").struct.unnest()
+            came = sources_of(sources, part["offset"]).select(origin)
             yield part.hstack(came).cast({"origin_topic": pl.String})
 
     def impact(self) -> Impact:
@@ -146,6 +146,15 @@ class Replay:
 def offsets(deployment: Deployment, game: str) -> list[SeasonRange]:
     ladder = current_ladder(deployment, game)
     return season_ranges(ladder, _sources(deployment, game, ladder.offset))
+
+
+def _erased(deployment: Deployment, game: str, start: int) -> Iterator[str]:
+    """The players who are erased from an offset on. No replay shows them, however early it ends."""
+    starts = entry_starts("erasure")
+    for run in scan(deployment.log, ledger(game), 0, start, ledger_end(deployment, game)):
+        for value in run.values:
+            if value and value.startswith(starts):
+                yield decode_entry(value).body["player_id"]
 
 
 def _sources(deployment: Deployment, game: str, end: int) -> pl.DataFrame:

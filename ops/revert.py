@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ..core.audit.cases import masked
 from ..core.audit.impact import Impact
 from ..core.entries import Revert
 from ..core.errors import Invalid
@@ -93,8 +94,18 @@ def _changes(ladder: Ladder) -> list[Change]:
                 what = (
                     f"rules from {'the start' if body['since'] is None else to_text(body['since'])}"
                 )
-            case _, body:
-                what = f"{body['by']:+g} for {body['player_id']}"
+            case "review", body:
+                what = f"{body['decision']} case {body['case']}"
+            case kind, body:
+                who = masked(body["player_id"], ladder.docket.erased)
+                verb = (
+                    f"{body['by']:+g} for"
+                    if kind == "adjustment"
+                    else "erase"
+                    if kind == "erasure"
+                    else "ban"
+                )
+                what = f"{'unban' if body.get('banned') is False else verb} {who}"
         is_reverted = ladder.charter.is_reverted(position)
         found.append(
             Change(

@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from itertools import chain
 from typing import Any
 
+from ..core.audit.cases import masked
 from ..core.errors import Invalid, NotFound, Unavailable
 from ..core.match import checked_id
 from ..core.matchmaking.outlook import waiting
@@ -16,6 +17,7 @@ from ..flows.desk import Desk
 from ..flows.runner import is_running
 from ..log.log import FORECASTS, MATCHES, REQUESTS, backwards, scan
 from ..schemas.matchmaking import OUTLOOK, decode_decision
+from .prepare import current_ladder
 
 CLOCK_SLACK_MS = 60_000
 
@@ -47,7 +49,12 @@ def explain_ticket(deployment: Deployment, game: str, ticket_id: str) -> dict[st
         if decision.game == game and any(
             one["ticket_id"] == ticket_id for one in tickets_of(decision)
         ):
-            return {"ticket_id": ticket_id, **story(decision)}
+            erased = (
+                current_ladder(deployment, game).docket.erased
+                if decision.kind == "matched"
+                else set()
+            )
+            return masked({"ticket_id": ticket_id, **story(decision)}, erased)
     raise NotFound(f"{game} has no ticket {ticket_id!r}, or no longer keeps it")
 
 

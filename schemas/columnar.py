@@ -6,6 +6,7 @@ no one else writes.
 """
 
 import io
+from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import compress, repeat
 from typing import Any
@@ -23,16 +24,21 @@ _SYNC = bytes(16)
 _REPORT_STARTS = entry_starts("result", "correction")
 
 
-def _for_polars(node: Any) -> Any:
+def _for_polars(node: Any, named: dict[str, Any]) -> Any:
     """The same bytes, described without enums or references to named types."""
     if isinstance(node, list):
-        return [_for_polars(one) for one in node]
-    if isinstance(node, dict) and node["type"] != "enum":
-        inner = {key: _for_polars(node[key]) for key in ("type", "items", "fields") if key in node}
-        return {key: node[key] for key in ("name", "size") if key in node} | inner
-    if node == "Id":
-        return {"type": "fixed", "name": "BatchId", "size": 12}
-    return "int" if isinstance(node, dict) else node
+        return [_for_polars(one, named) for one in node]
+    if isinstance(node, str):
+        return named[node] | {"name": f"{node}Again"} if node in named else node
+    if node["type"] == "enum":
+        return "int"
+    inner = {
+        key: _for_polars(node[key], named) for key in ("type", "items", "fields") if key in node
+    }
+    plain = {key: node[key] for key in ("name", "size") if key in node} | inner
+    if node["type"] in ("record", "fixed"):
+        named[node["name"]] = plain
+    return plain
 
 
 def _container_header() -> bytes:
@@ -41,7 +47,7 @@ def _container_header() -> bytes:
     framing = {"name": "framing", "type": {"type": "fixed", "name": "Framing", "size": 10}}
     fields = [framing, {"name": "kind", "type": "int"}, *body["type"][RESULT]["fields"], *rest]
     buffer = io.BytesIO()
-    flat = _for_polars({"type": "record", "name": "Report", "fields": fields})
+    flat = _for_polars({"type": "record", "name": "Report", "fields": fields}, {})
     fastavro.writer(buffer, flat, [], sync_marker=_SYNC)
     return buffer.getvalue()
 
@@ -75,7 +81,9 @@ def decode_entries(
         for offset, value in zip(offsets, values, strict=True):
             _require_entry(offset, value)
         raise
-    return Entries(reports, others, end)
+    suspects = reports["offset"].filter(reports["verdict"] != 0)
+    findings = {offset: decode_entry(values[bisect_left(offsets, offset)]) for offset in suspects}
+    return Entries(reports, others, end, findings)
 
 
 def _decode_reports(offsets: np.ndarray, values: list[Any], schema: pl.Schema) -> pl.DataFrame:

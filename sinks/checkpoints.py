@@ -1,4 +1,4 @@
-"""Saves a ladder, so that a restart need not read its ledger again.
+"""Saves a ladder or a watch, so that a restart need not read its ledger again.
 
 A checkpoint is a folder of Parquet files, shared with the shelf by hard links, and a small pickle
 of how they fit together. It is only a cache: one that fails any check is ignored.
@@ -9,6 +9,7 @@ import json
 import logging
 import pickle
 import shutil
+import time
 import uuid
 from collections.abc import Callable
 from pathlib import Path
@@ -20,12 +21,15 @@ import polars as pl
 
 from .. import core
 from ..core.errors import Unavailable
+from ..core.integrity.watch import Watch
 from ..core.ladder.ladder import Ladder
 from .shelf import ParquetFile, ParquetShelf
 
 logger = logging.getLogger("ladderlog")
 
 KEPT = 2
+PAUSE_S = 60
+SHARE = 0.005  # the most of its time that a flow spends on saving
 OWN_FILE_FROM_BYTES = 100_000
 _CONTAINERS = {"builtins.list", "builtins.range", "collections.Counter", "collections.defaultdict"}
 
@@ -34,8 +38,9 @@ class Checkpoints:
     def __init__(self, folder: Path, seal: Callable[[int], str]) -> None:
         """`seal` names the code, and the ledger up to an offset. A checkpoint must match it."""
         self._folder, self._seal = folder, seal
+        self._saved_offset, self._next_save = 0, 0.0
 
-    def save(self, ladder: Ladder) -> None:
+    def save(self, ladder: Ladder | Watch) -> None:
         """A failure is logged, since the ladder can go on without."""
         shelf = ladder.shelf
         assert isinstance(shelf, ParquetShelf)
@@ -59,13 +64,22 @@ class Checkpoints:
             else:
                 shutil.rmtree(folder, ignore_errors=True)
 
-    def load(self, shelf: ParquetShelf, offset: int) -> Ladder | None:
+    def save_if_due(self, ladder: Ladder | Watch) -> None:
+        """If it has moved on since it was loaded or saved, and the last save is long enough ago."""
+        if ladder.offset > self._saved_offset and (began := time.monotonic()) >= self._next_save:
+            self.save(ladder)
+            pause_s = max(PAUSE_S, (time.monotonic() - began) / SHARE)
+            self._saved_offset, self._next_save = ladder.offset, began + pause_s
+
+    def load(self, shelf: ParquetShelf, offset: int) -> Any:
         """The newest ladder that goes no further than an offset."""
         for folder in self._newest_first():
             if int(folder.name) <= offset and self._is_sound(folder):
                 try:
                     with (folder / "ladder.pickle").open("rb") as file:
-                        return _Unpacker(file, shelf, folder).load()
+                        loaded = _Unpacker(file, shelf, folder).load()
+                    self._saved_offset = loaded.offset
+                    return loaded
                 except Exception as error:  # a damaged file can fail in any way
                     logger.warning("ignoring the checkpoint in %s: %r", folder, error)
         return None

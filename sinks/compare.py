@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..core.address import BoardId
+from ..core.address import MARKS, BoardId
 from ..core.ladder.published import Published
 from ..core.sortkey import score_of, split_member
 from .publisher import by_shard
@@ -28,12 +28,14 @@ def compare(store: Store, layout: Layout, content: Published) -> Iterator[Differ
                 problems = _problems(expected[shard], members, keys)
             else:
                 wrong = {player for player, _ in keys.items() ^ expected[shard].items()}
-                problems = dict.fromkeys(wrong, "the rating row differs")
+                problems = dict.fromkeys(wrong, "the row differs")
             for player, problem in sorted(problems.items()):
                 yield Difference(name(layout, board), player.decode(errors="replace"), problem)
 
 
 def name(layout: Layout, board: BoardId) -> str:
+    if board == MARKS:
+        return "bans and smurfs"
     return f"{layout.game}:{board}" if board.is_ranked else f"ratings of {board.name}"
 
 

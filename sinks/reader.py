@@ -8,7 +8,7 @@ from decimal import Decimal
 from heapq import merge
 from typing import NamedTuple, TypeVar
 
-from ..core.address import Address, BoardId
+from ..core.address import MARKS, STAMP, Address, BoardId
 from ..core.errors import Invalid, NotFound, Unavailable
 from ..core.ids import clean_id
 from ..core.sortkey import rating_row_of, score_of, split_member
@@ -89,6 +89,20 @@ class BoardReader:
             if all(keys) or all(self._store.versions(catalog.layout)):
                 return [rating_row_of(key) if key else None for key in keys]
         raise Unavailable(f"the store has no ratings for {game}'s {mode}; `ladderlog run` fills it")
+
+    def marks(self, game: str, stamp: bytes | None) -> tuple[bytes | None, dict[str, bytes]] | None:
+        """Who is banned or a smurf, with a stamp of that. None if the given stamp still holds."""
+        catalog = self._store.catalog(game)
+        if catalog is None or (now := self._store.keys(catalog.layout, MARKS, [STAMP])[0]) == stamp:
+            return None
+        layout = catalog.layout
+        rows = [self._store.dump(layout, shard, MARKS)[1] for shard in range(layout.shards)]
+        versions = set(self._store.versions(layout))
+        if None in versions:
+            return None
+        marks = {who.decode(): mark for some in rows for who, mark in some.items() if who != STAMP}
+        is_settled = len(versions) == 1 and "+" not in str(*versions)
+        return now if is_settled else b"ask again", marks
 
     def _read(self, board: str, read: Callable[["_View"], T]) -> T:
         address = Address.parse(board)

@@ -6,7 +6,7 @@ import polars as pl
 
 from ..errors import Invalid
 from ..ladder.ladder import Ladder
-from ..ladder.reports import SEED
+from ..ladder.reports import SEED, VOID
 from ..match import Match, describe
 
 MOST_VOIDED = 0.05  # of the matches in range, unless it is confirmed
@@ -21,14 +21,14 @@ class Backfill(NamedTuple):
 
 
 def standing_matches(ladder: Ladder, match_ids: list[str]) -> dict[str, Match | None]:
-    """Each known match as it counts now, or None if it is void."""
-    matches: dict[str, Match | None] = {}
-    for report in ladder.reports(match_ids):
-        if report.counts:
-            matches[report.match["match_id"]] = report.match
-        elif not ladder.charter.is_reverted(report.position):
-            matches.setdefault(report.match["match_id"], None)
-    return matches
+    """Each known match as the ledger has it, also if it is held or barred. None if it is void."""
+    reports = {report.offset: report for report in ladder.reports(match_ids)}
+    if not reports:
+        return {}
+    prevailing = (
+        reports[offset] for offset in ladder.decided(match_ids).filter("prevails")["offset"]
+    )
+    return {one.match["match_id"]: None if one.kind == "void" else one.match for one in prevailing}
 
 
 def backfill(
@@ -67,7 +67,7 @@ def _completed(match: Match, old: Match | None, unstated: set[str]) -> Match:
 
 
 def _in_range(ladder: Ladder, matches: list[Match]) -> list[str]:
-    """The ids of the matches that count in the time span, modes and regions of these."""
+    """The ids of the matches in the time span, modes and regions of these."""
     times_ms = [match["ended_at"] for match in matches]
     conditions = [
         pl.col("ended_at").is_between(min(times_ms), max(times_ms)),
@@ -76,12 +76,19 @@ def _in_range(ladder: Ladder, matches: list[Match]) -> list[str]:
     for name in ("mode", "region"):
         codes = [ladder.labels.code(label or "") for label in {match[name] for match in matches}]
         conditions.append(pl.col(name).is_in(codes))
-    columns = ["match_id", "ended_at", "kind", "mode", "region", "head", "counts"]
-    return [
-        match_id
-        for segment in ladder.history.between(min(times_ms), max(times_ms) + 1)
-        for match_id in segment.frame(columns).filter("head", "counts", *conditions)["match_id"]
-    ]
+    columns = ["match_id", "offset", "ended_at", "kind", "mode", "region", "head", "counts"]
+    counting, others = [], []
+    for segment in ladder.history.between(min(times_ms), max(times_ms) + 1):
+        heads = segment.frame(columns).filter("head", *conditions)
+        counting += heads.filter("counts")["match_id"].to_list()
+        others += heads.filter(~pl.col("counts")).select("match_id", "offset").rows()
+    if not others:
+        return counting
+    decided = ladder.decided([match_id for match_id, _ in others]).filter("prevails")
+    withheld = decided.filter(
+        pl.col("kind") != VOID, pl.col("offset").is_in([at for _, at in others])
+    )
+    return counting + withheld["match_id"].to_list()
 
 
 def _dropped_players(changed: list[Match], known: dict[str, Match | None]) -> list[str]:

@@ -39,7 +39,9 @@ def impact(game: str, before: View, after: View) -> Impact:
     old, new = before.ratings(), after.ratings()
     ratings = _stacked("mode", {mode: _rating_moves(old, new, mode) for mode in old | new})
     changed = _changed_rows(before, after)
-    involved = set(after.ladder.players.names(changed["player"].unique()))
+    involved = (
+        set(after.ladder.players.names(changed["player"].unique())) - after.ladder.docket.erased
+    )
     main = _main_board(after.ladder, list(moves))
     return Impact(
         changed.filter(pl.col("kind") != SEED)["match_id"].n_unique(),

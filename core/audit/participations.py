@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from ..arrays import Bools
+from ..entries import VERDICTS
 from ..ladder.ladder import Ladder
 from ..ladder.outcomes import NO_PLACE, NO_SCORE
 from ..ladder.reports import SEED, as_decimal
@@ -28,6 +29,7 @@ SCHEMA = pl.Schema(
         "rating_before": _NUMBER,
         "rating_after": _NUMBER,
         "revision": pl.Int32,  # 1 for a match's first report
+        "verdict": pl.String,  # accepted, flagged, or approved on review
         "offset": pl.Int64,
     }
 )
@@ -41,6 +43,7 @@ def participations(
     for segment, plays in view.plays():
         season = str(plays["season"])
         plays = plays.where(wanted(segment, plays)) if wanted else plays
+        plays = plays.where(~np.isin(plays["player"], view.ladder.boards.erased))
         if len(plays["row"]):
             rows = segment.frame()[plays["row"]].with_columns(**_ratings(view.ladder, plays))
             yield _named(view.ladder, season, rows)
@@ -89,6 +92,10 @@ def _named(ladder: Ladder, season: str, rows: pl.DataFrame) -> pl.DataFrame:
             number("rating_before"),
             number("rating_after"),
             "revision",
+            pl.when(pl.col("offset").is_in(ladder.docket.approved_results()))
+            .then(pl.lit("approved"))
+            .otherwise(pl.col("verdict").replace_strict(dict(enumerate(VERDICTS))))
+            .alias("verdict"),
             "offset",
         )
         .cast(SCHEMA)

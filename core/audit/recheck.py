@@ -45,7 +45,8 @@ def _differences(ladder: Ladder, mode: str, ratings: Ratings, match: Columns) ->
     for seats, team in zip(sides, after, strict=True):
         for seat, row in zip(seats, team, strict=True):
             ours, theirs = match["shown"][seat] / 1000, reference.shown(rating, row)
-            if not match["left"][seat] and not abs(ours - theirs) <= TOLERANCE:
+            is_told = not match["left"][seat] and names[seat] not in ladder.docket.erased
+            if is_told and not abs(ours - theirs) <= TOLERANCE:
                 differences.append(
                     f"{names[seat]!r} got {ours}, and {rating.system} gives {theirs:.3f}"
                 )

@@ -39,28 +39,34 @@ class View:
             int((plays["head"] & (plays["kind"] != SEED)).sum()) for _, plays in self.plays()
         )
 
-    def board_ids(self) -> list[BoardId]:
-        return sorted(board for board in self._boards.ids() if self.season in (None, board.season))
+    def board_ids(self, with_erased: bool = False) -> list[BoardId]:
+        return sorted(
+            board for board in self._boards.ids(with_erased) if self.season in (None, board.season)
+        )
 
     def table(self, board: BoardId) -> pl.DataFrame:
         return self._boards.table(board)
 
-    def ratings(self) -> dict[str, pl.DataFrame]:
+    def ratings(self, with_erased: bool = False) -> dict[str, pl.DataFrame]:
         """By mode, as the season left them and as they are published."""
         eras = self.ladder.timeline.eras_of(self.season) if self.season else []
         end_ms = eras[-1].end_ms if eras else LATEST_MS
         rounded = pl.col("value", "uncertainty").round(3) + 0.0, pl.col("volatility").round(6)
+        is_shown = ~pl.col("player_id").is_in(
+            [] if with_erased else list(self.ladder.docket.erased)
+        )
         return {
-            mode: self.ladder.ratings(mode, end_ms).with_columns(*rounded)
+            mode: self.ladder.ratings(mode, end_ms).filter(is_shown).with_columns(*rounded)
             for mode in sorted(self.ladder.rated_modes)
         }
 
     def digest(self) -> str:
-        """Of the standings and ratings, and nothing about the way there."""
+        """Of the standings and ratings: not of the way there, and not changed by erasure."""
         digest = blake2b(digest_size=16)
-        for board in self.board_ids():
-            digest.update(f"board {board}\n{self.table(board).write_csv()}".encode())
-        for mode, rows in self.ratings().items():
+        for board in self.board_ids(with_erased=True):
+            text = self._boards.table(board, with_erased=True).write_csv()
+            digest.update(f"board {board}\n{text}".encode())
+        for mode, rows in self.ratings(with_erased=True).items():
             if len(rows):
                 text = rows.drop("last_played").write_csv(float_precision=6)
                 digest.update(f"ratings {mode}\n{text}".encode())
@@ -72,6 +78,7 @@ class View:
         if not self.from_offset:
             return ladder.boards
         boards = Boards(ladder.timeline, ladder.players, ladder.labels)
+        boards.hide(ladder.boards.banned, ladder.boards.erased)
         for _, plays in self.plays():
             plays["new"] = plays["beside_new"] = plays["counted"]
             boards.count(plays)

@@ -23,6 +23,7 @@ class Boards:
     def __init__(self, timeline: Timeline, players: Names, labels: Names) -> None:
         self.divisions: dict[tuple[str, str], Division] = {}
         self.is_reshaped = False  # the rules have changed since `forget_changes`
+        self.banned = self.erased = self.hidden = np.zeros(0, np.uint32)  # players
         self._timeline, self._players, self._labels = timeline, players, labels
         self._adjustments: defaultdict[str, list[Adjustment]] = defaultdict(list)  # by season
         self._to_recount: defaultdict[str, list[Ints]] = defaultdict(list)  # players, by season
@@ -74,24 +75,36 @@ class Boards:
             season, parts = self._to_recount.popitem()
             self._recount(history, season, np.unique(np.concatenate(parts)))
 
-    def ids(self) -> list[BoardId]:
+    def hide(self, banned: Ints, erased: Ints) -> None:
+        """Keep these players off every board. Their figures go on being kept."""
+        hidden = np.union1d(banned, erased)
+        if len(differing := np.setxor1d(hidden, self.hidden)):
+            self._touched.update(self.divisions.values())
+            for division in self.divisions.values():
+                division.touch(differing)
+        self.banned, self.erased, self.hidden = banned.copy(), erased.copy(), hidden
+
+    def ids(self, with_erased: bool = False) -> list[BoardId]:
         """The boards that anyone is on."""
         return [
             BoardId(season, region, name)
             for (season, region), division in sorted(self.divisions.items())
-            for name, tally in division.tallies.items()
-            if tally.cell("listed").any()
+            for name in division.tallies
+            if len(division.listed(name, self.banned if with_erased else self.hidden))
         ]
 
     def standings(self, board: BoardId) -> Iterator[Standings]:
-        if division := self.divisions.get((board.season, board.region)):
-            yield from division.standings(board.name, self._players)
+        division = self.divisions.get((board.season, board.region))
+        if division and board.name in division.tallies:
+            yield from division.standings(board.name, self._players, self.hidden)
 
-    def table(self, board: BoardId) -> pl.DataFrame:
+    def table(self, board: BoardId, with_erased: bool = False) -> pl.DataFrame:
         division = self.divisions.get((board.season, board.region))
         if division is None or board.name not in division.tallies:
             return pl.DataFrame(schema=TABLE_SCHEMA)
-        return division.table(board.name, self._players)
+        return division.table(
+            board.name, self._players, self.banned if with_erased else self.hidden
+        )
 
     def size(self) -> int:
         return sum(division.total("listed") for division in self.divisions.values())
@@ -99,7 +112,7 @@ class Boards:
     def changes(self) -> Iterator[Standings]:
         """The standings that may have changed since `forget_changes`."""
         for division in self._touched:
-            yield from division.changes(self._players)
+            yield from division.changes(self._players, self.hidden)
 
     def change_count(self) -> int:
         return sum(division.total("changed") for division in self._touched)

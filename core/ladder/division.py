@@ -78,17 +78,26 @@ class Division:
         """How many entries of these boards are `listed`, or `changed`."""
         return sum(int(np.count_nonzero(tally.cell(cell))) for tally in self.tallies.values())
 
-    def standings(self, name: str, players: Names) -> Iterator[Standings]:
+    def listed(self, name: str, hidden: Ints) -> Ints:
+        """The slots of those on a board, but for some players."""
+        is_listed, slots = self.tallies[name].cell("listed") != 0, self.roster.find(hidden)
+        is_listed[slots[slots != ABSENT]] = False
+        return np.flatnonzero(is_listed)
+
+    def touch(self, players: Ints) -> None:
+        slots = self.roster.find(players)
+        for tally in self.tallies.values():
+            tally.cell("changed")[slots[slots != ABSENT]] = 1
+
+    def standings(self, name: str, players: Names, hidden: Ints) -> Iterator[Standings]:
         """A whole board, about worst first: the order in which a sorted set fills fastest."""
-        tally = self.tallies[name]
-        slots = np.flatnonzero(tally.cell("listed"))
+        tally, slots = self.tallies[name], self.listed(name, hidden)
         high, low = tally.score_fields(slots)
         yield from self._chunks(name, slots[np.argsort(high * -(2.0**32) - low)], players)
 
-    def table(self, name: str, players: Names) -> pl.DataFrame:
+    def table(self, name: str, players: Names, hidden: Ints) -> pl.DataFrame:
         """A whole board in order, as `TABLE_SCHEMA`."""
-        tally = self.tallies[name]
-        slots = np.flatnonzero(tally.cell("listed"))
+        tally, slots = self.tallies[name], self.listed(name, hidden)
         columns = {
             "key": pl.Series(tally.keys(slots), dtype=pl.Binary),
             "player_id": players.names(self.roster.players[slots]),
@@ -99,10 +108,10 @@ class Division:
         frame = pl.DataFrame(columns).sort("key", "player_id")
         return frame.select(rank.alias("rank"), "player_id", as_decimal(pl.col("score")))
 
-    def changes(self, players: Names) -> Iterator[Standings]:
+    def changes(self, players: Names, hidden: Ints) -> Iterator[Standings]:
         for name, tally in self.tallies.items():
             slots = np.flatnonzero(tally.cell("changed"))
-            is_listed = tally.is_listed(slots)
+            is_listed = tally.is_listed(slots) & ~np.isin(self.roster.players[slots], hidden)
             yield from self._chunks(name, slots[is_listed], players)
             if gone := self._ids(slots[~is_listed], players):
                 yield Standings(BoardId(self.season, self.region, name), gone, [b""] * len(gone))

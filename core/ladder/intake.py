@@ -1,7 +1,7 @@
 """Holds back the entries of a batch until its commit, and drops repeated commands."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ class Entries(NamedTuple):
     reports: pl.DataFrame  # results and corrections, as `REPORT_SCHEMA`
     others: list[tuple[int, Entry]]  # with their offsets
     end: int  # the offset after the last of them
+    suspects: Mapping[int, Entry] = {}  # the results that are flagged or held, whole
 
 
 class Effect(NamedTuple):
@@ -55,7 +56,7 @@ class Intake:
         """What takes effect. Reports come in that order, in frames with a `position` column."""
         reports = self._reports(entries)
         for offset, entry in entries.others:
-            if entry.kind in ("commit", *CHARTER_KINDS):  # they bear on the reports before them
+            if entry.kind in ("commit", "review", *CHARTER_KINDS):  # they bear on earlier reports
                 earlier = reports["offset"].search_sorted(offset)
                 yield from self._sort_out(reports[:earlier])
                 reports = reports[earlier:]

@@ -1,11 +1,12 @@
 """A game's ladder: a pure function of its ledger up to an offset."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from ..arrays import Ints
 from ..charter import Charter
 from ..entries import Adjustment
 from ..errors import Unsafe
@@ -14,10 +15,11 @@ from ..ratings.row import LAST_PLAYED, ROW
 from ..timeline import Timeline
 from ..times import LATEST_MS
 from .boards import Boards
+from .docket import DOCKET_KINDS, Docket
 from .history import History, Limits
 from .intake import Effect, Entries, Intake
 from .names import Names
-from .precedence import admit, reconsider
+from .precedence import Rulings, admit, decided_reports, reconsider
 from .ratings import Ratings, rated_eras
 from .repair import repair, unwind
 from .reports import KINDS, is_within, to_matches, to_rows
@@ -45,13 +47,18 @@ class Ladder:
         self.players, self.labels = Names(), Names()
         self.charter = Charter()
         self.intake = Intake(shelf)
-        self.conflicts: list[tuple[str, int]] = []  # results that lost to another: match, offset
+        self.docket = Docket()
+        self.published_marks: dict[str, bytes] = {}
+        self._rulings = Rulings(self.charter, [], [])
         self._history = History(shelf, limits or Limits())
         self._boards = Boards(self.timeline, self.players, self.labels)
         self._ratings: dict[str, Ratings] = {}
 
     def apply(self, entries: Entries) -> None:
         adjustments: list[Adjustment] = []
+        has_rulings = False  # that are still to be enforced
+        for offset, entry in entries.suspects.items():
+            self.docket.note(offset, entry)
         for effect in self.intake.take(entries):
             is_rules = isinstance(effect, Effect) and effect.entry.kind == "rules"
             if not self.charter.entries and not is_rules:
@@ -60,11 +67,16 @@ class Ladder:
                 self._admit(effect)
             elif effect.entry.kind == "adjustment":
                 adjustments.append(effect.entry.body)
+            elif effect.entry.kind in DOCKET_KINDS:
+                self.docket.rule(effect)
+                has_rulings = True
             else:
                 self._boards.adjust(adjustments)
                 adjustments = []
                 self._amend(Charter([*self.charter.entries, (effect.position, effect.entry)]))
         self._boards.adjust(adjustments)
+        if has_rulings:
+            self._enforce(None)
         self.offset = entries.end
 
     @property
@@ -114,28 +126,69 @@ class Ladder:
 
     def live_entries(self, positions: range) -> int:
         """How many entries took effect at these positions, and are not reverted."""
-        effects = (effect.position for effect in self.intake.effects.values())
+        effects = (
+            one.position for one in self.intake.effects.values() if one.entry.kind != "erasure"
+        )
         is_live = pl.col("head") & is_within([positions]) & ~is_within(self.charter.reverted)
         return sum(at in positions and not self.charter.is_reverted(at) for at in effects) + sum(
             len(segment.frame(["head", "position"]).filter(is_live))
             for segment in self._history.segments
         )
 
+    def decided(self, match_ids: list[str]) -> pl.DataFrame:
+        """How each report of these matches stands. At least one of them must be known."""
+        return decided_reports(self._history, pl.Series(match_ids), self._rulings)
+
+    def erase(self, player_ids: Iterable[str]) -> None:
+        """Apply erasures from later in the ledger."""
+        self.docket.erased.update(player_ids)
+        self._enforce(None)
+
     def _admit(self, reports: pl.DataFrame) -> None:
-        rows = to_rows(reports, self.players, self.labels)
-        self.conflicts += admit(self._history, rows, self.charter).rows()
+        rows, conflicts = admit(
+            self._history, to_rows(reports, self.players, self.labels), self._rulings
+        )
+        self.docket.conflicts.update(conflicts.rows())
+        if reports["verdict"].max():
+            suspects = rows.filter("head", pl.col("verdict") != 0).sort("offset")
+            for suspect in suspects.select("position", "offset", "match_id").iter_rows():
+                self.docket.admit(*suspect)
         # A change far back waits until the ladder is read, and is then repaired with all others.
         if (self._history.first_pending() or 0) >= len(self._history.segments) - RECENT:
             self._repair()
 
+    def _enforce(self, has_changed: pl.Expr | None) -> None:
+        """Make history and the boards follow the charter and the docket."""
+        old, docket, changes = (
+            self._rulings,
+            self.docket,
+            [] if has_changed is None else [has_changed],
+        )
+        self._rulings = new = Rulings(
+            self.charter, docket.approved_results(), self._codes(docket.barred()).tolist()
+        )
+        for column, before, after in [
+            ("offset", old.approved, new.approved),
+            ("player", old.barred, new.barred),
+        ]:
+            if differing := set(before) ^ set(after):
+                changes.append(pl.col(column).is_in(differing))
+        if changes:
+            reconsider(self._history, pl.any_horizontal(changes), new)
+        self._boards.hide(self._codes(docket.bans), self._codes(docket.erased))
+
+    def _codes(self, player_ids: Iterable[str]) -> Ints:
+        return self.players.codes(pl.Series(sorted(player_ids), dtype=pl.String)).to_numpy()
+
     def _amend(self, charter: Charter) -> None:
         old, had = self.charter, {one.offset: one.entry.body for one in self.adjustments()}
         self.charter = charter
-        if positions := set(old.reverted) ^ set(charter.reverted):
-            reconsider(self._history, list(positions), charter)
-            has = {one.offset: one.entry.body for one in self.adjustments()}
-            self._boards.withdraw([had[offset] for offset in had.keys() - has.keys()])
-            self._boards.adjust([has[offset] for offset in has.keys() - had.keys()])
+        self.docket.amend(charter)
+        positions = set(old.reverted) ^ set(charter.reverted)
+        self._enforce(is_within(list(positions)) if positions else None)
+        has = {one.offset: one.entry.body for one in self.adjustments()}
+        self._boards.withdraw([had[offset] for offset in had.keys() - has.keys()])
+        self._boards.adjust([has[offset] for offset in has.keys() - had.keys()])
         since_ms = old.timeline.first_difference(self.timeline)
         if since_ms is not None:
             unwind(self._history, list(self._ratings.values()), since_ms)

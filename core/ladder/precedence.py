@@ -1,75 +1,135 @@
 """Decides which report of a match counts."""
 
+from typing import NamedTuple
+
 import polars as pl
 
 from ..charter import Charter
-from ..entries import CONTENT_BYTES
+from ..entries import CONTENT_BYTES, VERDICTS
 from .history import History
-from .reports import RESULT, VOID, is_within
+from .reports import RESULT, SEED, VOID, is_within
 
-_COLUMNS = ("match_id", "id", "kind", "position", "offset", "ended_at", "counts")
+_COLUMNS = (
+    "match_id",
+    "id",
+    "kind",
+    "verdict",
+    "position",
+    "offset",
+    "ended_at",
+    "counts",
+    "player",
+    "head",
+)
+HELD = VERDICTS.index("held")
 
 
-def admit(history: History, rows: pl.DataFrame, charter: Charter) -> pl.DataFrame:
+class Rulings(NamedTuple):
+    """All that bears on a match besides its own reports."""
+
+    charter: Charter
+    approved: list[int]  # the offsets of results
+    barred: list[int]  # players whose matches do not count
+
+
+def admit(
+    history: History, rows: pl.DataFrame, rulings: Rulings
+) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Put reports that took effect after all of history into it.
 
-    Returns the `match_id` and `offset` of each new result that lost to a different one.
+    Returns the rows that were not duplicates, and the `offset` and `match_id` of each new result
+    that differs from an earlier one.
     """
     rows = rows.with_columns(counts=pl.col("kind") != VOID)
-    heads = rows.select(_COLUMNS).filter(rows["head"])
-    is_contested, times_ms = history.index.find(heads["match_id"])
-    contested = heads.filter(is_contested)
-    if contested.is_empty():
+    heads = rows.select("match_id", "offset", "verdict").filter(rows["head"])
+    has_others, times_ms = history.index.find(heads["match_id"])
+    offsets = [heads["offset"].filter(has_others | (heads["verdict"] == HELD).to_numpy())]
+    if rulings.barred:
+        offsets.append(rows["offset"].filter(rows["player"].is_in(rulings.barred)))
+    if not sum(map(len, offsets)):
         history.insert(rows)
-        return contested.select("match_id", "offset")
+        return rows, heads.select("offset", "match_id").clear()
 
-    known = history.reports(contested["match_id"], times_ms, [*_COLUMNS, "head"])
-    known = [frame.filter("head").drop("head") for frame in known]
-    reports = decided(pl.concat([*known, contested]), charter)
-    is_new = pl.col("offset").is_in(contested["offset"].implode())
-    _overturn(history, reports.filter(~is_new))
+    is_contested = pl.col("offset").is_in(pl.concat(offsets).implode())
+    contested = rows.select(_COLUMNS).filter(is_contested)
+    known = history.reports(contested["match_id"].unique(), times_ms, _COLUMNS)
+    reports = decided(pl.concat([*known, contested]), rulings)
+    _overturn(history, reports.filter(~is_contested))
 
-    duplicates = contested.join(reports, on="offset", how="anti")["offset"]
-    losers = reports.filter(is_new, ~pl.col("stands"))
-    rows = rows.filter(~pl.col("offset").is_in(duplicates.implode()))
-    lost = pl.col("offset").is_in(losers["offset"].implode())
+    kept = reports.filter(is_contested)
+    rows = rows.filter(~is_contested | pl.col("offset").is_in(kept["offset"].implode()))
+    lost = pl.col("offset").is_in(kept.filter(~pl.col("stands"))["offset"].implode())
     history.insert(rows.with_columns(pl.col("counts") & ~lost))
-    return losers.filter("is_conflict").select("match_id", "offset")
+    return rows, kept.filter("is_conflict").select("offset", "match_id")
 
 
-def reconsider(history: History, positions: list[range], charter: Charter) -> None:
-    """Decide anew the matches that have a report at one of these positions."""
+def reconsider(history: History, has_changed: pl.Expr, rulings: Rulings) -> None:
+    """Decide anew the matches that have a row of which something has changed."""
     for at in range(len(history.segments)):
-        is_there = history.segments[at].frame(["position"]).select(is_within(positions)).to_series()
+        segment = history.segments[at]
+        is_there = (
+            segment.frame(sorted(set(has_changed.meta.root_names())))
+            .select(has_changed)
+            .to_series()
+        )
         if is_there.any():
-            match_ids = history.segments[at].column("match_id").filter(is_there).unique()
-            _overturn(history, decided_reports(history, match_ids, charter))
+            match_ids = segment.column("match_id").filter(is_there).unique()
+            _overturn(history, decided_reports(history, match_ids, rulings))
 
 
-def decided_reports(history: History, match_ids: pl.Series, charter: Charter) -> pl.DataFrame:
-    return decided(history.heads(match_ids, _COLUMNS), charter)
+def decided_reports(history: History, match_ids: pl.Series, rulings: Rulings) -> pl.DataFrame:
+    rows = history.reports(match_ids, history.index.find(match_ids)[1], _COLUMNS)
+    return decided(pl.concat(rows), rulings)
 
 
-def decided(reports: pl.DataFrame, charter: Charter) -> pl.DataFrame:
+def decided(rows: pl.DataFrame, rulings: Rulings) -> pl.DataFrame:
     """All the reports of some matches, in turn, with whether each `stands`.
 
-    The first report of an id is kept, and the others are duplicates. Of those that are not
-    reverted, a match's last correction or void stands, or else its first result.
+    The first report of an id is kept, and the others are duplicates. Among those not reverted, a
+    match's result is its last approved one, or else its first. Its last correction or void
+    outranks that. Nothing stands while the result is held, or if a barred player is in it.
     """
+    has_barred = pl.col("player").is_in(rulings.barred).any().over("offset") & (
+        pl.col("kind") != SEED
+    )
     is_live, turn = ~pl.col("is_reverted"), pl.col("turn").cast(pl.Int64)
-    is_result, authority = is_live & (pl.col("kind") == RESULT), pl.col("authority")
+    is_result, is_approved = (
+        is_live & (pl.col("kind") == RESULT),
+        pl.col("offset").is_in(rulings.approved),
+    )
     content = pl.when(is_result).then(pl.col("id").bin.slice(0, CONTENT_BYTES))
+    authority = (
+        pl.when(is_result)
+        .then(pl.when(is_approved).then(turn).otherwise(-turn))
+        .when(is_live)
+        .then(turn + 2**40)
+    )
+    of_results = pl.when(is_result).then("authority")
+    is_holding = (
+        is_result
+        & (pl.col("verdict") == HELD)
+        & ~is_approved
+        & (of_results == of_results.max().over("match_id"))
+    )
     return (
-        reports.sort("position", "offset")
+        rows.with_columns(has_barred=has_barred)
+        .filter("head")
+        .sort("position", "offset")
         .unique(["match_id", "id"], keep="first", maintain_order=True)
         .with_row_index("turn", offset=1)
-        .with_columns(is_reverted=is_within(charter.reverted))
-        .with_columns(authority=pl.when(is_result).then(-turn).when(is_live).then(turn))
+        .with_columns(is_reverted=is_within(rulings.charter.reverted))
+        .with_columns(authority=authority)
         .with_columns(
-            stands=is_live
-            & (authority == authority.max().over("match_id"))
-            & (pl.col("kind") != VOID),
+            prevails=is_live & (pl.col("authority") == pl.col("authority").max().over("match_id")),
+            is_holding=is_holding,
             is_conflict=is_result & (content != content.first(ignore_nulls=True).over("match_id")),
+        )
+        .with_columns(is_held=pl.col("is_holding").any().over("match_id"))
+        .with_columns(
+            stands=pl.col("prevails")
+            & (pl.col("kind") != VOID)
+            & ~pl.col("has_barred")
+            & ~pl.col("is_held")
         )
     )
 

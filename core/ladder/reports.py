@@ -41,6 +41,7 @@ REPORT_SCHEMA = pl.Schema(
         "kind": pl.Int8,
         "id": pl.Binary,
         "batch": pl.Binary,
+        "verdict": pl.Int8,  # an index into VERDICTS
         "match_id": pl.String,
         "mode": pl.String,
         "region": pl.String,
@@ -72,6 +73,7 @@ def void_report(offset: int, entry: Entry) -> dict[str, Any]:
         "kind": VOID,
         "id": entry.id,
         "batch": entry.batch,
+        "verdict": 0,
         "match_id": entry.body["match_id"],
         "ended_at": entry.recorded_at,
         "team_scores": False,

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from itertools import chain, count
 from typing import Any
 
+from ..address import BANNED
 from ..errors import Invalid
 from ..ids import clean_id
 from ..rules import Rules
@@ -18,7 +19,7 @@ from .pool import Groups, Pool
 from .queue import Queue
 from .records import Decision, Request, teams_of, tickets_of
 from .seating import matches, seat
-from .ticket import Ticket, admitted
+from .ticket import Player, Ticket, admitted
 
 TICK_MS = 500
 MEMORY_MS = 3_600_000  # for how each ticket ended, and for each player's last opponents
@@ -41,6 +42,7 @@ class Matchmaker:
         self.repeats: list[int] = []  # the offsets of tickets that were sent before
         self.released: list[str] = []  # the matches whose seats are free again
         self._sign = sign
+        self._marks: dict[str, bytes] = {}
         self._players: dict[str, Ticket] = {}
         self._blockers: dict[str, set[Ticket]] = {}  # by the player whom they block
         self._endings = Recent[str](MEMORY_MS, MEMORY_ENTRIES)
@@ -64,6 +66,21 @@ class Matchmaker:
                 self.fleet.renew(request)
             case "release":
                 self.released += filter(self.fleet.release, body["match_ids"])
+
+    def heed(self, marks: dict[str, bytes], time_ms: int) -> None:
+        """Take on who is banned, and who is a smurf. A banned player's waiting ticket ends."""
+        self._marks = marks
+        for player_id in marks.keys() & self._players.keys():
+            if marks[player_id] == BANNED and (ticket := self._players.get(player_id)):
+                queue = self.queues[ticket.mode]
+                self._end(
+                    ticket.id,
+                    int(queue["request"][ticket.slot]),
+                    "refused",
+                    f"{player_id!r} is banned",
+                    time_ms,
+                )
+                self._remove(queue, [ticket.slot])
 
     def expire(self, now_ms: int) -> None:
         self.released += self.fleet.expire(now_ms)
@@ -151,6 +168,10 @@ class Matchmaker:
         try:
             queue = self._queue_for(body["mode"])
             ticket, region, reach = admitted(body, queue.policy)
+            if self._marks:
+                ticket.players = tuple(
+                    self._heeded(player, queue.policy) for player in ticket.players
+                )
             for player in ticket.players:
                 if player.id in self._players:
                     self._make_way(player.id, time_ms)
@@ -170,6 +191,16 @@ class Matchmaker:
         if key not in self.demand:
             self.demand[key] = Demand(time_ms)
         self.demand[key].arrived += len(ticket.players)
+
+    def _heeded(self, player: Player, policy: Policy) -> Player:
+        mark = self._marks.get(player.id)
+        if mark == BANNED:
+            raise Invalid(f"{player.id!r} is banned")
+        return (
+            player._replace(rating=player.rating + policy.smurf_boost, source="raised")
+            if mark
+            else player
+        )
 
     def _queue_for(self, mode: str | None) -> Queue:
         if mode is None and len(self.queues) == 1:

@@ -22,12 +22,13 @@ class Policy:
         self.regions = [GLOBAL, *rules.regions]  # a set of them is a mask, with a bit for each
         self.ratings = settings_for(mode.rating) or Settings(ELO, 1500.0)
         self.scale = mode.rating.beta / ELO_BETA if isinstance(mode.rating, Gaussian) else 1.0
-        self.window, self.widen_by, self.cap = (
+        self.window, self.widen_by, self.cap, self.smurf_boost = (
             default * self.scale if given is None else given
             for given, default in [
                 (self.rules.window, 50),
                 (self.rules.widen_by, 25),
                 (self.rules.cap, 300),
+                (self.rules.smurf_boost, 400),
             ]
         )
         self._named: dict[int, list[str]] = {}

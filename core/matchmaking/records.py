@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 RequestKind = Literal["ticket", "cancel", "heartbeat", "lease", "release"]
 DecisionKind = Literal["matched", "ended", "cancel_lost", "tick"]
-Source = Literal["request", "store", "starting", "last_known", "store_down"]
+Source = Literal["request", "store", "starting", "last_known", "store_down", "raised"]
 
 
 class Member(TypedDict):

@@ -28,10 +28,11 @@ class SeasonStart(Table):
 
 
 class Matchmaking(Table):
-    # In rating points. The defaults, 50, 25 and 300, are scaled to the mode's rating system.
+    # In rating points. The defaults, 50, 25, 300 and 400, are scaled to the mode's rating system.
     window: Drift | None = None
     widen_by: Drift | None = None
     cap: Spread | None = None
+    smurf_boost: Drift | None = None
     widen_every_s: Annotated[float, Field(ge=0.001, le=86_400)] = 10.0
     k: Drift = 0.5
     party_rating: Literal["max", "mean", "joint"] = "mean"

@@ -43,7 +43,7 @@ def mirror_changes(mirror, ladder):
 
 @pytest.mark.parametrize("seed", range(60))
 def test_any_ledger_with_any_runs_and_restarts_always_equals_the_reference(seed, tmp_path):
-    """Results late and repeated, corrections, voids, seeds, batches, reverts and rule changes."""
+    """Late results, corrections, voids, seeds, reverts, rules, holds, reviews, bans."""
     rng = random.Random(seed)
     entries = random_ledger(rng, random_rules(rng), size=70)
     limits = Limits(rng.choice([8, 30, 1000]), rng.choice([0, 10_000, 10**9]))
@@ -79,4 +79,4 @@ def test_shuffled_and_repeated_results_give_the_same_bits(seed):
     assert tables(shuffled) == tables(orderly)
     for mode in RATED:
         assert shuffled.ratings(mode).equals(orderly.ratings(mode))
-    assert shuffled.conflicts == []
+    assert shuffled.docket.conflicts == {}

@@ -17,6 +17,12 @@ from support.build import rules
         ('modes.duel.rating.system = "elk"', "games.arena.modes.duel.rating: system should be"),
         ('modes.duel.rating = { system = "elo", k = nan }', "games.arena.modes.duel.rating.k: "),
         ("modes.duel.rating.k = 32", "games.arena.modes.duel.rating.k: unknown key"),
+        (
+            "modes.duel.integrity.weights.wins = 2",
+            "modes.duel.integrity: each weight must be below",
+        ),
+        ("modes.duel.integrity.weights.luck = 1", "integrity: weights: 'luck' is not one of"),
+        ("modes.duel.team_size = 5", "games.arena.modes.duel: matchmaking needs `teams`"),
         ("boards.top.ties = []", "games.arena.boards.top.by: this key is required"),
         ('boards.top = { by = "score", ties = ["luck"] }', "games.arena.boards.top.ties.0: "),
         ('boards.top = { by = "points", points.won = 2 }', "boards.top.points.won: unknown key"),

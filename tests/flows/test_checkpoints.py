@@ -16,7 +16,7 @@ def folder(site):
 
 
 def restored_offset(site):
-    return fold.restored(site.deployment, "arena", 10**9).offset
+    return fold.restored(site.deployment, fold.checkpoints(site.deployment, "arena"), 10**9).offset
 
 
 def test_a_restart_reads_only_what_came_after_its_checkpoint(site, monkeypatch):

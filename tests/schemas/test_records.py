@@ -70,6 +70,9 @@ def test_the_batch_decoder_agrees_with_fastavro(seed):
             one["outcome"] = None if one["outcome"] is None else OUTCOMES[one["outcome"]]
         assert (KINDS[row["kind"]], row["id"], row["batch"]) == (entry.kind, entry.id, entry.batch)
         assert {name: row[name] for name in entry.body} == entry.body
+    assert batch.suspects == {
+        at: one for at, one in zip(offsets, entries, strict=True) if one.findings
+    }
     assert batch.others == list(expected.items())
 
 

@@ -30,20 +30,38 @@ def in_effect(entries):
                 effects.setdefault(one.id, (position, offset, one))
     standing, reverts = [], []
     for position, offset, entry in reversed(effects.values()):
-        if position == 0 or not any(one["start"] <= position < one["end"] for one in reverts):
+        is_lasting = position == 0 or entry.kind == "erasure"
+        if is_lasting or not any(one["start"] <= position < one["end"] for one in reverts):
             standing.insert(0, (offset, entry))
             reverts += [entry.body] * (entry.kind == "revert")
     return standing
 
 
+def bans_of(effects):
+    last = {entry.body["player_id"]: entry.body for _, entry in effects if entry.kind == "ban"}
+    return {player: ban["void_matches"] for player, ban in last.items() if ban["banned"]}
+
+
 def true_matches(effects):
-    results, overruled = {}, {}
-    for _, entry in effects:
+    reviews = {
+        entry.body["case"]: entry.body["decision"] for _, entry in effects if entry.kind == "review"
+    }
+    results, held, overruled, bans = {}, {}, {}, bans_of(effects)
+    for offset, entry in effects:
         if entry.kind == "result":
-            results.setdefault(entry.body["match_id"], entry.body)
+            match_id, is_approved = entry.body["match_id"], reviews.get(str(offset)) == "approve"
+            if is_approved or match_id not in results:
+                results[match_id] = entry.body
+                held[match_id] = entry.verdict == "held" and not is_approved
         elif entry.kind in ("correction", "void"):
             overruled[entry.body["match_id"]] = entry.body if entry.kind == "correction" else None
-    return list(filter(None, (results | overruled).values()))
+    return [
+        match
+        for match_id, match in (results | overruled).items()
+        if match
+        and not held.get(match_id)
+        and not any(bans.get(one["player_id"]) for one in match["participants"])
+    ]
 
 
 def eras_of(effects):
@@ -263,7 +281,7 @@ def basis(rules, name):
     return board and board.by
 
 
-def table(name, eras, region, plays, adjustments):
+def table(name, eras, region, plays, adjustments, hidden):
     """`eras` are the rules that hold in the season, in turn."""
     eras = list(dropwhile(lambda rules: name not in rules.boards, reversed(eras)))
     board = eras[0].boards[name]
@@ -282,6 +300,8 @@ def table(name, eras, region, plays, adjustments):
     standings = {}
     for player in {play.player for play in here} | {one["player_id"] for one in adjustments}:
         own = [[play for play in some if play.player == player] for some in (here, plays)]
+        if player in hidden:
+            continue
         if found := standing(
             board, *own, [one for one in adjustments if one["player_id"] == player]
         ):
@@ -301,6 +321,10 @@ def reference_ladder(entries):
     for play in rated_plays(effects, eras, ratings):
         seasons[season_of(play.rules, play.time)].append(play)
     adjustments = [entry.body for _, entry in effects if entry.kind == "adjustment"]
+    hidden = {
+        *bans_of(effects),
+        *(entry.body["player_id"] for _, entry in effects if entry.kind == "erasure"),
+    }
     tables = {}
     for season in {*seasons, *(one["season"] for one in adjustments)}:
         its = [
@@ -315,6 +339,6 @@ def reference_ladder(entries):
                 own = [
                     one for one in adjustments if (one["season"], one["board"]) == (season, name)
                 ]
-                if rows := table(name, its, region, seasons[season], own):
+                if rows := table(name, its, region, seasons[season], own, hidden):
                     tables[f"{season}:{region}:{name}"] = rows
     return tables, ratings

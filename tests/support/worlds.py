@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 
-from ladderlog.core.entries import identity
+from ladderlog.core.entries import VERDICTS, identity
 from ladderlog.core.match import BadMatch, checked
 from ladderlog.core.rules import Rules
 from support.build import command, first_entry, match, ms, player, result
@@ -101,6 +101,28 @@ def random_amendment(rng, rules, entries):
     )
 
 
+def random_ruling(rng, entries):
+    own_id, player_id, roll = str(rng.random()), rng.choice(PLAYERS[:3]), rng.random()
+    if roll < 0.04:
+        return command("erasure", {"player_id": player_id}, own_id)
+    if roll < 0.35:
+        return command(
+            "ban",
+            {
+                "player_id": player_id,
+                "banned": rng.random() < 0.5,
+                "void_matches": rng.random() < 0.7,
+            },
+            own_id,
+        )
+    suspects = [at for at, entry in enumerate(entries) if entry.findings] or [0]
+    case = str(rng.choice([*suspects, rng.randrange(len(entries))])) + rng.choice(
+        ["", "", "", ".0"]
+    )
+    decision = rng.choice(["approve", "approve", "reject", "appeal"])
+    return command("review", {"case": case, "decision": decision, "player_id": None}, own_id)
+
+
 def random_time(rng):
     return START_MS + rng.randrange(12) * STEP_MS
 
@@ -142,7 +164,18 @@ def random_entry(rng, rules, matches):
     match_id, own_id = f"m{rng.randrange(matches)}", str(rng.random())
     kind = rng.choices(["result", "correction", "void", "adjustment", "seed"], [14, 3, 1, 2, 1])[0]
     if kind == "result":
-        return result(random_match(rng, rules, match_id), rules)
+        entry, verdict = (
+            result(random_match(rng, rules, match_id), rules),
+            rng.choices(VERDICTS, [8, 1, 2])[0],
+        )
+        finding = {
+            "player_id": rng.choice(PLAYERS),
+            "limits": [],
+            "vote": 2.0,
+            "signals": [{"name": "new_account", "value": 1.0}],
+            "is_flagged": True,
+        }
+        return entry._replace(verdict=verdict, findings=[finding] * (verdict != "accepted"))
     if kind == "seed":
         return command(kind, random_seed(rng), own_id)
     if kind == "correction":
@@ -165,6 +198,8 @@ def random_ledger(rng, rules, size=90):
     entries, batches = [first_entry(rules)], {}
     while len(entries) < size:
         entry, roll = random_entry(rng, rules, size), rng.random()
+        if rng.random() < 0.15:
+            entry = random_ruling(rng, entries)
         if roll < 0.08:
             start = rng.randrange(len(entries))
             entries += entries[start : start + rng.randint(1, 4)]

@@ -1,0 +1,172 @@
+"""`review`, `ban`, `unban`, `erase` and `calibrate`."""
+
+import json
+from typing import Annotated, Literal
+
+from typer import Argument, Option, Typer
+
+from ..core.entries import Ban
+from ..flows.deployment import Deployment
+from . import options as shared
+from .app import app, command
+from .impact import show_change
+from .output import Format, Style, print_section, show
+
+review = Typer(
+    no_args_is_help=True, help="Held results and flagged players.", rich_markup_mode=None
+)
+app.add_typer(review, name="review")
+
+_COLUMNS = ["case", "kind", "state", "match_id", "players", "why"]
+Whose = Annotated[str | None, Option("--player", help="This player's cases.")]
+
+
+@command("list", review)
+def list_(
+    deployment: Deployment,
+    game: shared.Game,
+    player: Whose = None,
+    with_closed: Annotated[bool, Option("--all", help="Those that are decided too.")] = False,
+    style: Format = Style.table,
+) -> None:
+    """List the open cases."""
+    from ..ops.integrity import list_cases
+
+    cases = list_cases(deployment, game, player, with_closed)
+    show(style, {"cases": cases}, _COLUMNS, cases)
+
+
+@command("show", review)
+def show_(
+    deployment: Deployment,
+    game: shared.Game,
+    case: Annotated[str, Argument(metavar="CASE")],
+    style: Format = Style.table,
+) -> None:
+    """Print a case with its evidence and its reviews."""
+    from ..ops.integrity import show_case
+
+    found = show_case(deployment, game, case)
+    show(style, found, _COLUMNS)
+    if style is Style.table:
+        rows = [
+            {
+                "match_id": one["match_id"],
+                "player_id": one["player_id"],
+                "check": name,
+                "value": value,
+            }
+            for one in found.findings
+            for name, value in (one["limits"] | one["signals"] | {"vote": one["vote"]}).items()
+            if value or name in one["limits"]
+        ]
+        print_section("Evidence", rows)
+        print_section("Reviews", found.reviews)
+
+
+def _deciding(decision: Literal["approve", "reject", "appeal"], summary: str) -> None:
+    def decide(
+        deployment: Deployment,
+        game: shared.Game,
+        reason: shared.Reason,
+        cases: Annotated[list[str] | None, Argument(metavar="[CASE]...")] = None,
+        player: Whose = None,
+        everyone: Annotated[bool, Option("--all", help="Every case that it applies to.")] = False,
+        dry_run: shared.DryRun = False,
+        no_wait: shared.NoWait = False,
+        style: Format = Style.table,
+    ) -> None:
+        from ..ops.integrity import review
+
+        done = review(
+            deployment, game, decision, cases or [], player, everyone, reason, dry_run, not no_wait
+        )
+        show_change(style, game, done, ["cases"])
+
+    decide.__doc__ = summary
+    command(decision, review)(decide)
+
+
+_deciding("approve", "Let results count, each at its own time, or clear players of their flags.")
+_deciding("reject", "Keep results off the boards, or uphold flags.")
+_deciding("appeal", "Reopen rejected cases, on a player's appeal.")
+
+
+@command("ban")
+def ban(
+    deployment: Deployment,
+    game: shared.Game,
+    player: shared.Player,
+    reason: shared.Reason,
+    void_matches: Annotated[
+        bool, Option("--void-matches", help="As if their matches had not been played.")
+    ] = False,
+    dry_run: shared.DryRun = False,
+    no_wait: shared.NoWait = False,
+    style: Format = Style.table,
+) -> None:
+    """Take a player off every board, and out of the queues."""
+    from ..ops.integrity import ban
+
+    wanted = Ban(player_id=player, banned=True, void_matches=void_matches)
+    show_change(
+        style,
+        game,
+        ban(deployment, game, wanted, reason, dry_run, not no_wait),
+        ["player_id", "state"],
+    )
+
+
+@command("unban")
+def unban(
+    deployment: Deployment,
+    game: shared.Game,
+    player: shared.Player,
+    reason: shared.Reason,
+    dry_run: shared.DryRun = False,
+    no_wait: shared.NoWait = False,
+    style: Format = Style.table,
+) -> None:
+    """Restore a banned player, and any matches that the ban voided."""
+    from ..ops.integrity import ban
+
+    wanted = Ban(player_id=player, banned=False, void_matches=False)
+    show_change(
+        style,
+        game,
+        ban(deployment, game, wanted, reason, dry_run, not no_wait),
+        ["player_id", "state"],
+    )
+
+
+@command("erase")
+def erase(
+    deployment: Deployment,
+    game: shared.Game,
+    player: shared.Player,
+    reason: shared.Reason,
+    no_wait: shared.NoWait = False,
+    style: Format = Style.table,
+) -> None:
+    """Hide a player's id from every board, export and replay. It cannot be undone."""
+    from ..ops.integrity import erase
+
+    show(style, erase(deployment, game, player, reason, not no_wait), ["player_id", "state"])
+
+
+@command("calibrate")
+def calibrate(
+    deployment: Deployment,
+    game: shared.Game,
+    margin: Annotated[float, Option(help="Times the 99.9th percentile.")] = 1.5,
+    style: Format = Style.table,
+) -> None:
+    """Propose hard limits from a game's history."""
+    from ..core.audit.calibration import Proposal
+    from ..ops.integrity import calibrate
+
+    proposals = calibrate(deployment, game, margin)
+    show(style, {"proposals": proposals}, Proposal._fields, proposals)
+    for mode in dict.fromkeys(one.mode for one in proposals) if style is Style.table else ():
+        print(f"\n[games.{game}.modes.{json.dumps(mode, ensure_ascii=False)}.integrity]")
+        print(*(f"{one.limit} = {one.value}" for one in proposals if one.mode == mode), sep="\n")

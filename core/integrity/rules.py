@@ -1,0 +1,53 @@
+"""A mode's integrity settings. Verdicts are recorded, so the ledger does not keep these."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from ..tables import Drift, Spread, Table
+
+SIGNALS = (
+    "own_score",
+    "cohort_score",
+    "spikes",
+    "wins",
+    "pace",
+    "no_rest",
+    "pairs",
+    "rings",
+    "shared_device",
+    "new_device",
+    "new_account",
+)
+
+# An underrated player raises the first two together, and a small elite the first with `pairs`.
+_WEIGHTS = {"cohort_score": 0.55, "wins": 0.9, "new_account": 1.2}
+
+
+class Integrity(Table):
+    highest_score: float | None = None
+    lowest_score: float | None = None
+    points_per_minute: Spread | None = None
+    shortest_s: Drift | None = None
+    overlap_s: Annotated[float, Field(ge=0, le=1e9)] = 60.0
+    future_s: Annotated[float, Field(ge=0, le=1e12)] = 300.0
+
+    lower_is_better: bool = False
+    flag_at: Spread = 1.6
+    hold_at: Spread = 3.0
+    weights: dict[str, Drift] = {}
+    signals: dict[str, Annotated[str, Field(pattern=r"^[\w.]+:\w+$")]] = {}  # a team's own
+
+    def weight(self, signal: str) -> float:
+        return self.weights.get(signal, _WEIGHTS.get(signal, 1.0))
+
+    @model_validator(mode="after")
+    def _none_decides_alone(self) -> Self:
+        known = [*SIGNALS, *self.signals]
+        if taken := set(SIGNALS) & set(self.signals):
+            raise ValueError(f"signals: {min(taken)!r} is the name of a built-in one")
+        if unknown := set(self.weights) - set(known):
+            raise ValueError(f"weights: {min(unknown)!r} is not one of {', '.join(known)}")
+        if not max(map(self.weight, known)) < self.flag_at <= self.hold_at:
+            raise ValueError("each weight must be below flag_at, and that no higher than hold_at")
+        return self

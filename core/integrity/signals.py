@@ -1,0 +1,307 @@
+"""The soft signals, each from 0 to 1. They go by event time, and by what is usual in the mode.
+
+Most are CUSUMs: a sum of evidence less an allowance, never below zero. An honest player's stays
+near zero however long they play, and a change shows within a few matches.
+"""
+
+import math
+
+import numpy as np
+
+from ..arrays import Floats, Ints
+from ..compiled import inner_kernel, kernel
+from . import state as s
+from .state import Lives, Norms, Plays
+
+(
+    OWN_SCORE,
+    COHORT_SCORE,
+    SPIKES,
+    WINS,
+    PACE,
+    NO_REST,
+    PAIRS,
+    RINGS,
+    SHARED_DEVICE,
+    NEW_DEVICE,
+    NEW_ACCOUNT,
+    OVERLAP_S,
+) = range(12)
+SETTLED_GAMES, NEW_GAMES = 12, 35
+MATURE = 5000  # participations, before which a mode has no norms
+PACE_MS, HALF_HOUR_MS, CROWD_MS = 3_600_000, 1_800_000, 900_000
+ELO_UNIT = 400 / math.log(10)
+
+
+@kernel
+def observe(
+    plays: Plays, starts: Ints, norms: Norms, lives: Lives, means: Floats, out: Floats
+) -> None:
+    """Learn from each match, and fill in `out`. A repeat or a match with a leaver is skipped."""
+    for match in range(len(starts) - 1):
+        start, end, sides, is_whole = starts[match], starts[match + 1], 0, True
+        if _is_repeat(plays, lives, start):
+            continue
+        for i in range(start, end):
+            sides, is_whole = max(sides, plays.side[i] + 1), is_whole and not plays.left[i]
+        for i in range(start, end):
+            out[i, OVERLAP_S] = _overlap_s(plays, lives, i, sides <= 2 and not plays.left[i])
+        if not is_whole:
+            continue
+        _side_ratings(plays, norms, start, end, means[:sides])
+        for i in range(start, end):
+            _activity(plays, norms, lives, i, out)
+            _scores(plays, norms, i, out)
+            _wins(plays, norms, i, means[:sides], out)
+            _trading(plays, norms, i, start, end if sides == 2 else start, out)
+            _devices(plays, norms, lives, i, start, end, out)
+            _newcomer(plays, norms, i, out)
+            for signal in range(OVERLAP_S if norms.means[s.SEEN] < MATURE else 0):
+                out[i, signal] = 0.0
+
+
+@inner_kernel
+def _ramp(value: float, low: float, high: float) -> float:
+    return min(max((value - low) / (high - low), 0.0), 1.0)
+
+
+@inner_kernel
+def _add(row: Floats, column: int, evidence: float, most: float) -> float:
+    row[column] = min(max(row[column] + evidence, 0.0), most)
+    return row[column]
+
+
+@inner_kernel
+def _learn(norms: Norms, column: int, value: float) -> float:
+    norms.means[column] += (value - norms.means[column]) / min(norms.means[s.SEEN] + 1, 2000)
+    return norms.means[column]
+
+
+@inner_kernel
+def _is_repeat(plays: Plays, lives: Lives, i: int) -> bool:
+    seen = 0
+    for at in range(s.MATCHES):
+        seen += lives.matches[plays.player[i], at, 0] == plays.match[i]
+    return seen > 0
+
+
+@inner_kernel
+def _overlap_s(plays: Plays, lives: Lives, i: int, stayed: bool) -> float:
+    """With more than two sides, a player who is out may rightly be in another match."""
+    recent, activity = lives.matches[plays.player[i]], lives.activity[plays.player[i]]
+    start, end, most = plays.started_at[i] if stayed else plays.ended_at[i], plays.ended_at[i], 0
+    for at in range(s.MATCHES):
+        most = max(most, min(end, recent[at, 2]) - max(start, recent[at, 1]))
+    at = activity[s.TURN] = (activity[s.TURN] + 1) % s.MATCHES
+    recent[at, 0], recent[at, 1], recent[at, 2] = plays.match[i], start, end
+    return most / 1000
+
+
+@inner_kernel
+def _activity(plays: Plays, norms: Norms, lives: Lives, i: int, out: Floats) -> None:
+    """Both figures come out the same in whatever order results arrive."""
+    row, time_ms = lives.activity[plays.player[i]], plays.ended_at[i]
+    latest_ms = max(row[s.LATEST_MS], time_ms) if row[s.COUNT] else time_ms
+    count = math.exp((time_ms - latest_ms) / PACE_MS)
+    if row[s.COUNT]:
+        count += row[s.COUNT] / 1e6 * math.exp((row[s.LATEST_MS] - latest_ms) / PACE_MS)
+        row[s.HALF_HOURS] <<= min(latest_ms // HALF_HOUR_MS - row[s.LATEST_MS] // HALF_HOUR_MS, 48)
+    row[s.HALF_HOURS] |= 1 << min(latest_ms // HALF_HOUR_MS - time_ms // HALF_HOUR_MS, 48)
+    row[s.COUNT], row[s.LATEST_MS] = round(count * 1e6), latest_ms
+    played = 0
+    for bit in range(48):
+        played += row[s.HALF_HOURS] >> bit & 1
+    out[i, NO_REST] = _ramp(played / 2, 12, 18)
+    above = math.log(count) - norms.means[s.PACE]  # which settles at the mode's 70th percentile
+    norms.means[s.PACE] += 0.005 * ((above > 0) - 0.3)
+    out[i, PACE] = _ramp(above, 0.35, 0.6)
+
+
+@inner_kernel
+def _scores(plays: Plays, norms: Norms, i: int, out: Floats) -> None:
+    row = norms.players[plays.player[i]]
+    if not np.isnan(plays.score[i]):
+        z = _standard(norms, plays.score[i])
+        cohort = norms.cohorts[min(max(int(row[s.RATING] / 100 + s.BANDS / 2), 0), s.BANDS - 1)]
+        if row[s.IS_NEW] and row[s.GAMES] < NEW_GAMES:
+            cohort = norms.cohorts[s.BANDS]
+        own_gap, cohort_gap = z - row[s.MEAN], z - cohort[1]
+        if (
+            row[s.GAMES] >= (3 if row[s.IS_NEW] else SETTLED_GAMES)
+            and norms.means[s.SCORED] >= s.WINDOW
+        ):
+            own = own_gap / math.sqrt(_learn(norms, s.OWN_VARIANCE, min(own_gap**2, 9)) + 0.05)
+            among = cohort_gap / math.sqrt(
+                _learn(norms, s.COHORT_VARIANCE, min(cohort_gap**2, 9)) + 0.05
+            )
+            if norms.means[s.SEEN] >= MATURE:
+                _add(row, s.OWN, min(own, 4) - 0.7, 14)
+                _add(row, s.COHORT, min(among, 4) - 1 if cohort[0] >= 200 else -1, 14)
+                row[s.SPIKES] = 0.93 * row[s.SPIKES] + _ramp(own, 2.8, 4)
+        cohort[0] += 1
+        cohort[1] += cohort_gap / min(cohort[0], 2000)
+        row[s.MEAN] += (min(own_gap, 2) if row[s.GAMES] >= SETTLED_GAMES else own_gap) / min(
+            row[s.GAMES] + 1, 40
+        )
+    out[i, OWN_SCORE] = _ramp(row[s.OWN], 4, 8)
+    out[i, COHORT_SCORE] = _ramp(row[s.COHORT], 4, 9)
+    out[i, SPIKES] = _ramp(row[s.SPIKES], 1, 2)
+
+
+@inner_kernel
+def _standard(norms: Norms, score: float) -> float:
+    """The score as a standard normal, by its rank among the latest, so that skew does no harm.
+
+    Cheats crowd the top ranks. So past the 95th percentile it grows with the log of the distance.
+    """
+    ranked, scored = norms.ranked, int(norms.means[s.SCORED])
+    count, z = min(scored, s.WINDOW), 0.0
+    if count:
+        middle, high = ranked[count // 2], ranked[count * 95 // 100]
+        place = (
+            _place(ranked, count, score) + _place(ranked, count, np.nextafter(score, np.inf))
+        ) / 2
+        z = norms.quantiles[min(int(place / count * s.WINDOW), s.WINDOW - 1)]
+        if score > high > middle:
+            z = min(1.645 + 1.25 * math.log((score - middle) / (high - middle)), 6)
+    at = _place(ranked, count, norms.scores[scored % s.WINDOW]) if scored >= s.WINDOW else count
+    while at > 0 and ranked[at - 1] > score:
+        ranked[at], at = ranked[at - 1], at - 1
+    while at + 1 < count and ranked[at + 1] < score:
+        ranked[at], at = ranked[at + 1], at + 1
+    ranked[at] = norms.scores[scored % s.WINDOW] = score
+    norms.means[s.SCORED] += 1
+    return z
+
+
+@inner_kernel
+def _place(ranked: Floats, count: int, score: float) -> int:
+    """How many are lower."""
+    start, end = 0, count
+    while start < end:
+        middle = (start + end) // 2
+        start, end = (middle + 1, end) if ranked[middle] < score else (start, middle)
+    return start
+
+
+@inner_kernel
+def _side_ratings(plays: Plays, norms: Norms, start: int, end: int, means: Floats) -> None:
+    """For each side: its players, their mean rating, and its rank."""
+    for side in range(len(means)):
+        means[side, 0] = means[side, 1] = 0.0
+    for i in range(start, end):
+        side = means[plays.side[i]]
+        side[0], side[2] = side[0] + 1, plays.rank[i]
+        side[1] += (norms.players[plays.player[i], s.RATING] - side[1]) / side[0]
+
+
+@inner_kernel
+def _wins(plays: Plays, norms: Norms, i: int, means: Floats, out: Floats) -> None:
+    """The log-likelihood ratio of being 280 points better than the watch's own Elo says."""
+    row, ours, surprise, evidence = norms.players[plays.player[i]], plays.side[i], 0.0, 0.0
+    for theirs in range(len(means)):
+        if theirs != ours:
+            lead = (means[ours, 1] - means[theirs, 1]) / ELO_UNIT
+            p, better = 1 / (1 + math.exp(-lead)), 1 / (1 + math.exp(-lead - 1.6))
+            took = (1 + np.sign(means[theirs, 2] - means[ours, 2])) / 2
+            surprise += (took - p) / (len(means) - 1)
+            ratio = took * math.log(better / p) + (1 - took) * math.log(
+                (1 - better + 1e-12) / (1 - p + 1e-12)
+            )
+            evidence += ratio / (len(means) - 1)
+    row[s.RATING] += max(20, 300 / (row[s.GAMES] + 3)) * surprise
+    if row[s.GAMES] >= SETTLED_GAMES or row[s.IS_NEW]:
+        _add(row, s.WINS, evidence, 8)
+    out[i, WINS] = _ramp(row[s.WINS], 2.2, 5)
+
+
+@inner_kernel
+def _trading(plays: Plays, norms: Norms, i: int, start: int, end: int, out: Floats) -> None:
+    """`pairs`: the same opponents, far more often than is usual, when there were others to meet.
+
+    `rings`: each player has a usual victim, and following those leads back to the start.
+    """
+    player, rival = plays.player[i], end
+    row, marks, met = norms.players[player], norms.marks[player], 0
+    for other in range(end - 1, start - 1, -1):
+        rival = other if plays.side[other] != plays.side[i] else rival
+    if rival == end:
+        return
+    for at in range(s.OPPONENTS):
+        met += norms.opponents[player, at] == plays.player[rival]
+    norms.opponents[player, int(row[s.GAMES]) % s.OPPONENTS] = plays.player[rival]
+    usual = _learn(norms, s.REPEATS, min(met, 1))
+    choice = _ramp(_crowd(norms, plays.ended_at[i]), 30, 90)
+    is_own = plays.device[i] != 0 and plays.device[i] == plays.device[rival]
+    _add(row, s.PAIRS, min(met, 4) * choice + 8 * is_own - 1.3 - 4 * usual, 16)
+    vote = 2 * choice if marks[s.VICTIM] == plays.player[rival] else -1
+    if plays.rank[i] < plays.rank[rival] and not _add(row, s.VICTIM_COUNT, vote, 12):
+        marks[s.VICTIM], row[s.VICTIM_COUNT] = plays.player[rival], 1.5
+    weakest, at = row[s.VICTIM_COUNT], marks[s.VICTIM]
+    for _ in range(7):
+        if at != player:
+            weakest, at = min(weakest, norms.players[at, s.VICTIM_COUNT]), norms.marks[at, s.VICTIM]
+    out[i, PAIRS] = _ramp(row[s.PAIRS], 4, 10)
+    out[i, RINGS] = _ramp(weakest, 3, 6) * (at == player) * (1 - _ramp(usual, 0.3, 0.5))
+
+
+@inner_kernel
+def _crowd(norms: Norms, time_ms: int) -> float:
+    """About how many have played in the last quarter of an hour. Few must meet each other often."""
+    means = norms.means
+    latest_ms = max(means[s.CROWD_MS], time_ms) if means[s.CROWD] else time_ms
+    means[s.CROWD] *= math.exp(min(means[s.CROWD_MS] - latest_ms, 0) / CROWD_MS)
+    means[s.CROWD] += math.exp((time_ms - latest_ms) / CROWD_MS)
+    means[s.CROWD_MS] = latest_ms
+    return means[s.CROWD]
+
+
+@inner_kernel
+def _devices(
+    plays: Plays, norms: Norms, lives: Lives, i: int, start: int, end: int, out: Floats
+) -> None:
+    player, device, shared = plays.player[i], plays.device[i], 0.0
+    row, marks = norms.players[player], norms.marks[player]
+    for other in range(start, end if device or plays.address[i] else start):
+        if plays.side[other] != plays.side[i]:
+            shared = max(shared, 1.0 * (device != 0 and device == plays.device[other]))
+            shared = max(
+                shared, 0.6 * (plays.address[i] != 0 and plays.address[i] == plays.address[other])
+            )
+    row[s.SINCE_DEVICE] = max(row[s.SINCE_DEVICE] - 1, 0)
+    if device:
+        shared = max(shared, _ramp(_accounts(lives, device, player), 2, 5))
+        if marks[s.DEVICE] not in (0, device) and row[s.GAMES] >= SETTLED_GAMES:
+            row[s.SINCE_DEVICE] = 30
+        marks[s.DEVICE] = device
+    out[i, SHARED_DEVICE] = row[s.SHARED] = max(0.9 * row[s.SHARED], shared)
+    out[i, NEW_DEVICE] = (row[s.SINCE_DEVICE] > 0) * min(
+        out[i, OWN_SCORE], _ramp(row[s.WINS], 1, 3)
+    )
+
+
+@inner_kernel
+def _accounts(lives: Lives, device: int, player: int) -> int:
+    """How many have lately played from a device. The latest comes first."""
+    row = lives.devices[device & (len(lives.devices) - 1)]
+    for at in range(1, len(row) if row[0] != device else 0):
+        row[at] = 0
+    row[0], moving, count = device, player, 0
+    for at in range(1, len(row)):
+        if moving != player or at == 1:
+            row[at], moving = moving, row[at]
+        count += row[at] != 0
+    return count
+
+
+@inner_kernel
+def _newcomer(plays: Plays, norms: Norms, i: int, out: Floats) -> None:
+    """An account is new only if it came when most who play were not."""
+    row = norms.players[plays.player[i]]
+    veterans = _learn(norms, s.VETERANS, row[s.GAMES] >= NEW_GAMES)
+    if not row[s.GAMES]:
+        row[s.IS_NEW] = veterans > 0.5
+    row[s.GAMES] += 1
+    norms.means[s.SEEN] += 1
+    if row[s.IS_NEW] and 8 <= row[s.GAMES] <= NEW_GAMES:
+        out[i, NEW_ACCOUNT] = max(_ramp(row[s.MEAN], 0.6, 1.1), _ramp(row[s.RATING], 250, 400))

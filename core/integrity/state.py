@@ -1,0 +1,109 @@
+"""What the watch remembers, in arrays of a fixed width."""
+
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import Bools, Floats, Ints, grown
+
+WINDOW = 2048  # scores that make up a mode's distribution
+BANDS = 24  # of 100 rating points; a player's band is their cohort, and new accounts are one more
+OPPONENTS, MATCHES, ACCOUNTS = 12, 6, 5  # kept of a player, of a player, and of a device
+
+# A player's running figures in a mode. The first five are sums of evidence.
+(
+    OWN,
+    COHORT,
+    SPIKES,
+    WINS,
+    PAIRS,
+    RATING,
+    GAMES,
+    MEAN,
+    SHARED,
+    SINCE_DEVICE,
+    IS_NEW,
+    VICTIM_COUNT,
+) = range(12)
+EVIDENCE = slice(OWN, RATING)
+VICTIM, DEVICE = range(2)
+# A mode's running means, and how many participations and scores it has seen.
+OWN_VARIANCE, COHORT_VARIANCE, REPEATS, PACE, VETERANS, SEEN, SCORED, CROWD, CROWD_MS = range(9)
+# A player's activity in all modes: a fading count, its time, and a bit for each half hour played.
+COUNT, LATEST_MS, HALF_HOURS, TURN = range(4)
+
+
+class Plays(NamedTuple):
+    """Participations, in match order."""
+
+    player: Ints
+    match: Ints  # a hash of its id
+    started_at: Ints  # its end, if the start is not known
+    ended_at: Ints
+    score: Floats  # higher is better; NaN for none
+    side: Ints
+    rank: Ints
+    left: Bools
+    device: Ints
+    address: Ints
+
+
+class Norms(NamedTuple):
+    """Of one mode."""
+
+    means: Floats
+    scores: Floats  # the latest, in a ring
+    ranked: Floats  # the same, in order
+    quantiles: Floats  # of the standard normal, for each place among those
+    cohorts: Floats  # by band: how many scores, and their mean in standard units
+    players: Floats
+    marks: Ints  # by player
+    opponents: Ints  # by player, in a ring
+
+    @classmethod
+    def new(cls) -> "Norms":
+        quantiles = np.array([NormalDist().inv_cdf((at + 0.5) / WINDOW) for at in range(WINDOW)])
+        shared = (
+            np.zeros(9),
+            np.zeros(WINDOW),
+            np.zeros(WINDOW),
+            quantiles,
+            np.zeros((BANDS + 1, 2)),
+        )
+        return cls(
+            *shared,
+            np.zeros((0, 12)),
+            np.zeros((0, 2), np.int64),
+            np.zeros((0, OPPONENTS), np.int32),
+        )
+
+    def with_room(self, players: int) -> "Norms":
+        return self._replace(
+            **{name: grown(getattr(self, name), players) for name in self._fields[-3:]}
+        )
+
+
+class Lives(NamedTuple):
+    """Of all modes."""
+
+    activity: Ints  # by player; the count is in millionths
+    matches: Ints  # by player, in a ring: hash, start and end
+    devices: Ints  # a table in which a newer device takes an older one's row: hash, accounts
+
+    @classmethod
+    def new(cls) -> "Lives":
+        return cls(
+            np.zeros((0, 4), np.int64),
+            np.zeros((0, MATCHES, 3), np.int64),
+            np.zeros((0, 1), np.int64),
+        )
+
+    def with_room(self, players: int) -> "Lives":
+        devices = self.devices
+        if len(devices) < players:
+            devices = np.zeros((2 ** max(players.bit_length() + 1, 12), 1 + ACCOUNTS), np.int64)
+            known = self.devices[self.devices[:, 0] != 0]
+            if len(known):
+                devices[known[:, 0] & (len(devices) - 1)] = known
+        return Lives(grown(self.activity, players), grown(self.matches, players), devices)

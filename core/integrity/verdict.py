@@ -1,0 +1,102 @@
+"""Turns limits and signals into a verdict."""
+
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+
+import polars as pl
+
+from ..entries import Entry, Finding, Reading
+from ..errors import Unsafe
+from ..match import Match
+from .rules import SIGNALS, Integrity
+
+Signal = Callable[[Match, str], float]  # of a match and one of its players
+Readings = Mapping[str, Mapping[str, float]]  # by player, then by name
+
+
+def worth_judging(readings: pl.DataFrame, rules: Callable[[str], Integrity]) -> dict[int, Readings]:
+    """By offset, the readings that could lead to a finding."""
+    found: dict[int, dict[str, Mapping[str, float]]] = {}
+    for (mode,), rows in readings.group_by("mode"):
+        its = rules(mode)
+        most = pl.sum_horizontal(pl.col(name) * its.weight(name) for name in SIGNALS) + sum(
+            map(its.weight, its.signals)
+        )
+        is_suspect = (most >= its.flag_at) | (pl.col("overlap_s") > its.overlap_s)
+        for row in rows.filter(is_suspect).iter_rows(named=True):
+            found.setdefault(row["offset"], {})[row["player_id"]] = row
+    return dict(found)
+
+
+def judged(entry: Entry, rules: Integrity, readings: Readings, own: Mapping[str, Signal]) -> Entry:
+    """The entry of a result, with its verdict and the findings behind that."""
+    match: Match = entry.body
+    findings, minutes = [], None
+    if match["started_at"] is not None:
+        minutes = (match["ended_at"] - match["started_at"]) / 60_000
+    if limits := _limits_of_match(match, minutes, entry.recorded_at, rules):
+        findings.append(
+            Finding(player_id=None, limits=limits, vote=0.0, signals=[], is_flagged=False)
+        )
+    for one in match["participants"]:
+        player_id, its = one["player_id"], readings.get(one["player_id"])
+        limits = [] if one["score"] is None else _limits_of_score(one["score"], minutes, rules)
+        if not (its or limits or own):
+            continue
+        if its and its["overlap_s"] > rules.overlap_s:
+            limits.append(Reading(name="overlap_s", value=its["overlap_s"]))
+        values = {name: its[name] for name in SIGNALS} if its else {}
+        values |= {name: _own(name, signal, match, player_id) for name, signal in own.items()}
+        vote = sum(rules.weight(name) * value for name, value in values.items())
+        if limits or vote >= rules.flag_at:
+            signals = [Reading(name=name, value=round(value, 3)) for name, value in values.items()]
+            findings.append(
+                Finding(
+                    player_id=player_id,
+                    limits=limits,
+                    vote=vote,
+                    signals=signals,
+                    is_flagged=vote >= rules.flag_at,
+                )
+            )
+    if not findings:
+        return entry
+    is_held = any(one["limits"] or one["vote"] >= rules.hold_at for one in findings)
+    return entry._replace(verdict="held" if is_held else "flagged", findings=findings)
+
+
+def _limits_of_match(
+    match: Match, minutes: float | None, now_ms: int, rules: Integrity
+) -> list[Reading]:
+    limits, ahead_s = [], (match["ended_at"] - now_ms) / 1000
+    if ahead_s > rules.future_s:
+        limits.append(Reading(name="future_s", value=ahead_s))
+    is_forfeit = rules.shortest_s and any(one["left"] for one in match["participants"])
+    if minutes is not None and 60 * minutes < (rules.shortest_s or 0) and not is_forfeit:
+        limits.append(Reading(name="shortest_s", value=60 * minutes))
+    return limits
+
+
+def _limits_of_score(score: float, minutes: float | None, rules: Integrity) -> list[Reading]:
+    limits = []
+    if rules.highest_score is not None and score > rules.highest_score:
+        limits.append(Reading(name="highest_score", value=score))
+    if rules.lowest_score is not None and score < rules.lowest_score:
+        limits.append(Reading(name="lowest_score", value=score))
+    if rules.points_per_minute and minutes is not None:
+        rate = score / max(minutes, 1 / 60)
+        if rate > rules.points_per_minute:
+            limits.append(Reading(name="points_per_minute", value=rate))
+    return limits
+
+
+def _own(name: str, signal: Signal, match: Match, player_id: str) -> float:
+    """A signal that fails stops the flow, since the result must not pass unchecked."""
+    where = f"the signal {name!r}, on match {match['match_id']!r},"
+    try:
+        value = float(signal(deepcopy(match), player_id))
+    except Exception as error:
+        raise Unsafe(f"{where} raised {error!r}") from error
+    if not 0 <= value <= 1:
+        raise Unsafe(f"{where} gave {value}, which is not between 0 and 1")
+    return value

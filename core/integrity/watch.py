@@ -1,0 +1,102 @@
+"""Follows a game's results, and reads the signals of each player in each."""
+
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+
+from ..entries import Entry
+from ..ladder.intake import Entries
+from ..ladder.names import Names
+from ..ladder.outcomes import NO_SCORE
+from ..ladder.reports import REPORT_SCHEMA, RESULT, to_rows
+from ..ladder.segment import Shelf
+from ..match import MAX_PARTICIPANTS
+from .rules import SIGNALS, Integrity
+from .signals import observe
+from .state import EVIDENCE, IS_NEW, SHARED, VICTIM_COUNT, Lives, Norms, Plays
+
+_FINGERPRINT = pl.Struct({"player_id": pl.String, "device": pl.Int64, "address": pl.Int64})
+WATCH_SCHEMA = pl.Schema({**REPORT_SCHEMA, "fingerprints": pl.List(_FINGERPRINT)})
+READINGS = (*SIGNALS, "overlap_s")
+
+
+class Watch:
+    """It keeps a fixed number of bytes for each player in each mode."""
+
+    def __init__(self, shelf: Shelf) -> None:
+        self.offset, self.shelf = 0, shelf  # how much of the ledger it has seen
+        self._players, self._labels = Names(), Names()
+        self._lives = Lives.new()
+        self._norms: dict[str, Norms] = {}
+
+    def observe(self, entries: Entries, rules: Callable[[str], Integrity]) -> pl.DataFrame:
+        """For each player of each result: `offset`, `player_id`, `mode` and the `READINGS`."""
+        for _, entry in entries.others:
+            self._clear(entry)
+        results = entries.reports.filter(kind=RESULT)
+        rows = to_rows(results.drop("fingerprints"), self._players, self._labels)
+        prints = (
+            results.select("offset", "fingerprints").explode("fingerprints").unnest("fingerprints")
+        )
+        rows = rows.with_columns(
+            player_id=self._players.names(rows["player"]), mode=self._labels.names(rows["mode"])
+        )
+        rows = rows.join(
+            prints.unique(["offset", "player_id"]),
+            ["offset", "player_id"],
+            "left",
+            maintain_order="left",
+        )
+        self._lives = self._lives.with_room(len(self._players))
+        parts = [
+            self._observe(mode, rules(mode), part)
+            for (mode,), part in rows.group_by("mode", maintain_order=True)
+        ]
+        schema = {"offset": pl.Int64, "player_id": pl.String, "mode": pl.String} | dict.fromkeys(
+            READINGS, pl.Float64
+        )
+        return pl.concat([pl.DataFrame(schema=schema), *parts])
+
+    def bytes_a_player(self) -> int:
+        arrays = [*self._lives[:2], *(one for norms in self._norms.values() for one in norms[-3:])]
+        return sum(array[0].nbytes for array in arrays) + self._lives.devices.nbytes // len(
+            self._players
+        )
+
+    def _observe(self, mode: str, rules: Integrity, rows: pl.DataFrame) -> pl.DataFrame:
+        norms = self._norms[mode] = (self._norms.get(mode) or Norms.new()).with_room(
+            len(self._players)
+        )
+        columns = rows.select(
+            pl.col("player").cast(pl.Int64),
+            pl.col("match_id").hash().reinterpret(signed=True),
+            pl.col("started_at").fill_null(pl.col("ended_at")),
+            "ended_at",
+            (
+                pl.col("score").replace(NO_SCORE, None) * (-1.0 if rules.lower_is_better else 1.0)
+            ).fill_null(np.nan),
+            "side",
+            "rank",
+            "left",
+            pl.col("device", "address").fill_null(0),
+        )
+        plays = Plays(*(column.to_numpy(writable=True) for column in columns))
+        starts = np.append(np.flatnonzero(rows["head"].to_numpy()), len(rows))
+        readings = np.zeros((len(rows), len(READINGS)))
+        observe(plays, starts, norms, self._lives, np.empty((MAX_PARTICIPANTS, 3)), readings)
+        return rows.select("offset", "player_id", "mode").hstack(
+            pl.DataFrame(readings, list(READINGS), orient="row")
+        )
+
+    def _clear(self, entry: Entry) -> None:
+        """A player whose flag was reviewed and approved starts with a clean slate."""
+        if (
+            entry.kind == "review"
+            and entry.body["decision"] == "approve"
+            and entry.body["player_id"]
+        ):
+            player = self._players.code(entry.body["player_id"])
+            for norms in self._norms.values():
+                row = norms.players[player : player + 1]
+                row[:, EVIDENCE] = row[:, [SHARED, VICTIM_COUNT, IS_NEW]] = 0

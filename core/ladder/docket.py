@@ -1,0 +1,124 @@
+"""What a ledger says about trust: findings, reviews, bans and erasures."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from ..address import BANNED, SMURF
+from ..charter import Charter
+from ..entries import Entry, Finding
+from .intake import Effect
+
+DOCKET_KINDS = ("review", "ban", "erasure")
+STATES = {"approve": "approved", "reject": "rejected", "appeal": "open"}
+
+
+class Suspicion(NamedTuple):
+    """One finding about a player."""
+
+    position: int
+    case: str  # the id of the case that it opens, if it opens one
+    match_id: str
+    finding: Finding
+
+
+class Docket:
+    """A result's case is named by its offset. A flag's adds the number of its finding: `17.0`."""
+
+    def __init__(self) -> None:
+        self.findings: dict[int, list[Finding]] = {}  # by offset
+        self.held: dict[int, str] = {}  # the match of each held result, by offset
+        self.conflicts: dict[int, str] = {}  # the same, of results that differ from an earlier one
+        self.suspicions: defaultdict[str, list[Suspicion]] = defaultdict(list)  # by player
+        self.erased: set[str] = set()
+        self.marks: dict[str, bytes] = {}  # what the matchmaker should know of a player
+        self.flagged: set[str] = set()  # those with a flag that is open, or was upheld
+        self.reviews: defaultdict[str, list[Effect]] = defaultdict(list)  # that count, by case
+        self.bans: dict[str, Effect] = {}  # that stand, by player
+        self._rulings: list[Effect] = []
+        self._charter = Charter()
+
+    def note(self, offset: int, entry: Entry) -> None:
+        """A flagged or held result, which may yet turn out to be a duplicate."""
+        self.findings[offset] = list(entry.findings)
+        if entry.verdict == "held":
+            self.held[offset] = entry.body["match_id"]
+
+    def admit(self, position: int, offset: int, match_id: str) -> None:
+        """Such a result has taken effect."""
+        for number, finding in enumerate(self.findings[offset]):
+            if finding["is_flagged"] and (player_id := finding["player_id"]):
+                self.suspicions[player_id].append(
+                    Suspicion(position, f"{offset}.{number}", match_id, finding)
+                )
+                self._mark(player_id)
+
+    def rule(self, effect: Effect) -> None:
+        self._rulings.append(effect)
+        self._apply(effect)
+
+    def amend(self, charter: Charter) -> None:
+        """An erasure cannot be reverted."""
+        self._charter = charter
+        self.reviews.clear()
+        self.bans.clear()
+        for effect in self._rulings:
+            if not charter.is_reverted(effect.position):
+                self._apply(effect)
+        for player_id in {*self.marks, *self.suspicions}:
+            self._mark(player_id)
+
+    def state(self, case: str) -> str:
+        reviews = self.reviews.get(case)
+        return STATES[reviews[-1].entry.body["decision"]] if reviews else "open"
+
+    def approved_results(self) -> list[int]:
+        return [
+            int(case) for case in self.reviews if "." not in case and self.state(case) == "approved"
+        ]
+
+    def barred(self) -> set[str]:
+        """The banned players whose matches do not count."""
+        return {player_id for player_id, ban in self.bans.items() if ban.entry.body["void_matches"]}
+
+    def flags(self, player_id: str) -> list[list[Suspicion]]:
+        """A player's cases. A finding joins the latest, unless that had been approved by then."""
+        cases: list[list[Suspicion]] = []
+        for one in self.suspicions.get(player_id, ()):
+            if self._charter.is_reverted(one.position):
+                continue
+            reviews = (
+                [r for r in self.reviews.get(cases[-1][0].case, ()) if r.position < one.position]
+                if cases
+                else []
+            )
+            if not cases or (reviews and reviews[-1].entry.body["decision"] == "approve"):
+                cases.append([])
+            cases[-1].append(one)
+        return cases
+
+    def _apply(self, effect: Effect) -> None:
+        kind, body = effect.entry.kind, effect.entry.body
+        player_id = body["player_id"]
+        if kind == "review":
+            self.reviews[body["case"]].append(effect)
+            for finding in self.findings.get(int(body["case"].partition(".")[0]), ()):
+                self._mark(finding["player_id"] or "")
+        elif kind == "erasure":
+            self.erased.add(player_id)
+        elif body["banned"]:
+            self.bans[player_id] = effect
+        else:
+            self.bans.pop(player_id, None)
+        self._mark(player_id or "")
+
+    def _mark(self, player_id: str) -> None:
+        standing = [
+            case for case in self.flags(player_id) if self.state(case[0].case) != "approved"
+        ]
+        signals = (signal for case in standing for one in case for signal in one.finding["signals"])
+        is_smurf = any(one["name"] == "new_account" and one["value"] >= 0.5 for one in signals)
+        (self.flagged.add if standing else self.flagged.discard)(player_id)
+        if player_id in self.bans or (is_smurf and player_id not in self.erased):
+            self.marks[player_id] = BANNED if player_id in self.bans else SMURF
+        else:
+            self.marks.pop(player_id, None)

@@ -1,0 +1,58 @@
+"""The soft signals, on a simulated crowd."""
+
+import random
+
+import pytest
+
+from ladderlog.core.integrity.watch import Watch
+from support.build import match, player
+from support.crowd import KINDS, Played, crowd
+from support.detection import flagged_in, score, verdicts
+
+
+@pytest.fixture(scope="module")
+def world():
+    return crowd(seed=50, players=600, days=20, cheats=4)
+
+
+def test_each_kind_of_cheat_is_flagged_and_few_honest_players_are(world):
+    kinds, played = world
+    found = score(kinds, played, verdicts(played))
+    assert found.held <= 2 and found.flagged <= 0.02 * found.honest_players
+    assert all(found.caught[kind] >= found.cheats[kind] / 2 > 0 for kind in KINDS), found
+
+
+def test_results_that_come_late_out_of_order_and_twice_alarm_no_one(world):
+    honest = [one for one in world[1] if not one.cheats]
+    burst = honest[-8000:]
+    partitions = [burst[at::4] for at in range(4)]
+    random.Random(0).shuffle(partitions)
+    late = [one for partition in partitions for one in partition for _ in range(2)]
+    entries = list(verdicts(honest[:-8000] + late))[-len(late) :]
+    values = [
+        one["value"]
+        for entry in entries
+        for f in entry.findings
+        for one in f["signals"]
+        if one["name"] == "no_rest"
+    ]
+    assert not any(entry.verdict == "held" for entry in entries)
+    assert len(set().union(*map(flagged_in, entries))) <= 6 and max(values, default=0) < 1
+
+
+def test_a_no_show_raises_no_flag_and_memory_does_not_grow_with_matches(world):
+    def no_show(at, winner, loser):
+        sides = player(winner, outcome="win"), player(loser, outcome="loss", left=True)
+        return Played(match(f"n{at}", 2**41 + at, *sides, mode="duel"), {}, [])
+
+    watch = Watch(None)
+    list(verdicts(world[1][:20_000], watch=watch))
+    size = watch.bytes_a_player()
+    assert not any(
+        one.findings
+        for one in verdicts(
+            [no_show(at, *["p1", "p2"][:: (-1) ** at]) for at in range(200)], watch=watch
+        )
+    )
+    list(verdicts(world[1][20_000:], watch=watch))
+    assert watch.bytes_a_player() <= size < 1000

@@ -1,0 +1,62 @@
+"""Runs results past a watch, as `validate` does, and scores its verdicts."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from ladderlog.core.entries import Entry
+from ladderlog.core.integrity.rules import Integrity
+from ladderlog.core.integrity.verdict import judged, worth_judging
+from ladderlog.core.integrity.watch import WATCH_SCHEMA, Watch
+from ladderlog.schemas.columnar import decode_entries
+from ladderlog.schemas.records import encode_entry
+
+WITHIN_MATCHES = 30
+
+
+class Score(NamedTuple):
+    honest_results: int
+    held: int
+    honest_players: int
+    flagged: int
+    cheats: Counter  # by kind
+    caught: Counter
+
+
+def verdicts(played, rules=None, watch=None):
+    rules, watch = rules or Integrity(), watch or Watch(None)
+    for start in range(0, len(played), 4000):
+        entries = [
+            Entry(
+                "result",
+                match,
+                bytes(12),
+                2**50,
+                fingerprints=[
+                    {"player_id": k, "device": v, "address": 0} for k, v in devices.items()
+                ],
+            )
+            for match, devices, _ in played[start : start + 4000]
+        ]
+        decoded = decode_entries(
+            range(len(entries)), list(map(encode_entry, entries)), 0, WATCH_SCHEMA
+        )
+        readings = worth_judging(watch.observe(decoded, lambda _: rules), lambda _: rules)
+        yield from (
+            judged(entry, rules, readings.get(at, {}), {}) for at, entry in enumerate(entries)
+        )
+
+
+def flagged_in(entry):
+    return {one["player_id"] for one in entry.findings if one["is_flagged"]}
+
+
+def score(kinds, played, entries):
+    honest, held, players, flagged, cheated, caught = 0, 0, set(), set(), Counter(), set()
+    for (_, devices, cheats), entry in zip(played, entries, strict=True):
+        honest, held = honest + (not cheats), held + (not cheats and entry.verdict == "held")
+        players |= devices.keys() - kinds.keys()
+        flagged |= flagged_in(entry) - kinds.keys()
+        cheated.update(cheats)
+        caught |= {one for one in flagged_in(entry) & set(cheats) if cheated[one] <= WITHIN_MATCHES}
+    by_kind = (Counter(map(kinds.get, some)) for some in (cheated, caught))
+    return Score(honest, held, len(players), len(flagged), *by_kind)
