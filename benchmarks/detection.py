@@ -1,8 +1,10 @@
 """How well cheats are told from honest players: on a simulated crowd, and on real football."""
 
+import multiprocessing
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from ladderlog.core.integrity.watch import Watch
@@ -16,9 +18,9 @@ from .measure import Figure
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests"))
 from support.crowd import KINDS, crowd  # noqa: E402
-from support.detection import WITHIN_MATCHES, flagged_in, score, verdicts  # noqa: E402
+from support.detection import WITHIN_MATCHES, Score, flagged_in, score, verdicts  # noqa: E402
 
-SEEDS = range(101, 106)  # the thresholds were tuned on seeds below 100
+SEEDS = range(301, 307)  # the thresholds were tuned on seeds below 300
 FOOTBALL = ROOT.parent / "shared" / "data" / "internationals" / "results_2026.csv"
 COLUMNS = {
     "ended_at": "date",
@@ -29,11 +31,16 @@ COLUMNS = {
 }
 
 
+def scored(seed: int) -> tuple[Score, int]:
+    (kinds, played), watch = crowd(seed), Watch(None)
+    return score(kinds, played, verdicts(played, watch=watch)), watch.bytes_a_player()
+
+
 def figures(scale: float, runs: int) -> Iterator[Figure]:
-    scores, watch = [], Watch(None)
-    for seed in SEEDS[: max(round(len(SEEDS) * scale), 1)]:
-        (kinds, played), watch = crowd(seed), Watch(None)
-        scores.append(score(kinds, played, verdicts(played, watch=watch)))
+    with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+        scores, sizes = zip(
+            *pool.map(scored, SEEDS[: max(round(len(SEEDS) * scale), 1)]), strict=True
+        )
     results, held, players, flagged = (sum(one[at] for one in scores) for at in range(4))
     cheats, caught = (sum((one[at] for one in scores), Counter()) for at in (4, 5))
     yield _share(
@@ -45,7 +52,7 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
     for kind in KINDS:
         work = f"simulated: {kind} flagged within {WITHIN_MATCHES} matches"
         yield _share(work, caught[kind], cheats[kind], "90%", caught[kind] >= 0.9 * cheats[kind])
-    yield Figure("memory for a player in one mode", watch.bytes_a_player(), "bytes")
+    yield Figure("memory for a player in one mode", max(sizes), "bytes")
     if FOOTBALL.exists():
         matches = read_results(FOOTBALL, FileOptions(COLUMNS), Timeline.of(Rules())).matches
         entries = list(verdicts([(match, {}, []) for match in matches]))

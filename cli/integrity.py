@@ -61,6 +61,8 @@ def show_(
             if value or name in one["limits"]
         ]
         print_section("Evidence", rows)
+        print_section("As reported", found.reported)
+        print_section("As corrected since, which is what would count", found.corrected)
         print_section("Reviews", found.reviews)
 
 
@@ -145,13 +147,14 @@ def erase(
     game: shared.Game,
     player: shared.Player,
     reason: shared.Reason,
+    yes: Annotated[bool, Option("--yes", help="Even if no one of that id has played.")] = False,
     no_wait: shared.NoWait = False,
     style: Format = Style.table,
 ) -> None:
     """Hide a player's id from every board, export and replay. It cannot be undone."""
     from ..ops.integrity import erase
 
-    show(style, erase(deployment, game, player, reason, not no_wait), ["player_id", "state"])
+    show(style, erase(deployment, game, player, reason, yes, not no_wait), ["player_id", "state"])
 
 
 @command("calibrate")

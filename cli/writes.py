@@ -36,7 +36,7 @@ def import_(
     for match in done.conflicts:
         note(f"conflict: match {match} is known with other content, which `backfill` can correct")
     if done.held:
-        note(f"{done.held:,} passed a hard limit, and await `ladderlog review list {game}`")
+        note(f"{done.held:,} broke a hard limit; see `ladderlog review list {game}`")
     show_change(style, game, done, ["added", "unchanged", "conflicts", "rejected"])
     (print if style is Style.table else note)(f"\n{command_line('top', done.board)}")
 

@@ -317,10 +317,12 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         wanted = Ban(player_id=player_id, banned=False, void_matches=False)
         return ban(self._deployment, game, wanted, reason, dry_run, wait)
 
-    def erase(self, game: str, player_id: str, *, reason: str, wait: bool = True) -> Ruled:
+    def erase(
+        self, game: str, player_id: str, *, reason: str, yes: bool = False, wait: bool = True
+    ) -> Ruled:
         from .integrity import erase
 
-        return erase(self._deployment, game, player_id, reason, wait)
+        return erase(self._deployment, game, player_id, reason, yes, wait)
 
     def calibrate(self, game: str, *, margin: float = 1.5) -> list[Proposal]:
         from .integrity import calibrate

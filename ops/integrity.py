@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from ..core.audit import calibration
 from ..core.audit.cases import Case, cases
 from ..core.audit.impact import Impact
-from ..core.entries import Ban, Command, Review
+from ..core.entries import Ban, Review
 from ..core.errors import Invalid, NotFound
 from ..core.ids import clean_id
 from ..core.ladder.ladder import Ladder
@@ -15,7 +15,7 @@ from ..core.match import checked_id
 from ..flows.deployment import Deployment
 from .prepare import current_ladder, ladder_to_change, ledger_end
 from .preview import carry_out
-from .send import actor, as_batch, required, single
+from .send import as_batch, single
 
 logger = logging.getLogger("ladderlog")
 
@@ -56,7 +56,7 @@ def review(
     wait: bool,
 ) -> Reviewed:
     """The cases named, or all that await the decision: one player's, or `everyone`'s."""
-    who, why, due = actor(), required(reason), "rejected" if decision == "appeal" else "open"
+    due = "rejected" if decision == "appeal" else "open"
     if [bool(names), player_id is not None, everyone].count(True) != 1:
         raise Invalid("name the cases, or give either --player or --all")
     ladder = _ladder(deployment, game, wait, dry_run)
@@ -83,9 +83,9 @@ def review(
         )
         for one in chosen
     ]
-    commands = as_batch(
-        [Command(game, "review", one, actor=who, reason=why) for one in reviews], ladder
-    )
+    commands = [single(game, "review", one, reason) for one in reviews]
+    if len(commands) > 1:
+        commands = as_batch([one._replace(id=None) for one in commands], ladder)
     return Reviewed(
         [one.case for one in chosen], *carry_out(deployment, game, ladder, commands, dry_run, wait)
     )
@@ -106,19 +106,26 @@ def ban(
         and standing.entry.body["void_matches"] >= wanted["void_matches"]
     ):
         raise Invalid(f"{player_id!r} is banned already, since offset {standing.offset}")
-    _note_if_unknown(ladder, game, player_id)
+    if not _is_known(ladder, player_id):
+        logger.warning("%r has not played %s so far", player_id, game)
     state = "banned" if wanted["banned"] else "unbanned"
+    state = f"would be {state}" if dry_run else state
     return Ruled(player_id, state, *carry_out(deployment, game, ladder, [command], dry_run, wait))
 
 
-def erase(deployment: Deployment, game: str, player_id: str, reason: str, wait: bool) -> Ruled:
+def erase(
+    deployment: Deployment, game: str, player_id: str, reason: str, yes: bool, wait: bool
+) -> Ruled:
     """Erasing twice appends nothing."""
     player_id = checked_id("player", player_id)
     command, ladder = (
         single(game, "erasure", {"player_id": player_id}, reason),
         _ladder(deployment, game, wait, False),
     )
-    _note_if_unknown(ladder, game, player_id)
+    if not (yes or _is_known(ladder, player_id)):
+        raise NotFound(
+            f"{player_id!r} has not played {game}. To erase that id for good, give --yes"
+        )
     commands = [] if player_id in ladder.docket.erased else [command]
     return Ruled(player_id, "erased", *carry_out(deployment, game, ladder, commands, False, wait))
 
@@ -137,10 +144,8 @@ def _ladder(deployment: Deployment, game: str, wait: bool, dry_run: bool) -> Lad
     return ladder_to_change(deployment, game, wait, dry_run)
 
 
-def _note_if_unknown(ladder: Ladder, game: str, player_id: str) -> None:
-    known = len(ladder.players)
-    if ladder.players.code(player_id) >= known:
-        logger.warning("%r has not played %s so far", player_id, game)
+def _is_known(ladder: Ladder, player_id: str) -> bool:
+    return len(ladder.players) > ladder.players.code(player_id)
 
 
 def _about(found: list[Case], player_id: str | None) -> list[Case]:

@@ -67,8 +67,8 @@ def revert(
         raise Invalid("the range holds no entry but perhaps the first rules, which always stand")
     if not (count := ladder.live_entries(range(start, end))):
         raise Invalid(
-            f"nothing to revert in {start}..{end}: what is there is reverted already, or belongs "
-            f"to a batch that ends later. `ladderlog changes {game}` lists both"
+            f"nothing to revert in {start}..{end}: what is there is reverted already, is an "
+            f"erasure, or is in a batch that ends later. `ladderlog changes {game}` lists them"
         )
     command = single(game, "revert", Revert(start=start, end=end), reason)
     return Reverted(

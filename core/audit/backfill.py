@@ -1,5 +1,6 @@
 """What has to be appended for a ladder to hold the truth."""
 
+import re
 from typing import NamedTuple
 
 import polars as pl
@@ -8,6 +9,7 @@ from ..errors import Invalid
 from ..ladder.ladder import Ladder
 from ..ladder.reports import SEED, VOID
 from ..match import Match, describe
+from .cases import ERASED
 
 MOST_VOIDED = 0.05  # of the matches in range, unless it is confirmed
 
@@ -48,6 +50,14 @@ def backfill(
     in_range = _in_range(ladder, list(true.values())) if void_missing and true else []
     voided = [match_id for match_id in in_range if match_id not in true]
     doubts = _dropped_players(changed, known) + _erased_scores(changed, known)
+    if doubts and (erased := ladder.docket.erased):
+        named = erased & {
+            one["player_id"] for old in filter(None, known.values()) for one in old["participants"]
+        }
+        for player_id in named:
+            doubts = [
+                re.sub(rf"(?<=[ ']){re.escape(player_id)}(?=[,)'])", ERASED, one) for one in doubts
+            ]
     if len(voided) > MOST_VOIDED * len(in_range):
         doubts.append(
             f"it would void {len(voided):,} of the {len(in_range):,} matches in its time span, "

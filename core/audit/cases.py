@@ -9,6 +9,7 @@ from ..entries import Finding
 from ..ladder.docket import Docket
 from ..ladder.ladder import Ladder
 from ..ladder.precedence import HELD
+from ..ladder.reports import CORRECTION, RESULT
 from ..times import to_text
 
 ERASED = "(erased)"
@@ -19,8 +20,10 @@ class Case(NamedTuple):
     kind: str  # held, conflict or flag
     state: str  # open, approved or rejected
     match_id: str  # of a flag: the latest match that raised it
-    players: list[str]  # whom it is about
+    players: list[str]  # those with findings first
     why: str
+    reported: list[dict[str, Any]]  # of a result: each player's part in it
+    corrected: list[dict[str, Any]]  # the same, of a correction that would count in its place
     findings: list[dict[str, Any]]  # of a flag: the latest few
     reviews: list[dict[str, Any]]
 
@@ -29,21 +32,23 @@ def cases(ladder: Ladder) -> list[Case]:
     """Oldest first."""
     docket, found = ladder.docket, []
     suspects = docket.held | docket.conflicts
-    if suspects and any(True for _ in ladder.reports(list(suspects.values()))):
-        is_first = (pl.col("kind") == 0) & ~pl.col("is_reverted")
+    if reports := {one.offset: one.match for one in ladder.reports(list(suspects.values()))}:
+        is_first = (pl.col("kind") == RESULT) & ~pl.col("is_reverted")
         is_first &= is_first.cum_sum().over("match_id") == 1
-        rows = ladder.decided(list(suspects.values())).filter(
-            pl.col("is_conflict") | (is_first & (pl.col("verdict") == HELD))
-        )
-        for offset, match_id, is_conflict in rows.select(
-            "offset", "match_id", "is_conflict"
-        ).iter_rows():
+        decided = ladder.decided(list(suspects.values()))
+        corrections = dict(decided.filter("prevails", kind=CORRECTION)["match_id", "offset"].rows())
+        rows = decided.filter(pl.col("is_conflict") | (is_first & (pl.col("verdict") == HELD)))
+        for offset, match_id, is_conflict in rows["offset", "match_id", "is_conflict"].iter_rows():
             findings = [(match_id, one) for one in docket.findings.get(offset, ())]
-            found.append(
-                _case(
-                    docket, str(offset), "conflict" if is_conflict else "held", match_id, findings
-                )
+            case = _case(
+                docket, str(offset), "conflict" if is_conflict else "held", match_id, findings
             )
+            reported, corrected = (
+                masked(reports[at]["participants"], docket.erased) if at in reports else []
+                for at in (offset, corrections.get(match_id, -1))
+            )
+            players = _unique([*case.players, *(one["player_id"] for one in reported)])
+            found.append(case._replace(players=players, reported=reported, corrected=corrected))
     for player_id in docket.suspicions.keys() - docket.erased:
         for flag in docket.flags(player_id):
             findings = [(one.match_id, one.finding) for one in flag[-5:]]
@@ -78,7 +83,7 @@ def _case(
     ]
     told = masked(told, docket.erased)
     why = ["it differs from an earlier result"] * (kind == "conflict")
-    why += _unique(f"{name} {value:g}" for one in told for name, value in one["limits"].items())
+    why += _unique(f"{name} {value:.10g}" for one in told for name, value in one["limits"].items())
     why += _unique(name for one in told for name, value in one["signals"].items() if value >= 0.3)
     reviews = [
         {
@@ -91,7 +96,9 @@ def _case(
         for _, offset, entry in docket.reviews.get(case, ())
     ]
     players = _unique(one["player_id"] for one in told if one["player_id"])
-    return Case(case, kind, docket.state(case), match_id, players, ", ".join(why), told, reviews)
+    return Case(
+        case, kind, docket.state(case), match_id, players, ", ".join(why), [], [], told, reviews
+    )
 
 
 def _unique(items: Iterable[str]) -> list[str]:

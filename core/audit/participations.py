@@ -92,7 +92,7 @@ def _named(ladder: Ladder, season: str, rows: pl.DataFrame) -> pl.DataFrame:
             number("rating_before"),
             number("rating_after"),
             "revision",
-            pl.when(pl.col("offset").is_in(ladder.docket.approved_results()))
+            pl.when(pl.col("offset").is_in(list(ladder.docket.approved_results())))
             .then(pl.lit("approved"))
             .otherwise(pl.col("verdict").replace_strict(dict(enumerate(VERDICTS))))
             .alias("verdict"),

@@ -21,7 +21,7 @@ SIGNALS = (
 )
 
 # An underrated player raises the first two together, and a small elite the first with `pairs`.
-_WEIGHTS = {"cohort_score": 0.55, "wins": 0.9, "new_account": 1.2}
+_WEIGHTS = {"cohort_score": 0.55, "wins": 0.9, "rings": 1.3, "new_account": 1.2}
 
 
 class Integrity(Table):
@@ -43,6 +43,12 @@ class Integrity(Table):
 
     @model_validator(mode="after")
     def _none_decides_alone(self) -> Self:
+        if (
+            self.lowest_score is not None
+            and self.highest_score is not None
+            and self.lowest_score > self.highest_score
+        ):
+            raise ValueError("lowest_score is above highest_score")
         known = [*SIGNALS, *self.signals]
         if taken := set(SIGNALS) & set(self.signals):
             raise ValueError(f"signals: {min(taken)!r} is the name of a built-in one")

@@ -231,9 +231,9 @@ def _trading(plays: Plays, norms: Norms, i: int, start: int, end: int, out: Floa
         met += norms.opponents[player, at] == plays.player[rival]
     norms.opponents[player, int(row[s.GAMES]) % s.OPPONENTS] = plays.player[rival]
     usual = _learn(norms, s.REPEATS, min(met, 1))
-    choice = _ramp(_crowd(norms, plays.ended_at[i]), 30, 90)
+    choice = _ramp(_crowd(norms, plays.ended_at[i]), 10, 45)
     is_own = plays.device[i] != 0 and plays.device[i] == plays.device[rival]
-    _add(row, s.PAIRS, min(met, 4) * choice + 8 * is_own - 1.3 - 4 * usual, 16)
+    _add(row, s.PAIRS, min(met, 4) * choice + 8 * is_own - 1.2 - 4 * usual, 16)
     vote = 2 * choice if marks[s.VICTIM] == plays.player[rival] else -1
     if plays.rank[i] < plays.rank[rival] and not _add(row, s.VICTIM_COUNT, vote, 12):
         marks[s.VICTIM], row[s.VICTIM_COUNT] = plays.player[rival], 1.5

@@ -64,8 +64,10 @@ class Norms(NamedTuple):
     @classmethod
     def new(cls) -> "Norms":
         quantiles = np.array([NormalDist().inv_cdf((at + 0.5) / WINDOW) for at in range(WINDOW)])
+        means = np.zeros(9)
+        means[[OWN_VARIANCE, COHORT_VARIANCE]] = 1  # wide, until they have been learnt
         shared = (
-            np.zeros(9),
+            means,
             np.zeros(WINDOW),
             np.zeros(WINDOW),
             quantiles,

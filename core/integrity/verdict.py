@@ -32,6 +32,8 @@ def judged(entry: Entry, rules: Integrity, readings: Readings, own: Mapping[str,
     """The entry of a result, with its verdict and the findings behind that."""
     match: Match = entry.body
     findings, minutes = [], None
+    if own and any(one["left"] for one in match["participants"]):
+        own = {}
     if match["started_at"] is not None:
         minutes = (match["ended_at"] - match["started_at"]) / 60_000
     if limits := _limits_of_match(match, minutes, entry.recorded_at, rules):

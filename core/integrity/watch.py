@@ -17,7 +17,10 @@ from .signals import observe
 from .state import EVIDENCE, IS_NEW, SHARED, VICTIM_COUNT, Lives, Norms, Plays
 
 _FINGERPRINT = pl.Struct({"player_id": pl.String, "device": pl.Int64, "address": pl.Int64})
-WATCH_SCHEMA = pl.Schema({**REPORT_SCHEMA, "fingerprints": pl.List(_FINGERPRINT)})
+WATCH_SCHEMA = pl.Schema(
+    {**REPORT_SCHEMA, "recorded_at": pl.Int64, "fingerprints": pl.List(_FINGERPRINT)}
+)
+FUTURE_MS = 300_000
 READINGS = (*SIGNALS, "overlap_s")
 
 
@@ -34,7 +37,10 @@ class Watch:
         """For each player of each result: `offset`, `player_id`, `mode` and the `READINGS`."""
         for _, entry in entries.others:
             self._clear(entry)
-        results = entries.reports.filter(kind=RESULT)
+        is_credible = (
+            pl.col("ended_at") <= pl.col("recorded_at") + FUTURE_MS
+        )  # or it would set clocks
+        results = entries.reports.filter(is_credible, kind=RESULT).drop("recorded_at")
         rows = to_rows(results.drop("fingerprints"), self._players, self._labels)
         prints = (
             results.select("offset", "fingerprints").explode("fingerprints").unnest("fingerprints")

@@ -71,10 +71,12 @@ class Docket:
         reviews = self.reviews.get(case)
         return STATES[reviews[-1].entry.body["decision"]] if reviews else "open"
 
-    def approved_results(self) -> list[int]:
-        return [
-            int(case) for case in self.reviews if "." not in case and self.state(case) == "approved"
-        ]
+    def approved_results(self) -> dict[int, int]:
+        """By the offset of each, the position of its approval."""
+        cases = (
+            case for case in self.reviews if "." not in case and self.state(case) == "approved"
+        )
+        return {int(case): self.reviews[case][-1].position for case in cases}
 
     def barred(self) -> set[str]:
         """The banned players whose matches do not count."""

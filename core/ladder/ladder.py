@@ -49,7 +49,7 @@ class Ladder:
         self.intake = Intake(shelf)
         self.docket = Docket()
         self.published_marks: dict[str, bytes] = {}
-        self._rulings = Rulings(self.charter, [], [])
+        self._rulings = Rulings(self.charter, {}, [])
         self._history = History(shelf, limits or Limits())
         self._boards = Boards(self.timeline, self.players, self.labels)
         self._ratings: dict[str, Ratings] = {}
@@ -167,12 +167,10 @@ class Ladder:
         self._rulings = new = Rulings(
             self.charter, docket.approved_results(), self._codes(docket.barred()).tolist()
         )
-        for column, before, after in [
-            ("offset", old.approved, new.approved),
-            ("player", old.barred, new.barred),
-        ]:
-            if differing := set(before) ^ set(after):
-                changes.append(pl.col(column).is_in(differing))
+        if offsets := {offset for offset, _ in old.approved.items() ^ new.approved.items()}:
+            changes.append(pl.col("offset").is_in(offsets))
+        if players := set(old.barred) ^ set(new.barred):
+            changes.append(pl.col("player").is_in(players))
         if changes:
             reconsider(self._history, pl.any_horizontal(changes), new)
         self._boards.hide(self._codes(docket.bans), self._codes(docket.erased))

@@ -28,7 +28,7 @@ class Rulings(NamedTuple):
     """All that bears on a match besides its own reports."""
 
     charter: Charter
-    approved: list[int]  # the offsets of results
+    approved: dict[int, int]  # by the offset of a result, the position of its approval
     barred: list[int]  # players whose matches do not count
 
 
@@ -86,7 +86,7 @@ def decided(rows: pl.DataFrame, rulings: Rulings) -> pl.DataFrame:
     """All the reports of some matches, in turn, with whether each `stands`.
 
     The first report of an id is kept, and the others are duplicates. Among those not reverted, a
-    match's result is its last approved one, or else its first. Its last correction or void
+    match's result is the one approved last, or else its first. Its last correction or void
     outranks that. Nothing stands while the result is held, or if a barred player is in it.
     """
     has_barred = pl.col("player").is_in(rulings.barred).any().over("offset") & (
@@ -95,14 +95,15 @@ def decided(rows: pl.DataFrame, rulings: Rulings) -> pl.DataFrame:
     is_live, turn = ~pl.col("is_reverted"), pl.col("turn").cast(pl.Int64)
     is_result, is_approved = (
         is_live & (pl.col("kind") == RESULT),
-        pl.col("offset").is_in(rulings.approved),
+        pl.col("offset").is_in(list(rulings.approved)),
     )
+    approval = pl.col("offset").replace(rulings.approved)
     content = pl.when(is_result).then(pl.col("id").bin.slice(0, CONTENT_BYTES))
     authority = (
         pl.when(is_result)
-        .then(pl.when(is_approved).then(turn).otherwise(-turn))
+        .then(pl.when(is_approved).then(approval * 2**16 + turn).otherwise(-turn))
         .when(is_live)
-        .then(turn + 2**40)
+        .then(turn + 2**62)
     )
     of_results = pl.when(is_result).then("authority")
     is_holding = (

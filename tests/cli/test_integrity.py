@@ -96,6 +96,8 @@ def test_a_second_different_result_goes_to_review_and_can_replace_the_first(embe
     assert scores(embedded, MARCH) == {"a": 3, "b": 0}
     review(embedded, "approve", "2")
     assert scores(embedded, MARCH) == {"a": 0, "b": 3}
+    shown = embedded.json("review", "show", "arena", "2")
+    assert (shown["players"], [one["score"] for one in shown["reported"]]) == (["a", "b"], [0, 1])
 
 
 def test_imports_meet_the_limits_and_no_check_of_behaviour(embedded):
@@ -150,7 +152,7 @@ def test_a_teams_own_signals_vote_and_none_decides_alone(embedded):
     assert (evidence["vote"], len(evidence["signals"])) == (3, 14)
     review(embedded, "approve", "2.0")
     play(embedded, duel("again", NOON, "ann", "bob"))
-    assert [case for case, kind, *_ in cases(embedded) if kind == "flag"] == ["6.0"]
+    assert [case for case, kind, *_ in cases(embedded) if kind == "flag"] == ["5.0"]
 
 
 @pytest.mark.parametrize(
@@ -260,6 +262,9 @@ def test_erasing_the_leader_makes_the_runner_up_first_everywhere(site):
         ["void", "arena", "1", "--reason=r", "--dry-run"],
     ):
         assert "Leader" not in site.run(*words, "--format=json")
+    other = results_file(site, {"1": "2026-03-01,eve,bob,2,0", "4": None})
+    assert "Leader" not in site.error("backfill", "arena", other, "--reason=r")
+    assert "give --yes" in site.error("erase", "arena", "Laeder", "--reason=r")
     assert "no player" in site.error("explain", "arena", "--player=Leader")
     assert BoardReader(site.store).ratings("arena", "duel", ["Leader"]) == [None]
     assert "nothing to revert" in site.error("revert", "arena", "--offset", offset, "--reason=r")

@@ -126,7 +126,7 @@ def test_changed_rules_stop_a_run_until_they_are_applied_and_earlier_matches_kee
     )
     message = site.error("run", "--until-idle")
     assert "modes.duel.rating.k = 10.0 (was 32.0)" in message and "ladderlog rules apply" in message
-    assert "Players who move in score: 2," in site.run(
+    assert "Players who move in score: 3," in site.run(
         "rules", "apply", "--from=2026-04", "--dry-run"
     )
     assert scores(site, APRIL)["di"] == 4

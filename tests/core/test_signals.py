@@ -12,7 +12,7 @@ from support.detection import flagged_in, score, verdicts
 
 @pytest.fixture(scope="module")
 def world():
-    return crowd(seed=50, players=600, days=20, cheats=4)
+    return crowd(seed=50, players=1200, days=16, cheats=4)
 
 
 def test_each_kind_of_cheat_is_flagged_and_few_honest_players_are(world):
@@ -38,6 +38,13 @@ def test_results_that_come_late_out_of_order_and_twice_alarm_no_one(world):
     ]
     assert not any(entry.verdict == "held" for entry in entries)
     assert len(set().union(*map(flagged_in, entries))) <= 6 and max(values, default=0) < 1
+
+
+def test_a_result_in_the_future_blinds_no_signal(world):
+    kinds, played = world
+    future = Played(match("f", 2**51, player("x", 1), player("y", 0), mode="duel"), {}, [])
+    entries = list(verdicts([future, *played]))[1:]
+    assert score(kinds, played, entries).caught["pair"] >= 2
 
 
 def test_a_no_show_raises_no_flag_and_memory_does_not_grow_with_matches(world):

@@ -29,7 +29,7 @@ class Player:
         self.cheats_from, self.is_elite, self.shown = math.inf, False, self.skill
 
     def slots(self, rng, day):
-        """When they play on a day, as numbers of slots since the start. People rest in every other."""
+        """When they play on a day, as slots since the start. People rest in every other."""
         if day < self.joins:
             return range(0)
         if self.kind == "bot" and day >= self.cheats_from:

@@ -43,6 +43,10 @@ def bans_of(effects):
 
 
 def true_matches(effects):
+    order = {
+        e.body["case"]: (e.batch, at) for at, (_, e) in enumerate(effects) if e.kind == "review"
+    }
+    commits, chosen = {e.batch: at for at, (_, e) in enumerate(effects)}, {}
     reviews = {
         entry.body["case"]: entry.body["decision"] for _, entry in effects if entry.kind == "review"
     }
@@ -50,7 +54,10 @@ def true_matches(effects):
     for offset, entry in effects:
         if entry.kind == "result":
             match_id, is_approved = entry.body["match_id"], reviews.get(str(offset)) == "approve"
-            if is_approved or match_id not in results:
+            batch, turn = order[str(offset)] if is_approved else (None, -1)
+            turn = commits[batch] if batch else turn  # the reviews of a batch come at once
+            if (is_approved and turn >= chosen.get(match_id, -1)) or match_id not in results:
+                chosen[match_id] = turn
                 results[match_id] = entry.body
                 held[match_id] = entry.verdict == "held" and not is_approved
         elif entry.kind in ("correction", "void"):
