@@ -3,7 +3,7 @@
 from .core.errors import Invalid, LadderlogError, NotFound, Unavailable, Unsafe
 from .ops.client import Ladderlog
 from .ops.encoding import decode_decision, encode_command, encode_request, encode_result
-from .sinks.reader import Page, Rank, Standing
+from .sinks.view import Page, Rank, Standing
 
 __all__ = [
     "Invalid",

@@ -29,7 +29,14 @@ START_MS, DAYS = 1_767_225_600_000, 90
 
 
 def duel(match_id: str, ended_at: int, winner: str, loser: str) -> Match:
-    blank = {"team": None, "place": None, "outcome": None, "left": False}
+    blank = {
+        "team": None,
+        "place": None,
+        "outcome": None,
+        "left": False,
+        "clan": None,
+        "verified": None,
+    }
     participants = [
         {"player_id": winner, "score": 1.0, **blank},
         {"player_id": loser, "score": 0.0, **blank},
@@ -94,11 +101,11 @@ def clear_redis(settings: Settings) -> None:
 
 
 @contextmanager
-def deployed(season: Season) -> Iterator[Deployment]:
+def deployed(season: Season, rules: str = RULES) -> Iterator[Deployment]:
     """A new deployment whose ledger holds the season, and whose store is empty."""
     with TemporaryDirectory() as folder:
         config, prefix = Path(folder, "ladderlog.toml"), f"bench-{uuid.uuid4().hex[:6]}"
-        config.write_text(RULES)
+        config.write_text(rules)
         settings = Settings.given(config=config, data=Path(folder, "data"), prefix=prefix)
         deployment = Deployment(settings)
         try:

@@ -26,6 +26,7 @@ _SETTINGS = {
     "redis": "A redis:// URL. [default: the embedded store]",
     "data": "The folder for embedded parts and caches. [default: .ladderlog]",
     "prefix": "Starts every topic and key. [default: ladderlog]",
+    "archive": "A folder or URL for closed seasons. [default: in the data folder]",
 }
 flags: dict[str, str] = {}  # the settings given on this command line
 

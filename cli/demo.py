@@ -62,7 +62,7 @@ def _catch(ladderlog: "Ladderlog") -> None:
     from ..ops.demo import BOARD, GAME
 
     case = ladderlog.cases(GAME)[0]
-    (cheat,) = case.players
+    cheat = case.players[0]
     print(f"\n2. A result of {cheat} is held: {case.why}. It had been cheating all along.")
     before = {player_id: score for _, player_id, score in ladderlog.top(BOARD, None).entries}
     ladderlog.review(GAME, "reject", player_id=cheat, reason="Demo")

@@ -1,18 +1,30 @@
-"""How boards are named: `GAME:SEASON:REGION[:BOARD]`."""
+"""How boards are named: `GAME:SEASON:REGION[:BOARD[:PERIOD]]`.
 
-from collections.abc import Sequence
-from typing import NamedTuple
+A *span* is what a board covers: a season, by its name, or a period, as in `week/2026-W11`.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, cast
 
 from .errors import Invalid, NotFound
-from .seasons import Calendar
+from .seasons import Calendar, Period, Season
 
 GLOBAL = "global"
 
 
-class BoardId(NamedTuple):
-    """One board of a game, in one season and region."""
+def span_of(period: Period, name: str) -> str:
+    return name if period == "season" else f"{period}/{name}"
 
-    season: str
+
+def parts_of(span: str) -> tuple[Period, str]:
+    period, _, name = span.rpartition("/")
+    return cast(Period, period or "season"), name
+
+
+class BoardId(NamedTuple):
+    """One board of a game, in one span and region."""
+
+    season: str  # the span
     region: str
     name: str
 
@@ -25,62 +37,128 @@ class BoardId(NamedTuple):
     def is_ranked(self) -> bool:
         return bool(self.season)
 
+    def address(self, game: str) -> str:
+        period, name = parts_of(self.season)
+        if period == "season":
+            return f"{game}:{self}"
+        return f"{game}:all:{self.region}:{self.name}" + f":{name}" * (period != "all")
+
     def __str__(self) -> str:
         return ":".join(self)
 
 
-# Where a store keeps who is banned, and who is flagged as a smurf. It changes its stamp with them.
-MARKS = BoardId("", "marks", "")
+# A store's other tables, which are not ranked either.
+MARKS = BoardId("", "marks", "")  # who is banned or a smurf, and a stamp that changes with that
 BANNED, SMURF, STAMP = b"banned", b"smurf", b"\0stamp"
+YESTERDAY = BoardId("", "yesterday", "")  # ranks as the day began, by board and player
+HISTOGRAMS = BoardId("", "histograms", "")  # by board
+ARCHIVED = BoardId("", "archived", "")  # where each span is that has left the store
+
+
+class BoardOutline(NamedTuple):
+    period: Period = "season"
+    is_of_clans: bool = False
+    tiers_by: str = "rank"
+    tiers: Sequence[Sequence[str | float]] = []  # best first: a name, and the worst value in it
+    is_ascending: bool = False
+
+    def tier(self, rank: int, score: float, size: int) -> str | None:
+        value = {"rank": rank, "percentile": 100 * (rank - 1) / size}.get(self.tiers_by, score)
+        return next(
+            (str(name) for name, limit in self.tiers if self.is_within(value, float(limit))), None
+        )
+
+    def is_within(self, value: Any, limit: float) -> Any:
+        if self.tiers_by == "percentile":
+            return value < limit
+        return (
+            value >= limit if self.tiers_by == "score" and not self.is_ascending else value <= limit
+        )
 
 
 class Outline(NamedTuple):
-    """As much of one era's rules as it takes to tell which boards exist."""
+    """As much of one era's rules as a reader needs."""
 
     start_ms: int
     end_ms: int
     calendar: Calendar
     regions: list[str]
-    boards: list[str]
+    boards: Mapping[str, BoardOutline]
 
-    def has(self, name: str) -> bool:
-        """Whether some of a season lies in this era."""
-        season = self.calendar.season_named(name)
-        return bool(season and season.start_ms < self.end_ms and self.start_ms < season.end_ms)
+    def bounds(self, span: str) -> Season | None:
+        """When matches of a span can end in this era, if any can."""
+        period, name = parts_of(span)
+        calendar = self.calendar.of_period(period)
+        if (season := calendar.season_named(name)) is None:
+            return None
+        start_ms, end_ms = calendar.reach(season)
+        season = Season(span, max(start_ms, self.start_ms), min(end_ms, self.end_ms))
+        return season if season.start_ms < season.end_ms else None
+
+
+def outline_of(outlines: Sequence[Outline], board: BoardId) -> BoardOutline:
+    eras = (
+        one for one in reversed(outlines) if board.name in one.boards and one.bounds(board.season)
+    )
+    return next(eras).boards[board.name]
 
 
 class Address(NamedTuple):
-    """A board as a user names it: the season may be `current`, and the board left out."""
+    """As a user names a board: the season may be `current`, and the board and period left out."""
 
     game: str
     season: str
     region: str
     name: str | None = None
+    period: str | None = None
 
     @classmethod
     def parse(cls, text: str) -> "Address":
         parts = text.split(":")
-        if len(parts) not in (3, 4) or not all(parts):
+        if len(parts) not in (3, 4, 5) or not all(parts):
             raise Invalid(
-                f"{text!r} is not a board: write GAME:SEASON:REGION[:BOARD], "
+                f"{text!r} is not a board: write GAME:SEASON:REGION[:BOARD[:PERIOD]], "
                 f"such as {parts[0] or 'arena'}:current:global"
             )
         return cls(*parts)
 
-    def __str__(self) -> str:
-        return ":".join(part for part in self if part)
+    @classmethod
+    def of_span(cls, game: str, span: str, region: str, name: str) -> "Address":
+        period, label = parts_of(span)
+        return (
+            cls(game, span, region, name)
+            if period == "season"
+            else cls(game, "all", region, name, label)
+        )
 
     def resolve(self, outlines: Sequence[Outline], now_ms: int) -> BoardId:
-        today = next(outline for outline in outlines if now_ms < outline.end_ms)
-        current = today.calendar.season_at(now_ms).name
+        """A board by day, week or all time goes with any season, and with `all`."""
+        calendar = next(one for one in outlines if now_ms < one.end_ms).calendar
+        current = calendar.season_at(now_ms - calendar.stagger_ms.get(self.region, 0)).name
         season = current if self.season == "current" else self.season
-        eras = [outline for outline in reversed(outlines) if outline.has(season)]
-        if not eras:
+        eras = [one for one in reversed(outlines) if "/" not in season and one.bounds(season)]
+        is_periodic = season == "all" and not eras
+        if is_periodic:
+            eras = list(reversed(outlines))
+        name = self.name or (next(iter(eras[0].boards)) if eras else "")
+        periods: list[Period] = [era.boards[name].period for era in eras if name in era.boards]
+        if not eras or (is_periodic and periods[:1] == ["season"]):
             raise NotFound(f"{self.game} has no season {season!r}; the current one is {current}")
-        name = self.name or eras[0].boards[0]
         self._require("region", self.region, [GLOBAL, *(r for era in eras for r in era.regions)])
         self._require("board", name, [board for era in eras for board in era.boards])
-        return BoardId(season, self.region, name)
+        if periods[0] == "season":
+            if self.period:
+                raise NotFound(f"the board {name!r} is by season, and has no period")
+            return BoardId(season, self.region, name)
+        bounds = eras[0].bounds(season)
+        at_ms = min(max(now_ms, bounds.start_ms), bounds.end_ms - 1) if bounds else now_ms
+        latest = calendar.of_period(periods[0]).season_at(at_ms).name
+        span = span_of(
+            periods[0], latest if self.period in (None, "current") else self.period or ""
+        )
+        if not any(one.bounds(span) and name in one.boards for one in outlines):
+            raise NotFound(f"the board {name!r} has no period {self.period!r}; one is {latest}")
+        return BoardId(span, self.region, name)
 
     def _require(self, what: str, name: str, known: list[str]) -> None:
         if name not in known:

@@ -40,6 +40,10 @@ def checked_command(command: Command, timeline: Timeline) -> Command:
             body = {**body, "player_id": checked_id("player_id", body["player_id"])}
         case "review" if not re.fullmatch(r"[0-9]{1,18}(\.[0-9]{1,4})?", body["case"]):
             raise Invalid(f"{body['case'][:50]!r} is not the id of a case")
+        case "day":
+            check_time("at", body["at"])
+            if timeline.day_at(body["at"]).start_ms != body["at"]:
+                raise Invalid("a day begins at midnight in the game's time zone")
         case "adjustment":
             body = _adjustment(command.game, body, timeline)
         case "seed":
@@ -85,7 +89,7 @@ def _seed(seed: Seed, timeline: Timeline) -> Seed:
 def _adjustment(game: str, adjustment: Adjustment, timeline: Timeline) -> Adjustment:
     player_id = checked_id("player_id", adjustment["player_id"])
     check_time("at", adjustment["at"])
-    address = Address(game, adjustment["season"], adjustment["region"], adjustment["board"])
+    address = Address.of_span(game, adjustment["season"], adjustment["region"], adjustment["board"])
     board = address.resolve(timeline.outlines, adjustment["at"])
     by = checked_score("by", adjustment["by"])
     if not by:

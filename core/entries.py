@@ -17,6 +17,7 @@ Kind = Literal[
     "review",
     "ban",
     "erasure",
+    "day",
     "redrive",
 ]
 Verdict = Literal["accepted", "flagged", "held"]  # a flagged result counts

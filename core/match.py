@@ -30,6 +30,8 @@ class Participant(TypedDict):
     outcome: Outcome | None
     score: float | None
     left: bool
+    clan: str | None
+    verified: bool | None
 
 
 class Match(TypedDict):
@@ -128,6 +130,8 @@ def _participant(one: Participant, seat: int) -> Participant:
     one = {**one, "player_id": checked_id("player_id", one["player_id"], seat)}
     if one["team"] is not None:
         one["team"] = checked_id("team", one["team"], seat)
+    if one["clan"] is not None:
+        one["clan"] = checked_id("clan", one["clan"], seat)
     if one["place"] is not None and not 1 <= one["place"] <= MAX_PLACE:
         raise BadMatch("place", f"{one['place']} is not between 1 and {MAX_PLACE:,}", seat)
     if one["score"] is not None:

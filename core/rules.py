@@ -2,22 +2,21 @@
 
 import json
 from typing import Annotated, Any, Literal, Self
-from zoneinfo import ZoneInfo
 
 from pydantic import (
-    Discriminator,
     Field,
-    Tag,
     ValidationError,
     field_validator,
     model_validator,
 )
 
 from .address import GLOBAL
+from .board_rules import Board
 from .errors import Invalid
 from .integrity.rules import Integrity
 from .matchmaking.rules import Matchmaking
-from .seasons import Calendar, Every
+from .season_rules import Decay, NewSeason, Seasons
+from .seasons import Calendar
 from .tables import Drift, GameName, Name, Number, Spread, Table
 
 
@@ -73,6 +72,8 @@ class Mode(Table):
     teams: Annotated[int, Field(ge=1, le=1000)] | None = None
     team_size: Annotated[int, Field(ge=1, le=1000)] | None = None
     rating: Annotated[Rating, Field(discriminator="system")] = Glicko2()
+    new_season: NewSeason = NewSeason()
+    decay: Decay | None = None
     matchmaking: Matchmaking = Matchmaking()
     integrity: Integrity = Integrity()
 
@@ -93,59 +94,11 @@ class Mode(Table):
         return {"system": "glicko2"} | rating if isinstance(rating, dict) else rating
 
 
-class OutcomePoints(Table):
-    win: Number = 3.0
-    draw: Number = 1.0
-    loss: Number = 0.0
-
-
-Points = Annotated[
-    Annotated[OutcomePoints, Tag("outcome")]
-    | Annotated[list[Number], Field(min_length=1), Tag("place")],
-    Discriminator(lambda points: "place" if isinstance(points, list) else "outcome"),
-]
-Tie = Literal["score_difference", "score_for", "wins", "countback", "first"]
-
-
-class Board(Table):
-    by: Literal["points", "score", "best", "latest", "rating"]
-    order: Literal["descending", "ascending"] = "descending"
-    mode: str | None = None
-    points: Points = OutcomePoints()
-    ties: list[Tie] = ["first"]
-    countback_modes: list[str] | None = None
-
-    @model_validator(mode="after")
-    def _has_no_idle_keys(self) -> Self:
-        if self.by != "points" and self.points != OutcomePoints():
-            raise ValueError(f'points has no effect on a board by "{self.by}"')
-        if self.countback_modes is not None and "countback" not in self.ties:
-            raise ValueError('countback_modes has no effect without "countback" in ties')
-        if len(set(self.ties)) < len(self.ties):
-            raise ValueError("ties names a rule twice")
-        return self
-
-
-class Seasons(Table):
-    every: Every
-    timezone: str = "UTC"
-
-    @field_validator("timezone")
-    @classmethod
-    def _is_known(cls, timezone: str) -> str:
-        try:
-            if timezone != "localtime":  # it differs from host to host
-                return ZoneInfo(timezone).key
-        except (KeyError, ValueError, OSError):
-            pass
-        raise ValueError(f"{timezone!r} is not a time zone; use a name such as Europe/Berlin")
-
-
 class Rules(Table):
     """One game."""
 
     regions: list[Name] = []
-    seasons: Seasons | None = None
+    seasons: Seasons = Seasons()
     tokens: bool = True
     token_hours: Annotated[float, Field(gt=0, le=1e6)] = 24.0
     shards: Annotated[int, Field(ge=1, le=1024)] = 1
@@ -173,7 +126,11 @@ class Rules(Table):
     def _boards_name_modes(self) -> Self:
         known = ", ".join(self.modes)
         for name, board in self.boards.items():
-            named = {"mode": [board.mode], "countback_modes": board.countback_modes or []}
+            named = {
+                "mode": [board.mode],
+                "modes": board.modes or [],
+                "countback_modes": board.countback_modes or [],
+            }
             for key, modes in named.items():
                 if unknown := [mode for mode in modes if mode not in (None, *self.modes)]:
                     raise ValueError(f"boards.{name}.{key}: {unknown[0]!r} is not one of {known}")
@@ -183,6 +140,18 @@ class Rules(Table):
                     raise ValueError(f"boards.{name}.mode: a rating board needs one of {known}")
                 if isinstance(self.modes[mode].rating, Unrated):
                     raise ValueError(f"boards.{name}.mode: {mode!r} has no rating system")
+        return self
+
+    @model_validator(mode="after")
+    def _seasons_fit(self) -> Self:
+        if unknown := set(self.seasons.stagger_hours) - set(self.regions):
+            raise ValueError(f"seasons.stagger_hours: {min(unknown)!r} is not a region")
+        if self.seasons.by == "start" and any(
+            one.new_season != NewSeason() for one in self.modes.values()
+        ):
+            raise ValueError(
+                'new_season needs seasons by "end", the order in which matches are rated'
+            )
         return self
 
     @property
@@ -195,7 +164,7 @@ class Rules(Table):
 
     @property
     def calendar(self) -> Calendar:
-        return Calendar(self.seasons.every, self.seasons.timezone) if self.seasons else Calendar()
+        return self.seasons.calendar
 
     def recorded(self) -> str:
         """What the ledger keeps: all that shapes a ladder, with the defaults written out."""

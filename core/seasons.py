@@ -1,13 +1,17 @@
-"""Which season a time belongs to."""
+"""Which season, week or day a time belongs to."""
 
 import re
-from datetime import datetime
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from datetime import date, datetime, timedelta
 from typing import Literal, NamedTuple
 from zoneinfo import ZoneInfo
 
-from .times import EARLIEST_MS, LATEST_MS, to_datetime, to_ms
+from .times import DAY_MS, EARLIEST_MS, LATEST_MS, to_datetime, to_ms
 
-Every = Literal["month", "year"]
+Every = Literal["year", "month", "week"]
+Period = Literal["season", "day", "week", "all"]
+LONGEST_MATCH_MS = 7 * DAY_MS  # as far as a match's start can take it back to an earlier season
 
 
 class Season(NamedTuple):
@@ -17,31 +21,75 @@ class Season(NamedTuple):
 
 
 class Calendar(NamedTuple):
-    """Seasons by month or by year in a time zone, or else one season named `all`."""
+    """Seasons that cover all time. With neither `every` nor `listed`, there is one, named `all`."""
 
-    every: Every | None = None
+    every: Every | int | None = None  # a number is of days
     timezone: str = "UTC"
+    first_day: str = "1970-01-01"  # from which a number of days counts
+    listed: Sequence[Sequence[str]] = []  # in order: each one's name, first day and last day
+    stagger_ms: Mapping[str, int] = {}  # how much later they start, by region
+    by_start: bool = False
 
     def season_at(self, time_ms: int) -> Season:
-        local = to_datetime(time_ms).astimezone(ZoneInfo(self.timezone))
-        season = self._season(local.year, local.month)
-        # Where clocks go back across midnight, the old month shows again after it has ended.
-        return season if time_ms < season.end_ms else self.season_at(season.end_ms + 7_200_000)
+        day = to_datetime(time_ms).astimezone(ZoneInfo(self.timezone)).date()
+        season = self._season_of(day)
+        # Where clocks go back across midnight, the old day shows again after it has ended.
+        return season if time_ms < season.end_ms else self._season_of(day + timedelta(1))
 
     def season_named(self, name: str) -> Season | None:
-        date = re.fullmatch(r"(?!00|9)([0-9]{4})(?:-(0[1-9]|1[0-2]))?", name)
-        season = self._season(int(date[1]), int(date[2] or 1)) if date else self._season(2000, 1)
-        return season if season.name == name else None
+        if self.listed:
+            return next((season for season in self._with_gaps() if season.name == name), None)
+        day = date(2000, 1, 1)
+        if parts := re.fullmatch(r"(?a)(?!00|9)(\d{4})(-W\d\d|(-\d\d){0,2})", name):
+            with suppress(ValueError):
+                day = date.fromisoformat(name if "W" in name else f"{name}-01-01"[:10])
+        season = self._season_of(day)
+        return season if season.name == name and (parts or name == "all") else None
 
-    def _season(self, year: int, month: int) -> Season:
+    def reach(self, season: Season) -> tuple[int, int]:
+        """The span in which its matches can end."""
+        late_ms = max([0, *self.stagger_ms.values()]) + LONGEST_MATCH_MS * self.by_start
+        return season.start_ms + min([0, *self.stagger_ms.values()]), season.end_ms + late_ms
+
+    def of_period(self, period: Period) -> "Calendar":
+        """Days and weeks are in the same zone, but are the same in every region."""
+        if period == "season":
+            return self
+        every: dict[str, Every | int | None] = {"day": 1, "week": "week", "all": None}
+        return Calendar(every[period], self.timezone)
+
+    def _season_of(self, day: date) -> Season:
+        if self.listed:
+            return next(one for one in self._with_gaps() if self._midnight(day) < one.end_ms)
         match self.every:
             case None:
                 return Season("all", EARLIEST_MS, LATEST_MS)
             case "year":
-                return Season(f"{year:04}", self._first(year, 1), self._first(year + 1, 1))
+                name, first, after = (
+                    f"{day.year:04}",
+                    date(day.year, 1, 1),
+                    date(day.year + 1, 1, 1),
+                )
             case "month":
-                end_ms = self._first(year + month // 12, month % 12 + 1)
-                return Season(f"{year:04}-{month:02}", self._first(year, month), end_ms)
+                name, first = day.isoformat()[:7], day.replace(day=1)
+                after = (first + timedelta(31)).replace(day=1)
+            case "week":
+                year, week, weekday = day.isocalendar()
+                name, first = f"{year:04}-W{week:02}", day - timedelta(weekday - 1)
+                after = first + timedelta(7)
+            case days:
+                first = day - timedelta((day - date.fromisoformat(self.first_day)).days % days)
+                name, after = first.isoformat(), first + timedelta(days)
+        return Season(name, self._midnight(first), self._midnight(after))
 
-    def _first(self, year: int, month: int) -> int:
-        return to_ms(datetime(year, month, 1, tzinfo=ZoneInfo(self.timezone)))
+    def _with_gaps(self) -> list[Season]:
+        seasons, end_ms, gap = [], EARLIEST_MS, f"before-{self.listed[0][0]}"
+        for name, first, last in self.listed:
+            start_ms = self._midnight(date.fromisoformat(first))
+            seasons += [Season(gap, end_ms, start_ms)] * (end_ms < start_ms)
+            end_ms, gap = self._midnight(date.fromisoformat(last) + timedelta(1)), f"after-{name}"
+            seasons.append(Season(name, start_ms, end_ms))
+        return [*seasons, Season(gap, end_ms, 2 * LATEST_MS)]
+
+    def _midnight(self, day: date) -> int:
+        return to_ms(datetime(day.year, day.month, day.day, tzinfo=ZoneInfo(self.timezone)))

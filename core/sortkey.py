@@ -8,11 +8,15 @@ the tie fields. What is better when higher is negated, and the end mark says whe
 A store keeps *members*: a key followed by the player's id. `ladder/keys.py` writes keys.
 """
 
+import json
+from bisect import bisect_right
 from decimal import Decimal
 
 ASCENDING, DESCENDING = 0, 1
 ZERO = 0x80
 LOW_BITS = 32
+EXACT_RANKS = 1_000_000  # further down a sharded board, a histogram gives the rank
+WIDEST_BUCKET = 0.001  # of a board
 ROW_UNITS = (1000, 1000, 1_000_000, 1, 1)
 
 
@@ -39,6 +43,22 @@ def rating_row_of(key: bytes) -> list[float]:
         number, at = _integer(key, at)
         row.append(number / unit)
     return row
+
+
+class Buckets:
+    """A board's histogram, as `ladder/histogram.py` writes it."""
+
+    def __init__(self, data: bytes) -> None:
+        self.offset, self._starts, self._ahead = json.loads(data)
+        self.size: int = self._ahead[-1]
+
+    def bounds(self, key: bytes) -> tuple[int, int]:
+        """The best and the worst rank that a key on the board can have."""
+        at = bisect_right(self._starts, key.hex()) - 1
+        is_one_key = self._starts[at + 1 : at + 2] == [self._starts[at] + "00"]
+        return self._ahead[at] + 1, self._ahead[at] + 1 if is_one_key else max(
+            self._ahead[at + 1], self._ahead[at] + 1
+        )
 
 
 def _length(header: int) -> int:

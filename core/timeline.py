@@ -5,18 +5,16 @@ from typing import NamedTuple, Self
 
 from .address import Outline
 from .rules import Rules
+from .seasons import Season
 from .times import EARLIEST_MS, LATEST_MS
+
+FLIPS_REMEMBERED = 60  # a player who is away for more seasons crosses only so many
 
 
 class Era(NamedTuple):
     start_ms: int
     end_ms: int
     rules: Rules
-
-    @property
-    def outline(self) -> Outline:
-        rules = self.rules
-        return Outline(self.start_ms, self.end_ms, rules.calendar, rules.regions, [*rules.boards])
 
 
 class Timeline:
@@ -31,6 +29,16 @@ class Timeline:
             if not starts or starts[max(starts)].recorded() != rules.recorded():
                 starts[since_ms] = rules
         self.eras = list(map(Era, starts, [*starts, LATEST_MS][1:], starts.values()))
+        self.outlines = [
+            Outline(
+                start_ms,
+                end_ms,
+                rules.calendar,
+                rules.regions,
+                {k: v.outline for k, v in rules.boards.items()},
+            )
+            for start_ms, end_ms, rules in self.eras
+        ]
 
     @classmethod
     def of(cls, rules: Rules) -> Self:
@@ -39,10 +47,6 @@ class Timeline:
     @property
     def latest(self) -> Rules:
         return self.eras[-1].rules
-
-    @property
-    def outlines(self) -> list[Outline]:
-        return [era.outline for era in self.eras]
 
     def era_at(self, time_ms: int) -> Era:
         for era in self.eras:
@@ -56,13 +60,32 @@ class Timeline:
     def season_at(self, time_ms: int) -> str:
         return self.at(time_ms).calendar.season_at(time_ms).name
 
-    def eras_of(self, season: str) -> list[Era]:
-        """The parts of eras that make up a season."""
-        return [
-            Era(max(era.start_ms, bounds.start_ms), min(era.end_ms, bounds.end_ms), era.rules)
-            for era in self.eras
-            if era.outline.has(season) and (bounds := era.rules.calendar.season_named(season))
-        ]
+    def day_at(self, time_ms: int) -> Season:
+        return self.at(time_ms).calendar.of_period("day").season_at(time_ms)
+
+    def flips_around(self, time_ms: int) -> tuple[list[int], int]:
+        """When ratings last crossed into a new season, oldest first, and when they next will.
+
+        They cross when the last region does.
+        """
+        starts_ms, at_ms, next_ms = [], time_ms, None
+        while len(starts_ms) < FLIPS_REMEMBERED and at_ms >= EARLIEST_MS:
+            era = self.era_at(at_ms)
+            calendar = era.rules.calendar
+            late_ms = max([0, *calendar.stagger_ms.values()])
+            season = calendar.season_at(at_ms - late_ms)
+            next_ms = season.end_ms + late_ms if next_ms is None else next_ms
+            if season.start_ms + late_ms >= era.start_ms and season.start_ms > EARLIEST_MS:
+                starts_ms.insert(0, season.start_ms + late_ms)
+            at_ms = (
+                max(season.start_ms + late_ms * (season.start_ms > EARLIEST_MS), era.start_ms) - 1
+            )
+        return starts_ms, LATEST_MS if next_ms is None else next_ms
+
+    def eras_of(self, span: str) -> list[Era]:
+        """The parts of eras in which a span's matches can end."""
+        found = zip(self.eras, (outline.bounds(span) for outline in self.outlines), strict=True)
+        return [Era(bounds.start_ms, bounds.end_ms, era.rules) for era, bounds in found if bounds]
 
     def first_difference(self, other: "Timeline") -> int | None:
         starts_ms = sorted(era.start_ms for era in (*self.eras, *other.eras))

@@ -15,6 +15,7 @@ from ..schemas.columnar import decode_entries
 from ..schemas.records import encode_entry
 from .deployment import Deployment
 from .fold import checkpoints, new_shelf
+from .profiles import Memberships
 
 logger = logging.getLogger("ladderlog")
 
@@ -27,7 +28,8 @@ class Inspector:
     A result that is judged again after a crash has the same id, and its first verdict stands.
     """
 
-    def __init__(self, deployment: Deployment, game: str) -> None:
+    def __init__(self, deployment: Deployment, memberships: Memberships, game: str) -> None:
+        self._memberships = memberships
         self._deployment, self._game, self._watch = deployment, game, None
         self._checkpoints = checkpoints(deployment, game, "watches")
         modes = deployment.games[game].modes if game in deployment.games else {}
@@ -45,15 +47,20 @@ class Inspector:
             bool(entry.origin and entry.origin["topic"] == RESULTS.name) for entry, _ in entries
         ]
         readings = self._observe([value for _, value in entries]) if any(is_served) else {}
+        if any(is_served):
+            self._memberships.refresh()
         values, held = [], 0
         for at, (entry, value) in enumerate(entries):
+            unchanged = entry
+            if is_served[at]:
+                entry = self._memberships.stamped(self._game, entry)
             if entry.kind == "result":
                 mode = entry.body["mode"]
                 its, own = (
                     (readings.get(at, {}), self._own.get(mode, {})) if is_served[at] else ({}, {})
                 )
                 entry = judged(entry, self._rules_of(mode), its, own)
-            values.append((None, encode_entry(entry) if entry.findings else value))
+            values.append((None, value if entry is unchanged else encode_entry(entry)))
             held += entry.verdict == "held"
         log.append(topic, values)
         if held:

@@ -101,6 +101,8 @@ class Judge:
     def _accept(
         self, verdicts: Verdicts, command: Command, origin: Origin, clients: list[Any]
     ) -> None:
+        if command.kind == "day" and command.body["at"] > verdicts.time_ms:
+            raise Invalid("that day has not begun")
         entry = to_entry(command, verdicts.time_ms, origin)
         if clients:
             hashed = self._deployment.keyring.fingerprint

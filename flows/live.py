@@ -4,6 +4,8 @@ import logging
 
 from ..log.log import ledger, require_end
 from ..sinks.publisher import Publisher
+from .announcer import Announcer
+from .closing import Closer
 from .deployment import Deployment
 from .fold import advance, checkpoints, restored
 
@@ -19,23 +21,47 @@ def publisher_for(deployment: Deployment, game: str, ledger_id: str) -> Publishe
 
 
 class LiveLadder:
-    """Starts at the offset that the store shows, so that a restart has nothing to write again."""
+    """Starts where the store and the events stand, so that a restart has nothing to write again."""
 
     def __init__(self, deployment: Deployment, name: str, ledger_id: str) -> None:
-        self.name = name
+        self.name, self._is_copy = name, bool(deployment.settings.rebuild_prefix)
         self._publisher = publisher_for(deployment, name, ledger_id)
+        self._announcer = Announcer(deployment, name)
+        self._closer = Closer(deployment, name, self._publisher, self._announcer)
         self._checkpoints = checkpoints(deployment, name)
-        stored, end = self._publisher.stored_offset() or 0, deployment.log.bounds(ledger(name))[1]
-        is_from_scratch = deployment.settings.rebuild_prefix and not stored
-        usable = () if is_from_scratch else (stored, end)
+        stored, announced = (
+            self._publisher.stored_offset(),
+            None if self._is_copy else self._announcer.offset,
+        )
+        stops, end = (
+            sorted(filter(None, {stored, announced})),
+            deployment.log.bounds(ledger(name))[1],
+        )
+        usable = [] if self._is_copy and not stored else [*stops[:1], announced or end]
         self.ladder = restored(deployment, self._checkpoints, *usable)
-        self._logged = len(advance(deployment, name, self.ladder, stored).docket.conflicts)
-        self._publisher.start_from(self.ladder)
+        for stop in stops:
+            advance(deployment, name, self.ladder, stop)
+            if stop == stored:
+                self._publisher.start_from(self.ladder)
+            if stop == announced:
+                self._announcer.start_from(self.ladder)
+        self._logged = len(self.ladder.docket.conflicts)
 
     def publish(self) -> None:
+        """A copy that `rebuild` fills gets its boards, and no more."""
+        if self._is_copy:
+            return self._publisher.publish(self.ladder)
+        # 1. Archive what is over, so that no reader of an archive is behind the store's offset.
+        written = self._closer.archive(self.ladder)
+        # 2. Write to the store, and tell the world.
         self._publisher.publish(self.ladder)
+        self._announcer.announce(self.ladder)
         self._log_conflicts()
-        self._checkpoints.save_if_due(self.ladder)
+        # 3. Let go of what is archived, and save the rest.
+        self._closer.close(self.ladder, written)
+        if self._announcer.offset in (None, self.ladder.offset):
+            self._checkpoints.save_if_due(self.ladder)
+        return None
 
     def _log_conflicts(self) -> None:
         conflicts = self.ladder.docket.conflicts

@@ -12,11 +12,11 @@ import numpy as np
 
 from ..core.errors import LadderlogError
 from ..core.ids import clean_id
-from ..core.ladder.ratings import rated_eras
+from ..core.ladder.ratings import RatedEra, rated_eras
 from ..core.matchmaking.memory import Recent
 from ..core.matchmaking.records import Member, Request
 from ..core.ratings.odds import as_of_now
-from ..core.ratings.row import NO_ROW, UNCERTAINTY, VALUE, Settings
+from ..core.ratings.row import NO_ROW, UNCERTAINTY, VALUE
 from ..core.timeline import Timeline
 from ..core.times import DAY_MS
 from ..sinks.reader import BoardReader
@@ -36,14 +36,14 @@ class Lookup:
     def __init__(self, deployment: Deployment) -> None:
         rulebook = Rulebook(deployment.log)
         self._reader = BoardReader(deployment.store)
-        self._settings: dict[tuple[str, str | None], tuple[str, Settings]] = {}
+        self._settings: dict[tuple[str, str | None], tuple[str, RatedEra]] = {}
         for game, rules in deployment.matched_games.items():
             timeline = rulebook.timeline(game) if game in rulebook.games() else Timeline.of(rules)
             for mode in rules.matched_modes:
                 if (eras := rated_eras(timeline, mode)) and eras[-1].end_ms == timeline.eras[
                     -1
                 ].end_ms:
-                    self._settings[game, mode] = mode, eras[-1].settings
+                    self._settings[game, mode] = mode, eras[-1]
                     if len(rules.matched_modes) == 1:
                         self._settings[game, None] = self._settings[game, mode]
         self._known = defaultdict(
@@ -66,7 +66,7 @@ class Lookup:
             if members:
                 self._fill(key[0], *self._settings[key], members)
 
-    def _fill(self, game: str, mode: str, settings: Settings, members: list[Member]) -> None:
+    def _fill(self, game: str, mode: str, era: RatedEra, members: list[Member]) -> None:
         ids, known, time_ms = (
             [clean_id(one["player_id"]) for one in members],
             self._known[game, mode],
@@ -80,7 +80,7 @@ class Lookup:
                 member["rating"], member["uncertainty"] = last or (None, None)
             return
         rows = np.array([row or NO_ROW for row in found])
-        as_of_now(settings, rows, time_ms)
+        as_of_now(era.at(time_ms)[0], rows, time_ms)
         for member, player_id, stored, rating in zip(
             members, ids, found, rows[:, [VALUE, UNCERTAINTY]].tolist(), strict=True
         ):

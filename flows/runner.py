@@ -6,6 +6,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from importlib import import_module
 
 from bytewax.run import cli_main
@@ -17,6 +18,7 @@ from ..log.log import BOOKMARKS, MATCHES, REQUESTS, Log, ledger
 from .deployment import Deployment
 from .gauges import gauges
 from .inputs import TOPICS
+from .profiles import copy_to_store
 
 FLOWS = ("matchmake", "validate", "ladder")
 LEASE_S = 5
@@ -47,6 +49,9 @@ def try_run(deployment: Deployment, name: str, until_idle: bool) -> bool:
             checks.enter_context(_each_second(guard(renew)))
             show_offsets = _offset_shower(deployment, name)
             checks.enter_context(_each_second(guard(show_offsets)))
+            if name == "ladder":
+                copy_to_store(deployment)
+                checks.enter_context(_each_second(guard(partial(copy_to_store, deployment))))
             if not until_idle:
                 checks.enter_context(_each_second(guard(_watcher(deployment.log, name))))
             flow = import_module(f".{name}", __package__).build(deployment, guard, until_idle)

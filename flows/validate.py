@@ -14,10 +14,12 @@ from ..log.sink import Sink
 from ..log.source import LogSource, Span
 from ..schemas.matchmaking import encode_request
 from ..schemas.records import REJECT
+from .days import Days
 from .deployment import Deployment
 from .inputs import ensure_topics, inputs
 from .inspector import Inspector
 from .judge import Judge, Verdicts
+from .profiles import Memberships
 from .rulebook import Rulebook
 
 logger = logging.getLogger("ladderlog")
@@ -28,7 +30,7 @@ BATCH_RECORDS = 4_000  # so that the ids of their matches fit one release
 def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:
     ensure_topics(deployment)
     log, rulebook = deployment.log, Rulebook(deployment.log)
-    partitions = inputs(log)
+    days, partitions = Days(deployment, rulebook), inputs(log)
     infos = {one.topic: one.info for one in partitions}
     spans = [
         Span(
@@ -40,7 +42,7 @@ def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:
         for one in partitions
     ]
     judge = Judge(deployment, rulebook, {topic.name: info.id for topic, info in infos.items()})
-    inspector = cache(partial(Inspector, deployment))
+    inspector = cache(partial(Inspector, deployment, Memberships(log)))
     for game in deployment.games:
         inspector(game)  # so that a signal that cannot be loaded is named now
 
@@ -68,11 +70,15 @@ def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:
             input_mark(span.topic, span.partition), infos[span.topic], records.end
         )
 
+    def append_and_mark_days(verdicts: Verdicts) -> None:
+        if verdicts.batch.is_news:
+            append(verdicts)
+        days.poll()
+
     flow = Dataflow("validate")
     batches = op.input(
         "read", flow, LogSource(log, spans, BATCH_RECORDS, guard, deployment.progress)
     )
-    batches = op.filter("skip_idle", batches, lambda batch: batch.is_news)
     verdicts = op.filter_map("judge", batches, guard(judge.judge))
-    op.output("append", verdicts, Sink(append, guard))
+    op.output("append", verdicts, Sink(append_and_mark_days, guard))
     return flow

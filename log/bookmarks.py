@@ -61,6 +61,13 @@ class Bookmarks:
             raise Unsafe(f"the topic {topic.name} was deleted or made anew since it was last used")
         return offset
 
+    def number(self, name: str) -> int | None:
+        """A mark that is no place in a topic."""
+        return self._marks.get(name, ("", None))[1]
+
+    def put(self, name: str, number: int) -> None:
+        self.set(name, TopicInfo("", 0), number)
+
     def set(self, name: str, info: TopicInfo, offset: int) -> None:
         value = BOOKMARK.encode({"topic_id": info.id, "offset": offset})
         self._log.append(BOOKMARKS, [(name.encode(), value)])

@@ -25,6 +25,8 @@ REJECTS = Topic("rejects", "weeks")
 REQUESTS = Topic("requests", "days", is_timed=True)
 MATCHES = Topic("matches", "a week")  # longer than the requests, so that none is decided twice
 FORECASTS = Topic("forecasts", "compacted")
+PROFILES = Topic("profiles", "compacted")
+EVENTS = Topic("events", "weeks")
 BOOKMARKS = Topic("bookmarks", "compacted")
 
 

@@ -79,7 +79,7 @@ def _commands(
         )
         command = Command(game, "adjustment", body, row_id, None, who, required(reason or ""))
         commands.append(checked_command(command, timeline))
-    return f"{game}:{board_id}", commands
+    return board_id.address(game), commands
 
 
 def _unknown(ladder: Ladder, commands: list[Command]) -> list[Command]:

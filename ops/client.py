@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -14,7 +15,8 @@ from ..core.errors import Invalid
 from ..core.times import parse_time, to_ms
 from ..flows.deployment import Deployment, Settings
 from ..log.log import REQUESTS, RESULTS, Record, Topic
-from ..sinks.reader import BoardReader, Page, Rank
+from ..sinks.reader import BoardReader
+from ..sinks.view import Page, Rank
 from .encoding import encode_request, encode_result
 
 if TYPE_CHECKING:
@@ -55,23 +57,33 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         redis: str | None = None,
         data: str | Path | None = None,
         prefix: str | None = None,
+        archive: str | Path | None = None,
         secret: str | None = None,
     ) -> None:
         settings = Settings.given(
-            config=config, kafka=kafka, redis=redis, data=data, prefix=prefix, secret=secret
+            config=config,
+            kafka=kafka,
+            redis=redis,
+            data=data,
+            prefix=prefix,
+            archive=archive and str(archive),
+            secret=secret,
         )
         self._deployment = Deployment(settings)
         self._ensured: set[Topic] = set()
 
     def top(self, board: str, k: int | None = 10, cursor: str | None = None) -> Page:
         """The first `k` entries, or those after a cursor. All of them if `k` is None."""
-        return BoardReader(self._deployment.store).top(board, k, cursor)
+        return self._reader.top(board, k, cursor)
 
-    def rank(self, board: str, player_id: str) -> Rank:
-        return BoardReader(self._deployment.store).rank(board, player_id)
+    def rank(self, board: str, player_id: str, *, exact: bool = False) -> Rank:
+        return self._reader.rank(board, player_id, exact)
+
+    def friends(self, board: str, player_id: str) -> Page:
+        return self._reader.friends(board, player_id)
 
     def neighbors(self, board: str, player_id: str, n: int = 5) -> Page:
-        return BoardReader(self._deployment.store).neighbors(board, player_id, n)
+        return self._reader.neighbors(board, player_id, n)
 
     def report(self, game: str, matches: Iterable[Mapping[str, Any]]) -> None:
         """Append to `results`, as a game server would. Returns once they are in the log."""
@@ -329,6 +341,22 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
 
         return calibrate(self._deployment, game, margin)
 
+    def set_profiles(self, game: str, profiles: Mapping[str, Mapping[str, Any] | None]) -> None:
+        """By player. Each replaces the one before, and None removes it."""
+        from .profiles import set_profiles
+
+        set_profiles(self._deployment, game, profiles)
+
+    def begin_day(self, game: str) -> int | None:
+        from .seasons import begin_day
+
+        return begin_day(self._deployment, game)
+
+    def events(self, count: int = 20) -> list[dict[str, Any]]:
+        from .seasons import events
+
+        return events(self._deployment, count)
+
     def replay(
         self,
         game: str,
@@ -394,6 +422,10 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         from .run import run_until_idle
 
         run_until_idle(self._deployment)
+
+    @cached_property
+    def _reader(self) -> BoardReader:
+        return BoardReader(self._deployment.store, details=True)
 
     def _append(self, topic: Topic, records: Iterable[Record]) -> None:
         if topic not in self._ensured:

@@ -46,6 +46,7 @@ def deployed() -> Iterator[tuple[Ladderlog, list[str]]]:
             "kafka": "",
             "redis": "",
             "prefix": "demo",
+            "archive": "",
         }
         flags = [word for name, value in given.items() for word in (f"--{name}", value)]
         command = [sys.executable, "-m", __name__.partition(".")[0], *flags, "run"]

@@ -5,6 +5,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from ..core.address import GLOBAL
+from ..core.audit.backfill import completed
 from ..core.commands import rated_mode
 from ..core.entries import Command, Entry, Seed
 from ..core.integrity.rules import Integrity
@@ -45,7 +46,7 @@ def import_file(
 ) -> Imported:
     """Appends the matches that the ledger does not have, as one batch."""
     timeline = timeline_of(deployment, game)
-    matches, bad, _ = read_results(path, options, timeline, deployment.progress)
+    matches, bad, unstated = read_results(path, options, timeline, deployment.progress)
     refuse([] if skip_bad else bad, "Nothing was imported; --skip-bad imports the rest")
     ladder = ladder_to_change(deployment, game, wait)
     known: defaultdict[str, list[Match]] = defaultdict(list)
@@ -60,7 +61,7 @@ def import_file(
         if not versions:
             versions.append(match)
             added.append(match)
-        elif match not in versions:
+        elif all(completed(match, one, unstated & {"clan", "verified"}) != one for one in versions):
             conflicts.append(describe(match))
     added.sort(key=itemgetter("ended_at"))  # the order in which the fold has least to repair
     modes, time_ms = deployment.games[game].modes if game in deployment.games else {}, now_ms()

@@ -13,8 +13,10 @@ from ..core.ids import clean_id
 from ..core.ladder.ladder import Ladder
 from ..core.match import checked_id
 from ..flows.deployment import Deployment
+from ..log.log import PROFILES
 from .prepare import current_ladder, ladder_to_change, ledger_end
 from .preview import carry_out
+from .profiles import write_profiles
 from .send import as_batch, single
 
 logger = logging.getLogger("ladderlog")
@@ -126,6 +128,8 @@ def erase(
         raise NotFound(
             f"{player_id!r} has not played {game}. To erase that id for good, give --yes"
         )
+    if deployment.log.describe(PROFILES):
+        write_profiles(deployment, game, {player_id: None})
     commands = [] if player_id in ladder.docket.erased else [command]
     return Ruled(player_id, "erased", *carry_out(deployment, game, ladder, commands, False, wait))
 

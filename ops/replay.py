@@ -61,7 +61,14 @@ class Replay:
             change = RulesChange(rules=other.recorded(), since=None)
             ladder = try_out(deepcopy(real), [single(game, "rules", change, "what if")])
         self.season = ladder.timeline.season_at(now_ms()) if season == "current" else season
-        self._seasons = sorted({board.season for board in ladder.boards.ids()})
+        spans = {board.season for board in ladder.boards.ids()}
+        self._spans, self._seasons = (
+            spans,
+            sorted(
+                (one for one in spans if "/" not in one),
+                key=lambda one: ladder.timeline.eras_of(one)[0].start_ms,
+            ),
+        )
         self._is_mid_batch = bool(ladder.intake.open_batches)
         if self.season is not None:
             self._require_season(self.season)
@@ -77,7 +84,7 @@ class Replay:
 
     def board(self, board: str) -> str:
         """The full address of a board. A name alone means the global one of the (last) season."""
-        return f"{self.game}:{self._board_id(board)}"
+        return self._board_id(board).address(self.game)
 
     def standings(self, board: str | None = None) -> pl.DataFrame:
         """`board`, `rank`, `player_id` and `score`: of one board, or of all."""
@@ -87,7 +94,9 @@ class Replay:
         yield pl.DataFrame(schema={"board": pl.String, **TABLE_SCHEMA})
         for one in [self._board_id(board)] if board else self._view.board_ids():
             table = self._view.table(one)
-            yield table.insert_column(0, pl.repeat(f"{self.game}:{one}", len(table)).alias("board"))
+            yield table.insert_column(
+                0, pl.repeat(one.address(self.game), len(table)).alias("board")
+            )
 
     def ratings(self, mode: str) -> pl.DataFrame:
         """Each player's rating row, as the season left it."""
@@ -124,7 +133,7 @@ class Replay:
         if ":" in board:
             address = Address.parse(board)
         else:
-            last = max((one.season for one in self._view.board_ids()), default="current")
+            last = self.season or (self._seasons[-1] if self._seasons else "current")
             address = Address(self.game, last, GLOBAL, board)
         board_id = address.resolve(self._view.ladder.timeline.outlines, now_ms())
         if address.game != self.game or self.season not in (None, board_id.season):
@@ -133,7 +142,8 @@ class Replay:
         return board_id
 
     def _require_season(self, season: str) -> None:
-        if season not in (seasons := self._seasons):
+        if season not in self._spans:
+            seasons = self._seasons
             known = (
                 f"its seasons run from {seasons[0]} to {seasons[-1]}" if seasons else "it has none"
             )

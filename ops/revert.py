@@ -82,7 +82,11 @@ def changes(deployment: Deployment, game: str) -> list[Change]:
 
 
 def _changes(ladder: Ladder) -> list[Change]:
-    singles = [effect for effect in ladder.intake.effects.values() if not effect.entry.batch]
+    singles = [
+        effect
+        for effect in ladder.intake.effects.values()
+        if not effect.entry.batch and effect.entry.kind != "day"
+    ]
     found = []
     for position, _, entry in sorted([*singles, *ladder.intake.committed.values()]):
         match entry.kind, entry.body:

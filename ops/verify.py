@@ -13,8 +13,8 @@ from ..flows.fold import advance, checkpoints, replayed
 from ..flows.live import publisher_for
 from ..flows.rulebook import Rulebook
 from ..flows.runner import is_running
-from ..sinks.compare import Difference, compare, name
-from ..sinks.publisher import Publisher
+from ..sinks.compare import Difference, compare, compare_archives, name
+from ..sinks.publisher import Publisher, archived_spans
 from .prepare import ledger_end
 from .rebuild import refill
 
@@ -62,9 +62,11 @@ def _differences(
         catalog, shown = publisher.catalog(), publisher.shown_offset()
         if catalog is None:
             return [Difference(None, None, f"the store has no ladder for {game}")]
-        content = Published(advance(deployment, game, ladder, shown), catalog.rated_modes)
+        archived = archived_spans(deployment.store, catalog)
+        content = Published(advance(deployment, game, ladder, shown), catalog.rated_modes, archived)
         content.forget_changes()
         found = list(compare(deployment.store, catalog.layout, content))
+        found += compare_archives(game, archived, ladder)
         if catalog.outlines != ladder.timeline.outlines:
             found.insert(
                 0, Difference(None, None, "the store has other seasons or boards than the rules")
@@ -82,7 +84,7 @@ def _differences(
             )
             moved = {
                 (name(catalog.layout, board), player.decode())
-                for board, players, _ in Published(ladder, catalog.rated_modes).changes()
+                for board, players, _ in Published(ladder, catalog.rated_modes, archived).changes()
                 for player in players
             }
             return [one for one in found if one[:2] not in moved]

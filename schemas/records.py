@@ -6,7 +6,7 @@ from ..core.entries import CONTENT_BYTES, Command, Entry, Kind, Origin, command_
 from .codec import Codec
 
 MATCH, RESULT, REJECT, BOOKMARK = map(Codec, ("match", "result", "reject", "bookmark"))
-COMMAND, ENTRY = Codec("command"), Codec("entry")
+COMMAND, ENTRY, PROFILE, EVENT = map(Codec, ("command", "entry", "profile", "event"))
 
 MAX_REJECTED_BYTES = 3_500_000  # of a key, and of a value; the origin leads to the rest
 

@@ -31,7 +31,13 @@ KEPT = 2
 PAUSE_S = 60
 SHARE = 0.005  # the most of its time that a flow spends on saving
 OWN_FILE_FROM_BYTES = 100_000
-_CONTAINERS = {"builtins.list", "builtins.range", "collections.Counter", "collections.defaultdict"}
+_CONTAINERS = {
+    "datetime.date",
+    "builtins.list",
+    "builtins.range",
+    "collections.Counter",
+    "collections.defaultdict",
+}
 
 
 class Checkpoints:

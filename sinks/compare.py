@@ -4,9 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..core.address import MARKS, BoardId
+from ..core.address import HISTOGRAMS, MARKS, BoardId
+from ..core.errors import Unavailable
+from ..core.ladder.ladder import Ladder
 from ..core.ladder.published import Published
 from ..core.sortkey import score_of, split_member
+from .archive import Archive
 from .publisher import by_shard
 from .store import Layout, Store
 
@@ -18,7 +21,7 @@ class Difference(NamedTuple):
 
 
 def compare(store: Store, layout: Layout, content: Published) -> Iterator[Difference]:
-    for board in sorted({*store.boards(layout), *content.ids()}):
+    for board in sorted({*store.boards(layout), *content.ids()} - {HISTOGRAMS}):
         expected: defaultdict[int, dict[bytes, bytes]] = defaultdict(dict)
         for shard, (_, players, keys) in by_shard(layout, content.standings(board)):
             expected[shard].update(zip(players, keys, strict=True))
@@ -33,10 +36,23 @@ def compare(store: Store, layout: Layout, content: Published) -> Iterator[Differ
                 yield Difference(name(layout, board), player.decode(errors="replace"), problem)
 
 
+def compare_archives(game: str, archived: dict[str, str], ladder: Ladder) -> Iterator[Difference]:
+    for board in (one for one in ladder.boards.ids() if one.season in archived):
+        try:
+            if not Archive(archived[board.season]).table(board).equals(ladder.boards.table(board)):
+                yield Difference(board.address(game), None, "its archive differs from the log")
+        except Unavailable as error:
+            yield Difference(board.address(game), None, str(error))
+
+
 def name(layout: Layout, board: BoardId) -> str:
     if board == MARKS:
         return "bans and smurfs"
-    return f"{layout.game}:{board}" if board.is_ranked else f"ratings of {board.name}"
+    return (
+        board.address(layout.game)
+        if board.is_ranked
+        else board.region or f"ratings of {board.name}"
+    )
 
 
 def _problems(

@@ -1,6 +1,7 @@
 """Writes tables to CSV or Parquet files, a part at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -21,15 +22,23 @@ def check_export(path: Path) -> None:
 def export(parts: Iterable[pl.DataFrame], path: Path) -> None:
     """The file appears whole or not at all. There must be at least one part."""
     check_export(path)
-    with TemporaryDirectory(dir=path.parent, prefix=".export-") as folder:
-        files, whole = [], Path(folder, "whole")
+    with gathered(parts, path.parent) as (rows, draft):
+        if path.suffix.lower() == ".csv":
+            as_text = pl.col(pl.String).str.replace(r"^(\s*[-=+@])", "'$1")  # not as a formula
+            rows.with_columns(as_text).sink_csv(draft, datetime_format="%Y-%m-%dT%H:%M:%S%.3fZ")
+        else:
+            rows.sink_parquet(draft)
+        draft.replace(path)
+
+
+@contextmanager
+def gathered(
+    parts: Iterable[pl.DataFrame], near: Path | None
+) -> Iterator[tuple[pl.LazyFrame, Path]]:
+    """The parts as one table on disk, and a free name beside it."""
+    with TemporaryDirectory(dir=near, prefix=".export-") as folder:
+        files = []
         for at, part in enumerate(parts):
             files.append(Path(folder, f"{at}.parquet"))
             part.write_parquet(files[-1], compression="lz4")
-        rows = pl.scan_parquet(files, glob=False, hive_partitioning=False)
-        if path.suffix.lower() == ".csv":
-            as_text = pl.col(pl.String).str.replace(r"^(\s*[-=+@])", "'$1")  # not as a formula
-            rows.with_columns(as_text).sink_csv(whole, datetime_format="%Y-%m-%dT%H:%M:%S%.3fZ")
-        else:
-            rows.sink_parquet(whole)
-        whole.replace(path)
+        yield pl.scan_parquet(files, glob=False, hive_partitioning=False), Path(folder, "draft")

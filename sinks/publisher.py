@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
+from ..core.address import ARCHIVED
 from ..core.errors import Unavailable, Unsafe
 from ..core.ladder.ladder import Ladder
 from ..core.ladder.published import Published
@@ -37,6 +38,7 @@ class Publisher:
         catalog = self.catalog()
         self._shards = shards or (catalog.layout.shards if catalog else 1)
         self._rated_modes = catalog.rated_modes if catalog and not shards else rated_modes
+        self.archived = archived_spans(store, catalog)  # where those are that it leaves out
         self._base: int | None = None  # the offset at which the ladder last forgot its changes
 
     def stored_offset(self) -> int | None:
@@ -62,12 +64,12 @@ class Publisher:
 
     def start_from(self, ladder: Ladder) -> None:
         """Declare that the store equals this ladder, if it shows the same offset."""
-        Published(ladder, self._rated_modes).forget_changes()
+        self._content(ladder).forget_changes()
         self._base = ladder.offset
 
     def publish(self, ladder: Ladder) -> None:
         """With nothing new to publish, this checks that the store is still whole."""
-        content = Published(ladder, self._rated_modes)
+        content = self._content(ladder)
         catalog, stored, newest = self._look()
         if stored != ladder.offset and newest <= ladder.offset:
             layout = catalog.layout if catalog and stored and stored == self._base else None
@@ -75,6 +77,30 @@ class Publisher:
                 self._refill(ladder, content)
         content.forget_changes()
         self._base = ladder.offset
+
+    def retire(self, archived: dict[str, str]) -> None:
+        """Send the readers of these spans to their archives, and only then drop their keys."""
+        if (catalog := self.catalog()) is None:
+            return
+        layout, versions = catalog.layout, self._store.versions(catalog.layout)
+        rows = (
+            ARCHIVED,
+            [span.encode() for span in archived],
+            [one.encode() for one in archived.values()],
+        )
+        writes = [
+            Write(shard, at, at, [change])
+            for shard, change in by_shard(layout, [rows])
+            if (at := versions[shard])
+        ]
+        if all(versions) and self._store.write(layout, writes):
+            self.archived |= archived
+            self._store.drop(
+                layout, [one for one in self._store.boards(layout) if one.season in self.archived]
+            )
+
+    def _content(self, ladder: Ladder) -> Published:
+        return Published(ladder, self._rated_modes, self.archived, has_shards=self._shards > 1)
 
     def catalog(self) -> Catalog | None:
         catalog = self._store.catalog(self._game)
@@ -147,6 +173,17 @@ class Publisher:
                 yield standings
                 done += len(standings.players)
                 self._progress(f"publishing {self._game}", done, total)
+
+
+def archived_spans(store: Store, catalog: Catalog | None) -> dict[str, str]:
+    shards = range(catalog.layout.shards) if catalog else ()
+    rows = (
+        row
+        for at in shards
+        if catalog
+        for row in store.dump(catalog.layout, at, ARCHIVED)[1].items()
+    )
+    return {span.decode(): where.decode() for span, where in rows}
 
 
 def _is_small(content: Published) -> bool:

@@ -1,82 +1,77 @@
-"""Reads boards from a store: the top, a rank, neighbours. Exact across shards, without a scan."""
+"""Reads boards from a store, or from the archive once they have left it."""
 
-import base64
+import json
 import time
-from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Sequence
-from decimal import Decimal
-from heapq import merge
-from typing import NamedTuple, TypeVar
+from typing import Any, TypeVar
 
-from ..core.address import MARKS, STAMP, Address, BoardId
+from ..core.address import (
+    ARCHIVED,
+    HISTOGRAMS,
+    MARKS,
+    STAMP,
+    YESTERDAY,
+    Address,
+    BoardId,
+    outline_of,
+)
 from ..core.errors import Invalid, NotFound, Unavailable
 from ..core.ids import clean_id
-from ..core.sortkey import rating_row_of, score_of, split_member
-from .store import Layout, Store, offset_of
+from ..core.sortkey import Buckets, rating_row_of
+from .store import PROFILE_ROWS, Catalog, Store
+from .view import BoardView, Moved, Page, Rank, Standing, read_cursor
 
-T = TypeVar("T")
+T = TypeVar("T", Page, Rank)
 
 ATTEMPTS = 20
-PAGE = 20_000  # members from one shard in one call
 MAX_NEIGHBORS = 10_000
-
-
-class Standing(NamedTuple):
-    rank: int
-    player_id: str
-    score: Decimal
-
-
-class Page(NamedTuple):
-    board: str
-    size: int
-    offset: int  # every entry takes in all of the ledger before this offset
-    entries: list[Standing]
-    next_cursor: str | None = None
-
-
-class Rank(NamedTuple):
-    board: str
-    player_id: str
-    rank: int
-    score: Decimal
-    exact: bool
-    size: int
-    offset: int
-
-
-class _Moved(Exception):
-    """The generation was replaced, or the player's score changed, in the middle of a read."""
-
-
-class _Window(NamedTuple):
-    offset: int
-    size: int
-    ahead: int  # how many members of the board come before these
-    members: list[bytes]
+HISTOGRAM_S = 1.0  # for which one that was read is used again
 
 
 class BoardReader:
     """Shards are read one after another, so each may be at a later offset than the one reported."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, details: bool = False) -> None:
+        """With `details`, each answer says what is known `about` its players."""
+        self._store, self._details = store, details
+        self._histograms: dict[tuple[str, BoardId], tuple[float, Buckets | None]] = {}
 
     def top(self, board: str, k: int | None = 10, cursor: str | None = None) -> Page:
         """The first `k` entries, or those after a cursor. All of them if `k` is None."""
         if k is not None and k < 1:
             raise Invalid("k must be at least 1")
-        point = _read_cursor(cursor) + b"\0" if cursor else b""
-        return self._read(board, lambda view: view.top(point, 2**31 if k is None else k))
+        point = read_cursor(cursor) + b"\0" if cursor else b""
+        return self._read(board, lambda view, *_: view.top(point, 2**31 if k is None else k))
 
-    def rank(self, board: str, player_id: str) -> Rank:
-        return self._read(board, lambda view: view.rank(clean_id(player_id)))
+    def rank(self, board: str, player_id: str, exact: bool = False) -> Rank:
+        def read(view: BoardView, catalog: Catalog | None, board_id: BoardId) -> Rank:
+            may_estimate = catalog and catalog.layout.shards > 1 and not exact
+            return view.rank(
+                clean_id(player_id),
+                self._histogram(catalog, board_id) if catalog and may_estimate else None,
+            )
+
+        return self._read(board, read)
 
     def neighbors(self, board: str, player_id: str, n: int = 5) -> Page:
         """The player, and up to `n` entries on either side."""
         if not 0 <= n <= MAX_NEIGHBORS:
             raise Invalid(f"n must be between 0 and {MAX_NEIGHBORS:,}")
-        return self._read(board, lambda view: view.neighbors(clean_id(player_id), n))
+        return self._read(board, lambda view, *_: view.neighbors(clean_id(player_id), n))
+
+    def friends(self, board: str, player_id: str) -> Page:
+        """The player and the friends in their profile, ranked among themselves."""
+        player_id = clean_id(player_id)
+        (profile,) = self.profiles(Address.parse(board).game, [player_id])
+        if profile is None:
+            raise NotFound(f"{player_id!r} has no profile, and so no friends")
+        ids = list({player_id, *map(clean_id, profile["friends"])})
+        return self._read(board, lambda view, *_: view.friends(ids), is_own_order=True)
+
+    def profiles(self, game: str, player_ids: Sequence[str]) -> list[dict[str, Any] | None]:
+        names = [f"{game}:{player_id}".encode(errors="replace") for player_id in player_ids]
+        rows = self._store.keys(self._store.profiles, PROFILE_ROWS, names)
+        return [json.loads(row) if row else None for row in rows]
 
     def ratings(self, game: str, mode: str, player_ids: Sequence[str]) -> list[list[float] | None]:
         """Each player's rating row, if they have one. The mode must be one that has matchmaking."""
@@ -104,93 +99,79 @@ class BoardReader:
         is_settled = len(versions) == 1 and "+" not in str(*versions)
         return now if is_settled else b"ask again", marks
 
-    def _read(self, board: str, read: Callable[["_View"], T]) -> T:
+    def _read(
+        self,
+        board: str,
+        read: Callable[[BoardView, Catalog | None, BoardId], T],
+        is_own_order: bool = False,
+    ) -> T:
         address = Address.parse(board)
         for _ in range(ATTEMPTS):
-            catalog = self._store.catalog(address.game)
+            catalog, now_ms = self._store.catalog(address.game), time.time_ns() // 1_000_000
             if catalog is None:
                 raise NotFound(
                     f"the store has no ladder for a game named {address.game!r}. If the name is "
                     "right, `ladderlog run --until-idle` fills it from the log"
                 )
-            board_id = address.resolve(catalog.outlines, time.time_ns() // 1_000_000)
+            board_id, found = address.resolve(catalog.outlines, now_ms), None
             try:
-                return read(_View(self._store, catalog.layout, board_id))
-            except _Moved:
+                found = read(BoardView(self._store, catalog.layout, board_id), catalog, board_id)
+            except Moved:
                 continue
+            except NotFound:
+                if not self._archive(catalog, board_id, now_ms):
+                    raise
+            # A span is marked before its keys go. So if it is not marked now, the read was whole.
+            if archive := self._archive(catalog, board_id, now_ms):
+                found = read(BoardView(archive, catalog.layout, board_id), None, board_id)
+            if found is not None:
+                return (
+                    self._detailed(found, catalog, board_id, is_own_order)
+                    if self._details
+                    else found
+                )
         raise Unavailable(f"part of {board} is missing from the store; `ladderlog run` refills it")
 
+    def _archive(self, catalog: Catalog, board: BoardId, now_ms: int) -> Any:
+        if all(
+            one.end_ms <= now_ms for era in catalog.outlines if (one := era.bounds(board.season))
+        ):
+            (where,) = self._store.keys(catalog.layout, ARCHIVED, [board.season.encode()])
+            if where:
+                from .archive import Archive
 
-class _View:
-    """One board in one generation."""
+                return Archive(where.decode(), self._store.versions(catalog.layout)[0] or "0")
+        return None
 
-    def __init__(self, store: Store, layout: Layout, board: BoardId) -> None:
-        self._store, self._layout, self._board = store, layout, board
-        self._name = f"{layout.game}:{board}"
+    def _histogram(self, catalog: Catalog, board: BoardId) -> Buckets | None:
+        key, now = (catalog.layout.generation, board), time.monotonic()
+        if now >= self._histograms.get(key, (now,))[0]:
+            (row,) = self._store.keys(catalog.layout, HISTOGRAMS, [str(board).encode()])
+            self._histograms = {k: v for k, v in self._histograms.items() if now < v[0]}
+            self._histograms[key] = now + HISTOGRAM_S, Buckets(row) if row else None
+        return self._histograms[key][1]
 
-    def top(self, point: bytes, k: int) -> Page:
-        window = last = self._window(point, 0, k)
-        while (has_more := last.ahead + len(last.members) < last.size) and len(window.members) < k:
-            last = self._window(window.members[-1] + b"\0", 0, k - len(window.members))
-            window.members.extend(last.members)
-        cursor = base64.urlsafe_b64encode(window.members[-1]).decode() if has_more else None
-        return self._page(window)._replace(next_cursor=cursor)
-
-    def rank(self, player_id: str) -> Rank:
-        key = self._key(player_id)
-        window = self._window(key, 0, 0)
-        if self._key(player_id) != key:
-            raise _Moved
-        rank, score = window.ahead + 1, score_of(key)
-        return Rank(self._name, player_id, rank, score, True, window.size, window.offset)
-
-    def neighbors(self, player_id: str, n: int) -> Page:
-        member = self._key(player_id) + player_id.encode()
-        window = self._window(member, n, n + 1)
-        if member not in window.members:
-            raise _Moved
-        return self._page(window)
-
-    def _key(self, player_id: str) -> bytes:
-        (key,) = self._store.keys(self._layout, self._board, [player_id.encode(errors="replace")])
-        if key is None:
-            self._window(b"", 0, 0)  # raises if it is the whole shard that is gone
-            raise NotFound(f"{player_id!r} is not on {self._name}")
-        return key
-
-    def _window(self, point: bytes, before: int, after: int) -> _Window:
-        slices = self._store.slices(self._layout, self._board, point, before, min(after, PAGE))
-        offsets = [offset_of(one.version) for one in slices if one.version]
-        if len(offsets) < len(slices):
-            raise _Moved
-        members = list(merge(*(one.members for one in slices)))
-        # Past the last member of a shard that has more, the merge would have holes.
-        if unfinished := [one for one in slices if after > PAGE and one.ahead + PAGE < one.size]:
-            del members[bisect_right(members, min(one.members[-1] for one in unfinished)) :]
-        at = bisect_left(members, point)
-        first = max(at - before, 0)
-        ahead = sum(one.ahead for one in slices) - (at - first)
-        return _Window(
-            min(offsets), sum(one.size for one in slices), ahead, members[first : at + after]
+    def _detailed(self, found: T, catalog: Catalog, board: BoardId, is_own_order: bool) -> T:
+        """On a board of friends, ranks are not the board's, so there are no tiers or changes."""
+        entries = (
+            found.entries
+            if isinstance(found, Page)
+            else [Standing(found.rank, found.player_id, found.score)]
         )
-
-    def _page(self, window: _Window) -> Page:
-        entries, rank, previous_key = [], 0, None
-        for position, member in enumerate(window.members, window.ahead + 1):
-            key, player_id = split_member(member)
-            if previous_key is None and position > 1:  # its tie may begin before the window
-                rank = min(position, self._window(key, 0, 0).ahead + 1)
-            elif key != previous_key:
-                rank = position
-            entries.append(Standing(rank, player_id, score_of(key)))
-            previous_key = key
-        return Page(self._name, window.size, window.offset, entries)
-
-
-def _read_cursor(cursor: str) -> bytes:
-    try:
-        member = base64.b64decode(cursor, altchars="-_", validate=True)
-        split_member(member)
-    except (ValueError, IndexError):
-        raise Invalid("the cursor is not one that `top` gave") from None
-    return member
+        outline, ids = outline_of(catalog.outlines, board), [one.player_id for one in entries]
+        profiles = (
+            [None] * len(ids) if outline.is_of_clans else self.profiles(catalog.layout.game, ids)
+        )
+        earlier = self._store.keys(
+            catalog.layout, YESTERDAY, [f"{board}:{one}".encode() for one in ids]
+        )
+        about = {}
+        for (rank, player_id, score), profile, was in zip(entries, profiles, earlier, strict=True):
+            known = {name: profile[name] for name in ("name", "avatar")} if profile else {}
+            if not is_own_order:
+                known |= {
+                    "tier": outline.tier(rank, float(score), found.size),
+                    "change": was and int(was) - rank,
+                }
+            about[player_id] = {name: value for name, value in known.items() if value is not None}
+        return found._replace(about=about if isinstance(found, Page) else about[ids[0]])

@@ -58,6 +58,7 @@ class RedisStore:
         options = self._redis.connection_pool.connection_kwargs
         self._address = options.get("path") or f"{options.get('host')}:{options.get('port', 6379)}"
         self._prefix = prefix
+        self.profiles = Layout("", f"profiles.{prefix}", 1)
 
     def check(self) -> None:
         with self._errors():
@@ -100,6 +101,12 @@ class RedisStore:
         keys = [self._game_key(catalog.layout.game, name) for name in ("claim", "catalog")]
         return all(
             self._pipe([("EVAL", _SWITCH, 2, *keys, catalog.layout.generation, catalog.encode())])
+        )
+
+    def drop(self, layout: Layout, boards: Iterable[BoardId]) -> None:
+        shards = range(layout.shards)
+        self._pipe(
+            ("UNLINK", *self._board_keys(layout, at, board)) for board in boards for at in shards
         )
 
     def sweep(self, game: str) -> None:

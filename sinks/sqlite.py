@@ -30,6 +30,7 @@ class SqliteStore:
     def __init__(self, path: Path, prefix: str) -> None:
         self._database = Database(path, _TABLES, version=1)
         self._prefix = prefix
+        self.profiles = Layout("", f"profiles.{prefix}", 1)
 
     def check(self) -> None:
         pass
@@ -78,6 +79,11 @@ class SqliteStore:
                 [catalog.encode(), self._name(catalog.layout.game), catalog.layout.generation],
             )
         return switched.rowcount == 1
+
+    def drop(self, layout: Layout, boards: Iterable[BoardId]) -> None:
+        with self._database.transaction("write") as db:
+            rows = [(layout.generation, str(board)) for board in boards]
+            db.executemany("DELETE FROM entries WHERE generation = ? AND board = ?", rows)
 
     def sweep(self, game: str) -> None:
         with self._database.transaction("write") as db:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Protocol, Self
 from zlib import crc32
 
-from ..core.address import BoardId, Outline
+from ..core.address import BoardId, BoardOutline, Outline
 from ..core.seasons import Calendar
 
 
@@ -36,8 +36,20 @@ class Catalog(NamedTuple):
     @classmethod
     def decode(cls, text: str) -> Self:
         layout, eras, *rest = json.loads(text)
-        outlines = [Outline(*era)._replace(calendar=Calendar(*era[2])) for era in eras]
+        outlines = [
+            Outline(
+                start_ms,
+                end_ms,
+                Calendar(*calendar),
+                regions,
+                {k: BoardOutline(*v) for k, v in boards.items()},
+            )
+            for start_ms, end_ms, calendar, regions, boards in eras
+        ]
         return cls(Layout(*layout), outlines, *rest)
+
+
+PROFILE_ROWS = BoardId("", "profiles", "")  # by `game:player_id`, as JSON
 
 
 def offset_of(version: str) -> int:
@@ -67,6 +79,8 @@ class Slice(NamedTuple):
 class Store(Protocol):
     """Every call raises `Unavailable` within seconds if the store cannot be reached."""
 
+    profiles: Layout  # which no generation replaces
+
     def check(self) -> None:
         """Raises `Unsafe` if the store may drop data of its own accord."""
         ...
@@ -89,6 +103,10 @@ class Store(Protocol):
 
     def switch(self, catalog: Catalog) -> bool:
         """Make a generation live if it still has the claim."""
+        ...
+
+    def drop(self, layout: Layout, boards: Iterable[BoardId]) -> None:
+        """Without holding up readers."""
         ...
 
     def sweep(self, game: str) -> None:

@@ -36,11 +36,11 @@ def standing_matches(ladder: Ladder, match_ids: list[str]) -> dict[str, Match | 
 def backfill(
     ladder: Ladder, truth: list[Match], unstated: set[str], void_missing: bool
 ) -> Backfill:
-    """A known match keeps its `region` and `started_at` if the truth leaves them `unstated`."""
+    """A known match keeps the optional fields that the truth leaves `unstated`."""
     known = standing_matches(ladder, [match["match_id"] for match in truth])
     true: dict[str, Match] = {}
     for match in truth:
-        match = _completed(match, known.get(match["match_id"]), unstated)
+        match = completed(match, known.get(match["match_id"]), unstated)
         if true.setdefault(match["match_id"], match) != match:
             raise Invalid(f"match {describe(match)} is given twice, with different content")
     changed = sorted(
@@ -68,7 +68,16 @@ def backfill(
     return Backfill(added, corrected, voided, len(truth) - len(changed), doubts)
 
 
-def _completed(match: Match, old: Match | None, unstated: set[str]) -> Match:
+def completed(match: Match, old: Match | None, unstated: set[str]) -> Match:
+    """The match, with what its file has no column for taken from how it was known."""
+    earlier = {one["player_id"]: one for one in old["participants"]} if old else {}
+    for name in unstated & {"clan", "verified"}:
+        if any(one[name] is not None for one in earlier.values()):
+            players = [
+                one | {name: earlier.get(one["player_id"], one)[name]}
+                for one in match["participants"]
+            ]
+            match = match | {"participants": players}  # pyright: ignore[reportAssignmentType]
     if old and "region" in unstated:
         match = {**match, "region": old["region"]}
     if old and "started_at" in unstated and (old["started_at"] or 0) <= match["ended_at"]:

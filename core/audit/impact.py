@@ -32,10 +32,13 @@ class Impact(NamedTuple):
 
 def impact(game: str, before: View, after: View) -> Impact:
     """`after` must have grown out of `before`."""
-    boards = sorted({*before.board_ids(), *after.board_ids()})
+    untouched = before.ladder.boards.closed.keys() & after.ladder.boards.closed.keys()
+    boards = sorted(
+        one for one in {*before.board_ids(), *after.board_ids()} if one.season not in untouched
+    )
     moves = {board: _moves(before.table(board), after.table(board)) for board in boards}
     moves = {board: frame for board, frame in moves.items() if len(frame)}
-    standings = _stacked("board", {f"{game}:{board}": frame for board, frame in moves.items()})
+    standings = _stacked("board", {board.address(game): frame for board, frame in moves.items()})
     old, new = before.ratings(), after.ratings()
     ratings = _stacked("mode", {mode: _rating_moves(old, new, mode) for mode in old | new})
     changed = _changed_rows(before, after)
@@ -50,7 +53,7 @@ def impact(game: str, before: View, after: View) -> Impact:
         ratings["player_id"].n_unique() if len(ratings) else 0,
         _largest(standings, "score"),
         _largest(ratings, "rating"),
-        main and f"{game}:{main}",
+        main and main.address(game),
         before.table(main).head(SHOWN).to_dicts() if main else [],
         after.table(main).head(SHOWN).to_dicts() if main else [],
         [
@@ -99,7 +102,7 @@ def _largest(moves: pl.DataFrame, name: str) -> Rows:
     if moves.is_empty():
         return []
     size = (pl.col(f"{name}_after") - pl.col(f"{name}_before")).abs()
-    unit = pl.nth(0).str.split(":").list.last()
+    unit = pl.nth(0).str.split(":").list.slice(0, 4).list.last()
     moves = moves.filter(_moved(name)).sort(-size, pl.nth(0), "player_id", nulls_last=True)
     turn = pl.int_range(pl.len()).over(unit)
     return moves.sort(turn, maintain_order=True).head(SHOWN).to_dicts()
@@ -124,9 +127,9 @@ def _main_board(ladder: Ladder, changed: list[BoardId]) -> BoardId | None:
     """Of the latest season that changed, the first global board that did."""
     names = list(ladder.timeline.latest.boards)
 
-    def prominence(board: BoardId) -> tuple[str, bool, int]:
+    def prominence(board: BoardId) -> tuple[bool, str, bool, int]:
         place = names.index(board.name) if board.name in names else len(names)
-        return board.season, board.region == GLOBAL, -place
+        return "/" not in board.season, board.season, board.region == GLOBAL, -place
 
     return max(changed, key=prominence, default=None)
 
@@ -135,7 +138,7 @@ def _stranded(ladder: Ladder) -> int:
     count, outlines = 0, ladder.timeline.outlines
     for one in (effect.entry.body for effect in ladder.adjustments()):
         try:
-            Address("", one["season"], GLOBAL, one["board"]).resolve(outlines, one["at"])
+            Address.of_span("", one["season"], GLOBAL, one["board"]).resolve(outlines, one["at"])
         except NotFound:
             count += 1
     return count

@@ -43,7 +43,7 @@ def participations(
     for segment, plays in view.plays():
         season = str(plays["season"])
         plays = plays.where(wanted(segment, plays)) if wanted else plays
-        plays = plays.where(~np.isin(plays["player"], view.ladder.boards.erased))
+        plays = plays.where(~np.isin(plays["player"], view.ladder.boards.exclusions.erased))
         if len(plays["row"]):
             rows = segment.frame()[plays["row"]].with_columns(**_ratings(view.ladder, plays))
             yield _named(view.ladder, season, rows)

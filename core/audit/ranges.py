@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from ..ladder.ladder import Ladder
-from ..ladder.periods import by_season
+from ..ladder.periods import by_span
 from ..ladder.reports import SEED, VOID
 
 
@@ -27,7 +27,7 @@ def season_ranges(ladder: Ladder, sources: pl.DataFrame) -> list[SeasonRange]:
         plays = segment.columns()
         plays["row"] = np.arange(segment.rows)
         heads = plays.where(plays["head"] & (plays["kind"] != VOID))
-        for season, _, part in by_season(ladder.timeline, heads):
+        for season, _, part in by_span(ladder.timeline, ladder.labels, heads):
             matches[season] += int((part["counted"] & (part["kind"] != SEED)).sum())
             match_ids = segment.column("match_id")[part["row"]].unique()
             reports = ladder.history.heads(match_ids, ["offset", "position"])
@@ -37,7 +37,8 @@ def season_ranges(ladder: Ladder, sources: pl.DataFrame) -> list[SeasonRange]:
             for partition, *both in ends.agg(pl.min("offset"), last=pl.max("offset")).iter_rows():
                 origins[season][partition] += both
     for effect in ladder.adjustments():
-        offsets[effect.entry.body["season"]] += [effect.offset, effect.position]
+        if "/" not in (season := effect.entry.body["season"]):
+            offsets[season] += [effect.offset, effect.position]
     return [
         SeasonRange(
             season,

@@ -11,10 +11,10 @@ from ..address import BoardId
 from ..arrays import Bools
 from ..ladder.boards import Boards
 from ..ladder.ladder import Ladder
-from ..ladder.periods import by_season
+from ..ladder.periods import by_span
 from ..ladder.reports import SEED
 from ..ladder.segment import Columns, Segment
-from ..times import LATEST_MS
+from ..times import EARLIEST_MS, LATEST_MS
 
 
 class View:
@@ -25,11 +25,13 @@ class View:
 
     def plays(self) -> Iterator[tuple[Segment, Columns]]:
         """The counted participations and seeds, each with its `row` in the segment."""
-        for segment in self.ladder.history.segments:
+        eras = self.ladder.timeline.eras_of(self.season) if self.season else []
+        bounds_ms = (eras[0].start_ms, eras[-1].end_ms) if eras else (EARLIEST_MS, LATEST_MS)
+        for segment in self.ladder.history.between(*bounds_ms):
             plays = segment.columns()
             plays["row"] = np.arange(segment.rows)
             plays = plays.where(plays["counted"] & self._is_recent(segment))
-            for season, _, part in by_season(self.ladder.timeline, plays):
+            for season, _, part in by_span(self.ladder.timeline, self.ladder.labels, plays):
                 if self.season in (None, season):
                     part["season"] = np.array(season)
                     yield segment, part
@@ -77,11 +79,13 @@ class View:
         ladder = self.ladder
         if not self.from_offset:
             return ladder.boards
-        boards = Boards(ladder.timeline, ladder.players, ladder.labels)
-        boards.hide(ladder.boards.banned, ladder.boards.erased)
-        for _, plays in self.plays():
+        boards = Boards(ladder.timeline, ladder.history, ladder.players, ladder.labels)
+        boards.exclude(ladder.boards.exclusions)
+        boards.advance(ladder.boards.now_ms)
+        for segment in ladder.history.segments:
+            plays = segment.columns()
             plays["new"] = plays["beside_new"] = plays["counted"]
-            boards.count(plays)
+            boards.count(plays.where(plays["counted"] & self._is_recent(segment)))
         boards.adjust(
             [one.entry.body for one in ladder.adjustments() if one.offset >= self.from_offset]
         )

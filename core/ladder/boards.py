@@ -1,4 +1,4 @@
-"""All the boards of a game: a division for each season and region."""
+"""All the boards of a game: a division for each span and region."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,162 +7,258 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
-from ..address import GLOBAL, BoardId
+from ..address import GLOBAL, BoardId, parts_of
 from ..arrays import Ints
 from ..entries import Adjustment
 from ..timeline import Era, Timeline
-from .division import TABLE_SCHEMA, Division, Standings
+from ..times import EARLIEST_MS
+from .division import TABLE_SCHEMA, Division, Exclusions, Standings
 from .history import History
-from .names import Names
-from .periods import by_season
+from .names import CLAN, NOBODY, Names
+from .periods import by_span
 from .reports import thousandths
 from .segment import Columns
 
 
 class Boards:
-    def __init__(self, timeline: Timeline, players: Names, labels: Names) -> None:
-        self.divisions: dict[tuple[str, str], Division] = {}
+    """A closed span keeps only its boards' names. It opens again when it is changed or read."""
+
+    def __init__(self, timeline: Timeline, history: History, players: Names, labels: Names) -> None:
+        self.divisions: dict[str, dict[str, Division]] = {}  # by span and region
+        self.closed: dict[str, list[BoardId]] = {}
+        self.exclusions, self.now_ms = Exclusions(), EARLIEST_MS
         self.is_reshaped = False  # the rules have changed since `forget_changes`
-        self.banned = self.erased = self.hidden = np.zeros(0, np.uint32)  # players
-        self._timeline, self._players, self._labels = timeline, players, labels
-        self._adjustments: defaultdict[str, list[Adjustment]] = defaultdict(list)  # by season
-        self._to_recount: defaultdict[str, list[Ints]] = defaultdict(list)  # players, by season
+        self._timeline, self._history, self._players, self._labels = (
+            timeline,
+            history,
+            players,
+            labels,
+        )
+        self._adjustments: defaultdict[str, list[Adjustment]] = defaultdict(list)  # by span
+        self._to_recount: defaultdict[str, list[Ints]] = defaultdict(list)  # players, by span
         self._to_rebuild: set[str] = set()
-        self._touched: set[Division] = set()
+        self._to_look_for: list[Ints] = []  # players whose exclusion may change closed spans
+        self._touched: set[str] = set()
 
     def count(self, plays: Columns) -> None:
         """See `Division.count`."""
-        for season, era, part in by_season(self._timeline, plays):
-            if season not in self._to_rebuild:
-                self._count(season, era, part)
+        for span, era, part in by_span(self._timeline, self._labels, plays, None):
+            if self._is_counting(span):
+                self._count(span, era, part)
 
     def uncount(self, plays: Columns) -> None:
         """Note participations that no longer count. `recount` then makes their players right."""
-        for season, _, part in by_season(self._timeline, plays):
-            self._to_recount[season].append(part["player"])
+        for span, _, part in by_span(self._timeline, self._labels, plays, None):
+            self._to_recount[span] += [part["player"], part["clan"]]
 
     def adjust(self, adjustments: list[Adjustment]) -> None:
-        if not adjustments:
-            return
-        self._players.codes(pl.Series([one["player_id"] for one in adjustments], dtype=pl.String))
         for adjustment in adjustments:
             self._adjustments[adjustment["season"]].append(adjustment)
-        self._apply([one for one in adjustments if one["season"] not in self._to_rebuild])
+        self._apply([one for one in adjustments if self._is_counting(one["season"])])
 
     def withdraw(self, adjustments: list[Adjustment]) -> None:
         gone = set(map(id, adjustments))
-        for season in {one["season"] for one in adjustments}:
-            kept = self._adjustments[season]
-            ids = pl.Series([one["player_id"] for one in kept if id(one) in gone])
-            self._to_recount[season].append(self._players.codes(ids).to_numpy())
+        for span in {one["season"] for one in adjustments}:
+            kept = self._adjustments[span]
+            self._to_recount[span].append(self._codes([one for one in kept if id(one) in gone]))
             kept[:] = [one for one in kept if id(one) not in gone]
 
     def reshape(self, timeline: Timeline, since_ms: int) -> None:
-        """Take on rules that differ from a time on. `recount` builds the seasons they reach."""
-        for season in {*self._adjustments, *(season for season, _ in self.divisions)}:
-            eras = *self._timeline.eras_of(season), *timeline.eras_of(season)
+        """Take on rules that differ from a time on. `recount` builds the spans that they reach."""
+        spans = {*self._adjustments, *self.divisions, *self.closed}
+        for span in spans:
+            eras = *self._timeline.eras_of(span), *timeline.eras_of(span)
             if any(era.end_ms > since_ms for era in eras):
-                self._to_rebuild.add(season)
-        self.divisions = {k: v for k, v in self.divisions.items() if k[0] not in self._to_rebuild}
+                self._to_rebuild.add(span)
+                self.divisions.pop(span, None)
         self._timeline, self._touched, self.is_reshaped = timeline, set(), True
 
-    def recount(self, history: History) -> None:
-        while self._to_rebuild:
-            season = self._to_rebuild.pop()
-            self._to_recount.pop(season, None)
-            self._recount(history, season, np.arange(len(self._players)))
-        while self._to_recount:
-            season, parts = self._to_recount.popitem()
-            self._recount(history, season, np.unique(np.concatenate(parts)))
+    def exclude(self, exclusions: Exclusions) -> None:
+        eras = self._timeline.eras
+        if not any(
+            board.eligible.not_flagged for era in eras for board in era.rules.boards.values()
+        ):
+            exclusions = exclusions._replace(flagged=Exclusions().flagged)
+        differing = np.concatenate(list(map(np.setxor1d, self.exclusions, exclusions)))
+        self.exclusions = exclusions
+        if len(differing):
+            self._to_look_for.append(differing)
+            for span in self.divisions:
+                for division in self._divisions(span):
+                    division.touch(differing)
 
-    def hide(self, banned: Ints, erased: Ints) -> None:
-        """Keep these players off every board. Their figures go on being kept."""
-        hidden = np.union1d(banned, erased)
-        if len(differing := np.setxor1d(hidden, self.hidden)):
-            self._touched.update(self.divisions.values())
-            for division in self.divisions.values():
-                division.touch(differing)
-        self.banned, self.erased, self.hidden = banned.copy(), erased.copy(), hidden
+    def advance(self, now_ms: int) -> None:
+        self.now_ms = now_ms
+        for span in self.divisions:
+            for division in self._divisions(span):
+                division.advance(now_ms)
+
+    def recount(self) -> None:
+        if self._to_look_for:
+            self._look_in_closed(np.concatenate(self._to_look_for))
+            self._to_look_for = []
+        for span in {*self._to_rebuild, *self._to_recount}:
+            players = np.unique(
+                np.concatenate([Exclusions().banned, *self._to_recount.pop(span, [])])
+            )
+            is_whole = not self._is_counting(span)
+            self._to_rebuild.discard(span)
+            self.closed.pop(span, None)
+            for division in self._divisions(span):
+                division.clear(players)
+            self._recount(span, None if is_whole else players)
+
+    def close(self, span: str) -> None:
+        """Its changes must have been published."""
+        self.closed[span] = self.ids_of(span, with_erased=True)
+        del self.divisions[span]
+
+    def reopen(self, span: str) -> None:
+        if span in self.closed:
+            self._to_rebuild.add(span)
+            self.recount()
 
     def ids(self, with_erased: bool = False) -> list[BoardId]:
-        """The boards that anyone is on."""
+        """The boards that anyone is on. Of a closed span, one may have only erased players."""
         return [
-            BoardId(season, region, name)
-            for (season, region), division in sorted(self.divisions.items())
-            for name in division.tallies
-            if len(division.listed(name, self.banned if with_erased else self.hidden))
+            one
+            for span in sorted({*self.divisions, *self.closed})
+            for one in self.ids_of(span, with_erased)
         ]
 
-    def standings(self, board: BoardId) -> Iterator[Standings]:
-        division = self.divisions.get((board.season, board.region))
-        if division and board.name in division.tallies:
-            yield from division.standings(board.name, self._players, self.hidden)
-
-    def table(self, board: BoardId, with_erased: bool = False) -> pl.DataFrame:
-        division = self.divisions.get((board.season, board.region))
-        if division is None or board.name not in division.tallies:
-            return pl.DataFrame(schema=TABLE_SCHEMA)
-        return division.table(
-            board.name, self._players, self.banned if with_erased else self.hidden
+    def ids_of(self, span: str, with_erased: bool = False) -> list[BoardId]:
+        return self.closed.get(span) or sorted(
+            BoardId(span, region, name)
+            for region, division in self.divisions.get(span, {}).items()
+            for name in division.tallies
+            if len(division.listed(name, self._excluded(with_erased)))
         )
 
+    def standings(self, board: BoardId) -> Iterator[Standings]:
+        if division := self._opened(board):
+            yield from division.standings(board.name, self.exclusions)
+
+    def table(self, board: BoardId, with_erased: bool = False) -> pl.DataFrame:
+        return self.keyed_table(board, with_erased).drop("key")
+
+    def keyed_table(
+        self, board: BoardId, with_erased: bool = False, top: int | None = None
+    ) -> pl.DataFrame:
+        if division := self._opened(board):
+            return division.table(board.name, self._excluded(with_erased), top)
+        return pl.DataFrame(schema={**TABLE_SCHEMA, "key": pl.Binary})
+
     def size(self) -> int:
-        return sum(division.total("listed") for division in self.divisions.values())
+        return sum(one.total("listed") for some in self.divisions.values() for one in some.values())
+
+    def touched(self) -> list[Division]:
+        """The divisions that may have changed since `forget_changes`."""
+        return [one for span in self._touched for one in self.divisions.get(span, {}).values()]
 
     def changes(self) -> Iterator[Standings]:
-        """The standings that may have changed since `forget_changes`."""
-        for division in self._touched:
-            yield from division.changes(self._players, self.hidden)
-
-    def change_count(self) -> int:
-        return sum(division.total("changed") for division in self._touched)
+        for division in self.touched():
+            yield from division.changes(self.exclusions)
 
     def forget_changes(self) -> None:
-        self.is_reshaped = False
-        while self._touched:
-            self._touched.pop().forget_changes()
+        for division in self.touched():
+            division.forget_changes()
+        self._touched, self.is_reshaped = set(), False
 
-    def _count(self, season: str, era: Era, plays: Columns) -> None:
-        for division in self._divisions(season):
+    def _excluded(self, with_erased: bool) -> Exclusions:
+        return (
+            self.exclusions._replace(erased=Exclusions().erased) if with_erased else self.exclusions
+        )
+
+    def _opened(self, board: BoardId) -> Division | None:
+        self.reopen(board.season)
+        division = self.divisions.get(board.season, {}).get(board.region)
+        return division if division and board.name in division.tallies else None
+
+    def _is_counting(self, span: str) -> bool:
+        """If not, the span is to be built whole."""
+        if span in self.closed:
+            self._to_rebuild.add(span)
+        return span not in self._to_rebuild
+
+    def _look_in_closed(self, players: Ints) -> None:
+        for segment in self._history.segments if self.closed else ():
+            plays = segment.columns()
+            plays = plays.where(np.isin(plays["player"], players))
+            for span, *_ in (
+                by_span(self._timeline, self._labels, plays, None) if len(plays["player"]) else ()
+            ):
+                self._to_recount[span] += [players] * (span in self.closed)
+        for span in self.closed.keys() & self._adjustments.keys():
+            if np.isin(self._codes(self._adjustments[span]), players).any():
+                self._to_recount[span].append(players)
+        self._to_recount = defaultdict(list, {k: v for k, v in self._to_recount.items() if v})
+
+    def _count(self, span: str, era: Era, plays: Columns) -> None:
+        for division in self._divisions(span):
             division.count(plays, era)
 
-    def _recount(self, history: History, season: str, players: Ints) -> None:
-        is_wanted = np.zeros(len(self._players), np.bool_)
-        is_wanted[players] = True
-        for division in self._divisions(season):
-            division.clear(players)
-        for era in self._timeline.eras_of(season):
-            for segment in history.between(era.start_ms, era.end_ms):
-                if (theirs := is_wanted.take(segment.column("player").to_numpy())).any():
-                    plays = segment.columns(
-                        "player", "ended_at", "mode", "ratable", "counted", "shown"
-                    )
-                    plays = plays.where(theirs)
-                    plays["new"] = plays["beside_new"] = plays["counted"]
-                    in_era = (plays["ended_at"] >= era.start_ms) & (plays["ended_at"] < era.end_ms)
-                    self._count(season, era, plays.where(in_era & plays["counted"]))
-        if adjustments := self._adjustments.get(season):
-            ids = pl.Series([one["player_id"] for one in adjustments])
-            codes = self._players.codes(ids).to_numpy()
-            self._apply(list(compress(adjustments, np.isin(codes, players))))
+    def _recount(self, span: str, players: Ints | None) -> None:
+        """Add these players and clans again, or with None everyone."""
+        is_wanted, eras = np.full(len(self._players), players is None), self._timeline.eras_of(span)
+        is_wanted[[] if players is None else players] = True
+        is_wanted[NOBODY] = False
+        has_clans = any(board.of == "clans" for era in eras for board in era.rules.boards.values())
+        whose = ["player", "clan"][: 1 + has_clans]
+        for segment in self._history.between(eras[0].start_ms, eras[-1].end_ms) if eras else ():
+            theirs = np.logical_or.reduce(
+                [is_wanted.take(one.to_numpy()) for one in segment.frame(whose)]
+            )
+            if theirs.any():
+                plays = segment.columns(*whose, "ended_at", "mode", "ratable", "counted", "shown")
+                plays = plays.where(theirs & plays["counted"])
+                plays["new"] = plays["beside_new"] = plays["counted"]
+                for who in whose:
+                    plays[who] = plays[who] * is_wanted[plays[who]]
+                for its_span, era, part in by_span(
+                    self._timeline, self._labels, plays, parts_of(span)[0]
+                ):
+                    if its_span == span:
+                        self._count(span, era, part)
+        if adjustments := self._adjustments.get(span):
+            is_theirs = np.isin(self._codes(adjustments), [] if players is None else players)
+            self._apply(adjustments if players is None else list(compress(adjustments, is_theirs)))
+
+    def _codes(self, adjustments: list[Adjustment]) -> Ints:
+        """Of whom they are for: a player, or on a board of clans a clan."""
+        kinds = {}
+        for span in {one["season"] for one in adjustments}:
+            for era in self._timeline.eras_of(span):
+                period = parts_of(span)[0]
+                kinds |= {
+                    (span, k): v.of for k, v in era.rules.boards.items() if v.period == period
+                }
+        names = [
+            CLAN * (kinds.get((one["season"], one["board"])) == "clans") + one["player_id"]
+            for one in adjustments
+        ]
+        return self._players.codes(pl.Series(names, dtype=pl.String)).to_numpy()
 
     def _apply(self, adjustments: list[Adjustment]) -> None:
         """An adjustment in a region counts on the global board too."""
         if not adjustments:
             return
         frame = pl.DataFrame(adjustments).with_columns(thousandths(pl.col("by")))
-        frame = frame.with_columns(self._players.codes(frame["player_id"]))
-        for (season, region, board), part in frame.group_by("season", "region", "board"):
-            columns = [part[name].to_numpy() for name in ("player_id", "by", "at")]
-            for division in self._divisions(season):
+        for (span, region, board), part in frame.group_by("season", "region", "board"):
+            for division in self._divisions(span):
                 if division.region in (GLOBAL, region):
-                    division.adjust(board, *columns)
+                    division.adjust(
+                        board, part["player_id"], part["by"].to_numpy(), part["at"].to_numpy()
+                    )
 
-    def _divisions(self, season: str) -> Iterator[Division]:
-        """The divisions of a season, which are about to be changed."""
-        eras = self._timeline.eras_of(season)
-        for region in {GLOBAL, *(region for era in eras for region in era.rules.regions)}:
-            if (season, region) not in self.divisions:
-                self.divisions[season, region] = Division(season, region, eras, self._labels)
-            self._touched.add(self.divisions[season, region])
-            yield self.divisions[season, region]
+    def _divisions(self, span: str) -> list[Division]:
+        """The divisions of a span, which are about to be changed."""
+        if span not in self.divisions:
+            eras = self._timeline.eras_of(span)
+            regions = {GLOBAL, *(region for era in eras for region in era.rules.regions)}
+            self.divisions[span] = {
+                one: Division(span, one, eras, self._players, self._labels) for one in regions
+            }
+            for division in self.divisions[span].values():
+                division.advance(self.now_ms)
+        self._touched.add(span)
+        return list(self.divisions[span].values())

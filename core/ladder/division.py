@@ -1,4 +1,4 @@
-"""The boards of one season and region."""
+"""The boards of one span and region."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from ..address import GLOBAL, BoardId
+from ..address import GLOBAL, BoardId, parts_of
 from ..arrays import Bools, Ints
+from ..ratings.row import settings_of
 from ..rules import Rules
 from ..timeline import Era
-from .names import Names
+from .histogram import Histogram
+from .names import CLAN, NOBODY, Names
 from .outcomes import NO_SCORE
 from .reports import SEED, as_decimal
 from .roster import ABSENT, Roster
@@ -29,33 +31,59 @@ class Standings(NamedTuple):
     keys: list[bytes]
 
 
+class Exclusions(NamedTuple):
+    """Players who are kept off boards. Their figures go on being kept."""
+
+    banned: Ints = np.zeros(0, np.uint32)
+    erased: Ints = np.zeros(0, np.uint32)
+    flagged: Ints = np.zeros(0, np.uint32)  # only off the boards that say so
+
+    def of(self, tally: Tally) -> Ints:
+        return np.concatenate(self if tally.board.eligible.not_flagged else self[:2])
+
+
 class Division:
-    def __init__(self, season: str, region: str, eras: list[Era], labels: Names) -> None:
-        self.season, self.region = season, region
+    def __init__(
+        self, span: str, region: str, eras: list[Era], players: Names, labels: Names
+    ) -> None:
+        self.span, self.region, self.end_ms = span, region, eras[-1].end_ms if eras else 0
         self.roster = Roster()
         self.tallies: dict[str, Tally] = {}
-        self._labels = labels
-        self._eras = counting_eras(eras)
+        self._players, self._labels = players, labels
+        self._eras = counting_eras(span, eras)
         for name, counting in self._eras.items():
-            board = counting[-1].rules.boards[name]
-            modes = board.countback_modes
-            self.tallies[name] = Tally(board, None if modes is None else [*map(labels.code, modes)])
+            rules = counting[-1].rules
+            board = rules.boards[name]
+            modes, mode = board.countback_modes, rules.mode_of(board)
+            settings = settings_of(rules.modes[mode]) if mode and board.by == "rating" else None
+            self.tallies[name] = Tally(
+                board, None if modes is None else [*map(labels.code, modes)], settings
+            )
 
     def count(self, plays: Columns, era: Era) -> None:
-        """Take in counted participations of this season and era, of any region, in match order.
+        """Take in counted participations of this span and era, of any region, in match order.
 
         Those marked `new` are added. `beside_new` marks these and all others of the same times,
         among which a latest score is found. Any of them may restate a rating.
         """
-        is_here = self._matching(plays, "region", None if self.region == GLOBAL else self.region)
-        is_new = is_here & plays["new"]
-        self._enrol(plays["player"][is_new])
-        slots = self.roster.find(plays["player"])
+        is_here = self._matching(plays, "region", None if self.region == GLOBAL else [self.region])
+        is_new, slots_of = is_here & plays["new"], {}
         for name, tally in self.tallies.items():
-            if not self._eras[name][0].start_ms < era.end_ms or name not in era.rules.boards:
+            board = era.rules.boards.get(name)
+            if (
+                not board
+                or not self._eras[name][0].start_ms < era.end_ms
+                or board.period != tally.board.period
+            ):
                 continue
-            board = era.rules.boards[name]
-            applies = self._matching(plays, "mode", era.rules.mode_of(board))
+            who = "clan" if board.of == "clans" else "player"
+            if who not in slots_of:
+                self._enrol(plays[who][is_new])
+                slots_of[who] = self.roster.find(plays[who])
+            slots, mode = slots_of[who], era.rules.mode_of(board)
+            applies = self._matching(plays, "mode", [mode] if mode else board.modes) & (
+                plays[who] != NOBODY
+            )
             applies &= plays["ratable"] if board.by == "rating" else plays["kind"] != SEED
             if (added := applies & is_new).any():
                 tally.add(slots[added], plays.where(added), board.points)
@@ -65,69 +93,107 @@ class Division:
                 scored = plays["beside_new"] & (plays["score"] != NO_SCORE)
                 _restate(tally, slots, plays, "score", applies & is_here & scored)
 
-    def adjust(self, board: str, players: Ints, amounts: Ints, times_ms: Ints) -> None:
-        if board in self.tallies:
-            self.tallies[board].adjust(self._enrol(players), amounts, times_ms)
+    def adjust(self, board: str, player_ids: pl.Series, amounts: Ints, times_ms: Ints) -> None:
+        if tally := self.tallies.get(board):
+            codes = self._players.codes(CLAN * (tally.board.of == "clans") + player_ids)
+            tally.adjust(self._enrol(codes.to_numpy()), amounts, times_ms)
 
     def clear(self, players: Ints) -> None:
-        slots = self.roster.find(players)
+        slots = self._enrol(players)
         for tally in self.tallies.values():
-            tally.clear(slots[slots != ABSENT])
-
-    def total(self, cell: str) -> int:
-        """How many entries of these boards are `listed`, or `changed`."""
-        return sum(int(np.count_nonzero(tally.cell(cell))) for tally in self.tallies.values())
-
-    def listed(self, name: str, hidden: Ints) -> Ints:
-        """The slots of those on a board, but for some players."""
-        is_listed, slots = self.tallies[name].cell("listed") != 0, self.roster.find(hidden)
-        is_listed[slots[slots != ABSENT]] = False
-        return np.flatnonzero(is_listed)
+            tally.clear(slots)
 
     def touch(self, players: Ints) -> None:
         slots = self.roster.find(players)
         for tally in self.tallies.values():
             tally.cell("changed")[slots[slots != ABSENT]] = 1
 
-    def standings(self, name: str, players: Names, hidden: Ints) -> Iterator[Standings]:
-        """A whole board, about worst first: the order in which a sorted set fills fastest."""
-        tally, slots = self.tallies[name], self.listed(name, hidden)
-        high, low = tally.score_fields(slots)
-        yield from self._chunks(name, slots[np.argsort(high * -(2.0**32) - low)], players)
+    def advance(self, now_ms: int) -> None:
+        for tally in self.tallies.values():
+            tally.advance(min(now_ms, self.end_ms))
 
-    def table(self, name: str, players: Names, hidden: Ints) -> pl.DataFrame:
-        """A whole board in order, as `TABLE_SCHEMA`."""
-        tally, slots = self.tallies[name], self.listed(name, hidden)
+    def total(self, cell: str) -> int:
+        """How many entries of these boards are `listed`, or `changed`."""
+        return sum(int(np.count_nonzero(tally.cell(cell))) for tally in self.tallies.values())
+
+    def listed(self, name: str, excluded: Exclusions) -> Ints:
+        tally = self.tallies[name]
+        is_listed, slots = tally.is_listed(slice(tally.slots)), self.roster.find(excluded.of(tally))
+        is_listed[slots[slots != ABSENT]] = False
+        return np.flatnonzero(is_listed)
+
+    def standings(self, name: str, excluded: Exclusions) -> Iterator[Standings]:
+        """A whole board, about worst first: the order in which a sorted set fills fastest."""
+        slots = self.listed(name, excluded)
+        yield from self._chunks(name, slots[np.argsort(-self._roughly(name, slots))])
+
+    def table(self, name: str, excluded: Exclusions, top: int | None = None) -> pl.DataFrame:
+        """A board in order, as `TABLE_SCHEMA` and the sort `key`. With `top`, at least so many."""
+        tally, slots = self.tallies[name], self.listed(name, excluded)
+        if top and len(slots) > top:
+            rough = self._roughly(name, slots)
+            slots = slots[rough <= np.partition(rough, top)[top]]
         columns = {
             "key": pl.Series(tally.keys(slots), dtype=pl.Binary),
-            "player_id": players.names(self.roster.players[slots]),
+            "player_id": self._names(slots),
             "score": tally.scores(slots),
         }
         is_behind = pl.col("key").ne_missing(pl.col("key").shift())
         rank = pl.when(is_behind).then(pl.int_range(1, pl.len() + 1)).forward_fill()
         frame = pl.DataFrame(columns).sort("key", "player_id")
-        return frame.select(rank.alias("rank"), "player_id", as_decimal(pl.col("score")))
+        return frame.select(rank.alias("rank"), "player_id", as_decimal(pl.col("score")), "key")
 
-    def changes(self, players: Names, hidden: Ints) -> Iterator[Standings]:
-        for name, tally in self.tallies.items():
-            slots = np.flatnonzero(tally.cell("changed"))
-            is_listed = tally.is_listed(slots) & ~np.isin(self.roster.players[slots], hidden)
-            yield from self._chunks(name, slots[is_listed], players)
-            if gone := self._ids(slots[~is_listed], players):
-                yield Standings(BoardId(self.season, self.region, name), gone, [b""] * len(gone))
+    def changes(self, excluded: Exclusions) -> Iterator[Standings]:
+        for name in self.tallies:
+            listed, gone = self._changed(name, excluded)
+            yield from self._chunks(name, listed)
+            if len(gone):
+                ids = self._names(gone).cast(pl.Binary).to_list()
+                yield Standings(BoardId(self.span, self.region, name), ids, [b""] * len(ids))
+
+    def histogram(self, name: str, excluded: Exclusions) -> Histogram:
+        """It must be asked for before each `forget_changes`, or else be set to None."""
+        tally = self.tallies[name]
+        if tally.histogram:
+            listed, gone = self._changed(name, excluded)
+            tally.histogram.move(np.append(listed, gone), tally.keys(listed) + [b""] * len(gone))
+        if tally.histogram is None or tally.histogram.is_too_coarse():
+            slots = self.listed(name, excluded)
+            tally.histogram = Histogram(slots, tally.keys(slots))
+        return tally.histogram
 
     def forget_changes(self) -> None:
         for tally in self.tallies.values():
             tally.cell("changed").fill(0)
 
-    def _chunks(self, name: str, slots: Ints, players: Names) -> Iterator[Standings]:
-        board = BoardId(self.season, self.region, name)
+    def _changed(self, name: str, excluded: Exclusions) -> tuple[Ints, Ints]:
+        """The changed slots that are on the board, and those that are not."""
+        tally = self.tallies[name]
+        slots = np.flatnonzero(tally.cell("changed"))
+        is_listed = tally.is_listed(slots) & ~np.isin(
+            self.roster.players[slots], excluded.of(tally)
+        )
+        is_clan = (
+            self._players.names(self.roster.players[slots[~is_listed]])
+            .str.starts_with(CLAN)
+            .to_numpy()
+        )
+        return slots[is_listed], slots[~is_listed][is_clan == (tally.board.of == "clans")]
+
+    def _roughly(self, name: str, slots: Ints) -> Ints:
+        """A float that is never higher for a better score."""
+        high, low = self.tallies[name].score_fields(slots)
+        return high * 2.0**32 + low
+
+    def _chunks(self, name: str, slots: Ints) -> Iterator[Standings]:
+        board = BoardId(self.span, self.region, name)
         for start in range(0, len(slots), CHUNK_ENTRIES):
             chunk = slots[start : start + CHUNK_ENTRIES]
-            yield Standings(board, self._ids(chunk, players), self.tallies[name].keys(chunk))
+            ids = self._names(chunk).cast(pl.Binary).to_list()
+            yield Standings(board, ids, self.tallies[name].keys(chunk))
 
-    def _ids(self, slots: Ints, players: Names) -> list[bytes]:
-        return players.names(self.roster.players[slots]).cast(pl.Binary).to_list()
+    def _names(self, slots: Ints) -> pl.Series:
+        return self._players.names(self.roster.players[slots]).str.strip_prefix(CLAN)
 
     def _enrol(self, players: Ints) -> Ints:
         slots = self.roster.enrol(players)
@@ -135,27 +201,32 @@ class Division:
             tally.slots = len(self.roster)
         return slots
 
-    def _matching(self, plays: Columns, column: str, label: str | None) -> Bools:
-        if label is None:
+    def _matching(self, plays: Columns, column: str, labels: list[str] | None) -> Bools:
+        if labels is None:
             return np.ones(len(plays["new"]), np.bool_)
-        return plays[column] == self._labels.code(label)
+        return np.logical_or.reduce([plays[column] == self._labels.code(one) for one in labels])
 
 
-def counting_eras(eras: list[Era]) -> dict[str, list[Era]]:
-    """For each board of a season, the eras whose matches it counts.
+def counting_eras(span: str, eras: list[Era]) -> dict[str, list[Era]]:
+    """For each board of a span, the eras whose matches it counts.
 
-    A board starts afresh when what it ranks by changes, or when it comes back after a gap.
+    A board starts afresh when what it ranks changes, or when it comes back after a gap.
     """
 
     def basis(rules: Rules, name: str) -> object:
-        if (board := rules.boards.get(name)) and board.by == "rating":
-            mode = rules.mode_of(board) or ""
-            return mode, rules.modes[mode].rating.system
-        return board and board.by
+        board = rules.boards.get(name)
+        if board is None or board.period != parts_of(span)[0]:
+            return None
+        mode = rules.mode_of(board) or ""
+        return (
+            (mode, rules.modes[mode].rating.system)
+            if board.by == "rating"
+            else (board.by, board.of)
+        )
 
     counting: dict[str, list[Era]] = {}
     for at, era in enumerate(eras):
-        for name in era.rules.boards:
+        for name in (name for name in era.rules.boards if basis(era.rules, name)):
             goes_on = at and basis(eras[at - 1].rules, name) == basis(era.rules, name)
             counting[name] = [*counting[name], era] if goes_on else [era]
     return counting

@@ -56,7 +56,7 @@ class Intake:
         """What takes effect. Reports come in that order, in frames with a `position` column."""
         reports = self._reports(entries)
         for offset, entry in entries.others:
-            if entry.kind in ("commit", "review", *CHARTER_KINDS):  # they bear on earlier reports
+            if entry.kind in ("commit", "review", "day", *CHARTER_KINDS):  # order matters to them
                 earlier = reports["offset"].search_sorted(offset)
                 yield from self._sort_out(reports[:earlier])
                 reports = reports[earlier:]

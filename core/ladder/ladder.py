@@ -1,11 +1,12 @@
 """A game's ladder: a pure function of its ledger up to an offset."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from ..address import BoardId
 from ..arrays import Ints
 from ..charter import Charter
 from ..entries import Adjustment
@@ -13,8 +14,9 @@ from ..errors import Unsafe
 from ..match import Match
 from ..ratings.row import LAST_PLAYED, ROW
 from ..timeline import Timeline
-from ..times import LATEST_MS
+from ..times import DAY_MS, LATEST_MS
 from .boards import Boards
+from .division import Exclusions
 from .docket import DOCKET_KINDS, Docket
 from .history import History, Limits
 from .intake import Effect, Entries, Intake
@@ -26,6 +28,7 @@ from .reports import KINDS, is_within, to_matches, to_rows
 from .segment import Shelf
 
 RECENT = 4  # segments
+RANKS_NOTED = 10_000  # of each board, as a day begins
 
 
 class Report(NamedTuple):
@@ -48,15 +51,19 @@ class Ladder:
         self.charter = Charter()
         self.intake = Intake(shelf)
         self.docket = Docket()
-        self.published_marks: dict[str, bytes] = {}
+        self.day_ms: int | None = None  # when the latest day began of which the ledger has an entry
+        self.yesterday: dict[BoardId, dict[str, int]] = {}  # ranks at that entry
+        self.published: dict[BoardId, Any] = {}  # the store's small tables, as it last got them
+        self.made: dict[BoardId, Any] = {}  # some of them, each with what it was made from
         self._rulings = Rulings(self.charter, {}, [])
         self._history = History(shelf, limits or Limits())
-        self._boards = Boards(self.timeline, self.players, self.labels)
+        self._boards = Boards(self.timeline, self._history, self.players, self.labels)
         self._ratings: dict[str, Ratings] = {}
 
     def apply(self, entries: Entries) -> None:
         adjustments: list[Adjustment] = []
         has_rulings = False  # that are still to be enforced
+        flagged = len(self.docket.flagged)
         for offset, entry in entries.suspects.items():
             self.docket.note(offset, entry)
         for effect in self.intake.take(entries):
@@ -67,6 +74,10 @@ class Ladder:
                 self._admit(effect)
             elif effect.entry.kind == "adjustment":
                 adjustments.append(effect.entry.body)
+            elif effect.entry.kind == "day":
+                self._boards.adjust(adjustments)
+                adjustments = []
+                self._begin_day(effect.entry.body["at"])
             elif effect.entry.kind in DOCKET_KINDS:
                 self.docket.rule(effect)
                 has_rulings = True
@@ -75,7 +86,7 @@ class Ladder:
                 adjustments = []
                 self._amend(Charter([*self.charter.entries, (effect.position, effect.entry)]))
         self._boards.adjust(adjustments)
-        if has_rulings:
+        if has_rulings or len(self.docket.flagged) != flagged:
             self._enforce(None)
         self.offset = entries.end
 
@@ -124,10 +135,19 @@ class Ladder:
             if effect.entry.kind == "adjustment" and not self.charter.is_reverted(effect.position)
         ]
 
+    def is_over(self, span: str) -> bool:
+        """Whether a day has begun after its grace period. Nothing closes before the first has."""
+        eras = self.timeline.eras_of(span) if self.day_ms is not None else None
+        if not eras or self.day_ms is None:
+            return eras is not None
+        return eras[-1].end_ms + eras[-1].rules.seasons.grace_days * DAY_MS <= self.day_ms
+
     def live_entries(self, positions: range) -> int:
         """How many entries took effect at these positions, and are not reverted."""
         effects = (
-            one.position for one in self.intake.effects.values() if one.entry.kind != "erasure"
+            one.position
+            for one in self.intake.effects.values()
+            if one.entry.kind not in ("erasure", "day")
         )
         is_live = pl.col("head") & is_within([positions]) & ~is_within(self.charter.reverted)
         return sum(at in positions and not self.charter.is_reverted(at) for at in effects) + sum(
@@ -157,6 +177,22 @@ class Ladder:
         if (self._history.first_pending() or 0) >= len(self._history.segments) - RECENT:
             self._repair()
 
+    def _begin_day(self, at_ms: int) -> None:
+        """Note the ranks on the boards that go on, and then let time pass."""
+        if self.day_ms is None or at_ms > self.day_ms:
+            self._enforce(None)
+            boards, self.day_ms = self.boards, at_ms
+            self.yesterday = {
+                board: dict(
+                    boards.keyed_table(board, top=RANKS_NOTED)
+                    .head(RANKS_NOTED)["player_id", "rank"]
+                    .rows()
+                )
+                for board in boards.ids()
+                if self.timeline.eras_of(board.season)[-1].end_ms > at_ms
+            }
+            boards.advance(max(at_ms, boards.now_ms))
+
     def _enforce(self, has_changed: pl.Expr | None) -> None:
         """Make history and the boards follow the charter and the docket."""
         old, docket, changes = (
@@ -173,7 +209,9 @@ class Ladder:
             changes.append(pl.col("player").is_in(players))
         if changes:
             reconsider(self._history, pl.any_horizontal(changes), new)
-        self._boards.hide(self._codes(docket.bans), self._codes(docket.erased))
+        self._boards.exclude(
+            Exclusions(*map(self._codes, (docket.bans, docket.erased, docket.flagged)))
+        )
 
     def _codes(self, player_ids: Iterable[str]) -> Ints:
         return self.players.codes(pl.Series(sorted(player_ids), dtype=pl.String)).to_numpy()
@@ -182,6 +220,8 @@ class Ladder:
         old, had = self.charter, {one.offset: one.entry.body for one in self.adjustments()}
         self.charter = charter
         self.docket.amend(charter)
+        if not old.entries:  # until its first day entry, a ladder stands at the day of its making
+            self._boards.advance(self.timeline.day_at(charter.entries[0][1].recorded_at).start_ms)
         positions = set(old.reverted) ^ set(charter.reverted)
         self._enforce(is_within(list(positions)) if positions else None)
         has = {one.offset: one.entry.body for one in self.adjustments()}
@@ -191,6 +231,7 @@ class Ladder:
         if since_ms is not None:
             unwind(self._history, list(self._ratings.values()), since_ms)
             self._boards.reshape(self.timeline, since_ms)
+        self._enforce(None)
         for mode in {*self._ratings, *(m for era in self.timeline.eras for m in era.rules.modes)}:
             if eras := rated_eras(self.timeline, mode):
                 self._ratings.setdefault(mode, Ratings(self.labels.code(mode), eras)).eras = eras

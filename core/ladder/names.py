@@ -6,6 +6,7 @@ import polars as pl
 from ..arrays import Ints
 
 NOBODY = 0  # the code of the empty name, which also stands for a missing one
+CLAN = "\1"  # starts the name of a clan, which is interned among the players
 
 
 class Names:

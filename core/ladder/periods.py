@@ -1,18 +1,53 @@
-"""Sorts participations into the eras and seasons that they belong to."""
+"""Sorts participations into the eras and spans that they belong to."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from ..address import span_of
+from ..arrays import Ints
+from ..seasons import LONGEST_MATCH_MS, Calendar, Period
 from ..timeline import Era, Timeline
+from .names import Names
 from .segment import Columns
 
+Part = tuple[str, Era, Columns]
 
-def by_season(timeline: Timeline, plays: Columns) -> Iterator[tuple[str, Era, Columns]]:
-    times_ms, start = plays["ended_at"], 0
+
+def by_span(
+    timeline: Timeline, labels: Names, plays: Columns, period: Period | None = "season"
+) -> Iterator[Part]:
+    """For one kind of period, or with None for each that some board has. Parts stay in order."""
+    for era in timeline.eras:
+        start, end = np.searchsorted(plays["ended_at"], [era.start_ms, era.end_ms]).tolist()
+        part = plays if end - start == len(plays["ended_at"]) else plays.cut(slice(start, end))
+        kinds: set[Period] = (
+            {period} if period else {board.period for board in era.rules.boards.values()}
+        )
+        for kind in sorted(kinds) if start < end else ():
+            calendar = era.rules.calendar.of_period(kind)
+            for name, rows in _split(calendar, _calendar_times(calendar, labels, part)):
+                yield span_of(kind, name), era, part.cut(rows)
+
+
+def _calendar_times(calendar: Calendar, labels: Names, plays: Columns) -> Ints:
+    times_ms = plays["ended_at"]
+    if calendar.by_start:  # a missing start is NaN
+        times_ms = np.fmin(
+            np.maximum(plays["started_at"], times_ms - LONGEST_MATCH_MS), times_ms
+        ).astype(np.int64)
+    for region, late_ms in calendar.stagger_ms.items():
+        times_ms = times_ms - late_ms * (plays["region"] == labels.code(region))
+    return times_ms
+
+
+def _split(calendar: Calendar, times_ms: Ints) -> Iterator[tuple[str, slice | Ints]]:
+    order = (
+        np.argsort(times_ms, kind="stable") if calendar.by_start or calendar.stagger_ms else None
+    )
+    times_ms, start = times_ms if order is None else times_ms[order], 0
     while start < len(times_ms):
-        era = timeline.era_at(int(times_ms[start]))
-        season = era.rules.calendar.season_at(int(times_ms[start]))
-        end = int(np.searchsorted(times_ms, min(season.end_ms, era.end_ms)))
-        yield season.name, era, plays.cut(slice(start, end))
+        season = calendar.season_at(int(times_ms[start]))
+        end = int(np.searchsorted(times_ms, season.end_ms))
+        yield season.name, slice(start, end) if order is None else np.sort(order[start:end])
         start = end

@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints, grown
 from ..ratings import repair
 from ..ratings.rate import carry_all, new_room
-from ..ratings.row import NO_ROW, ROW, Settings, settings_for
+from ..ratings.row import NO_ROW, ROW, Settings, settings_of
 from ..timeline import Timeline
 from ..times import LATEST_MS
 from .history import History
@@ -19,16 +19,27 @@ class RatedEra(NamedTuple):
     start_ms: int
     end_ms: int
     settings: Settings
+    timeline: Timeline
+
+    def at(self, time_ms: int) -> tuple[Settings, int]:
+        """The settings for a match that ends at a time, and until when they are the same."""
+        settings = self.settings
+        if not (settings.pull or settings.inflate or settings.reset):
+            return settings, self.end_ms
+        starts_ms, until_ms = self.timeline.flips_around(time_ms)
+        return settings._replace(season_starts_ms=np.array(starts_ms, np.float64)), min(
+            until_ms, self.end_ms
+        )
 
 
 def rated_eras(timeline: Timeline, mode: str) -> list[RatedEra]:
     """Ratings carry across a change of settings, and start anew at a change of system."""
     eras: list[RatedEra] = []
     for start_ms, end_ms, rules in timeline.eras:
-        if mode in rules.modes and (settings := settings_for(rules.modes[mode].rating)):
+        if mode in rules.modes and (settings := settings_of(rules.modes[mode])):
             goes_on = eras and eras[-1].settings.system == settings.system
             since_ms = eras[-1].settings.since_ms if goes_on else float(start_ms)
-            eras.append(RatedEra(start_ms, end_ms, settings._replace(since_ms=since_ms)))
+            eras.append(RatedEra(start_ms, end_ms, settings._replace(since_ms=since_ms), timeline))
     return eras
 
 
@@ -43,15 +54,19 @@ class Ratings:
     def rates(self, plays: Columns) -> Bools:
         """Which participations are a matter for these ratings, if they count."""
         in_an_era = np.zeros(len(plays["ended_at"]), np.bool_)
-        for _, rows in self.by_era(plays):
-            in_an_era[rows] = True
+        for era in self.eras:
+            in_an_era[slice(*np.searchsorted(plays["ended_at"], [era.start_ms, era.end_ms]))] = True
         return in_an_era & plays["ratable"] & (plays["mode"] == self.mode)
 
     def by_era(self, plays: Columns) -> Iterator[tuple[Settings, slice]]:
-        for start_ms, end_ms, settings in self.eras:
-            start, end = np.searchsorted(plays["ended_at"], [start_ms, end_ms]).tolist()
-            if start < end:
+        times_ms = plays["ended_at"]
+        for era in self.eras:
+            start, last = np.searchsorted(times_ms, [era.start_ms, era.end_ms]).tolist()
+            while start < last:
+                settings, until_ms = era.at(int(times_ms[start]))
+                end = int(np.searchsorted(times_ms, until_ms))
                 yield settings, slice(start, end)
+                start = end
 
     def began_with(self, plays: Columns) -> Floats:
         """The row with which each of these rated participations began. A newcomer has one too."""

@@ -19,7 +19,7 @@ def repair(history: History, ratings: list[Ratings], boards: Boards, players: in
     """
     first = history.first_pending()
     if first is None:
-        return boards.recount(history)
+        return boards.recount()
     repairs = [Repair(one, players) for one in ratings]
 
     # 1. Take the players of added matches back to their ratings at the time.
@@ -42,7 +42,7 @@ def repair(history: History, ratings: list[Ratings], boards: Boards, players: in
         one.end()
 
     # 3. Count again, from history, the players who had a match removed.
-    return boards.recount(history)
+    return boards.recount()
 
 
 def unwind(history: History, ratings: list[Ratings], time_ms: int) -> None:

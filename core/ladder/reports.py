@@ -13,7 +13,7 @@ import polars as pl
 
 from ..entries import Entry
 from ..match import OUTCOMES, Match, Participant
-from .names import Names
+from .names import CLAN, Names
 from .outcomes import NO_OUTCOME, NO_PLACE, NO_SCORE, with_outcomes
 from .segment import SEED_COLUMNS
 
@@ -28,6 +28,8 @@ _PARTICIPANT = {
     "outcome": pl.Int32,  # an index into OUTCOMES
     "score": pl.Float64,
     "left": pl.Boolean,
+    "clan": pl.String,
+    "verified": pl.Boolean,
 }
 
 _SEEDED = {"player_id": pl.String} | dict.fromkeys(
@@ -97,6 +99,7 @@ def to_rows(reports: pl.DataFrame, players: Names, labels: Names) -> pl.DataFram
     rows = flat.with_columns(
         head=pl.col("offset").ne_missing(pl.col("offset").shift()),
         player=players.codes(flat["player_id"]),
+        clan=players.codes(CLAN + flat["clan"]),
         stated_place=pl.col("place").fill_null(NO_PLACE),
         stated_outcome=(pl.col("outcome") + 1).fill_null(NO_OUTCOME).cast(pl.Int8),
         score=thousandths(pl.col("score")).fill_null(NO_SCORE),
@@ -124,6 +127,7 @@ def to_matches(rows: pl.DataFrame, players: Names, labels: Names) -> Iterator[tu
     """Each report's first row, and its match as it was reported."""
     named = rows.with_columns(
         player=players.names(rows["player"]),
+        clan=players.names(rows["clan"]).str.strip_prefix(CLAN),
         mode=labels.names(rows["mode"]),
         region=labels.names(rows["region"]),
     )
@@ -149,4 +153,6 @@ def _participant(row: dict[str, Any]) -> Participant:
         "outcome": OUTCOMES[row["stated_outcome"] - 1] if row["stated_outcome"] else None,
         "score": None if row["score"] == NO_SCORE else row["score"] / 1000,
         "left": row["left"],
+        "clan": row["clan"] or None,
+        "verified": row["verified"],
     }

@@ -56,7 +56,7 @@ class Columns:
     def __setitem__(self, name: str, array: NDArray[Any]) -> None:
         self._arrays[name] = array
 
-    def cut(self, rows: slice) -> "Columns":
+    def cut(self, rows: slice | NDArray[Any]) -> "Columns":
         return Columns(lambda name: self[name][rows])
 
     def where(self, mask: NDArray[Any]) -> "Columns":
@@ -107,7 +107,7 @@ class Segment:
 
     def columns(self, *needed: str) -> Columns:
         """The `needed` ones are fetched now, which is quicker than one by one."""
-        columns = Columns(lambda name: self.column(name).to_numpy())
+        columns = Columns(lambda name: _as_array(self.column(name)))
         for column in self.frame(needed):
             columns[column.name] = column.to_numpy()
         return columns
@@ -121,6 +121,10 @@ class Segment:
 
     def shelved(self, shelf: Shelf) -> Self:
         return replace(self, facts=shelve(self.facts, shelf), state=shelve(self.state, shelf))
+
+
+def _as_array(column: pl.Series) -> NDArray[Any]:
+    return (column.fill_null(False) if column.dtype == pl.Boolean else column).to_numpy()
 
 
 def _is_pending(state: pl.DataFrame) -> bool:

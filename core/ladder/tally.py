@@ -6,15 +6,25 @@ import numpy as np
 import polars as pl
 
 from ..arrays import Bools, Ints, grown
+from ..board_rules import Board, Points, Tie
 from ..match import MAX_PLACE
-from ..rules import Board, Points, Tie
+from ..ratings.row import Settings
 from ..sortkey import ASCENDING, DESCENDING, LOW_BITS
+from ..times import DAY_MS, EARLIEST_MS
 from . import keys
+from .histogram import Histogram
 from .outcomes import NO_PLACE, NO_SCORE, WIN
+from .reports import SEED
 from .segment import Columns
 
 NEVER, LONG_AGO = np.iinfo(np.int64).max, np.iinfo(np.int64).min + 1
-_BLANK = {"best": NEVER, "began_at": NEVER, "reached_at": LONG_AGO, "adjusted_at": LONG_AGO}
+_BLANK = {
+    "best": NEVER,
+    "began_at": NEVER,
+    "reached_at": LONG_AGO,
+    "adjusted_at": LONG_AGO,
+    "played_at": LONG_AGO,
+}
 
 
 class Tally:
@@ -23,9 +33,15 @@ class Tally:
     There is no taking away: a player who loses a match from history is cleared and added again.
     """
 
-    def __init__(self, board: Board, countback_modes: list[int] | None) -> None:
+    def __init__(
+        self, board: Board, countback_modes: list[int] | None, settings: Settings | None
+    ) -> None:
+        """The `settings` are those of a rating board's mode."""
         self.board = board
+        self.now_ms = EARLIEST_MS  # by which decay and activity are judged
+        self._decay = settings if settings and settings.decay_per_day else None
         self.slots = 0
+        self.histogram: Histogram | None = None
         self.cells: dict[str, Ints] = {}
         self.places: defaultdict[int, Counter[int]] = defaultdict(Counter)
         self._countback_modes = countback_modes
@@ -41,6 +57,7 @@ class Tally:
         self.cell("changed")[slots] = 1
         has_score = plays["score"] != NO_SCORE if self.board.by in ("best", "latest") else ...
         self.cell("listed")[slots[has_score]] = 1
+        self._add_to_eligibility(slots, plays)
         match self.board.by:
             case "points":
                 self._add_to_total(slots, _earned(points, plays), plays["ended_at"])
@@ -76,15 +93,33 @@ class Tally:
         for slot in self.places.keys() & slots.tolist():
             del self.places[slot]
 
-    def is_listed(self, slots: Ints) -> Bools:
-        return self.cell("listed")[slots] != 0
+    def advance(self, now_ms: int) -> None:
+        if now_ms != self.now_ms and (self._decay or self.board.eligible.active_days):
+            slots = np.flatnonzero(self.cell("listed"))
+            before = self.is_listed(slots), *self.score_fields(slots)
+            self.now_ms = now_ms
+            after = self.is_listed(slots), *self.score_fields(slots)
+            self.cell("changed")[slots[np.not_equal(before, after).any(axis=0)]] = 1
+        self.now_ms = now_ms
+
+    def is_listed(self, slots: Ints | slice) -> Bools:
+        is_listed, eligible = self.cell("listed")[slots] != 0, self.board.eligible
+        if eligible.games:
+            is_listed &= self.cell("games")[slots] >= eligible.games
+        if eligible.active_days:
+            is_listed &= (
+                self.cell("played_at")[slots] >= self.now_ms - eligible.active_days * DAY_MS
+            )
+        if eligible.verified:
+            is_listed &= self.cell("verified")[slots] != 0
+        return is_listed
 
     def score_fields(self, slots: Ints) -> list[Ints]:
         high = low = np.zeros(len(slots), np.int64)
         if self.board.by == "best":
             high, low = keys.split(self._sign * self.cell("best")[slots])
         elif self.board.by in ("latest", "rating"):
-            high, low = keys.split(self.cell("latest")[slots])
+            high, low = keys.split(self.cell("latest")[slots] - self._decayed(slots))
         if "total_low" in self.cells:
             high, low = high + self.cell("total_high")[slots], low + self.cell("total_low")[slots]
         return keys.wide_fields(high, low, self._sign)
@@ -102,6 +137,28 @@ class Tally:
         for tie in self.board.ties:
             fields += self._tie_fields(tie, slots)
         return keys.encode(fields, ASCENDING if self._sign > 0 else DESCENDING)
+
+    def _decayed(self, slots: Ints) -> Ints | int:
+        if self._decay is None:
+            return 0
+        idle_days = (
+            self.now_ms - np.maximum(self.cell("reached_at")[slots], EARLIEST_MS)
+        ) // DAY_MS
+        lost = (idle_days - int(self._decay.decay_after_days)) * round(
+            1000 * self._decay.decay_per_day
+        )
+        return np.minimum(
+            lost, self.cell("latest")[slots] - round(1000 * self._decay.decay_floor)
+        ).clip(0)
+
+    def _add_to_eligibility(self, slots: Ints, plays: Columns) -> None:
+        eligible = self.board.eligible
+        if eligible.games:
+            np.add.at(self.cell("games"), slots, plays["kind"] != SEED)
+        if eligible.active_days:
+            np.maximum.at(self.cell("played_at"), slots, plays["ended_at"])
+        if eligible.verified:
+            self.cell("verified")[slots[plays["verified"]]] = 1
 
     def _add_to_total(self, slots: Ints, amounts: Ints, times_ms: Ints) -> None:
         self._sum("total", slots, amounts)

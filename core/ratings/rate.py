@@ -1,5 +1,6 @@
 """Rates one match, under any system."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints
 from ..compiled import inner_kernel, kernel
 from ..match import MAX_PARTICIPANTS
+from ..times import DAY_MS
 from .elo import elo
 from .glicko2 import glicko2
 from .openskill import openskill
@@ -69,10 +71,24 @@ def rate(settings: Settings, room: Room, side: Ints, sides: int, left: Bools, ti
 
 @inner_kernel
 def carry(settings: Settings, rows: Floats, i: int, time_ms: int) -> None:
-    """Make a row the one with which its player starts a match at this time."""
-    if rows[i, LAST_PLAYED] < settings.since_ms:
+    """Make a row the one with which its player starts a match at this time: decay, then seasons."""
+    starts_ms, flips = settings.season_starts_ms, 0
+    while flips < len(starts_ms) and starts_ms[len(starts_ms) - 1 - flips] > rows[i, LAST_PLAYED]:
+        flips += 1
+    if rows[i, LAST_PLAYED] < settings.since_ms or (flips and settings.reset):
         rows[i, VALUE], rows[i, UNCERTAINTY] = settings.value, settings.uncertainty
         rows[i, VOLATILITY], rows[i, GAMES], rows[i, LAST_PLAYED] = settings.volatility, 0, time_ms
+        return
+    if settings.decay_per_day:
+        idle_days = (time_ms - rows[i, LAST_PLAYED]) // DAY_MS - settings.decay_after_days
+        above = rows[i, VALUE] - settings.caution * rows[i, UNCERTAINTY] - settings.decay_floor
+        rows[i, VALUE] -= max(min(idle_days * settings.decay_per_day, above), 0.0)
+    if flips:
+        rows[i, VALUE] = (
+            settings.value + (rows[i, VALUE] - settings.value) * (1 - settings.pull) ** flips
+        )
+        inflated = math.sqrt(rows[i, UNCERTAINTY] ** 2 + flips * settings.inflate**2)
+        rows[i, UNCERTAINTY] = max(min(inflated, settings.uncertainty), rows[i, UNCERTAINTY])
 
 
 @kernel

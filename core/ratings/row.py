@@ -9,7 +9,10 @@ import math
 from statistics import NormalDist
 from typing import NamedTuple
 
+import numpy as np
+
 from .. import rules
+from ..arrays import Floats
 from ..times import DAY_MS, EARLIEST_MS
 
 # The columns of a row. All are floats, which hold counts and milliseconds exactly.
@@ -37,6 +40,26 @@ class Settings(NamedTuple):
     since_ms: float = float(
         EARLIEST_MS
     )  # an older row is of another system, and counts for nothing
+    pull: float = 0.0  # this and the next two happen at each of the `season_starts_ms`
+    inflate: float = 0.0
+    reset: bool = False
+    season_starts_ms: Floats = np.zeros(0)  # the latest ones, in order
+    decay_after_days: float = 0.0
+    decay_per_day: float = 0.0
+    decay_floor: float = 0.0
+
+
+def settings_of(mode: rules.Mode) -> Settings | None:
+    if (settings := settings_for(mode.rating)) is None:
+        return None
+    settings = settings._replace(**mode.new_season.model_dump())
+    if decay := mode.decay:
+        start = settings.value - settings.caution * settings.uncertainty
+        floor = start if decay.floor is None else decay.floor
+        return settings._replace(
+            decay_after_days=float(decay.after_days), decay_per_day=decay.per_day, decay_floor=floor
+        )
+    return settings
 
 
 def settings_for(rating: rules.Rating) -> Settings | None:

@@ -12,7 +12,7 @@ from .fields import BadRow, FileOptions, Shape, Sheet
 from .results import ResultFile, by_match, participant
 from .table import Source
 
-_OF_A_PLAYER = ("score", "place", "outcome", "team", "left")
+_OF_A_PLAYER = ("score", "place", "outcome", "team", "left", "clan", "verified")
 _OF_A_MATCH = ("ended_at", "started_at", "mode", "region")
 PATCH = Shape(("match_id", "player_id"), (*_OF_A_PLAYER, *_OF_A_MATCH))
 

@@ -1,7 +1,7 @@
-"""Reads files that have a row for each player: seeds and adjustments."""
+"""Reads files that have a row for each player: seeds, adjustments and profiles."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ...core.commands import checked_seeded
 from ...core.entries import Seeded
@@ -13,6 +13,7 @@ from .table import Source
 T = TypeVar("T")
 
 SEEDS = Shape(("player_id", "rating"), ("uncertainty", "volatility", "games"))
+PROFILES = Shape(("player_id",), ("name", "avatar", "clan", "verified", "friends"))
 ADJUSTMENTS = Shape(("player_id", "by"), ("id", "at", "reason"))
 
 
@@ -59,6 +60,20 @@ def read_adjustments(
         return AdjustmentRow(player_id, by, line.id("id"), at_ms, line.id("reason"))
 
     return _read(path, options, ADJUSTMENTS, read)
+
+
+def read_profiles(
+    path: Source, options: FileOptions
+) -> tuple[list[tuple[str, dict[str, Any]]], list[BadRow]]:
+    def read(line: Line) -> tuple[str, dict[str, Any]]:
+        texts = {name: line.id(name) for name in ("name", "avatar", "clan")}
+        friends = [
+            one.strip() for text in line.texts("friends") for one in text.split("|") if one.strip()
+        ]
+        profile = texts | {"verified": line.flag("verified") or False, "friends": friends}
+        return checked_id("player_id", line.required("player_id", line.id("player_id"))), profile
+
+    return _read(path, options, PROFILES, read)
 
 
 def _read(

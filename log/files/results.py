@@ -21,9 +21,12 @@ SCORELINE = Shape(
 )
 WINNER = Shape(("ended_at", "winner", "loser"), ("match_id", *_ANY_FILE))
 PARTICIPANT = Shape(
-    ("ended_at", "match_id", "player_id"), ("place", "outcome", "score", "team", "left", *_ANY_FILE)
+    ("ended_at", "match_id", "player_id"),
+    ("place", "outcome", "score", "team", "left", "clan", "verified", *_ANY_FILE),
 )
-SOLO = Shape(("ended_at", "player_id", "score"), ("place", "outcome", "team", *_ANY_FILE))
+SOLO = Shape(
+    ("ended_at", "player_id", "score"), ("place", "outcome", "team", "clan", "verified", *_ANY_FILE)
+)
 SHAPES = (SCORELINE, WINNER, PARTICIPANT, SOLO)
 
 
@@ -63,7 +66,7 @@ def read_results(
             bad.append(error)
         if done % 10_000 == 0 or done == len(groups):
             progress(f"reading {path.name}", done, len(groups))
-    return ResultFile(matches, bad, sheet.lacks(*_ANY_FILE))
+    return ResultFile(matches, bad, sheet.lacks(*_ANY_FILE, "clan", "verified"))
 
 
 def by_match(lines: list[Line], bad: list[BadRow]) -> list[list[Line]]:
@@ -109,6 +112,8 @@ def _row(line: Line, shape: Shape, numbering: Counter[str]) -> _Draft:
                     outcome="win" if name == "winner" else "loss" if name == "loser" else None,
                     score=score,
                     left=False,
+                    clan=line.id("clan"),
+                    verified=line.flag("verified"),
                 )
             )
     return draft
@@ -136,6 +141,8 @@ def participant(line: Line) -> Participant:
         outcome=line.outcome("outcome") or ("loss" if isinstance(place, str) else None),
         score=line.value("score"),
         left=line.flag("left") or False,
+        clan=line.id("clan"),
+        verified=line.flag("verified"),
     )
 
 

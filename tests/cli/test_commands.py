@@ -6,6 +6,7 @@ import shlex
 import subprocess
 import sys
 from contextlib import suppress
+from decimal import Decimal
 
 import pytest
 
@@ -91,7 +92,11 @@ def test_reads_have_the_documented_json(site):
     first = site.json("top", "arena:current:global", "-k", 2)
     assert first == start | {"entries": entries[:2], "next_cursor": first["next_cursor"]}
     assert site.json("top", BOARD, "--cursor", first["next_cursor"])["entries"] == entries[2:]
-    assert site.json("rank", BOARD, "NA") == start | entries[2] | {"exact": True}
+    assert site.json("rank", BOARD, "NA") == start | entries[2] | {
+        "exact": True,
+        "bounds": [2, 2],
+        "percentile": Decimal("33.333"),
+    }
     assert (
         site.json("neighbors", BOARD, "NA", "-n", 1).items()
         >= (start | {"entries": entries[1:]}).items()

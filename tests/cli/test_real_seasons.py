@@ -63,6 +63,7 @@ def test_formula1(site):
     for season, drivers in expected.items():
         table = [entry[1:] for entry in site.table(f"f1:{season}:global")]
         assert [entry for entry in table if entry[1] or entry in drivers] == drivers, season
+        assert table[: len(drivers)] == drivers or not drivers[-1][1], season
 
 
 @pytest.mark.parametrize("system", ["elo", "glicko2", "trueskill", "openskill"])

@@ -18,9 +18,8 @@ RATED = ("duel", "brawl")
 def assert_equals_reference(ladder, entries):
     expected_tables, expected_ratings = reference_ladder(entries)
     assert tables(ladder) == expected_tables
-    assert {
-        str(one): ladder.boards.table(one).rows() for one in ladder.boards.ids()
-    } == expected_tables
+    frames = {str(one): ladder.boards.table(one).rows() for one in ladder.boards.ids()}
+    assert frames == expected_tables
     for mode in {*ladder.rated_modes, *(mode for mode, rows in expected_ratings.items() if rows)}:
         rows = {player_id: row for player_id, *row in ladder.ratings(mode).rows()}
         assert rows.keys() == expected_ratings[mode].keys()
@@ -58,8 +57,11 @@ def test_any_ledger_with_any_runs_and_restarts_always_equals_the_reference(seed,
             checkpoints.save(ladder)
             ladder = checkpoints.load(ParquetShelf(tmp_path / "shelf"), ladder.offset)
         if rng.random() < 0.1 or ladder.offset == len(entries):
-            assert_equals_reference(ladder, entries[: ladder.offset])
             assert mirror_changes(mirror, ladder) == tables(ladder)
+            assert_equals_reference(ladder, entries[: ladder.offset])
+            ladder.boards.forget_changes()
+            for span in [span for span in sorted(ladder.boards.divisions) if rng.random() < 0.5]:
+                ladder.boards.close(span)
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -23,6 +23,13 @@ from support.build import rules
         ),
         ("modes.duel.integrity.weights.luck = 1", "integrity: weights: 'luck' is not one of"),
         ("modes.duel.team_size = 5", "games.arena.modes.duel: matchmaking needs `teams`"),
+        (
+            "seasons.dates = [{ name = 'a', first = 2026-01-01, last = 2026-02-01 },"
+            "{ name = 'b', first = 2026-02-01, last = 2026-03-01 }]",
+            "games.arena.seasons: dates: a and b overlap",
+        ),
+        ("seasons.days = 14", "games.arena.seasons: days and first go together"),
+        ("seasons.stagger_hours.eu = 1", "seasons.stagger_hours: 'eu' is not a region"),
         ("boards.top.ties = []", "games.arena.boards.top.by: this key is required"),
         ('boards.top = { by = "score", ties = ["luck"] }', "games.arena.boards.top.ties.0: "),
         ('boards.top = { by = "points", points.won = 2 }', "boards.top.points.won: unknown key"),

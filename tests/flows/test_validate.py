@@ -26,7 +26,7 @@ PLAIN = "[games.arena]\ntokens = false\n[games.locked]"
 def test_shuffled_and_repeated_results_give_the_reference(site):
     site.rules(f"[games.arena]{RULES}")
     rng, game = random.Random(0), rules(RULES)
-    matches = [random_match(rng, game, f"m{at}") for at in range(80)]
+    matches = [random_match(rng, game, f"m{at}") | {"started_at": None} for at in range(80)]
     sent = matches + rng.choices(matches, k=30)
     rng.shuffle(sent)
     for some in (sent[:30], sent[30:]):

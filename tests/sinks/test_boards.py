@@ -5,8 +5,10 @@ import random
 import pytest
 
 from ladderlog import Invalid, NotFound, Unavailable, Unsafe
+from ladderlog.core import sortkey
+from ladderlog.core.address import BoardId
 from ladderlog.core.ladder.ladder import Ladder
-from ladderlog.sinks import publisher, reader
+from ladderlog.sinks import publisher, view
 from ladderlog.sinks.publisher import Publisher
 from ladderlog.sinks.reader import BoardReader
 from support.build import MemoryShelf, feed, ladder_of, result, rules, run, tables
@@ -37,13 +39,13 @@ def published(store, ladder, shards=1):
 
 def assert_shows(store, ladder):
     for name, table in tables(ladder).items():
-        page = BoardReader(store).top(f"arena:{name}", None)
+        page = BoardReader(store).top(BoardId(*name.split(":")).address("arena"), None)
         assert (page.entries, page.size, page.offset) == (table, len(table), ladder.offset)
 
 
 @pytest.mark.parametrize("shards", [1, 3, 64, 200])
 def test_top_rank_and_neighbours_are_exact_across_shards(store, shards, monkeypatch):
-    monkeypatch.setattr(reader, "PAGE", 16)
+    monkeypatch.setattr(view, "PAGE", 16)
     ladder = scored(*random.Random(shards).choices(range(-20, 20), k=120))
     published(store, ladder, shards)
     assert_shows(store, ladder)
@@ -58,6 +60,40 @@ def test_top_rank_and_neighbours_are_exact_across_shards(store, shards, monkeypa
     while pages[-1].next_cursor:
         pages.append(read.top(BOARD, 25, pages[-1].next_cursor))
     assert [entry for page in pages for entry in page.entries] == table
+
+
+def test_far_down_a_sharded_board_a_rank_has_narrow_bounds_that_hold(store, monkeypatch):
+    monkeypatch.setattr(sortkey, "EXACT_RANKS", 1000)
+    rng = random.Random(0)
+    ladder = scored(*(0 if rng.random() < 0.2 else rng.randrange(-5000, 5000) for _ in range(6000)))
+    writer = published(store, ladder, shards=4)
+    for score in (lambda: rng.randrange(-5000, 5000), lambda: rng.randrange(-20, -10)):
+        table, read = tables(ladder)["all:global:it"], BoardReader(store)
+        for rank, player_id, _ in table[::41]:
+            found = read.rank(BOARD, player_id)
+            assert found.bounds[0] <= rank <= found.bounds[1] < found.bounds[0] + 6
+            assert found.exact == (rank <= 1000) or abs(rank - 1000) < 6
+            assert abs(found.percentile - rank / 60) < 0.12
+        assert read.rank(BOARD, table[-1][1], exact=True)[2:5] == (table[-1][0], table[-1][2], True)
+        moves = [
+            run(f"n{ladder.offset}.{at}", ladder.offset, f"p{rng.randrange(6000)}", score())
+            for at in range(300)
+        ]
+        writer.publish(feed(ladder, [result(one, RULES) for one in moves]))
+    table, read = tables(ladder)["all:global:it"], BoardReader(store)
+    assert all(
+        low <= rank <= high < low + 6
+        for rank, who, _ in table[::17]
+        for low, high in [read.rank(BOARD, who).bounds]
+    )
+
+
+def test_a_cursor_stays_put_while_scores_move(store):
+    ladder = scored(*range(10))
+    writer, read = published(store, ladder), BoardReader(store)
+    cursor = read.top(BOARD, 3).next_cursor
+    writer.publish(play(play(ladder, "p0", 100), "p7", 99))
+    assert read.top(BOARD, 2, cursor).entries == [(5, "p6", 6), (6, "p5", 5)]
 
 
 def test_the_neighbours_of_rank_2_include_rank_1(store):

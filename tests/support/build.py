@@ -22,7 +22,14 @@ def rules(toml=""):
 
 
 def player(player_id, score=None, **more):
-    blank = {"team": None, "place": None, "outcome": None, "left": False}
+    blank = {
+        "team": None,
+        "place": None,
+        "outcome": None,
+        "left": False,
+        "clan": None,
+        "verified": None,
+    }
     return {"player_id": player_id, "score": score, **blank, **more}
 
 
@@ -91,6 +98,8 @@ def ranked(keys):
 
 def tables(ladder):
     """Every board of a ladder, by `season:region:board`."""
+    for span in list(ladder.boards.closed):
+        ladder.boards.reopen(span)
     return {
         str(board): ranked(
             {

@@ -122,7 +122,7 @@ class Site:
         return ran.err
 
     def table(self, board):
-        return [tuple(entry.values()) for entry in self.json("top", board, "--all")["entries"]]
+        return [tuple(entry.values())[:3] for entry in self.json("top", board, "--all")["entries"]]
 
     def report(self, game, matches):
         with self.api() as api:

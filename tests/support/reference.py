@@ -12,6 +12,8 @@ from zoneinfo import ZoneInfo
 from ladderlog.core.audit import reference
 from ladderlog.core.audit.reference import Row
 from ladderlog.core.rules import Rules
+from ladderlog.core.timeline import Timeline
+from ladderlog.core.times import DAY_MS
 
 
 def in_effect(entries):
@@ -30,7 +32,7 @@ def in_effect(entries):
                 effects.setdefault(one.id, (position, offset, one))
     standing, reverts = [], []
     for position, offset, entry in reversed(effects.values()):
-        is_lasting = position == 0 or entry.kind == "erasure"
+        is_lasting = position == 0 or entry.kind in ("erasure", "day")
         if is_lasting or not any(one["start"] <= position < one["end"] for one in reverts):
             standing.insert(0, (offset, entry))
             reverts += [entry.body] * (entry.kind == "revert")
@@ -78,7 +80,9 @@ def eras_of(effects):
         if entry.kind == "rules":
             since = -math.inf if entry.body["since"] is None else entry.body["since"]
             eras = {start: rules for start, rules in eras.items() if start < since}
-            eras[since] = Rules.model_validate_json(entry.body["rules"])
+            rules = Rules.model_validate_json(entry.body["rules"])
+            if not eras or eras[max(eras)] != rules:
+                eras[since] = rules
     return eras
 
 
@@ -98,12 +102,74 @@ def exact(number):
     return None if number is None else Decimal(repr(round(number, 3)))
 
 
-def season_of(rules, time_ms):
-    if rules.seasons is None:
-        return "all"
+def local_day(rules, time_ms):
     moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=time_ms)
-    local = moment.astimezone(ZoneInfo(rules.seasons.timezone))
-    return local.strftime("%Y-%m" if rules.seasons.every == "month" else "%Y")
+    return moment.astimezone(ZoneInfo(rules.seasons.timezone)).date()
+
+
+def span_of(rules, time_ms, period="season"):
+    day, seasons = local_day(rules, time_ms), rules.seasons
+    if period == "season" and seasons.days:
+        return str(day - timedelta((day - seasons.first).days % seasons.days))
+    if period == "season" and seasons.dates:
+        (one,) = seasons.dates
+        return ("before-" if day < one.first else "after-" if day > one.last else "") + one.name
+    patterns = {"year": "%Y", "month": "%Y-%m", "week": "%G-W%V", "day": "%Y-%m-%d"}
+    name = day.strftime(patterns.get(seasons.every if period == "season" else period, "all"))
+    return name if period == "season" else f"{period}/{name}"
+
+
+def spans_of(play):
+    seasons = play.rules.seasons
+    time_ms = play.started if seasons.by == "start" and play.started is not None else play.time
+    time_ms -= seasons.stagger_hours.get(play.region, 0) * 3_600_000
+    return [
+        span_of(play.rules, time_ms),
+        *(span_of(play.rules, play.time, one) for one in ("day", "week", "all")),
+    ]
+
+
+def flips(eras, since_ms, time_ms):
+    """How many seasons began after one time and by another. Each begins on a whole hour."""
+
+    def is_flip(hour_ms):
+        rules = eras[era_at(eras, hour_ms)]
+        at_ms = hour_ms - max([0, *rules.seasons.stagger_hours.values()]) * 3_600_000
+        return span_of(rules, at_ms) != span_of(rules, at_ms - 1)
+
+    return sum(
+        map(is_flip, range((int(since_ms) // 3_600_000 + 1) * 3_600_000, time_ms + 1, 3_600_000))
+    )
+
+
+def decay(mode, shown, idle_ms):
+    if mode.decay is None:
+        return 0
+    floor = (
+        reference.shown(mode.rating, newcomer(mode.rating, 0))
+        if mode.decay.floor is None
+        else mode.decay.floor
+    )
+    return max(
+        min((idle_ms // DAY_MS - mode.decay.after_days) * mode.decay.per_day, shown - floor), 0
+    )
+
+
+def carried(eras, mode, row, time_ms):
+    new, setting = newcomer(mode.rating, time_ms), mode.new_season
+    count = flips(eras, row.last_played, time_ms) if row and setting != type(setting)() else 0
+    if row is None or (count and setting.reset):
+        return new
+    value, uncertainty = (
+        row.value - decay(mode, reference.shown(mode.rating, row), time_ms - row.last_played),
+        row.uncertainty,
+    )
+    for _ in range(count):
+        value += setting.pull * (new.value - value)
+        uncertainty = max(
+            min(math.hypot(uncertainty, setting.inflate), new.uncertainty), uncertainty
+        )
+    return row._replace(value=value, uncertainty=uncertainty)
 
 
 def teams_of(match):
@@ -159,6 +225,9 @@ def plays_of(match):
                 side=side,
                 rank=rank,
                 left=one["left"],
+                clan=one["clan"],
+                verified=one["verified"],
+                started=match["started_at"],
                 place=place,
                 outcome=outcome,
                 score=exact(one["score"]),
@@ -193,7 +262,9 @@ def seeded_plays(seed, rating):
             games=one["games"],
             **{k: v for k, v in given.items() if v is not None},
         )
-        nothing = dict.fromkeys(("region", "place", "outcome", "score"))
+        nothing = dict.fromkeys(
+            ("region", "place", "outcome", "score", "clan", "verified", "started")
+        )
         yield SimpleNamespace(
             player=one["player_id"],
             time=seed["at"],
@@ -226,11 +297,11 @@ def rated_plays(effects, eras, ratings):
         ]
         plays = list(plays_of(body)) if is_match else []
         if systems and systems[-1][0] == era_at(eras, time_ms):
-            rating = systems[-1][1]
+            rating, its = systems[-1][1], eras[systems[-1][0]].modes[mode]
             *_, (since, _) = takewhile(lambda era: era[1].system == rating.system, systems[::-1])  # noqa: B023
             known = {who: row for who, row in rows.items() if row.last_played >= since}
             if is_match:
-                rate(rating, lambda who: known.get(who, newcomer(rating, time_ms)), plays)  # noqa: B023
+                rate(rating, lambda who: carried(eras, its, known.get(who), time_ms), plays)  # noqa: B023
             plays = plays or list(seeded_plays(body, rating))
         for play in plays:
             play.rating = play.row and exact(reference.shown(rating, play.row))
@@ -248,8 +319,18 @@ def earned(play):
     return exact(getattr(board.points, play.outcome)) if play.outcome else 0
 
 
-def standing(board, plays, everywhere, adjustments):
+def standing(board, mode, now_ms, plays, everywhere, adjustments):
     """A player's score and sort key, or None if they are not on the board."""
+    eligible = board.eligible
+    if (
+        sum(not play.is_seed for play in plays) < eligible.games
+        or (eligible.verified and not any(play.verified for play in plays))
+        or (
+            eligible.active_days
+            and not any(now_ms - play.time <= eligible.active_days * DAY_MS for play in plays)
+        )
+    ):
+        return None
     sign = 1 if board.order == "ascending" else -1
     scored = [play for play in plays if play.score is not None]
     if board.by in ("points", "score"):
@@ -259,6 +340,7 @@ def standing(board, plays, everywhere, adjustments):
             times = [plays[0].time]
     elif board.by == "rating" and plays:
         score, times = everywhere[-1].rating, [everywhere[-1].time]
+        score -= exact(float(decay(mode, float(score), now_ms - times[0])))
     elif board.by != "rating" and scored:
         chosen = (
             min(scored, key=lambda play: sign * play.score) if board.by == "best" else scored[-1]
@@ -281,71 +363,104 @@ def standing(board, plays, everywhere, adjustments):
     return score, [sign * score, *(ties[tie] for tie in board.ties)]
 
 
-def basis(rules, name):
+def basis(rules, name, period):
     board = rules.boards.get(name)
-    if board and board.by == "rating":
-        return rules.mode_of(board), rules.modes[rules.mode_of(board)].rating.system
-    return board and board.by
+    if board is None or board.period != period:
+        return None
+    mode = rules.mode_of(board)
+    return (mode, rules.modes[mode].rating.system) if board.by == "rating" else (board.by, board.of)
 
 
-def table(name, eras, region, plays, adjustments, hidden):
-    """`eras` are the rules that hold in the season, in turn."""
-    eras = list(dropwhile(lambda rules: name not in rules.boards, reversed(eras)))
-    board = eras[0].boards[name]
-    counting = list(takewhile(lambda rules: basis(rules, name) == basis(eras[0], name), eras))
+def table(name, period, eras, region, plays, adjustments, world):
+    """`eras` are the rules that hold in the span, in turn."""
+    eras = list(dropwhile(lambda rules: not basis(rules, name, period), reversed(eras)))
+    board, mode = eras[0].boards[name], eras[0].modes.get(eras[0].mode_of(eras[0].boards[name]))
+    counting = list(
+        takewhile(lambda rules: basis(rules, name, period) == basis(eras[0], name, period), eras)
+    )
     plays = [play for play in plays if any(play.rules is rules for rules in counting)]
     for play in plays:
-        play.board = play.rules.boards[name]
+        play.board, play.who = (
+            play.rules.boards[name],
+            play.clan if board.of == "clans" else play.player,
+        )
     plays = [
         play
         for play in plays
         if play.rules.mode_of(play.board) in (None, play.mode)
+        and play.mode in (play.board.modes or [play.mode])
         and (play.row if board.by == "rating" else not play.is_seed)
     ]
     here = [play for play in plays if region in ("global", play.region)]
     adjustments = [one for one in adjustments if region in ("global", one["region"])]
+    hidden = (
+        set()
+        if board.of == "clans"
+        else world.hidden | (world.flagged if board.eligible.not_flagged else set())
+    )
     standings = {}
-    for player in {play.player for play in here} | {one["player_id"] for one in adjustments}:
-        own = [[play for play in some if play.player == player] for some in (here, plays)]
-        if player in hidden:
-            continue
+    for who in (
+        ({play.who for play in here} | {one["player_id"] for one in adjustments}) - hidden - {None}
+    ):
+        own = [[play for play in some if play.who == who] for some in (here, plays)]
         if found := standing(
-            board, *own, [one for one in adjustments if one["player_id"] == player]
+            board, mode, world.now_ms, *own, [one for one in adjustments if one["player_id"] == who]
         ):
-            standings[player] = found
+            standings[who] = found
     ranks = {
-        player: 1 + sum(other < key for _, other in standings.values())
-        for player, (_, key) in standings.items()
+        who: 1 + sum(other < key for _, other in standings.values())
+        for who, (_, key) in standings.items()
     }
-    rows = [(ranks[player], player, score) for player, (score, _) in standings.items()]
+    rows = [(ranks[who], who, score) for who, (score, _) in standings.items()]
     return sorted(rows, key=lambda row: (row[0], row[1].encode()))
 
 
+def flagged_of(effects):
+    """Those whose case stands. A finding opens a case unless their last one stands."""
+    last, decisions, opened = {}, {}, []
+    for offset, entry in effects:
+        if entry.kind == "review":
+            decisions[entry.body["case"]] = entry.body["decision"]
+        for number, finding in enumerate(entry.findings):
+            player = finding["player_id"]
+            if player not in last or decisions.get(last[player]) == "approve":
+                last[player] = f"{offset}.{number}"
+                opened.append((player, last[player]))
+    return {player for player, case in opened if decisions.get(case) != "approve"}
+
+
 def reference_ladder(entries):
-    """Every board by `season:region:board`, and every rating row by mode and player."""
+    """Every board by `span:region:board`, and every rating row by mode and player."""
     effects = in_effect(entries)
-    eras, ratings, seasons = eras_of(effects), defaultdict(dict), defaultdict(list)
+    eras, ratings, spans = eras_of(effects), defaultdict(dict), defaultdict(list)
     for play in rated_plays(effects, eras, ratings):
-        seasons[season_of(play.rules, play.time)].append(play)
+        for span in spans_of(play):
+            spans[span].append(play)
     adjustments = [entry.body for _, entry in effects if entry.kind == "adjustment"]
-    hidden = {
-        *bans_of(effects),
-        *(entry.body["player_id"] for _, entry in effects if entry.kind == "erasure"),
-    }
-    tables = {}
-    for season in {*seasons, *(one["season"] for one in adjustments)}:
-        its = [
-            rules
-            for (start, rules), end in zip(eras.items(), [*eras, math.inf][1:], strict=True)
-            if (bounds := rules.calendar.season_named(season))
-            and bounds.start_ms < end
-            and start < bounds.end_ms
-        ]
+    erased = {entry.body["player_id"] for _, entry in effects if entry.kind == "erasure"}
+    made_ms = (
+        Timeline.of(Rules.model_validate_json(entries[0].body["rules"]))
+        .day_at(entries[0].recorded_at)
+        .start_ms
+    )
+    now_ms = max([made_ms, *(entry.body["at"] for _, entry in effects if entry.kind == "day")])
+    timeline, tables = (
+        Timeline((None if at == -math.inf else at, rules) for at, rules in eras.items()),
+        {},
+    )
+    for span in {*spans, *(one["season"] for one in adjustments)}:
+        period, its = span.rpartition("/")[0] or "season", timeline.eras_of(span)
+        world = SimpleNamespace(
+            hidden={*bans_of(effects), *erased},
+            flagged=flagged_of(effects),
+            now_ms=its and min(now_ms, its[-1].end_ms),
+        )
+        its = [era.rules for era in its]
         for region in {"global", *(region for rules in its for region in rules.regions)}:
-            for name in {name for rules in its for name in rules.boards}:
-                own = [
-                    one for one in adjustments if (one["season"], one["board"]) == (season, name)
-                ]
-                if rows := table(name, its, region, seasons[season], own, hidden):
-                    tables[f"{season}:{region}:{name}"] = rows
+            for name in {
+                name for rules in its for name in rules.boards if basis(rules, name, period)
+            }:
+                own = [one for one in adjustments if (one["season"], one["board"]) == (span, name)]
+                if rows := table(name, period, its, region, spans[span], own, world):
+                    tables[f"{span}:{region}:{name}"] = rows
     return tables, ratings

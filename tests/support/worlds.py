@@ -7,11 +7,19 @@ from ladderlog.core.entries import VERDICTS, identity
 from ladderlog.core.match import BadMatch, checked
 from ladderlog.core.rules import Rules
 from support.build import command, first_entry, match, ms, player, result
-from support.reference import season_of
+from support.reference import span_of
 
 SYSTEMS = ["elo", "glicko2", "trueskill", "openskill"]
 TIES = ["score_difference", "score_for", "wins", "countback", "first"]
 PLAYERS = ["007", "7", "NA", "ann", "anna", "bob", "Zoë", "a:b", "{x}", "é", "z"]
+SEASONS = [
+    {},
+    {"every": "month", "timezone": "Asia/Tokyo"},
+    {"every": "year"},
+    {"every": "week", "timezone": "America/New_York"},
+    {"days": 20, "first": "1970-01-07"},
+    {"dates": [{"name": "one", "first": "1970-01-01", "last": "1970-01-24"}]},
+]
 START_MS = ms("1969-12-20")
 STEP_MS = 6 * 86_400_000 + 1
 
@@ -30,12 +38,30 @@ def random_rules(rng):
             "countback_modes": rng.choice([None, ["brawl"]]) if "countback" in ties else None,
         }
     boards["points"]["points"] = rng.choice([{"draw": 0.5}, {"loss": -1.0}, [5.0, 2.5, 1.0]])
-    seasons = [None, {"every": "month", "timezone": "Asia/Tokyo"}, {"every": "year"}]
+    seasons = rng.choice(SEASONS) | rng.choice(
+        [{}, {}, {"by": "start"}, {"stagger_hours": {"eu": 30.0}}]
+    )
+    for name in ("duel", "brawl"):
+        if seasons.get("by") != "start":
+            modes[name]["new_season"] = rng.choice(
+                [{}, {"pull": 0.25, "inflate": 3.0}, {"reset": True}]
+            )
+        modes[name]["decay"] = rng.choice([None, {"after_days": 7, "per_day": 0.25}])
+    for by, board in boards.items():
+        board["period"] = rng.choice(["season"] * 4 + ["day", "week", "all"])
+        board["eligible"] = rng.choice(
+            [{}] * 4
+            + [{"games": 2}, {"active_days": 13.0}, {"verified": True}, {"not_flagged": True}]
+        )
+        if by in ("points", "score", "best") and "not_flagged" not in board["eligible"]:
+            board["of"] = rng.choice(["players", "players", "clans"])
+        if board["mode"] is None:
+            board["modes"] = rng.choice([None, ["duel", "casual"]])
     return Rules.model_validate(
         {
             "regions": ["eu", "na"],
             "tokens": False,
-            "seasons": rng.choice(seasons),
+            "seasons": seasons,
             "modes": modes,
             "boards": boards,
         }
@@ -49,11 +75,13 @@ def changed_rules(rng, rules):
         board, mode = rng.choice(list(other["boards"])), rng.choice(["duel", "brawl"])
         match rng.randrange(8):
             case 0:
-                new["seasons"] = other["seasons"]
+                new["seasons"] = other["seasons"] | {"by": new["seasons"]["by"]}
             case 1:
                 new["regions"] = rng.choice([["eu"], ["eu", "na"]])
             case 2:
-                new["modes"][mode] = other["modes"][mode]
+                new["modes"][mode] = other["modes"][mode] | {
+                    "new_season": new["modes"][mode]["new_season"]
+                }
             case 3:
                 new["modes"]["casual"]["rating"] = rng.choice(
                     [{"system": "none"}, {"system": "elo", "k": rng.choice([9, 40])}]
@@ -64,7 +92,7 @@ def changed_rules(rng, rules):
                 new["boards"][board] = rng.choice(list(other["boards"].values()))
             case _:
                 new["boards"][board] = other["boards"][board]
-    return Rules.model_validate_json(json.dumps(new))
+    return Rules.model_validate_json(json.dumps(new, default=str))
 
 
 def random_seed(rng):
@@ -103,6 +131,8 @@ def random_amendment(rng, rules, entries):
 
 def random_ruling(rng, entries):
     own_id, player_id, roll = str(rng.random()), rng.choice(PLAYERS[:3]), rng.random()
+    if rng.random() < 0.15:
+        return command("day", {"at": random_time(rng)}, own_id)
     if roll < 0.04:
         return command("erasure", {"player_id": player_id}, own_id)
     if roll < 0.35:
@@ -145,6 +175,8 @@ def random_match(rng, rules, match_id):
                     shared if team_scores else rng.choice(scores),
                     team=f"team {side}" if size > 1 else None,
                     left=rng.random() < 0.08,
+                    clan=rng.choice([None, "ann", "Owls", "Foxes"]),
+                    verified=rng.choice([None, False, True]),
                     **stated,
                 )
                 for _ in range(size)
@@ -153,9 +185,11 @@ def random_match(rng, rules, match_id):
             "mode": rng.choice(list(rules.modes)),
             "region": rng.choice([None, *rules.regions]),
         }
+        ended_at = random_time(rng)
+        where["started_at"] = rng.choice([None, ended_at - 1000, ended_at - STEP_MS])
         with suppress(BadMatch):
             return checked(
-                match(match_id, random_time(rng), *participants, team_scores=team_scores, **where),
+                match(match_id, ended_at, *participants, team_scores=team_scores, **where),
                 rules,
             )
 
@@ -182,10 +216,11 @@ def random_entry(rng, rules, matches):
         return command(kind, random_match(rng, rules, match_id), own_id)
     if kind == "void":
         return command(kind, {"match_id": match_id}, own_id)._replace(recorded_at=random_time(rng))
+    board = rng.choice(list(rules.boards))
     adjustment = {
-        "season": season_of(rules, random_time(rng)),
+        "season": span_of(rules, random_time(rng), rules.boards[board].period),
         "region": rng.choice(["global", *rules.regions]),
-        "board": rng.choice(list(rules.boards)),
+        "board": board,
         "player_id": rng.choice(PLAYERS),
         "by": rng.choice([-3.0, 1.0, 0.5]),
         "at": random_time(rng),

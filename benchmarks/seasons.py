@@ -1,0 +1,125 @@
+"""A flip of a large season under reads, and what closed seasons cost in memory."""
+
+import multiprocessing
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+import numpy as np
+
+from ladderlog import LadderlogError
+from ladderlog.core.entries import Command
+from ladderlog.core.ladder.ladder import Ladder
+from ladderlog.core.times import DAY_MS
+from ladderlog.flows.days import day_command
+from ladderlog.flows.deployment import Deployment, Settings
+from ladderlog.flows.fold import checkpoints, replayed, restored
+from ladderlog.ops.send import send
+from ladderlog.sinks.publisher import archived_spans
+from ladderlog.sinks.reader import BoardReader
+
+from .fold import compile_kernels, run_ladder
+from .measure import Figure, cost_of
+from .repair import running
+from .season import DAYS, GAME, RULES, START_MS, Season, deployed, duel
+
+END_MS = START_MS + DAYS * DAY_MS
+SEASONS = f"seasons = {{ days = {DAYS}, first = 2026-01-01, grace_days = 0, keep_days = 0 }}"
+OLD, NEW = f"{GAME}:2026-01-01:global", f"{GAME}:2026-04-01:global"
+
+
+def figures(scale: float, runs: int) -> Iterator[Figure]:
+    compile_kernels()
+    season = Season(round(2_500_000 * scale), round(1_000_000 * scale))
+    with deployed(season, RULES + SEASONS) as deployment:
+        cost_of(run_ladder, deployment.settings)
+        held = board_bytes(replayed(deployment, GAME, season.matches + 1))
+        with running(deployment):
+            send(
+                deployment,
+                [Command(GAME, "result", duel("first", END_MS, "a", "b"), "first")],
+                True,
+            )
+            time.sleep(3)
+            before, _ = reads_during(deployment.settings, lambda: time.sleep(10))
+            during, failed = reads_during(deployment.settings, lambda: flip(deployment))
+        size = BoardReader(deployment.store).top(OLD).size
+        yield Figure(
+            f"p99 of reads as a season of {size:,} players ends",
+            during,
+            "ms",
+            before,
+            before / during,
+            "half as fast",
+            during <= 2 * before,
+        )
+        yield Figure("reads that failed", failed, "reads", target="0", met=not failed)
+        cost_of(run_ladder, deployment.settings)
+        left = board_bytes(restored(deployment, checkpoints(deployment, GAME), 2**62))
+        yield Figure(
+            "boards in memory once it is closed",
+            left / 1e6,
+            "MB",
+            held / 1e6,
+            target="none",
+            met=left < 10_000,
+        )
+
+
+def flip(deployment: Deployment) -> None:
+    """The day ends, results come for the new season, and the old one is archived and unlinked."""
+    matches = [
+        duel(f"new-{at}", END_MS + at, f"player-{at:07}", f"player-{at + 1:07}")
+        for at in range(1000)
+    ]
+    send(
+        deployment,
+        [
+            *(Command(GAME, "result", one, one["match_id"]) for one in matches),
+            day_command(GAME, END_MS),
+        ],
+        True,
+    )
+    while not archived_spans(deployment.store, deployment.store.catalog(GAME)):
+        time.sleep(0.1)
+    time.sleep(2)  # Redis frees the keys in the background
+
+
+def reads_during(settings: Settings, work: Callable[[], None]) -> tuple[float, int]:
+    """The p99 in milliseconds, and the failures, of reading the top of the new season."""
+    ours, theirs = multiprocessing.Pipe()
+    reader = multiprocessing.get_context("spawn").Process(target=read, args=(settings, theirs))
+    reader.start()
+    ours.recv()
+    work()
+    ours.send("stop")
+    found = ours.recv()
+    reader.join()
+    return found
+
+
+def read(settings: Settings, pipe: Connection) -> None:
+    """The old season is read too, for failures, but is not timed: it moves to the archive."""
+    reader, times, whole = BoardReader(Deployment(settings).store), [], 0
+    size = reader.top(OLD).size
+    pipe.send("ready")
+    while not pipe.poll(0.002):
+        start = time.perf_counter()
+        with suppress(LadderlogError):
+            reader.top(NEW, 2)
+            times.append(time.perf_counter() - start)
+            whole += len(times) % 20 != 0 or reader.top(OLD).size == size
+            continue
+        times.append(time.perf_counter() - start)
+    pipe.send((1000 * float(np.percentile(times, 99)), len(times) - whole))
+
+
+def board_bytes(ladder: Ladder) -> int:
+    divisions = ladder.boards.divisions.get("2026-01-01", {}).values()
+    return sum(
+        cells.nbytes
+        for one in divisions
+        for tally in one.tallies.values()
+        for cells in tally.cells.values()
+    )

@@ -1,0 +1,61 @@
+"""`close`, `events` and `profiles`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from ..flows.deployment import Deployment
+from . import options as shared
+from .app import command
+from .output import Format, Style, show
+
+if TYPE_CHECKING:
+    from ..log.files.fields import FileOptions
+
+
+@command("close")
+def close(deployment: Deployment, game: shared.Game, style: Format = Style.table) -> None:
+    """Close the seasons that are over now, and not only at the ledger's first midnight."""
+    from ..ops.seasons import begin_day
+
+    show(style, {"offset": begin_day(deployment, game)}, ["offset"])
+
+
+@command("events")
+def events(
+    deployment: Deployment,
+    n: Annotated[int, Option("-n", min=1, help="How many.")] = 20,
+    style: Format = Style.table,
+) -> None:
+    """List the latest milestones and season ends."""
+    from ..ops.seasons import events
+
+    found = events(deployment, n)
+    show(
+        style,
+        {"events": found},
+        ["id", "board", "what"],
+        [one | {"what": _told(one)} for one in found],
+    )
+
+
+@command("profiles")
+def profiles(
+    deployment: Deployment,
+    game: shared.Game,
+    file: shared.File,
+    options: "FileOptions",
+    style: Format = Style.table,
+) -> None:
+    """Set profiles: player_id, and any of name, avatar, clan, verified, friends (joined by |)."""
+    from ..ops.profiles import import_profiles
+
+    show(style, {"profiles": import_profiles(deployment, game, file, options)}, ["profiles"])
+
+
+def _told(event: dict[str, Any]) -> str:
+    if event["kind"] == "season_end":
+        return f"final ranks, page {event['page']} of {event['pages']}"
+    told = [f"entered the top {event['top']}"] * bool(event["top"])
+    told += [f"is now in {event['tier'] or 'no tier'}"] * (event["tier"] != event["previous_tier"])
+    return f"{event['player_id']} {' and '.join(told)}"

@@ -1,0 +1,59 @@
+"""Who has entered the top of a board, or changed tier."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from ..address import BoardId, BoardOutline
+from .ladder import Ladder
+
+Levels = dict[
+    BoardId, pl.DataFrame
+]  # `player_id`, `rank`, the least `top` that holds it, and `tier`
+
+
+def levels(ladder: Ladder) -> Levels:
+    """On the boards that have milestones or tiers, and are not over."""
+    found, boards = {}, ladder.boards
+    for span in [span for span in boards.divisions if not ladder.is_over(span)]:
+        for region, division in boards.divisions[span].items():
+            for name, tally in division.tallies.items():
+                board, rules = BoardId(span, region, name), tally.board
+                if rules.milestones or rules.tiers:
+                    table = boards.keyed_table(
+                        board, top=None if rules.tiers else max(rules.milestones)
+                    )
+                    tops = (
+                        pl.when(pl.col("rank") <= top).then(top) for top in sorted(rules.milestones)
+                    )
+                    top = pl.coalesce(*tops, pl.lit(None, pl.Int32)).cast(pl.Int32)
+                    found[board] = table.select(
+                        "player_id", "rank", top=top, tier=_tier(rules.outline)
+                    )
+    return found
+
+
+def milestones(before: Levels, after: Levels) -> Iterator[tuple[BoardId, dict[str, Any]]]:
+    for board, now in after.items():
+        was = before.get(board, now.clear()).select(
+            "player_id", previous_top="top", previous_tier="tier"
+        )
+        rows = now.join(was, "player_id", "left", maintain_order="left")
+        has_entered = (pl.col("top") < pl.col("previous_top").fill_null(2**31 - 1)).fill_null(False)
+        rows = rows.with_columns(top=pl.when(has_entered).then("top")).drop("previous_top")
+        for row in rows.filter(
+            pl.col("top").is_not_null() | pl.col("tier").ne_missing(pl.col("previous_tier"))
+        ).to_dicts():
+            yield board, row
+
+
+def _tier(outline: BoardOutline) -> pl.Expr:
+    """As `BoardOutline.tier`, for a whole board."""
+    rank, score = pl.col("rank"), pl.col("score").cast(pl.Float64)
+    value = {"rank": rank, "percentile": 100 * (rank - 1) / pl.len()}.get(outline.tiers_by, score)
+    names = (
+        pl.when(outline.is_within(value, float(limit))).then(pl.lit(name))
+        for name, limit in outline.tiers
+    )
+    return pl.coalesce(*names, pl.lit(None, pl.String))

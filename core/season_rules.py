@@ -1,0 +1,87 @@
+"""The rules of a game's seasons, and of how a mode's ratings cross them."""
+
+from datetime import date
+from itertools import pairwise
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, field_validator, model_validator
+
+from .seasons import Calendar
+from .tables import Drift, Number, Table
+
+Day = Annotated[date, Field(strict=False, ge=date(200, 1, 1), lt=date(8900, 1, 1))]
+Days = Annotated[float, Field(ge=0, le=100_000)]
+
+
+class Listed(Table):
+    name: Annotated[str, Field(pattern=r"^[\w.-]{1,80}$")]
+    first: Day
+    last: Day
+
+
+class Seasons(Table):
+    every: Literal["year", "month", "week"] | None = None
+    days: Annotated[int, Field(ge=1, le=3660)] | None = None
+    first: Day | None = None  # the first day of one of the seasons of so many days
+    dates: list[Listed] = []
+    timezone: str = "UTC"
+    stagger_hours: dict[str, Annotated[float, Field(ge=-168, le=168)]] = {}
+    by: Literal["end", "start"] = "end"
+    grace_days: Days = 3.0
+    keep_days: Days = 90.0
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_known(cls, timezone: str) -> str:
+        try:
+            if timezone != "localtime":  # it differs from host to host
+                return ZoneInfo(timezone).key
+        except (KeyError, ValueError, OSError):
+            pass
+        raise ValueError(f"{timezone!r} is not a time zone; use a name such as Europe/Berlin")
+
+    @model_validator(mode="after")
+    def _is_one_calendar(self) -> Self:
+        if sum(map(bool, (self.every, self.days, self.dates))) > 1:
+            raise ValueError("give only one of every, days and dates")
+        if (self.days is None) != (self.first is None):
+            raise ValueError("days and first go together")
+        names = [one.name for one in self.dates]
+        for one in self.dates:
+            if (
+                names.count(one.name) > 1
+                or one.name in ("all", "current")
+                or one.name.startswith(("before-", "after-"))
+            ):
+                raise ValueError(f"dates: the name {one.name!r} is taken")
+            if one.last < one.first:
+                raise ValueError(f"dates: {one.name} ends before it starts")
+        for one, following in pairwise(sorted(self.dates, key=lambda one: one.first)):
+            if following.first <= one.last:
+                raise ValueError(f"dates: {one.name} and {following.name} overlap")
+        return self
+
+    @property
+    def calendar(self) -> Calendar:
+        dates = sorted(self.dates, key=lambda one: one.first)
+        return Calendar(
+            self.every or self.days,
+            self.timezone,
+            str(self.first or date(1970, 1, 1)),
+            [[one.name, str(one.first), str(one.last)] for one in dates],
+            {region: round(hours * 3_600_000) for region, hours in self.stagger_hours.items()},
+            self.by == "start",
+        )
+
+
+class NewSeason(Table):
+    pull: Annotated[float, Field(ge=0, le=1)] = 0.0
+    inflate: Drift = 0.0
+    reset: bool = False
+
+
+class Decay(Table):
+    after_days: Annotated[int, Field(ge=0, le=100_000)]
+    per_day: Drift
+    floor: Number | None = None

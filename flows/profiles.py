@@ -1,0 +1,92 @@
+"""Follows the profiles topic: into the store for readers, and into memory for `validate`."""
+
+import json
+import logging
+from collections.abc import Iterator
+from typing import Any
+from zlib import crc32
+
+from ..core.entries import Entry
+from ..core.errors import Invalid
+from ..core.match import checked_id
+from ..log.log import PROFILES, Log, scan
+from ..schemas.records import PROFILE
+from ..sinks.store import PROFILE_ROWS, Write, offset_of
+from .deployment import Deployment
+
+logger = logging.getLogger("ladderlog")
+
+MAX_FRIENDS, MAX_TEXT = 5000, 2000
+Profiles = dict[bytes, dict[str, Any] | None]  # by `game:player_id`
+
+
+def checked_profile(profile: dict[str, Any]) -> dict[str, Any]:
+    if len(profile["friends"]) > MAX_FRIENDS or any(
+        len(profile[k] or "") > MAX_TEXT for k in ("name", "avatar")
+    ):
+        raise Invalid(
+            f"a profile has at most {MAX_FRIENDS:,} friends, and texts of {MAX_TEXT:,} characters"
+        )
+    return profile | {"clan": (profile["clan"] and checked_id("clan", profile["clan"])) or None}
+
+
+def copy_to_store(deployment: Deployment) -> None:
+    """Bring the store up to the topic's end, from wherever it is. Anyone may, at any time."""
+    log, store = deployment.log, deployment.store
+    while info := log.describe(PROFILES):
+        (version,), topic = store.versions(store.profiles), f"+{crc32(info.id.encode())}"
+        start = offset_of(version) if version and version.endswith(topic) else 0
+        if version and not start:
+            store.drop(store.profiles, [PROFILE_ROWS])
+        for end, profiles in _runs(log, start):
+            rows = [json.dumps(one).encode() if one else b"" for one in profiles.values()]
+            write = Write(
+                0, version or "", version := f"{end}{topic}", [(PROFILE_ROWS, list(profiles), rows)]
+            )
+            if not store.write(store.profiles, [write]):
+                break
+        else:
+            return
+
+
+class Memberships:
+    """Each player's clan, and whether they are verified."""
+
+    def __init__(self, log: Log) -> None:
+        self._log, self._end = log, 0
+        self._known: dict[bytes, tuple[str | None, bool]] = {}
+
+    def refresh(self) -> None:
+        for end, profiles in _runs(self._log, self._end) if self._log.describe(PROFILES) else ():
+            self._end = end
+            for key, profile in profiles.items():
+                if profile and (profile["clan"] or profile["verified"]):
+                    self._known[key] = profile["clan"], profile["verified"]
+                else:
+                    self._known.pop(key, None)
+
+    def stamped(self, game: str, entry: Entry) -> Entry:
+        """A result with those filled in, where it leaves them out. Its id stays the same."""
+        if not self._known:
+            return entry
+        players = []
+        for one in entry.body["participants"]:
+            clan, verified = self._known.get(f"{game}:{one['player_id']}".encode(), (None, None))
+            is_verified = verified if one["verified"] is None else one["verified"]
+            players.append(one | {"clan": one["clan"] or clan, "verified": is_verified})
+        is_same = players == entry.body["participants"]
+        return entry if is_same else entry._replace(body=entry.body | {"participants": players})
+
+
+def _runs(log: Log, start: int) -> Iterator[tuple[int, Profiles]]:
+    first, end = log.bounds(PROFILES)
+    for run in scan(log, PROFILES, 0, max(first, start), end, run=2000):
+        profiles: Profiles = {}
+        for offset, key, value in zip(*run[:3], strict=True):
+            try:
+                profiles[key or b""] = (
+                    None if value is None else checked_profile(PROFILE.decode(value))
+                )
+            except Invalid as error:
+                logger.warning("offset %d of profiles is not used: %s", offset, error)
+        yield run.end, profiles
