@@ -16,8 +16,8 @@ from ladderlog.flows.days import day_command
 from ladderlog.flows.deployment import Deployment, Settings
 from ladderlog.flows.fold import checkpoints, replayed, restored
 from ladderlog.ops.send import send
-from ladderlog.sinks.publisher import archived_spans
 from ladderlog.sinks.reader import BoardReader
+from ladderlog.sinks.store import archived_spans
 
 from .fold import compile_kernels, run_ladder
 from .measure import Figure, cost_of

@@ -1,15 +1,14 @@
 """Prints results as a table, JSON or CSV."""
 
-import csv
-import json
 import re
 import sys
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
 from enum import StrEnum
 from typing import Annotated, Any
 
 import typer
+
+from ..ops.documents import plain, to_csv, to_json
 
 
 class Style(StrEnum):
@@ -31,29 +30,13 @@ def show(
 ) -> None:
     """JSON gets the whole document. A table or CSV gets these columns of the rows, or of it."""
     if style is Style.json:
-        print(json.dumps(plain(document), default=_json_number))
+        print(to_json(plain(document)))
         return
     rows = plain([document] if rows is None else rows)
     if style is Style.csv:
-        writer = csv.writer(sys.stdout, lineterminator="\n")
-        writer.writerow(columns)
-        writer.writerows([spreadsheet_safe(row[name]) for name in columns] for row in rows)
+        print(to_csv(columns, rows), end="")
     else:
         print_table(columns, rows, title)
-
-
-def plain(value: Any) -> Any:
-    """With named tuples as mappings, and decimals without trailing zeros."""
-    if isinstance(value, str | int):
-        return value
-    if isinstance(value, Decimal):
-        text = f"{value:f}"
-        return Decimal(text.rstrip("0").removesuffix(".") if "." in text else text)
-    if hasattr(value, "_asdict"):
-        return plain(value._asdict())
-    if isinstance(value, Mapping):
-        return {name: plain(one) for name, one in value.items()}
-    return list(map(plain, value)) if isinstance(value, list | tuple) else value
 
 
 def print_section(title: str, rows: Any, *hidden: str) -> None:
@@ -86,17 +69,3 @@ def _cell(value: Any) -> str:
     """Text from the log must not drive the terminal."""
     text = "" if value is None else " ".join(value) if isinstance(value, list) else str(value)
     return text if text.isprintable() else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
-
-
-def spreadsheet_safe(value: Any) -> Any:
-    """A spreadsheet would run text that begins like a formula."""
-    value = " ".join(value) if isinstance(value, list) else value
-    return (
-        f"'{value}"
-        if isinstance(value, str) and value.lstrip().startswith(tuple("=+-@"))
-        else value
-    )
-
-
-def _json_number(value: Decimal) -> int | float:
-    return int(value) if value == value.to_integral_value() else float(value)

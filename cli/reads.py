@@ -1,17 +1,16 @@
 """`top`, `rank`, `neighbors` and `friends`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
 from ..flows.deployment import Deployment
+from ..ops.documents import entry_table, page_document, rank_document
 from ..sinks.reader import BoardReader
-from ..sinks.view import Page, Standing
+from ..sinks.view import Page
 from .app import command
 from .options import Board, Player
 from .output import Format, Style, show
-
-_DETAILS = ("name", "tier", "change")
 
 
 @command("top")
@@ -26,7 +25,7 @@ def top(
     """Print the top of a board."""
     show_page(
         style,
-        BoardReader(deployment.store, details=True).top(board, None if everyone else k, cursor),
+        BoardReader(deployment.readers_store).top(board, None if everyone else k, cursor),
     )
 
 
@@ -41,14 +40,12 @@ def rank(
     style: Format = Style.table,
 ) -> None:
     """Print a player's rank and score."""
-    found = BoardReader(deployment.store, details=True).rank(board, player, exact)
-    document = found._asdict() | dict(found.about)
-    del document["about"]
-    columns = [*Standing._fields, *(name for name in _DETAILS if name in found.about)]
+    found = BoardReader(deployment.readers_store).rank(board, player, exact)
+    document = rank_document(found)
     title = _title(found.board, found.size, found.offset)
     if not found.exact:
         title += f"; the rank is between {found.bounds[0]:,} and {found.bounds[1]:,}"
-    show(style, document, columns, title=title)
+    show(style, document, *entry_table([document]), title)
 
 
 @command("friends")
@@ -56,7 +53,7 @@ def friends(
     deployment: Deployment, board: Board, player: Player, style: Format = Style.table
 ) -> None:
     """Print a player and their friends, ranked among themselves."""
-    show_page(style, BoardReader(deployment.store, details=True).friends(board, player))
+    show_page(style, BoardReader(deployment.readers_store).friends(board, player))
 
 
 @command("neighbors")
@@ -68,24 +65,12 @@ def neighbors(
     style: Format = Style.table,
 ) -> None:
     """Print the part of a board around a player."""
-    show_page(style, BoardReader(deployment.store, details=True).neighbors(board, player, n))
+    show_page(style, BoardReader(deployment.readers_store).neighbors(board, player, n))
 
 
 def show_page(style: Style, page: Page) -> None:
-    entries: list[dict[str, Any]] = [
-        one._asdict() | dict(page.about.get(one.player_id, {})) for one in page.entries
-    ]
-    details = [name for name in _DETAILS if any(name in one for one in entries)]
-    document = page._asdict() | {"entries": entries}
-    del document["about"]
-    rows = [dict.fromkeys(details) | one for one in entries]
-    show(
-        style,
-        document,
-        [*Standing._fields, *details],
-        rows,
-        _title(page.board, page.size, page.offset),
-    )
+    document, title = page_document(page), _title(page.board, page.size, page.offset)
+    show(style, document, *entry_table(document["entries"]), title)
 
 
 def _title(board: str, size: int, offset: int) -> str:

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 @command("close")
 def close(deployment: Deployment, game: shared.Game, style: Format = Style.table) -> None:
     """Close the seasons that are over now, and not only at the ledger's first midnight."""
-    from ..ops.seasons import begin_day
+    from ..ops.seasons import close_seasons
 
-    show(style, {"offset": begin_day(deployment, game)}, ["offset"])
+    show(style, close_seasons(deployment, game), ["seasons", "offset"])
 
 
 @command("events")

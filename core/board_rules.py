@@ -27,6 +27,14 @@ class Tiers(Table):
     by: Literal["score", "rank", "percentile"]
     at: Annotated[dict[Name, float], Field(min_length=1)]
 
+    @model_validator(mode="after")
+    def _can_each_be_reached(self) -> Self:
+        if len(set(self.at.values())) < len(self.at):
+            raise ValueError("two tiers are at the same value")
+        if self.by == "percentile" and not all(0 < one <= 100 for one in self.at.values()):
+            raise ValueError("a percentile is above 0, and at most 100")
+        return self
+
 
 class Eligibility(Table):
     games: Annotated[int, Field(ge=0)] = 0

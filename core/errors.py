@@ -2,7 +2,11 @@
 
 
 class LadderlogError(Exception):
-    """The root of all expected failures."""
+    """The root of all expected failures. It may name the field of the input that is at fault."""
+
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.field = field
 
 
 class Invalid(LadderlogError):

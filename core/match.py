@@ -49,7 +49,8 @@ class BadMatch(Invalid):
 
     def __init__(self, field: str, problem: str, seat: int | None = None) -> None:
         super().__init__(f"{field}: {problem}")
-        self.field, self.problem, self.seat = field, problem, seat
+        self.field: str = field  # pyright: ignore[reportIncompatibleVariableOverride]
+        self.problem, self.seat = problem, seat
 
 
 def checked(match: Match, rules: Rules) -> Match:

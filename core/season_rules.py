@@ -8,14 +8,14 @@ from zoneinfo import ZoneInfo
 from pydantic import Field, field_validator, model_validator
 
 from .seasons import Calendar
-from .tables import Drift, Number, Table
+from .tables import Drift, Number, Table, named
 
 Day = Annotated[date, Field(strict=False, ge=date(200, 1, 1), lt=date(8900, 1, 1))]
 Days = Annotated[float, Field(ge=0, le=100_000)]
 
 
 class Listed(Table):
-    name: Annotated[str, Field(pattern=r"^[\w.-]{1,80}$")]
+    name: Annotated[str, named(r"\w[\w.-]{0,79}", "use letters, digits, . and -, as in 2025-26")]
     first: Day
     last: Day
 
@@ -45,6 +45,8 @@ class Seasons(Table):
     def _is_one_calendar(self) -> Self:
         if sum(map(bool, (self.every, self.days, self.dates))) > 1:
             raise ValueError("give only one of every, days and dates")
+        if "dates" in self.model_fields_set and not self.dates and len(self.model_fields_set) == 1:
+            raise ValueError("dates lists no season")
         if (self.days is None) != (self.first is None):
             raise ValueError("days and first go together")
         names = [one.name for one in self.dates]

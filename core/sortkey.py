@@ -32,8 +32,9 @@ def score_of(key: bytes) -> Decimal:
     high, at = _integer(key, 0)
     low, _ = _integer(key, at)
     thousandths = (high << LOW_BITS) + low
-    text = f"{Decimal(f'{-thousandths if key[-1] == DESCENDING else thousandths}e-3'):f}"
-    return Decimal(text.rstrip("0").removesuffix("."))
+    whole, part = divmod(abs(thousandths), 1000)
+    sign = "-" if thousandths and (thousandths < 0) != (key[-1] == DESCENDING) else ""
+    return Decimal(f"{sign}{whole}.{part:03}".rstrip("0") if part else f"{sign}{whole}")
 
 
 def rating_row_of(key: bytes) -> list[float]:

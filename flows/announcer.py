@@ -54,12 +54,17 @@ class Announcer:
             self._levels, self.offset = now, ladder.offset
             self._next_look = began + (time.monotonic() - began) / SHARE
 
+    def ended(self, span: str) -> list[BoardId]:
+        """The boards of a season whose final ranks have been announced."""
+        names = self._bookmarks.under(f"ended/{self._game}/{span}:")
+        return [BoardId(span, *name.split(":")) for name in names]
+
     def season_end(self, ladder: Ladder, board: BoardId, table: pl.DataFrame) -> None:
         """Unless these very ranks have been announced."""
         ranks = table.select("rank", "player_id", pl.col("score").cast(pl.Float64))
         edition, mark = identity(ranks.write_csv().encode())[:7], f"ended/{self._game}/{board}"
         if self._bookmarks.number(mark) != int.from_bytes(edition):
-            pages = list(ranks.iter_slices(PAGE_RANKS))
+            pages = list(ranks.iter_slices(PAGE_RANKS)) or [ranks]
             bodies = (
                 {
                     "edition": edition.hex(),

@@ -1,5 +1,6 @@
 """The settings of one deployment, and the log, store and rules that they name."""
 
+import math
 import os
 import re
 import tempfile
@@ -61,6 +62,7 @@ class Deployment:
     def __init__(self, settings: Settings, progress: Progress = silent) -> None:
         self.settings = settings
         self.progress = progress
+        self.patience_s = math.inf  # with a flow that another process runs
 
     @cached_property
     def log(self) -> Log:
@@ -74,11 +76,19 @@ class Deployment:
 
     @cached_property
     def store(self) -> Store:
+        return self._open_store(uses_replicas=False)
+
+    @cached_property
+    def readers_store(self) -> Store:
+        """The same, but it turns to a replica while the primary is down."""
+        return self._open_store(uses_replicas=True)
+
+    def _open_store(self, uses_replicas: bool) -> Store:
         prefix = self.settings.rebuild_prefix or self.settings.prefix
         if self.settings.redis:
             from ..sinks.redis import RedisStore
 
-            return RedisStore(self.settings.redis, prefix)
+            return RedisStore(self.settings.redis, prefix, uses_replicas)
         from ..sinks.sqlite import SqliteStore
 
         return SqliteStore(self.settings.data / "store.sqlite", prefix)
@@ -106,7 +116,7 @@ class Deployment:
         return Keyring(self.settings.secret or _kept_secret(self.settings.data / "secret"))
 
     def close(self) -> None:
-        for part in ("log", "store"):
+        for part in ("log", "store", "readers_store"):
             if opened := vars(self).pop(part, None):
                 opened.close()
 

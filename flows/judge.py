@@ -55,7 +55,7 @@ class Judge:
         redrive: Command | None = None,
     ) -> None:
         try:
-            command, clients = self._command(origin, value, redrive)
+            command, result = self._command(origin, value, redrive)
             if command.kind == "redrive" and not redrive:
                 self._judge(verdicts, **command.body, redrive=command)
             else:
@@ -63,7 +63,7 @@ class Judge:
                     verdicts,
                     checked_command(command, self._timeline(command.game)),
                     origin,
-                    clients,
+                    result,
                 )
         except (Invalid, NotFound) as error:
             verdicts.rejects.append(
@@ -72,19 +72,19 @@ class Judge:
 
     def _command(
         self, origin: Origin, value: bytes | None, redrive: Command | None
-    ) -> tuple[Command, list[Any]]:
-        """With an id that is the same each time that the record is read. And a result's clients."""
+    ) -> tuple[Command, Any]:
+        """With an id that is the same each time that the record is read. And a result's record."""
         if origin["topic"] == RESULTS.name:
             result = RESULT.decode(value)
             game, match = result["game"], self._match_of(result)
             if redrive:  # with an id of its own, it counts even if the original was reverted
-                return redrive._replace(game=game, kind="result", body=match), result["clients"]
-            return Command(game, "result", match), result["clients"]
+                return redrive._replace(game=game, kind="result", body=match), result
+            return Command(game, "result", match), result
         command = decode_command(value)
         if command.id or command.kind == "result":
-            return command, []
+            return command, None
         place = self._topic_ids.get(origin["topic"]), origin["partition"], origin["offset"]
-        return command._replace(id=repr(place)), []
+        return command._replace(id=repr(place)), None
 
     def _match_of(self, result: dict[str, Any]) -> Match:
         """The latest rules say whether a token is needed, so that no date can get round them."""
@@ -98,13 +98,11 @@ class Judge:
         claims = self._deployment.keyring.open(result["token"])
         return vouched(claims, result["game"], result["server_id"], result["match"], rules)
 
-    def _accept(
-        self, verdicts: Verdicts, command: Command, origin: Origin, clients: list[Any]
-    ) -> None:
+    def _accept(self, verdicts: Verdicts, command: Command, origin: Origin, result: Any) -> None:
         if command.kind == "day" and command.body["at"] > verdicts.time_ms:
             raise Invalid("that day has not begun")
-        entry = to_entry(command, verdicts.time_ms, origin)
-        if clients:
+        entry = to_entry(command, verdicts.time_ms, origin, result and result["is_time_assumed"])
+        if clients := result and result["clients"]:
             hashed = self._deployment.keyring.fingerprint
             prints = [
                 Fingerprint(

@@ -27,7 +27,7 @@ class LiveLadder:
         self.name, self._is_copy = name, bool(deployment.settings.rebuild_prefix)
         self._publisher = publisher_for(deployment, name, ledger_id)
         self._announcer = Announcer(deployment, name)
-        self._closer = Closer(deployment, name, self._publisher, self._announcer)
+        self._closer = Closer(deployment, name, ledger_id, self._publisher, self._announcer)
         self._checkpoints = checkpoints(deployment, name)
         stored, announced = (
             self._publisher.stored_offset(),
@@ -47,14 +47,14 @@ class LiveLadder:
                 self._announcer.start_from(self.ladder)
         self._logged = len(self.ladder.docket.conflicts)
 
-    def publish(self) -> None:
+    def publish(self, as_of_s: float) -> None:
         """A copy that `rebuild` fills gets its boards, and no more."""
         if self._is_copy:
-            return self._publisher.publish(self.ladder)
+            return self._publisher.publish(self.ladder, as_of_s)
         # 1. Archive what is over, so that no reader of an archive is behind the store's offset.
         written = self._closer.archive(self.ladder)
         # 2. Write to the store, and tell the world.
-        self._publisher.publish(self.ladder)
+        self._publisher.publish(self.ladder, as_of_s)
         self._announcer.announce(self.ladder)
         self._log_conflicts()
         # 3. Let go of what is archived, and save the rest.

@@ -26,11 +26,13 @@ def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:
     if not until_idle:
         warm_up()
     log, desk = deployment.log, Desk(deployment)
-    span = Span(REQUESTS, 0, desk.read, log.bounds(REQUESTS)[1] if until_idle else None)
+    span = Span(REQUESTS, 0, log.bounds(REQUESTS)[1] if until_idle else None)
 
     flow = Dataflow("matchmake")
     batches = op.input(
-        "read", flow, LogSource(log, [span], BATCH_RECORDS, guard, deployment.progress)
+        "read",
+        flow,
+        LogSource(log, [span], lambda _: desk.read, BATCH_RECORDS, guard, deployment.progress),
     )
     by_zone = op.key_on("zone", batches, lambda _: "all")
     commits = op.stateful_batch("tick", by_zone, lambda _: Ticks(log, desk, guard, span.end))

@@ -66,13 +66,20 @@ class Rulebook:
         if self.bookmarks.get(name, ledger(game), info) is None:
             self.bookmarks.set(name, info, self._log.bounds(ledger(game))[1])
 
-    def place(self, game: str, entry: Entry) -> None:
-        """Call after it is appended, to learn its position."""
+    def refresh(self) -> None:
+        """Learn of new games, and of the rules and reverts that anyone has appended since."""
+        self.bookmarks.refresh()
+        for game, charter in list(self._charters.items()):
+            placed = {entry.id.hex() for at, entry in charter.entries if at < _NOT_YET_APPENDED}
+            for name in set(self.bookmarks.under(charter_mark(game, ""))) - placed:
+                self._place(game, bytes.fromhex(name))
+
+    def _place(self, game: str, entry_id: bytes) -> None:
         start = self.bookmarks.get(
-            charter_mark(game, entry.id.hex()), ledger(game), self._ledger(game)
+            charter_mark(game, entry_id.hex()), ledger(game), self._ledger(game)
         )
-        others = [pair for pair in self.charter(game).entries if pair[1].id != entry.id]
-        if found := self._find(game, entry.id, start or 0):
+        others = [pair for pair in self.charter(game).entries if pair[1].id != entry_id]
+        if found := self._find(game, entry_id, start or 0):
             self._charters[game] = Charter([*others, found])
 
     def _find(self, game: str, entry_id: bytes, start: int) -> tuple[int, Entry] | None:

@@ -32,15 +32,8 @@ def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:
     log, rulebook = deployment.log, Rulebook(deployment.log)
     days, partitions = Days(deployment, rulebook), inputs(log)
     infos = {one.topic: one.info for one in partitions}
-    spans = [
-        Span(
-            one.topic,
-            one.partition,
-            one.position(rulebook.bookmarks),
-            one.end if until_idle else None,
-        )
-        for one in partitions
-    ]
+    starts = {(one.topic, one.partition): one.position(rulebook.bookmarks) for one in partitions}
+    spans = [Span(one.topic, one.partition, one.end if until_idle else None) for one in partitions]
     judge = Judge(deployment, rulebook, {topic.name: info.id for topic, info in infos.items()})
     inspector = cache(partial(Inspector, deployment, Memberships(log)))
     for game in deployment.games:
@@ -54,8 +47,8 @@ def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:
             rulebook.mark(*amendment)
         for game, entries in verdicts.entries.items():
             inspector(game).append(entries)
-        for amendment in verdicts.amendments:
-            rulebook.place(*amendment)
+        if verdicts.amendments:
+            rulebook.refresh()
         for game in verdicts.served.keys() & deployment.matched_games.keys():
             release = Request(game, "release", {"match_ids": verdicts.served[game]})
             log.append(REQUESTS, [(game.encode(), encode_request(release))])
@@ -77,7 +70,11 @@ def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:
 
     flow = Dataflow("validate")
     batches = op.input(
-        "read", flow, LogSource(log, spans, BATCH_RECORDS, guard, deployment.progress)
+        "read",
+        flow,
+        LogSource(
+            log, spans, lambda span: starts[span[:2]], BATCH_RECORDS, guard, deployment.progress
+        ),
     )
     verdicts = op.filter_map("judge", batches, guard(judge.judge))
     op.output("append", verdicts, Sink(append_and_mark_days, guard))

@@ -1,5 +1,6 @@
 """Named places in the log, kept in the log itself so that any host can resume from them."""
 
+from ..core.entries import identity
 from ..core.errors import Unsafe
 from ..schemas.records import BOOKMARK
 from .log import BOOKMARKS, Log, Topic, TopicInfo, scan
@@ -21,6 +22,15 @@ def game_mark(game: str) -> str:
 def charter_mark(game: str, entry_id: str) -> str:
     """An offset in a game's ledger at or shortly before a rules entry or a revert."""
     return f"charter/{game}/{entry_id}"
+
+
+def archive_mark(game: str, span: str) -> str:
+    return f"archive/{game}/{span}"
+
+
+def erasure_mark(game: str, player_id: str) -> str:
+    """That a player is to have no profile again. It does not show who."""
+    return f"erased/{game}/{identity(player_id.encode()).hex()}"
 
 
 class Bookmarks:

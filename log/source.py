@@ -1,6 +1,7 @@
 """Reads partitions of a log into a Bytewax dataflow, a run of records at a time."""
 
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
@@ -19,7 +20,6 @@ class Span(NamedTuple):
 
     topic: Topic
     partition: int
-    start: int
     end: int | None
 
 
@@ -28,23 +28,26 @@ class Batch(NamedTuple):
     records: Records
     is_news: bool  # it ends later than the batch before it
     is_caught_up: bool  # it reaches what was the partition's end when the last such batch was read
+    as_of_s: float  # if so, all that was appended before this time has been read
 
 
 class LogSource(FixedPartitionedSource[Batch, None]):
     """Delivers every record once and in order, and an empty batch each second when there are none.
 
-    It gives Bytewax no state: the flow says where each span starts.
+    It gives Bytewax no state: the flow says where a span starts, on the worker that reads it.
     """
 
     def __init__(
-        self, log: Log, spans: list[Span], batch_records: int, guard: Guard, progress: Progress
+        self,
+        log: Log,
+        spans: list[Span],
+        start: Callable[[Span], int],
+        batch_records: int,
+        guard: Guard,
+        progress: Progress,
     ) -> None:
-        self.log, self.batch_records, self.guard, self.progress = (
-            log,
-            batch_records,
-            guard,
-            progress,
-        )
+        self.log, self.start, self.batch_records = log, start, batch_records
+        self.guard, self.progress = guard, progress
         self._spans = {f"{span.topic.name}/{span.partition}": span for span in spans}
 
     def list_parts(self) -> list[str]:
@@ -58,7 +61,9 @@ class _Partition(StatefulSourcePartition[Batch, None]):
     def __init__(self, source: LogSource, span: Span) -> None:
         self._source, self._span = source, span
         self._reader: Reader | None = None
-        self._position, self._goal = span.start, span.end
+        self._start = self._position = source.guard(source.start)(span) or 0
+        self._goal = span.end
+        self._goal_s = time.time()
         self._sent_at = -IDLE_BATCH_S
         self._is_done = False
         self._awake: datetime | None = None
@@ -82,12 +87,12 @@ class _Partition(StatefulSourcePartition[Batch, None]):
 
     def _read(self) -> Batch | None:
         span = self._span
-        if span.end is not None and span.start >= span.end:
-            require_end(self._source.log, span.topic, span.partition, span.start)
+        if span.end is not None and self._start >= span.end:
+            require_end(self._source.log, span.topic, span.partition, self._start)
             self._is_done = True
-            return Batch(span, Records([], [], [], span.start), is_news=False, is_caught_up=True)
+            return Batch(span, Records([], [], [], self._start), False, True, self._goal_s)
         self._reader = self._reader or self._source.log.reader(
-            span.topic, span.partition, span.start
+            span.topic, span.partition, self._start
         )
         if self._goal is None:
             self._goal = self._reader.known_end()
@@ -96,14 +101,15 @@ class _Partition(StatefulSourcePartition[Batch, None]):
             records = until(records, span.end)
             self._is_done = records.end == span.end
             task = f"reading {span.topic.name}" + f"/{span.partition}" * (span.topic.partitions > 1)
-            self._source.progress(task, records.end - span.start, span.end - span.start)
+            self._source.progress(task, records.end - self._start, span.end - self._start)
         is_news = records.end > self._position
         if not is_news and time.monotonic() < self._sent_at + IDLE_BATCH_S:
             return None
         if not is_news and records.end < self._goal:
             require_end(self._source.log, span.topic, span.partition, self._goal)
-        is_caught_up = records.end >= self._goal
+        is_caught_up, as_of_s = records.end >= self._goal, self._goal_s
         if is_caught_up:
-            self._goal = self._reader.known_end()
+            self._goal, self._goal_s = self._reader.known_end(), time.time()
+            as_of_s = self._goal_s if records.end >= self._goal else as_of_s
         self._position, self._sent_at = records.end, time.monotonic()
-        return Batch(span, records, is_news, is_caught_up)
+        return Batch(span, records, is_news, is_caught_up, as_of_s)

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from .replay import Replay
     from .revert import Change, Reverted
     from .rules import RecordedEra, RulesApplied
+    from .seasons import Closed
     from .simulate import Simulation
     from .status import Status
     from .verify import Verified
@@ -78,6 +79,12 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
 
     def rank(self, board: str, player_id: str, *, exact: bool = False) -> Rank:
         return self._reader.rank(board, player_id, exact)
+
+    def ranks(
+        self, board: str, player_ids: Sequence[str], *, exact: bool = False, details: bool = False
+    ) -> list[Rank | None]:
+        """None for a player who is not on the board. With `details`, each has its `about`."""
+        return self._reader.ranks(board, player_ids, exact, details)
 
     def friends(self, board: str, player_id: str) -> Page:
         return self._reader.friends(board, player_id)
@@ -347,10 +354,10 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
 
         set_profiles(self._deployment, game, profiles)
 
-    def begin_day(self, game: str) -> int | None:
-        from .seasons import begin_day
+    def close_seasons(self, game: str) -> Closed:
+        from .seasons import close_seasons
 
-        return begin_day(self._deployment, game)
+        return close_seasons(self._deployment, game)
 
     def events(self, count: int = 20) -> list[dict[str, Any]]:
         from .seasons import events
@@ -425,7 +432,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
 
     @cached_property
     def _reader(self) -> BoardReader:
-        return BoardReader(self._deployment.store, details=True)
+        return BoardReader(self._deployment.readers_store)
 
     def _append(self, topic: Topic, records: Iterable[Record]) -> None:
         if topic not in self._ensured:

@@ -1,5 +1,6 @@
 """Tells the whole story of a match, or of a player."""
 
+import math
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -10,6 +11,7 @@ from ..core.audit.view import View
 from ..core.errors import NotFound
 from ..core.ladder.ladder import Ladder, Report
 from ..core.match import Match, checked_id
+from ..core.ratings.row import LAST_PLAYED
 from ..core.times import to_text
 from ..flows.deployment import Deployment
 from ..log.log import ledger, value_at
@@ -99,14 +101,19 @@ def explain_match(deployment: Deployment, game: str, match_id: str) -> MatchStor
 
 
 def explain_player(deployment: Deployment, game: str, player_id: str) -> PlayerStory:
-    ladder, player_id = current_ladder(deployment, game), checked_id("player", player_id)
-    known, code = len(ladder.players), ladder.players.code(player_id)
-    if code >= known or player_id in ladder.docket.erased:
-        raise NotFound(f"{game} has no player {player_id!r}")
+    return player_story(game, current_ladder(deployment, game), player_id)
+
+
+def player_story(game: str, ladder: Ladder, player_id: str) -> PlayerStory:
+    player_id = checked_id("player_id", player_id)
+    code = ladder.players.find(player_id)
+    if not code or player_id in ladder.docket.erased:
+        raise NotFound(f"{game} has no player {player_id!r}", "player_id")
     ratings = [
-        {"mode": mode, **row, "last_played": to_text(row["last_played"])}
-        for mode, rows in View(ladder).ratings().items()
-        for row in rows.filter(player_id=player_id).drop("player_id").to_dicts()
+        _rating(mode, *row)
+        for mode, its in sorted(ladder.rated_modes.items())
+        for row in its.rows[code : code + 1].tolist()
+        if row[LAST_PLAYED] > -math.inf
     ]
     matches = pl.concat(participations(View(ladder), lambda _, plays: plays["player"] == code))
     adjustments = [
@@ -130,6 +137,19 @@ def explain_player(deployment: Deployment, game: str, player_id: str) -> PlayerS
     return PlayerStory(
         player_id, ratings, plays, adjustments, player_id in ladder.docket.bans, told
     )
+
+
+def _rating(
+    mode: str, value: float, uncertainty: float, volatility: float, games: float, played_ms: float
+) -> dict[str, Any]:
+    return {
+        "mode": mode,
+        "value": round(value, 3),
+        "uncertainty": round(uncertainty, 3),
+        "volatility": round(volatility, 6),
+        "games": int(games),
+        "last_played": to_text(int(played_ms)),
+    }
 
 
 def _states(ladder: Ladder, match_id: str, reports: list[Report]) -> list[str]:

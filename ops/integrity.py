@@ -13,6 +13,7 @@ from ..core.ids import clean_id
 from ..core.ladder.ladder import Ladder
 from ..core.match import checked_id
 from ..flows.deployment import Deployment
+from ..log.bookmarks import Bookmarks, erasure_mark
 from ..log.log import PROFILES
 from .prepare import current_ladder, ladder_to_change, ledger_end
 from .preview import carry_out
@@ -108,7 +109,7 @@ def ban(
         and standing.entry.body["void_matches"] >= wanted["void_matches"]
     ):
         raise Invalid(f"{player_id!r} is banned already, since offset {standing.offset}")
-    if not _is_known(ladder, player_id):
+    if not ladder.players.find(player_id):
         logger.warning("%r has not played %s so far", player_id, game)
     state = "banned" if wanted["banned"] else "unbanned"
     state = f"would be {state}" if dry_run else state
@@ -124,10 +125,11 @@ def erase(
         single(game, "erasure", {"player_id": player_id}, reason),
         _ladder(deployment, game, wait, False),
     )
-    if not (yes or _is_known(ladder, player_id)):
+    if not (yes or ladder.players.find(player_id)):
         raise NotFound(
             f"{player_id!r} has not played {game}. To erase that id for good, give --yes"
         )
+    Bookmarks(deployment.log).put(erasure_mark(game, player_id), 1)
     if deployment.log.describe(PROFILES):
         write_profiles(deployment, game, {player_id: None})
     commands = [] if player_id in ladder.docket.erased else [command]
@@ -146,10 +148,6 @@ def _ladder(deployment: Deployment, game: str, wait: bool, dry_run: bool) -> Lad
     if game not in deployment.games:
         ledger_end(deployment, game)
     return ladder_to_change(deployment, game, wait, dry_run)
-
-
-def _is_known(ladder: Ladder, player_id: str) -> bool:
-    return len(ladder.players) > ladder.players.code(player_id)
 
 
 def _about(found: list[Case], player_id: str | None) -> list[Case]:

@@ -3,6 +3,7 @@
 import getpass
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any
 
 from ..core.entries import Command, Commit, Kind, command_identity, identity
@@ -13,10 +14,12 @@ from ..log.log import COMMANDS, REJECTS, Record, ledger, scan
 from ..schemas.records import REJECT, decode_command, decode_entry, encode_command, entry_starts
 from .settle import settle
 
+acting_for = ContextVar[str | None]("acting_for", default=None)  # the caller, over HTTP
+
 
 def actor() -> str | None:
     try:
-        return getpass.getuser()
+        return acting_for.get() or getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
         return None
 

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Sequence
 
+from ..core.errors import Unavailable
 from ..flows.deployment import Deployment
 from ..flows.gauges import gauges
 from ..flows.runner import FLOWS, try_run
@@ -21,6 +22,7 @@ def settle(
 
     With `always_run`, a flow that no one is running is run even if it has nothing to read.
     """
+    deadline = time.monotonic() + deployment.patience_s
     for name in (name for name in FLOWS if name in names):
         behind, quiet_until = gauges(deployment, name), time.monotonic() + QUIET_S
         if always_run and try_run(deployment, name, until_idle=True):
@@ -29,6 +31,8 @@ def settle(
             if try_run(deployment, name, until_idle=True):
                 break
             time.sleep(0.02)
+            if time.monotonic() > deadline:
+                raise Unavailable(f"{name} is behind. What is in the log will take effect later")
             if time.monotonic() > quiet_until:
                 logger.info("waiting for %s, which another process is running", name)
                 quiet_until = math.inf

@@ -14,7 +14,8 @@ from ..flows.live import publisher_for
 from ..flows.rulebook import Rulebook
 from ..flows.runner import is_running
 from ..sinks.compare import Difference, compare, compare_archives, name
-from ..sinks.publisher import Publisher, archived_spans
+from ..sinks.publisher import Publisher
+from ..sinks.store import archived_spans
 from .prepare import ledger_end
 from .rebuild import refill
 

@@ -20,14 +20,20 @@ def entry_starts(*kinds: Kind) -> tuple[bytes, ...]:
     return tuple(ENTRY.header + bytes([2 * get_args(Kind).index(kind)]) for kind in kinds)
 
 
-def to_entry(command: Command, time_ms: int, origin: Origin | None = None) -> Entry:
+def to_entry(
+    command: Command, time_ms: int, origin: Origin | None = None, is_time_assumed: bool = False
+) -> Entry:
     """The entry for a checked command. All but a result need an id.
 
-    Results without one are the same entry if they have the same content.
+    Results without one are the same entry if they have the same content. A time that was
+    only assumed is not part of that, since each retry has another.
     """
     entry_id = command_identity(command.id or "")
     if command.kind == "result":
-        content = identity(MATCH.encode(command.body)[len(MATCH.header) :])
+        stated = (
+            command.body | {"started_at": None, "ended_at": 0} if is_time_assumed else command.body
+        )
+        content = identity(MATCH.encode(stated)[len(MATCH.header) :])
         entry_id = content[:CONTENT_BYTES] + (entry_id if command.id else content)[CONTENT_BYTES:]
     batch = identity(command.batch.encode()) if command.batch else None
     return Entry(

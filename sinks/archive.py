@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ import polars as pl
 from ..core.address import BoardId
 from ..core.errors import Unavailable
 from .export import gathered
-from .store import Layout, Slice
+from .store import Counts, Layout, Slice
 
 _FORMAT = {"ladderlog_archive": "1"}
 
@@ -19,8 +19,8 @@ _FORMAT = {"ladderlog_archive": "1"}
 class Archive:
     """Of one span. It answers a reader as one shard of a store would."""
 
-    def __init__(self, where: str, version: str = "0") -> None:
-        self.where, self._version = where, version
+    def __init__(self, where: str, version: str = "0", ledger_id: str = "") -> None:
+        self.where, self._version, self._ledger_id = where, version, ledger_id
 
     def write(self, name: str, parts: Iterable[pl.DataFrame], closed_ms: int) -> None:
         """Replaces a table whole, and reads it back. Raises `Unavailable` unless it is the same."""
@@ -28,11 +28,13 @@ class Archive:
             f"{self.where}/{name}.parquet",
             None if "://" in self.where else Path(self.where),
         )
+        if self._metadata().get("ledger_id", self._ledger_id) != self._ledger_id:
+            raise Unavailable(f"{self.where} is another log's archive. Use another --archive")
         with self._errors():
             if folder:
                 folder.mkdir(parents=True, exist_ok=True)
             with gathered(parts, folder) as (rows, draft):
-                metadata = _FORMAT | {"closed_ms": str(closed_ms)}
+                metadata = _FORMAT | {"closed_ms": str(closed_ms), "ledger_id": self._ledger_id}
                 rows.sink_parquet(
                     draft if folder else target, row_group_size=50_000, metadata=metadata
                 )
@@ -44,13 +46,12 @@ class Archive:
                     raise Unavailable(f"{target} did not read back as it was written")
 
     def closed_ms(self) -> int | None:
-        """The day on which it was first written. None if it cannot be read through."""
-        try:
-            with self._errors():
+        """The day of its first writing. None unless it is ours, and can be read through."""
+        with suppress(Unavailable), self._errors():
+            if (metadata := self._metadata()).get("ledger_id") == self._ledger_id:
                 _checksum(self._scan("standings"))
-                return int(pl.read_parquet_metadata(f"{self.where}/standings.parquet")["closed_ms"])
-        except (Unavailable, KeyError):
-            return None
+                return int(metadata["closed_ms"])
+        return None
 
     def table(self, board: BoardId) -> pl.DataFrame:
         with self._errors():
@@ -79,8 +80,19 @@ class Archive:
             members = around.select("member").collect()["member"].to_list()
         return [Slice(self._version, int(size), int(ahead), members)]
 
+    def counts(self, layout: Layout, board: BoardId, points: Sequence[bytes]) -> list[Counts]:
+        with self._errors():
+            members = self._board(board).select("member").collect()["member"]
+        ahead = members.search_sorted(pl.Series(points, dtype=pl.Binary), side="left")
+        return [Counts(self._version, len(members), ahead.to_list())]
+
     def _board(self, board: BoardId) -> pl.LazyFrame:
         return self._scan("standings").filter(region=board.region, board=board.name)
+
+    def _metadata(self) -> dict[str, str]:
+        with suppress(Unavailable), self._errors():
+            return pl.read_parquet_metadata(f"{self.where}/standings.parquet")
+        return {}
 
     def _scan(self, name: str) -> pl.LazyFrame:
         return pl.scan_parquet(f"{self.where}/{name}.parquet", glob=False, hive_partitioning=False)

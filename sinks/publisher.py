@@ -11,9 +11,10 @@ from ..core.ladder.ladder import Ladder
 from ..core.ladder.published import Published
 from ..core.progress import Progress, silent
 from .stamp import code_stamp
-from .store import Catalog, Change, Layout, Store, Write, offset_of
+from .store import Catalog, Change, Layout, Store, Write, archived_spans, offset_of
 
 STEP_ENTRIES = 5_000  # to a shard in one atomic write, which holds Redis for some 30 ms
+CONFIRM_EVERY_S = 0.5
 REFILL_SHARE = 0.1  # changing more of the entries than this is no cheaper than starting anew
 
 
@@ -40,6 +41,7 @@ class Publisher:
         self._rated_modes = catalog.rated_modes if catalog and not shards else rated_modes
         self.archived = archived_spans(store, catalog)  # where those are that it leaves out
         self._base: int | None = None  # the offset at which the ladder last forgot its changes
+        self._confirmed_s = 0.0
 
     def stored_offset(self) -> int | None:
         """The offset that the store shows, if it is whole and can be built on."""
@@ -67,8 +69,11 @@ class Publisher:
         self._content(ladder).forget_changes()
         self._base = ladder.offset
 
-    def publish(self, ladder: Ladder) -> None:
-        """With nothing new to publish, this checks that the store is still whole."""
+    def publish(self, ladder: Ladder, as_of_s: float = 0) -> None:
+        """With nothing new to publish, this checks that the store is still whole.
+
+        `as_of_s` is when the ladder had all of its ledger, from which readers tell their age.
+        """
         content = self._content(ladder)
         catalog, stored, newest = self._look()
         if stored != ladder.offset and newest <= ladder.offset:
@@ -77,6 +82,9 @@ class Publisher:
                 self._refill(ladder, content)
         content.forget_changes()
         self._base = ladder.offset
+        if as_of_s >= self._confirmed_s + CONFIRM_EVERY_S:
+            self._store.confirm(self._game, as_of_s)
+            self._confirmed_s = as_of_s
 
     def retire(self, archived: dict[str, str]) -> None:
         """Send the readers of these spans to their archives, and only then drop their keys."""
@@ -98,6 +106,13 @@ class Publisher:
             self._store.drop(
                 layout, [one for one in self._store.boards(layout) if one.season in self.archived]
             )
+
+    def take_back(self, spans: set[str]) -> None:
+        """Have the next `publish` put these retired spans in the store again."""
+        if spans:
+            self.condemn()
+            for span in spans:
+                del self.archived[span]
 
     def _content(self, ladder: Ladder) -> Published:
         return Published(ladder, self._rated_modes, self.archived, has_shards=self._shards > 1)
@@ -173,17 +188,6 @@ class Publisher:
                 yield standings
                 done += len(standings.players)
                 self._progress(f"publishing {self._game}", done, total)
-
-
-def archived_spans(store: Store, catalog: Catalog | None) -> dict[str, str]:
-    shards = range(catalog.layout.shards) if catalog else ()
-    rows = (
-        row
-        for at in shards
-        if catalog
-        for row in store.dump(catalog.layout, at, ARCHIVED)[1].items()
-    )
-    return {span.decode(): where.decode() for span, where in rows}
 
 
 def _is_small(content: Published) -> bool:

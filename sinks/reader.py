@@ -3,7 +3,8 @@
 import json
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 from ..core.address import (
     ARCHIVED,
@@ -19,54 +20,82 @@ from ..core.errors import Invalid, NotFound, Unavailable
 from ..core.ids import clean_id
 from ..core.sortkey import Buckets, rating_row_of
 from .store import PROFILE_ROWS, Catalog, Store
-from .view import BoardView, Moved, Page, Rank, Standing, read_cursor
+from .view import BoardView, Moved, Page, Rank, Standing, absent, read_cursor
 
-T = TypeVar("T", Page, Rank)
-
+T = TypeVar("T")
 ATTEMPTS = 20
 MAX_NEIGHBORS = 10_000
+RANKS_AT_ONCE = 1000  # which holds a shard for some milliseconds
 HISTOGRAM_S = 1.0  # for which one that was read is used again
+
+
+class Opened(NamedTuple):
+    view: BoardView
+    catalog: Catalog
+    board: BoardId
 
 
 class BoardReader:
     """Shards are read one after another, so each may be at a later offset than the one reported."""
 
-    def __init__(self, store: Store, details: bool = False) -> None:
-        """With `details`, each answer says what is known `about` its players."""
-        self._store, self._details = store, details
+    def __init__(self, store: Store) -> None:
+        self._store = store
         self._histograms: dict[tuple[str, BoardId], tuple[float, Buckets | None]] = {}
 
     def top(self, board: str, k: int | None = 10, cursor: str | None = None) -> Page:
         """The first `k` entries, or those after a cursor. All of them if `k` is None."""
         if k is not None and k < 1:
-            raise Invalid("k must be at least 1")
+            raise Invalid("k must be at least 1", "k")
         point = read_cursor(cursor) + b"\0" if cursor else b""
-        return self._read(board, lambda view, *_: view.top(point, 2**31 if k is None else k))
+        return self._page(board, lambda view: view.top(point, 2**31 if k is None else k))
 
     def rank(self, board: str, player_id: str, exact: bool = False) -> Rank:
-        def read(view: BoardView, catalog: Catalog | None, board_id: BoardId) -> Rank:
-            may_estimate = catalog and catalog.layout.shards > 1 and not exact
-            return view.rank(
-                clean_id(player_id),
-                self._histogram(catalog, board_id) if catalog and may_estimate else None,
-            )
+        (found,) = self.ranks(board, [player_id], exact, details=True)
+        if found is None:
+            raise absent(player_id, board)
+        return found
 
-        return self._read(board, read)
+    def ranks(
+        self, board: str, player_ids: Sequence[str], exact: bool = False, details: bool = False
+    ) -> list[Rank | None]:
+        def read(ids: list[str], opened: Opened) -> list[Rank | None]:
+            may_estimate = opened.catalog.layout.shards > 1 and not exact
+            ranks = opened.view.ranks(ids, self._histogram(opened) if may_estimate else None)
+            if details and (found := [one for one in ranks if one]):
+                about = self._about(opened, found, found[0].size)
+                return [one and Rank(*one[:-1], about[one.player_id]) for one in ranks]
+            return ranks
+
+        ids = list(map(clean_id, player_ids))
+        runs = (ids[at : at + RANKS_AT_ONCE] for at in range(0, len(ids) or 1, RANKS_AT_ONCE))
+        return [rank for run in runs for rank in self._read(board, partial(read, run))]
 
     def neighbors(self, board: str, player_id: str, n: int = 5) -> Page:
         """The player, and up to `n` entries on either side."""
         if not 0 <= n <= MAX_NEIGHBORS:
-            raise Invalid(f"n must be between 0 and {MAX_NEIGHBORS:,}")
-        return self._read(board, lambda view, *_: view.neighbors(clean_id(player_id), n))
+            raise Invalid(f"n must be between 0 and {MAX_NEIGHBORS:,}", "n")
+        return self._page(board, lambda view: view.neighbors(clean_id(player_id), n))
 
     def friends(self, board: str, player_id: str) -> Page:
         """The player and the friends in their profile, ranked among themselves."""
         player_id = clean_id(player_id)
         (profile,) = self.profiles(Address.parse(board).game, [player_id])
         if profile is None:
-            raise NotFound(f"{player_id!r} has no profile, and so no friends")
+            raise NotFound(f"{player_id!r} has no profile, and so no friends", "player_id")
         ids = list({player_id, *map(clean_id, profile["friends"])})
-        return self._read(board, lambda view, *_: view.friends(ids), is_own_order=True)
+        return self._page(board, lambda view: view.friends(ids), is_own_order=True)
+
+    def confirmed(self, board: str) -> float | None:
+        """Ask before a read: that then takes in all that the ledger held at this time."""
+        return self._store.confirmed(Address.parse(board).game)
+
+    def catalog(self, game: str) -> Catalog:
+        if (catalog := self._store.catalog(game)) is None:
+            raise NotFound(
+                f"the store has no ladder for a game named {game!r}. If the name is "
+                "right, `ladderlog run --until-idle` fills it from the log"
+            )
+        return catalog
 
     def profiles(self, game: str, player_ids: Sequence[str]) -> list[dict[str, Any] | None]:
         names = [f"{game}:{player_id}".encode(errors="replace") for player_id in player_ids]
@@ -99,37 +128,36 @@ class BoardReader:
         is_settled = len(versions) == 1 and "+" not in str(*versions)
         return now if is_settled else b"ask again", marks
 
-    def _read(
-        self,
-        board: str,
-        read: Callable[[BoardView, Catalog | None, BoardId], T],
-        is_own_order: bool = False,
-    ) -> T:
+    def _page(
+        self, board: str, read: Callable[[BoardView], Page], is_own_order: bool = False
+    ) -> Page:
+        def detailed(opened: Opened) -> Page:
+            page = read(opened.view)
+            return page._replace(
+                about=self._about(opened, page.entries, None if is_own_order else page.size)
+            )
+
+        return self._read(board, detailed)
+
+    def _read(self, board: str, read: Callable[[Opened], T]) -> T:
         address = Address.parse(board)
         for _ in range(ATTEMPTS):
-            catalog, now_ms = self._store.catalog(address.game), time.time_ns() // 1_000_000
-            if catalog is None:
-                raise NotFound(
-                    f"the store has no ladder for a game named {address.game!r}. If the name is "
-                    "right, `ladderlog run --until-idle` fills it from the log"
-                )
-            board_id, found = address.resolve(catalog.outlines, now_ms), None
+            catalog, now_ms = self.catalog(address.game), time.time_ns() // 1_000_000
+            board_id = address.resolve(catalog.outlines, now_ms)
             try:
-                found = read(BoardView(self._store, catalog.layout, board_id), catalog, board_id)
+                found = read(
+                    Opened(BoardView(self._store, catalog.layout, board_id), catalog, board_id)
+                )
             except Moved:
                 continue
-            except NotFound:
-                if not self._archive(catalog, board_id, now_ms):
-                    raise
+            except NotFound as error:
+                found = error
             # A span is marked before its keys go. So if it is not marked now, the read was whole.
             if archive := self._archive(catalog, board_id, now_ms):
-                found = read(BoardView(archive, catalog.layout, board_id), None, board_id)
-            if found is not None:
-                return (
-                    self._detailed(found, catalog, board_id, is_own_order)
-                    if self._details
-                    else found
-                )
+                return read(Opened(BoardView(archive, catalog.layout, board_id), catalog, board_id))
+            if isinstance(found, NotFound):
+                raise found
+            return found
         raise Unavailable(f"part of {board} is missing from the store; `ladderlog run` refills it")
 
     def _archive(self, catalog: Catalog, board: BoardId, now_ms: int) -> Any:
@@ -143,35 +171,35 @@ class BoardReader:
                 return Archive(where.decode(), self._store.versions(catalog.layout)[0] or "0")
         return None
 
-    def _histogram(self, catalog: Catalog, board: BoardId) -> Buckets | None:
+    def _histogram(self, opened: Opened) -> Buckets | None:
+        _, catalog, board = opened
         key, now = (catalog.layout.generation, board), time.monotonic()
-        if now >= self._histograms.get(key, (now,))[0]:
+        if now >= (held := self._histograms.get(key, (now, None)))[0]:
             (row,) = self._store.keys(catalog.layout, HISTOGRAMS, [str(board).encode()])
-            self._histograms = {k: v for k, v in self._histograms.items() if now < v[0]}
-            self._histograms[key] = now + HISTOGRAM_S, Buckets(row) if row else None
-        return self._histograms[key][1]
+            held = now + HISTOGRAM_S, Buckets(row) if row else None
+            fresh = {k: v for k, v in self._histograms.items() if now < v[0]}
+            self._histograms = fresh | {key: held}  # replaced whole, since threads share it
+        return held[1]
 
-    def _detailed(self, found: T, catalog: Catalog, board: BoardId, is_own_order: bool) -> T:
-        """On a board of friends, ranks are not the board's, so there are no tiers or changes."""
-        entries = (
-            found.entries
-            if isinstance(found, Page)
-            else [Standing(found.rank, found.player_id, found.score)]
-        )
+    def _about(
+        self, opened: Opened, entries: Sequence[Standing | Rank], size: int | None
+    ) -> dict[str, dict[str, Any]]:
+        """Without a `size`, the ranks are not the board's, so there are no tiers or changes."""
+        _, catalog, board = opened
         outline, ids = outline_of(catalog.outlines, board), [one.player_id for one in entries]
         profiles = (
             [None] * len(ids) if outline.is_of_clans else self.profiles(catalog.layout.game, ids)
         )
+        start = f"{board}:"
         earlier = self._store.keys(
-            catalog.layout, YESTERDAY, [f"{board}:{one}".encode() for one in ids]
+            catalog.layout, YESTERDAY, [(start + one).encode() for one in ids]
         )
         about = {}
-        for (rank, player_id, score), profile, was in zip(entries, profiles, earlier, strict=True):
+        for entry, profile, was in zip(entries, profiles, earlier, strict=True):
             known = {name: profile[name] for name in ("name", "avatar")} if profile else {}
-            if not is_own_order:
-                known |= {
-                    "tier": outline.tier(rank, float(score), found.size),
-                    "change": was and int(was) - rank,
-                }
-            about[player_id] = {name: value for name, value in known.items() if value is not None}
-        return found._replace(about=about if isinstance(found, Page) else about[ids[0]])
+            if size and outline.tiers:
+                known["tier"] = outline.tier(entry.rank, float(entry.score), size)
+            if size and was:
+                known["change"] = int(was) - entry.rank
+            about[entry.player_id] = {name: one for name, one in known.items() if one is not None}
+        return about

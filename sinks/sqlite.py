@@ -8,7 +8,7 @@ from typing import Any
 
 from ..core.address import BoardId
 from ..log.database import Database
-from .store import Catalog, Change, Layout, Slice, Write
+from .store import Catalog, Change, Charge, Counts, Layout, Slice, Write
 
 _TABLES = """
 CREATE TABLE IF NOT EXISTS games (game TEXT PRIMARY KEY, catalog TEXT, live TEXT, claim TEXT);
@@ -20,7 +20,11 @@ CREATE TABLE IF NOT EXISTS entries (
     PRIMARY KEY (generation, board, shard, member)
 ) WITHOUT ROWID;
 CREATE UNIQUE INDEX IF NOT EXISTS players ON entries (generation, board, player);
-CREATE TABLE IF NOT EXISTS leases (name TEXT PRIMARY KEY, holder TEXT, until REAL)
+CREATE TABLE IF NOT EXISTS leases (name TEXT PRIMARY KEY, holder TEXT, until REAL);
+CREATE TABLE IF NOT EXISTS confirmations (game TEXT PRIMARY KEY, time REAL);
+CREATE TABLE IF NOT EXISTS charges (
+    account TEXT, what TEXT, until REAL, PRIMARY KEY (account, what)
+)
 """
 _BOARD = "FROM entries WHERE generation = ? AND board = ? AND shard = ?"
 _PLAYER = "FROM entries WHERE generation = ? AND board = ? AND player = ?"
@@ -118,6 +122,15 @@ class SqliteStore:
                 slices.append(Slice(_version(db, layout, shard), size, ahead, [m for (m,) in rows]))
         return slices
 
+    def counts(self, layout: Layout, board: BoardId, points: Sequence[bytes]) -> list[Counts]:
+        found, query = [], f"SELECT count(*) {_BOARD}"
+        with self._database.transaction("read") as db:
+            for shard in range(layout.shards):
+                where = layout.generation, str(board), shard
+                ahead = [_one(db, f"{query} AND member < ?", *where, point) for point in points]
+                found.append(Counts(_version(db, layout, shard), _one(db, query, *where), ahead))
+        return found
+
     def boards(self, layout: Layout) -> set[BoardId]:
         with self._database.transaction("read") as db:
             rows = db.execute(
@@ -145,6 +158,30 @@ class SqliteStore:
                 [self._name(name), holder, now + seconds, now],
             )
         return taken.rowcount == 1
+
+    def confirm(self, game: str, time_s: float) -> None:
+        with self._database.transaction("write") as db:
+            db.execute("REPLACE INTO confirmations VALUES (?, ?)", [self._name(game), time_s])
+
+    def confirmed(self, game: str) -> float | None:
+        with self._database.transaction("read") as db:
+            return _one(db, "SELECT time FROM confirmations WHERE game = ?", self._name(game))
+
+    def charge(self, charges: Sequence[Charge], window_s: float) -> list[float]:
+        waits_s, now = [], time.time()
+        with self._database.transaction("write") as db:
+            db.execute("DELETE FROM charges WHERE until <= ?", [now])
+            for account, what, allowance in charges:
+                query, name = (
+                    "SELECT what, until FROM charges WHERE account = ?",
+                    self._name(account),
+                )
+                made = dict(db.execute(query, [name]))
+                until = min(made.values(), default=now + window_s)
+                if is_allowed := what in made or len(made) < allowance:
+                    db.execute("REPLACE INTO charges VALUES (?, ?, ?)", [name, what, until])
+                waits_s.append(0 if is_allowed else until - now)
+        return waits_s
 
     def close(self) -> None:
         self._database.close()

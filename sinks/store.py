@@ -7,10 +7,11 @@ offset that it shows, followed by a `+` and more while it is part of the way to 
 
 import json
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple, Protocol, Self
 from zlib import crc32
 
-from ..core.address import BoardId, BoardOutline, Outline
+from ..core.address import ARCHIVED, BoardId, BoardOutline, Outline
 from ..core.seasons import Calendar
 
 
@@ -34,6 +35,7 @@ class Catalog(NamedTuple):
         return json.dumps(self)
 
     @classmethod
+    @lru_cache(64)
     def decode(cls, text: str) -> Self:
         layout, eras, *rest = json.loads(text)
         outlines = [
@@ -74,6 +76,22 @@ class Slice(NamedTuple):
     size: int
     ahead: int  # how many members sort before the point
     members: list[bytes]  # in order
+
+
+class Counts(NamedTuple):
+    """How many members of one shard sort before each of some points, all as of one moment."""
+
+    version: str | None
+    size: int
+    ahead: list[int]
+
+
+class Charge(NamedTuple):
+    """Against an allowance. Within a window, the same `what` is charged once."""
+
+    account: str
+    what: str
+    allowance: int
 
 
 class Store(Protocol):
@@ -123,6 +141,8 @@ class Store(Protocol):
         """From each shard, up to `before` members before the point and `after` from it on."""
         ...
 
+    def counts(self, layout: Layout, board: BoardId, points: Sequence[bytes]) -> list[Counts]: ...
+
     def boards(self, layout: Layout) -> set[BoardId]:
         """Those of which it holds anything."""
         ...
@@ -137,4 +157,22 @@ class Store(Protocol):
         """Take or renew a lease unless another holds it. Zero seconds gives it up."""
         ...
 
+    def confirm(self, game: str, time_s: float) -> None:
+        """Note that a game's boards take in all that its ledger held at a time."""
+        ...
+
+    def confirmed(self, game: str) -> float | None: ...
+
+    def charge(self, charges: Sequence[Charge], window_s: float) -> list[float]:
+        """For each, zero if it is allowed, else the seconds until its account's window ends."""
+        ...
+
     def close(self) -> None: ...
+
+
+def archived_spans(store: Store, catalog: Catalog | None) -> dict[str, str]:
+    """Where each span is that has left the store."""
+    if catalog is None:
+        return {}
+    shards = (store.dump(catalog.layout, at, ARCHIVED)[1] for at in range(catalog.layout.shards))
+    return {span.decode(): where.decode() for rows in shards for span, where in rows.items()}

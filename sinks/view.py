@@ -3,16 +3,19 @@
 import base64
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from heapq import merge
 from typing import Any, NamedTuple, Protocol
+from zlib import crc32
 
 from ..core import sortkey
 from ..core.address import BoardId
 from ..core.errors import Invalid, NotFound
 from ..core.sortkey import Buckets, score_of, split_member
-from .store import Layout, Slice, offset_of
+from .store import Counts, Layout, Slice, offset_of
 
+RECOUNTS = 10
 PAGE = 20_000  # members from one shard in one call
 
 
@@ -26,6 +29,8 @@ class Shards(Protocol):
     def slices(
         self, layout: Layout, board: BoardId, point: bytes, before: int, after: int
     ) -> list[Slice]: ...
+
+    def counts(self, layout: Layout, board: BoardId, points: Sequence[bytes]) -> list[Counts]: ...
 
 
 class Standing(NamedTuple):
@@ -79,7 +84,7 @@ class BoardView:
         while (has_more := last.ahead + len(last.members) < last.size) and len(window.members) < k:
             last = self._window(window.members[-1] + b"\0", 0, k - len(window.members))
             window.members.extend(last.members)
-        cursor = base64.urlsafe_b64encode(window.members[-1]).decode() if has_more else None
+        cursor = _cursor(window.members[-1]) if has_more else None
         return self._page(window)._replace(next_cursor=cursor)
 
     def friends(self, player_ids: list[str]) -> Page:
@@ -89,15 +94,38 @@ class BoardView:
         members = sorted(key + player for key, player in zip(keys, players, strict=True) if key)
         return self._page(_Window(self._window(b"", 0, 0).offset, len(members), 0, members))
 
-    def rank(self, player_id: str, buckets: Buckets | None = None) -> Rank:
-        key = self._key(player_id)
-        if buckets and (bounds := buckets.bounds(key))[0] > sortkey.EXACT_RANKS:
-            return self._rank(player_id, key, bounds, False, buckets.size, buckets.offset)
-        window = self._window(key, 0, 0)
-        if self._key(player_id) != key:
-            raise Moved
-        bounds = window.ahead + 1, window.ahead + 1
-        return self._rank(player_id, key, bounds, True, window.size, window.offset)
+    def ranks(self, player_ids: Sequence[str], buckets: Buckets | None) -> list[Rank | None]:
+        players = [player_id.encode(errors="replace") for player_id in player_ids]
+        keys = self._store.keys(self._layout, self._board, players)
+        ranks: list[Rank | None] = [None] * len(keys)
+        if not all(keys):
+            self._window(b"", 0, 0)  # raises if it is a whole shard that is gone
+        uncounted = {at: key for at, key in enumerate(keys) if key}
+        for at, key in list(uncounted.items()) if buckets else ():
+            if buckets and (bounds := buckets.bounds(key))[0] > sortkey.EXACT_RANKS:
+                del uncounted[at]
+                ranks[at] = self._rank(
+                    player_ids[at], key, bounds, False, buckets.size, buckets.offset
+                )
+        # A player whose key changes while we count might be counted ahead of themselves.
+        for _ in range(RECOUNTS):
+            if not uncounted:
+                return ranks
+            counts = self._store.counts(self._layout, self._board, list(uncounted.values()))
+            offset, size = _lowest_offset(counts), sum(one.size for one in counts)
+            aheads = map(sum, zip(*(one.ahead for one in counts), strict=True))
+            keys = self._store.keys(self._layout, self._board, [players[at] for at in uncounted])
+            counted, uncounted = uncounted, {}
+            for (at, key), key_now, ahead in zip(counted.items(), keys, aheads, strict=True):
+                if key_now == key:
+                    ranks[at] = self._rank(
+                        player_ids[at], key, (ahead + 1, ahead + 1), True, size, offset
+                    )
+                elif key_now is None:
+                    raise Moved
+                else:
+                    uncounted[at] = key_now
+        raise Moved
 
     def _rank(
         self,
@@ -108,8 +136,8 @@ class BoardView:
         size: int,
         offset: int,
     ) -> Rank:
-        rank = sum(bounds) // 2
-        percentile = round(100 * (rank - 1) / max(size, 1), 3)
+        rank = (bounds[0] + bounds[1]) // 2
+        percentile = round(100_000 * (rank - 1) / (size or 1)) / 1000
         return Rank(
             self._name, player_id, rank, score_of(key), exact, size, offset, bounds, percentile
         )
@@ -125,14 +153,12 @@ class BoardView:
         (key,) = self._store.keys(self._layout, self._board, [player_id.encode(errors="replace")])
         if key is None:
             self._window(b"", 0, 0)  # raises if it is the whole shard that is gone
-            raise NotFound(f"{player_id!r} is not on {self._name}")
+            raise absent(player_id, self._name)
         return key
 
     def _window(self, point: bytes, before: int, after: int) -> _Window:
         slices = self._store.slices(self._layout, self._board, point, before, min(after, PAGE))
-        offsets = [offset_of(one.version) for one in slices if one.version]
-        if len(offsets) < len(slices):
-            raise Moved
+        offset = _lowest_offset(slices)
         members = list(merge(*(one.members for one in slices)))
         # Past the last member of a shard that has more, the merge would have holes.
         if unfinished := [one for one in slices if after > PAGE and one.ahead + PAGE < one.size]:
@@ -140,9 +166,7 @@ class BoardView:
         at = bisect_left(members, point)
         first = max(at - before, 0)
         ahead = sum(one.ahead for one in slices) - (at - first)
-        return _Window(
-            min(offsets), sum(one.size for one in slices), ahead, members[first : at + after]
-        )
+        return _Window(offset, sum(one.size for one in slices), ahead, members[first : at + after])
 
     def _page(self, window: _Window) -> Page:
         entries, rank, previous_key = [], 0, None
@@ -157,10 +181,25 @@ class BoardView:
         return Page(self._name, window.size, window.offset, entries)
 
 
+def absent(player_id: str, board: str) -> NotFound:
+    return NotFound(f"{player_id!r} is not on {board}", "player_id")
+
+
+def _lowest_offset(shards: Sequence[Slice | Counts]) -> int:
+    """A shard that is gone, or that a failover has left half filled, is at none."""
+    if not (offset := min(offset_of(one.version or "0") for one in shards)):
+        raise Moved
+    return offset
+
+
+def _cursor(member: bytes) -> str:
+    """It ends in a checksum. It needs no secret, since it opens nothing that `top` does not."""
+    return base64.urlsafe_b64encode(member + crc32(member).to_bytes(4)).decode().rstrip("=")
+
+
 def read_cursor(cursor: str) -> bytes:
-    try:
-        member = base64.b64decode(cursor, altchars="-_", validate=True)
-        split_member(member)
-    except (ValueError, IndexError):
-        raise Invalid("the cursor is not one that `top` gave") from None
-    return member
+    with suppress(ValueError):
+        member = base64.urlsafe_b64decode(f"{cursor}==")[:-4]
+        if member and _cursor(member) == cursor:
+            return member
+    raise Invalid("the cursor is not one that `top` gave", "cursor")

@@ -39,5 +39,12 @@ class Names:
             self._singles[name] = self.codes(pl.Series([name]))[0]
         return self._singles[name]
 
+    def find(self, name: str) -> int | None:
+        """Unlike `code`, it takes in no new name."""
+        try:
+            return self._anchor.dtype.categories[name]  # pyright: ignore
+        except KeyError:
+            return None
+
     def names(self, codes: Ints | pl.Series) -> pl.Series:
         return pl.Series(codes).cast(pl.UInt32).cat.to(self._anchor.dtype).cast(pl.String)

@@ -107,7 +107,7 @@ def test_a_failed_archive_keeps_the_board_in_the_store(embedded, caplog):
         begin(embedded, rules=LEAVING).table(MARCH),
         embedded.write("data/archive", "a file"),
     )
-    embedded.run("close", "arena")
+    assert "could not be archived" in embedded.error("close", "arena")
     assert "stays open" in caplog.text and (stored(embedded), embedded.table(MARCH)) == (
         ["2026-03", "2026-04"],
         table,
@@ -263,3 +263,50 @@ def test_profiles_come_back_after_a_flush(new_site, own_redis):
 def test_a_bad_profile_is_refused(embedded, profile):
     with pytest.raises(Invalid, match="the profile of 'ann'"):
         begin(embedded).client.set_profiles("arena", {"ann": profile})
+
+
+def test_a_copied_folder_or_another_log_leaves_an_archive_alone(embedded, new_site):
+    table = begin(embedded, rules=LEAVING).table(MARCH)
+    assert embedded.json("close", "arena")["seasons"] == ["2026-03", "2026-04"]
+    copy = new_site(prefix=embedded.given["prefix"])
+    shutil.copytree(embedded.folder, copy.folder, dirs_exist_ok=True)
+    copy.run("ban", "arena", "ann", "--reason=r")
+    other = new_site(
+        prefix=embedded.given["prefix"], archive=str(embedded.given["data"] / "archive")
+    )
+    begin(other, {"1": "2026-03-01,x,y,1,0"}, LEAVING)
+    assert "could not be archived" in other.error("close", "arena")
+    assert (embedded.table(MARCH), "ann" in scores(copy, MARCH)) == (table, False)
+    assert "x" in scores(other, MARCH)
+
+
+def test_a_board_whose_archive_cannot_be_rewritten_comes_back_to_the_store(embedded):
+    begin(embedded, rules=LEAVING).run("close", "arena")
+    shutil.rmtree(embedded.given["data"] / "archive")
+    embedded.write("data/archive", "a file")
+    embedded.run("erase", "arena", "bob", "--reason=r")
+    assert (stored(embedded), set(scores(embedded, MARCH))) == (["2026-03"], {"ann", "cy"})
+
+
+@pytest.mark.parametrize(
+    "seasons",
+    ['every = "year"', "dates = [{ name = '2026-03', first = 2026-03-01, last = 2999-01-01 }]"],
+)
+def test_the_archive_of_a_season_that_is_gone_or_goes_on_is_emptied(embedded, seasons):
+    begin(embedded, rules=LEAVING).run("close", "arena")
+    embedded.rules(LEAVING.replace('every = "month"', seasons))
+    embedded.run("rules", "apply", "--from=start")
+    for name in ("standings", "participations"):
+        assert pl.read_parquet(archive(embedded, "2026-03", name)).is_empty()
+
+
+def test_a_closed_board_that_is_emptied_is_announced_again(embedded):
+    begin(embedded, dict.fromkeys("234"), LEAVING).run("close", "arena")
+    embedded.run("void", "arena", "1", "--reason=r")
+    assert [one["ranks"] for one in embedded.client.events(2)] == [[], []]
+
+
+def test_an_erased_player_gets_no_profile_again(embedded):
+    begin(embedded).run("erase", "arena", "cy", "--reason=r")
+    embedded.client.set_profiles("arena", {"cy": {"name": "Cy"}})
+    assert "has no profile" in embedded.error("friends", MARCH, "cy")

@@ -144,7 +144,7 @@ def test_another_ledgers_ladder_is_not_overwritten(store):
         (lambda read: read.top(BOARD + ":skill"), NotFound, "no board 'skill'; it has it"),
         (lambda read: read.top(BOARD, 0), Invalid, "at least 1"),
         (lambda read: read.top(BOARD, 1, "zzzz"), Invalid, "cursor"),
-        (lambda read: read.rank(BOARD, "*"), NotFound, "is not on arena:all:global:it"),
+        (lambda read: read.rank(BOARD, "*"), NotFound, "is not on arena:all:global"),
     ],
 )
 def test_a_bad_read_says_why(embedded, ask, error, message):

@@ -1,0 +1,152 @@
+"""Reaches Redis: one server and its replicas, a primary that Sentinel names, or a Cluster."""
+
+import re
+import time
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from itertools import islice
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+import hiredis
+import redis
+from redis.backoff import NoBackoff
+from redis.cluster import ClusterNode, LoadBalancingStrategy
+from redis.connection import parse_url
+from redis.exceptions import NoPermissionError, RedisClusterException
+from redis.retry import Retry
+
+from ..core.errors import Invalid, LadderlogError, Unavailable
+
+T = TypeVar("T")
+Command = tuple[Any, ...]
+TIMEOUT_S = 5
+SHUNNED_S = 2  # after the primary has failed, for which readers go straight to a replica
+SEND_BYTES = 65_536
+CLUSTER_COMMANDS = 1024  # in one pipeline, which is held in memory
+
+_URL = re.compile(r"(rediss?)(?:\+(sentinel|cluster))?://(.*@)?([^/?]+)(/[^?]*)?(\?.*)?")
+
+
+class Servers:
+    """Nothing is retried: a write that may have applied is the publisher's to sort out."""
+
+    def __init__(self, url: str, uses_replicas: bool) -> None:
+        try:
+            self.address, connectors = _connectors(url if "://" in url else f"redis://{url}")
+        except (ValueError, TypeError):
+            raise Invalid("the Redis address should look like redis://host:6379") from None
+        self._connectors = connectors if uses_replicas else connectors[:1]
+        self._clients: dict[int, Any] = {}
+        self._shunned_until = 0.0
+
+    def call(self, work: Callable[[Any], T], is_read: bool = False) -> T:
+        """With the primary's client. A read goes on to each replica, until one answers."""
+        turns = list(range(len(self._connectors) if is_read else 1))
+        if time.monotonic() < self._shunned_until:
+            turns = turns[1:] + turns[:1] * is_read
+        failure = "its primary is down"
+        for turn in turns:
+            try:
+                if turn not in self._clients:
+                    self._clients[turn] = self._connectors[turn]()
+                return work(self._clients[turn])
+            except (redis.AuthenticationError, NoPermissionError) as error:
+                raise LadderlogError(f"Redis at {self.address} refused: {error}") from None
+            except redis.ResponseError as error:
+                failure = f"Redis at {self.address} failed a command: {error}"
+            except (redis.RedisError, RedisClusterException) as error:
+                failure = f"cannot reach Redis at {self.address}: {error}"
+                if turn == 0 and len(self._connectors) > 1:
+                    self._shunned_until = time.monotonic() + SHUNNED_S
+        raise Unavailable(failure)
+
+    def write(self, commands: Iterable[Command]) -> list[Any]:
+        return self.call(partial(_pipe, commands))
+
+    def read(self, commands: Iterable[Command]) -> list[Any]:
+        return self.call(partial(_pipe, list(commands)), is_read=True)
+
+    def infos(self) -> dict[str, dict[str, Any]]:
+        """What each primary says of itself."""
+
+        def ask(client: Any) -> dict[str, dict[str, Any]]:
+            if not isinstance(client, redis.RedisCluster):
+                return {self.address: client.info()}
+            return {node.name: client.info(target_nodes=node) for node in client.get_primaries()}  # pyright: ignore
+
+        return self.call(ask)
+
+    def close(self) -> None:
+        while self._clients:
+            self._clients.popitem()[1].close()
+
+
+def _connectors(url: str) -> tuple[str, list[Callable[[], Any]]]:
+    """The address without secrets, and what makes a client: of the primary, then of replicas."""
+    shared = {"socket_connect_timeout": TIMEOUT_S, "socket_timeout": TIMEOUT_S}
+    if url.startswith("unix://"):
+        return parse_url(url)["path"], [partial(redis.from_url, url, **shared)]
+    if not (parts := _URL.fullmatch(url)):
+        raise ValueError
+    scheme, kind, login, address, path, query = parts.groups("")
+    given = parse_url(f"redis://{login}{'' if kind == 'sentinel' else path}{query}")
+    options: dict[str, Any] = shared | {"retry": Retry(NoBackoff(), 0)} | given
+    options |= {"ssl": True} if scheme == "rediss" else {}
+    hosts = [urlsplit(f"//{one}") for one in address.split(",")]
+    places = [
+        (one.hostname or "", one.port or (26379 if kind == "sentinel" else 6379)) for one in hosts
+    ]
+    address = ",".join(f"{host}:{port}" for host, port in places)
+    if kind == "cluster":
+
+        def cluster(**more: Any) -> Any:
+            nodes = [ClusterNode(*place) for place in places]
+            return redis.RedisCluster(
+                startup_nodes=nodes, dynamic_startup_nodes=False, **options, **more
+            )
+
+        replicas = LoadBalancingStrategy.RANDOM_REPLICA
+        return address, [cluster, partial(cluster, load_balancing_strategy=replicas)]
+    if kind == "sentinel":
+        own = {name: options.pop(f"sentinel_{name}", None) for name in ("username", "password")}
+        sentinel = cache(lambda: redis.Sentinel(places, 0, options | own | {"db": 0}, **options))
+        service = path[1:] or "mymaster"
+        return address, [
+            lambda: sentinel().master_for(service),
+            lambda: sentinel().slave_for(service),
+        ]
+    redis.Redis(**options)  # which refuses an unknown option, and does not connect
+    return address, [partial(redis.Redis, *place, **options) for place in places]
+
+
+def _pipe(commands: Iterable[Command], client: Any) -> list[Any]:
+    """Sends commands as they are made, so that Redis works while we make the next."""
+    if isinstance(client, redis.RedisCluster):
+        return _pipe_to_cluster(iter(commands), client)
+    connection = client.connection_pool.get_connection()
+    try:
+        count, unsent = 0, bytearray()
+        for command in commands:
+            count += 1
+            unsent += hiredis.pack_command(command)
+            if len(unsent) >= SEND_BYTES:
+                connection.send_packed_command([unsent])
+                unsent = bytearray()
+        connection.send_packed_command([unsent] * bool(unsent))
+        return [connection.read_response() for _ in range(count)]
+    except BaseException:
+        connection.disconnect()  # it may have replies that no one has read
+        raise
+    finally:
+        client.connection_pool.release(connection)
+
+
+def _pipe_to_cluster(commands: Iterable[Command], client: Any) -> list[Any]:
+    replies = []
+    while some := list(islice(commands, CLUSTER_COMMANDS)):
+        with client.pipeline() as pipeline:
+            for command in some:
+                pipeline.execute_command(*command)
+            replies += pipeline.execute()
+    return replies
