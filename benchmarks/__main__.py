@@ -9,7 +9,7 @@ from ladderlog.cli.output import Format, Style, note, show
 
 from .measure import Figure
 
-SUITES = ["fold", "repair", "matchmaking", "detection", "seasons"]
+SUITES = ["fold", "repair", "matchmaking", "detection", "seasons", "api"]
 
 
 def bench(

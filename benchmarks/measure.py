@@ -45,5 +45,11 @@ def _measured(work: Callable[..., Any], *arguments: Any) -> Cost:
     own_seconds = work(*arguments)
     seconds = time.perf_counter() - start if own_seconds is None else own_seconds
     # Not getrusage, whose peak starts from the size of the parent.
-    peak_kb = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())
-    return Cost(seconds, int(peak_kb[1]) * 1024 / 1e6)
+    return Cost(seconds, memory_mb("VmHWM"))
+
+
+def memory_mb(kind: str) -> float:
+    """Of this process. `RssAnon` leaves out files that the system may drop from memory."""
+    return (
+        int(re.search(rf"{kind}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
+    )

@@ -10,17 +10,17 @@ import numpy as np
 
 from ladderlog import LadderlogError
 from ladderlog.core.entries import Command
-from ladderlog.core.ladder.ladder import Ladder
 from ladderlog.core.times import DAY_MS
 from ladderlog.flows.days import day_command
 from ladderlog.flows.deployment import Deployment, Settings
-from ladderlog.flows.fold import checkpoints, replayed, restored
-from ladderlog.ops.send import send
+from ladderlog.flows.fold import checkpoints, restored
+from ladderlog.ops.send import append, send
+from ladderlog.ops.settle import settle
 from ladderlog.sinks.reader import BoardReader
 from ladderlog.sinks.store import archived_spans
 
 from .fold import compile_kernels, run_ladder
-from .measure import Figure, cost_of
+from .measure import Figure, cost_of, memory_mb
 from .repair import running
 from .season import DAYS, GAME, RULES, START_MS, Season, deployed, duel
 
@@ -31,10 +31,43 @@ OLD, NEW = f"{GAME}:2026-01-01:global", f"{GAME}:2026-04-01:global"
 
 def figures(scale: float, runs: int) -> Iterator[Figure]:
     compile_kernels()
-    season = Season(round(2_500_000 * scale), round(1_000_000 * scale))
+    yield from flip_figures(scale)
+    closed, left_open = (
+        [memory_with(seasons, scale, close) for seasons in (2, 6)] for close in (True, False)
+    )
+    ours, theirs = ((more - fewer) / 4 for fewer, more in (closed, left_open))
+    yield Figure(
+        "memory for each closed season, beside an open one",
+        ours,
+        "MB",
+        theirs,
+        target="none",
+        met=ours < theirs / 20,
+    )
+
+
+def memory_with(seasons: int, scale: float, close: bool) -> float:
+    """Of a ladder restored from its checkpoint. The same players play in each season."""
+    season = Season(round(1_000_000 * seasons * scale), round(300_000 * scale))
+    with deployed(season, RULES + SEASONS.replace(str(DAYS), str(DAYS // seasons))) as deployment:
+        append(deployment, [day_command(GAME, END_MS)] * close)
+        settle(deployment, ["validate"])
+        cost_of(run_ladder, deployment.settings)
+        return cost_of(memory_held, deployment.settings).seconds
+
+
+def memory_held(settings: Settings) -> float:
+    deployment, before = Deployment(settings), memory_mb("RssAnon")
+    ladder = restored(deployment, checkpoints(deployment, GAME), 2**62)
+    assert ladder.offset
+    time.sleep(3)  # until the allocator has given back what loading took
+    return memory_mb("RssAnon") - before
+
+
+def flip_figures(scale: float) -> Iterator[Figure]:
+    season = Season(round(2_500_000 * scale), round(1_007_000 * scale))
     with deployed(season, RULES + SEASONS) as deployment:
         cost_of(run_ladder, deployment.settings)
-        held = board_bytes(replayed(deployment, GAME, season.matches + 1))
         with running(deployment):
             send(
                 deployment,
@@ -55,16 +88,6 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
             during <= 2 * before,
         )
         yield Figure("reads that failed", failed, "reads", target="0", met=not failed)
-        cost_of(run_ladder, deployment.settings)
-        left = board_bytes(restored(deployment, checkpoints(deployment, GAME), 2**62))
-        yield Figure(
-            "boards in memory once it is closed",
-            left / 1e6,
-            "MB",
-            held / 1e6,
-            target="none",
-            met=left < 10_000,
-        )
 
 
 def flip(deployment: Deployment) -> None:
@@ -113,13 +136,3 @@ def read(settings: Settings, pipe: Connection) -> None:
             continue
         times.append(time.perf_counter() - start)
     pipe.send((1000 * float(np.percentile(times, 99)), len(times) - whole))
-
-
-def board_bytes(ladder: Ladder) -> int:
-    divisions = ladder.boards.divisions.get("2026-01-01", {}).values()
-    return sum(
-        cells.nbytes
-        for one in divisions
-        for tally in one.tallies.values()
-        for cells in tally.cells.values()
-    )

@@ -1,13 +1,19 @@
 """`demo`."""
 
+import signal
+import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from ..core.errors import NotFound, Unavailable
+from ..flows.deployment import Deployment, Settings
 from .app import app
+from .options import Port
 from .output import Style, note
 from .reads import show_page
 
@@ -19,17 +25,49 @@ START_WITHIN_S = 120
 
 
 @app.command("demo")
-def demo(seconds: Annotated[float, Option(min=1, help="How long the players play.")] = 10) -> None:
+def demo(
+    seconds: Annotated[float, Option(min=1, help="How long the players play.")] = 10,
+    serve: Annotated[bool, Option("--serve", help="Keep them playing behind the console.")] = False,
+    port: Port = 8000,
+) -> None:
     """Watch made-up players queue, play and climb, then a cheat undone and a score corrected."""
     from ..ops.demo import World, deployed
 
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     note("Starting the flows. The first time, they compile for some 20 seconds.")
-    with deployed() as (ladderlog, _):
+    with deployed() as (ladderlog, settings):
         world = World(ladderlog)
+        if serve:
+            _serve(ladderlog, settings, world, seconds, port)
+            return
         print(f"1. {len(world.skills)} players queue, get servers, and play.\n")
         _play(ladderlog, world, seconds)
         _catch(ladderlog)
         _correct(ladderlog, world)
+
+
+def _serve(
+    ladderlog: "Ladderlog", settings: Settings, world: "World", seconds: float, port: int
+) -> None:
+    from ..api import server
+    from ..api.access import Keys
+    from ..api.allowances import PerMinute
+
+    def go_on() -> None:
+        while not stop.wait(0.1):
+            world.step()
+
+    keys, stop = Keys(None), threading.Event()
+    with server.listen("127.0.0.1", port, keys) as listener, ThreadPoolExecutor(1) as players:
+        world.introduce()
+        _play(ladderlog, world, seconds)
+        world.pace = 20
+        players.submit(go_on)
+        print(f"\nThe console is at {server.address_of(listener)}. Ctrl-C ends it.", flush=True)
+        try:
+            server.serve(Deployment(settings), listener, keys, PerMinute())
+        finally:
+            stop.set()
 
 
 def _play(ladderlog: "Ladderlog", world: "World", seconds: float) -> None:
@@ -42,9 +80,7 @@ def _play(ladderlog: "Ladderlog", world: "World", seconds: float) -> None:
     with Live(transient=True) as live:
         while not (is_ranked and world.is_cheating_plain) or time.monotonic() < began + seconds:
             world.step()
-            table = Table(
-                "rank", "player", "rating", title=f"{len(world.results)} matches", box=None
-            )
+            table = Table("rank", "player", "rating", title=f"{world.reported} matches", box=None)
             with suppress(NotFound):
                 for entry in ladderlog.top(BOARD).entries:
                     table.add_row(*map(str, entry))
@@ -90,5 +126,5 @@ def _correct(ladderlog: "Ladderlog", world: "World") -> None:
     proof = ladderlog.verify(GAME)
     if not proof.ok:
         raise Unavailable(f"a replay differs from the live ladder: {proof.differences[0]}")
-    print(f"\n4. A replay of all {len(world.results)} results from the log", end=" ")
+    print(f"\n4. A replay of all {world.reported} results from the log", end=" ")
     print(f"gives the same ladder: {proof.digest}")

@@ -5,7 +5,18 @@ import os
 import sys
 
 from ..core.errors import LadderlogError
-from . import audits, corrections, demo, integrity, matchmaking, reads, running, seasons, writes  # noqa: F401  (each registers its commands)
+from . import (  # noqa: F401  (each registers its commands)
+    audits,
+    corrections,
+    demo,
+    integrity,
+    matchmaking,
+    reads,
+    running,
+    seasons,
+    serving,
+    writes,
+)
 from .app import app, flags
 from .output import note
 

@@ -18,6 +18,7 @@ File = Annotated[Path, Argument(metavar="FILE", help="CSV, JSON Lines, Parquet o
 Reason = Annotated[str, Option(help="Why. It is recorded in the ledger.")]
 NoWait = Annotated[bool, Option("--no-wait", help="Only append; do not wait for the effect.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Show what would change, and write nothing.")]
+Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")]
 FromOffset = Annotated[int | None, Option(help="The first offset of the range.")]
 ToOffset = Annotated[int | None, Option(help="The first offset after the range.")]
 Since = Annotated[str | None, Option(metavar="TIME", help="Start with what was recorded then.")]

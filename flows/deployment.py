@@ -37,6 +37,7 @@ class Settings:
     prefix: str = "ladderlog"
     archive: str | None = None  # a folder or an object store's URL; by default in the data folder
     secret: str | None = field(default=None, repr=False)
+    keys: str | None = field(default=None, repr=False)  # of the API
     # Set for a rebuild, which fills the store under this prefix from the log alone.
     rebuild_prefix: str | None = None
 
@@ -49,7 +50,7 @@ class Settings:
     def given(cls, **values: str | Path | None) -> "Settings":
         """These values, else those of the `LADDERLOG_` variables, else the defaults."""
         found: dict[str, Any] = {}
-        for name in ("config", "kafka", "redis", "data", "prefix", "archive", "secret"):
+        for name in ("config", "kafka", "redis", "data", "prefix", "archive", "secret", "keys"):
             value = values.get(name)
             if value := os.environ.get(f"LADDERLOG_{name.upper()}") if value is None else value:
                 found[name] = Path(value) if name in ("config", "data") else value

@@ -7,7 +7,8 @@ from ..core.audit import backfill as planning
 from ..core.audit.impact import Impact
 from ..core.entries import Command, Void
 from ..core.errors import Invalid, NotFound
-from ..core.match import checked_id
+from ..core.ladder.ladder import Ladder
+from ..core.match import Match, checked_id
 from ..flows.deployment import Deployment
 from ..log.files.fields import FileOptions, refuse
 from ..log.files.patches import read_patches
@@ -88,12 +89,17 @@ def backfill(
 def void(
     deployment: Deployment, game: str, match_id: str, reason: str, dry_run: bool, wait: bool
 ) -> Voided:
-    match_id = checked_id("match", match_id)
+    match_id = checked_id("match_id", match_id)
     command = single(game, "void", Void(match_id=match_id), reason)
     timeline_of(deployment, game)
     ladder = ladder_to_change(deployment, game, wait, dry_run)
-    known = planning.standing_matches(ladder, [match_id])
+    commands = [command] if standing(ladder, game, match_id) else []
+    return Voided(len(commands), *carry_out(deployment, game, ladder, commands, dry_run, wait))
+
+
+def standing(ladder: Ladder, game: str, match_id: str) -> Match | None:
+    """None if it is void."""
+    known = planning.standing_matches(ladder, [match_id := checked_id("match_id", match_id)])
     if match_id not in known:
         raise NotFound(f"{game} has no match {match_id!r}")
-    commands = [command] if known[match_id] else []
-    return Voided(len(commands), *carry_out(deployment, game, ladder, commands, dry_run, wait))
+    return known[match_id]

@@ -13,7 +13,7 @@ from typing import Any
 
 from ..core.errors import Unavailable
 from ..core.matchmaking.records import teams_of
-from ..flows.deployment import now_ms
+from ..flows.deployment import Settings, now_ms
 from .client import Ladderlog
 
 GAME, BOARD = "arena", "arena:all:global"
@@ -29,6 +29,14 @@ integrity = { highest_score = 60 }
 
 [games.arena.boards.skill]
 by = "rating"
+tiers = { by = "percentile", at = { gold = 10, silver = 30, bronze = 60 } }
+
+[games.arena.boards.points]
+by = "points"
+
+[games.arena.boards.clans]
+by = "points"
+of = "clans"
 """
 CHEAT = "hasty-moth"  # who wins by ever more, until it shows
 _FIRST = ("amber", "brisk", "calm", "dusty", "eager", "fuzzy", "giddy", "hasty")
@@ -36,8 +44,8 @@ _SECOND = ("otter", "heron", "lynx", "gecko", "moth")
 
 
 @contextmanager
-def deployed() -> Iterator[tuple[Ladderlog, list[str]]]:
-    """An embedded deployment in a folder of its own, with its flows running. And its flags."""
+def deployed() -> Iterator[tuple[Ladderlog, Settings]]:
+    """An embedded deployment in a folder of its own, with its flows running. And its settings."""
     with TemporaryDirectory(prefix="ladderlog-demo-") as folder:
         Path(folder, "ladderlog.toml").write_text(RULES)
         given = {
@@ -56,7 +64,7 @@ def deployed() -> Iterator[tuple[Ladderlog, list[str]]]:
             Ladderlog(**given) as ladderlog,
         ):
             try:
-                yield ladderlog, flags
+                yield ladderlog, Settings.given(**given)
             except Unavailable as error:
                 raise Unavailable(f"{error}\n{Path(messages.name).read_text()}") from None
             finally:
@@ -69,10 +77,22 @@ class World:
     def __init__(self, ladderlog: Ladderlog, seed: int = 0) -> None:
         self._ladderlog, self._rng = ladderlog, random.Random(seed)
         self.skills = {f"{a}-{b}": self._rng.gauss(0, 1.5) for a in _FIRST for b in _SECOND}
-        self.results: list[dict[str, Any]] = []
+        self.reported = 0
+        self.pace = 1  # how many times longer its matches take
         self._idle, self._playing = list(self.skills), list[tuple[int, str, Any]]()
         self._offset = self._tickets = self._cheated = 0
         self._renewed_s = -10.0
+
+    def introduce(self) -> None:
+        """Give each player a name and a clan."""
+        profiles = {
+            one: {
+                "name": one.replace("-", " ").title(),
+                "clan": f"The {one.split('-')[1].title()} Club",
+            }
+            for one in self.skills
+        }
+        self._ladderlog.set_profiles(GAME, profiles)
 
     @property
     def is_cheating_plain(self) -> bool:
@@ -87,7 +107,8 @@ class World:
             self._offset = offset + 1
             if kind == "matched":
                 heapq.heappush(
-                    self._playing, (at_ms + self._rng.randint(100, 400), body["match_id"], body)
+                    self._playing,
+                    (at_ms + self.pace * self._rng.randint(100, 400), body["match_id"], body),
                 )
             elif kind == "ended":
                 self._idle.append(body["ticket_id"].partition("/")[0])
@@ -96,7 +117,7 @@ class World:
             ended_ms, _, match = heapq.heappop(self._playing)
             over.append(self._result(match, ended_ms))
         self._ladderlog.report(GAME, over)
-        self.results += over
+        self.reported += len(over)
 
     def _renew(self) -> None:
         self._renewed_s = time.monotonic()
@@ -120,7 +141,7 @@ class World:
         scores = [max(round(self._rng.gauss(20 + 3 * self.skills[one], 3)), 0) for one in players]
         if CHEAT in players:
             self._cheated += 1
-            scores[players.index(CHEAT)] = 30 + 8 * self._cheated
+            scores[players.index(CHEAT)] = 30 + 8 * min(self._cheated, 10)
         participants = [
             {"player_id": one, "score": score} for one, score in zip(players, scores, strict=True)
         ]

@@ -22,6 +22,7 @@ def encode_result(game: str, match: Mapping[str, Any]) -> bytes:
     with _fitting("match.avsc"):
         fields = _in_ms(match)
         proof = {name: fields.pop(name, None) for name in ("server_id", "token")}
+        proof["is_time_assumed"] = fields.pop("is_time_assumed", False)
         players = fields["participants"] = list(map(dict, fields["participants"]))
         clients = [
             {name: one.pop(name, None) for name in ("device", "address")}

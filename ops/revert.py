@@ -78,10 +78,10 @@ def revert(
 
 def changes(deployment: Deployment, game: str) -> list[Change]:
     """Each batch, rules entry, revert and single adjustment."""
-    return _changes(current_ladder(deployment, game))
+    return changes_of(current_ladder(deployment, game))
 
 
-def _changes(ladder: Ladder) -> list[Change]:
+def changes_of(ladder: Ladder) -> list[Change]:
     singles = [
         effect
         for effect in ladder.intake.effects.values()

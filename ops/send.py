@@ -26,7 +26,7 @@ def actor() -> str | None:
 
 def required(reason: str) -> str:
     if not reason.strip():
-        raise Invalid("give a reason: it is recorded in the ledger")
+        raise Invalid("give a reason: it is recorded in the ledger", "reason")
     return reason
 
 

@@ -23,7 +23,7 @@ from .. import core
 from ..core.errors import Unavailable
 from ..core.integrity.watch import Watch
 from ..core.ladder.ladder import Ladder
-from .shelf import ParquetFile, ParquetShelf
+from .shelf import MappedFile, ParquetFile, ParquetShelf
 
 logger = logging.getLogger("ladderlog")
 
@@ -105,7 +105,9 @@ class Checkpoints:
 
 
 def _manifest(folder: Path, seal: str) -> dict[str, Any]:
-    files = {path.name: path.stat() for path in folder.glob("*.parquet")}
+    files = {
+        path.name: path.stat() for path in folder.iterdir() if path.suffix in (".parquet", ".int64")
+    }
     return {
         "seal": seal,
         "pickle": crc32((folder / "ladder.pickle").read_bytes()),
@@ -124,6 +126,8 @@ class _Packer(pickle.Pickler):
                 return ("shelf",)
             case ParquetFile():
                 return "shelved", self._link(obj)
+            case MappedFile():
+                return "mapped", self._link(obj)
             case pl.DataFrame():
                 return "frame", self._link(self._shelf.put(obj))
             case np.ndarray() if obj.nbytes >= OWN_FILE_FROM_BYTES:
@@ -133,7 +137,7 @@ class _Packer(pickle.Pickler):
                 return "bytes", obj.tobytes(), obj.dtype.str, obj.shape
         return None
 
-    def _link(self, file: ParquetFile) -> str:
+    def _link(self, file: ParquetFile | MappedFile) -> str:
         if not (path := self._folder / file.path.name).exists():
             path.hardlink_to(file.path)
         return path.name
@@ -159,6 +163,8 @@ class _Unpacker(pickle.Unpickler):
                 return self._shelf
             case "shelved", name:
                 return self._shelf.adopt(self._folder / name)
+            case "mapped", name:
+                return self._shelf.adopt_mapped(self._folder / name)
             case "frame", name:
                 return self._shelf.take_down(self._shelf.adopt(self._folder / name))
             case "array", name, shape:

@@ -5,14 +5,16 @@ import shutil
 import uuid
 import weakref
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 from filelock import FileLock, Timeout
 
+from ..core.arrays import Ints
 from ..core.errors import Unavailable
 
 READS_AHEAD = WRITES_BEHIND = 4
@@ -73,6 +75,18 @@ class ParquetFile:
         return frame.rechunk()
 
 
+class MappedFile:
+    """Bare 64-bit integers. It is deleted like a `ParquetFile`."""
+
+    def __init__(self, path: Path, shelf: "ParquetShelf") -> None:
+        self.path, self._shelf = path, shelf
+        self.numbers = np.asarray(np.memmap(path, np.int64, "r"))
+        weakref.finalize(self, shelf.trash.append, path)
+
+    def __deepcopy__(self, _: object) -> "MappedFile":
+        return self
+
+
 class ParquetShelf:
     """A folder for one ladder in one process. Those of dead processes are cleared away."""
 
@@ -112,12 +126,29 @@ class ParquetShelf:
         file.path.hardlink_to(path)
         return file
 
+    def map(self, parts: Iterable[Ints]) -> MappedFile:
+        path = self._new_path("int64")
+        try:
+            with path.open("wb") as file:
+                file.writelines(part.data for part in parts)
+        except OSError as error:
+            path.unlink(missing_ok=True)
+            raise Unavailable(f"cannot write {path}: {error}") from None
+        return MappedFile(path, self)
+
+    def adopt_mapped(self, source: Path) -> MappedFile:
+        (path := self._new_path("int64")).hardlink_to(source)
+        return MappedFile(path, self)
+
     def take_down(self, file: ParquetFile) -> pl.DataFrame:
         self._remember(frame := file.read(None), file)
         return frame
 
     def _new_file(self) -> ParquetFile:
-        return ParquetFile(self.folder / f"{uuid.uuid4().hex}.parquet", self)
+        return ParquetFile(self._new_path("parquet"), self)
+
+    def _new_path(self, kind: str) -> Path:
+        return self.folder / f"{uuid.uuid4().hex}.{kind}"
 
     def _remember(self, frame: pl.DataFrame, file: ParquetFile) -> None:
         self._copies[id(frame)] = file

@@ -1,6 +1,4 @@
 import os
-import socket
-import subprocess
 import time
 import uuid
 
@@ -8,7 +6,8 @@ import pytest
 import redis
 from confluent_kafka.admin import AdminClient
 
-from support.deployment import Site, eventually, server
+from support.deployment import Site, server
+from support.servers import OwnRedis, unused_port
 
 
 @pytest.fixture(autouse=True)
@@ -76,36 +75,24 @@ def in_tokyo():
 
 @pytest.fixture
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-class OwnRedis:
-    """A Redis that a test may flush, fill, reconfigure or restart."""
-
-    def __init__(self, port):
-        self.port, self.url = port, f"redis://127.0.0.1:{port}"
-        self.client = redis.from_url(self.url)
-
-    def start(self):
-        command = ["redis-server", "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
-        self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        eventually(self._answers)
-
-    def kill(self):
-        self.process.kill()
-        self.process.wait()
-
-    def _answers(self):
-        try:
-            return self.client.ping()
-        except redis.ConnectionError:
-            return False
+    return unused_port()
 
 
 @pytest.fixture
-def own_redis(free_port):
-    own = OwnRedis(free_port)
-    own.start()
-    yield own
-    own.kill()
+def new_redis(tmp_path):
+    """Starts Redis servers with the arguments given."""
+    started = []
+
+    def start(*arguments, **options):
+        started.append(OwnRedis(tmp_path, *arguments, **options))
+        started[-1].start()
+        return started[-1]
+
+    yield start
+    for one in started:
+        one.kill()
+
+
+@pytest.fixture
+def own_redis(new_redis):
+    return new_redis()

@@ -10,7 +10,7 @@ import pytest
 
 from support.deployment import ROOT
 
-LAYERS = ["cli", "ops", "flows", "sinks", "log", "schemas", "core"]
+LAYERS = ["cli", "api", "ops", "flows", "sinks", "log", "schemas", "core"]
 NOT_IN_THE_CORE = {"bytewax", "confluent_kafka", "redis", "sqlite3", "os", "pathlib", "time", "io"}
 EXAMPLE = ROOT / "examples" / "league"
 

@@ -24,7 +24,7 @@ class History:
 
     def __init__(self, shelf: Shelf, limits: Limits) -> None:
         self.segments: list[Segment] = []
-        self.index = MatchIndex()
+        self.index = MatchIndex(shelf, 4 * limits.segment_rows)
         self._shelf = shelf
         self._limits = limits
 

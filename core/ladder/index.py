@@ -1,48 +1,69 @@
 """Finds where in history a match's reports stand, without reading history."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import numpy as np
 import polars as pl
 
 from ..arrays import Bools, Ints
+from .segment import Mapped, Shelf
+
+HASH, TIME = range(2)
 
 
 class MatchIndex:
-    """Maps the hash of a match id to the time of each of its reports: 16 bytes a report.
+    """Maps the hash of a match id to the time of each of its reports.
 
-    It is a few sorted runs, merged as they reach like sizes. Two ids with one hash cost a needless
-    look at history and no more, since the ids themselves are compared there.
+    It is a few sorted runs, merged as they reach like sizes, and the long ones are on the shelf.
+    Two ids with one hash cost a needless look at history and no more, since the ids themselves
+    are compared there.
     """
 
-    def __init__(self) -> None:
-        self._runs: list[pl.DataFrame] = []
+    def __init__(self, shelf: Shelf, rows_in_memory: int) -> None:
+        self._shelf, self._rows_in_memory = shelf, rows_in_memory
+        self._runs: list[Ints | Mapped] = []
 
     def add(self, match_ids: pl.Series, times_ms: Ints) -> None:
-        hashes = match_ids.hash().to_numpy()
-        order = np.argsort(hashes)
-        hashes, times_ms = hashes[order], times_ms[order]
-        while self._runs and len(self._runs[-1]) <= 2 * len(hashes):
-            older_hashes, older_times_ms = _arrays(self._runs.pop())
-            at = np.searchsorted(older_hashes, hashes)
-            hashes = np.insert(older_hashes, at, hashes)
-            times_ms = np.insert(older_times_ms, at, times_ms)
+        hashes = _hashes(match_ids)
+        run: Ints | Mapped = np.column_stack([hashes, times_ms]).take(np.argsort(hashes), axis=0)
+        while self._runs and len(_rows(self._runs[-1])) <= 2 * len(_rows(run)):
+            older, newer = self._runs.pop(), run  # which must outlive the merge
+            parts = _merged(_rows(older), _rows(newer), self._rows_in_memory)
+            is_long = len(_rows(older)) + len(_rows(newer)) > self._rows_in_memory
+            run = self._shelf.map(parts) if is_long else next(parts)
         if len(hashes):
-            self._runs.append(pl.DataFrame({"hash": hashes, "time_ms": times_ms}))
+            self._runs.append(run)
 
     def find(self, match_ids: pl.Series) -> tuple[Bools, Ints]:
         """Which ids may have another report, here or among themselves, and the times held here."""
-        hashes = match_ids.hash().to_numpy()
-        wanted, where, repeats = np.unique(hashes, return_inverse=True, return_counts=True)
+        wanted, where, repeats = np.unique(
+            _hashes(match_ids), return_inverse=True, return_counts=True
+        )
         seen, found_ms = repeats > 1, [np.zeros(0, np.int64)]
-        for run, times_ms in map(_arrays, self._runs):
-            which, at = np.arange(len(wanted)), np.searchsorted(run, wanted)
+        for run in map(_rows, self._runs):
+            which, at = np.arange(len(wanted)), np.searchsorted(run[:, HASH], wanted)
             while len(which):
-                hit = (at < len(run)) & (run.take(at, mode="clip") == wanted[which])
+                hit = (at < len(run)) & (run[np.minimum(at, len(run) - 1), HASH] == wanted[which])
                 which, at = which[hit], at[hit]
                 seen[which] = True
-                found_ms.append(times_ms[at])
+                found_ms.append(run[at, TIME])
                 at += 1
         return seen[where], np.concatenate(found_ms)
 
 
-def _arrays(run: pl.DataFrame) -> tuple[Ints, Ints]:
-    return run["hash"].to_numpy(), run["time_ms"].to_numpy()
+def _hashes(match_ids: pl.Series) -> Ints:
+    return match_ids.hash().to_numpy().view(np.int64)
+
+
+def _rows(run: Ints | Mapped) -> Ints:
+    return (run if isinstance(run, np.ndarray) else run.numbers).reshape(-1, 2)
+
+
+def _merged(older: Ints, newer: Ints, rows: int) -> Iterator[Ints]:
+    """In parts that take so many rows of the older."""
+    starts = range(0, len(older), rows)
+    cuts = [0, *np.searchsorted(newer[:, HASH], older[starts[1:], HASH]), len(newer)]
+    for start, (first, end) in zip(starts, pairwise(cuts), strict=True):
+        both = np.concatenate([older[start : start + rows], newer[first:end]])
+        yield both.take(np.argsort(both[:, HASH], kind="stable"), axis=0)  # which merges runs

@@ -1,6 +1,6 @@
 """An immutable stretch of history, in memory or on a shelf."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol, Self
 
@@ -24,8 +24,16 @@ class Shelved(Protocol):
         """A hint that `read` will soon be called so."""
 
 
+class Mapped(Protocol):
+    """64-bit integers that are read from disk as they are used."""
+
+    numbers: NDArray[Any]
+
+
 class Shelf(Protocol):
     def put(self, frame: pl.DataFrame) -> Shelved: ...
+
+    def map(self, parts: Iterable[NDArray[Any]]) -> Mapped: ...
 
 
 Block = pl.DataFrame | Shelved

@@ -43,11 +43,15 @@ class Fleet:
         )
         if lease["region"] not in (GLOBAL, *self._rules.regions):
             known = ", ".join([GLOBAL, *self._rules.regions])
-            raise Invalid(f"unknown region {lease['region'][:100]!r}; the rules have {known}")
+            raise Invalid(
+                f"unknown region {lease['region'][:100]!r}; the rules have {known}", "region"
+            )
         if unknown := [mode for mode in lease["modes"] if mode not in self._rules.modes]:
-            raise Invalid(f"unknown mode {unknown[0][:100]!r}")
+            raise Invalid(f"unknown mode {unknown[0][:100]!r}", "modes")
         if min(lease["capacity"], lease["load"]) < 0 or not 0 <= lease["seconds"] <= MAX_LEASE_S:
-            raise Invalid(f"capacity and load are at least 0, and a lease is 0 to {MAX_LEASE_S} s")
+            raise Invalid(
+                f"capacity and load are at least 0, and a lease is 0 to {MAX_LEASE_S} s", "seconds"
+            )
         if len(lease["address"] or "") > 1000:
             raise Invalid("address: it is longer than 1,000 characters")
         self.servers[lease["server_id"]] = Server(lease, request.time_ms, request.offset)

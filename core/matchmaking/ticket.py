@@ -118,7 +118,8 @@ def _region(region: str | None, measured: list[Player], policy: Policy) -> str:
 def _require_region(region: str, policy: Policy) -> str:
     if region not in policy.regions:
         raise Invalid(
-            f"unknown region {region[:100]!r}; the rules have {', '.join(policy.regions)}"
+            f"unknown region {region[:100]!r}; the rules have {', '.join(policy.regions)}",
+            "region",
         )
     return region
 

@@ -2,6 +2,9 @@
 
 import tomllib
 from datetime import datetime
+from types import SimpleNamespace
+
+import numpy as np
 
 from ladderlog.core.entries import Command, Entry, command_identity, identity
 from ladderlog.core.ladder.ladder import Ladder
@@ -74,6 +77,9 @@ class MemoryShelf:
 
     def put(self, frame):
         return self.Item(frame)
+
+    def map(self, parts):
+        return SimpleNamespace(numbers=np.concatenate(list(parts)))
 
 
 def feed(ladder, entries):

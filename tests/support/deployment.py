@@ -76,7 +76,7 @@ class Site:
             **servers,
         }
         self.deployment = Deployment(Settings.given(**self.given))
-        self.processes = []
+        self.processes, self.closing = [], []
 
     @property
     def log(self):
@@ -151,6 +151,8 @@ class Site:
         return (self.folder / "messages").read_text()
 
     def close(self):
+        for one in self.closing:
+            one.close()
         for process in self.processes:
             process.terminate()
             process.wait()

@@ -1,0 +1,90 @@
+"""Who may call what."""
+
+import ipaddress
+import re
+from fnmatch import fnmatchcase
+from hashlib import sha256
+from typing import Literal, NamedTuple, get_args
+from urllib.parse import urlsplit
+
+from fastapi import Request
+
+from ..core.errors import Invalid
+from .errors import Refused
+
+Role = Literal["reader", "gateway", "server", "operator"]
+READERS: tuple[Role, ...] = ("reader", "gateway", "operator")
+SHORTEST_KEY = 16
+
+
+class Caller(NamedTuple):
+    roles: frozenset[str]
+    name: str | None = None  # an operator's, for the ledger; or a pattern of the server ids it has
+
+    def require_server(self, server_id: str, field: str) -> None:
+        if self.name and not fnmatchcase(server_id, self.name):
+            raise Refused(403, "forbidden", f"this key is for the servers {self.name}", field)
+
+
+ANYONE = Caller(frozenset(get_args(Role)))
+
+
+class Keys:
+    """From `ROLE[=NAME]:KEY`, joined by commas. With none, any local caller has every role."""
+
+    def __init__(self, text: str | None) -> None:
+        self._callers: dict[bytes, Caller] = {}  # by hash, so that a look-up's time tells nothing
+        for number, item in enumerate(filter(None, map(str.strip, (text or "").split(","))), 1):
+            parts = re.fullmatch(rf"({'|'.join(get_args(Role))})(?:=(.+))?:([!-9;-~]+)", item)
+            if not parts or len(parts[3]) < SHORTEST_KEY or _hash(parts[3]) in self._callers:
+                raise Invalid(
+                    f"key {number} of LADDERLOG_KEYS should be ROLE:KEY or ROLE=NAME:KEY, with a "
+                    f"role of {', '.join(get_args(Role))}, and a key of its own of at least "
+                    f"{SHORTEST_KEY} characters"
+                )
+            self._callers[_hash(parts[3])] = Caller(frozenset([parts[1]]), parts[2])
+
+    def __bool__(self) -> bool:
+        return bool(self._callers)
+
+    def caller(self, headers: dict[bytes, bytes]) -> Caller:
+        _refuse_other_sites(headers)
+        if not self._callers:
+            # A page of another site can have its own name lead to this machine.
+            if not is_loopback(_host(headers.get(b"host", b"").decode("latin-1"))):
+                raise Refused(403, "forbidden", "without keys, call it as localhost", "Host")
+            return ANYONE
+        scheme, _, key = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
+        if scheme.lower() == "bearer" and (caller := self._callers.get(_hash(key.strip()))):
+            return caller
+        message, challenge = "send a known key as `Bearer KEY`", {"WWW-Authenticate": "Bearer"}
+        raise Refused(401, "unauthorized", message, "Authorization", challenge)
+
+
+def caller_of(request: Request) -> Caller:
+    return request.scope["caller"]
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host in ("localhost", "127.0.0.1") or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def _refuse_other_sites(headers: dict[bytes, bytes]) -> None:
+    site, origin = headers.get(b"sec-fetch-site"), headers.get(b"origin")
+    is_foreign = origin is not None and origin.partition(b"://")[2] != headers.get(b"host")
+    if site in (b"cross-site", b"same-site") or (is_foreign and site != b"same-origin"):
+        raise Refused(403, "forbidden", "a page of another site may not call this", "Origin")
+
+
+def _host(authority: str) -> str:
+    try:
+        return urlsplit(f"//{authority}").hostname or ""
+    except ValueError:
+        return ""
+
+
+def _hash(key: str) -> bytes:
+    return sha256(key.encode()).digest()

@@ -1,0 +1,49 @@
+"""Lets one blocking call serve many requests."""
+
+import asyncio
+from collections.abc import Callable, Hashable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Generic, TypeVar
+
+K = TypeVar("K", bound=Hashable)
+Q = TypeVar("Q")  # a question
+A = TypeVar("A")  # its answer
+THREADS = 8
+
+
+class Batcher(Generic[K, Q, A]):
+    """For each key, one call runs at a time, and takes all that was asked before it began.
+
+    So an answer is never older than its question, a lone request waits for no one, and a crowd
+    shares its round trips. Each batcher has its own threads: a server that is down holds up only
+    the requests that need it.
+    """
+
+    def __init__(self, answer: Callable[[K, list[Q]], Sequence[A]]) -> None:
+        self._answer, self._threads = answer, ThreadPoolExecutor(THREADS, "api")
+        self._waiting: dict[K, list[tuple[Q, asyncio.Future[A]]]] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def ask(self, key: K, question: Q) -> asyncio.Future[A]:
+        loop = asyncio.get_running_loop()
+        if key not in self._waiting:
+            self._waiting[key] = []
+            self._tasks.add(task := loop.create_task(self._serve(key)))
+            task.add_done_callback(self._tasks.discard)
+        self._waiting[key].append((question, future := loop.create_future()))
+        return future
+
+    async def _serve(self, key: K) -> None:
+        run = asyncio.get_running_loop().run_in_executor
+        while batch := self._waiting[key]:
+            self._waiting[key] = []
+            try:
+                answers = await run(self._threads, self._answer, key, [one for one, _ in batch])
+                for (_, future), answer in zip(batch, answers, strict=True):
+                    if not future.done():
+                        future.set_result(answer)
+            except Exception as error:
+                for _, future in batch:
+                    if not future.done():
+                        future.set_exception(error)
+        del self._waiting[key]

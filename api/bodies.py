@@ -1,0 +1,162 @@
+"""What requests hold, and their limits."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import Path, Query
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+
+from ..core.errors import Invalid
+from ..core.match import MAX_ID_LENGTH, MAX_PARTICIPANTS, MAX_PLACE, Outcome
+from ..core.matchmaking.ticket import MAX_BLOCKED
+from ..core.times import EARLIEST_MS, LATEST_MS, parse_time
+from ..flows.profiles import MAX_FRIENDS, MAX_TEXT
+
+MAX_BODY_BYTES = 1_000_000
+MAX_LISTED = 1000  # k, n, and the ids of one call
+MAX_WAIT_S = 60
+
+
+def _to_ms(value: Any) -> Any:
+    try:
+        return parse_time("it", value) if isinstance(value, str) else value
+    except Invalid as error:
+        raise ValueError(str(error)) from None
+
+
+_ID: dict[str, Any] = {"min_length": 1, "max_length": MAX_ID_LENGTH}
+Id = Annotated[str, Field(**_ID)]
+Text = Annotated[str, Field(max_length=MAX_TEXT)]
+Reason = Annotated[str, Field(min_length=1, max_length=MAX_TEXT, description="It is recorded.")]
+Count = Annotated[int, Field(ge=0, le=10**9)]
+Ids = Annotated[list[Id], Field(min_length=1, max_length=MAX_LISTED)]
+Time = Annotated[
+    int,
+    Field(ge=EARLIEST_MS, lt=LATEST_MS, description="ISO 8601, or milliseconds since 1970."),
+    BeforeValidator(_to_ms, json_schema_input_type=str | int),
+]
+
+InPath = Annotated[str, Path(**_ID)]
+Board = Annotated[str, Path(max_length=500, description="GAME:SEASON:REGION[:BOARD[:PERIOD]]")]
+Player = Annotated[str, Query(**_ID)]
+Game = Annotated[str | None, Query(**_ID, description="Needed if there are several.")]
+Viewer = Annotated[str | None, Query(**_ID, description="Whose rate limit it counts against.")]
+Wait = Annotated[float, Query(ge=0, le=MAX_WAIT_S, description="Seconds to wait for news.")]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+class OfAGame(Body):
+    game: Id | None = Field(None, description="Needed if there are several.")
+
+
+class RanksAsked(Body):
+    player_ids: Ids
+    exact: bool = False
+
+
+class Member(Body):
+    player_id: Id
+    rating: float | None = None
+    uncertainty: float | None = None
+    pings: Annotated[dict[Id, float], Field(max_length=100)] = {}
+    blocked: Annotated[list[Id], Field(max_length=MAX_BLOCKED)] = []
+
+
+def _to_member(value: Any) -> Any:
+    return {"player_id": value} if isinstance(value, str) else value
+
+
+class Queued(OfAGame):
+    ticket_id: Id | None = Field(None, description="With one of your own, any retry counts once.")
+    mode: Id | None = None
+    region: Id | None = None
+    party_id: Id | None = None
+    fill: bool = False
+    members: Annotated[
+        list[Annotated[Member, BeforeValidator(_to_member, json_schema_input_type=Member | str)]],
+        Field(min_length=1, max_length=MAX_PARTICIPANTS),
+    ]
+
+
+class Cancelled(OfAGame):
+    ticket_id: Id
+
+
+class Heartbeat(OfAGame):
+    player_ids: Ids
+    present: bool = True
+
+
+class Lease(OfAGame):
+    server_id: Id
+    address: Annotated[str, Field(max_length=1000)] | None = None
+    region: Id | None = None
+    modes: Annotated[list[Id], Field(max_length=MAX_LISTED)] = []
+    capacity: Count
+    load: Count = 0
+    healthy: bool = True
+    seconds: float = 30.0
+
+
+class Performance(Body):
+    player_id: Id
+    score: float | None = None
+    outcome: Outcome | None = None
+    place: Annotated[int, Field(ge=1, le=MAX_PLACE)] | None = None
+    left: bool | None = None
+    team: Id | None = None
+
+
+class Played(Performance):
+    device: Text | None = None
+    address: Text | None = None
+
+
+class Reported(OfAGame):
+    results: Annotated[list[Played], Field(min_length=1, max_length=MAX_PARTICIPANTS)]
+    match_token: str | None = None
+    ended_at: Time | None = None
+    started_at: Time | None = None
+    mode: Id | None = None
+    region: Id | None = None
+    team_scores: bool = False
+
+
+class Profile(OfAGame):
+    name: Text | None = None
+    avatar: Text | None = None
+    clan: Id | None = None
+    verified: bool = False
+    friends: Annotated[list[Id], Field(max_length=MAX_FRIENDS)] = []
+
+
+class Appeal(OfAGame):
+    reason: Reason
+
+
+class Change(OfAGame):
+    reason: Reason
+    dry_run: bool = Field(False, description="Only say what would change.")
+
+
+class Correction(Change):
+    results: Annotated[list[Performance], Field(min_length=1, max_length=MAX_PARTICIPANTS)]
+
+
+class Review(Change):
+    decision: Literal["approve", "reject"]
+    cases: Ids
+
+
+class Ban(Change):
+    void_matches: bool = False
+
+
+class Adjustment(Body):
+    id: Id = Field(description="Of your choosing. A retry with the same one counts once.")
+    player_id: Id
+    by: float
+    reason: Reason
+    at: Time | None = None

@@ -1,0 +1,1 @@
+"""The console's pages, served as they stand."""

@@ -1,0 +1,93 @@
+"""The one shape of every error."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from http import HTTPStatus
+
+from fastapi import Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from ..core.errors import Invalid, LadderlogError, NotFound
+
+logger = logging.getLogger("ladderlog")
+
+
+class Problem(BaseModel):
+    code: str = Field(description="Such as invalid, not_found, rate_limited or unavailable.")
+    message: str
+    field: str | None = Field(description="The part of the request that is at fault, if one is.")
+
+
+class Failure(BaseModel):
+    error: Problem
+
+
+class Refused(LadderlogError):
+    """A request that is well formed, but that this caller may not make, or not now."""
+
+    def __init__(
+        self,
+        status: int,
+        code: str,
+        message: str,
+        field: str | None,
+        headers: Mapping[str, str] = {},
+    ) -> None:
+        super().__init__(message, field)
+        self.status, self.code, self.headers = status, code, headers
+
+
+@contextmanager
+def blaming(field: str) -> Iterator[None]:
+    """Name this field in an error that names none."""
+    try:
+        yield
+    except (Invalid, NotFound) as error:
+        error.field = error.field or field
+        raise
+
+
+def failure(
+    status: int,
+    code: str,
+    message: str,
+    field: str | None = None,
+    headers: Mapping[str, str] | None = None,
+) -> JSONResponse:
+    texts = (text and text.encode(errors="replace").decode()[:1000] for text in (message, field))
+    problem = dict(zip(("code", "message", "field"), (code, *texts), strict=True))
+    return JSONResponse({"error": problem}, status, headers)
+
+
+async def answer_error(request: Request, error: Exception) -> JSONResponse:
+    """It never repeats the input, which may hold a token."""
+    match error:
+        case Refused():
+            return failure(error.status, error.code, str(error), error.field, error.headers)
+        case Invalid():
+            return failure(400, "invalid", str(error), error.field)
+        case NotFound():
+            return failure(404, "not_found", str(error), error.field)
+        case LadderlogError():
+            logger.warning("a request failed: %s", error)
+            is_trusted = "operator" in getattr(request.scope.get("caller"), "roles", ())
+            message = str(error) if is_trusted else "the log or the store cannot be used now"
+            return failure(503, "unavailable", message, headers={"Retry-After": "1"})
+        case RequestValidationError():
+            mistake = error.errors()[0]
+            path = () if mistake["type"] == "json_invalid" else mistake["loc"][1:]
+            field = ".".join(map(str, path)) or "body"
+            return failure(400, "invalid", f"{field}: {mistake['msg']}", field)
+        case HTTPException():
+            code = HTTPStatus(error.status_code).name.lower()
+            code = {400: "invalid", 413: "too_large"}.get(error.status_code, code)
+            field = "body" if error.status_code in (400, 413) else None
+            return failure(error.status_code, code, error.detail, field, error.headers)
+    return failure(500, "internal", "something went wrong; the server's log says what")
+
+
+HANDLED = (LadderlogError, RequestValidationError, HTTPException, Exception)

@@ -1,0 +1,66 @@
+"""The games that the API knows: their rules, and a ladder of each for questions about history."""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from ..core.errors import Invalid, LadderlogError, NotFound, Unavailable
+from ..core.ladder.ladder import Ladder
+from ..core.timeline import Timeline
+from ..flows.deployment import Deployment
+from ..flows.fold import advance
+from ..flows.rulebook import Rulebook
+from ..log.log import ledger
+from ..ops.prepare import current_ladder
+
+
+class Games:
+    def __init__(self, deployment: Deployment) -> None:
+        self.timelines = {game: Timeline.of(rules) for game, rules in deployment.games.items()}
+        self.begun: set[str] = set()  # those that have a ledger
+        self.log_failure: LadderlogError | None = None  # of the last `refresh`
+        self._deployment, self._rulebook = deployment, None
+        self._ladders: dict[str, Ladder] = {}
+        self.as_of_s: dict[str, float] = {}  # when each of them last had its whole ledger
+        self._locks = defaultdict(threading.Lock)
+
+    def refresh(self) -> None:
+        """Take on the rules that the ledgers have. While the log is down, the last ones stand."""
+        try:
+            self._rulebook = self._rulebook or Rulebook(self._deployment.log)
+            self._rulebook.refresh()
+            recorded = {game: self._rulebook.timeline(game) for game in self._rulebook.games()}
+            self.timelines, self.begun, self.log_failure = (
+                self.timelines | recorded,
+                set(recorded),
+                None,
+            )
+        except LadderlogError as error:
+            self.log_failure = error
+
+    def named(self, game: str | None) -> str:
+        """It may be left out where there is only one."""
+        known = ", ".join(self.timelines) or "none"
+        if game is None and len(self.timelines) != 1:
+            raise Invalid(f"game: name one of {known}", "game")
+        if game is not None and game not in self.timelines:
+            raise NotFound(f"there is no game {game!r}; there are {known}", "game")
+        return game or next(iter(self.timelines))
+
+    @contextmanager
+    def ladder(self, game: str) -> Iterator[Ladder]:
+        """It is made on first use and then kept up to date. Do not change it."""
+        deployment = self._deployment
+        with self._locks[game]:
+            asked_s = time.time()
+            if (ladder := self._ladders.pop(game, None)) is None:
+                ladder, self.as_of_s[game] = current_ladder(deployment, game), asked_s
+            elif not self.log_failure:
+                end = ladder.offset
+                with suppress(Unavailable):
+                    end, self.as_of_s[game] = deployment.log.bounds(ledger(game))[1], asked_s
+                advance(deployment, game, ladder, end)
+            self._ladders[game] = ladder  # only now, since a failure may leave it half advanced
+            yield ladder

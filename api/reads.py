@@ -1,0 +1,94 @@
+"""Reads boards for many requests at once, and keeps their tops for a few seconds."""
+
+import asyncio
+import random
+import time
+from collections.abc import Callable
+from itertools import chain, islice
+from time import monotonic
+from typing import NamedTuple, TypeVar
+
+from ..core.entries import identity
+from ..ops.documents import page_document, to_json
+from ..sinks.reader import BoardReader
+from ..sinks.store import Store
+from ..sinks.view import Rank
+from .allowances import Allowances, Bill
+from .batcher import Batcher
+from .errors import Refused
+
+T = TypeVar("T")
+Ranks = tuple[list[Rank | None], float | None]
+CACHED_S = 4, 6  # at random, so that processes and boards do not all fetch at once
+CACHED_TOPS = 256
+
+
+class Top(NamedTuple):
+    open_json: bytes  # it lacks its age, and the last brace
+    etag: str
+    as_of_s: float | None
+
+
+class Reads:
+    """Each answer comes with the time as of which it is whole, if the ladder has said."""
+
+    def __init__(self, store: Store, allowances: Allowances) -> None:
+        self.reader, self._allowances = BoardReader(store), allowances
+        self._tops: dict[tuple[str, int], tuple[float, asyncio.Future[Top]]] = {}
+        self._ranks = Batcher(self._rank_all)
+
+    async def cached_top(self, board: str, k: int) -> Top:
+        """One fetch serves all who wait for it. A failure is not kept."""
+        key, now = (board, k), monotonic()
+        until, fetch = self._tops.get(key, (0, None))
+        if fetch is None or (fetch.done() and (now >= until or fetch.exception())):
+            fetch = asyncio.ensure_future(self.top(board, k, None))
+            self._tops.pop(key, None)
+            self._tops[key] = now + random.uniform(*CACHED_S), fetch
+            if len(self._tops) > CACHED_TOPS:
+                del self._tops[next(iter(self._tops))]
+        return fetch.result() if fetch.done() else await asyncio.shield(fetch)
+
+    def forget(self) -> None:
+        """After an operator's change, which they expect to see at once."""
+        self._tops.clear()
+
+    async def top(self, board: str, k: int, cursor: str | None) -> Top:
+        def fetch(reader: BoardReader) -> bytes:
+            return to_json(page_document(reader.top(board, k, cursor))).encode()
+
+        text, as_of_s = await self.read(board, fetch)
+        return Top(text[:-1], f'W/"{identity(text).hex()}"', as_of_s)
+
+    async def read(self, board: str, work: Callable[[BoardReader], T]) -> tuple[T, float | None]:
+        def dated() -> tuple[T, float | None]:
+            as_of_s = self.reader.confirmed(board)
+            return work(self.reader), as_of_s
+
+        return await asyncio.to_thread(dated)
+
+    async def ranks(
+        self, board: str, player_ids: list[str], exact: bool, bill: Bill | None
+    ) -> Ranks:
+        """The bill is charged in the same turn, which saves each request a wait."""
+        if isinstance(found := await self._ranks.ask((board, exact), (player_ids, bill)), Refused):
+            raise found
+        return found
+
+    def _rank_all(
+        self, key: tuple[str, bool], asked: list[tuple[list[str], Bill | None]]
+    ) -> list[Ranks | Refused]:
+        (board, exact), refusals = key, self._allowances.refusals([bill for _, bill in asked])
+        allowed = [
+            [] if refusal else ids for (ids, _), refusal in zip(asked, refusals, strict=True)
+        ]
+        as_of_s = self.reader.confirmed(board)
+        ranks = iter(self.reader.ranks(board, list(chain(*allowed)), exact, details=True))
+        return [
+            refusal or (list(islice(ranks, len(ids))), as_of_s)
+            for ids, refusal in zip(allowed, refusals, strict=True)
+        ]
+
+
+def age_s(as_of_s: float | None) -> float | None:
+    return as_of_s and max(round(time.time() - as_of_s, 2), 0.0)

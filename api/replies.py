@@ -1,0 +1,75 @@
+"""What the main replies hold, for the OpenAPI document."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+
+class Entry(BaseModel):
+    rank: int
+    player_id: str
+    score: float
+    name: str | None = None
+    avatar: str | None = None
+    tier: str | None = None
+    change: int | None = Field(None, description="Ranks gained since the day began.")
+
+
+class Read(BaseModel):
+    board: str
+    size: int
+    offset: int = Field(description="It takes in every ledger entry before this one.")
+    age_s: float | None = Field(description="It takes in all that the ledger held so long ago.")
+
+
+class Page(Read):
+    entries: list[Entry]
+    next_cursor: str | None
+
+
+class Ranked(Entry):
+    exact: bool
+    bounds: list[int] = Field(description="The best and the worst that the rank can be.")
+    percentile: float
+
+
+class Rank(Read, Ranked):
+    pass
+
+
+class Ranks(Read):
+    ranks: list[Ranked | None] = Field(description="In the order asked; null if not on the board.")
+
+
+class Ticket(BaseModel):
+    ticket_id: str
+    state: Literal["waiting", "matched", "cancelled", "expired", "refused"]
+    reason: str | None = None
+    match_id: str | None
+    server: str | None
+    address: str | None = None
+    mode: str | None = None
+    region: str | None = None
+    players: list[str]
+    teams: list[list[str]] = []
+
+
+class Assignment(BaseModel):
+    match_id: str
+    mode: str
+    region: str
+    teams: list[list[str]]
+    match_token: str | None
+    made_at: str
+    offset: int
+
+
+class Assignments(BaseModel):
+    matches: list[Assignment]
+    next: int = Field(description="The `start` for the next call.")
+
+
+class Receipt(BaseModel):
+    match_id: str
+    state: Literal["recorded", "counted", "held", "rejected"]
+    standings: list[dict[str, Any]] = Field([], description="With `wait`: each rank on each board.")

@@ -1,0 +1,78 @@
+"""What every route does before its own work."""
+
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import HTTPException, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
+from pydantic import ValidationError, create_model
+from starlette.types import Message
+
+from ..ops.send import acting_for
+from .access import Role
+from .bodies import MAX_BODY_BYTES
+from .errors import Failure, Refused
+
+Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+
+
+def for_roles(*roles: Role) -> dict[str, Any]:
+    """What a route's decorator takes. OpenAPI shows it, and `GuardedRoute` holds to it."""
+    return {
+        "openapi_extra": {"x-roles": list(roles), "security": [{"key": []}]},
+        "responses": {"4XX": {"model": Failure}, 503: {"model": Failure}},
+    }
+
+
+class GuardedRoute(APIRoute):
+    """Checks the caller before anything of the request is parsed."""
+
+    def get_route_handler(self) -> Handler:
+        roles = (self.openapi_extra or {})["x-roles"]
+        handle = _bounded(super().get_route_handler()) if self.body_field else self._without_body()
+
+        async def guarded(request: Request) -> Response:
+            scope = request.scope
+            caller = scope["caller"] = scope["app"].state.keys.caller(dict(scope["headers"]))
+            if caller.roles.isdisjoint(roles):
+                message = f"this route is for the role {' or '.join(roles)}"
+                raise Refused(403, "forbidden", message, "Authorization")
+            acting_for.set(caller.name or "api")
+            return await handle(request)
+
+        return guarded
+
+    def _without_body(self) -> Handler:
+        """Checks all parameters in one call. FastAPI's way, one by one, cost more than a rank."""
+        declared = [*self.dependant.path_params, *self.dependant.query_params]
+        fields: Any = {one.name: (one.field_info.annotation, one.field_info) for one in declared}
+        check = create_model(self.name, **fields).model_validate
+
+        async def handle(request: Request) -> Response:
+            try:
+                given = check(dict(request.query_params.multi_items()) | request.path_params)
+            except ValidationError as error:
+                mistakes = [one | {"loc": ("query", *one["loc"])} for one in error.errors()]
+                raise RequestValidationError(mistakes) from None
+            return await self.endpoint(request, **vars(given))
+
+        return handle
+
+
+def _bounded(handle: Handler) -> Handler:
+    """FastAPI's own limit on a body would answer in another shape than our errors."""
+
+    async def bounded(request: Request) -> Response:
+        size = 0
+
+        async def receive() -> Message:
+            nonlocal size
+            size += len((message := await request.receive()).get("body", b""))
+            if size > MAX_BODY_BYTES:
+                raise HTTPException(413, f"a body has at most {MAX_BODY_BYTES:,} bytes")
+            return message
+
+        return await handle(Request(request.scope, receive))
+
+    return bounded

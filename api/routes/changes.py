@@ -1,0 +1,103 @@
+"""Operators' changes. Each answers once its effect can be read, and a repeat changes nothing."""
+
+from collections.abc import Callable
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from ...core.entries import Ban
+from ...flows.deployment import Deployment
+from ...log.files.fields import FileOptions
+from ...log.files.players import AdjustmentRow
+from ...log.files.table import Frame
+from ...ops import adjust, backfill, integrity
+from ...ops.prepare import ladder_to_change
+from .. import bodies
+from ..bodies import Board, InPath
+from ..errors import blaming
+from ..route import GuardedRoute, for_roles
+from ..service import answer, service_of
+
+router = APIRouter(prefix="/v1", tags=["changes"], route_class=GuardedRoute)
+
+
+@router.post("/matches/{match_id:path}/correction", **for_roles("operator"))
+async def correct(request: Request, match_id: InPath, asked: bodies.Correction) -> Response:
+    """Changes only the given fields of the given players."""
+    manner = backfill.Manner(patch=True, dry_run=asked.dry_run)
+    fields = [one.model_dump(exclude_none=True) | {"match_id": match_id} for one in asked.results]
+    columns = {name: [one.get(name) for one in fields] for name in set().union(*fields)}
+
+    def patch(deployment: Deployment, game: str) -> Any:
+        with blaming("match_id"):
+            backfill.standing(
+                ladder_to_change(deployment, game, True, asked.dry_run), game, match_id
+            )
+        return backfill.backfill(
+            deployment, game, Frame(columns), FileOptions(), asked.reason, manner
+        )
+
+    return await _change(request, asked.game, "results", patch)
+
+
+@router.post("/matches/{match_id:path}/void", **for_roles("operator"))
+async def void(request: Request, match_id: InPath, asked: bodies.Change) -> Response:
+    """Every score and rating becomes what it would have been without the match."""
+    how = match_id, asked.reason, asked.dry_run, True
+    return await _change(
+        request, asked.game, "match_id", lambda here, game: backfill.void(here, game, *how)
+    )
+
+
+@router.post("/leaderboards/{board:path}/adjustments", **for_roles("operator"))
+async def adjust_score(request: Request, board: Board, asked: bodies.Adjustment) -> Response:
+    """Adds to a player's score on one board."""
+    row = AdjustmentRow(asked.player_id, asked.by, asked.id, asked.at, asked.reason)
+    return await _change(
+        request,
+        board.partition(":")[0],
+        "board",
+        lambda deployment, _: adjust.adjust(deployment, board, row, True),
+    )
+
+
+@router.post("/reviews", **for_roles("operator"))
+async def review(request: Request, asked: bodies.Review) -> Response:
+    """Approves or rejects open cases."""
+    how = asked.decision, asked.cases, None, False, asked.reason, asked.dry_run, True
+    return await _change(
+        request, asked.game, "cases", lambda here, game: integrity.review(here, game, *how)
+    )
+
+
+@router.post("/players/{player_id:path}/ban", **for_roles("operator"))
+async def ban(request: Request, player_id: InPath, asked: bodies.Ban) -> Response:
+    """Takes a player off every board and out of the queues."""
+    return await _rule(
+        request, asked, Ban(player_id=player_id, banned=True, void_matches=asked.void_matches)
+    )
+
+
+@router.post("/players/{player_id:path}/unban", **for_roles("operator"))
+async def unban(request: Request, player_id: InPath, asked: bodies.Change) -> Response:
+    """Restores a banned player exactly."""
+    return await _rule(request, asked, Ban(player_id=player_id, banned=False, void_matches=False))
+
+
+async def _rule(request: Request, asked: bodies.Change, wanted: Ban) -> Response:
+    how = wanted, asked.reason, asked.dry_run, True
+    return await _change(
+        request, asked.game, "player_id", lambda here, game: integrity.ban(here, game, *how)
+    )
+
+
+async def _change(
+    request: Request, game: str | None, field: str, make: Callable[[Deployment, str], Any]
+) -> Response:
+    service = service_of(request)
+    name = service.games.named(game)
+    service.require_log()
+    with blaming(field):
+        done = await service.job("changes", lambda: make(service.deployment, name))
+    service.reads.forget()
+    return answer(done)

@@ -1,0 +1,132 @@
+"""Explanations, and how the queues and the pipeline stand."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import numpy as np
+from fastapi import APIRouter, Query, Request, Response
+
+from ...core.audit.cases import cases
+from ...core.ladder.ladder import Ladder
+from ...core.ladder.names import CLAN
+from ...ops.explain import explain_match, player_story
+from ...ops.redrive import rejects
+from ...ops.revert import changes_of
+from ...ops.status import status
+from ...ops.tickets import explain_ticket, queues
+from ..bodies import MAX_LISTED, Game, InPath
+from ..errors import blaming
+from ..route import GuardedRoute, for_roles
+from ..service import answer, service_of
+
+router = APIRouter(prefix="/v1", tags=["insight"], route_class=GuardedRoute)
+N = Annotated[int, Query(ge=1, le=MAX_LISTED)]
+
+
+@router.get("/explanations/tickets/{ticket_id:path}", **for_roles("gateway", "operator"))
+async def of_a_ticket(request: Request, ticket_id: InPath, game: Game = None) -> Response:
+    """Why it got its match, or why it still waits and for about how long."""
+    service = service_of(request)
+    name = service.matched_game(game)
+    with blaming("ticket_id"):
+        return answer(
+            await service.job(
+                "tickets", lambda: explain_ticket(service.deployment, name, ticket_id)
+            )
+        )
+
+
+@router.get("/explanations/matches/{match_id:path}", **for_roles("operator"))
+async def of_a_match(request: Request, match_id: InPath, game: Game = None) -> Response:
+    """Why it was made, and each revision of its result."""
+    service = service_of(request)
+    name = service.games.named(game)
+    with blaming("match_id"):
+        return answer(
+            await service.job("changes", lambda: explain_match(service.deployment, name, match_id))
+        )
+
+
+@router.get("/explanations/players/{player_id:path}", **for_roles("operator"))
+async def of_a_player(
+    request: Request, player_id: InPath, game: Game = None, n: N = 200
+) -> Response:
+    """Ratings, the latest `n` matches, adjustments, cases and any ban."""
+    story = await _ask(request, game, lambda name, ladder: player_story(name, ladder, player_id))
+    return answer(story._replace(matches=story.matches[-n:]))
+
+
+@router.get("/players", **for_roles("operator"))
+async def search(
+    request: Request,
+    text: Annotated[str, Query(min_length=1, max_length=200)],
+    game: Game = None,
+    n: N = 10,
+) -> Response:
+    """The players whose id holds a text, in either case."""
+
+    def find(_: str, ladder: Ladder) -> list[str]:
+        ids = ladder.players.names(np.arange(len(ladder.players)))
+        is_shown = ~ids.str.starts_with(CLAN) & ~ids.is_in(list(ladder.docket.erased))
+        found = ids.filter(
+            is_shown & ids.str.to_lowercase().str.contains(text.lower(), literal=True)
+        )
+        return found.bottom_k(n).sort().to_list()
+
+    return answer({"player_ids": await _ask(request, game, find)})
+
+
+@router.get("/cases", **for_roles("operator"))
+async def list_cases(
+    request: Request, game: Game = None, with_closed: bool = False, n: N = 100
+) -> Response:
+    """The oldest open cases with their evidence; or with the closed ones, the latest."""
+    found = await _ask(request, game, lambda _, ladder: cases(ladder))
+    still_open = [one for one in found if one.state == "open"]
+    return answer(
+        {"open": len(still_open), "cases": found[::-1][:n] if with_closed else still_open[:n]}
+    )
+
+
+@router.get("/changes", **for_roles("operator"))
+async def list_changes(request: Request, game: Game = None, n: N = 100) -> Response:
+    """What operators have appended, the latest first."""
+    found = await _ask(request, game, lambda _, ladder: changes_of(ladder))
+    return answer({"changes": found[::-1][:n]})
+
+
+@router.get("/queues", **for_roles("operator"))
+async def list_queues(request: Request, game: Game = None) -> Response:
+    """The matchmaker's latest outlook, and the wait and spread of its latest matches."""
+    service = service_of(request)
+    name = service.matched_game(game)
+    with blaming("game"):
+        outlook = await service.job("pipeline", lambda: queues(service.deployment, name))
+    return answer(outlook | {"matches": list(service.tickets.charted[name])})
+
+
+@router.get("/status", **for_roles("operator"))
+async def pipeline(request: Request) -> Response:
+    """Each flow's offset and lag."""
+    service = service_of(request)
+    return answer({"flows": await service.job("pipeline", lambda: status(service.deployment))})
+
+
+@router.get("/rejects", **for_roles("operator"))
+async def list_rejects(request: Request, n: N = 50) -> Response:
+    """The latest records that could not be used, the latest first."""
+    service = service_of(request)
+    found = await service.job("pipeline", lambda: rejects(service.deployment, n))
+    return answer({"rejects": found[::-1]})
+
+
+async def _ask(request: Request, game: str | None, question: Callable[[str, Ladder], Any]) -> Any:
+    service = service_of(request)
+    name = service.games.named(game)
+
+    def ask() -> Any:
+        with service.games.ladder(name) as ladder:
+            return question(name, ladder)
+
+    with blaming("game"):
+        return await service.job(f"ladder {name}", ask)

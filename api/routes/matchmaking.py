@@ -1,0 +1,147 @@
+"""Tickets and heartbeats from gateways, and leases from game servers."""
+
+import secrets
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+
+from ...core.errors import Invalid, NotFound
+from ...core.ids import clean_id
+from ...core.match import checked_id
+from ...core.matchmaking import records
+from ...core.matchmaking.fleet import Fleet
+from ...core.matchmaking.policy import Policy
+from ...core.matchmaking.ticket import admitted
+from ...log.log import REQUESTS
+from ...ops.encoding import encode_request
+from .. import bodies, replies
+from ..access import caller_of
+from ..bodies import Game, InPath, Wait
+from ..errors import blaming
+from ..route import GuardedRoute, for_roles
+from ..service import Service, answer, service_of
+
+router = APIRouter(prefix="/v1", tags=["matchmaking"], route_class=GuardedRoute)
+CANCEL_WAIT_S = 5
+
+
+@router.post("/matchmaking/queue", response_model=replies.Ticket, **for_roles("gateway"))
+async def queue(request: Request, asked: bodies.Queued) -> Response:
+    """Without a `ticket_id`, the same request gets the same ticket for as long as that waits."""
+    service = service_of(request)
+    game, book = service.matched_game(asked.game), service.tickets
+    ticket: Any = asked.model_dump(exclude={"game"})
+    ticket["ticket_id"] = checked_id("ticket_id", asked.ticket_id or secrets.token_hex(12))
+    _check(service, game, ticket)
+    service.require_log()
+    if asked.ticket_id is None:
+        await book.catch_up()
+        latest = book.latest(game, checked_id("members", asked.members[0].player_id))
+        if latest and latest.body and latest.body | {"ticket_id": ticket["ticket_id"]} == ticket:
+            return answer(_state(service, game, latest.body["ticket_id"]))
+    await _send(service, game, "ticket", ticket)
+    await book.catch_up()
+    known = book.ticket(game, ticket["ticket_id"])
+    if known and not _is_of(known.body, known.state, ticket):
+        raise Invalid("ticket_id: it is in use by other players", "ticket_id")
+    return answer(_state(service, game, ticket["ticket_id"]))
+
+
+@router.get(
+    "/matchmaking/tickets/{ticket_id:path}", response_model=replies.Ticket, **for_roles("gateway")
+)
+async def ticket(
+    request: Request, ticket_id: InPath, game: Game = None, wait: Wait = 0
+) -> Response:
+    """With `wait`, the reply comes as soon as the ticket ends. A ticket is known for an hour."""
+    service = service_of(request)
+    return answer(await _ending(service, service.matched_game(game), ticket_id, wait))
+
+
+@router.post("/matchmaking/cancel", response_model=replies.Ticket, **for_roles("gateway"))
+async def cancel(request: Request, asked: bodies.Cancelled) -> Response:
+    """The state says who won: `cancelled` or `matched`. It is `waiting` if no matchmaker ran."""
+    service = service_of(request)
+    game = service.matched_game(asked.game)
+    if (await _ending(service, game, asked.ticket_id, 0))["state"] == "waiting":
+        await _send(service, game, "cancel", {"ticket_id": asked.ticket_id})
+    return answer(await _ending(service, game, asked.ticket_id, CANCEL_WAIT_S))
+
+
+@router.post("/matchmaking/heartbeat", **for_roles("gateway"))
+async def heartbeat(request: Request, asked: bodies.Heartbeat) -> Response:
+    """Says that these players are still there, or that they have gone."""
+    service = service_of(request)
+    await _send(
+        service, service.matched_game(asked.game), "heartbeat", asked.model_dump(exclude={"game"})
+    )
+    return answer({"players": len(asked.player_ids)})
+
+
+@router.post("/servers", **for_roles("server"))
+async def register(request: Request, asked: bodies.Lease) -> Response:
+    """Registers a game server, or renews its lease. Zero `seconds` gives the lease up."""
+    service = service_of(request)
+    game, lease = service.matched_game(asked.game), asked.model_dump(exclude={"game"})
+    Fleet(service.deployment.games[game]).renew(records.Request(game, "lease", lease))
+    caller_of(request).require_server(lease["server_id"], "server_id")
+    await _send(service, game, "lease", lease)
+    return answer({"server_id": lease["server_id"], "seconds": asked.seconds})
+
+
+@router.get(
+    "/servers/{server_id:path}/matches", response_model=replies.Assignments, **for_roles("server")
+)
+async def assignments(
+    request: Request,
+    server_id: InPath,
+    game: Game = None,
+    start: Annotated[int, Query(ge=0, le=2**62)] = 0,
+    wait: Wait = 0,
+) -> Response:
+    """A server's matches of the last hour that have no result yet, with their tokens."""
+    service, server_id = service_of(request), checked_id("server_id", server_id)
+    caller_of(request).require_server(server_id, "server_id")
+    name, book = service.matched_game(game), service.tickets
+    matches = await book.wait(name, server_id, lambda: book.assigned(name, server_id, start), wait)
+    return answer({"matches": matches, "next": matches[-1]["offset"] + 1 if matches else start})
+
+
+def _check(service: Service, game: str, ticket: records.TicketRequest) -> None:
+    """Refuses now what the matchmaker would refuse for its form."""
+    rules = service.deployment.games[game]
+    modes = list(rules.matched_modes)
+    mode = ticket["mode"] or (modes[0] if len(modes) == 1 else None)
+    if mode is None or mode not in modes:
+        raise Invalid(f"mode: matches are made for {', '.join(modes)}", "mode")
+    with blaming("members"):
+        admitted(ticket, Policy(rules, mode))
+
+
+def _is_of(body: Any, state: dict[str, Any], ticket: records.TicketRequest) -> bool:
+    """Whether a known ticket is of these players, as far as can be told."""
+    ids = {clean_id(one["player_id"]) for one in ticket["members"]}
+    if body:
+        return ids == {clean_id(one["player_id"]) for one in body["members"]}
+    return ids <= set(state.get("players", ids))
+
+
+async def _send(service: Service, game: str, kind: records.RequestKind, body: Any) -> None:
+    await service.append(REQUESTS, game, encode_request(game, kind, body))
+
+
+async def _ending(service: Service, game: str, ticket_id: str, wait_s: float) -> dict[str, Any]:
+    book, ticket_id = service.tickets, checked_id("ticket_id", ticket_id)
+    if not book.ticket(game, ticket_id):
+        service.require_log()
+        await book.catch_up()
+    await book.wait(
+        game, ticket_id, lambda: _state(service, game, ticket_id)["state"] != "waiting", wait_s
+    )
+    return _state(service, game, ticket_id)
+
+
+def _state(service: Service, game: str, ticket_id: str) -> dict[str, Any]:
+    if not (known := service.tickets.ticket(game, ticket_id)):
+        raise NotFound(f"{game} has had no ticket {ticket_id!r} in the last hour", "ticket_id")
+    return {"ticket_id": ticket_id, "match_id": None, "server": None, "players": [], **known.state}

@@ -1,0 +1,97 @@
+"""Profiles, history and appeals."""
+
+import asyncio
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+
+from ...core.errors import NotFound
+from ...core.match import checked_id
+from ...ops.explain import player_story
+from ...ops.integrity import review
+from ...ops.profiles import write_profiles
+from .. import bodies
+from ..access import READERS
+from ..bodies import MAX_LISTED, Game, InPath, Viewer
+from ..errors import blaming
+from ..reads import age_s
+from ..route import GuardedRoute, for_roles
+from ..service import answer, service_of
+from .boards import bill_for
+
+router = APIRouter(prefix="/v1/players", tags=["players"], route_class=GuardedRoute)
+Limit = Annotated[int, Query(ge=0, le=MAX_LISTED, description="How many of the latest matches.")]
+
+
+@router.put("/{player_id:path}/profile", **for_roles("gateway"))
+async def set_profile(request: Request, player_id: InPath, asked: bodies.Profile) -> Response:
+    """Replaces the whole profile, with its friends."""
+    return await _write(request, asked.game, player_id, asked.model_dump(exclude={"game"}))
+
+
+@router.delete("/{player_id:path}/profile", **for_roles("gateway"))
+async def remove_profile(request: Request, player_id: InPath, game: Game = None) -> Response:
+    """The player stays on the boards."""
+    return await _write(request, game, player_id, None)
+
+
+@router.get("/{player_id:path}/profile", **for_roles("gateway", "operator"))
+async def profile(request: Request, player_id: InPath, game: Game = None) -> Response:
+    """With its list of friends, which is why a reader may not see it."""
+    service, player_id = service_of(request), checked_id("player_id", player_id)
+    (found,) = await asyncio.to_thread(
+        service.reads.reader.profiles, service.games.named(game), [player_id]
+    )
+    if found is None:
+        raise NotFound(f"{player_id!r} has no profile", "player_id")
+    return answer({"player_id": player_id, **found})
+
+
+@router.get("/{player_id:path}/history", **for_roles(*READERS))
+async def history(
+    request: Request, player_id: InPath, game: Game = None, n: Limit = 100, viewer: Viewer = None
+) -> Response:
+    """A player's rating in each mode, and their latest matches with the ratings that they gave."""
+    service = service_of(request)
+    name = service.games.named(game)
+    await service_of(request).allowances.spend(bill_for(request, "reads", name, viewer, player_id))
+
+    def tell() -> dict[str, Any]:
+        with service.games.ladder(name) as ladder:
+            story, offset = player_story(name, ladder, player_id), ladder.offset
+        matches = [
+            {k: v for k, v in one.items() if k != "verdict"} for one in story.matches[::-1][:n]
+        ]
+        told = {"player_id": story.player_id, "ratings": story.ratings, "matches": matches}
+        return told | {"offset": offset, "age_s": age_s(service.games.as_of_s[name])}
+
+    return answer(await service.job(f"ladder {name}", tell))
+
+
+@router.post("/{player_id:path}/appeal", **for_roles("gateway", "operator"))
+async def appeal(request: Request, player_id: InPath, asked: bodies.Appeal) -> Response:
+    """Opens each of the player's rejected cases again."""
+    service = service_of(request)
+    deployment, game = service.deployment, service.games.named(asked.game)
+    service.require_log()
+    with blaming("player_id"):
+        done = await service.job(
+            "changes",
+            lambda: review(
+                deployment, game, "appeal", [], player_id, False, asked.reason, False, True
+            ),
+        )
+    return answer({"cases": done.cases, "offset": done.offset})
+
+
+async def _write(
+    request: Request, game: str | None, player_id: str, new: dict[str, Any] | None
+) -> Response:
+    service = service_of(request)
+    name, player_id = service.games.named(game), checked_id("player_id", player_id)
+    service.require_log()
+    with blaming("clan"):
+        await service.job(
+            "profiles", lambda: write_profiles(service.deployment, name, {player_id: new})
+        )
+    return answer({"player_id": player_id})

@@ -1,0 +1,85 @@
+"""Results from game servers."""
+
+import asyncio
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+
+from ...core.errors import Invalid
+from ...core.match import BadMatch, Match, checked
+from ...core.tokens import vouched
+from ...flows.deployment import now_ms
+from ...log.log import RESULTS, ledger
+from ...ops.documents import rank_document
+from ...ops.encoding import encode_result
+from ...ops.outcome import standings_after, verdict_since
+from ...ops.prepare import prepare
+from ...schemas.records import RESULT
+from .. import bodies, replies
+from ..access import caller_of
+from ..allowances import Bill
+from ..bodies import InPath
+from ..errors import Refused
+from ..route import GuardedRoute, for_roles
+from ..service import answer, service_of
+
+router = APIRouter(prefix="/v1/matches", tags=["results"], route_class=GuardedRoute)
+
+
+@router.post("/{match_id:path}/result", response_model=replies.Receipt, **for_roles("server"))
+async def report(
+    request: Request, match_id: InPath, asked: bodies.Reported, wait: bool = False
+) -> Response:
+    """Answers once the result is in the log. With `wait`, once its new ranks can be read."""
+    service = service_of(request)
+    game, deployment = service.games.named(asked.game), service.deployment
+    value, match = _record(request, game, match_id, asked)
+    player_ids = [one["player_id"] for one in match["participants"]]
+    await service.allowances.spend(Bill("results", game, player_ids, "results", match["match_id"]))
+    receipt = {"match_id": match["match_id"], "state": "recorded"}
+
+    def ledger_end() -> int:
+        if game not in service.games.begun:
+            prepare(deployment, [game])
+        return deployment.log.bounds(ledger(game))[1]
+
+    def outcome() -> dict[str, Any]:
+        ranks = standings_after(service.reads.reader, game, match)
+        state = verdict_since(deployment, game, match["match_id"], start)
+        return {"state": state, "standings": list(map(rank_document, ranks))}
+
+    service.require_log()
+    start = await asyncio.to_thread(ledger_end) if wait else 0
+    await service.append(RESULTS, match["match_id"], value)
+    if wait and await service.settle():
+        return answer(receipt | await asyncio.to_thread(outcome))
+    return answer(receipt)
+
+
+def _record(
+    request: Request, game: str, match_id: str, asked: bodies.Reported
+) -> tuple[bytes, Match]:
+    """Its bytes, and its match as `validate` will find it. Raises where that would reject it."""
+    service = service_of(request)
+    timeline, claims = service.games.timelines[game], None
+    fields = asked.model_dump(exclude={"game", "results", "match_token"}, exclude_none=True)
+    fields |= {"match_id": match_id, "is_time_assumed": asked.ended_at is None}
+    fields.setdefault("ended_at", max(now_ms(), asked.started_at or 0))
+    fields["participants"] = [one.model_dump(exclude_none=True) for one in asked.results]
+    try:
+        if timeline.latest.tokens:
+            claims = service.deployment.keyring.open(asked.match_token or "")
+            caller_of(request).require_server(claims.server_id, "match_token")
+            fields |= {"token": asked.match_token, "server_id": claims.server_id}
+        match = RESULT.decode(value := encode_result(game, fields))["match"]
+        if claims:
+            match = vouched(claims, game, claims.server_id, match, timeline.latest)
+        return value, checked(match, timeline.at(match["ended_at"]))
+    except BadMatch as error:
+        field = error.field if error.seat is None else f"results.{error.seat}.{error.field}"
+        raise Invalid(f"{field}: {error.problem}", field) from None
+    except Invalid as error:
+        if not timeline.latest.tokens:
+            raise
+        problem = str(error) if asked.match_token else "token: there is none"
+        raise Refused(403, "bad_token", problem, "match_token") from None

@@ -1,0 +1,53 @@
+"""Listens."""
+
+import gc
+import socket
+
+import uvicorn
+from fastapi import FastAPI
+
+from ..core.errors import Invalid, Unavailable
+from ..flows.deployment import Deployment
+from .access import Keys, is_loopback
+from .allowances import PerMinute
+from .app import build_app
+from .service import Service
+
+STOP_WITHIN_S = 5
+
+
+def listen(host: str, port: int, keys: Keys) -> socket.socket:
+    if not (keys or is_loopback(host)):
+        raise Invalid(f"without LADDERLOG_KEYS, anyone who reaches {host} could change the ladders")
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise Unavailable(f"cannot listen on {host}, port {port}: {error.strerror}") from None
+
+
+def address_of(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}/"
+
+
+def serve(
+    deployment: Deployment, listener: socket.socket, keys: Keys, per_minute: PerMinute
+) -> None:
+    if any(rules.tokens for rules in deployment.matched_games.values()):
+        _ = deployment.keyring  # so that a missing secret is named now, and not at the first result
+    server_for(build_app(Service(deployment, per_minute), keys)).run([listener])
+
+
+def server_for(app: FastAPI) -> uvicorn.Server:
+    gc.freeze()  # or each full collection would walk through Numba and Polars
+    return uvicorn.Server(
+        uvicorn.Config(
+            app,
+            log_config=None,
+            timeout_graceful_shutdown=STOP_WITHIN_S,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+        )
+    )

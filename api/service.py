@@ -1,0 +1,113 @@
+"""The parts that the routes share."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from contextvars import copy_context
+from functools import partial
+from typing import Any, TypeVar
+
+from fastapi import Request, Response
+
+from ..core.errors import NotFound, Unavailable
+from ..flows.deployment import Deployment
+from ..log.log import Record, Topic
+from ..ops.documents import plain, to_json
+from ..ops.settle import settle
+from .allowances import Allowances, PerMinute
+from .batcher import Batcher
+from .games import Games
+from .reads import Reads
+from .tickets import TicketBook
+
+T = TypeVar("T")
+PATIENCE_S = 30  # with the flows, when a reply waits for its effect
+REFRESH_S = 1
+
+
+class Service:
+    def __init__(self, deployment: Deployment, per_minute: PerMinute) -> None:
+        deployment.patience_s = PATIENCE_S
+        self.deployment, self.games = deployment, Games(deployment)
+        self.allowances = Allowances(deployment.readers_store, per_minute)
+        self.reads = Reads(deployment.readers_store, self.allowances)
+        self.tickets = TicketBook(deployment.log)
+        self._appends, self._settles = Batcher(self._append), Batcher(self._settle)
+        self._jobs = Batcher(_in_turn)
+        self._ensured: set[Topic] = set()
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        await asyncio.to_thread(self.games.refresh)
+        work = [
+            self._refresh(),
+            *([self.tickets.follow()] if self.deployment.matched_games else []),
+        ]
+        tasks = list(map(asyncio.create_task, work))
+        try:
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+
+    def matched_game(self, game: str | None) -> str:
+        if (game := self.games.named(game)) not in self.deployment.matched_games:
+            raise NotFound(f"no mode of {game} has `teams`, so it has no matchmaking", "game")
+        return game
+
+    async def append(self, topic: Topic, key: str, value: bytes) -> None:
+        """Returns once it is in the log."""
+        self.require_log()
+        await self._appends.ask(topic, (key.encode(), value))
+
+    async def settle(self) -> bool:
+        """Whether all that is in the log now could be read within our patience."""
+        return await self._settles.ask(None, None)
+
+    async def job(self, lane: str, work: Callable[[], T]) -> T:
+        """For slow work. That of one lane takes turns, so that its memory does not add up."""
+        value, error = await self._jobs.ask(lane, partial(copy_context().run, work))
+        if error:
+            raise error
+        return value
+
+    def require_log(self) -> None:
+        """Fails at once, where a write would wait for its time-out."""
+        if isinstance(self.games.log_failure, Unavailable):
+            raise Unavailable(str(self.games.log_failure))
+
+    def _append(self, topic: Topic, records: list[Record]) -> list[None]:
+        if topic not in self._ensured:
+            self.deployment.log.ensure(topic)
+            self._ensured.add(topic)
+        self.deployment.log.append(topic, records)
+        return [None] * len(records)
+
+    def _settle(self, _: None, asked: list[None]) -> list[bool]:
+        with suppress(Unavailable):
+            settle(self.deployment)
+            return [True] * len(asked)
+        return [False] * len(asked)
+
+    async def _refresh(self) -> None:
+        while True:
+            await asyncio.sleep(REFRESH_S)
+            await asyncio.to_thread(self.games.refresh)
+
+
+def service_of(request: Request) -> Service:
+    return request.scope["app"].state.service
+
+
+def answer(document: Any, status: int = 200) -> Response:
+    return Response(to_json(plain(document)), status, media_type="application/json")
+
+
+def _in_turn(_: str, jobs: list[Callable[[], Any]]) -> list[tuple[Any, Exception | None]]:
+    outcomes = []
+    for work in jobs:
+        try:
+            outcomes.append((work(), None))
+        except Exception as error:
+            outcomes.append((None, error))
+    return outcomes

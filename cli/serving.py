@@ -1,0 +1,36 @@
+"""`serve`."""
+
+import signal
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from ..flows.deployment import Deployment
+from .app import command
+from .options import Port
+from .output import note
+
+Allowance = Annotated[int, Option(min=0, help="For each player; 0 is no limit.")]
+
+
+@command("serve")
+def serve(
+    deployment: Deployment,
+    host: Annotated[str, Option(help="Any but loopback needs LADDERLOG_KEYS.")] = "127.0.0.1",
+    port: Port = 8000,
+    results_per_minute: Allowance = 10,
+    reads_per_minute: Allowance = 30,
+    friends_per_minute: Allowance = 10,
+) -> None:
+    """Serve the HTTP API and the console."""
+    from ..api import server
+    from ..api.access import Keys
+    from ..api.allowances import PerMinute
+
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    keys = Keys(deployment.settings.keys)
+    with server.listen(host, port, keys) as listener:
+        note(f"The API and the console are at {server.address_of(listener)}")
+        per_minute = PerMinute(results_per_minute, reads_per_minute, friends_per_minute)
+        server.serve(deployment, listener, keys, per_minute)
