@@ -1,4 +1,4 @@
-# Kafka, Redis and the flows on one machine. See docs/operating.md.
+# The whole stack on one machine. See docs/operating.md.
 name: ladderlog
 
 services:
@@ -28,19 +28,24 @@ services:
 
   redis:
     image: redis:7
-    command: [redis-server, --maxmemory-policy, noeviction]
+    command: [redis-server, --maxmemory-policy, noeviction, --appendonly, "yes"]
+    volumes: ["redis:/data"]
     ports: ["127.0.0.1:6379:6379"]
     healthcheck:
       test: [CMD, redis-cli, ping]
       interval: 5s
 
-  flows:
+  flows: &ladderlog
     build: { context: ., dockerfile: deploy/Dockerfile }
+    command: [run, --metrics, "0.0.0.0:9100", --verify-every, "24"]
     restart: unless-stopped
+    stop_grace_period: 20s
     environment:
       LADDERLOG_KAFKA: kafka:29092
       LADDERLOG_REDIS: redis://redis:6379
       LADDERLOG_SECRET: ${LADDERLOG_SECRET:-}
+      LADDERLOG_KEYS: ${LADDERLOG_KEYS:-}
+      LADDERLOG_LOG_FORMAT: json
     volumes:
       - ${LADDERLOG_FOLDER:-./examples/league}:/home/ladderlog:ro
       - data:/data
@@ -48,6 +53,26 @@ services:
       kafka: { condition: service_healthy }
       redis: { condition: service_healthy }
 
+  api: # it does not start without LADDERLOG_KEYS
+    <<: *ladderlog
+    command: [serve, --host, 0.0.0.0, --metrics, "0.0.0.0:9100"]
+    ports: ["127.0.0.1:8000:8000"]
+
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    ports: ["127.0.0.1:9090:9090"]
+    volumes: ["./deploy/prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
+
+  grafana:
+    image: grafana/grafana:12.1.0
+    ports: ["127.0.0.1:3000:3000"]
+    volumes:
+      - ./deploy/grafana/datasources.yml:/etc/grafana/provisioning/datasources/ladderlog.yml:ro
+      - ./deploy/grafana/dashboards.yml:/etc/grafana/provisioning/dashboards/ladderlog.yml:ro
+      - ./deploy/grafana/dashboard.json:/etc/grafana/dashboards/ladderlog.json:ro
+
 volumes:
   kafka:
+  redis:
   data:
+  prometheus:

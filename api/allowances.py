@@ -75,4 +75,12 @@ class Allowances:
                     message = f"{player_id!r} is at this minute's limit on {bill.kind}"
                     retry = {"Retry-After": str(math.ceil(wait_s))}
                     refusals[at] = Refused(429, "rate_limited", message, bill.field, retry)
+            # A result that one player's limit has stopped costs the others nothing.
+            stopped = (
+                one
+                for (at, bill, _), one in zip(owed, charges, strict=True)
+                if refusals[at] and bill.what
+            )
+            if unspent := list(stopped):
+                self._store.refund(unspent)
         return refusals

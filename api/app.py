@@ -5,8 +5,8 @@ from contextlib import asynccontextmanager
 from importlib import metadata, resources
 from typing import Any
 
-from fastapi import FastAPI, Response
-from fastapi.responses import RedirectResponse
+from fastapi import FastAPI, Request, Response
+from fastapi.responses import PlainTextResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 
 from . import console
@@ -40,11 +40,17 @@ def build_app(service: Service, keys: Keys) -> FastAPI:
     app.state.service, app.state.keys = service, keys
     for routes in (boards, results, matchmaking, players, games, insight, changes):
         app.router.routes += routes.router.routes  # `include_router` adds a layer to each request
+    app.add_route("/healthz", _healthy)
+    app.add_route("/readyz", lambda _: service.require_store() or PlainTextResponse("ok\n"))
     app.add_route("/", lambda _: RedirectResponse("console/"))
     app.add_route("/docs", lambda _: RedirectResponse("console/#/api"))
     app.mount("/console", _Console(directory=str(resources.files(console)), html=True))
     app.openapi()["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     return app
+
+
+async def _healthy(_: Request) -> Response:
+    return PlainTextResponse("ok\n")
 
 
 class _Console(StaticFiles):

@@ -12,6 +12,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from ..core.errors import Invalid, LadderlogError, NotFound
+from ..flows import metrics
 
 logger = logging.getLogger("ladderlog")
 
@@ -58,6 +59,7 @@ def failure(
     field: str | None = None,
     headers: Mapping[str, str] | None = None,
 ) -> JSONResponse:
+    metrics.HTTP_ERRORS.labels(status).inc()
     texts = (text and text.encode(errors="replace").decode()[:1000] for text in (message, field))
     problem = dict(zip(("code", "message", "field"), (code, *texts), strict=True))
     return JSONResponse({"error": problem}, status, headers)

@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ..core.errors import Invalid, LadderlogError, NotFound, Unavailable
+from ..core.ids import clean_id
 from ..core.ladder.ladder import Ladder
 from ..core.timeline import Timeline
 from ..flows.deployment import Deployment
 from ..flows.fold import advance
 from ..flows.rulebook import Rulebook
+from ..log.bookmarks import erasure_mark
 from ..log.log import ledger
 from ..ops.prepare import current_ladder
 
@@ -39,6 +41,10 @@ class Games:
             )
         except LadderlogError as error:
             self.log_failure = error
+
+    def is_erased(self, game: str, player_id: str) -> bool:
+        mark = erasure_mark(game, clean_id(player_id))
+        return bool(self._rulebook and self._rulebook.bookmarks.number(mark))
 
     def named(self, game: str | None) -> str:
         """It may be left out where there is only one."""

@@ -71,5 +71,5 @@ class Assignments(BaseModel):
 
 class Receipt(BaseModel):
     match_id: str
-    state: Literal["recorded", "counted", "held", "rejected"]
+    state: Literal["recorded", "accepted", "held", "rejected"]
     standings: list[dict[str, Any]] = Field([], description="With `wait`: each rank on each board.")

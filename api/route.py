@@ -9,6 +9,8 @@ from fastapi.routing import APIRoute
 from pydantic import ValidationError, create_model
 from starlette.types import Message
 
+from ..core.errors import Invalid
+from ..flows import metrics
 from ..ops.send import acting_for
 from .access import Role
 from .bodies import MAX_BODY_BYTES
@@ -30,14 +32,19 @@ class GuardedRoute(APIRoute):
 
     def get_route_handler(self) -> Handler:
         roles = (self.openapi_extra or {})["x-roles"]
+        known = {one.name for one in self.dependant.query_params}  # a stray `dry_run` must not pass
         handle = _bounded(super().get_route_handler()) if self.body_field else self._without_body()
 
         async def guarded(request: Request) -> Response:
             scope = request.scope
+            metrics.HTTP_REQUESTS.inc()
             caller = scope["caller"] = scope["app"].state.keys.caller(dict(scope["headers"]))
             if caller.roles.isdisjoint(roles):
                 message = f"this route is for the role {' or '.join(roles)}"
                 raise Refused(403, "forbidden", message, "Authorization")
+            if scope["method"] != "GET" and (unknown := request.query_params.keys() - known):
+                problem = "it is not a query parameter of this route; it may belong in the body"
+                raise Invalid(f"{min(unknown)}: {problem}", min(unknown))
             acting_for.set(caller.name or "api")
             return await handle(request)
 

@@ -2,12 +2,15 @@
 
 import gc
 import socket
+from contextlib import nullcontext
 
 import uvicorn
 from fastapi import FastAPI
+from prometheus_client import REGISTRY
 
 from ..core.errors import Invalid, Unavailable
 from ..flows.deployment import Deployment
+from ..ops.monitor import monitoring
 from .access import Keys, is_loopback
 from .allowances import PerMinute
 from .app import build_app
@@ -32,11 +35,17 @@ def address_of(listener: socket.socket) -> str:
 
 
 def serve(
-    deployment: Deployment, listener: socket.socket, keys: Keys, per_minute: PerMinute
+    deployment: Deployment,
+    listener: socket.socket,
+    keys: Keys,
+    per_minute: PerMinute,
+    metrics_at: str | None = None,
 ) -> None:
     if any(rules.tokens for rules in deployment.matched_games.values()):
         _ = deployment.keyring  # so that a missing secret is named now, and not at the first result
-    server_for(build_app(Service(deployment, per_minute), keys)).run([listener])
+    service = Service(deployment, per_minute)
+    with monitoring(metrics_at, REGISTRY, service.require_store) if metrics_at else nullcontext():
+        server_for(build_app(service, keys)).run([listener])
 
 
 def server_for(app: FastAPI) -> uvicorn.Server:

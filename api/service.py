@@ -31,7 +31,7 @@ class Service:
         self.deployment, self.games = deployment, Games(deployment)
         self.allowances = Allowances(deployment.readers_store, per_minute)
         self.reads = Reads(deployment.readers_store, self.allowances)
-        self.tickets = TicketBook(deployment.log)
+        self.tickets = TicketBook(deployment)
         self._appends, self._settles = Batcher(self._append), Batcher(self._settle)
         self._jobs = Batcher(_in_turn)
         self._ensured: set[Topic] = set()
@@ -70,6 +70,10 @@ class Service:
         if error:
             raise error
         return value
+
+    def require_store(self) -> None:
+        """It is ready while it can read, so that an outage of the log takes no process away."""
+        self.deployment.readers_store.catalog("")
 
     def require_log(self) -> None:
         """Fails at once, where a write would wait for its time-out."""

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,7 +12,7 @@ from ..core.matchmaking.matchmaker import MEMORY_MS
 from ..core.matchmaking.memory import Recent
 from ..core.matchmaking.records import Decision, Request, teams_of, tickets_of
 from ..core.times import to_text
-from ..flows.deployment import now_ms
+from ..flows.deployment import Deployment, now_ms
 from ..log.log import MATCHES, REQUESTS, Log, Reader, Records, Topic, require_end
 from ..schemas.matchmaking import decode_decision, decode_request
 from .batcher import Batcher
@@ -26,13 +26,15 @@ POLL_S = 0.02
 class Ticket(NamedTuple):
     request: int  # its offset
     state: dict[str, Any]
+    player_ids: Collection[str]  # none, if it was sent before the hour began
     body: Any = None  # while it waits
 
 
 class TicketBook:
     """It remembers an hour. Records are read on a thread, and taken in on the event loop."""
 
-    def __init__(self, log: Log) -> None:
+    def __init__(self, deployment: Deployment) -> None:
+        self._inbound, log = deployment.inbound, deployment.log
         self.charted: defaultdict[str, deque[dict[str, Any]]] = defaultdict(
             lambda: deque(maxlen=CHARTED)
         )
@@ -94,9 +96,10 @@ class TicketBook:
     def _read(self, _: None, asked: list[bool]) -> list[None]:
         requests, matches = self._tails
         for run in requests.read(to_the_end=any(asked)):
+            inbound = self._inbound()
             for record in zip(run.values, run.offsets, run.times_ms, strict=True):
-                with suppress(Invalid):  # the matchmaker rejects it
-                    self._unread.append((record[1], decode_request(*record)))
+                with suppress(LadderlogError):  # it is rejected, or shows once it ends
+                    self._unread.append((record[1], decode_request(*record, inbound)))
         for run in matches.read(to_the_end=False):
             for offset, value in zip(run.offsets, run.values, strict=True):
                 with suppress(Invalid):
@@ -111,8 +114,8 @@ class TicketBook:
         elif kind == "ticket" and body["members"]:
             known = self.ticket(game, ticket_id := clean_id(body["ticket_id"]))
             if not known or (known.state["state"] == "refused" and known.request < offset):
-                self._put(game, ticket_id, Ticket(offset, {"state": "waiting"}, body))
-                first_id = clean_id(body["members"][0]["player_id"])
+                first_id, *_ = ids = [clean_id(one["player_id"]) for one in body["members"]]
+                self._put(game, ticket_id, Ticket(offset, {"state": "waiting"}, ids, body))
                 if not ((earlier := self.latest(game, first_id)) and earlier.body):
                     self._latest.put(f"{game}:{first_id}", ticket_id, now_ms())
 
@@ -123,7 +126,11 @@ class TicketBook:
             known = self.ticket(game, one["ticket_id"])
             if state or body["state"] != "refused" or not known or known.request <= one["request"]:
                 ending = state or {name: body[name] for name in ("state", "reason")}
-                self._put(game, one["ticket_id"], Ticket(one["request"], ending))
+                self._put(
+                    game,
+                    one["ticket_id"],
+                    Ticket(one["request"], ending, known.player_ids if known else ()),
+                )
 
     def _take_match(self, offset: int, decision: Decision) -> dict[str, Any]:
         """Returns what its players may know."""

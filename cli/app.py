@@ -23,6 +23,8 @@ app = typer.Typer(
 _SETTINGS = {
     "config": "The rules file. [default: ladderlog.toml]",
     "kafka": "Bootstrap servers. [default: the embedded log]",
+    "kafka_config": "A file of librdkafka properties, such as those of TLS and SASL.",
+    "registry": "A Schema Registry's URL.",
     "redis": "A redis:// URL. [default: the embedded store]",
     "data": "The folder for embedded parts and caches. [default: .ladderlog]",
     "prefix": "Starts every topic and key. [default: ladderlog]",
@@ -91,8 +93,10 @@ def command_line(*words: str) -> str:
     """A command for the user to run next, with the settings that were given as flags."""
     line = shlex.join(["ladderlog", *words])
     for name, value in flags.items():
-        is_secret = name == "redis" and ("@" in value or "password" in value)
-        line += f" --{name} " + ('"$LADDERLOG_REDIS"' if is_secret else shlex.quote(value))
+        is_secret = name in ("redis", "registry") and ("@" in value or "password" in value)
+        line += f" --{name.replace('_', '-')} " + (
+            f'"$LADDERLOG_{name.upper()}"' if is_secret else shlex.quote(value)
+        )
     return line
 
 

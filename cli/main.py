@@ -1,6 +1,7 @@
 """The `ladderlog` command."""
 
 import io
+import logging
 import os
 import sys
 
@@ -18,6 +19,7 @@ from . import (  # noqa: F401  (each registers its commands)
     writes,
 )
 from .app import app, flags
+from .logs import set_up_logging
 from .output import note
 
 
@@ -25,14 +27,14 @@ def main(arguments: list[str] | None = None) -> None:
     flags.clear()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
-    running.set_up_logging()
+    set_up_logging()
     try:
         app(arguments, prog_name="ladderlog")
     except Exception as error:
         if os.environ.get("LADDERLOG_DEBUG"):
             raise
         if isinstance(error, LadderlogError | OSError | UnicodeError):
-            note(f"ladderlog: {error}")
+            note(f"ladderlog: {error}", logging.ERROR)
         else:
-            note(f"ladderlog: unexpected {error!r}. LADDERLOG_DEBUG=1 shows where")
+            note(f"ladderlog: unexpected {error!r}. LADDERLOG_DEBUG=1 shows where", logging.ERROR)
         sys.exit(1)

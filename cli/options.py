@@ -19,6 +19,9 @@ Reason = Annotated[str, Option(help="Why. It is recorded in the ledger.")]
 NoWait = Annotated[bool, Option("--no-wait", help="Only append; do not wait for the effect.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Show what would change, and write nothing.")]
 Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")]
+Metrics = Annotated[
+    str | None, Option(metavar="[HOST:]PORT", help="Serve metrics and health there.")
+]
 FromOffset = Annotated[int | None, Option(help="The first offset of the range.")]
 ToOffset = Annotated[int | None, Option(help="The first offset after the range.")]
 Since = Annotated[str | None, Option(metavar="TIME", help="Start with what was recorded then.")]

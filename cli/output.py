@@ -1,5 +1,6 @@
 """Prints results as a table, JSON or CSV."""
 
+import logging
 import re
 import sys
 from collections.abc import Mapping, Sequence
@@ -9,6 +10,7 @@ from typing import Annotated, Any
 import typer
 
 from ..ops.documents import plain, to_csv, to_json
+from .logs import JsonFormatter, is_json
 
 
 class Style(StrEnum):
@@ -21,7 +23,9 @@ Format = Annotated[Style, typer.Option("--format", help="How to print the result
 Rows = Sequence[Mapping[str, Any]]
 
 
-def note(message: str) -> None:
+def note(message: str, level: int = logging.INFO) -> None:
+    if is_json():
+        message = JsonFormatter().format(logging.LogRecord("", level, "", 0, message, None, None))
     print(message, file=sys.stderr)
 
 

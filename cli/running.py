@@ -1,27 +1,25 @@
-"""`init`, `run`, `rebuild` and `status`."""
+"""`init`, `run`, `rebuild`, `status`, `doctor` and `register`."""
 
-import logging
 import os
 import signal
 import sys
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from ..core.errors import Invalid
+from ..flows.cluster import parse_cluster
 from ..flows.deployment import Deployment
 from .app import command, command_line
+from .logs import set_up_logging
+from .options import Metrics
 from .output import Format, Style, show
 
 if TYPE_CHECKING:
     from ..log.files.fields import FileOptions
-
-
-def set_up_logging() -> None:
-    logging.basicConfig(format="ladderlog: %(message)s")
-    logging.getLogger("ladderlog").setLevel(
-        "DEBUG" if os.environ.get("LADDERLOG_DEBUG") else "INFO"
-    )
 
 
 @command("init")
@@ -55,15 +53,32 @@ def run(
     accept_loss: Annotated[
         bool, Option("--accept-loss", help="Go on past records that expired unread.")
     ] = False,
+    metrics: Metrics = None,
+    verify_every: Annotated[
+        float | None, Option(min=1e-4, metavar="HOURS", help="Run `verify` so often.")
+    ] = None,
+    cluster: Annotated[
+        str | None, Option(metavar="HOST:PORT,...", help="The processes that share the work.")
+    ] = None,
+    process_id: Annotated[int | None, Option(help="Which of them this is, from 0.")] = None,
 ) -> None:
     """Run the flows."""
-    from ..ops.run import run_for_ever, run_until_idle
+    if until_idle and (metrics or verify_every or cluster):
+        raise Invalid("--metrics, --verify-every and --cluster cannot go with --until-idle")
+    if cluster or process_id is not None:
+        shared = parse_cluster(deployment.settings, cluster or "", process_id)
+        deployment.settings = replace(deployment.settings, cluster=shared)
+    with TemporaryDirectory(prefix="ladderlog-metrics-") as folder:
+        if metrics:  # the client reads this as it is imported
+            os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        from ..ops.run import run_for_ever, run_until_idle
 
-    if until_idle:
-        run_until_idle(deployment, flows or (), accept_loss)
-    else:
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-        run_for_ever(deployment, flows or (), accept_loss, set_up_logging)
+        if until_idle:
+            run_until_idle(deployment, flows or (), accept_loss)
+        else:
+            signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+            every_s = verify_every and 3600 * verify_every
+            run_for_ever(deployment, flows or (), accept_loss, set_up_logging, metrics, every_s)
 
 
 @command("rebuild")
@@ -96,3 +111,24 @@ def status(deployment: Deployment, style: Format = Style.table) -> None:
 
     rows = status(deployment)
     show(style, {"flows": rows}, Status._fields, rows)
+
+
+@command("doctor")
+def doctor(deployment: Deployment, style: Format = Style.table) -> None:
+    """Check the topics, Redis and versions, and say how to mend what is amiss."""
+    from ..ops.doctor import Check, examine
+
+    checks = examine(deployment)
+    is_sound = all(one.state != "fail" for one in checks)
+    show(style, {"ok": is_sound, "checks": checks}, Check._fields, checks)
+    if not is_sound:
+        sys.exit(1)
+
+
+@command("register")
+def register(deployment: Deployment, style: Format = Style.table) -> None:
+    """Register our schemas with the Schema Registry."""
+    if deployment.registry is None:
+        raise Invalid("name a Schema Registry with --registry")
+    rows = [{"subject": k, "id": v} for k, v in deployment.registry.register().items()]
+    show(style, {"subjects": rows}, ["subject", "id"], rows)

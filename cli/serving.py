@@ -8,7 +8,7 @@ from typer import Option
 
 from ..flows.deployment import Deployment
 from .app import command
-from .options import Port
+from .options import Metrics, Port
 from .output import note
 
 Allowance = Annotated[int, Option(min=0, help="For each player; 0 is no limit.")]
@@ -22,6 +22,7 @@ def serve(
     results_per_minute: Allowance = 10,
     reads_per_minute: Allowance = 30,
     friends_per_minute: Allowance = 10,
+    metrics: Metrics = None,
 ) -> None:
     """Serve the HTTP API and the console."""
     from ..api import server
@@ -33,4 +34,4 @@ def serve(
     with server.listen(host, port, keys) as listener:
         note(f"The API and the console are at {server.address_of(listener)}")
         per_minute = PerMinute(results_per_minute, reads_per_minute, friends_per_minute)
-        server.serve(deployment, listener, keys, per_minute)
+        server.serve(deployment, listener, keys, per_minute, metrics)

@@ -17,6 +17,7 @@ from .integrity.rules import Integrity
 from .matchmaking.rules import Matchmaking
 from .season_rules import Decay, NewSeason, Seasons
 from .seasons import Calendar
+from .source import Source
 from .tables import Drift, GameName, Name, Number, Spread, Table
 
 
@@ -101,6 +102,7 @@ class Rules(Table):
     seasons: Seasons = Seasons()
     tokens: bool = True
     token_hours: Annotated[float, Field(gt=0, le=1e6)] = 24.0
+    source: Source | None = None
     shards: Annotated[int, Field(ge=1, le=1024)] = 1
     modes: Annotated[dict[Name, Mode], Field(min_length=1)] = {"default": Mode()}
     boards: Annotated[dict[Name, Board], Field(min_length=1)] = {"table": Board(by="points")}
@@ -143,6 +145,12 @@ class Rules(Table):
         return self
 
     @model_validator(mode="after")
+    def _source_has_its_proof(self) -> Self:
+        if self.source and self.tokens and not self.source.fields.keys() >= {"token", "server_id"}:
+            raise ValueError("source.fields needs token and server_id, unless tokens = false")
+        return self
+
+    @model_validator(mode="after")
     def _seasons_fit(self) -> Self:
         if unknown := set(self.seasons.stagger_hours) - set(self.regions):
             raise ValueError(f"seasons.stagger_hours: {min(unknown)!r} is not a region")
@@ -170,6 +178,7 @@ class Rules(Table):
         """What the ledger keeps: all that shapes a ladder, with the defaults written out."""
         elsewhere = {
             "shards": True,
+            "source": True,
             "modes": {"__all__": {"teams", "team_size", "matchmaking", "integrity"}},
         }
         return self.model_dump_json(exclude=elsewhere)
@@ -177,6 +186,14 @@ class Rules(Table):
 
 class _File(Table):
     games: Annotated[dict[GameName, Rules], Field(min_length=1)]
+
+    @field_validator("games")
+    @classmethod
+    def _share_no_source(cls, games: dict[str, Rules]) -> dict[str, Rules]:
+        topics = [rules.source.topic for rules in games.values() if rules.source]
+        if len(set(topics)) < len(topics):
+            raise ValueError("two games have the same source topic")
+        return games
 
 
 def parse_games(document: dict[str, Any]) -> dict[str, Rules]:

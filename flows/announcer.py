@@ -26,6 +26,7 @@ class Announcer:
         self._log, self._game, self._bookmarks = deployment.log, game, Bookmarks(deployment.log)
         self.offset = self._bookmarks.number(f"announced/{game}")
         self._levels: Levels = {}
+        self._framed = deployment.outbound
         self._next_look, self._seen = 0.0, 0
 
     def start_from(self, ladder: Ladder) -> None:
@@ -90,7 +91,7 @@ class Announcer:
             "board": address,
             "offset": ladder.offset,
         }
-        return event_id.encode(), EVENT.encode(event)
+        return event_id.encode(), self._framed(EVENTS, EVENT.encode(event))
 
     def _append(self, records: Iterable[Record]) -> None:
         if records:

@@ -17,6 +17,7 @@ from ..core.times import DAY_MS
 from ..log.bookmarks import Bookmarks, archive_mark
 from ..sinks.archive import Archive, standings_part
 from ..sinks.publisher import Publisher
+from . import metrics
 from .announcer import Announcer
 from .deployment import Deployment
 
@@ -89,12 +90,13 @@ class Closer:
             write(span)
         except Unavailable as error:
             logger.warning("%s stays open, and will be archived later: %s", span, error)
+            metrics.ARCHIVE_FAILURES.inc()
             self._retry_at = time.monotonic() + RETRY_S
             return False
         return True
 
     def _write(self, ladder: Ladder, span: str) -> None:
-        archive, boards = self._archive_of(span), ladder.boards
+        archive, boards = self._archive_of(span, ladder.offset), ladder.boards
         closed_ms = archive.closed_ms() or ladder.day_ms or 0
         tables = {board: boards.keyed_table(board) for board in boards.ids_of(span)}
         nothing = boards.keyed_table(BoardId(span, "", ""))
@@ -111,13 +113,16 @@ class Closer:
 
     def _blank(self, ladder: Ladder, span: str) -> None:
         """The archive of a span that goes on again would miss corrections and erasures."""
-        archive, nothing = self._archive_of(span), ladder.boards.keyed_table(BoardId(span, "", ""))
+        archive, nothing = (
+            self._archive_of(span, ladder.offset),
+            ladder.boards.keyed_table(BoardId(span, "", "")),
+        )
         archive.write("participations", [pl.DataFrame(schema=SCHEMA)], 0)
         archive.write("standings", [standings_part(NO_BOARD, nothing)], 0)
         self._mark(span, NONE)
 
-    def _archive_of(self, span: str) -> Archive:
-        return Archive(f"{self._root}/{span}", ledger_id=self._ledger_id)
+    def _archive_of(self, span: str, offset: int = 0) -> Archive:
+        return Archive(f"{self._root}/{span}", str(offset), self._ledger_id)
 
     def _state(self, span: str) -> int:
         return self._bookmarks.number(archive_mark(self._game, span)) or NONE

@@ -18,14 +18,14 @@ class Days:
     """After an outage, only the latest day is appended. It stands for those before it."""
 
     def __init__(self, deployment: Deployment, rulebook: Rulebook) -> None:
-        self._log, self._rulebook = deployment.log, rulebook
+        self._deployment, self._rulebook = deployment, rulebook
         self._begun: dict[str, int] = {}  # by game, the day that waits for these inputs
         self._inputs: list[Input] = []
         self._look_ms = 0
         self.poll()
 
     def poll(self) -> None:
-        log, bookmarks = self._log, self._rulebook.bookmarks
+        log, bookmarks = self._deployment.log, self._rulebook.bookmarks
         if not self._begun and (time_ms := now_ms()) >= self._look_ms:
             self._look_ms = time_ms + LOOK_EVERY_MS
             days = {
@@ -35,7 +35,7 @@ class Days:
             self._begun = {
                 game: at_ms for game, at_ms in days.items() if at_ms > self._last_ms(game)
             }
-            self._inputs = inputs(log) if self._begun else []
+            self._inputs = inputs(self._deployment) if self._begun else []
         if all(one.position(bookmarks) >= one.end for one in self._inputs):
             while self._begun:
                 game, at_ms = self._begun.popitem()

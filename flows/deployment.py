@@ -7,19 +7,22 @@ import tempfile
 import time
 import tomllib
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..core.errors import Invalid, Unsafe
 from ..core.progress import Progress, silent
-from ..log.log import Log
+from ..log.log import Log, Topic, source
+from ..log.properties import Properties, read_properties
 from ..sinks.store import Store
 
 if TYPE_CHECKING:
     from ..core.rules import Rules
     from ..core.tokens import Keyring
+    from ..log.registry import Registry
+    from ..schemas.inbound import Inbound
 
 DEFAULT_CONFIG = Path("ladderlog.toml")
 
@@ -28,11 +31,20 @@ def now_ms() -> int:
     return time.time_ns() // 1_000_000
 
 
+class Cluster(NamedTuple):
+    """The processes that share `validate` and `ladder`, and which of them this is."""
+
+    places: list[tuple[str, int]]
+    process_id: int
+
+
 @dataclass(frozen=True)
 class Settings:
     config: Path = DEFAULT_CONFIG
     kafka: str | None = None
     redis: str | None = field(default=None, repr=False)  # it may hold a password
+    kafka_config: Path | None = None  # a file of client properties
+    registry: str | None = field(default=None, repr=False)  # so may this
     data: Path = Path(".ladderlog")
     prefix: str = "ladderlog"
     archive: str | None = None  # a folder or an object store's URL; by default in the data folder
@@ -40,8 +52,11 @@ class Settings:
     keys: str | None = field(default=None, repr=False)  # of the API
     # Set for a rebuild, which fills the store under this prefix from the log alone.
     rebuild_prefix: str | None = None
+    cluster: Cluster | None = None  # set by `run`
 
     def __post_init__(self) -> None:
+        if self.kafka_config and not self.kafka:
+            raise Invalid("--kafka-config needs --kafka")
         for prefix in (self.prefix, self.rebuild_prefix):
             if prefix is not None and not re.fullmatch(r"(?a)[\w.-]{1,100}", prefix):
                 raise Invalid(f"the prefix {prefix!r} should be up to 100 of A-Z a-z 0-9 . _ -")
@@ -50,10 +65,10 @@ class Settings:
     def given(cls, **values: str | Path | None) -> "Settings":
         """These values, else those of the `LADDERLOG_` variables, else the defaults."""
         found: dict[str, Any] = {}
-        for name in ("config", "kafka", "redis", "data", "prefix", "archive", "secret", "keys"):
+        for name in (one.name for one in fields(cls)[:-2]):
             value = values.get(name)
             if value := os.environ.get(f"LADDERLOG_{name.upper()}") if value is None else value:
-                found[name] = Path(value) if name in ("config", "data") else value
+                found[name] = Path(value) if name in ("config", "kafka_config", "data") else value
         return cls(**found)
 
 
@@ -70,7 +85,7 @@ class Deployment:
         if self.settings.kafka:
             from ..log.kafka import KafkaLog
 
-            return KafkaLog(self.settings.kafka, self.settings.prefix)
+            return KafkaLog(self.settings.kafka, self.settings.prefix, self._properties.kafka)
         from ..log.sqlite import SqliteLog
 
         return SqliteLog(self.settings.data / "log.sqlite", self.settings.prefix)
@@ -104,6 +119,34 @@ class Deployment:
     @property
     def matched_games(self) -> "dict[str, Rules]":
         return {game: rules for game, rules in self.games.items() if rules.matched_modes}
+
+    @cached_property
+    def sources(self) -> dict[Topic, str]:
+        """The teams' own results topics, each with its game. The embedded log has none."""
+        named = {source(one.source.topic): game for game, one in self.games.items() if one.source}
+        return named if self.settings.kafka else {}
+
+    @cached_property
+    def registry(self) -> "Registry | None":
+        if not self.settings.registry:
+            return None
+        from ..log.registry import Registry
+
+        return Registry(self.settings.registry, self.settings.prefix, self._properties.registry)
+
+    def inbound(self) -> "Inbound":
+        """For one run of records that others wrote."""
+        from ..schemas.inbound import Inbound
+
+        return Inbound(self.registry and self.registry.writer_schema)
+
+    def outbound(self, topic: Topic, value: bytes) -> bytes:
+        """With a registry, what others read is in Confluent's framing."""
+        return self.registry.frame(topic) + value[10:] if self.registry else value
+
+    @cached_property
+    def _properties(self) -> Properties:
+        return read_properties(self.settings.kafka_config)
 
     @cached_property
     def keyring(self) -> "Keyring":

@@ -14,6 +14,7 @@ from ..log.bookmarks import REQUESTS_MARK, Bookmarks
 from ..log.log import FORECASTS, MATCHES, REJECTS, REQUESTS, Record, Records
 from ..schemas.matchmaking import OUTLOOK, decode_request, encode_decision
 from ..schemas.records import encode_reject
+from . import metrics
 from .deployment import Deployment, now_ms
 from .lookup import Lookup
 from .recall import recall
@@ -38,13 +39,13 @@ def collect_garbage() -> None:
 
 class Desk:
     def __init__(self, deployment: Deployment, is_read_only: bool = False) -> None:
-        self._log = log = deployment.log
+        self._deployment, self._log = deployment, (log := deployment.log)
         # 1. Fence the matchmaker before this one. 2. Only then read what it committed.
         self._writer = None if is_read_only else log.sole_writer(MATCHES)
         self.zone = Zone(deployment.matched_games, lambda claims: deployment.keyring.sign(claims))
         self._lookup, self._bookmarks = Lookup(deployment), Bookmarks(log)
         self._heed(now_ms())
-        self.read, self.time_ms = recall(log, self.zone, self._lookup)
+        self.read, self.time_ms = recall(deployment, self.zone, self._lookup)
         info = log.describe(REQUESTS)
         assert info is not None
         self._info, self._committed, self._forecast_ms = info, self.read, 0
@@ -52,11 +53,12 @@ class Desk:
 
     def receive(self, records: Records) -> None:
         requests: list[Request] = []
+        inbound = self._deployment.inbound()
         for at, record in enumerate(
             zip(records.values, records.offsets, records.times_ms, strict=True)
         ):
             try:
-                requests.append(decode_request(*record))
+                requests.append(decode_request(*record, inbound))
             except Invalid as error:
                 self._reject(records, at, error)
         self._lookup.fill(requests)
@@ -74,6 +76,7 @@ class Desk:
             matchmaker.expire(self.time_ms)
         return self._commit([])
 
+    @metrics.TICK_S.time()
     def tick(self, began_ms: int) -> Commit:
         self.time_ms, forecasts = max(began_ms, self.time_ms + 1), []
         self._heed(self.time_ms)
@@ -92,6 +95,7 @@ class Desk:
         """If it raises, this desk is ahead of the log, and must not be used again."""
         assert self._writer is not None
         self._log.append(REJECTS, commit.rejects)
+        metrics.REJECTED.labels(REQUESTS.name).inc(len(commit.rejects))
         if commit.decisions:
             self._writer.commit(commit.decisions)
             self._bookmarks.set(REQUESTS_MARK, self._info, commit.read)
@@ -106,7 +110,11 @@ class Desk:
         is_news = self.zone.pending() or self.read > self._committed
         decisions = self.zone.take(self._info.id, self.read, self.time_ms) if is_news else []
         rejects, self._rejects, self._committed = self._rejects, [], self.read
-        records: list[Record] = [(one.game.encode(), encode_decision(one)) for one in decisions]
+        metrics.count_decisions(decisions)
+        framed = self._deployment.outbound
+        records: list[Record] = [
+            (one.game.encode(), framed(MATCHES, encode_decision(one))) for one in decisions
+        ]
         return Commit(records, rejects, forecasts, self.read)
 
     def _reject(self, records: Records, at: int, error: Invalid) -> None:

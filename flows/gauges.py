@@ -47,4 +47,7 @@ def gauges(deployment: Deployment, flow: str) -> list[Gauge]:
             require_end(log, one.topic, one.partition, offset)
         return offset
 
-    return [Gauge(one.topic, one.partition, one.end, partial(position, one)) for one in inputs(log)]
+    return [
+        Gauge(one.topic, one.partition, one.end, partial(position, one))
+        for one in inputs(deployment)
+    ]

@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from ..core.errors import Unsafe
+from ..core.errors import NotFound, Unsafe
+from ..core.times import parse_time
 from ..log.bookmarks import Bookmarks, input_mark
 from ..log.log import (
     BOOKMARKS,
@@ -17,8 +18,6 @@ from ..log.log import (
     TopicInfo,
 )
 from .deployment import Deployment
-
-TOPICS = (COMMANDS, RESULTS)
 
 
 class Input(NamedTuple):
@@ -47,26 +46,48 @@ class Input(NamedTuple):
         return self.first if position is None else position
 
 
+def input_topics(deployment: Deployment) -> list[Topic]:
+    return [COMMANDS, RESULTS, *deployment.sources]
+
+
 def ensure_topics(deployment: Deployment) -> None:
     of_matchmaking = (REQUESTS, MATCHES, FORECASTS) if deployment.matched_games else ()
-    deployment.log.ensure(BOOKMARKS, *TOPICS, REJECTS, *of_matchmaking)
+    deployment.log.ensure(BOOKMARKS, COMMANDS, RESULTS, REJECTS, *of_matchmaking)
+    for topic, game in deployment.sources.items():
+        if source := deployment.games[game].source:
+            _pin(deployment.log, topic, source.start)
 
 
-def inputs(log: Log) -> list[Input]:
+def inputs(deployment: Deployment) -> list[Input]:
+    log = deployment.log
     return [
         Input(topic, info, partition, *log.bounds(topic, partition))
-        for topic in TOPICS
+        for topic in input_topics(deployment)
         if (info := log.describe(topic))
         for partition in range(info.partitions)
     ]
 
 
-def accept_loss(log: Log, bookmarks: Bookmarks) -> None:
+def accept_loss(deployment: Deployment, bookmarks: Bookmarks) -> None:
     """Move each bookmark that is no longer in its partition to the first record that is."""
-    for one in inputs(log):
+    for one in inputs(deployment):
         try:
             if one.position(bookmarks) <= one.end:
                 continue
         except Unsafe:
             pass
         bookmarks.set(one.mark, one.info, one.first)
+
+
+def _pin(log: Log, topic: Topic, start: str) -> None:
+    """Where to start in a team's topic is settled once, so that `latest` does not move on."""
+    if (info := log.describe(topic)) is None:
+        raise NotFound(f"Kafka has no topic {topic.foreign_name}, which the rules name as a source")
+    bookmarks = Bookmarks(log)
+    if start == "earliest" or bookmarks.number(input_mark(topic, 0)) is not None:
+        return
+    for partition in reversed(range(info.partitions)):  # the first one's mark says that all are set
+        offset = log.bounds(topic, partition)[1]
+        if start != "latest":
+            offset = log.offset_at(topic, partition, parse_time("start", start))
+        bookmarks.set(input_mark(topic, partition), info, offset)

@@ -2,20 +2,22 @@
 
 import logging
 import sys
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
+from itertools import repeat
 from pkgutil import resolve_name
 
-from ..core.entries import Entry
+from ..core.entries import VERDICTS, Verdict
 from ..core.errors import Invalid
 from ..core.integrity.rules import Integrity
 from ..core.integrity.verdict import Readings, Signal, judged, worth_judging
 from ..core.integrity.watch import WATCH_SCHEMA, Watch
-from ..log.log import RESULTS, ledger, scan
+from ..log.log import ledger, scan
 from ..schemas.columnar import decode_entries
-from ..schemas.records import encode_entry
+from ..schemas.records import decode_entry, encode_entry
+from . import metrics
 from .deployment import Deployment
 from .fold import checkpoints, new_shelf
-from .profiles import Memberships
 
 logger = logging.getLogger("ladderlog")
 
@@ -28,42 +30,34 @@ class Inspector:
     A result that is judged again after a crash has the same id, and its first verdict stands.
     """
 
-    def __init__(self, deployment: Deployment, memberships: Memberships, game: str) -> None:
-        self._memberships = memberships
+    def __init__(self, deployment: Deployment, game: str) -> None:
         self._deployment, self._game, self._watch = deployment, game, None
         self._checkpoints = checkpoints(deployment, game, "watches")
+        self._rules_of = partial(integrity_of(deployment), game)
         modes = deployment.games[game].modes if game in deployment.games else {}
-        self._rules = {name: mode.integrity for name, mode in modes.items()}
         folder = str(deployment.settings.config.resolve().parent)
         self._own = {
-            mode: {name: _signal(folder, target) for name, target in rules.signals.items()}
-            for mode, rules in self._rules.items()
+            name: {its: _signal(folder, target) for its, target in mode.integrity.signals.items()}
+            for name, mode in modes.items()
+            if mode.integrity.signals
         }
 
-    def append(self, entries: list[tuple[Entry, bytes]]) -> None:
-        """What comes from an operator meets the hard limits, and no check of behaviour."""
-        log, topic = self._deployment.log, ledger(self._game)
-        is_served = [
-            bool(entry.origin and entry.origin["topic"] == RESULTS.name) for entry, _ in entries
-        ]
-        readings = self._observe([value for _, value in entries]) if any(is_served) else {}
-        if any(is_served):
-            self._memberships.refresh()
-        values, held = [], 0
-        for at, (entry, value) in enumerate(entries):
-            unchanged = entry
+    def append(self, entries: list[tuple[bytes, Verdict, bool]]) -> None:
+        """What comes from an operator has met the hard limits, and meets no check of behaviour."""
+        values, verdicts, is_served = map(list, zip(*entries, strict=True))
+        readings = self._observe(values) if any(is_served) else {}
+        for at in range(len(values)) if self._own else readings:
             if is_served[at]:
-                entry = self._memberships.stamped(self._game, entry)
-            if entry.kind == "result":
+                entry = decode_entry(values[at])
                 mode = entry.body["mode"]
-                its, own = (
-                    (readings.get(at, {}), self._own.get(mode, {})) if is_served[at] else ({}, {})
+                entry = judged(
+                    entry, self._rules_of(mode), readings.get(at, {}), self._own.get(mode, {})
                 )
-                entry = judged(entry, self._rules_of(mode), its, own)
-            values.append((None, value if entry is unchanged else encode_entry(entry)))
-            held += entry.verdict == "held"
-        log.append(topic, values)
-        if held:
+                values[at], verdicts[at] = encode_entry(entry), entry.verdict
+        self._deployment.log.append(ledger(self._game), zip(repeat(None), values))
+        for verdict in VERDICTS:
+            metrics.ENTRIES.labels(self._game, verdict).inc(verdicts.count(verdict))
+        if held := verdicts.count("held"):
             logger.warning(
                 "%s: %d result(s) are held; see `ladderlog review list`", self._game, held
             )
@@ -85,8 +79,15 @@ class Inspector:
         entries = decode_entries(range(len(values)), values, len(values), WATCH_SCHEMA)
         return worth_judging(self._watch.observe(entries, self._rules_of), self._rules_of)
 
-    def _rules_of(self, mode: str) -> Integrity:
-        return self._rules.get(mode, _DEFAULTS)
+
+def integrity_of(deployment: Deployment) -> Callable[[str, str], Integrity]:
+    """By game and mode."""
+    filed = {
+        (game, name): mode.integrity
+        for game, rules in deployment.games.items()
+        for name, mode in rules.modes.items()
+    }
+    return lambda game, mode: filed.get((game, mode), _DEFAULTS)
 
 
 @cache

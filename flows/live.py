@@ -1,9 +1,11 @@
 """A game's ladder, as the `ladder` flow keeps and publishes it."""
 
 import logging
+import time
 
 from ..log.log import ledger, require_end
 from ..sinks.publisher import Publisher
+from . import metrics
 from .announcer import Announcer
 from .closing import Closer
 from .deployment import Deployment
@@ -45,25 +47,30 @@ class LiveLadder:
                 self._publisher.start_from(self.ladder)
             if stop == announced:
                 self._announcer.start_from(self.ladder)
-        self._logged = len(self.ladder.docket.conflicts)
+        self._logged, self._reported = len(self.ladder.docket.conflicts), 0
 
     def publish(self, as_of_s: float) -> None:
         """A copy that `rebuild` fills gets its boards, and no more."""
         if self._is_copy:
             return self._publisher.publish(self.ladder, as_of_s)
         # 1. Archive what is over, so that no reader of an archive is behind the store's offset.
-        written = self._closer.archive(self.ladder)
+        began, written = time.monotonic(), self._closer.archive(self.ladder)
         # 2. Write to the store, and tell the world.
         self._publisher.publish(self.ladder, as_of_s)
         self._announcer.announce(self.ladder)
-        self._log_conflicts()
+        self._report(began)
         # 3. Let go of what is archived, and save the rest.
         self._closer.close(self.ladder, written)
         if self._announcer.offset in (None, self.ladder.offset):
             self._checkpoints.save_if_due(self.ladder)
         return None
 
-    def _log_conflicts(self) -> None:
+    def _report(self, began: float) -> None:
+        if self.ladder.offset > self._reported:
+            metrics.PUBLISH_S.labels(self.name).observe(time.monotonic() - began)
+            metrics.REPAIRS.labels(self.name).inc(self.ladder.redone > 0)
+            metrics.REDONE.labels(self.name).inc(self.ladder.redone)
+            self._reported, self.ladder.redone = self.ladder.offset, 0
         conflicts = self.ladder.docket.conflicts
         if len(conflicts) > self._logged:
             logger.warning(

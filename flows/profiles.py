@@ -9,7 +9,7 @@ from zlib import crc32
 from ..core.entries import Entry
 from ..core.errors import Invalid
 from ..core.match import checked_id
-from ..log.log import PROFILES, Log, scan
+from ..log.log import PROFILES, scan
 from ..schemas.records import PROFILE
 from ..sinks.store import PROFILE_ROWS, Write, offset_of
 from .deployment import Deployment
@@ -38,7 +38,7 @@ def copy_to_store(deployment: Deployment) -> None:
         start = offset_of(version) if version and version.endswith(topic) else 0
         if version and not start:
             store.drop(store.profiles, [PROFILE_ROWS])
-        for end, profiles in _runs(log, start):
+        for end, profiles in _runs(deployment, start):
             rows = [json.dumps(one).encode() if one else b"" for one in profiles.values()]
             write = Write(
                 0, version or "", version := f"{end}{topic}", [(PROFILE_ROWS, list(profiles), rows)]
@@ -52,12 +52,14 @@ def copy_to_store(deployment: Deployment) -> None:
 class Memberships:
     """Each player's clan, and whether they are verified."""
 
-    def __init__(self, log: Log) -> None:
-        self._log, self._end = log, 0
+    def __init__(self, deployment: Deployment) -> None:
+        self._deployment, self._end = deployment, 0
         self._known: dict[bytes, tuple[str | None, bool]] = {}
 
     def refresh(self) -> None:
-        for end, profiles in _runs(self._log, self._end) if self._log.describe(PROFILES) else ():
+        for end, profiles in (
+            _runs(self._deployment, self._end) if self._deployment.log.describe(PROFILES) else ()
+        ):
             self._end = end
             for key, profile in profiles.items():
                 if profile and (profile["clan"] or profile["verified"]):
@@ -78,14 +80,15 @@ class Memberships:
         return entry if is_same else entry._replace(body=entry.body | {"participants": players})
 
 
-def _runs(log: Log, start: int) -> Iterator[tuple[int, Profiles]]:
-    first, end = log.bounds(PROFILES)
-    for run in scan(log, PROFILES, 0, max(first, start), end, run=2000):
+def _runs(deployment: Deployment, start: int) -> Iterator[tuple[int, Profiles]]:
+    first, end = deployment.log.bounds(PROFILES)
+    for run in scan(deployment.log, PROFILES, 0, max(first, start), end, run=2000):
         profiles: Profiles = {}
+        inbound = deployment.inbound()
         for offset, key, value in zip(*run[:3], strict=True):
             try:
                 profiles[key or b""] = (
-                    None if value is None else checked_profile(PROFILE.decode(value))
+                    None if value is None else checked_profile(inbound.decode(PROFILE, value))
                 )
             except Invalid as error:
                 logger.warning("offset %d of profiles is not used: %s", offset, error)

@@ -9,6 +9,7 @@ from ..core.matchmaking.records import Decision, tickets_of
 from ..core.matchmaking.zone import Zone
 from ..log.log import MATCHES, REQUESTS, Log, backwards, scan
 from ..schemas.matchmaking import decode_decision, decode_request
+from .deployment import Deployment
 from .lookup import Lookup
 
 logger = logging.getLogger("ladderlog")
@@ -19,8 +20,9 @@ class Recalled(NamedTuple):
     time_ms: int  # of the last tick
 
 
-def recall(log: Log, zone: Zone, lookup: Lookup) -> Recalled:
+def recall(deployment: Deployment, zone: Zone, lookup: Lookup) -> Recalled:
     """Nothing is decided again: a ticket still waits if it was read, and no decision ends it."""
+    log = deployment.log
     decisions, info, (first, end) = (
         _decisions_that_matter(log),
         log.describe(REQUESTS),
@@ -49,11 +51,11 @@ def recall(log: Log, zone: Zone, lookup: Lookup) -> Recalled:
             "requests %d to %d expired before the matchmaker came back", resume, first - 1
         )
     for run in scan(log, REQUESTS, 0, max(resume, first), read):
-        requests = []
+        requests, inbound = [], deployment.inbound()
         for record in zip(run.values, run.offsets, run.times_ms, strict=True):
             with suppress(Invalid):  # it was rejected at the time
                 if record[1] not in done:
-                    requests.append(decode_request(*record))
+                    requests.append(decode_request(*record, inbound))
         lookup.fill(requests)
         for request in requests:
             if request.kind in ("ticket", "heartbeat", "lease"):

@@ -1,6 +1,7 @@
 """Runs one flow in this process, under a lease that keeps a second copy from starting."""
 
 import gc
+import os
 import secrets
 import signal
 import threading
@@ -12,12 +13,13 @@ from importlib import import_module
 from bytewax.run import cli_main
 
 from ..core.errors import LadderlogError, Unavailable
-from ..log.bookmarks import Bookmarks
+from ..log.bookmarks import Bookmarks, stop_mark
 from ..log.guard import Guard
-from ..log.log import BOOKMARKS, MATCHES, REQUESTS, Log, ledger
+from ..log.log import BOOKMARKS, MATCHES, REQUESTS, ledger
+from .cluster import Restart, bytewax_options, cluster_for, stopping_together
 from .deployment import Deployment
 from .gauges import gauges
-from .inputs import TOPICS
+from .inputs import input_topics
 from .profiles import copy_to_store
 
 FLOWS = ("matchmake", "validate", "ladder")
@@ -31,10 +33,11 @@ def try_run(deployment: Deployment, name: str, until_idle: bool) -> bool:
     saves work but is not needed for safety: entry ids, the store's fence and the fenced writer
     of `matches` make a second copy harmless.
     """
-    store, holder, guard = deployment.store, secrets.token_hex(8), Guard()
-    lease = _lease_name(deployment, name)
+    store, holder, guard = deployment.store, f"{os.getpid()}.{secrets.token_hex(8)}", Guard()
+    lease, cluster = _lease_name(deployment, name), cluster_for(deployment.settings, name)
+    is_first = cluster is None or cluster.process_id == 0  # which holds the lease for them all
     with suppress(*[Unavailable] * (name == "matchmake")):  # it can do without the store
-        if not store.lease(lease, holder, LEASE_S):
+        if is_first and not store.lease(lease, holder, LEASE_S):
             return False
 
     def renew() -> None:
@@ -46,21 +49,24 @@ def try_run(deployment: Deployment, name: str, until_idle: bool) -> bool:
 
     try:
         with ExitStack() as checks:
-            checks.enter_context(_each_second(guard(renew)))
             show_offsets = _offset_shower(deployment, name)
-            checks.enter_context(_each_second(guard(show_offsets)))
-            if name == "ladder":
+            duties = [renew, show_offsets] if is_first else []
+            if name == "ladder" and is_first:
                 copy_to_store(deployment)
-                checks.enter_context(_each_second(guard(partial(copy_to_store, deployment))))
+                duties.append(partial(copy_to_store, deployment))
             if not until_idle:
-                checks.enter_context(_each_second(guard(_watcher(deployment.log, name))))
+                duties.append(_watcher(deployment, name))
+            for duty in duties:
+                checks.enter_context(_each_second(guard(duty)))
+            if cluster:
+                checks.enter_context(stopping_together(deployment, name, guard))
             flow = import_module(f".{name}", __package__).build(deployment, guard, until_idle)
             gc.freeze()  # or each full collection would walk through Numba and Polars
             checks.callback(gc.unfreeze)
             if name == "matchmake" and not until_idle:  # it collects at each tick
                 gc.disable()
             checks.enter_context(_signals_tripping(guard))
-            cli_main(flow)
+            cli_main(flow, **bytewax_options(cluster, name))
         guard(show_offsets)()
     finally:
         with suppress(Unavailable):
@@ -94,24 +100,25 @@ def _offset_shower(deployment: Deployment, flow: str) -> Callable[[], None]:
     return show
 
 
-def _watcher(log: Log, flow: str) -> Callable[[], None]:
+def _watcher(deployment: Deployment, flow: str) -> Callable[[], None]:
     """A dataflow's inputs are fixed, so it has to start again when topics come, go or grow.
 
     The matchmaker starts again at a change of rules too, to read them.
     """
-    bookmarks = Bookmarks(log)
+    log, bookmarks = deployment.log, Bookmarks(deployment.log)
 
     def look() -> list[object]:
         bookmarks.refresh()
         if flow == "matchmake":
             return [log.describe(REQUESTS), log.describe(MATCHES), bookmarks.under("charter/")]
-        return [log.describe(topic) for topic in (*TOPICS, *map(ledger, bookmarks.games()))]
+        topics = *input_topics(deployment), *map(ledger, bookmarks.games())
+        return [*map(log.describe, topics), bookmarks.number(stop_mark(flow))]
 
     at_start = look()
 
     def watch() -> None:
         if look() != at_start:
-            raise Unavailable("its topics or rules have changed")
+            raise Restart("its topics, rules or cluster have changed")
 
     return watch
 

@@ -7,35 +7,47 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
 from ..core.errors import LadderlogError, Unavailable
+from . import metrics
 from .deployment import Deployment, Settings
+from .runner import FLOWS, try_run
 
 logger = logging.getLogger("ladderlog")
 
 RESTART_PAUSE_S = 1
+STOP_WITHIN_S = 15
 
 
-def supervise(settings: Settings, names: Sequence[str], set_up_logging: Callable[[], None]) -> None:
-    """Runs until it is interrupted, or a flow fails in a way that starting again would not mend.
+Job = Callable[[Deployment], None]  # it must be picklable
 
-    A flow that was killed, or that lost a server, starts again. No flow outlives this process.
+
+def supervise(
+    settings: Settings,
+    jobs: Mapping[str, Job],
+    set_up_logging: Callable[[], None],
+) -> None:
+    """Runs until it is interrupted, or a job fails in a way that starting again would not mend.
+
+    One that ends, is killed, or loses a server or its disk starts again. None outlives us.
     """
     context = multiprocessing.get_context("spawn")
-    failures, report = context.Pipe(duplex=False)
     running: dict[str, BaseProcess] = {}
+    failures, report = context.Pipe(duplex=False)
     try:
         while True:
-            for name in names:
+            for name, job in jobs.items():
                 if name not in running or not running[name].is_alive():
-                    running[name] = context.Process(
-                        target=_run, args=(settings, name, report, set_up_logging)
+                    metrics.RESTARTS.labels(name).inc(name in running and name in FLOWS)
+                    process = context.Process(
+                        target=_run, args=(settings, name, job, report, set_up_logging)
                     )
-                    running[name].start()
-                    logger.info("%s started as process %d", name, running[name].pid)
+                    process.start()
+                    running[name] = process
+                    logger.info("%s started as process %d", name, process.pid)
             wait([failures, *(process.sentinel for process in running.values())])
             if failures.poll():
                 raise LadderlogError(failures.recv())
@@ -43,25 +55,28 @@ def supervise(settings: Settings, names: Sequence[str], set_up_logging: Callable
     finally:
         for process in running.values():
             process.terminate()
+        deadline = time.monotonic() + STOP_WITHIN_S
         for process in running.values():
-            process.join(10)
+            process.join(max(deadline - time.monotonic(), 0))
             process.kill()
 
 
+def follow(name: str, deployment: Deployment) -> None:
+    """The job of a flow. It stands by while another process has it."""
+    while not try_run(deployment, name, until_idle=False):
+        time.sleep(0.2)
+
+
 def _run(
-    settings: Settings, name: str, report: Connection, set_up_logging: Callable[[], None]
+    settings: Settings, name: str, job: Job, report: Connection, set_up_logging: Callable[[], None]
 ) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the supervisor ends us
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     threading.Thread(target=_end_with_parent, daemon=True).start()
     set_up_logging()
-    from .runner import try_run
-
-    deployment = Deployment(settings)
     try:
-        while not try_run(deployment, name, until_idle=False):
-            time.sleep(0.2)
-    except Unavailable as error:
+        job(Deployment(settings))
+    except (Unavailable, OSError) as error:
         logger.warning("%s will start again: %s", name, error)
     except LadderlogError as error:
         report.send(str(error))

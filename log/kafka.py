@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from confluent_kafka import (
     Consumer,
@@ -19,7 +19,7 @@ from confluent_kafka import (
 )
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, ResourceType
 
-from ..core.errors import LadderlogError, Unavailable, Unsafe
+from ..core.errors import Invalid, LadderlogError, Unavailable, Unsafe
 from ..core.times import DAY_MS
 from .kafka_streams import DELIVERY_TIMEOUT_S, KafkaReader, KafkaWriter, deliver
 from .log import Record, Topic, TopicInfo
@@ -44,21 +44,60 @@ _REQUIRED = {
     "compacted": {"cleanup.policy": "compact"},
 }
 
+_PRODUCER = {
+    "enable.idempotence": True,
+    "partitioner": "murmur2_random",  # as Java's clients do
+    "message.max.bytes": MAX_RECORD_BYTES,
+    "delivery.timeout.ms": DELIVERY_TIMEOUT_S * 1000,
+    "delivery.report.only.error": True,
+}
+_CONSUMER = {
+    "enable.auto.commit": False,
+    "enable.auto.offset.store": False,
+    "enable.partition.eof": True,
+    "auto.offset.reset": "error",
+    "isolation.level": "read_committed",
+    "fetch.queue.backoff.ms": 2,
+    "fetch.wait.max.ms": 100,
+    "max.partition.fetch.bytes": 4 * 2**20,
+}
+# The promises rest on these, so a team's properties may only repeat them.
+_FIXED = {
+    "acks": ("all", "-1"),
+    "request.required.acks": ("all", "-1"),
+    "enable.idempotence": ("true",),
+    "enable.partition.eof": ("true",),
+    "isolation.level": ("read_committed",),
+    "auto.offset.reset": ("error",),
+    "allow.auto.create.topics": ("false",),
+    "transactional.id": (),
+}
+
 # librdkafka reports each failed connection attempt. We raise one error instead.
 _client_logger = logging.getLogger("ladderlog.kafka")
 _client_logger.setLevel(logging.CRITICAL)
 
 
+class TopicFacts(NamedTuple):
+    name: str
+    config: dict[str, str]
+    replicas: int  # this and the next, of the partition that has fewest
+    in_sync: int
+
+
 class KafkaLog:
-    def __init__(self, servers: str, prefix: str) -> None:
+    def __init__(self, servers: str, prefix: str, properties: Mapping[str, str] = {}) -> None:
+        """The `properties` reach every client, and outrank our tuning."""
+        for name in properties.keys() & _FIXED.keys():
+            if properties[name].lower() not in _FIXED[name]:
+                raise Invalid(f"the Kafka property {name} cannot be changed: records could be lost")
+        self._properties, self._last_trouble = dict(properties), ""
         self._servers, self._prefix = servers, prefix
         self._offsets_lock = threading.Lock()
         self._settings: dict[str, Any] = {
-            "bootstrap.servers": servers,
             "client.id": "ladderlog",
             "allow.auto.create.topics": False,
             "socket.nagle.disable": True,
-            "logger": _client_logger,
         }
 
     def ensure(self, *topics: Topic) -> None:
@@ -131,6 +170,17 @@ class KafkaLog:
         where = TopicPartition(self._name(topic), partition, start)
         return KafkaReader(self._consumer(), where, end, topic.is_timed)
 
+    def facts(self, topic: Topic) -> TopicFacts:
+        """Of a topic that exists."""
+        name = self._name(topic)
+        with self._errors():
+            asked = self._admin.describe_topics(TopicCollection([name]), request_timeout=TIMEOUT_S)
+            partitions = asked[name].result().partitions
+            replicas, in_sync = (
+                min(len(getattr(one, part)) for one in partitions) for part in ("replicas", "isr")
+            )
+            return TopicFacts(name, self._config(name), replicas, in_sync)
+
     def close(self) -> None:
         if "_offsets" in vars(self):
             self._offsets.close()
@@ -139,7 +189,7 @@ class KafkaLog:
 
     @cached_property
     def _admin(self) -> AdminClient:
-        return AdminClient(self._settings)
+        return AdminClient(self._configured({}))
 
     @cached_property
     def _offsets(self) -> Consumer:
@@ -150,36 +200,26 @@ class KafkaLog:
         return self._new_producer({})
 
     def _new_producer(self, settings: dict[str, Any]) -> Producer:
-        return Producer(
-            self._settings
-            | settings
-            | {
-                "enable.idempotence": True,
-                "partitioner": "murmur2_random",  # as Java's clients do
-                "message.max.bytes": MAX_RECORD_BYTES,
-                "delivery.timeout.ms": DELIVERY_TIMEOUT_S * 1000,
-                "delivery.report.only.error": True,
-            }
-        )
+        return Producer(self._configured(_PRODUCER | settings))
 
     def _consumer(self) -> Consumer:
-        return Consumer(
-            self._settings
-            | {
-                "group.id": self._prefix,
-                "enable.auto.commit": False,
-                "enable.auto.offset.store": False,
-                "enable.partition.eof": True,
-                "auto.offset.reset": "error",
-                "isolation.level": "read_committed",
-                "fetch.queue.backoff.ms": 2,
-                "fetch.wait.max.ms": 100,
-                "max.partition.fetch.bytes": 4 * 2**20,
-            }
-        )
+        return Consumer(self._configured(_CONSUMER | {"group.id": f"{self._prefix}.reader"}))
+
+    def _configured(self, own: dict[str, Any]) -> dict[str, Any]:
+        ours = {
+            "bootstrap.servers": self._servers,
+            "logger": _client_logger,
+            "error_cb": self._note,
+        }
+        return self._settings | own | self._properties | ours
+
+    def _note(self, error: KafkaError) -> None:
+        """A failed login or handshake would otherwise show only as a time-out."""
+        if error.code() in (KafkaError._AUTHENTICATION, KafkaError._SSL):
+            self._last_trouble = f"; last seen: {error.str()}"
 
     def _name(self, topic: Topic) -> str:
-        return f"{self._prefix}.{topic.name}"
+        return topic.foreign_name or f"{self._prefix}.{topic.name}"
 
     def _create(self, topics: list[Topic]) -> None:
         replicas = min(
@@ -204,18 +244,19 @@ class KafkaLog:
         for topic in topics:
             self.bounds(topic)  # waits until the brokers know of it
 
-    def _check(self, topic: Topic) -> None:
-        name = self._name(topic)
-        resource = ConfigResource(ResourceType.TOPIC, name)
-        config = _patiently(
-            lambda: self._admin.describe_configs([resource], request_timeout=TIMEOUT_S)[
-                resource
-            ].result()
+    def _config(self, name: str) -> dict[str, str]:
+        topic = ConfigResource(ResourceType.TOPIC, name)
+        found = _patiently(
+            lambda: self._admin.describe_configs([topic], request_timeout=TIMEOUT_S)[topic].result()
         )
-        for key, value in _REQUIRED[topic.kept].items():
-            if config[key].value != str(value):
+        return {key: entry.value for key, entry in found.items()}
+
+    def _check(self, topic: Topic) -> None:
+        config = self._config(name := self._name(topic))
+        for key, value in required_settings(topic).items():
+            if config[key] != value:
                 raise Unsafe(
-                    f"the topic {name} can lose records: its {key} is {config[key].value}. Mend it "
+                    f"the topic {name} can lose records: its {key} is {config[key]}. Mend it "
                     f"with kafka-configs --alter --topic {name} --add-config {key}={value}"
                 )
         info = self.describe(topic)
@@ -234,12 +275,16 @@ class KafkaLog:
                 raise Unavailable("another process has taken over as the one writer") from None
             if error.code() in _REFUSALS:
                 raise LadderlogError(f"Kafka at {self._servers} refused: {error.str()}") from None
-            raise Unavailable(f"cannot reach Kafka at {self._servers}: {error.str()}") from None
+            if admin := vars(self).get("_admin"):
+                admin.poll(0)  # which calls `_note`
+            why = f"{error.str()}{self._last_trouble}"
+            raise Unavailable(f"cannot reach Kafka at {self._servers}: {why}") from None
 
 
 _REFUSALS = (
     KafkaError.TOPIC_AUTHORIZATION_FAILED,
     KafkaError.CLUSTER_AUTHORIZATION_FAILED,
+    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
     KafkaError.POLICY_VIOLATION,
     KafkaError.TOPIC_EXCEPTION,
     KafkaError.MSG_SIZE_TOO_LARGE,
@@ -252,6 +297,11 @@ _NOT_YET_KNOWN = (
     KafkaError.NOT_LEADER_FOR_PARTITION,
     KafkaError.LEADER_NOT_AVAILABLE,
 )
+
+
+def required_settings(topic: Topic) -> dict[str, str]:
+    """Those without which it could lose what it must keep."""
+    return {key: str(value) for key, value in _REQUIRED[topic.kept].items()}
 
 
 def _code(exception: BaseException | None) -> int | None:

@@ -12,6 +12,7 @@ from .log import Record, Records
 DELIVERY_TIMEOUT_S = 15
 # Few messages are alive at a time, which keeps Python's garbage collector out of a long read.
 FETCH_MESSAGES = 500
+RUN_BYTES = 32 * 2**20  # so that a run of large records stays small too
 
 
 def deliver(producer: Producer, topic: str, records: Iterable[Record]) -> None:
@@ -63,7 +64,7 @@ class KafkaReader:
         keys: list[bytes | None] = []
         values: list[bytes | None] = []
         times_ms: list[int] = []
-        messages = self._consumer.consume(1, wait_s)
+        messages, size = self._consumer.consume(1, wait_s), 0
         while messages:
             if any(map(Message.error, messages)):
                 messages = [message for message in messages if self._is_record(message)]
@@ -72,7 +73,8 @@ class KafkaReader:
             values += map(Message.value, messages)
             if self._is_timed:
                 times_ms += [message.timestamp()[1] for message in messages]
-            if len(offsets) == limit:
+            size += sum(map(len, messages))
+            if len(offsets) == limit or size > RUN_BYTES:
                 break
             messages = self._consumer.consume(min(FETCH_MESSAGES, limit - len(offsets)), 0)
         if offsets:

@@ -17,6 +17,7 @@ class Topic(NamedTuple):
     kept: Literal["days", "a week", "weeks", "compacted", "for ever"]
     partitions: int = 1
     is_timed: bool = False  # its records are read with the times at which they were appended
+    foreign_name: str = ""  # of a topic that a team already has
 
 
 RESULTS = Topic("results", "weeks", partitions=4)
@@ -32,6 +33,10 @@ BOOKMARKS = Topic("bookmarks", "compacted")
 
 def ledger(game: str) -> Topic:
     return Topic(f"ledger.{game}", "for ever")
+
+
+def source(foreign_name: str) -> Topic:
+    return Topic(f"source:{foreign_name}", "weeks", foreign_name=foreign_name)
 
 
 class TopicInfo(NamedTuple):

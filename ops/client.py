@@ -55,6 +55,8 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         *,
         config: str | Path | None = None,
         kafka: str | None = None,
+        kafka_config: str | Path | None = None,
+        registry: str | None = None,
         redis: str | None = None,
         data: str | Path | None = None,
         prefix: str | None = None,
@@ -64,6 +66,8 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         settings = Settings.given(
             config=config,
             kafka=kafka,
+            kafka_config=kafka_config,
+            registry=registry,
             redis=redis,
             data=data,
             prefix=prefix,

@@ -52,11 +52,15 @@ def deployed() -> Iterator[tuple[Ladderlog, Settings]]:
             "config": f"{folder}/ladderlog.toml",
             "data": f"{folder}/data",
             "kafka": "",
+            "kafka_config": "",
+            "registry": "",
             "redis": "",
             "prefix": "demo",
             "archive": "",
         }
-        flags = [word for name, value in given.items() for word in (f"--{name}", value)]
+        flags = [
+            word for name, value in given.items() for word in (f"--{name.replace('_', '-')}", value)
+        ]
         command = [sys.executable, "-m", __name__.partition(".")[0], *flags, "run"]
         with (
             Path(folder, "messages").open("w+") as messages,

@@ -13,13 +13,13 @@ from ..sinks.view import Rank
 
 
 def verdict_since(deployment: Deployment, game: str, match_id: str, start: int) -> str:
-    """A flagged result is only said to be counted, so that no cheat learns of its flag."""
+    """A flagged result is only said to be accepted, so that no cheat learns of its flag."""
     log, topic, starts = deployment.log, ledger(game), entry_starts("result")
     for run in scan(log, topic, 0, start, log.bounds(topic)[1]):
         for value in run.values:
             is_likely = value and value.startswith(starts) and match_id.encode() in value
             if is_likely and (entry := decode_entry(value)).body["match_id"] == match_id:
-                return "held" if entry.verdict == "held" else "counted"
+                return "held" if entry.verdict == "held" else "accepted"
     return "rejected"
 
 

@@ -4,13 +4,14 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 
 from ..core.errors import NotFound
 from ..flows.deployment import Deployment, Settings
 from ..flows.live import publisher_for
 from ..flows.rulebook import Rulebook
 from ..flows.runner import try_run
-from ..flows.supervisor import supervise
+from ..flows.supervisor import follow, supervise
 from .prepare import ledger_end
 
 
@@ -31,7 +32,11 @@ def follow_log(
     set_up_logging: Callable[[], None],
 ) -> None:
     deployment.close()
-    supervise(_target(deployment.settings, to_redis, to_prefix), ["ladder"], set_up_logging)
+    supervise(
+        _target(deployment.settings, to_redis, to_prefix),
+        {"ladder": partial(follow, "ladder")},
+        set_up_logging,
+    )
 
 
 def refill(deployment: Deployment, games: Sequence[str]) -> dict[str, int]:

@@ -9,9 +9,9 @@ from ..core.entries import Command, Origin, Redrive
 from ..core.errors import Invalid, NotFound
 from ..core.times import to_text
 from ..flows.deployment import Deployment
-from ..flows.judge import MAX_ENTRY_BYTES
-from ..log.log import REJECTS, REQUESTS, RESULTS, Topic, scan
-from ..schemas.records import REJECT, RESULT, decode_command
+from ..flows.judge import MAX_ENTRY_BYTES, decode_result
+from ..log.log import COMMANDS, REJECTS, REQUESTS, RESULTS, Topic, scan
+from ..schemas.records import REJECT, decode_command
 from .prepare import ledger_end, prepare
 from .ranges import Bounds
 from .send import actor, append, rejects_since, required
@@ -45,9 +45,12 @@ def redrive(
 ) -> Redriven:
     """Without `offsets` by partition, it takes all. With a `game`, only its records go."""
     who, why, log = actor(), required(reason), deployment.log
-    topic = {RESULTS.name: RESULTS, REJECTS.name: REJECTS}.get(name)
+    known = {RESULTS.name: RESULTS, REJECTS.name: REJECTS} | {
+        one.foreign_name: one for one in deployment.sources
+    }
+    topic = known.get(name)
     if topic is None:
-        raise Invalid(f"only results and rejects can be redriven, not {name!r}")
+        raise Invalid(f"only {' and '.join(known)} can be redriven, not {name!r}")
     if game:
         ledger_end(deployment, game)
     ranges = _resolve(deployment, topic, offsets, Bounds(None, None, since_ms, until_ms))
@@ -59,7 +62,7 @@ def redrive(
     for run in _runs(deployment, topic, ranges):
         commands = []
         for record in run:
-            owner, origin = _game_of(record), tuple(record["origin"].values())
+            owner, origin = _game_of(deployment, record), tuple(record["origin"].values())
             if game not in (None, owner) or origin in sent or origin[0] == REQUESTS.name:
                 continue
             if len(record["key"] or b"") + len(record["value"] or b"") > MAX_ENTRY_BYTES:
@@ -135,9 +138,10 @@ def _runs(
                 ]
 
 
-def _game_of(record: Redrive) -> str:
+def _game_of(deployment: Deployment, record: Redrive) -> str:
+    topic, inbound = record["origin"]["topic"], deployment.inbound()
     with suppress(Invalid):
-        if record["origin"]["topic"] == RESULTS.name:
-            return RESULT.decode(record["value"])["game"]
-        return decode_command(record["value"]).game
+        if topic == COMMANDS.name:
+            return decode_command(record["value"], inbound).game
+        return decode_result(deployment, inbound, topic, record["value"])["game"]
     return ""

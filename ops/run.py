@@ -1,13 +1,21 @@
 """Runs the flows."""
 
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
+from functools import partial
 
-from ..core.errors import Invalid
+from prometheus_client import CollectorRegistry
+from prometheus_client.multiprocess import MultiProcessCollector
+
+from ..core.errors import Invalid, Unavailable
 from ..flows import inputs
 from ..flows.deployment import Deployment
-from ..flows.runner import FLOWS
-from ..flows.supervisor import supervise
+from ..flows.runner import FLOWS, is_running
+from ..flows.supervisor import Job, follow, supervise
+from ..log.log import EVENTS, MATCHES
+from .monitor import Probe, monitoring
 from .prepare import no_rules, prepare, timeline_of
+from .schedule import verify_when_due
 from .settle import settle
 
 
@@ -22,12 +30,28 @@ def run_for_ever(
     names: Sequence[str],
     accept_loss: bool,
     set_up_logging: Callable[[], None],
+    metrics_at: str | None,
+    verify_every_s: float | None,
 ) -> None:
     names = _prepared(deployment, names, accept_loss)
     if "matchmake" in names and any(rules.tokens for rules in deployment.matched_games.values()):
         _ = deployment.keyring  # so that a missing secret is named now, and not at the first match
     deployment.close()
-    supervise(deployment.settings, names, set_up_logging)
+    jobs: dict[str, Job] = {name: partial(follow, name) for name in names}
+    if verify_every_s:
+        jobs["verify"] = partial(verify_when_due, verify_every_s)
+
+    def require_ready() -> None:
+        if idle := [name for name in names if not is_running(deployment, name)]:
+            raise Unavailable(f"no process is running {idle[0]}")
+
+    with ExitStack() as stack:
+        if metrics_at:
+            registry = CollectorRegistry()
+            MultiProcessCollector(registry)
+            registry.register(Probe(deployment))  # pyright: ignore[reportArgumentType]
+            stack.enter_context(monitoring(metrics_at, registry, require_ready))
+        supervise(deployment.settings, jobs, set_up_logging)
 
 
 def _prepared(deployment: Deployment, names: Sequence[str], accept_loss: bool) -> Sequence[str]:
@@ -42,7 +66,10 @@ def _prepared(deployment: Deployment, names: Sequence[str], accept_loss: bool) -
     rulebook = prepare(deployment, deployment.games, needs_store=set(names) != {"matchmake"})
     if not rulebook.games():
         raise no_rules(deployment)
+    with suppress(Unavailable):  # a missing schema is named now; an outage only pauses a flow
+        for topic in (MATCHES, EVENTS):
+            deployment.outbound(topic, b"")
     if accept_loss:
-        inputs.accept_loss(deployment.log, rulebook.bookmarks)
+        inputs.accept_loss(deployment, rulebook.bookmarks)
     wanted = names or [name for name in FLOWS if name != "matchmake" or deployment.matched_games]
     return [name for name in FLOWS if name in wanted]

@@ -81,7 +81,7 @@ def _recorded(deployment: Deployment, game: str, bounds: Bounds) -> Iterator[Req
         requests = []
         for record in zip(run.values, run.offsets, run.times_ms, strict=True):
             with suppress(Invalid):
-                requests.append(decode_request(*record))
+                requests.append(decode_request(*record, deployment.inbound()))
         requests = [
             one for one in requests if one.game == game and one.kind not in ("lease", "release")
         ]

@@ -2,6 +2,7 @@
 
 import io
 import json
+from functools import cached_property
 from importlib import resources
 from typing import Any
 
@@ -10,8 +11,10 @@ from fastavro.schema import fingerprint, to_parsing_canonical_form
 from fastavro.validation import ValidationError
 
 from ..core.errors import Invalid
+from .conform import Shape
 
 MARKER = b"\xc3\x01"
+CONFLUENT_BYTES = 5  # a zero, and the id of the schema
 
 
 def schema(name: str, defined: set[str] | None = None) -> Any:
@@ -37,8 +40,9 @@ def schema(name: str, defined: set[str] | None = None) -> Any:
 class Codec:
     """Times stay milliseconds both ways, so that no zone ever touches them."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, is_outbound: bool = False) -> None:
+        """Only we write what is outbound, so in Confluent's framing too it has this schema."""
+        self.name, self._is_outbound = name, is_outbound
         self.plain_schema = json.loads(json.dumps(schema(name)), object_hook=_without_logical_type)
         self._parsed = fastavro.parse_schema(self.plain_schema)
         canonical = to_parsing_canonical_form(self._parsed)
@@ -61,27 +65,33 @@ class Codec:
         """Raises `Invalid` for anything but one whole record of this schema."""
         if value is None:
             raise Invalid("the value is null")
-        if not value.startswith(MARKER):
-            raise Invalid("the value is not in Avro's single-object framing")
-        if not value.startswith(self.header):
+        if value.startswith(self.header):
+            return read_whole(value, len(self.header), self._parsed, self.name)
+        if value.startswith(MARKER):
             raise Invalid(
                 f"the schema fingerprint {value[2:10].hex()} is not that of {self.name}.avsc"
             )
-        buffer = io.BytesIO(value)
-        buffer.seek(len(self.header))
-        try:
-            record = fastavro.schemaless_reader(
-                buffer,
-                self._parsed,
-                None,
-                return_record_name=True,
-                return_record_name_override=True,
-            )
-        except Exception as error:  # fastavro raises whatever the bad bytes lead it to
-            raise Invalid(f"the value is not a whole {self.name}: {error!r:.200}") from None
-        if buffer.tell() != len(value):
-            raise Invalid(f"{len(value) - buffer.tell()} stray bytes follow the {self.name}")
-        return record
+        if self._is_outbound and value[:1] == b"\0":
+            return read_whole(value, CONFLUENT_BYTES, self._parsed, self.name)
+        raise Invalid("the value is not in Avro's single-object framing")
+
+    @cached_property
+    def shape(self) -> Shape:
+        return Shape(schema(self.name))
+
+
+def read_whole(value: bytes, start: int, parsed: Any, name: str) -> Any:
+    buffer = io.BytesIO(value)
+    buffer.seek(start)
+    try:
+        record = fastavro.schemaless_reader(
+            buffer, parsed, None, return_record_name=True, return_record_name_override=True
+        )
+    except Exception as error:  # fastavro raises whatever the bad bytes lead it to
+        raise Invalid(f"the value is not a whole {name}: {type(error).__name__}") from None
+    if buffer.tell() != len(value):
+        raise Invalid(f"{len(value) - buffer.tell()} stray bytes follow the {name}")
+    return record
 
 
 def _without_logical_type(node: dict[str, Any]) -> Any:

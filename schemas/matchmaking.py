@@ -4,8 +4,9 @@ from typing import get_args
 
 from ..core.matchmaking.records import Decision, DecisionKind, Request, RequestKind
 from .codec import Codec
+from .inbound import Inbound
 
-REQUEST, DECISION, OUTLOOK = map(Codec, ("request", "decision", "outlook"))
+REQUEST, DECISION, OUTLOOK = Codec("request"), Codec("decision", is_outbound=True), Codec("outlook")
 
 _BRANCHES = {
     kind: f"ladderlog.{kind.title().replace('_', '')}"
@@ -20,8 +21,10 @@ def encode_request(request: Request, strict: bool = False) -> bytes:
     )
 
 
-def decode_request(value: bytes | None, offset: int = 0, time_ms: int = 0) -> Request:
-    record = REQUEST.decode(value)
+def decode_request(
+    value: bytes | None, offset: int = 0, time_ms: int = 0, inbound: Inbound | None = None
+) -> Request:
+    record = (inbound or Inbound()).decode(REQUEST, value)
     branch, body = record["body"]
     return Request(record["game"], _KINDS[branch], body, offset, time_ms)
 

@@ -4,9 +4,11 @@ from typing import Any, get_args
 
 from ..core.entries import CONTENT_BYTES, Command, Entry, Kind, Origin, command_identity, identity
 from .codec import Codec
+from .inbound import Inbound
 
 MATCH, RESULT, REJECT, BOOKMARK = map(Codec, ("match", "result", "reject", "bookmark"))
-COMMAND, ENTRY, PROFILE, EVENT = map(Codec, ("command", "entry", "profile", "event"))
+COMMAND, ENTRY, PROFILE = map(Codec, ("command", "entry", "profile"))
+EVENT = Codec("event", is_outbound=True)
 
 MAX_REJECTED_BYTES = 3_500_000  # of a key, and of a value; the origin leads to the rest
 
@@ -45,8 +47,8 @@ def encode_command(command: Command, strict: bool = False) -> bytes:
     return COMMAND.encode(_to_record(command), strict)
 
 
-def decode_command(value: bytes | None) -> Command:
-    return Command(**_from_record(COMMAND.decode(value)))
+def decode_command(value: bytes | None, inbound: Inbound | None = None) -> Command:
+    return Command(**_from_record((inbound or Inbound()).decode(COMMAND, value)))
 
 
 def encode_entry(entry: Entry) -> bytes:

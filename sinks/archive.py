@@ -23,7 +23,10 @@ class Archive:
         self.where, self._version, self._ledger_id = where, version, ledger_id
 
     def write(self, name: str, parts: Iterable[pl.DataFrame], closed_ms: int) -> None:
-        """Replaces a table whole, and reads it back. Raises `Unavailable` unless it is the same."""
+        """Replaces a table whole, and reads it back. Raises `Unavailable` unless it is the same.
+
+        One that was written from later in the ledger is left alone.
+        """
         target, folder = (
             f"{self.where}/{name}.parquet",
             None if "://" in self.where else Path(self.where),
@@ -34,7 +37,13 @@ class Archive:
             if folder:
                 folder.mkdir(parents=True, exist_ok=True)
             with gathered(parts, folder) as (rows, draft):
-                metadata = _FORMAT | {"closed_ms": str(closed_ms), "ledger_id": self._ledger_id}
+                metadata = _FORMAT | {
+                    "closed_ms": str(closed_ms),
+                    "ledger_id": self._ledger_id,
+                    "offset": self._version,
+                }
+                if int(self._metadata(name).get("offset", 0)) > int(self._version):
+                    return
                 rows.sink_parquet(
                     draft if folder else target, row_group_size=50_000, metadata=metadata
                 )
@@ -89,9 +98,9 @@ class Archive:
     def _board(self, board: BoardId) -> pl.LazyFrame:
         return self._scan("standings").filter(region=board.region, board=board.name)
 
-    def _metadata(self) -> dict[str, str]:
+    def _metadata(self, name: str = "standings") -> dict[str, str]:
         with suppress(Unavailable), self._errors():
-            return pl.read_parquet_metadata(f"{self.where}/standings.parquet")
+            return pl.read_parquet_metadata(f"{self.where}/{name}.parquet")
         return {}
 
     def _scan(self, name: str) -> pl.LazyFrame:

@@ -1,7 +1,7 @@
 """Keeps a store equal to a ladder."""
 
 import secrets
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
@@ -91,6 +91,7 @@ class Publisher:
         if (catalog := self.catalog()) is None:
             return
         layout, versions = catalog.layout, self._store.versions(catalog.layout)
+        archived = self.archived | archived  # all again, in case a failover has lost some
         rows = (
             ARCHIVED,
             [span.encode() for span in archived],
@@ -160,16 +161,23 @@ class Publisher:
 
     def _refill(self, ladder: Ladder, content: Published) -> None:
         store, layout = self._store, Layout(self._game, secrets.token_hex(6), self._shards)
-        shards, filling = range(layout.shards), "0+filling"
+        shards, filling, sent = range(layout.shards), "0+filling", Counter[int]()
+
+        def changes() -> Iterator[tuple[int, Change]]:
+            for shard, change in by_shard(layout, self._everything(content)):
+                sent[shard] += 1
+                yield shard, change
+
         # 1. Claim the next generation, and make room for it.
         store.check()
         store.claim(layout)
         store.sweep(self._game)
-        # 2. Fill it. A shard that is flushed meanwhile loses its version, and so fails the seal.
+        # 2. Fill it. A shard that a flush or a failover has robbed of anything fails the seal.
         store.write(layout, [Write(shard, "", filling) for shard in shards])
-        store.fill(layout, by_shard(layout, self._everything(content)))
+        store.fill(layout, changes())
         is_sealed = store.write(
-            layout, [Write(shard, filling, str(ladder.offset)) for shard in shards]
+            layout,
+            [Write(shard, filling + "." * sent[shard], str(ladder.offset)) for shard in shards],
         )
         # 3. Switch readers to it, unless a newer ladder has been published meanwhile.
         if self._look()[2] > ladder.offset:

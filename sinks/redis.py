@@ -179,6 +179,9 @@ class RedisStore:
         )
         return [wait_ms / 1000 for wait_ms in waits_ms]
 
+    def refund(self, charges: Sequence[Charge]) -> None:
+        self._write(("SREM", f"{self._prefix}:charges.{one.account}", one.what) for one in charges)
+
     def close(self) -> None:
         self.servers.close()
 
@@ -226,6 +229,7 @@ class RedisStore:
                 members = list(map(add, keys, players))
                 yield "ZADD", members_key, *_interleaved([b"0"] * len(members), members)
             yield "HSET", keys_key, *_interleaved(players, keys)
+        yield "APPEND", self._version_key(layout, shard), "."
 
     def _scan(self, pattern: str) -> list[bytes]:
         return self.servers.call(lambda one: list(one.scan_iter(pattern, 10_000)), is_read=True)

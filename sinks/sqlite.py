@@ -74,6 +74,11 @@ class SqliteStore:
             with self._database.transaction("write") as db:
                 if _version(db, layout, shard):  # else it was swept, and no one would sweep again
                     _apply(db, layout, shard, change)
+                    db.execute(
+                        "UPDATE shards SET version = version || '.' "
+                        "WHERE generation = ? AND shard = ?",
+                        [layout.generation, shard],
+                    )
 
     def switch(self, catalog: Catalog) -> bool:
         with self._database.transaction("write") as db:
@@ -182,6 +187,11 @@ class SqliteStore:
                     db.execute("REPLACE INTO charges VALUES (?, ?, ?)", [name, what, until])
                 waits_s.append(0 if is_allowed else until - now)
         return waits_s
+
+    def refund(self, charges: Sequence[Charge]) -> None:
+        with self._database.transaction("write") as db:
+            rows = [(self._name(one.account), one.what) for one in charges]
+            db.executemany("DELETE FROM charges WHERE account = ? AND what = ?", rows)
 
     def close(self) -> None:
         self._database.close()

@@ -116,7 +116,10 @@ class Store(Protocol):
         ...
 
     def fill(self, layout: Layout, changes: Iterable[tuple[int, Change]]) -> None:
-        """Add players to shards of a generation that is not live yet."""
+        """Add players to shards of a generation that is not live yet.
+
+        Each change then adds a dot to its shard's version, which so tells whether any was lost.
+        """
         ...
 
     def switch(self, catalog: Catalog) -> bool:
@@ -166,6 +169,8 @@ class Store(Protocol):
     def charge(self, charges: Sequence[Charge], window_s: float) -> list[float]:
         """For each, zero if it is allowed, else the seconds until its account's window ends."""
         ...
+
+    def refund(self, charges: Sequence[Charge]) -> None: ...
 
     def close(self) -> None: ...
 

@@ -1,13 +1,14 @@
 import os
 import time
 import uuid
+from contextlib import ExitStack
 
 import pytest
 import redis
 from confluent_kafka.admin import AdminClient
 
 from support.deployment import Site, server
-from support.servers import OwnRedis, unused_port
+from support.servers import OwnKafka, OwnRedis, hosts, unused_port
 
 
 @pytest.fixture(autouse=True)
@@ -96,3 +97,22 @@ def new_redis(tmp_path):
 @pytest.fixture
 def own_redis(new_redis):
     return new_redis()
+
+
+@pytest.fixture
+def new_kafka(tmp_path):
+    with ExitStack() as stack:
+
+        def start(*arguments, **options):
+            kafka = OwnKafka(tmp_path, *arguments, **options)
+            stack.callback(kafka.kill)
+            kafka.start()
+            return kafka
+
+        yield start
+
+
+@pytest.fixture
+def two_hosts():
+    with hosts(2) as made:
+        yield made

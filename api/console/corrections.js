@@ -37,7 +37,8 @@ async function revisions(game, id, done) {
 }
 
 function revision(one) {
-  const ratings = { "Rating|number": (who) => signed(who.rating_after - who.rating_before) };
+  const heading = one.state === "stands" ? "Rating|number" : "Rating if it stood|number";
+  const ratings = { [heading]: (who) => signed(who.rating_after - who.rating_before) };
   return card(
     null,
     h("div.row.middle", null, h("h2", null, `Revision ${one.revision}: ${one.kind}`), tag(one.state, one.state !== "stands")),
@@ -76,10 +77,16 @@ async function adjustment(game, done) {
   const trouble = stack();
   const newId = () => `console ${crypto.getRandomValues(new Uint32Array(3)).join("-")}`;
   let id = newId(); // so that a second click counts once
+  let warnedOf = null;
   const onsubmit = async (event) => {
     event.preventDefault();
     try {
       const body = { id, player_id: player.value, by: by.valueAsNumber, reason: reason.value };
+      const stranger = await get(`leaderboards/${part(board.value)}/rank`, { player_id: body.player_id }).then(() => null, (error) => error);
+      if (stranger?.code === "not_found" && warnedOf !== body.player_id) {
+        warnedOf = body.player_id;
+        throw new Error(`${stranger.message}. Press Adjust again if that is no typo.`);
+      }
       await post(`leaderboards/${part(board.value)}/adjustments`, body);
       done(notice(`${body.player_id} was adjusted by ${number(body.by)}.`));
       event.target.reset();

@@ -10,7 +10,7 @@ export function queues({ game }) {
     const modes = Map.groupBy(outlook.matches, (one) => one.mode);
     const plot = (title, matches, key) => card(title, chart(title, matches.map((one) => [one.at, one[key]])));
     return [
-      card(null, table(QUEUES, outlook.queues, { empty: "No one has queued yet." }), faint(`As of ${time(outlook.at)} UTC`)),
+      card(null, table(QUEUES, outlook.queues, { empty: "No one has queued yet." }), faint(`As of ${time(outlook.at)} UTC. The forecast is for all who will queue in the next ${outlook.horizon_s} s.`)),
       [...modes].map(([mode, matches]) =>
         h(
           "div.pair",
@@ -32,7 +32,7 @@ const QUEUES = {
   "Arrivals a minute|number.extra": (one) => number(one.arriving_per_min),
   "Median wait (s)|number.extra": (one) => number(one.median_wait_s),
   "p95 wait (s)|number": (one) => number(one.p95_wait_s),
-  "Seats wanted|number.extra": (one) => number(one.seats_wanted),
+  "Forecast seats|number.extra": (one) => number(one.seats_wanted),
   "Free|number": (one) => number(one.seats_free),
 };
 const SERVERS = {

@@ -6,6 +6,8 @@ from typing import Any
 from fastapi import APIRouter, Request, Response
 
 from ...core.entries import Ban
+from ...core.errors import Invalid
+from ...core.ids import clean_id
 from ...flows.deployment import Deployment
 from ...log.files.fields import FileOptions
 from ...log.files.players import AdjustmentRow
@@ -30,9 +32,14 @@ async def correct(request: Request, match_id: InPath, asked: bodies.Correction) 
 
     def patch(deployment: Deployment, game: str) -> Any:
         with blaming("match_id"):
-            backfill.standing(
-                ladder_to_change(deployment, game, True, asked.dry_run), game, match_id
-            )
+            ladder = ladder_to_change(deployment, game, True, asked.dry_run)
+            if (match := backfill.standing(ladder, game, match_id)) is None:
+                raise Invalid(f"match {match_id!r} is void")
+        ids = {one["player_id"] for one in match["participants"]}
+        for at, one in enumerate(asked.results):
+            if clean_id(one.player_id) not in ids:
+                raise Invalid(f"{one.player_id!r} is not in the match", f"results.{at}.player_id")
+        del ladder
         return backfill.backfill(
             deployment, game, Frame(columns), FileOptions(), asked.reason, manner
         )

@@ -42,7 +42,8 @@ async def queue(request: Request, asked: bodies.Queued) -> Response:
     await _send(service, game, "ticket", ticket)
     await book.catch_up()
     known = book.ticket(game, ticket["ticket_id"])
-    if known and not _is_of(known.body, known.state, ticket):
+    ids = {clean_id(one.player_id) for one in asked.members}
+    if known and known.player_ids and set(known.player_ids) != ids:
         raise Invalid("ticket_id: it is in use by other players", "ticket_id")
     return answer(_state(service, game, ticket["ticket_id"]))
 
@@ -116,14 +117,6 @@ def _check(service: Service, game: str, ticket: records.TicketRequest) -> None:
         raise Invalid(f"mode: matches are made for {', '.join(modes)}", "mode")
     with blaming("members"):
         admitted(ticket, Policy(rules, mode))
-
-
-def _is_of(body: Any, state: dict[str, Any], ticket: records.TicketRequest) -> bool:
-    """Whether a known ticket is of these players, as far as can be told."""
-    ids = {clean_id(one["player_id"]) for one in ticket["members"]}
-    if body:
-        return ids == {clean_id(one["player_id"]) for one in body["members"]}
-    return ids <= set(state.get("players", ids))
 
 
 async def _send(service: Service, game: str, kind: records.RequestKind, body: Any) -> None:

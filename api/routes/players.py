@@ -39,12 +39,12 @@ async def remove_profile(request: Request, player_id: InPath, game: Game = None)
 async def profile(request: Request, player_id: InPath, game: Game = None) -> Response:
     """With its list of friends, which is why a reader may not see it."""
     service, player_id = service_of(request), checked_id("player_id", player_id)
-    (found,) = await asyncio.to_thread(
-        service.reads.reader.profiles, service.games.named(game), [player_id]
-    )
+    name = service.games.named(game)
+    (found,) = await asyncio.to_thread(service.reads.reader.profiles, name, [player_id])
     if found is None:
         raise NotFound(f"{player_id!r} has no profile", "player_id")
-    return answer({"player_id": player_id, **found})
+    friends = [one for one in found["friends"] if not service.games.is_erased(name, one)]
+    return answer({"player_id": player_id, **found, "friends": friends})
 
 
 @router.get("/{player_id:path}/history", **for_roles(*READERS))

@@ -33,7 +33,7 @@ def season_ranges(ladder: Ladder, sources: pl.DataFrame) -> list[SeasonRange]:
             reports = ladder.history.heads(match_ids, ["offset", "position"])
             offsets[season] += [reports["offset"].min(), reports["position"].max()]
             came = sources_of(sources, reports["offset"])["origin"].struct.unnest()
-            ends = came.filter(pl.col("topic") == "results").group_by("partition")
+            ends = came.filter(pl.col("topic") != "commands").group_by("partition")
             for partition, *both in ends.agg(pl.min("offset"), last=pl.max("offset")).iter_rows():
                 origins[season][partition] += both
     for effect in ladder.adjustments():

@@ -46,6 +46,7 @@ class Ladder:
 
     def __init__(self, shelf: Shelf, limits: Limits | None = None) -> None:
         self.offset = 0  # of the next entry
+        self.redone = 0  # participations, by repairs, since this was last set to zero
         self.shelf = shelf
         self.players, self.labels = Names(), Names()
         self.charter = Charter()
@@ -239,4 +240,6 @@ class Ladder:
                 self._ratings.pop(mode, None)
 
     def _repair(self) -> None:
-        repair(self._history, list(self._ratings.values()), self._boards, len(self.players))
+        self.redone += repair(
+            self._history, list(self._ratings.values()), self._boards, len(self.players)
+        )

@@ -12,15 +12,17 @@ from .segment import SEED_COLUMNS, Columns, Segment, read
 _FACTS = "head", "ended_at", "player", "side", "rank", "left", "ratable", "mode"
 
 
-def repair(history: History, ratings: list[Ratings], boards: Boards, players: int) -> None:
+def repair(history: History, ratings: list[Ratings], boards: Boards, players: int) -> int:
     """From the earliest changed match forward, redo the matches that have a changed player.
 
     A result that arrives on time is the simplest case: the only match to redo is its own.
+    Returns how many counted participations it has rated again, or taken out.
     """
     first = history.first_pending()
     if first is None:
-        return boards.recount()
-    repairs = [Repair(one, players) for one in ratings]
+        boards.recount()
+        return 0
+    repairs, undone = [Repair(one, players) for one in ratings], 0
 
     # 1. Take the players of added matches back to their ratings at the time.
     for segment in history.segments[first:]:
@@ -36,13 +38,14 @@ def repair(history: History, ratings: list[Ratings], boards: Boards, players: in
         if due or segment.is_pending:
             for following in history.segments[at + 1 : at + 2]:
                 following.read_ahead(_FACTS)
-            _redo(history, at, due, boards)
+            undone += _redo(history, at, due, boards)
 
     for one in repairs:
         one.end()
 
     # 3. Count again, from history, the players who had a match removed.
-    return boards.recount()
+    boards.recount()
+    return undone
 
 
 def unwind(history: History, ratings: list[Ratings], time_ms: int) -> None:
@@ -56,13 +59,13 @@ def unwind(history: History, ratings: list[Ratings], time_ms: int) -> None:
             history.restate(at, read(segment.state).with_columns(pl.col("counted") & is_earlier))
 
 
-def _redo(history: History, at: int, repairs: list[Repair], boards: Boards) -> None:
+def _redo(history: History, at: int, repairs: list[Repair], boards: Boards) -> int:
     segment = history.segments[at]
     plays, redone = _load(segment), np.zeros(segment.rows, np.bool_)
     for one in repairs:
         one.replay(plays, redone)
     if not segment.is_pending and not redone.any():
-        return
+        return 0
     counts, counted = plays["counts"], plays["counted"]
     plays["new"] = plays["beside_new"] = counts & ~counted
     if segment.is_pending:
@@ -75,6 +78,7 @@ def _redo(history: History, at: int, repairs: list[Repair], boards: Boards) -> N
     before = dict(zip(ROW, plays["before"], strict=True))
     state = {"counts": counts, "counted": counts, **before, "shown": plays["shown"]}
     history.restate(at, pl.DataFrame(state))
+    return int(np.count_nonzero(counted & (redone | ~counts)))
 
 
 def _load(segment: Segment) -> Columns:

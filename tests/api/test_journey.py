@@ -83,7 +83,7 @@ def test_from_a_server_to_a_corrected_rank(site, monkeypatch):
             for one in receipt["standings"]
         ]
         assert (receipt["state"], len(told), told[0]) == (
-            "counted",
+            "accepted",
             8,
             ("arena:all:global:skill", "ann", 1, 1516),
         )
@@ -143,3 +143,7 @@ def test_a_ticket_is_refused_or_cancelled_and_another_process_knows_of_it(embedd
     assert refusal(other.get("/v1/matchmaking/tickets/none")) == (404, "ticket_id")
     ok(other.post("/v1/matchmaking/cancel", json={"ticket_id": "a/b:{é}"}))
     assert ok(api.get("/v1/matchmaking/tickets/a%2Fb:{é}?wait=60"))["state"] == "cancelled"
+    assert refusal(api.post("/v1/matchmaking/queue", json=ticket | {"members": ["cy"]})) == (
+        400,
+        "ticket_id",
+    )

@@ -87,6 +87,15 @@ def test_bad_input_names_its_field(embedded):
             "/v1/matches/m/result", content=content, headers={"Content-Type": "application/json"}
         )
         assert refusal(reply) == expected, content[:99]
+    assert refusal(api.post("/v1/matches/1/void?dry_run=true", json={"reason": "r"})) == (
+        400,
+        "dry_run",
+    )
+    stranger = result(("x", 1), reason="r")
+    assert refusal(api.post("/v1/matches/1/correction", json=stranger)) == (
+        400,
+        "results.0.player_id",
+    )
     assert refusal(api.post(f"{path}/ranks", json={"player_ids": ["a"] * 1001})) == (
         400,
         "player_ids",
@@ -121,6 +130,8 @@ def test_odd_ids_work_and_stay_text(site):
         cell for line in csv.reader(api.get(f"{BOARD}/top.csv").text.splitlines()) for cell in line
     ]
     assert "'=cmd()" in cells and not any(cell.startswith("=") for cell in cells)
+    site.run("erase", "arena", "x:y", "--reason=r")
+    eventually(lambda: ok(api.get("/v1/players/Zoë/profile"))["friends"] == ["a/b"])
     ok(api.delete("/v1/players/a%2Fb/profile"))
     assert refusal(api.get("/v1/players/a%2Fb/profile")) == (404, "player_id")
 
@@ -167,6 +178,9 @@ def test_limits_are_for_each_player_and_shared_by_all_processes(site):
 
     assert statuses(11, report) == [200] * 10 + [429]
     assert statuses(10, report) == [200] * 10  # a retry is free
+    for at, other in enumerate(["ann"] * 10 + ["cy"]):
+        reply = apis[0].post(f"/v1/matches/n{at}/result", json=result((other, 1), ("innocent", 0)))
+        assert reply.status_code == (429 if other == "ann" else 200)
     site.run("run", "--until-idle")
     assert site.client.rank("arena:all:global:table", "ann").score == 30
     assert statuses(31, lambda api, _: api.get(f"{BOARD}/rank?player_id=ann")) == [200] * 30 + [429]

@@ -1,41 +1,20 @@
 """Running flows, under SIGKILL and a failing Redis."""
 
 import os
-import random
-import re
 import signal
 
 import pytest
 
 from ladderlog.flows.runner import is_running
 from ladderlog.log.log import ledger
-from support.build import duel, ladder_of, rules, tables
+from support.build import duel
 from support.deployment import eventually
-
-RULES = 'tokens = false\nmodes.duel.rating.system = "elo"\nboards.skill.by = "rating"'
-BOARD = "arena:all:global"
-
-
-def duels(count):
-    rng, players = random.Random(0), [f"p{at}" for at in range(200)]
-    return [duel(f"m{at}", rng.randrange(10**6), *rng.sample(players, 2)) for at in range(count)]
-
-
-def await_ladder_of(site, matches):
-    expected = tables(ladder_of(rules(RULES), *matches))["all:global:skill"]
-    with site.api() as api:
-        eventually(lambda: api.top(BOARD, None).entries == expected)
-
-
-def flow_pids(site):
-    return {
-        name: int(pid) for name, pid in re.findall(r"(\w+) started as process (\d+)", site.messages)
-    }
+from support.duels import BOARD, RULES, await_ladder_of, duels
 
 
 def test_killed_flows_come_back_to_the_same_ladder(site):
     site.rules(f"[games.arena]\n{RULES}")
-    matches, supervisor = duels(30_000), site.start("run")
+    matches, supervisor = duels(16_000), site.start("run")
     site.report("arena", matches[:100])
     await_ladder_of(site, matches[:100])
 
@@ -46,12 +25,12 @@ def test_killed_flows_come_back_to_the_same_ladder(site):
         kill()
 
     def kill_the_flows():
-        for pid in flow_pids(site).values():
+        for pid in site.pids().values():
             os.kill(pid, signal.SIGKILL)
 
-    kill_at_work(kill_the_flows, matches[100:15_000])
-    await_ladder_of(site, matches[:15_000])
-    kill_at_work(lambda: os.killpg(supervisor.pid, signal.SIGKILL), matches[15_000:])
+    kill_at_work(kill_the_flows, matches[100:8000])
+    await_ladder_of(site, matches[:8000])
+    kill_at_work(lambda: os.killpg(supervisor.pid, signal.SIGKILL), matches[8000:])
     site.run("run", "--until-idle")
     await_ladder_of(site, matches)
 

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -88,7 +89,7 @@ class Site:
 
     @property
     def flags(self):
-        return [f"--{name}={value}" for name, value in self.given.items()]
+        return [f"--{name.replace('_', '-')}={value}" for name, value in self.given.items()]
 
     def api(self):
         return closing(Ladderlog(**self.given))
@@ -135,10 +136,17 @@ class Site:
     def rejects(self):
         return [REJECT.decode(value) for value in self.read(REJECTS)]
 
-    def start(self, *words):
+    def start(self, *words, host=None):
         """Run a command in a process group of its own. Its messages go to `messages`."""
         with (self.folder / "messages").open("ab") as messages:
-            command = [sys.executable, "-m", "ladderlog", *self.flags, *map(str, words)]
+            command = [
+                *(host.prefix if host else []),
+                sys.executable,
+                "-m",
+                "ladderlog",
+                *self.flags,
+                *map(str, words),
+            ]
             self.processes.append(
                 subprocess.Popen(
                     command, cwd=self.folder, stdout=messages, stderr=messages, process_group=0
@@ -150,11 +158,19 @@ class Site:
     def messages(self):
         return (self.folder / "messages").read_text()
 
+    def pids(self):
+        """Of each flow's latest process."""
+        return {
+            name: int(pid)
+            for name, pid in re.findall(r"(\w+) started as process (\d+)", self.messages)
+        }
+
     def close(self):
         for one in self.closing:
             one.close()
         for process in self.processes:
             process.terminate()
+        for process in self.processes:
             process.wait()
         self.deployment.close()
         self.client.close()

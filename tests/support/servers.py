@@ -1,7 +1,11 @@
 """Servers that a test may flush, fill, freeze, reconfigure or restart."""
 
+import os
 import socket
 import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
 
 import redis
 
@@ -14,22 +18,24 @@ def unused_port():
 
 
 class OwnRedis:
-    def __init__(self, folder, *arguments, settings=""):
-        self.port = unused_port()
-        self.url, self._folder = f"redis://127.0.0.1:{self.port}", folder / f"redis{self.port}"
-        self.client, self._arguments = redis.from_url(self.url), arguments
+    def __init__(self, folder, *arguments, settings="", host="127.0.0.1"):
+        self.host, self.port = host, unused_port()
+        self.url, self._folder = f"redis://{host}:{self.port}", folder / f"redis{self.port}"
+        self.client, self.arguments = redis.from_url(self.url), arguments
         self._folder.mkdir()
-        (self._folder / "redis.conf").write_text(f"bind 127.0.0.1\nport {self.port}\n{settings}")
+        (self._folder / "redis.conf").write_text(
+            f"bind {host}\nprotected-mode no\nport {self.port}\n{settings}"
+        )
 
     def start(self):
         """It starts empty."""
         (self._folder / "dump.rdb").unlink(missing_ok=True)
         quick = (
             []
-            if "--sentinel" in self._arguments
+            if "--sentinel" in self.arguments
             else ["--save", "", "--repl-diskless-sync-delay", "0"]
         )
-        command = ["redis-server", "redis.conf", *quick, *map(str, self._arguments)]
+        command = ["redis-server", "redis.conf", *quick, *map(str, self.arguments)]
         self.process = subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=self._folder)
         eventually(self._answers)
 
@@ -43,3 +49,134 @@ class OwnRedis:
             return self.client.ping()
         except redis.ConnectionError as error:
             return isinstance(error, redis.AuthenticationError)
+
+
+def sentinel_group(new_redis, host="127.0.0.1"):
+    """A primary, two replicas, three Sentinels, and their URL."""
+    primary = new_redis(host=host)
+    servers = [
+        primary,
+        *(new_redis("--replicaof", host, primary.port, host=host) for _ in range(2)),
+    ]
+    eventually(lambda: primary.client.info()["connected_slaves"] == 2)
+    settings = f"sentinel monitor it {host} {primary.port} 2\n"
+    settings += "sentinel down-after-milliseconds it 1500\nsentinel failover-timeout it 3000"
+    sentinels = [new_redis("--sentinel", settings=settings, host=host) for _ in range(3)]
+    for one in sentinels:
+        eventually(lambda one=one: one.client.sentinel_master("it")["num-other-sentinels"] == 2)
+    return (
+        servers,
+        sentinels,
+        f"redis+sentinel://{','.join(f'{host}:{one.port}' for one in sentinels)}/it",
+    )
+
+
+def java(main_class, *arguments):
+    """The command for one of Kafka's own programs, which ./dev has fetched."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    libraries = max(cache.glob("ladderlog/kafka-*[0-9]"))
+    return [
+        "java",
+        "-Xmx512m",
+        "-XX:TieredStopAtLevel=1",
+        "-cp",
+        f"{libraries}/*",
+        main_class,
+        *map(str, arguments),
+    ]
+
+
+class OwnKafka:
+    """With a `protocol`, clients have to use it, and the broker itself has a plain listener."""
+
+    def __init__(self, folder, *formatting, host="127.0.0.1", protocol="PLAINTEXT", settings=""):
+        self.address, self.inner = f"{host}:{unused_port()}", f"127.0.0.1:{unused_port()}"
+        controller, self._folder = f"127.0.0.1:{unused_port()}", folder / "kafka"
+        self._folder.mkdir()
+        (self._folder / "settings").write_text(f"""
+process.roles=broker,controller
+node.id=1
+controller.quorum.voters=1@{controller}
+controller.listener.names=CONTROLLER
+inter.broker.listener.name=INNER
+listeners=OUTER://{self.address},INNER://{self.inner},CONTROLLER://{controller}
+listener.security.protocol.map=OUTER:{protocol},INNER:PLAINTEXT,CONTROLLER:PLAINTEXT
+log.dirs=data
+broker.session.timeout.ms=2000
+broker.heartbeat.interval.ms=400
+offsets.topic.replication.factor=1
+offsets.topic.num.partitions=1
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+transaction.state.log.num.partitions=1
+{settings}""")
+        command = java(
+            "kafka.tools.StorageTool",
+            "format",
+            "-c",
+            "settings",
+            "-t",
+            "ladderlog-for-a-test-A",
+            *formatting,
+        )
+        subprocess.run(command, cwd=self._folder, check=True, capture_output=True)
+
+    def start(self):
+        with (self._folder / "log").open("ab") as log:
+            self.process = subprocess.Popen(
+                java("kafka.Kafka", "settings"), cwd=self._folder, stdout=log, stderr=log
+            )
+        eventually(self._listens)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def _listens(self):
+        assert self.process.poll() is None, (self._folder / "log").read_text()[-3000:]
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", int(self.inner.split(":")[1]))) == 0
+
+
+@contextmanager
+def hosts(count):
+    """Network namespaces on one bridge. It gives the bridge's address, and the hosts."""
+    as_root = [] if os.geteuid() == 0 else ["sudo"]
+
+    def ip(line, check=True):
+        subprocess.run([*as_root, "ip", *line.split()], check=check, capture_output=True)
+
+    number = os.getpid() % 250
+    bridge, net = f"ll{os.getpid()}", f"198.18.{number}"  # of the range that is set aside for tests
+    found = [Host(f"{bridge}h{at}", f"{net}.{at + 2}", as_root, ip) for at in range(count)]
+    try:
+        for line in (
+            f"link add {bridge} type bridge",
+            f"addr add {net}.1/24 dev {bridge}",
+            f"link set {bridge} up",
+        ):
+            ip(line)
+        for name, address, *_ in found:
+            ip(f"netns add {name}")
+            ip(f"link add {name} master {bridge} up type veth peer name eth0 netns {name}")
+            for line in (f"addr add {address}/24 dev eth0", "link set eth0 up", "link set lo up"):
+                ip(f"-n {name} {line}")
+        yield f"{net}.1", found
+    finally:
+        for line in [*(f"netns del {one.name}" for one in found), f"link del {bridge}"]:
+            ip(line, check=False)
+
+
+class Host(NamedTuple):
+    name: str
+    address: str
+    as_root: list
+    ip: object
+
+    @property
+    def prefix(self):
+        """What a command needs before it to run there."""
+        return [*self.as_root, *["-E"] * bool(self.as_root), "ip", "netns", "exec", self.name]
+
+    def plug(self, is_in):
+        self.ip(f"link set {self.name} {'up' if is_in else 'down'}")

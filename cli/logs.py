@@ -1,0 +1,35 @@
+"""Messages on standard error: as text, or with `LADDERLOG_LOG_FORMAT=json` an object a line."""
+
+import json
+import logging
+import os
+
+from ..core.times import to_text
+
+
+class JsonFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        fields = {
+            "time": to_text(int(record.created * 1000)),
+            "level": record.levelname.lower(),
+            "process": record.process,
+            "message": record.getMessage(),
+        }
+        if record.exc_info:
+            fields["traceback"] = self.formatException(record.exc_info)
+        return json.dumps(fields)
+
+
+def is_json() -> bool:
+    return os.environ.get("LADDERLOG_LOG_FORMAT") == "json"
+
+
+def set_up_logging() -> None:
+    handler = logging.StreamHandler()
+    handler.setFormatter(
+        JsonFormatter() if is_json() else logging.Formatter("ladderlog: %(message)s")
+    )
+    logging.basicConfig(handlers=[handler])
+    logging.getLogger("ladderlog").setLevel(
+        "DEBUG" if os.environ.get("LADDERLOG_DEBUG") else "INFO"
+    )

@@ -1,0 +1,35 @@
+"""Reads a file of client properties, for librdkafka and the Schema Registry's client."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from ..core.errors import Invalid
+
+OF_THE_REGISTRY = "schema.registry."
+
+
+class Properties(NamedTuple):
+    kafka: dict[str, str]
+    registry: dict[str, str]
+
+
+def read_properties(path: Path | None) -> Properties:
+    """No message shows a value or a line, since either may be a secret."""
+    found = Properties({}, {})
+    try:
+        lines = path.read_text("utf-8-sig").splitlines() if path else []
+    except (OSError, UnicodeError) as error:
+        raise Invalid(
+            f"cannot read {path}: {getattr(error, 'strerror', 'it is not UTF-8')}"
+        ) from None
+    for number, line in enumerate(map(str.strip, lines), 1):
+        name, has_value, value = (part.strip() for part in line.partition("="))
+        if not line or line.startswith(("#", "!")):
+            continue
+        if not has_value:
+            raise Invalid(f"{path}, line {number}: write name=value")
+        if name.startswith((OF_THE_REGISTRY, "basic.auth.", "bearer.auth.")):
+            found.registry[name.removeprefix(OF_THE_REGISTRY)] = value
+        else:
+            found.kafka[name] = value
+    return found

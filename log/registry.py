@@ -1,0 +1,95 @@
+"""A Schema Registry. Nothing is registered except on request."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import fastavro
+from confluent_kafka.schema_registry import Schema, SchemaRegistryClient, SchemaRegistryError
+
+from ..core.errors import Invalid, LadderlogError, Unavailable
+from ..schemas.codec import Codec, schema
+from ..schemas.inbound import JSON
+from ..schemas.matchmaking import DECISION, REQUEST
+from ..schemas.records import COMMAND, EVENT, PROFILE, RESULT
+from .log import COMMANDS, EVENTS, MATCHES, PROFILES, REQUESTS, RESULTS, Topic
+
+CODECS = {
+    RESULTS: RESULT,
+    COMMANDS: COMMAND,
+    REQUESTS: REQUEST,
+    PROFILES: PROFILE,
+    MATCHES: DECISION,
+    EVENTS: EVENT,
+}
+NO_SUBJECT, NO_SCHEMA = 40401, 40403
+
+
+class Registry:
+    def __init__(self, url: str, prefix: str, properties: Mapping[str, str]) -> None:
+        self._prefix, self._address = prefix, url.rpartition("@")[2]
+        try:
+            self._client: Any = SchemaRegistryClient(
+                {"url": url, "timeout": 5, "max.retries": 0, **properties}
+            )
+        except (ValueError, TypeError, OSError) as error:
+            problem = str(error).replace(url, self._address)
+            raise Invalid(f"the settings of the registry are wrong: {problem}") from None
+        self.writer_schema, self.frame = cache(self._writer_schema), cache(self._frame)
+
+    def register(self) -> dict[str, int]:
+        """Returns the id under each subject."""
+        with self._errors():
+            return {
+                self._subject(topic): self._client.register_schema(
+                    self._subject(topic), _schema_of(codec)
+                )
+                for topic, codec in CODECS.items()
+            }
+
+    def _writer_schema(self, schema_id: int) -> Any:
+        """Only a plain "no such schema" is `Invalid`. An outage must not reject a record."""
+        named: dict[str, Any] = {}
+
+        def parse(found: Any) -> Any:
+            for one in found.references or ():
+                if one.name not in named:
+                    parse(self._client.get_version(one.subject, one.version).schema)
+            try:
+                return fastavro.parse_schema(json.loads(found.schema_str), named)
+            except Exception as error:
+                raise Invalid(f"schema {schema_id} is not Avro: {error!r:.200}") from None
+
+        with self._errors(Invalid(f"the registry has no schema {schema_id}")):
+            found = self._client.get_schema(schema_id)
+            return JSON if found.schema_type == "JSON" else parse(found)
+
+    def _frame(self, topic: Topic) -> bytes:
+        """How a value of a topic starts."""
+        advice = (
+            f"the registry lacks our schema for {self._subject(topic)}; run `ladderlog register`"
+        )
+        with self._errors(LadderlogError(advice)):
+            found = self._client.lookup_schema(self._subject(topic), _schema_of(CODECS[topic]))
+        return b"\0" + found.schema_id.to_bytes(4)
+
+    def _subject(self, topic: Topic) -> str:
+        return f"{self._prefix}.{topic.name}-value"
+
+    @contextmanager
+    def _errors(self, if_missing: LadderlogError | None = None) -> Iterator[None]:
+        try:
+            yield
+        except LadderlogError:
+            raise
+        except Exception as error:  # the client passes on those of HTTP, TLS and JSON
+            code = error.error_code if isinstance(error, SchemaRegistryError) else None
+            if if_missing and code in (NO_SUBJECT, NO_SCHEMA):
+                raise if_missing from None
+            raise Unavailable(f"cannot use the registry at {self._address}: {error}") from None
+
+
+def _schema_of(codec: Codec) -> Schema:
+    return Schema(json.dumps(schema(codec.name)), "AVRO")

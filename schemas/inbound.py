@@ -1,0 +1,50 @@
+"""Reads what others wrote: Avro in our framing or in Confluent's, or JSON."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from ..core.errors import Invalid
+from .codec import CONFLUENT_BYTES, MARKER, Codec, read_whole
+
+JSON = "JSON"  # stands for a writer's schema where that is a JSON Schema
+WriterSchema = Callable[[int], Any]  # by id. Raises `Invalid` for an unknown one, or `Unavailable`
+
+
+class Inbound:
+    """For one run of records. An id that is unknown now was unknown when they were written."""
+
+    def __init__(self, writer_schema: WriterSchema | None = None) -> None:
+        self._writer_schema = writer_schema
+        self._unknown: dict[int, str] = {}
+
+    def decode(self, codec: Codec, value: bytes | None) -> Any:
+        if value is None or value.startswith(MARKER):
+            return codec.decode(value)
+        return codec.shape.fit(self.plain(value), is_strict=value[:1] != b"\0")
+
+    def plain(self, value: bytes | None) -> Any:
+        """As its writer had it."""
+        if value is None:
+            raise Invalid("the value is null")
+        if value[:1] == b"\0" and len(value) >= CONFLUENT_BYTES:
+            schema = self._schema(int.from_bytes(value[1:CONFLUENT_BYTES]))
+            if schema is not JSON:
+                return read_whole(value, CONFLUENT_BYTES, schema, "record of its schema")
+            value = value[CONFLUENT_BYTES:]
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError) as error:
+            raise Invalid(
+                f"the value is in no Avro framing that we know, and is not JSON: {error}"
+            ) from None
+
+    def _schema(self, schema_id: int) -> Any:
+        if self._writer_schema is None:
+            raise Invalid("the value seems to be in Confluent's framing, which needs --registry")
+        if schema_id not in self._unknown:
+            try:
+                return self._writer_schema(schema_id)
+            except Invalid as error:
+                self._unknown[schema_id] = str(error)
+        raise Invalid(self._unknown[schema_id])

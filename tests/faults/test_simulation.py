@@ -1,0 +1,44 @@
+"""The five promises, in the seeded simulation. And that it notices when a safeguard is gone."""
+
+import numpy as np
+import pytest
+
+from ladderlog.core.ladder.index import MatchIndex
+from ladderlog.sinks import sqlite
+from ladderlog.sinks.sqlite import SqliteStore
+from support.simulation import simulate
+
+QUICK, ALL = 8, 1000
+
+
+@pytest.mark.parametrize(
+    "seed", [pytest.param(seed, marks=[pytest.mark.chaos] * (seed >= QUICK)) for seed in range(ALL)]
+)
+def test_the_promises_hold(seed, tmp_path, monkeypatch):
+    simulate(seed, tmp_path / "run", monkeypatch)
+
+
+def remove_the_offset_fence(patch):
+    fenced = SqliteStore.write
+
+    def write(store, layout, writes):
+        for one in writes:
+            with store._database.transaction("read") as db:
+                base = sqlite._version(db, layout, one.shard) or ""
+            fenced(store, layout, [one._replace(base=base)])
+        return True
+
+    patch.setattr(SqliteStore, "write", write)
+
+
+def remove_duplicate_detection(patch):
+    patch.setattr(MatchIndex, "find", lambda _, ids: (np.zeros(len(ids), bool), np.zeros(0, int)))
+
+
+@pytest.mark.parametrize("remove", [remove_the_offset_fence, remove_duplicate_detection])
+def test_it_catches_a_missing_safeguard(remove, tmp_path, monkeypatch):
+    remove(monkeypatch)
+    with pytest.raises(AssertionError):
+        for seed in range(200):
+            print("seed", seed)
+            simulate(seed, tmp_path / str(seed), monkeypatch)

@@ -1,0 +1,86 @@
+"""Bytewax's cluster mode, with a process in each of two network namespaces."""
+
+import os
+import signal
+
+import httpx2
+import pytest
+
+from support.duels import RULES, await_ladder_of, duels
+
+GAMES = "arena", "other"
+
+
+def test_two_hosts_share_the_work_through_a_kill_and_changes_in_their_number(
+    two_hosts, new_kafka, new_redis, new_site
+):
+    bridge, hosts = two_hosts
+    servers = {"kafka": new_kafka(host=bridge).address, "redis": new_redis(host=bridge).url}
+    sites = [new_site(prefix="shared", **servers) for _ in hosts]
+    for site in sites:
+        site.rules("".join(f"[games.{game}]\n{RULES}\n" for game in GAMES))
+    matches, sent = duels(2000), 0
+
+    def play():
+        nonlocal sent
+        for game in GAMES:
+            sites[0].report(game, matches[sent : sent + 400])
+        sent += 400
+        for game in GAMES:
+            await_ladder_of(sites[0], matches[:sent], game)
+
+    def start(count):
+        cluster = ",".join(f"{host.address}:2101" for host in hosts[:count])
+        return [
+            sites[at].start(
+                "run",
+                f"--cluster={cluster}",
+                f"--process-id={at}",
+                f"--metrics={hosts[at].address}:9100",
+                host=hosts[at],
+            )
+            for at in range(count)
+        ]
+
+    def stop(processes):
+        for process in processes:
+            process.terminate()
+        assert [process.wait(30) for process in processes] == [0] * len(processes)
+
+    processes = start(1)
+    play()
+    stop(processes)
+    processes = start(2)
+    play()
+    for host in hosts:  # each has folded one game
+        text = httpx2.get(f"http://{host.address}:9100/metrics", timeout=60, trust_env=False).text
+        assert text.count("ladderlog_publish_seconds_count") == 1
+    stop(processes[1:])
+    processes[1] = sites[1].start(
+        *processes[1].args[processes[1].args.index("run") :], host=hosts[1]
+    )
+    play()
+    for site in sites:
+        assert not any(
+            word in site.messages for word in ("Traceback", "panic", "without the rest")
+        ), site.messages
+    for pid in sites[1].pids().values():
+        os.kill(pid, signal.SIGKILL)
+    play()
+    stop(processes)
+    start(1)
+    play()
+    assert all(sites[0].json("verify", game)["ok"] for game in GAMES) and sites[0].rejects() == []
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--cluster=a:1,b:1"], "--process-id"),
+        (["--cluster=a:1,b", "--process-id=0"], "HOST:PORT"),
+        (["--cluster=a:1,b:1", "--process-id=2"], "--process-id"),
+        (["--cluster=a:1,b:1", "--process-id=0"], "needs --kafka and --redis"),
+    ],
+)
+def test_a_bad_cluster_is_named(embedded, flags, message):
+    assert message in embedded.error("run", *flags)
