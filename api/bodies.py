@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from ..core.errors import Invalid
 from ..core.match import MAX_ID_LENGTH, MAX_PARTICIPANTS, MAX_PLACE, Outcome
 from ..core.matchmaking.ticket import MAX_BLOCKED
-from ..core.times import EARLIEST_MS, LATEST_MS, parse_time
+from ..core.times import EARLIEST_MS, LATEST_MS, looks_like_seconds, parse_time
 from ..flows.profiles import MAX_FRIENDS, MAX_TEXT
 
 MAX_BODY_BYTES = 1_000_000
@@ -17,6 +17,8 @@ MAX_WAIT_S = 60
 
 
 def _to_ms(value: Any) -> Any:
+    if isinstance(value, int) and looks_like_seconds(value):
+        raise ValueError("it looks like seconds; give milliseconds, or an ISO 8601 time")
     try:
         return parse_time("it", value) if isinstance(value, str) else value
     except Invalid as error:

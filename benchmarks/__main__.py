@@ -9,7 +9,20 @@ from ladderlog.cli.output import Format, Style, note, show
 
 from .measure import Figure
 
-SUITES = ["fold", "repair", "matchmaking", "detection", "seasons", "api"]
+SUITES = [
+    "fold",
+    "replay",
+    "repair",
+    "live",
+    "ratings",
+    "memory",
+    "seasons",
+    "reads",
+    "api",
+    "matchmaking",
+    "tickets",
+    "detection",
+]
 
 
 def bench(

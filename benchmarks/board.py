@@ -5,43 +5,54 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from ladderlog.core.address import BoardId
+from ladderlog.core.address import HISTOGRAMS, BoardId
 from ladderlog.core.ladder import keys
+from ladderlog.core.ladder.histogram import Histogram
 from ladderlog.core.sortkey import DESCENDING
 from ladderlog.core.timeline import Timeline
 from ladderlog.core.times import DAY_MS
 from ladderlog.flows.deployment import Deployment
-from ladderlog.sinks.publisher import by_shard
+from ladderlog.sinks.publisher import buckets_for, by_shard
 from ladderlog.sinks.store import Catalog, Change, Layout, Write
 
 from .season import DAYS, GAME, START_MS, Season, deployed
 
+RANKED = BoardId("all", "global", "skill")
+
 
 @contextmanager
-def filled(entries: int, shards: int) -> Iterator[Deployment]:
+def filled(entries: int, shards: int, with_histogram: bool = False) -> Iterator[Deployment]:
     """Its ids have 14 bytes, and its keys a rating and the time that breaks a tie."""
     with deployed(Season(0, 2)) as deployment:
-        store, layout = deployment.store, Layout(GAME, "0" * 12, shards)
+        store, layout = (
+            deployment.store,
+            Layout(GAME, "0" * 12, shards, buckets_for(entries, shards)),
+        )
         store.claim(layout)
-        store.write(layout, [Write(shard, "", "1") for shard in range(shards)])
+        store.write(layout, [Write(shard, "", "1+") for shard in range(shards)])
         store.fill(layout, by_shard(layout, _standings(entries)))
+        if with_histogram:
+            histogram = Histogram(
+                np.arange(entries), [key for *_, some in _standings(entries) for key in some]
+            )
+            store.fill(
+                layout,
+                by_shard(layout, [(HISTOGRAMS, [str(RANKED).encode()], [histogram.encode(1)])]),
+            )
         store.switch(Catalog(layout, Timeline.of(deployment.games[GAME]).outlines, [], "", ""))
         yield deployment
 
 
-def player_id(number: int) -> str:
-    return f"player-{number:07}"
+def player_ids(entries: int) -> list[str]:
+    """The worst first."""
+    return [f"player{one:08}" for one in np.random.default_rng(1).permutation(entries).tolist()]
 
 
 def _standings(entries: int) -> Iterator[Change]:
-    rng = np.random.default_rng(0)
+    rng, ids = np.random.default_rng(0), player_ids(entries)
     scores = np.sort(rng.normal(20_000, 8000, entries).astype(np.int64))
-    times_ms, players = (
-        START_MS + rng.integers(DAYS * DAY_MS, size=entries),
-        rng.permutation(entries),
-    )
+    times_ms = START_MS + rng.integers(DAYS * DAY_MS, size=entries)
     for start in range(0, entries, 100_000):
         part = slice(start, start + 100_000)
         fields = [*keys.wide_fields(*keys.split(scores[part]), -1), times_ms[part]]
-        ids = [player_id(one).encode() for one in players[part].tolist()]
-        yield BoardId("all", "global", "skill"), ids, keys.encode(fields, DESCENDING)
+        yield RANKED, list(map(str.encode, ids[part])), keys.encode(fields, DESCENDING)

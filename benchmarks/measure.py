@@ -48,8 +48,30 @@ def _measured(work: Callable[..., Any], *arguments: Any) -> Cost:
     return Cost(seconds, memory_mb("VmHWM"))
 
 
-def memory_mb(kind: str) -> float:
-    """Of this process. `RssAnon` leaves out files that the system may drop from memory."""
+def memory_mb(kind: str, pid: str = "self") -> float:
+    """Of a process. `RssAnon` leaves out files that the system may drop from memory."""
     return (
-        int(re.search(rf"{kind}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) * 1024 / 1e6
+        int(re.search(rf"{kind}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 1e6
     )
+
+
+def beside(
+    work: str, rate: float, baseline: float, times: float, peak_mb: float | None = None
+) -> Figure:
+    """Two rates a second, and how many times the other's ours is to be."""
+    ratio = rate / baseline
+    return Figure(
+        work,
+        rate,
+        "/s",
+        baseline,
+        ratio,
+        f"{times:.3g} times",
+        ratio >= times,
+        peak_mb and round(peak_mb),
+    )
+
+
+def sizes(large: int, scale: float, runs: int) -> list[tuple[int, int]]:
+    """A tenth of a size and the whole, each with its number of runs. The whole is run once."""
+    return [(round(large * scale / 10), runs), (round(large * scale), 1)]

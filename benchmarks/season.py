@@ -1,8 +1,9 @@
-"""Synthetic seasons of duels, written straight to a ledger."""
+"""Synthetic seasons, written straight to a ledger."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,60 +29,92 @@ boards.skill.by = "rating"
 START_MS, DAYS = 1_767_225_600_000, 90
 
 
-def duel(match_id: str, ended_at: int, winner: str, loser: str) -> Match:
-    blank = {
-        "team": None,
-        "place": None,
-        "outcome": None,
-        "left": False,
-        "clan": None,
-        "verified": None,
-    }
+def lobby(match_id: str, ended_at: int, players: list[str], team_size: int = 1) -> Match:
+    """The players are in the order in which they finished, and score by that."""
+    blank = {"place": None, "outcome": None, "left": False, "clan": None, "verified": None}
+    sides = len(players) // team_size
     participants = [
-        {"player_id": winner, "score": 1.0, **blank},
-        {"player_id": loser, "score": 0.0, **blank},
+        {
+            "player_id": one,
+            "team": str(at // team_size) if team_size > 1 else None,
+            "score": sides - 1.0 - at // team_size,
+            **blank,
+        }
+        for at, one in enumerate(players)
     ]
     header = {"match_id": match_id, "mode": "duel", "region": None, "started_at": None}
     return {**header, "ended_at": ended_at, "team_scores": False, "participants": participants}
 
 
 class Season:
-    """Random pairs, evenly over 90 days. The more skilled player tends to win."""
+    """Random lobbies, evenly over 90 days. The more skilled side tends to finish ahead."""
 
-    def __init__(self, matches: int, players: int) -> None:
-        rng = np.random.default_rng(0)
-        skill, one = rng.normal(size=players), rng.integers(players, size=matches)
-        other = (one + rng.integers(1, players, size=matches)) % players
-        won = skill[one] - skill[other] > rng.normal(size=matches)
-        self.matches = matches
-        self.winners, self.losers = np.where(won, one, other), np.where(won, other, one)
-        self.times_ms = START_MS + np.arange(matches) * (DAYS * DAY_MS) // matches
+    def __init__(
+        self,
+        matches: int,
+        players: int,
+        sides: int = 2,
+        team_size: int = 1,
+        each_once: bool = False,
+    ) -> None:
+        rng, seats = np.random.default_rng(0), sides * team_size
+        if each_once:
+            lobbies = np.arange(matches * seats).reshape(matches, seats)
+        else:  # steps too short to come round, so that no one is in a lobby twice
+            steps = rng.integers(1, max(players // seats, 2), size=(matches, seats))
+            lobbies = (rng.integers(players, size=(matches, 1)) + steps.cumsum(axis=1)) % players
+        teams, skill = (
+            lobbies.astype(np.int32).reshape(matches, sides, team_size),
+            rng.normal(size=players),
+        )
+        form = skill[teams].sum(axis=2) + 0.7 * rng.normal(size=(matches, sides))
+        in_order = np.take_along_axis(teams, np.argsort(-form)[:, :, None], axis=1)
+        self.matches, self.team_size, self.seats = (
+            matches,
+            team_size,
+            in_order.reshape(matches, seats),
+        )
+        self.times_ms = START_MS + np.arange(matches) * (DAYS * DAY_MS) // max(matches, 1)
+        self._digits = max(7, len(str(players - 1)))
 
     def match(self, number: int, upset: bool = False) -> Match:
-        players = [f"player-{side[number]:07}" for side in (self.winners, self.losers)]
-        return duel(
-            f"match-{number:010}", int(self.times_ms[number]), *players[:: -1 if upset else 1]
+        players = [f"player-{one:0{self._digits}}" for one in self.seats[number]]
+        return lobby(
+            f"match-{number:010}",
+            int(self.times_ms[number]),
+            players[:: -1 if upset else 1],
+            self.team_size,
         )
 
     def records(self) -> Iterator[Record]:
-        """The ledger's entries. One is encoded, and the others are patched copies of it."""
+        """The ledger's entries."""
         origin = {"topic": "results", "partition": 0, "offset": 2**21}
-        match = duel("match-" + "M" * 10, START_MS, "player-" + "W" * 7, "player-" + "L" * 7)
-        template = encode_entry(Entry("result", match, b"I" * 12, START_MS + 1, origin=origin))
-        for start in range(0, self.matches, 100_000):
-            numbers = np.arange(start, min(start + 100_000, self.matches))
+        values = self.patched(
+            lambda match: encode_entry(Entry("result", match, b"I" * 12, 1, origin=origin))
+        )
+        return zip(repeat(None), values)
+
+    def patched(self, encode: Callable[[Match], bytes]) -> Iterator[bytes]:
+        """One match is encoded, and the others are patched copies of it."""
+        marks = [f"S{seat:0{self._digits - 1}}" for seat in range(self.seats.shape[1])]
+        template = encode(
+            lobby("match-" + "M" * 10, START_MS, [f"player-{one}" for one in marks], self.team_size)
+        )
+        step = 200_000 // len(marks)
+        for start in range(0, self.matches, step):
+            numbers = np.arange(start, min(start + step, self.matches))
             rows = np.tile(np.frombuffer(template, np.uint8), (len(numbers), 1))
             patches = {
                 b"M" * 10: _digits(numbers, 10),
-                b"W" * 7: _digits(self.winners[numbers], 7),
-                b"L" * 7: _digits(self.losers[numbers], 7),
                 b"I" * 12: np.random.default_rng(start).integers(256, size=(len(numbers), 12)),
                 _varint(np.array([START_MS])).tobytes(): _varint(self.times_ms[numbers]),
             }
+            for mark, players in zip(marks, self.seats[numbers].T, strict=True):
+                patches[mark.encode()] = _digits(players, self._digits)
             for mark, columns in patches.items():
-                at = template.index(mark)
-                rows[:, at : at + len(mark)] = columns
-            yield from ((None, row) for row in rows.view(f"V{len(template)}").ravel().tolist())
+                if (at := template.find(mark)) >= 0:
+                    rows[:, at : at + len(mark)] = columns
+            yield from rows.view(f"V{len(template)}").ravel().tolist()
 
 
 def _digits(numbers: np.ndarray, width: int) -> np.ndarray:
@@ -95,9 +128,10 @@ def _varint(times_ms: np.ndarray) -> np.ndarray:
 
 
 def clear_redis(settings: Settings) -> None:
-    with redis.from_url(settings.redis) as client:
-        for key in client.scan_iter(f"{settings.prefix}:*"):
-            client.delete(key)  # not UNLINK, which would still be at work during the next run
+    with redis.from_url(settings.redis, socket_timeout=None) as client:
+        keys = list(client.scan_iter(f"{settings.prefix}:*", 10_000))
+        for start in range(0, len(keys), 1000):  # not UNLINK, which would go on into the next run
+            client.delete(*keys[start : start + 1000])
 
 
 @contextmanager
@@ -106,7 +140,9 @@ def deployed(season: Season, rules: str = RULES) -> Iterator[Deployment]:
     with TemporaryDirectory() as folder:
         config, prefix = Path(folder, "ladderlog.toml"), f"bench-{uuid.uuid4().hex[:6]}"
         config.write_text(rules)
-        settings = Settings.given(config=config, data=Path(folder, "data"), prefix=prefix)
+        settings = Settings.given(
+            config=config, data=Path(folder, "data"), prefix=prefix, secret="bench"
+        )
         deployment = Deployment(settings)
         try:
             prepare(deployment, [GAME])

@@ -22,7 +22,7 @@ from ladderlog.sinks.store import archived_spans
 from .fold import compile_kernels, run_ladder
 from .measure import Figure, cost_of, memory_mb
 from .repair import running
-from .season import DAYS, GAME, RULES, START_MS, Season, deployed, duel
+from .season import DAYS, GAME, RULES, START_MS, Season, deployed, lobby
 
 END_MS = START_MS + DAYS * DAY_MS
 SEASONS = f"seasons = {{ days = {DAYS}, first = 2026-01-01, grace_days = 0, keep_days = 0 }}"
@@ -71,7 +71,7 @@ def flip_figures(scale: float) -> Iterator[Figure]:
         with running(deployment):
             send(
                 deployment,
-                [Command(GAME, "result", duel("first", END_MS, "a", "b"), "first")],
+                [Command(GAME, "result", lobby("first", END_MS, ["a", "b"]), "first")],
                 True,
             )
             time.sleep(3)
@@ -93,7 +93,7 @@ def flip_figures(scale: float) -> Iterator[Figure]:
 def flip(deployment: Deployment) -> None:
     """The day ends, results come for the new season, and the old one is archived and unlinked."""
     matches = [
-        duel(f"new-{at}", END_MS + at, f"player-{at:07}", f"player-{at + 1:07}")
+        lobby(f"new-{at}", END_MS + at, [f"player-{at:07}", f"player-{at + 1:07}"])
         for at in range(1000)
     ]
     send(

@@ -145,9 +145,15 @@ class Rules(Table):
         return self
 
     @model_validator(mode="after")
-    def _source_has_its_proof(self) -> Self:
+    def _source_fits(self) -> Self:
         if self.source and self.tokens and not self.source.fields.keys() >= {"token", "server_id"}:
             raise ValueError("source.fields needs token and server_id, unless tokens = false")
+        known = {"mode": list(self.modes), "region": [GLOBAL, *self.regions]}
+        for name, value in self.source.set.items() if self.source else ():
+            if value not in known[name]:
+                raise ValueError(
+                    f"source.set.{name}: {value!r} is not one of {', '.join(known[name])}"
+                )
         return self
 
     @model_validator(mode="after")

@@ -69,6 +69,16 @@ class Source(Table):
         match["participants"] = players
         return {"game": game, "match": match, "clients": clients, **self._read(record, _PROOF)}
 
+    def fields_in(self, record: Any) -> list[str]:
+        """Those whose path leads to something."""
+        items = _follow(record, self.fields.get("participants", ""))
+        roots = [record, *(items if isinstance(items, list) else ())]
+        return [
+            name
+            for name, path in self.fields.items()
+            if any(_follow(one, path) is not None for one in roots)
+        ]
+
     def _players(self, record: Any) -> list[dict[str, Any]]:
         def at(name: str) -> Any:
             return _follow(record, self.fields[name])
@@ -106,12 +116,17 @@ class Source(Table):
 def _follow(value: Any, path: str) -> Any:
     """A step is a key or an index. What is not there is None."""
     for step in path.split("."):
+        value = _branch(value)
         if isinstance(value, list):
             value = value[int(step)] if step.isdecimal() and int(step) < len(value) else None
         else:
             value = value.get(step) if isinstance(value, dict) else None
-        value = value[1] if isinstance(value, tuple) else value  # a branch of an Avro union
-    return value
+    return _branch(value)
+
+
+def _branch(value: Any) -> Any:
+    """Of an Avro union of several records."""
+    return value[1] if isinstance(value, tuple) else value
 
 
 def _text(value: Any) -> Any:

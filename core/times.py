@@ -37,3 +37,8 @@ def to_text(time_ms: int) -> str:
 # Every time lies in [EARLIEST_MS, LATEST_MS), so that its season has bounds in any zone.
 EARLIEST_MS = to_ms(datetime(100, 1, 1))
 LATEST_MS = to_ms(datetime(9000, 1, 1))
+
+
+def looks_like_seconds(time_ms: float) -> bool:
+    """As milliseconds it is early in 1970, and as seconds it is between 2001 and 2286."""
+    return 1e9 <= time_ms < 1e10

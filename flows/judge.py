@@ -140,6 +140,10 @@ class Judge:
     def _with_fingerprints(self, entry: Entry, clients: list[Any]) -> Entry:
         if not clients:
             return entry
+        if (settings := self._deployment.settings).kafka and not settings.secret:
+            raise Invalid(
+                "a device or address is kept as a keyed hash, which needs LADDERLOG_SECRET"
+            )
         hashed = self._deployment.keyring.fingerprint
         prints = [
             Fingerprint(

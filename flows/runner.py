@@ -13,17 +13,16 @@ from importlib import import_module
 from bytewax.run import cli_main
 
 from ..core.errors import LadderlogError, Unavailable
-from ..log.bookmarks import Bookmarks, stop_mark
+from ..log.bookmarks import Bookmarks
 from ..log.guard import Guard
 from ..log.log import BOOKMARKS, MATCHES, REQUESTS, ledger
-from .cluster import Restart, bytewax_options, cluster_for, stopping_together
+from .cluster import LEASE_S, Company, bytewax_options, cluster_for
 from .deployment import Deployment
 from .gauges import gauges
 from .inputs import input_topics
 from .profiles import copy_to_store
 
 FLOWS = ("matchmake", "validate", "ladder")
-LEASE_S = 5
 
 
 def try_run(deployment: Deployment, name: str, until_idle: bool) -> bool:
@@ -36,6 +35,8 @@ def try_run(deployment: Deployment, name: str, until_idle: bool) -> bool:
     store, holder, guard = deployment.store, f"{os.getpid()}.{secrets.token_hex(8)}", Guard()
     lease, cluster = _lease_name(deployment, name), cluster_for(deployment.settings, name)
     is_first = cluster is None or cluster.process_id == 0  # which holds the lease for them all
+    if company := cluster and Company(store, lease, cluster):
+        company.gather(name)
     with suppress(*[Unavailable] * (name == "matchmake")):  # it can do without the store
         if is_first and not store.lease(lease, holder, LEASE_S):
             return False
@@ -58,8 +59,9 @@ def try_run(deployment: Deployment, name: str, until_idle: bool) -> bool:
                 duties.append(_watcher(deployment, name))
             for duty in duties:
                 checks.enter_context(_each_second(guard(duty)))
-            if cluster:
-                checks.enter_context(stopping_together(deployment, name, guard))
+            if company:
+                checks.enter_context(_each_second(guard(company.keep)))
+                checks.enter_context(company.leaving(name, guard))
             flow = import_module(f".{name}", __package__).build(deployment, guard, until_idle)
             gc.freeze()  # or each full collection would walk through Numba and Polars
             checks.callback(gc.unfreeze)
@@ -112,13 +114,13 @@ def _watcher(deployment: Deployment, flow: str) -> Callable[[], None]:
         if flow == "matchmake":
             return [log.describe(REQUESTS), log.describe(MATCHES), bookmarks.under("charter/")]
         topics = *input_topics(deployment), *map(ledger, bookmarks.games())
-        return [*map(log.describe, topics), bookmarks.number(stop_mark(flow))]
+        return [*map(log.describe, topics)]
 
     at_start = look()
 
     def watch() -> None:
         if look() != at_start:
-            raise Restart("its topics, rules or cluster have changed")
+            raise Unavailable("its topics or rules have changed")
 
     return watch
 

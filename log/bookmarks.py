@@ -33,11 +33,6 @@ def verified_mark(game: str) -> str:
     return f"verified/{game}"
 
 
-def stop_mark(flow: str) -> str:
-    """It changes when a process of a cluster stops, so that the others stop with it."""
-    return f"stop/{flow}"
-
-
 def erasure_mark(game: str, player_id: str) -> str:
     """That a player is to have no profile again. It does not show who."""
     return f"erased/{game}/{identity(player_id.encode()).hex()}"

@@ -1,6 +1,7 @@
 """A Schema Registry. Nothing is registered except on request."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
@@ -29,13 +30,13 @@ NO_SUBJECT, NO_SCHEMA = 40401, 40403
 
 class Registry:
     def __init__(self, url: str, prefix: str, properties: Mapping[str, str]) -> None:
-        self._prefix, self._address = prefix, url.rpartition("@")[2]
+        self._prefix, self._address = prefix, _without_logins(url)
         try:
             self._client: Any = SchemaRegistryClient(
                 {"url": url, "timeout": 5, "max.retries": 0, **properties}
             )
         except (ValueError, TypeError, OSError) as error:
-            problem = str(error).replace(url, self._address)
+            problem = _without_logins(str(error))
             raise Invalid(f"the settings of the registry are wrong: {problem}") from None
         self.writer_schema, self.frame = cache(self._writer_schema), cache(self._frame)
 
@@ -89,6 +90,10 @@ class Registry:
             if if_missing and code in (NO_SUBJECT, NO_SCHEMA):
                 raise if_missing from None
             raise Unavailable(f"cannot use the registry at {self._address}: {error}") from None
+
+
+def _without_logins(text: str) -> str:
+    return re.sub(r"[^\s,]*@", "", text)
 
 
 def _schema_of(codec: Codec) -> Schema:

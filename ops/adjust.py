@@ -95,7 +95,7 @@ def _unknown(ladder: Ladder, commands: list[Command]) -> list[Command]:
                 continue
             elif {**earlier.entry.body, "at": command.body["at"]} != command.body:
                 raise Invalid(
-                    f"the id {command.id!r} was used for something else, at offset {earlier.offset}",
+                    f"the id {command.id!r} was used for another, at offset {earlier.offset}",
                     "id",
                 )
             break

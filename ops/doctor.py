@@ -3,17 +3,20 @@
 import shutil
 from collections.abc import Callable, Iterator
 from importlib.metadata import version
+from itertools import islice
 from typing import Literal, NamedTuple
 
-from ..core.errors import LadderlogError
+from ..core.errors import Invalid, LadderlogError
+from ..core.match import checked
 from ..core.times import DAY_MS
 from ..flows.deployment import Deployment
 from ..flows.inputs import inputs
+from ..flows.judge import decode_result
 from ..flows.live import publisher_for
 from ..flows.rulebook import Rulebook
 from ..log import log as topics
 from ..log.kafka import KafkaLog, required_settings
-from ..log.log import Topic, ledger
+from ..log.log import Topic, backwards, ledger
 from ..sinks.redis import RedisStore
 from .prepare import timeline_of
 
@@ -36,6 +39,7 @@ def examine(deployment: Deployment) -> list[Check]:
         "log": _log,
         "store": _store,
         "games": _games,
+        "sources": _sources,
         "registry": _registry,
     }
     for part, examine_part in parts.items():
@@ -167,6 +171,40 @@ def _games(deployment: Deployment) -> Iterator[Check]:
         timeline_of(deployment, game)
         shown = publisher_for(deployment, game, rulebook.ledger_id(game)).shown_offset()
         yield Check("ok", game, f"its ledger is whole, and the store shows offset {shown}")
+
+
+def _sources(deployment: Deployment) -> Iterator[Check]:
+    """Tries the latest records of each team's own topic."""
+    for topic, game in deployment.sources.items():
+        rules, inbound, problems = deployment.games[game], deployment.inbound(), []
+        places = (one.partition for one in inputs(deployment) if one.topic == topic)
+        values = [
+            value for at in places for _, value in islice(backwards(deployment.log, topic, at), 100)
+        ]
+        assert rules.source is not None
+        unseen = dict(rules.source.fields) if values else {}
+        if unseen.keys() & {"device", "address"} and not deployment.settings.secret:
+            yield Check(
+                "fail", topic.name, "devices and addresses need a secret", "Set LADDERLOG_SECRET"
+            )
+        for value in values:
+            try:
+                for name in rules.source.fields_in(inbound.plain(value)):
+                    unseen.pop(name, None)
+                match = decode_result(deployment, inbound, topic.name, value)["match"]
+                if not rules.tokens:
+                    checked(match, rules)
+            except Invalid as error:
+                problems.append(str(error))
+        if problems:
+            found = f"{len(problems)} of its latest {len(values)} records are bad: {problems[0]}"
+            yield Check(
+                "warn", topic.name, found, "Mend the source, then `ladderlog redrive rejects`"
+            )
+        for name, path in unseen.items():
+            yield Check(
+                "warn", topic.name, f"no recent record has {path}", f"Check source.fields.{name}"
+            )
 
 
 def _registry(deployment: Deployment) -> Iterator[Check]:

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from decimal import Decimal
 from typing import Any
 
 from ..core.errors import Invalid
-from ..core.times import parse_time, to_ms
+from ..core.times import looks_like_seconds, parse_time, to_ms
 
 _BITS = {"int": 31, "long": 63}
 _WORDS = {
@@ -37,6 +38,8 @@ class Shape:
         node = self._named.get(node, {"type": node}) if isinstance(node, str) else node
         if node.get("logicalType") == "timestamp-millis" and isinstance(value, str | datetime):
             value = parse_time(path, value) if isinstance(value, str) else to_ms(value)
+        elif "logicalType" in node and isinstance(value, int) and looks_like_seconds(value):
+            raise Invalid(f"{path} looks like seconds; give milliseconds, or an ISO 8601 time")
         match kind := node["type"], value:
             case "record", dict():
                 return self._record(node, value, f"{path}." if path else "", is_strict)
@@ -63,6 +66,8 @@ class Shape:
             case _, bool():
                 pass
             case "double", int() | float() if isinstance(value, float) or abs(value) < 2**1023:
+                return float(value)
+            case "double", Decimal():
                 return float(value)
             case "int" | "long", int() if abs(value) < 2 ** _BITS[kind]:
                 return value

@@ -89,11 +89,13 @@ class Archive:
             members = around.select("member").collect()["member"].to_list()
         return [Slice(self._version, int(size), int(ahead), members)]
 
-    def counts(self, layout: Layout, board: BoardId, points: Sequence[bytes]) -> list[Counts]:
+    def counts(
+        self, layout: Layout, board: BoardId, players: Sequence[bytes], keys: Sequence[bytes]
+    ) -> list[Counts]:
         with self._errors():
             members = self._board(board).select("member").collect()["member"]
-        ahead = members.search_sorted(pl.Series(points, dtype=pl.Binary), side="left")
-        return [Counts(self._version, len(members), ahead.to_list())]
+        ahead = members.search_sorted(pl.Series(keys, dtype=pl.Binary), side="left")
+        return [Counts(self._version, len(members), ahead.to_list(), [])]
 
     def _board(self, board: BoardId) -> pl.LazyFrame:
         return self._scan("standings").filter(region=board.region, board=board.name)

@@ -15,6 +15,8 @@ from .store import Catalog, Change, Layout, Store, Write, archived_spans, offset
 
 STEP_ENTRIES = 5_000  # to a shard in one atomic write, which holds Redis for some 30 ms
 CONFIRM_EVERY_S = 0.5
+# Redis keeps a hash of up to 128 fields compact. So the players may double before a refill.
+BUCKET_PLAYERS, SPREAD_FROM = 50, 10_000
 REFILL_SHARE = 0.1  # changing more of the entries than this is no cheaper than starting anew
 
 
@@ -78,7 +80,8 @@ class Publisher:
         catalog, stored, newest = self._look()
         if stored != ladder.offset and newest <= ladder.offset:
             layout = catalog.layout if catalog and stored and stored == self._base else None
-            if not (layout and _is_small(content) and self._update(layout, content, ladder.offset)):
+            is_in_place = layout and _is_small(content) and _has_room(layout, len(ladder.players))
+            if not (layout and is_in_place and self._update(layout, content, ladder.offset)):
                 self._refill(ladder, content)
         content.forget_changes()
         self._base = ladder.offset
@@ -160,7 +163,8 @@ class Publisher:
         return self._store.write(layout, writes)
 
     def _refill(self, ladder: Ladder, content: Published) -> None:
-        store, layout = self._store, Layout(self._game, secrets.token_hex(6), self._shards)
+        buckets = buckets_for(len(ladder.players), self._shards)
+        store, layout = self._store, Layout(self._game, secrets.token_hex(6), self._shards, buckets)
         shards, filling, sent = range(layout.shards), "0+filling", Counter[int]()
 
         def changes() -> Iterator[tuple[int, Change]]:
@@ -196,6 +200,14 @@ class Publisher:
                 yield standings
                 done += len(standings.players)
                 self._progress(f"publishing {self._game}", done, total)
+
+
+def buckets_for(players: int, shards: int) -> int:
+    return 1 if players < SPREAD_FROM else players // (shards * BUCKET_PLAYERS) + 1
+
+
+def _has_room(layout: Layout, players: int) -> bool:
+    return buckets_for(players, layout.shards) <= 2 * layout.buckets
 
 
 def _is_small(content: Published) -> bool:

@@ -1,7 +1,7 @@
 """The store on Redis.
 
 A shard of a board is a sorted set whose members all have score 0, and so sort by their bytes, and
-a hash from player to sort key. All the keys of a shard share one hash tag.
+some hashes from player to sort key.
 """
 
 from collections import defaultdict
@@ -13,47 +13,25 @@ from typing import Any
 
 from ..core.address import BoardId
 from ..core.errors import Unsafe
-from .redis_servers import Servers
+from .redis_keys import KeyNames
+from .redis_servers import Command, Servers
 from .store import Catalog, Change, Charge, Counts, Layout, Slice, Write
 
-COMMAND_MEMBERS = 2_000  # keeps each command of a fill to milliseconds
-
-_WRITE = resources.files(str(__package__)).joinpath("write.lua").read_text()
-_SWITCH = """
-if redis.call('GET', KEYS[1]) ~= ARGV[1] then return 0 end
-redis.call('SET', KEYS[2], ARGV[2])
-return redis.call('DEL', KEYS[1])
-"""
-_SLICE = """
-local ahead = redis.call('ZLEXCOUNT', KEYS[2], '-', '(' .. ARGV[1])
-local first, last = math.max(ahead - ARGV[2], 0), ahead + ARGV[3] - 1
-local members = first <= last and redis.call('ZRANGE', KEYS[2], first, last) or {}
-return {redis.call('GET', KEYS[1]) or '', redis.call('ZCARD', KEYS[2]), ahead, members}
-"""
-_COUNT = """
-local ahead = {}
-for at, point in ipairs(ARGV) do ahead[at] = redis.call('ZLEXCOUNT', KEYS[2], '-', '(' .. point) end
-return {redis.call('GET', KEYS[1]) or '', redis.call('ZCARD', KEYS[2]), ahead}
-"""
-_CHARGE = """
-if redis.call('SADD', KEYS[1], ARGV[1]) == 0 then return 0 end
-local count = redis.call('SCARD', KEYS[1])
-if count == 1 then redis.call('PEXPIRE', KEYS[1], ARGV[3]) end
-if count <= tonumber(ARGV[2]) then return 0 end
-redis.call('SREM', KEYS[1], ARGV[1])
-return math.max(redis.call('PTTL', KEYS[1]), 1)
-"""
-_LEASE = """
-if (redis.call('GET', KEYS[1]) or ARGV[1]) ~= ARGV[1] then return 0 end
-if ARGV[2] == '0' then redis.call('DEL', KEYS[1]) return 1 end
-redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
-return 1
-"""
+COMMAND_MEMBERS = 2_000  # keeps each command to milliseconds
+_WRITE, _SWITCH, _SLICE, _COUNT, _CHARGE, _LEASE = (
+    resources.files(str(__package__)).joinpath("lua", f"{name}.lua").read_bytes()
+    for name in ("write", "switch", "slice", "count", "charge", "lease")
+)
+_GET_EACH = (
+    b"local all = {} "
+    b"for i, key in ipairs(KEYS) do all[i] = redis.call('HGET', key, ARGV[i]) end return all"
+)
+_SET_EACH = b"for i, key in ipairs(KEYS) do redis.call('HSET', key, ARGV[i], ARGV[#KEYS + i]) end"
 
 
 class RedisStore:
     def __init__(self, url: str, prefix: str, uses_replicas: bool = False) -> None:
-        self.servers, self._prefix = Servers(url, uses_replicas), prefix
+        self.servers, self._names = Servers(url, uses_replicas), KeyNames(prefix)
         self._read, self._write = self.servers.read, self.servers.write
         self.profiles = Layout("", f"profiles.{prefix}", 1)
 
@@ -69,170 +47,185 @@ class RedisStore:
                 )
 
     def catalog(self, game: str) -> Catalog | None:
-        (text,) = self._read([("GET", self._game_key(game, "catalog"))])
+        (text,) = self._read([("GET", self._names.of_game(game, "catalog"))])
         return text and Catalog.decode(text)
 
     def versions(self, layout: Layout) -> list[str | None]:
-        keys = [self._version_key(layout, shard) for shard in range(layout.shards)]
-        return [
-            version and version.decode() for version in self._read(("GET", key) for key in keys)
-        ]
+        found = self._read(("GET", self._names.version(layout, at)) for at in range(layout.shards))
+        return [version and version.decode() for version in found]
 
     def write(self, layout: Layout, writes: Sequence[Write]) -> bool:
         return all(self._write(self._write_command(layout, write) for write in writes))
 
     def claim(self, layout: Layout) -> None:
-        self._write([("SET", self._game_key(layout.game, "claim"), layout.generation)])
+        self._write([("SET", self._names.of_game(layout.game, "claim"), layout.generation)])
 
     def fill(self, layout: Layout, changes: Iterable[tuple[int, Change]]) -> None:
-        self._write(
-            command
-            for shard, change in changes
-            for command in self._fill_commands(layout, shard, change)
-        )
+        self._write(chain.from_iterable(self._fill_commands(layout, *one) for one in changes))
 
     def switch(self, catalog: Catalog) -> bool:
-        keys = [self._game_key(catalog.layout.game, name) for name in ("claim", "catalog")]
+        keys = [self._names.of_game(catalog.layout.game, name) for name in ("claim", "catalog")]
         return all(
             self._write([("EVAL", _SWITCH, 2, *keys, catalog.layout.generation, catalog.encode())])
         )
 
     def drop(self, layout: Layout, boards: Iterable[BoardId]) -> None:
-        shards = range(layout.shards)
-        self._write(
-            ("UNLINK", *self._board_keys(layout, at, board)) for board in boards for at in shards
-        )
+        names, shards = self._names, range(layout.shards)
+        for where in ((layout, shard, board) for board in boards for shard in shards):
+            self._unlink([names.members(*where), *names.hashes(*where)])
 
     def sweep(self, game: str) -> None:
-        start = f"{self._prefix}:{game}:{{"
+        start = self._names.generations(game)
         found = self._scan(f"{start}*")
         # Read after the scan, and the claim first: what is spared now can still go live.
-        claimed = self._read([("GET", self._game_key(game, "claim"))])[0] or b""
+        claimed = self._read([("GET", self._names.of_game(game, "claim"))])[0] or b""
         catalog = self.catalog(game)
         spared = [claimed.decode(), catalog.layout.generation if catalog else ""]
         starts = tuple(f"{start}{generation}.".encode() for generation in spared)
         dead = [key for key in found if not key.startswith(starts)]
         # Versions go first, so that a reader who sees one has seen the whole shard.
-        self._write(
-            ("UNLINK", key) for key in sorted(dead, key=lambda key: not key.endswith(b"}:version"))
-        )
+        dead.sort(key=lambda key: not key.endswith(b"}:version"))
+        self._unlink(dead)
 
     def keys(self, layout: Layout, board: BoardId, players: Sequence[bytes]) -> list[bytes | None]:
-        by_shard: dict[int, Any] = (
-            {0: players} if layout.shards == 1 and players else defaultdict(list)
-        )
-        for player in players if layout.shards > 1 else ():
-            by_shard[layout.shard_of(player)].append(player)
+        runs = [
+            (shard, [players[at] for at in places[start : start + COMMAND_MEMBERS]])
+            for shard, places in _places_by_shard(layout, players).items()
+            for start in range(0, len(places), COMMAND_MEMBERS)
+        ]
         replies = self._read(
-            ("HMGET", self._board_keys(layout, shard, board)[1], *its)
-            for shard, its in by_shard.items()
+            (
+                "EVAL_RO",
+                _GET_EACH,
+                len(its),
+                *self._names.hashes_of(layout, shard, board, its),
+                *its,
+            )
+            for shard, its in runs
         )
-        if len(replies) == 1:
-            return replies[0]
-        found = dict(zip(chain(*by_shard.values()), chain(*replies), strict=True))
+        found = dict(zip(chain(*(its for _, its in runs)), chain(*replies), strict=True))
         return [found[player] for player in players]
 
     def slices(
         self, layout: Layout, board: BoardId, point: bytes, before: int, after: int
     ) -> list[Slice]:
-        replies = self._on_each_shard(_SLICE, layout, board, point, before, after)
+        replies = self._read(
+            self._on_shard(_SLICE, layout, shard, board, point, before, after)
+            for shard in range(layout.shards)
+        )
         return [Slice(version.decode() or None, *rest) for version, *rest in replies]
 
-    def counts(self, layout: Layout, board: BoardId, points: Sequence[bytes]) -> list[Counts]:
-        replies = self._on_each_shard(_COUNT, layout, board, *points)
-        return [Counts(version.decode() or None, *rest) for version, *rest in replies]
+    def counts(
+        self, layout: Layout, board: BoardId, players: Sequence[bytes], keys: Sequence[bytes]
+    ) -> list[Counts]:
+        places, ends = _places_by_shard(layout, players), [b"(" + key for key in keys]
+        replies = self._read(
+            self._on_shard(
+                _COUNT,
+                layout,
+                shard,
+                board,
+                len(ends),
+                *ends,
+                *[keys[at] + players[at] for at in places[shard]],
+            )
+            for shard in range(layout.shards)
+        )
+        return [
+            Counts(version.decode() or None, size, ahead, [places[shard][at] for at in moved])
+            for shard, (version, size, ahead, moved) in enumerate(replies)
+        ]
 
     def boards(self, layout: Layout) -> set[BoardId]:
-        pattern = f"{self._prefix}:{layout.game}:{{{layout.generation}.*"
-        keys = [key.decode(errors="replace") for key in self._scan(pattern)]
-        names = (key.partition("}:")[2].split(":")[:-1] for key in keys)
+        keys = self._scan(f"{self._names.generations(layout.game)}{layout.generation}.*")
+        texts = {key.partition(b"}:")[2].rpartition(b":")[0] for key in keys}
+        names = (text.decode(errors="replace").split(":") for text in texts)
         return {BoardId(*name) for name in names if len(name) == len(BoardId._fields)}
 
     def dump(
         self, layout: Layout, shard: int, board: BoardId
     ) -> tuple[set[bytes], dict[bytes, bytes]]:
-        members_key, keys_key = self._board_keys(layout, shard, board)
-
         def scan(client: Any) -> tuple[set[bytes], dict[bytes, bytes]]:
-            scored = client.zscan_iter(members_key, count=10_000)
+            scored = client.zscan_iter(self._names.members(layout, shard, board), count=10_000)
             members = {member + b" (with a score)" * bool(score) for member, score in scored}
-            return members, dict(client.hscan_iter(keys_key, count=10_000))
+            hashes = (
+                client.hscan_iter(name, count=10_000)
+                for name in self._names.hashes(layout, shard, board)
+            )
+            return members, dict(chain.from_iterable(hashes))
 
         return self.servers.call(scan, is_read=True)
 
     def lease(self, name: str, holder: str, seconds: float) -> bool:
-        key = f"{self._prefix}:lease.{name}"
+        key = self._names.own(f"lease.{name}")
         return all(self._write([("EVAL", _LEASE, 1, key, holder, round(seconds * 1000))]))
 
     def confirm(self, game: str, time_s: float) -> None:
-        self._write([("SET", self._game_key(game, "confirmed"), repr(time_s))])
+        self._write([("SET", self._names.of_game(game, "confirmed"), repr(time_s))])
 
     def confirmed(self, game: str) -> float | None:
-        (text,) = self._read([("GET", self._game_key(game, "confirmed"))])
+        (text,) = self._read([("GET", self._names.of_game(game, "confirmed"))])
         return text and float(text)
 
     def charge(self, charges: Sequence[Charge], window_s: float) -> list[float]:
         window_ms = round(1000 * window_s)
         waits_ms = self._write(
-            ("EVAL", _CHARGE, 1, f"{self._prefix}:charges.{account}", what, allowance, window_ms)
+            ("EVAL", _CHARGE, 1, self._names.own(f"charges.{account}"), what, allowance, window_ms)
             for account, what, allowance in charges
         )
         return [wait_ms / 1000 for wait_ms in waits_ms]
 
     def refund(self, charges: Sequence[Charge]) -> None:
-        self._write(("SREM", f"{self._prefix}:charges.{one.account}", one.what) for one in charges)
+        self._write(
+            ("SREM", self._names.own(f"charges.{one.account}"), one.what) for one in charges
+        )
 
     def close(self) -> None:
         self.servers.close()
 
-    def _on_each_shard(
-        self, script: str, layout: Layout, board: BoardId, *arguments: Any
-    ) -> list[Any]:
-        starts, members = (
-            (self._shard_key(layout, at) for at in range(layout.shards)),
-            f"{board}:members",
-        )
-        return self._read(
-            ("EVAL_RO", script, 2, f"{start}:version", f"{start}:{members}", *arguments)
-            for start in starts
-        )
+    def _on_shard(
+        self, script: bytes, layout: Layout, shard: int, board: BoardId, *arguments: Any
+    ) -> Command:
+        keys = self._names.version(layout, shard), self._names.members(layout, shard, board)
+        return "EVAL_RO", script, 2, *keys, *arguments
 
-    def _game_key(self, game: str, name: str) -> str:
-        return f"{self._prefix}:{game}:{name}{{{game}}}"
-
-    def _shard_key(self, layout: Layout, shard: int) -> str:
-        return f"{self._prefix}:{layout.game}:{{{layout.generation}.{shard}}}"
-
-    def _version_key(self, layout: Layout, shard: int) -> str:
-        return f"{self._shard_key(layout, shard)}:version"
-
-    def _board_keys(self, layout: Layout, shard: int, board: BoardId) -> tuple[str, str]:
-        start = f"{self._shard_key(layout, shard)}:{board}"
-        return f"{start}:members", f"{start}:keys"
-
-    def _write_command(self, layout: Layout, write: Write) -> tuple[Any, ...]:
-        keys, arguments = [self._version_key(layout, write.shard)], [write.base, write.version]
+    def _write_command(self, layout: Layout, write: Write) -> Command:
+        keys: list[Any] = [self._names.version(layout, write.shard)]
+        arguments: list[Any] = [write.base, write.version]
         for board, players, sort_keys in write.changes:
-            keys += self._board_keys(layout, write.shard, board)
-            arguments += [int(board.is_ranked), len(players), *_interleaved(players, sort_keys)]
+            where = layout, write.shard, board
+            keys += self._names.members(*where), *self._names.hashes_of(*where, players)
+            arguments += int(board.is_ranked), len(players), *_interleaved(players, sort_keys)
         return "EVAL", _WRITE, len(keys), *keys, *arguments
 
-    def _fill_commands(
-        self, layout: Layout, shard: int, change: Change
-    ) -> Iterator[tuple[Any, ...]]:
+    def _fill_commands(self, layout: Layout, shard: int, change: Change) -> Iterator[Command]:
         board, all_players, all_keys = change
-        members_key, keys_key = self._board_keys(layout, shard, board)
         for start in range(0, len(all_players), COMMAND_MEMBERS):
             players = all_players[start : start + COMMAND_MEMBERS]
             keys = all_keys[start : start + COMMAND_MEMBERS]
             if board.is_ranked:
-                members = list(map(add, keys, players))
-                yield "ZADD", members_key, *_interleaved([b"0"] * len(members), members)
-            yield "HSET", keys_key, *_interleaved(players, keys)
-        yield "APPEND", self._version_key(layout, shard), "."
+                scored = _interleaved([b"0"] * len(keys), list(map(add, keys, players)))
+                yield "ZADD", self._names.members(layout, shard, board), *scored
+            hashes = self._names.hashes_of(layout, shard, board, players)
+            yield "EVAL", _SET_EACH, len(hashes), *hashes, *players, *keys
+        yield "APPEND", self._names.version(layout, shard), "."
+
+    def _unlink(self, keys: Sequence[str | bytes]) -> None:
+        """A few at a time: Redis frees a small hash at once, and readers should get their turn."""
+        for start in range(0, len(keys), 50):
+            self._write(("UNLINK", key) for key in keys[start : start + 50])
 
     def _scan(self, pattern: str) -> list[bytes]:
-        return self.servers.call(lambda one: list(one.scan_iter(pattern, 10_000)), is_read=True)
+        return self.servers.call(lambda one: list(one.scan_iter(pattern, 500)), is_read=True)
+
+
+def _places_by_shard(layout: Layout, players: Sequence[bytes]) -> defaultdict[int, list[int]]:
+    if layout.shards == 1:
+        return defaultdict(list, {0: list(range(len(players)))})
+    places = defaultdict(list)
+    for at, player in enumerate(players):
+        places[layout.shard_of(player)].append(at)
+    return places
 
 
 def _interleaved(firsts: Sequence[bytes], seconds: Sequence[bytes]) -> list[bytes]:

@@ -23,13 +23,13 @@ Command = tuple[Any, ...]
 TIMEOUT_S = 5
 SHUNNED_S = 2  # after the primary has failed, for which readers go straight to a replica
 SEND_BYTES = 65_536
-CLUSTER_COMMANDS = 1024  # in one pipeline, which is held in memory
+CLUSTER_COMMANDS = 256  # in one pipeline, which is held in memory
 
-_URL = re.compile(r"(rediss?)(?:\+(sentinel|cluster))?://(.*@)?([^/?]+)(/[^?]*)?(\?.*)?")
+_URL = re.compile(r"(rediss?)(?:\+(sentinel|cluster))?://([^/?]*@)?([^/?@]+)(/[^?]*)?(\?.*)?")
 
 
 class Servers:
-    """Nothing is retried: a write that may have applied is the publisher's to sort out."""
+    """Only a Cluster retries. A write that may have applied is the publisher's to sort out."""
 
     def __init__(self, url: str, uses_replicas: bool) -> None:
         try:
@@ -99,6 +99,7 @@ def _connectors(url: str) -> tuple[str, list[Callable[[], Any]]]:
     ]
     address = ",".join(f"{host}:{port}" for host, port in places)
     if kind == "cluster":
+        options["retry"] = Retry(NoBackoff(), 2)  # or it could not even connect with a node down
 
         def cluster(**more: Any) -> Any:
             nodes = [ClusterNode(*place) for place in places]
@@ -143,10 +144,23 @@ def _pipe(commands: Iterable[Command], client: Any) -> list[Any]:
 
 
 def _pipe_to_cluster(commands: Iterable[Command], client: Any) -> list[Any]:
+    def place(command: Command) -> dict[str, Any]:
+        """The client would ask one fixed node for the keys of each `EVAL_RO`."""
+        if command[0] != "EVAL_RO":
+            return {}
+        replica = client.load_balancing_strategy and client.get_node_from_key(
+            command[3], replica=True
+        )
+        return {"target_nodes": [replica or client.get_node_from_key(command[3])]}
+
     replies = []
-    while some := list(islice(commands, CLUSTER_COMMANDS)):
-        with client.pipeline() as pipeline:
-            for command in some:
-                pipeline.execute_command(*command)
-            replies += pipeline.execute()
+    try:
+        while some := list(islice(commands, CLUSTER_COMMANDS)):
+            with client.pipeline() as pipeline:
+                for command in some:
+                    pipeline.execute_command(*command, **place(command))
+                replies += pipeline.execute()
+    except redis.RedisError:
+        client.nodes_manager.initialize()  # a slot may have moved
+        raise
     return replies

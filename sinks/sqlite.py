@@ -127,13 +127,23 @@ class SqliteStore:
                 slices.append(Slice(_version(db, layout, shard), size, ahead, [m for (m,) in rows]))
         return slices
 
-    def counts(self, layout: Layout, board: BoardId, points: Sequence[bytes]) -> list[Counts]:
+    def counts(
+        self, layout: Layout, board: BoardId, players: Sequence[bytes], keys: Sequence[bytes]
+    ) -> list[Counts]:
         found, query = [], f"SELECT count(*) {_BOARD}"
         with self._database.transaction("read") as db:
             for shard in range(layout.shards):
                 where = layout.generation, str(board), shard
-                ahead = [_one(db, f"{query} AND member < ?", *where, point) for point in points]
-                found.append(Counts(_version(db, layout, shard), _one(db, query, *where), ahead))
+                ahead = [_one(db, f"{query} AND member < ?", *where, key) for key in keys]
+                moved = [
+                    at
+                    for at, player in enumerate(players)
+                    if layout.shard_of(player) == shard
+                    and not _one(db, f"{query} AND member = ?", *where, keys[at] + player)
+                ]
+                found.append(
+                    Counts(_version(db, layout, shard), _one(db, query, *where), ahead, moved)
+                )
         return found
 
     def boards(self, layout: Layout) -> set[BoardId]:

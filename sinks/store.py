@@ -19,6 +19,7 @@ class Layout(NamedTuple):
     game: str
     generation: str
     shards: int
+    buckets: int = 1  # among which Redis spreads a shard's players, since small hashes are compact
 
     def shard_of(self, player: bytes) -> int:
         return crc32(player) % self.shards
@@ -79,11 +80,12 @@ class Slice(NamedTuple):
 
 
 class Counts(NamedTuple):
-    """How many members of one shard sort before each of some points, all as of one moment."""
+    """How many members of one shard sort before each of some keys, all as of one moment."""
 
     version: str | None
     size: int
     ahead: list[int]
+    moved: list[int]  # which of the players that belong in it no longer have their key
 
 
 class Charge(NamedTuple):
@@ -144,7 +146,9 @@ class Store(Protocol):
         """From each shard, up to `before` members before the point and `after` from it on."""
         ...
 
-    def counts(self, layout: Layout, board: BoardId, points: Sequence[bytes]) -> list[Counts]: ...
+    def counts(
+        self, layout: Layout, board: BoardId, players: Sequence[bytes], keys: Sequence[bytes]
+    ) -> list[Counts]: ...
 
     def boards(self, layout: Layout) -> set[BoardId]:
         """Those of which it holds anything."""

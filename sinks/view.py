@@ -30,7 +30,9 @@ class Shards(Protocol):
         self, layout: Layout, board: BoardId, point: bytes, before: int, after: int
     ) -> list[Slice]: ...
 
-    def counts(self, layout: Layout, board: BoardId, points: Sequence[bytes]) -> list[Counts]: ...
+    def counts(
+        self, layout: Layout, board: BoardId, players: Sequence[bytes], keys: Sequence[bytes]
+    ) -> list[Counts]: ...
 
 
 class Standing(NamedTuple):
@@ -95,36 +97,39 @@ class BoardView:
         return self._page(_Window(self._window(b"", 0, 0).offset, len(members), 0, members))
 
     def ranks(self, player_ids: Sequence[str], buckets: Buckets | None) -> list[Rank | None]:
-        players = [player_id.encode(errors="replace") for player_id in player_ids]
-        keys = self._store.keys(self._layout, self._board, players)
-        ranks: list[Rank | None] = [None] * len(keys)
-        if not all(keys):
-            self._window(b"", 0, 0)  # raises if it is a whole shard that is gone
-        uncounted = {at: key for at, key in enumerate(keys) if key}
-        for at, key in list(uncounted.items()) if buckets else ():
-            if buckets and (bounds := buckets.bounds(key))[0] > sortkey.EXACT_RANKS:
-                del uncounted[at]
-                ranks[at] = self._rank(
-                    player_ids[at], key, bounds, False, buckets.size, buckets.offset
-                )
-        # A player whose key changes while we count might be counted ahead of themselves.
+        """A player whose key has changed by the time that we count is looked up again."""
+        ranks: list[Rank | None] = [None] * len(player_ids)
+        wanted = dict(enumerate(player_id.encode(errors="replace") for player_id in player_ids))
         for _ in range(RECOUNTS):
-            if not uncounted:
+            keys = self._store.keys(self._layout, self._board, list(wanted.values()))
+            if not all(keys):
+                self._window(b"", 0, 0)  # raises if it is a whole shard that is gone
+            to_count: dict[int, bytes] = {}
+            for at, key in zip(wanted, keys, strict=True):
+                if key and buckets and (bounds := buckets.bounds(key))[0] > sortkey.EXACT_RANKS:
+                    ranks[at] = self._rank(
+                        player_ids[at], key, bounds, False, buckets.size, buckets.offset
+                    )
+                elif key:
+                    to_count[at] = key
+            if not to_count:
                 return ranks
-            counts = self._store.counts(self._layout, self._board, list(uncounted.values()))
+            order = list(to_count)
+            counts = self._store.counts(
+                self._layout, self._board, [wanted[at] for at in order], list(to_count.values())
+            )
             offset, size = _lowest_offset(counts), sum(one.size for one in counts)
+            wanted = {
+                order[number]: wanted[order[number]] for one in counts for number in one.moved
+            }
             aheads = map(sum, zip(*(one.ahead for one in counts), strict=True))
-            keys = self._store.keys(self._layout, self._board, [players[at] for at in uncounted])
-            counted, uncounted = uncounted, {}
-            for (at, key), key_now, ahead in zip(counted.items(), keys, aheads, strict=True):
-                if key_now == key:
+            for (at, key), ahead in zip(to_count.items(), aheads, strict=True):
+                if at not in wanted:
                     ranks[at] = self._rank(
                         player_ids[at], key, (ahead + 1, ahead + 1), True, size, offset
                     )
-                elif key_now is None:
-                    raise Moved
-                else:
-                    uncounted[at] = key_now
+            if not wanted:
+                return ranks
         raise Moved
 
     def _rank(

@@ -48,7 +48,7 @@ groups:
         annotations:
           summary: "{{ $labels.game }} has not been verified for two days"
       - alert: LadderlogManyRejects
-        expr: sum(rate(ladderlog_rejects_total[10m])) > 0.01 * sum(rate(ladderlog_entries_total[10m]))
+        expr: sum(rate(ladderlog_rejects_total[10m])) > 0.01 * (sum(rate(ladderlog_entries_total[10m])) or vector(0))
         for: 10m
         labels: { severity: warning }
         annotations:

@@ -118,7 +118,7 @@ def test_an_adjustment_with_an_id_counts_once(site):
     imported(site)
     penalty = "adjust", BOARD, "007", "--reason=Late", "--id=case-1"
     assert [site.json(*penalty, "--by=-2.5")["applied"] for _ in range(2)] == [1, 0]
-    assert "was used for something else" in site.error(*penalty, "--by=-1")
+    assert "was used for another" in site.error(*penalty, "--by=-1")
     assert site.table(BOARD)[-1] == (3, "007", 0.5)
 
 

@@ -47,7 +47,7 @@ def test_verify_names_each_difference_and_repair_mends_them(site):
         lambda redis, key: redis.zadd(key, {"junk": 0}),
         lambda redis, key: redis.zincrby(key, 5, redis.zrange(key, 0, 0)[0]),
         lambda redis, key: redis.zremrangebyrank(key, 0, 0),
-        lambda redis, key: redis.hdel(key.replace(b"members", b"keys"), "ann"),
+        lambda redis, key: redis.hdel(key.replace(b"members", b"keys0"), "ann"),
         lambda redis, key: redis.delete(key),
         lambda redis, key: redis.delete(*redis.keys("*version")),
         lambda redis, key: redis.flushall(),
@@ -113,6 +113,7 @@ def test_status_and_kafkas_consumer_groups_show_how_far_the_flows_are(site, kafk
         assert all(0 <= one["last_record_age_s"] < 600 and not one["running"] for one in rows)
         return [(one["flow"], one["topic"], one["offset"], one["lag"]) for one in rows]
 
+    site.rules("[games.arena]")
     assert "nothing under the prefix" in site.error("status")
     begin(site).run("import", "arena", results_file(site, {"5": "2026-05-01,a,b,1,0"}), "--no-wait")
     assert flows() == [("validate", "commands", 5, 2), ("ladder", "ledger.arena", 6, 0)]

@@ -6,6 +6,7 @@ import signal
 import httpx2
 import pytest
 
+from support.deployment import eventually
 from support.duels import RULES, await_ladder_of, duels
 
 GAMES = "arena", "other"
@@ -56,6 +57,8 @@ def test_two_hosts_share_the_work_through_a_kill_and_changes_in_their_number(
         text = httpx2.get(f"http://{host.address}:9100/metrics", timeout=60, trust_env=False).text
         assert text.count("ladderlog_publish_seconds_count") == 1
     stop(processes[1:])
+    ready = f"http://{hosts[0].address}:9100/readyz"
+    eventually(lambda: httpx2.get(ready, timeout=60, trust_env=False).status_code == 503)
     processes[1] = sites[1].start(
         *processes[1].args[processes[1].args.index("run") :], host=hosts[1]
     )

@@ -108,6 +108,7 @@ def test_bad_json_is_rejected_with_its_field(embedded):
     bad = {
         as_json(ended_at=None): "match.ended_at is missing",
         as_json(ended_at=True): "match.ended_at should be a whole number",
+        as_json(ended_at=1772359200): "match.ended_at looks like seconds",
         as_json(winner=7): "match.participants.0.player_id should be text",
         as_json(winner="\ud800"): "player_id should be text",
         as_json(regoin="eu"): "'regoin' is not a field",
@@ -119,6 +120,15 @@ def test_bad_json_is_rejected_with_its_field(embedded):
     embedded.run("run", "--until-idle")
     for reason, expected in zip(reasons(embedded), bad.values(), strict=True):
         assert expected in reason
+
+
+def test_a_device_without_a_secret_is_a_reject_and_stops_nothing(new_site, monkeypatch):
+    monkeypatch.delenv("LADDERLOG_SECRET")
+    site = new_site("kafka")
+    site.rules(RULES)
+    send(site, RESULTS, json.loads(as_json()) | {"clients": [{"player_id": "ann", "device": "d"}]})
+    site.run("run", "--until-idle")
+    assert "needs LADDERLOG_SECRET" in reasons(site)[0]
 
 
 def test_a_flood_of_garbage_does_not_hold_up_a_good_record(new_site):
@@ -229,6 +239,11 @@ def test_a_teams_own_topic_is_read_from_its_start_by_its_own_names(
         site.json("explain", "arena", "--match=3")["revisions"][0]["ended_at"]
         == "2026-03-01T10:00:03.500Z"
     )
+    site.rules(
+        f"{RULES}[games.arena.source]\n{source}".replace('"stats.1"', '"stats.1", left = "qiut"')
+    )
+    found = [one["found"] for one in site.json("doctor")["checks"]]
+    assert "no recent record has qiut" in found and "1 of its latest 4" in str(found)
     site.run("redrive", name, "--reason=r")
     assert scores(site, BOARD)["7"] == 9
 

@@ -8,7 +8,9 @@ from ladderlog import Invalid, NotFound, Unavailable, Unsafe
 from ladderlog.core import sortkey
 from ladderlog.core.address import BoardId
 from ladderlog.core.ladder.ladder import Ladder
+from ladderlog.core.ladder.published import Published
 from ladderlog.sinks import publisher, view
+from ladderlog.sinks.compare import compare
 from ladderlog.sinks.publisher import Publisher
 from ladderlog.sinks.reader import BoardReader
 from support.build import MemoryShelf, feed, ladder_of, result, rules, run, tables
@@ -46,6 +48,7 @@ def assert_shows(store, ladder):
 @pytest.mark.parametrize("shards", [1, 3, 64, 200])
 def test_top_rank_and_neighbours_are_exact_across_shards(store, shards, monkeypatch):
     monkeypatch.setattr(view, "PAGE", 16)
+    monkeypatch.setattr(publisher, "SPREAD_FROM", 0)
     ladder = scored(*random.Random(shards).choices(range(-20, 20), k=120))
     published(store, ladder, shards)
     assert_shows(store, ladder)
@@ -192,3 +195,30 @@ class TestOnItsOwnRedis:
         own_redis.start()
         writer.publish(play(ladder, "p1", 0))
         assert_shows(store, ladder)
+
+
+def test_players_are_spread_over_more_hashes_as_they_grow(store, monkeypatch):
+    monkeypatch.setattr(publisher, "SPREAD_FROM", 0)
+    monkeypatch.setattr(publisher, "BUCKET_PLAYERS", 4)
+    writer, buckets = published(store, ladder := scored(1, 2, 3), shards=2), set()
+    for at in range(40):
+        writer.publish(play(play(ladder, f"new{at}", at), "p0", -at))
+        buckets.add(store.catalog("arena").layout.buckets)
+    assert buckets == {1, 3}
+    assert_shows(store, ladder)
+    table, catalog = tables(ladder)["all:global:it"], store.catalog("arena")
+    ranks = BoardReader(store).ranks(BOARD, [player_id for _, player_id, _ in table])
+    assert [one.rank for one in ranks] == [rank for rank, *_ in table]
+    assert not list(compare(store, catalog.layout, Published(ladder, None, {})))
+
+
+def test_a_player_who_moves_during_a_read_is_not_counted_ahead_of_themselves(store, monkeypatch):
+    writer, counts = published(store, ladder := scored(1, 2, 3), shards=2), store.counts
+
+    def counts_after_a_move(*arguments):
+        monkeypatch.undo()
+        writer.publish(play(ladder, "p0", 9))
+        return counts(*arguments)
+
+    monkeypatch.setattr(store, "counts", counts_after_a_move)
+    assert BoardReader(store).rank(BOARD, "p0")[2:4] == (1, 9)

@@ -71,7 +71,7 @@ def test_only_the_last_claim_goes_live_and_the_rest_are_swept(store):
     assert store.catalog("arena") == catalog(old)
     assert store.switch(catalog(winner))
     store.sweep("arena")
-    assert [store.versions(layout) for layout in layouts] == [[None], [None], ["1"]]
+    assert [store.versions(layout) for layout in layouts] == [[None], [None], ["1."]]
     assert (store.catalog("arena"), store.catalog("other")) == (catalog(winner), None)
 
 

@@ -62,6 +62,8 @@ def test_cluster(new_site, new_redis):
     def is_replicated():
         assert all(one.client.dbsize() for one in nodes[:3])
         replicas = [one for one in nodes[3:] if one.client.info()["master_port"] == nodes[0].port]
-        return replicas and in_step(nodes[0], replicas)
+        maps = (one.client.execute_command("CLUSTER SLOTS") for one in nodes)
+        is_known = all(str(replicas[0].port) in str(one) for one in maps)
+        return is_known and in_step(nodes[0], replicas)
 
     outlast(new_site(redis=f"redis+cluster://{','.join(addresses)}"), nodes, is_replicated)

@@ -1,0 +1,26 @@
+"""The ladder's memory as its players grow, from the ledger into Redis."""
+
+from collections.abc import Iterator
+
+from ladderlog.sinks.reader import BoardReader
+
+from .fold import compile_kernels, run_ladder
+from .measure import Figure, cost_of, sizes
+from .season import BOARD, Season, deployed
+
+PLAYERS, LIMIT_MB = 25_000_000, 8000
+
+
+def figures(scale: float, runs: int) -> Iterator[Figure]:
+    compile_kernels()
+    for players, _ in sizes(PLAYERS, scale, runs):
+        with deployed(Season(players // 2, players, each_once=True)) as deployment:
+            peak_mb = cost_of(run_ladder, deployment.settings).peak_mb
+            size = BoardReader(deployment.store).top(BOARD).size
+        yield Figure(
+            f"a ladder of {size:,} players",
+            peak_mb,
+            "MB",
+            target=f"{LIMIT_MB} MB",
+            met=peak_mb <= LIMIT_MB,
+        )

@@ -1,0 +1,48 @@
+"""A replay from Kafka to a whole board, beside the baseline and a loop that only consumes."""
+
+from collections.abc import Iterator
+
+from ladderlog.core.address import BoardId
+from ladderlog.flows.deployment import Deployment, Settings
+from ladderlog.flows.fold import replayed
+from ladderlog.log.log import ledger
+
+from . import baseline
+from .fold import compile_kernels
+from .measure import Figure, beside, cost_of, sizes, typical
+from .season import GAME, Season, deployed
+
+PLAYS, PLAYERS = 20_000_000, 1_000_000
+# Sides, their size, and the matches on which the baseline is timed.
+SHAPES = {"duels": (2, 1, 10_000), "5v5 matches": (2, 5, 3000), "100-player matches": (100, 1, 60)}
+
+
+def figures(scale: float, runs: int) -> Iterator[Figure]:
+    compile_kernels()
+    for name, (sides, team_size, sample) in SHAPES.items():
+        for matches, times in sizes(PLAYS // (sides * team_size), scale, runs):
+            with deployed(Season(matches, round(PLAYERS * scale), sides, team_size)) as deployment:
+                where, work = (deployment.settings, ledger(GAME).name), f"replay {matches:,} {name}"
+                ours = typical(
+                    [cost_of(replay, deployment.settings, matches) for _ in range(times)]
+                )
+                plain_s = cost_of(baseline.fold, *where, min(sample, matches)).seconds
+                yield beside(
+                    work, matches / ours.seconds, min(sample, matches) / plain_s, 30, ours.peak_mb
+                )
+                if name == "duels":
+                    bare = typical(
+                        [cost_of(baseline.consume, *where, matches) for _ in range(times)]
+                    )
+                    yield beside(
+                        "the same, beside consuming",
+                        matches / ours.seconds,
+                        matches / bare.seconds,
+                        1 / 3,
+                    )
+
+
+def replay(settings: Settings, matches: int) -> None:
+    ladder = replayed(Deployment(settings), GAME, 1 + matches)
+    if ladder.boards.table(BoardId("all", "global", "skill")).is_empty():
+        raise SystemExit("the replay gave no board")
