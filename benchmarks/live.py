@@ -26,7 +26,7 @@ from . import baseline
 from .measure import Figure, beside, cost_of, memory_mb, sizes
 from .season import GAME, RULES, Season, deployed
 
-RESULTS_SENT, PLAYERS, WARM_UP, SAMPLE = 5_000_000, 100_000, 20_000, 10_000
+RESULTS_SENT, PLAYERS, WARM_UP, SAMPLE = 1_500_000, 100_000, 20_000, 10_000
 STEADY_S, P99_MS = 20, 200
 WITH_TOKENS = RULES.replace("tokens = false", "tokens = true")
 

@@ -96,14 +96,8 @@ def flip(deployment: Deployment) -> None:
         lobby(f"new-{at}", END_MS + at, [f"player-{at:07}", f"player-{at + 1:07}"])
         for at in range(1000)
     ]
-    send(
-        deployment,
-        [
-            *(Command(GAME, "result", one, one["match_id"]) for one in matches),
-            day_command(GAME, END_MS),
-        ],
-        True,
-    )
+    results = (Command(GAME, "result", one, one["match_id"]) for one in matches)
+    append(deployment, [*results, day_command(GAME, END_MS)])
     while not archived_spans(deployment.store, deployment.store.catalog(GAME)):
         time.sleep(0.1)
     time.sleep(2)  # Redis frees the keys in the background

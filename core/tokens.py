@@ -18,6 +18,7 @@ from .times import to_text
 
 CLOCK_SLACK_MS = 60_000  # by which a server's clock may be behind the matchmaker's
 _to_json = json.JSONEncoder(separators=(",", ":")).encode
+_from_json = json.JSONDecoder().raw_decode
 
 
 class Claims(NamedTuple):
@@ -35,28 +36,32 @@ class Keyring:
 
     def __init__(self, secrets: str) -> None:
         """`secrets` are separated by commas."""
-        self._keys = [key.encode() for key in map(str.strip, secrets.split(",")) if key]
+        self._keys = [
+            hmac.new(key.encode(), None, "sha256")
+            for key in map(str.strip, secrets.split(","))
+            if key
+        ]
         if not self._keys:
             raise Invalid("the secret is blank")
 
     def sign(self, claims: Claims) -> str:
         signed = b"ll1." + _encoded(_to_json(claims).encode())
-        return (signed + b"." + _encoded(hmac.digest(self._keys[0], signed, "sha256"))).decode()
+        return (signed + b"." + _encoded(_digest(self._keys[0], signed))).decode()
 
     def fingerprint(self, text: str | None) -> int:
         """A keyed hash of a device or an address. None gives 0."""
         if not text:
             return 0
-        digest = hmac.digest(self._keys[0], b"client " + text.encode(), "sha256")
+        digest = _digest(self._keys[0], b"client " + text.encode())
         return int.from_bytes(digest[:8], signed=True)
 
     def open(self, token: str) -> Claims:
         """Raises `Invalid` unless one of the secrets signed it. Nothing is parsed before that."""
         signed, _, signature = token.encode(errors="replace").rpartition(b".")
-        expected = (_encoded(hmac.digest(key, signed, "sha256")) for key in self._keys)
-        if not any(hmac.compare_digest(signature, one) for one in expected):
-            raise Invalid("token: it is forged or damaged, or its secret has been retired")
-        return Claims(*json.loads(urlsafe_b64decode(signed[4:] + b"==")))
+        for key in self._keys:
+            if hmac.compare_digest(signature, _encoded(_digest(key, signed))):
+                return Claims(*_from_json(urlsafe_b64decode(signed[4:] + b"==").decode())[0])
+        raise Invalid("token: it is forged or damaged, or its secret has been retired")
 
 
 def vouched(claims: Claims, game: str, server_id: str | None, match: Match, rules: Rules) -> Match:
@@ -112,6 +117,11 @@ def _with_teams(match: Match, teams: list[list[str]]) -> Match:
         for one, who in zip(match["participants"], ids, strict=True)
     ]
     return match | {"participants": participants}  # pyright: ignore[reportReturnType]
+
+
+def _digest(key: hmac.HMAC, message: bytes) -> bytes:
+    (keyed := key.copy()).update(message)
+    return keyed.digest()
 
 
 def _encoded(data: bytes) -> bytes:

@@ -1,6 +1,7 @@
 """Appends what `validate` has judged."""
 
 import logging
+from collections import defaultdict
 from functools import cache, partial
 
 from ..core.matchmaking.records import Request
@@ -32,31 +33,40 @@ class Appender:
         for game in deployment.games:
             self._inspector(game)  # so that a signal that cannot be loaded is named now
 
-    def append(self, verdicts: Verdicts) -> None:
-        if verdicts.end is not None:
-            topic, partition, _ = verdicts.span
+    def append(self, judged: list[Verdicts]) -> None:
+        """All that has been judged since the last call goes together, to share the round trips."""
+        if news := [one for one in judged if one.end is not None]:
             # 1. Inspect and append the entries, seat releases and rejects, and wait for them.
-            self._append_entries(verdicts)
-            self._append_rejects(verdicts)
-            # 2. Only then move the bookmark.
-            self._rulebook.bookmarks.set(
-                input_mark(topic, partition), self._infos[topic], verdicts.end
+            self._append_entries(news)
+            for verdicts in news:
+                self._append_rejects(verdicts)
+            # 2. Only then move the bookmarks.
+            self._rulebook.bookmarks.set_all(
+                {
+                    input_mark(topic, at): (self._infos[topic].id, end or 0)
+                    for (topic, at, _), end, *_ in news
+                }
             )
         self._days.poll()
 
-    def _append_entries(self, verdicts: Verdicts) -> None:
-        rulebook = self._rulebook
-        if verdicts.entries.keys() - rulebook.games():  # another worker has learnt of a new game
+    def _append_entries(self, news: list[Verdicts]) -> None:
+        rulebook, entries, releases = self._rulebook, defaultdict(list), []
+        for verdicts in news:
+            for game, its in verdicts.entries.items():
+                entries[game] += its
+            for game in verdicts.served.keys() & self._deployment.matched_games.keys():
+                release = Request(game, "release", {"match_ids": verdicts.served[game]})
+                releases.append((game.encode(), encode_request(release)))
+        if entries.keys() - rulebook.games():  # another worker has learnt of a new game
             rulebook.refresh()
-        for amendment in verdicts.amendments:
+        for amendment in (amendments := [one for verdicts in news for one in verdicts.amendments]):
             rulebook.mark(*amendment)
-        for game, entries in verdicts.entries.items():
-            self._inspector(game).append(entries)
-        if verdicts.amendments:
+        for game, its in entries.items():
+            self._inspector(game).append(its)
+        if amendments:
             rulebook.refresh()
-        for game in verdicts.served.keys() & self._deployment.matched_games.keys():
-            release = Request(game, "release", {"match_ids": verdicts.served[game]})
-            self._deployment.log.append(REQUESTS, [(game.encode(), encode_request(release))])
+        if releases:
+            self._deployment.log.append(REQUESTS, releases)
 
     def _append_rejects(self, verdicts: Verdicts) -> None:
         rejects, topic = verdicts.rejects, verdicts.span.topic.name

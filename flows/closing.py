@@ -19,6 +19,7 @@ from ..sinks.archive import Archive, standings_part
 from ..sinks.publisher import Publisher
 from . import metrics
 from .announcer import Announcer
+from .cores import leaving_a_core
 from .deployment import Deployment
 
 logger = logging.getLogger("ladderlog")
@@ -95,6 +96,7 @@ class Closer:
             return False
         return True
 
+    @leaving_a_core()
     def _write(self, ladder: Ladder, span: str) -> None:
         archive, boards = self._archive_of(span, ladder.offset), ladder.boards
         closed_ms = archive.closed_ms() or ladder.day_ms or 0

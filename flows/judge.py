@@ -15,7 +15,14 @@ from ..core.tokens import vouched
 from ..log.log import COMMANDS, RESULTS, Record
 from ..log.source import Batch, Span
 from ..schemas.inbound import Inbound
-from ..schemas.records import RESULT, decode_command, encode_entry, encode_reject, to_entry
+from ..schemas.records import (
+    RESULT,
+    decode_command,
+    encode_entry,
+    encode_reject,
+    match_bytes,
+    to_entry,
+)
 from .deployment import Deployment, now_ms
 from .inspector import integrity_of
 from .profiles import Memberships
@@ -52,7 +59,7 @@ class Judge:
         verdicts = Verdicts(span, end, defaultdict(list), [], defaultdict(list), [])
         self._inbound, self._time_ms, is_fresh = self._deployment.inbound(), now_ms(), False
         if records.offsets:
-            self._memberships.refresh()
+            self._memberships.refresh(batch.read_s)
         if self._deployment.settings.cluster and time.monotonic() > self._refreshed_s + REFRESH_S:
             self._refresh()
         for offset, key, value in zip(*records[:3], strict=True):
@@ -121,14 +128,18 @@ class Judge:
         game, kind, body = command[:3]
         if kind == "day" and body["at"] > self._time_ms:
             raise Invalid("that day has not begun")
-        entry = to_entry(command, self._time_ms, origin, result and result["is_time_assumed"])
+        content = encoded_match = match_bytes(body) if kind == "result" else None
+        if result and result["is_time_assumed"]:  # each retry has another
+            content = match_bytes(body | {"started_at": None, "ended_at": 0})
+        entry = to_entry(command, self._time_ms, origin, content)
         if result:
             entry = self._with_fingerprints(
                 self._memberships.stamped(game, entry), result["clients"]
             )
         if kind == "result":
             entry = judged(entry, self._integrity(game, body["mode"]), {}, {})
-        if len(encoded := encode_entry(entry)) > MAX_ENTRY_BYTES:
+        encoded = encode_entry(entry, encoded_match if entry.body is body else None)
+        if len(encoded) > MAX_ENTRY_BYTES:
             raise Invalid(f"the entry would be larger than {MAX_ENTRY_BYTES:,} bytes")
         verdicts.entries[game].append((encoded, entry.verdict, result is not None))
         if result:

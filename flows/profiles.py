@@ -2,6 +2,7 @@
 
 import json
 import logging
+import time
 from collections.abc import Iterator
 from typing import Any
 from zlib import crc32
@@ -54,9 +55,14 @@ class Memberships:
 
     def __init__(self, deployment: Deployment) -> None:
         self._deployment, self._end = deployment, 0
+        self._refreshed_s = 0.0
         self._known: dict[bytes, tuple[str | None, bool]] = {}
 
-    def refresh(self) -> None:
+    def refresh(self, until_s: float) -> None:
+        """Take in at least all that was set before a time."""
+        if self._refreshed_s > until_s:
+            return
+        self._refreshed_s = time.time()
         for end, profiles in (
             _runs(self._deployment, self._end) if self._deployment.log.describe(PROFILES) else ()
         ):

@@ -2,6 +2,7 @@
 
 import bytewax.operators as op
 from bytewax.dataflow import Dataflow
+from bytewax.operators import StatefulBatchLogic
 
 from ..log.guard import Guard
 from ..log.sink import Sink
@@ -9,7 +10,7 @@ from ..log.source import LogSource, Span
 from .appender import Appender
 from .deployment import Deployment
 from .inputs import ensure_topics, inputs
-from .judge import Judge
+from .judge import Judge, Verdicts
 from .rulebook import Rulebook
 
 BATCH_RECORDS = 4_000  # so that the ids of their matches fit one release
@@ -34,6 +35,16 @@ def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:
     batches = op.input("read", flow, source)
     verdicts = op.filter_map("judge", batches, guard(judge.judge))
     keyed = op.key_on("for the ledgers", verdicts, lambda _: "ledgers")
-    gathered = op.stateful_map("gather", keyed, lambda _, one: (None, one))
+    gathered = op.stateful_batch("gather", keyed, lambda _: Gather())
     op.output("append", op.key_rm("verdicts", gathered), Sink(appender.append, guard))
     return flow
+
+
+class Gather(StatefulBatchLogic[Verdicts, list[Verdicts], None]):
+    """Passes on, as one item, all that has come since the last append."""
+
+    def on_batch(self, values: list[Verdicts]) -> tuple[list[list[Verdicts]], bool]:
+        return [values], self.RETAIN
+
+    def snapshot(self) -> None:
+        """The bookmarks say where to go on, so there is nothing for Bytewax to save."""

@@ -84,6 +84,10 @@ class Bookmarks:
         self.set(name, TopicInfo("", 0), number)
 
     def set(self, name: str, info: TopicInfo, offset: int) -> None:
-        value = BOOKMARK.encode({"topic_id": info.id, "offset": offset})
-        self._log.append(BOOKMARKS, [(name.encode(), value)])
-        self._marks[name] = info.id, offset
+        self.set_all({name: (info.id, offset)})
+
+    def set_all(self, marks: dict[str, tuple[str, int]]) -> None:
+        """Each is a topic's id and an offset."""
+        values = (BOOKMARK.encode({"topic_id": of, "offset": at}) for of, at in marks.values())
+        self._log.append(BOOKMARKS, list(zip(map(str.encode, marks), values, strict=True)))
+        self._marks |= marks

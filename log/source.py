@@ -1,5 +1,6 @@
 """Reads partitions of a log into a Bytewax dataflow, a run of records at a time."""
 
+import math
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
@@ -29,6 +30,7 @@ class Batch(NamedTuple):
     is_news: bool  # it ends later than the batch before it
     is_caught_up: bool  # it reaches what was the partition's end when the last such batch was read
     as_of_s: float  # if so, all that was appended before this time has been read
+    read_s: float = math.inf
 
 
 class LogSource(FixedPartitionedSource[Batch, None]):
@@ -112,4 +114,4 @@ class _Partition(StatefulSourcePartition[Batch, None]):
             self._goal, self._goal_s = self._reader.known_end(), time.time()
             as_of_s = self._goal_s if records.end >= self._goal else as_of_s
         self._position, self._sent_at = records.end, time.monotonic()
-        return Batch(span, records, is_news, is_caught_up, as_of_s)
+        return Batch(span, records, is_news, is_caught_up, as_of_s, time.time())

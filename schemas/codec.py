@@ -11,6 +11,7 @@ from fastavro.schema import fingerprint, to_parsing_canonical_form
 from fastavro.validation import ValidationError
 
 from ..core.errors import Invalid
+from .compiler import DAMAGE, Reader, Writer, compile_reader, compile_writer
 from .conform import Shape
 
 MARKER = b"\xc3\x01"
@@ -56,42 +57,63 @@ class Codec:
             except ValidationError as error:
                 mistakes = (one for one in error.errors if one.schema != "null")
                 raise ValueError(str(next(mistakes, error.errors[0]))[:300]) from None
-        buffer = io.BytesIO()
-        buffer.write(self.header)
-        fastavro.schemaless_writer(buffer, self._parsed, record, strict_allow_default=strict)
-        return buffer.getvalue()
+            buffer = io.BytesIO()
+            fastavro.schemaless_writer(buffer, self._parsed, record, strict_allow_default=True)
+            return self.header + buffer.getvalue()
+        self._write(record, out := bytearray(self.header))
+        return bytes(out)
 
     def decode(self, value: bytes | None) -> Any:
         """Raises `Invalid` for anything but one whole record of this schema."""
         if value is None:
             raise Invalid("the value is null")
         if value.startswith(self.header):
-            return read_whole(value, len(self.header), self._parsed, self.name)
+            return read_whole(value, len(self.header), self._read, self.name)
         if value.startswith(MARKER):
             raise Invalid(
                 f"the schema fingerprint {value[2:10].hex()} is not that of {self.name}.avsc"
             )
         if self._is_outbound and value[:1] == b"\0":
-            return read_whole(value, CONFLUENT_BYTES, self._parsed, self.name)
+            return read_whole(value, CONFLUENT_BYTES, self._read, self.name)
         raise Invalid("the value is not in Avro's single-object framing")
+
+    @cached_property
+    def _write(self) -> Writer:
+        return compile_writer(self.plain_schema)
+
+    @cached_property
+    def _read(self) -> Reader:
+        return compile_reader(self.plain_schema)
 
     @cached_property
     def shape(self) -> Shape:
         return Shape(schema(self.name))
 
 
-def read_whole(value: bytes, start: int, parsed: Any, name: str) -> Any:
-    buffer = io.BytesIO(value)
-    buffer.seek(start)
+def read_whole(value: bytes, start: int, read: Reader, name: str) -> Any:
     try:
-        record = fastavro.schemaless_reader(
-            buffer, parsed, None, return_record_name=True, return_record_name_override=True
-        )
-    except Exception as error:  # fastavro raises whatever the bad bytes lead it to
-        raise Invalid(f"the value is not a whole {name}: {type(error).__name__}") from None
-    if buffer.tell() != len(value):
-        raise Invalid(f"{len(value) - buffer.tell()} stray bytes follow the {name}")
+        record, end = read(value, start)
+    except DAMAGE:
+        record, end = None, len(value) + 1
+    if end > len(value):
+        raise Invalid(f"the value is not a whole {name}")
+    if end < len(value):
+        raise Invalid(f"{len(value) - end} stray bytes follow the {name}")
     return record
+
+
+def foreign_reader(parsed: Any) -> Reader:
+    """Of any schema that fastavro has parsed."""
+
+    def read(value: bytes, start: int) -> tuple[Any, int]:
+        (buffer := io.BytesIO(value)).seek(start)
+        try:
+            options: Any = {"return_record_name": True, "return_record_name_override": True}
+            return fastavro.schemaless_reader(buffer, parsed, None, **options), buffer.tell()
+        except Exception as error:  # it raises whatever the bad bytes lead it to
+            raise ValueError from error
+
+    return read
 
 
 def _without_logical_type(node: dict[str, Any]) -> Any:

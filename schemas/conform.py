@@ -26,7 +26,7 @@ class Shape:
 
     def __init__(self, schema: Any) -> None:
         self._schema = schema
-        self._named = {node["name"]: node for node in _definitions(schema)}
+        self._named = {node["name"]: node for node in definitions(schema)}
 
     def fit(self, value: Any, is_strict: bool) -> Any:
         """Raises `Invalid`. If it is strict, also for an unknown field, which may be a typo."""
@@ -107,10 +107,10 @@ class Shape:
         raise Invalid(f"{path} should be an object with one key, of {', '.join(names)}")
 
 
-def _definitions(node: Any) -> Iterator[Any]:
+def definitions(node: Any) -> Iterator[Any]:
     if isinstance(node, dict) and node["type"] in ("record", "enum", "fixed"):
         yield node
     if isinstance(node, dict):
         node = [node.get(key) for key in ("type", "items", "values", "fields")]
     for inner in node if isinstance(node, list) else ():
-        yield from _definitions(inner)
+        yield from definitions(inner)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..core.errors import Invalid
-from .codec import CONFLUENT_BYTES, MARKER, Codec, read_whole
+from .codec import CONFLUENT_BYTES, MARKER, Codec, foreign_reader, read_whole
 
 JSON = "JSON"  # stands for a writer's schema where that is a JSON Schema
 WriterSchema = Callable[[int], Any]  # by id. Raises `Invalid` for an unknown one, or `Unavailable`
@@ -30,7 +30,9 @@ class Inbound:
         if value[:1] == b"\0" and len(value) >= CONFLUENT_BYTES:
             schema = self._schema(int.from_bytes(value[1:CONFLUENT_BYTES]))
             if schema is not JSON:
-                return read_whole(value, CONFLUENT_BYTES, schema, "record of its schema")
+                return read_whole(
+                    value, CONFLUENT_BYTES, foreign_reader(schema), "record of its schema"
+                )
             value = value[CONFLUENT_BYTES:]
         try:
             return json.loads(value)

@@ -3,7 +3,9 @@
 from typing import Any, get_args
 
 from ..core.entries import CONTENT_BYTES, Command, Entry, Kind, Origin, command_identity, identity
+from ..core.match import Match
 from .codec import Codec
+from .compiler import compile_writer
 from .inbound import Inbound
 
 MATCH, RESULT, REJECT, BOOKMARK = map(Codec, ("match", "result", "reject", "bookmark"))
@@ -22,25 +24,40 @@ def entry_starts(*kinds: Kind) -> tuple[bytes, ...]:
     return tuple(ENTRY.header + bytes([2 * get_args(Kind).index(kind)]) for kind in kinds)
 
 
+(_RESULT_START,) = entry_starts("result")
+_write_after_body = compile_writer(
+    ENTRY.plain_schema | {"fields": ENTRY.plain_schema["fields"][1:]}
+)
+
+
 def to_entry(
-    command: Command, time_ms: int, origin: Origin | None = None, is_time_assumed: bool = False
+    command: Command, time_ms: int, origin: Origin | None = None, content: bytes | None = None
 ) -> Entry:
     """The entry for a checked command. All but a result need an id.
 
-    Results without one are the same entry if they have the same content. A time that was
-    only assumed is not part of that, since each retry has another.
+    Results without one are the same entry if they have the same `content`: by default, their match.
     """
-    entry_id = command_identity(command.id or "")
-    if command.kind == "result":
-        stated = (
-            command.body | {"started_at": None, "ended_at": 0} if is_time_assumed else command.body
-        )
-        content = identity(MATCH.encode(stated)[len(MATCH.header) :])
-        entry_id = content[:CONTENT_BYTES] + (entry_id if command.id else content)[CONTENT_BYTES:]
-    batch = identity(command.batch.encode()) if command.batch else None
+    _, kind, body, own_id, batch, actor, reason = command
+    if kind != "result":
+        entry_id = command_identity(own_id or "")
+    else:
+        entry_id = identity(content or match_bytes(body))
+        if own_id:
+            entry_id = entry_id[:CONTENT_BYTES] + command_identity(own_id)[CONTENT_BYTES:]
     return Entry(
-        command.kind, command.body, entry_id, time_ms, batch, origin, command.actor, command.reason
+        kind,
+        body,
+        entry_id,
+        time_ms,
+        identity(batch.encode()) if batch else None,
+        origin,
+        actor,
+        reason,
     )
+
+
+def match_bytes(match: Match) -> bytes:
+    return MATCH.encode(match)[len(MATCH.header) :]
 
 
 def encode_command(command: Command, strict: bool = False) -> bytes:
@@ -51,8 +68,12 @@ def decode_command(value: bytes | None, inbound: Inbound | None = None) -> Comma
     return Command(**_from_record((inbound or Inbound()).decode(COMMAND, value)))
 
 
-def encode_entry(entry: Entry) -> bytes:
-    return ENTRY.encode(_to_record(entry))
+def encode_entry(entry: Entry, encoded_match: bytes | None = None) -> bytes:
+    """A result's `match_bytes` can be given, if they are at hand."""
+    if encoded_match is None:
+        return ENTRY.encode(_to_record(entry))
+    _write_after_body(entry._asdict(), out := bytearray(_RESULT_START + encoded_match))
+    return bytes(out)
 
 
 def decode_entry(value: bytes | None) -> Entry:

@@ -1,9 +1,10 @@
 """What a release wrote opens in every later one. `tests/released/` has a folder for each.
 
-To add one, run this file as a program with the version's number.
+To add one, run `PYTHONPATH=tests python tests/schemas/test_released.py VERSION`.
 """
 
 import json
+import random
 import shutil
 import sys
 from pathlib import Path
@@ -17,20 +18,9 @@ from ladderlog import Ladderlog
 from ladderlog.core.address import BoardId
 from ladderlog.schemas.codec import Codec
 from ladderlog.sinks.archive import Archive
+from support.records import OF_TOPICS, random_record
 
 RELEASED = Path(__file__).parents[1] / "released"
-OF_TOPICS = [
-    "result",
-    "command",
-    "entry",
-    "request",
-    "decision",
-    "outlook",
-    "profile",
-    "event",
-    "reject",
-    "bookmark",
-]
 RULES = """[games.it]
 seasons.every = "year"
 modes.duel.integrity.highest_score = 50
@@ -84,13 +74,13 @@ def test_a_releases_log_and_archive_open_whole(release, tmp_path):
 
 
 def record(release, scratch):
-    values = {}
+    values, rng = {}, random.Random(0)
     for name in OF_TOPICS:
         codec = Codec(name)
-        branches = next(
-            (one["type"] for one in codec.plain_schema["fields"] if one["name"] == "body"), [None]
-        )
-        records = [sample(codec.plain_schema, {}, at) for at in range(len(branches))]
+        made = (random_record(rng, codec.plain_schema) for _ in range(200))
+        records = list(
+            {str(one.get("body", [0])[0]): one for one in made}.values()
+        )  # one of each kind
         with (release / f"{name}.avro").open("wb") as file:
             fastavro.writer(file, codec.plain_schema, records, codec="deflate")
         values[name] = [codec.encode(one).hex() for one in records]
@@ -114,38 +104,6 @@ def record(release, scratch):
     (release / "expected.json").write_text(json.dumps(expected))
     shutil.copy(scratch / "log.sqlite", release)
     shutil.copytree(scratch / "archive" / "ladderlog" / "it" / "2025", release / "2025")
-
-
-def sample(node, named, branch):
-    """A value with every field set, and with that branch of a union of records."""
-    if isinstance(node, list):
-        samples = [sample(one, named, branch) for one in node]
-        if "null" in node:
-            return next(one for one in samples if one is not None)
-        chosen = node[branch % len(node)]
-        return f"ladderlog.{chosen if isinstance(chosen, str) else chosen['name']}", samples[
-            branch % len(node)
-        ]
-    if isinstance(node, str):
-        plain = {
-            "null": None,
-            "string": "é",
-            "boolean": True,
-            "double": 0.5,
-            "bytes": b"b",
-            "int": -3,
-            "long": 2**40,
-        }
-        return plain[node] if node in plain else sample(named[node], named, branch)
-    named[node.get("name")] = node
-    match node["type"]:
-        case "record":
-            return {one["name"]: sample(one["type"], named, branch) for one in node["fields"]}
-        case "array":
-            return [sample(node["items"], named, branch)]
-        case "map":
-            return {"key": sample(node["values"], named, branch)}
-    return node["symbols"][-1] if node["type"] == "enum" else bytes(node["size"])
 
 
 if __name__ == "__main__":

@@ -95,14 +95,15 @@ def validate(deployment, rng):
     appender = Appender(deployment, rulebook, infos)
     positions = {one.topic: one.position(rulebook.bookmarks) for one in partitions}
     while True:
-        ends = []
+        ends, judged = [], []
         for topic in rng.sample(list(positions), len(positions)):
             run, is_caught_up = run_of(deployment.log, topic, positions[topic], rng.choice([2, 99]))
-            appender.append(
+            judged.append(
                 judge.judge(Batch(Span(topic, 0, None), run, bool(run.offsets), is_caught_up, 0))
             )
             positions[topic] = run.end
             ends.append(is_caught_up)
+        appender.append(judged)
         yield all(ends)
 
 
