@@ -34,11 +34,9 @@ class Games:
             self._rulebook = self._rulebook or Rulebook(self._deployment.log)
             self._rulebook.refresh()
             recorded = {game: self._rulebook.timeline(game) for game in self._rulebook.games()}
-            self.timelines, self.begun, self.log_failure = (
-                self.timelines | recorded,
-                set(recorded),
-                None,
-            )
+            self.timelines = self.timelines | recorded
+            self.begun = set(recorded)
+            self.log_failure = None
         except LadderlogError as error:
             self.log_failure = error
 

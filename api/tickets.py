@@ -197,8 +197,6 @@ class _Tail:
         except LadderlogError as error:
             if self._reader:
                 self._reader.close()
-            self._reader, self._position = (
-                None,
-                None if isinstance(error, Unsafe) else self._position,
-            )
+            self._reader = None
+            self._position = None if isinstance(error, Unsafe) else self._position
             raise

@@ -36,7 +36,9 @@ def bench(
     rows = []
     for suite in suites or SUITES:
         for figure in import_module(f"benchmarks.{suite}").figures(scale, runs):
-            note(f"{figure.work}: {figure.value:.3f} {figure.unit}")
+            beside = f", beside {figure.baseline:,.3f}" if figure.baseline else ""
+            peak = f", in {figure.peak_mb:,} MB" if figure.peak_mb else ""
+            note(f"{figure.work}: {figure.value:,.3f} {figure.unit}{beside}{peak}")
             rows.append(
                 {k: round(v, 3) if isinstance(v, float) else v for k, v in figure._asdict().items()}
             )

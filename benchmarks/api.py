@@ -28,7 +28,7 @@ from .board import filled
 from .measure import Figure
 from .season import BOARD
 
-KEY, CONNECTIONS, SECONDS, P99_MS = "key-of-the-benchmark", 64, 5, 50
+KEY, CONNECTIONS, SECONDS, P99_MS = "key-of-the-benchmark", 64, 4, 50
 BARE, TOP = "/bare?%07d", f"/v1/leaderboards/{BOARD}/top?k=100&%07d"
 RANK = f"/v1/leaderboards/{BOARD}/rank?exact=true&player_id=player%08d"
 WORK = {

@@ -52,10 +52,8 @@ def consume(settings: Settings, topic: str, count: int) -> None:
 
 def relay(settings: Settings, count: int) -> None:
     """Consumes tickets, decodes them, and produces their bytes again."""
-    schema, producer = (
-        fastavro.parse_schema(REQUEST.plain_schema),
-        Producer({"bootstrap.servers": settings.kafka}),
-    )
+    schema = fastavro.parse_schema(REQUEST.plain_schema)
+    producer = Producer({"bootstrap.servers": settings.kafka})
     for messages in batches(settings, "requests", count):
         for message in messages:
             fastavro.schemaless_reader(io.BytesIO(message.value()[10:]), schema)

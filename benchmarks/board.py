@@ -24,10 +24,8 @@ RANKED = BoardId("all", "global", "skill")
 def filled(entries: int, shards: int, with_histogram: bool = False) -> Iterator[Deployment]:
     """Its ids have 14 bytes, and its keys a rating and the time that breaks a tie."""
     with deployed(Season(0, 2)) as deployment:
-        store, layout = (
-            deployment.store,
-            Layout(GAME, "0" * 12, shards, buckets_for(entries, shards)),
-        )
+        store = deployment.store
+        layout = Layout(GAME, "0" * 12, shards, buckets_for(entries, shards))
         store.claim(layout)
         store.write(layout, [Write(shard, "", "1+") for shard in range(shards)])
         store.fill(layout, by_shard(layout, _standings(entries)))

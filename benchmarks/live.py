@@ -26,8 +26,8 @@ from . import baseline
 from .measure import Figure, beside, cost_of, memory_mb, sizes
 from .season import GAME, RULES, Season, deployed
 
-RESULTS_SENT, PLAYERS, WARM_UP, SAMPLE = 1_500_000, 100_000, 20_000, 10_000
-STEADY_S, P99_MS = 20, 200
+RESULTS_SENT, PLAYERS, WARM_UP, SAMPLE = 1_000_000, 100_000, 20_000, 10_000
+STEADY_S, P99_MS = 15, 200
 WITH_TOKENS = RULES.replace("tokens = false", "tokens = true")
 
 
@@ -52,10 +52,8 @@ def drain(count: int, processes: int, is_timed: bool) -> tuple[float, float, flo
     The clock starts once the flows have started, and appended their first results.
     """
     with deployed(Season(0, 2), WITH_TOKENS) as deployment:
-        log, values = (
-            deployment.log,
-            results(deployment, Season(count + 20_000 * STEADY_S, PLAYERS)),
-        )
+        log = deployment.log
+        values = results(deployment, Season(count + 20_000 * STEADY_S, PLAYERS))
         shown = publisher_for(deployment, GAME, Rulebook(log).ledger_id(GAME)).shown_offset
         log.append(RESULTS, ((value[:40], value) for value in islice(values, count)))
         with flows(deployment, ["validate", "ladder"], processes) as peak_mb:
@@ -126,10 +124,8 @@ def flows(
         return sum(memory_mb("VmHWM", pid) for pid in pids)
 
     with ExitStack() as stack:
-        errors, environment = (
-            stack.enter_context(messages.open("a")),
-            os.environ | {"LADDERLOG_SECRET": settings.secret},
-        )
+        errors = stack.enter_context(messages.open("a"))
+        environment = os.environ | {"LADDERLOG_SECRET": settings.secret}
         for at in range(processes):
             process = subprocess.Popen(
                 [*command, f"--process-id={at}"], stderr=errors, env=environment

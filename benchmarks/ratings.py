@@ -34,10 +34,8 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
 
 
 def ours_s(system: str, season: Season, players: int) -> float:
-    rules, rows = (
-        Rules.model_validate({"modes": {"it": {"rating": {"system": system}}}}),
-        season.seats.size,
-    )
+    rules = Rules.model_validate({"modes": {"it": {"rating": {"system": system}}}})
+    rows = season.seats.size
     seat, never = np.tile(np.int16([0, 1]), season.matches), np.zeros(rows, np.bool_)
     columns = {
         **{

@@ -63,17 +63,13 @@ class Season:
         else:  # steps too short to come round, so that no one is in a lobby twice
             steps = rng.integers(1, max(players // seats, 2), size=(matches, seats))
             lobbies = (rng.integers(players, size=(matches, 1)) + steps.cumsum(axis=1)) % players
-        teams, skill = (
-            lobbies.astype(np.int32).reshape(matches, sides, team_size),
-            rng.normal(size=players),
-        )
+        teams = lobbies.astype(np.int32).reshape(matches, sides, team_size)
+        skill = rng.normal(size=players)
         form = skill[teams].sum(axis=2) + 0.7 * rng.normal(size=(matches, sides))
         in_order = np.take_along_axis(teams, np.argsort(-form)[:, :, None], axis=1)
-        self.matches, self.team_size, self.seats = (
-            matches,
-            team_size,
-            in_order.reshape(matches, seats),
-        )
+        self.matches = matches
+        self.team_size = team_size
+        self.seats = in_order.reshape(matches, seats)
         self.times_ms = START_MS + np.arange(matches) * (DAYS * DAY_MS) // max(matches, 1)
         self._digits = max(7, len(str(players - 1)))
 

@@ -102,7 +102,7 @@ def revert(
 @command("redrive")
 def redrive(
     deployment: Deployment,
-    topic: Annotated[str, Argument(metavar="results|rejects")],
+    topic: Annotated[str, Argument(metavar="TOPIC", help="results, rejects, or a team's own.")],
     reason: shared.Reason,
     offsets: Annotated[
         list[str] | None,

@@ -65,11 +65,9 @@ class Calendar(NamedTuple):
             case None:
                 return Season("all", EARLIEST_MS, LATEST_MS)
             case "year":
-                name, first, after = (
-                    f"{day.year:04}",
-                    date(day.year, 1, 1),
-                    date(day.year + 1, 1, 1),
-                )
+                name = f"{day.year:04}"
+                first = date(day.year, 1, 1)
+                after = date(day.year + 1, 1, 1)
             case "month":
                 name, first = day.isoformat()[:7], day.replace(day=1)
                 after = (first + timedelta(31)).replace(day=1)

@@ -57,9 +57,8 @@ class Buckets:
         """The best and the worst rank that a key on the board can have."""
         at = bisect_right(self._starts, key.hex()) - 1
         is_one_key = self._starts[at + 1 : at + 2] == [self._starts[at] + "00"]
-        return self._ahead[at] + 1, self._ahead[at] + 1 if is_one_key else max(
-            self._ahead[at + 1], self._ahead[at] + 1
-        )
+        best = self._ahead[at] + 1
+        return best, best if is_one_key else max(self._ahead[at + 1], best)
 
 
 def _length(header: int) -> int:

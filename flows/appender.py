@@ -26,10 +26,8 @@ class Appender:
         self, deployment: Deployment, rulebook: Rulebook, infos: dict[Topic, TopicInfo]
     ) -> None:
         self._deployment, self._rulebook, self._infos = deployment, rulebook, infos
-        self._days, self._inspector = (
-            Days(deployment, rulebook),
-            cache(partial(Inspector, deployment)),
-        )
+        self._days = Days(deployment, rulebook)
+        self._inspector = cache(partial(Inspector, deployment))
         for game in deployment.games:
             self._inspector(game)  # so that a signal that cannot be loaded is named now
 

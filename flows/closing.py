@@ -115,10 +115,8 @@ class Closer:
 
     def _blank(self, ladder: Ladder, span: str) -> None:
         """The archive of a span that goes on again would miss corrections and erasures."""
-        archive, nothing = (
-            self._archive_of(span, ladder.offset),
-            ladder.boards.keyed_table(BoardId(span, "", "")),
-        )
+        archive = self._archive_of(span, ladder.offset)
+        nothing = ladder.boards.keyed_table(BoardId(span, "", ""))
         archive.write("participations", [pl.DataFrame(schema=SCHEMA)], 0)
         archive.write("standings", [standings_part(NO_BOARD, nothing)], 0)
         self._mark(span, NONE)

@@ -31,14 +31,10 @@ class LiveLadder:
         self._announcer = Announcer(deployment, name)
         self._closer = Closer(deployment, name, ledger_id, self._publisher, self._announcer)
         self._checkpoints = checkpoints(deployment, name)
-        stored, announced = (
-            self._publisher.stored_offset(),
-            None if self._is_copy else self._announcer.offset,
-        )
-        stops, end = (
-            sorted(filter(None, {stored, announced})),
-            deployment.log.bounds(ledger(name))[1],
-        )
+        stored = self._publisher.stored_offset()
+        announced = None if self._is_copy else self._announcer.offset
+        stops = sorted(filter(None, {stored, announced}))
+        end = deployment.log.bounds(ledger(name))[1]
         usable = [] if self._is_copy and not stored else [*stops[:1], announced or end]
         self.ladder = restored(deployment, self._checkpoints, *usable)
         for stop in stops:

@@ -67,11 +67,9 @@ class Lookup:
                 self._fill(key[0], *self._settings[key], members)
 
     def _fill(self, game: str, mode: str, era: RatedEra, members: list[Member]) -> None:
-        ids, known, time_ms = (
-            [clean_id(one["player_id"]) for one in members],
-            self._known[game, mode],
-            now_ms(),
-        )
+        ids = [clean_id(one["player_id"]) for one in members]
+        known = self._known[game, mode]
+        time_ms = now_ms()
         patience_s = PATIENCE_S + PATIENCE_A_PLAYER_S * len(ids)
         found = self._ask(partial(self._reader.ratings, game, mode, ids), patience_s)
         if found is None:

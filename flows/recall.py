@@ -23,11 +23,9 @@ class Recalled(NamedTuple):
 def recall(deployment: Deployment, zone: Zone, lookup: Lookup) -> Recalled:
     """Nothing is decided again: a ticket still waits if it was read, and no decision ends it."""
     log = deployment.log
-    decisions, info, (first, end) = (
-        _decisions_that_matter(log),
-        log.describe(REQUESTS),
-        log.bounds(REQUESTS),
-    )
+    decisions = _decisions_that_matter(log)
+    info = log.describe(REQUESTS)
+    (first, end) = log.bounds(REQUESTS)
     if not decisions:
         return Recalled(first, 0)
     last, done, matchmakers = decisions[-1], set(), zone.matchmakers

@@ -20,58 +20,13 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, ResourceType
 
 from ..core.errors import Invalid, LadderlogError, Unavailable, Unsafe
-from ..core.times import DAY_MS
+from .kafka_settings import BY_KEPT, CONSUMER, FIXED, MAX_RECORD_BYTES, PRODUCER, required_settings
 from .kafka_streams import DELIVERY_TIMEOUT_S, KafkaReader, KafkaWriter, deliver
 from .log import Record, Topic, TopicInfo
 
 TIMEOUT_S = 5
-MAX_RECORD_BYTES = 8_000_000  # room for a reject, which holds a whole record of any usual size
 MARKERS_IN_A_ROW = 16  # how far back to look for a record, past those of transactions
 
-_SETTINGS = {
-    **{
-        kept: {"cleanup.policy": "delete", "retention.ms": days * DAY_MS, "retention.bytes": -1}
-        for kept, days in {"days": 3, "a week": 7, "weeks": 28}.items()
-    },
-    "for ever": {"cleanup.policy": "delete", "retention.ms": -1, "retention.bytes": -1},
-    "compacted": {"cleanup.policy": "compact", "segment.bytes": 2**20},
-}
-_REQUIRED = {
-    "days": {"cleanup.policy": "delete"},
-    "a week": {"cleanup.policy": "delete"},
-    "weeks": {},
-    "for ever": _SETTINGS["for ever"],
-    "compacted": {"cleanup.policy": "compact"},
-}
-
-_PRODUCER = {
-    "enable.idempotence": True,
-    "partitioner": "murmur2_random",  # as Java's clients do
-    "message.max.bytes": MAX_RECORD_BYTES,
-    "delivery.timeout.ms": DELIVERY_TIMEOUT_S * 1000,
-    "delivery.report.only.error": True,
-}
-_CONSUMER = {
-    "enable.auto.commit": False,
-    "enable.auto.offset.store": False,
-    "enable.partition.eof": True,
-    "auto.offset.reset": "error",
-    "isolation.level": "read_committed",
-    "fetch.queue.backoff.ms": 2,
-    "fetch.wait.max.ms": 100,
-    "max.partition.fetch.bytes": 4 * 2**20,
-}
-# The promises rest on these, so a team's properties may only repeat them.
-_FIXED = {
-    "acks": ("all", "-1"),
-    "request.required.acks": ("all", "-1"),
-    "enable.idempotence": ("true",),
-    "enable.partition.eof": ("true",),
-    "isolation.level": ("read_committed",),
-    "auto.offset.reset": ("error",),
-    "allow.auto.create.topics": ("false",),
-    "transactional.id": (),
-}
 
 # librdkafka reports each failed connection attempt. We raise one error instead.
 _client_logger = logging.getLogger("ladderlog.kafka")
@@ -88,8 +43,8 @@ class TopicFacts(NamedTuple):
 class KafkaLog:
     def __init__(self, servers: str, prefix: str, properties: Mapping[str, str] = {}) -> None:
         """The `properties` reach every client, and outrank our tuning."""
-        for name in properties.keys() & _FIXED.keys():
-            if properties[name].lower() not in _FIXED[name]:
+        for name in properties.keys() & FIXED.keys():
+            if properties[name].lower() not in FIXED[name]:
                 raise Invalid(f"the Kafka property {name} cannot be changed: records could be lost")
         self._properties, self._last_trouble = dict(properties), ""
         self._servers, self._prefix = servers, prefix
@@ -105,7 +60,7 @@ class KafkaLog:
             if missing := [topic for topic in topics if self.describe(topic) is None]:
                 self._create(missing)
             for topic in topics:
-                if _REQUIRED[topic.kept]:
+                if required_settings(topic):
                     self._check(topic)
 
     def describe(self, topic: Topic) -> TopicInfo | None:
@@ -200,10 +155,10 @@ class KafkaLog:
         return self._new_producer({})
 
     def _new_producer(self, settings: dict[str, Any]) -> Producer:
-        return Producer(self._configured(_PRODUCER | settings))
+        return Producer(self._configured(PRODUCER | settings))
 
     def _consumer(self) -> Consumer:
-        return Consumer(self._configured(_CONSUMER | {"group.id": f"{self._prefix}.reader"}))
+        return Consumer(self._configured(CONSUMER | {"group.id": f"{self._prefix}.reader"}))
 
     def _configured(self, own: dict[str, Any]) -> dict[str, Any]:
         ours = {
@@ -231,7 +186,7 @@ class KafkaLog:
         }
         requests = []
         for topic in topics:
-            config = shared | _SETTINGS[topic.kept]
+            config = shared | BY_KEPT[topic.kept]
             if topic.is_timed:
                 config["message.timestamp.type"] = "LogAppendTime"
             if topic.name == "rejects":
@@ -297,11 +252,6 @@ _NOT_YET_KNOWN = (
     KafkaError.NOT_LEADER_FOR_PARTITION,
     KafkaError.LEADER_NOT_AVAILABLE,
 )
-
-
-def required_settings(topic: Topic) -> dict[str, str]:
-    """Those without which it could lose what it must keep."""
-    return {key: str(value) for key, value in _REQUIRED[topic.kept].items()}
 
 
 def _code(exception: BaseException | None) -> int | None:

@@ -134,10 +134,8 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
 
         if any(isinstance(team, str) for team in teams):
             raise Invalid('each team is a list of players, as in [["ann"], ["bob"]]')
-        roster, ids = (
-            [list(map(clean_id, team)) for team in teams],
-            (clean_id(match_id), clean_id(server_id)),
-        )
+        roster = [list(map(clean_id, team)) for team in teams]
+        ids = (clean_id(match_id), clean_id(server_id))
         return self._deployment.keyring.sign(
             Claims(game, *ids, mode, region, _ms(started_at) or 0, roster)
         )

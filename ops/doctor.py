@@ -15,7 +15,8 @@ from ..flows.judge import decode_result
 from ..flows.live import publisher_for
 from ..flows.rulebook import Rulebook
 from ..log import log as topics
-from ..log.kafka import KafkaLog, required_settings
+from ..log.kafka import KafkaLog
+from ..log.kafka_settings import required_settings
 from ..log.log import Topic, backwards, ledger
 from ..sinks.redis import RedisStore
 from .prepare import timeline_of
@@ -134,11 +135,9 @@ def _store(deployment: Deployment) -> Iterator[Check]:
         yield Check("ok", "store", "embedded, for one machine")
         return
     for address, info in store.servers.infos().items():
-        what, policy, release = (
-            f"Redis {address}",
-            info["maxmemory_policy"],
-            str(info["redis_version"]),
-        )
+        what = f"Redis {address}"
+        policy = info["maxmemory_policy"]
+        release = str(info["redis_version"])
         is_old = int(release.split(".")[0]) < 7
         yield Check(
             "fail" if is_old else "ok",

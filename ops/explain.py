@@ -75,10 +75,8 @@ def explain_match(deployment: Deployment, game: str, match_id: str) -> MatchStor
     states = _states(ladder, match_id, reports) if reports else []
     revisions = []
     for number, (report, state) in enumerate(zip(reports, states, strict=True), 1):
-        entry, match = (
-            decode_entry(value_at(deployment.log, ledger(game), report.offset)),
-            report.match,
-        )
+        entry = decode_entry(value_at(deployment.log, ledger(game), report.offset))
+        match = report.match
         is_void = report.kind == "void"
         revisions.append(
             Revision(

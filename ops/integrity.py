@@ -121,10 +121,8 @@ def erase(
 ) -> Ruled:
     """Erasing twice appends nothing."""
     player_id = checked_id("player", player_id)
-    command, ladder = (
-        single(game, "erasure", {"player_id": player_id}, reason),
-        _ladder(deployment, game, wait, False),
-    )
+    command = single(game, "erasure", {"player_id": player_id}, reason)
+    ladder = _ladder(deployment, game, wait, False)
     if not (yes or ladder.players.find(player_id)):
         raise NotFound(
             f"{player_id!r} has not played {game}. To erase that id for good, give --yes"

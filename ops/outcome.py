@@ -27,10 +27,8 @@ def standings_after(reader: BoardReader, game: str, match: Match) -> list[Rank]:
     """Its players' ranks on the boards of its season: the global ones, then its region's."""
     outlines, ranks = reader.catalog(game).outlines, []
     era = next(one for one in outlines if match["ended_at"] < one.end_ms)
-    player_ids, region = (
-        [one["player_id"] for one in match["participants"]],
-        match["region"] or GLOBAL,
-    )
+    player_ids = [one["player_id"] for one in match["participants"]]
+    region = match["region"] or GLOBAL
     for where in dict.fromkeys([GLOBAL, region]):
         for name, outline in era.boards.items():
             is_by_start = era.calendar.by_start and outline.period == "season"

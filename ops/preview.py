@@ -24,10 +24,8 @@ def try_out(ladder: Ladder, commands: Sequence[Command]) -> Ladder:
     """Apply checked commands as if they were the next entries."""
     for start in range(0, len(commands), RUN_RECORDS):
         run = commands[start : start + RUN_RECORDS]
-        values, end = (
-            [encode_entry(to_entry(one, now_ms())) for one in run],
-            ladder.offset + len(run),
-        )
+        values = [encode_entry(to_entry(one, now_ms())) for one in run]
+        end = ladder.offset + len(run)
         ladder.apply(decode_entries(list(range(ladder.offset, end)), values, end))
     return ladder
 

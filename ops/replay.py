@@ -62,12 +62,10 @@ class Replay:
             ladder = try_out(deepcopy(real), [single(game, "rules", change, "what if")])
         self.season = ladder.timeline.season_at(now_ms()) if season == "current" else season
         spans = {board.season for board in ladder.boards.ids()}
-        self._spans, self._seasons = (
-            spans,
-            sorted(
-                (one for one in spans if "/" not in one),
-                key=lambda one: ladder.timeline.eras_of(one)[0].start_ms,
-            ),
+        self._spans = spans
+        self._seasons = sorted(
+            (one for one in spans if "/" not in one),
+            key=lambda one: ladder.timeline.eras_of(one)[0].start_ms,
         )
         self._is_mid_batch = bool(ladder.intake.open_batches)
         if self.season is not None:

@@ -49,11 +49,9 @@ def revert(
     ):
         raise Invalid("say what to revert: --offset, or else a range from --from-offset or --since")
     ledger_end(deployment, game)
-    ladder, log, topic = (
-        ladder_to_change(deployment, game, wait, dry_run),
-        deployment.log,
-        ledger(game),
-    )
+    ladder = ladder_to_change(deployment, game, wait, dry_run)
+    log = deployment.log
+    topic = ledger(game)
     if offset is not None:
         if not 0 <= offset < ladder.offset:
             raise Invalid(
@@ -101,15 +99,11 @@ def changes_of(ladder: Ladder) -> list[Change]:
             case "review", body:
                 what = f"{body['decision']} case {body['case']}"
             case kind, body:
-                who = masked(body["player_id"], ladder.docket.erased)
-                verb = (
-                    f"{body['by']:+g} for"
-                    if kind == "adjustment"
-                    else "erase"
-                    if kind == "erasure"
-                    else "ban"
+                verb = {"erasure": "erase", "ban": "ban" if body.get("banned") else "unban"}.get(
+                    kind
                 )
-                what = f"{'unban' if body.get('banned') is False else verb} {who}"
+                who = masked(body["player_id"], ladder.docket.erased)
+                what = f"{verb} {who}" if verb else f"{body['by']:+g} for {who}"
         is_reverted = ladder.charter.is_reverted(position)
         found.append(
             Change(

@@ -13,8 +13,9 @@ from ..flows.deployment import Deployment
 from ..flows.runner import FLOWS, is_running
 from ..flows.supervisor import Job, follow, supervise
 from ..log.log import EVENTS, MATCHES
-from .monitor import Probe, monitoring
+from .monitor import monitoring
 from .prepare import no_rules, prepare, timeline_of
+from .probe import Probe
 from .schedule import verify_when_due
 from .settle import settle
 

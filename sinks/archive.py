@@ -27,10 +27,8 @@ class Archive:
 
         One that was written from later in the ledger is left alone.
         """
-        target, folder = (
-            f"{self.where}/{name}.parquet",
-            None if "://" in self.where else Path(self.where),
-        )
+        target = f"{self.where}/{name}.parquet"
+        folder = None if "://" in self.where else Path(self.where)
         if self._metadata().get("ledger_id", self._ledger_id) != self._ledger_id:
             raise Unavailable(f"{self.where} is another log's archive. Use another --archive")
         with self._errors():

@@ -187,10 +187,8 @@ class SqliteStore:
         with self._database.transaction("write") as db:
             db.execute("DELETE FROM charges WHERE until <= ?", [now])
             for account, what, allowance in charges:
-                query, name = (
-                    "SELECT what, until FROM charges WHERE account = ?",
-                    self._name(account),
-                )
+                query = "SELECT what, until FROM charges WHERE account = ?"
+                name = self._name(account)
                 made = dict(db.execute(query, [name]))
                 until = min(made.values(), default=now + window_s)
                 if is_allowed := what in made or len(made) < allowance:

@@ -55,7 +55,10 @@ def new_site(tmp_path):
                 client.unlink(key)
 
 
-@pytest.fixture(params=[(), ("kafka", "redis")], ids=["embedded", "servers"])
+@pytest.fixture(
+    params=[pytest.param((), marks=pytest.mark.long), ("kafka", "redis")],
+    ids=["embedded", "servers"],
+)
 def site(request, new_site):
     return new_site(*request.param)
 

@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from support.deployment import ROOT, run_command
+from support.deployment import ROOT, first_few, run_command
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCK = re.compile(r"^```(console|python)\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -40,7 +40,9 @@ def name(page):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(p.read_text("utf-8"))], ids=name)
-def test_a_pages_examples_run(page, site, monkeypatch):
+@pytest.mark.parametrize("servers", first_few(1, ["", "kafka redis"]))
+def test_a_pages_examples_run(page, servers, new_site, monkeypatch):
+    site = new_site(*servers.split())
     shutil.copytree(ROOT / "examples", "examples", ignore=shutil.ignore_patterns(".ladderlog"))
     for setting in site.given.keys() - {"config", "data"}:
         monkeypatch.setenv(f"LADDERLOG_{setting.upper()}", site.given[setting])

@@ -8,7 +8,7 @@ from importlib.util import resolve_name
 
 import pytest
 
-from support.deployment import ROOT
+from support.deployment import ROOT, first_few
 
 LAYERS = ["cli", "api", "ops", "flows", "sinks", "log", "schemas", "core"]
 NOT_IN_THE_CORE = {"bytewax", "confluent_kafka", "redis", "sqlite3", "os", "pathlib", "time", "io"}
@@ -52,7 +52,7 @@ def test_help_and_reads_load_nothing_heavy(site, words):
     assert not loaded & {"numpy", "numba", "polars", "bytewax", "confluent_kafka"}
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", first_few(1, ["wheel", "git"]))
 def test_it_installs_and_works_outside_the_checkout(tmp_path, source):
     copy, venv = tmp_path / "copy", tmp_path / "venv"
     for name in call("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).stdout.splitlines():

@@ -37,9 +37,8 @@ class Watch:
         """For each player of each result: `offset`, `player_id`, `mode` and the `READINGS`."""
         for _, entry in entries.others:
             self._clear(entry)
-        is_credible = (
-            pl.col("ended_at") <= pl.col("recorded_at") + FUTURE_MS
-        )  # or it would set clocks
+        # A result from the future would set its players' clocks.
+        is_credible = pl.col("ended_at") <= pl.col("recorded_at") + FUTURE_MS
         results = entries.reports.filter(is_credible, kind=RESULT).drop("recorded_at")
         rows = to_rows(results.drop("fingerprints"), self._players, self._labels)
         prints = (

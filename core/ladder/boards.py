@@ -28,12 +28,10 @@ class Boards:
         self.closed: dict[str, list[BoardId]] = {}
         self.exclusions, self.now_ms = Exclusions(), EARLIEST_MS
         self.is_reshaped = False  # the rules have changed since `forget_changes`
-        self._timeline, self._history, self._players, self._labels = (
-            timeline,
-            history,
-            players,
-            labels,
-        )
+        self._timeline = timeline
+        self._history = history
+        self._players = players
+        self._labels = labels
         self._adjustments: defaultdict[str, list[Adjustment]] = defaultdict(list)  # by span
         self._to_recount: defaultdict[str, list[Ints]] = defaultdict(list)  # players, by span
         self._to_rebuild: set[str] = set()

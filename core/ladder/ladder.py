@@ -196,11 +196,9 @@ class Ladder:
 
     def _enforce(self, has_changed: pl.Expr | None) -> None:
         """Make history and the boards follow the charter and the docket."""
-        old, docket, changes = (
-            self._rulings,
-            self.docket,
-            [] if has_changed is None else [has_changed],
-        )
+        old = self._rulings
+        docket = self.docket
+        changes = [] if has_changed is None else [has_changed]
         self._rulings = new = Rulings(
             self.charter, docket.approved_results(), self._codes(docket.barred()).tolist()
         )

@@ -8,9 +8,8 @@ import polars as pl
 from ..address import BoardId, BoardOutline
 from .ladder import Ladder
 
-Levels = dict[
-    BoardId, pl.DataFrame
-]  # `player_id`, `rank`, the least `top` that holds it, and `tier`
+# Each has `player_id`, `rank`, the least `top` that holds it, and `tier`.
+Levels = dict[BoardId, pl.DataFrame]
 
 
 def levels(ladder: Ladder) -> Levels:

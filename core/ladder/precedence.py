@@ -93,10 +93,8 @@ def decided(rows: pl.DataFrame, rulings: Rulings) -> pl.DataFrame:
         pl.col("kind") != SEED
     )
     is_live, turn = ~pl.col("is_reverted"), pl.col("turn").cast(pl.Int64)
-    is_result, is_approved = (
-        is_live & (pl.col("kind") == RESULT),
-        pl.col("offset").is_in(list(rulings.approved)),
-    )
+    is_result = is_live & (pl.col("kind") == RESULT)
+    is_approved = pl.col("offset").is_in(list(rulings.approved))
     approval = pl.col("offset").replace(rulings.approved)
     content = pl.when(is_result).then(pl.col("id").bin.slice(0, CONTENT_BYTES))
     authority = (

@@ -37,10 +37,8 @@ class Fleet:
     def renew(self, request: Request) -> None:
         """Raises `Invalid`."""
         lease: Lease = request.body
-        lease["server_id"], lease["region"] = (
-            checked_id("server_id", lease["server_id"]),
-            lease["region"] or GLOBAL,
-        )
+        lease["server_id"] = checked_id("server_id", lease["server_id"])
+        lease["region"] = lease["region"] or GLOBAL
         if lease["region"] not in (GLOBAL, *self._rules.regions):
             known = ", ".join([GLOBAL, *self._rules.regions])
             raise Invalid(
@@ -78,10 +76,8 @@ class Fleet:
 
     def too_full(self, mode: str, seats: int) -> dict[str, Lease]:
         """For each region where no server has room now, the emptiest that could come to have it."""
-        leases, roomy = (
-            (server.lease for server in self.servers.values()),
-            self.with_room(mode, seats),
-        )
+        leases = (server.lease for server in self.servers.values())
+        roomy = self.with_room(mode, seats)
         return {
             lease["region"] or GLOBAL: lease
             for lease in sorted(leases, key=self.free)

@@ -94,10 +94,8 @@ def outlook(matchmaker: Matchmaker, now_ms: int) -> dict[str, Any]:
         usable = [
             one for name, some in servers.items() for one in some if region in (name, "global")
         ]
-        players, waits = (
-            int(queue["size"][here].sum()),
-            [one[2] for one in matchmaker.waits[mode].seen],
-        )
+        players = int(queue["size"][here].sum())
+        waits = [one[2] for one in matchmaker.waits[mode].seen]
         median_s, slow_s = (
             np.percentile(waits, [50, 95]).round(1).tolist() if waits else (None, None)
         )

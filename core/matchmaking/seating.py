@@ -85,10 +85,8 @@ def matches(
     policy, slots, starts = queue.policy, groups.slots, groups.starts
     window = (pool.high - pool.rating)[slots]
     tickets = _tickets(queue, pool, groups, window)
-    low, high = (
-        np.maximum.reduceat(pool.low[slots], starts),
-        np.minimum.reduceat(pool.high[slots], starts),
-    )
+    low = np.maximum.reduceat(pool.low[slots], starts)
+    high = np.minimum.reduceat(pool.high[slots], starts)
     spread = np.maximum.reduceat(pool.rating[slots], starts) - np.minimum.reduceat(
         pool.rating[slots], starts
     )

@@ -37,9 +37,8 @@ class Settings(NamedTuple):
     period_ms: float = 0.0
     min_uncertainty: float = 0.0
     max_volatility: float = 0.0
-    since_ms: float = float(
-        EARLIEST_MS
-    )  # an older row is of another system, and counts for nothing
+    # An older row is of another system, and counts for nothing.
+    since_ms: float = float(EARLIEST_MS)
     pull: float = 0.0  # this and the next two happen at each of the `season_starts_ms`
     inflate: float = 0.0
     reset: bool = False

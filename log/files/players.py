@@ -29,10 +29,8 @@ def read_seeds(path: Source, options: FileOptions) -> tuple[list[Seeded], list[B
     seen: dict[str, int] = {}
 
     def read(line: Line) -> Seeded:
-        player_id, games = (
-            line.required("player_id", line.id("player_id")),
-            line.value("games") or 0,
-        )
+        player_id = line.required("player_id", line.id("player_id"))
+        games = line.value("games") or 0
         if seen.setdefault(player_id, line.number) != line.number:
             raise line.bad("player_id", f"{player_id!r} is on line {seen[player_id]} too")
         if games % 1:

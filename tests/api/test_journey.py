@@ -92,10 +92,8 @@ def test_from_a_server_to_a_corrected_rank(site, monkeypatch):
     assert site.client.cases("arena") == []
     eventually(lambda: not ok(api.get("/v1/servers/eu%2F1/matches", headers=server))["matches"])
 
-    dee, truth = (
-        {"Authorization": "Bearer key-of-dee-the-operator"},
-        result(("ann", 0), reason="A typo"),
-    )
+    dee = {"Authorization": "Bearer key-of-dee-the-operator"}
+    truth = result(("ann", 0), reason="A typo")
     assert ok(api.get(f"{SKILL}/top", headers=dee))["entries"][0]["player_id"] == "ann"
     preview = ok(api.post(f"{path}/correction", json=truth | {"dry_run": True}, headers=dee))
     assert (preview["impact"]["ratings_moved"], preview["offset"]) == (2, None)

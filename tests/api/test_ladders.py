@@ -205,7 +205,7 @@ def test_one_fetch_of_the_top_serves_all_who_wait_until_it_is_old(new_site, own_
         assert (
             len(set(await asyncio.gather(*(cache.cached_top(MARCH, 10) for _ in range(50))))) == 1
         )
-        return own_redis.client.info("commandstats").get("cmdstat_eval_ro", {"calls": 0})["calls"]
+        return own_redis.client.info("commandstats").get("cmdstat_zrange", {"calls": 0})["calls"]
 
     async def in_turn():
         counts = [await fetches(), await fetches()]

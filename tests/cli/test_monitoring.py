@@ -11,7 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from ladderlog.flows import metrics
 from ladderlog.log.log import RESULTS
-from ladderlog.ops.monitor import MEANINGS
+from ladderlog.ops.probe import MEANINGS
 from support.build import duel, match, player
 from support.deployment import ROOT, eventually
 from support.season import RULES, begin

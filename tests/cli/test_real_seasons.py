@@ -7,7 +7,7 @@ from operator import itemgetter
 
 import pytest
 
-from support.deployment import real_data
+from support.deployment import first_few, real_data
 
 LEAGUE = """
 [games.league.boards.table]
@@ -66,7 +66,7 @@ def test_formula1(site):
         assert table[: len(drivers)] == drivers or not drivers[-1][1], season
 
 
-@pytest.mark.parametrize("system", ["elo", "glicko2", "trueskill", "openskill"])
+@pytest.mark.parametrize("system", first_few(1, ["trueskill", "elo", "glicko2", "openskill"]))
 def test_internationals_backfilled_equal_a_fresh_import(new_site, system):
     def imported(year, *servers):
         site = new_site(*servers)

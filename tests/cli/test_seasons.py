@@ -103,10 +103,8 @@ def test_a_correction_ban_or_erasure_reissues_an_archive_and_carries_through(sit
 
 
 def test_a_failed_archive_keeps_the_board_in_the_store(embedded, caplog):
-    table, blocker = (
-        begin(embedded, rules=LEAVING).table(MARCH),
-        embedded.write("data/archive", "a file"),
-    )
+    table = begin(embedded, rules=LEAVING).table(MARCH)
+    blocker = embedded.write("data/archive", "a file")
     assert "could not be archived" in embedded.error("close", "arena")
     assert "stays open" in caplog.text and (stored(embedded), embedded.table(MARCH)) == (
         ["2026-03", "2026-04"],

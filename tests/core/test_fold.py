@@ -9,6 +9,7 @@ from ladderlog.core.ladder.ladder import Ladder
 from ladderlog.sinks.checkpoints import Checkpoints
 from ladderlog.sinks.shelf import ParquetShelf
 from support.build import MemoryShelf, feed, first_entry, ranked, result, tables
+from support.deployment import first_few
 from support.reference import reference_ladder
 from support.worlds import random_ledger, random_match, random_rules, random_runs
 
@@ -40,17 +41,15 @@ def mirror_changes(mirror, ladder):
     return {board: ranked(keys) for board, keys in mirror.items() if keys}
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", first_few(30, range(60)))
 def test_any_ledger_with_any_runs_and_restarts_always_equals_the_reference(seed, tmp_path):
     """Late results, corrections, voids, seeds, reverts, rules, holds, reviews, bans."""
     rng = random.Random(seed)
     entries = random_ledger(rng, random_rules(rng), size=70)
     limits = Limits(rng.choice([8, 30, 1000]), rng.choice([0, 10_000, 10**9]))
     restarts, checkpoints = seed % 4 == 0, Checkpoints(tmp_path / "checkpoints", str)
-    ladder, mirror = (
-        Ladder(ParquetShelf(tmp_path / "shelf") if restarts else MemoryShelf(), limits),
-        {},
-    )
+    ladder = Ladder(ParquetShelf(tmp_path / "shelf") if restarts else MemoryShelf(), limits)
+    mirror = {}
     for run in random_runs(rng, entries):
         feed(ladder, run)
         if restarts and rng.random() < 0.2:

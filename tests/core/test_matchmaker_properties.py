@@ -18,10 +18,8 @@ class Crowd:
     """Sends random requests, and checks each match against its own notes of them."""
 
     def __init__(self, rng):
-        self.rng, (self.teams, self.size) = (
-            rng,
-            rng.choice([(2, 1), (2, 2), (2, 5), (4, 1), (3, 2), (5, 4)]),
-        )
+        self.rng = rng
+        (self.teams, self.size) = rng.choice([(2, 1), (2, 2), (2, 5), (4, 1), (3, 2), (5, 4)])
         self.rules = {
             "presence_s": 40,
             "expire_s": 90,
@@ -195,10 +193,8 @@ def test_it_makes_nearly_all_the_matches_that_an_exact_solver_can(
     for _ in range(100):
         lobby, tickets = Lobby(team_size=team_size, servers=[]), []
         for at, lobby.now_s in enumerate(sorted(rng.randrange(100) for _ in range(count))):
-            size, rating = (
-                min(rng.choice([1, 1, 1, 2, 2, 3, 4, 5]), team_size),
-                round(rng.gauss(1500, deviation)),
-            )
+            size = min(rng.choice([1, 1, 1, 2, 2, 3, 4, 5]), team_size)
+            rating = round(rng.gauss(1500, deviation))
             fills = rng.random() < fill or team_size % size != 0
             lobby.queue(ticket(f"t{at}.", *[rating] * size, fill=fills))
             tickets.append((rating, 50 + 25 * ((100 - lobby.now_s) // 10), size, fills))

@@ -28,11 +28,9 @@ class Load:
     """Sends what the arena has, again and again until it is acknowledged."""
 
     def __init__(self, site):
-        self.arena, self._log, self.is_on = (
-            Arena(random.Random(0), players=60, seats=60),
-            site.log,
-            True,
-        )
+        self.arena = Arena(random.Random(0), players=60, seats=60)
+        self._log = site.log
+        self.is_on = True
         self._unsent = deque()
 
     def run(self):

@@ -170,12 +170,10 @@ def test_a_second_matchmaker_fences_the_first(site):
 def test_kills_and_a_rival_lose_no_ticket_double_none_and_overbook_no_server(new_site):
     """Each has its own store, so that no lease keeps the two from fencing each other in turn."""
     site = new_site("kafka")
-    rivals, rng, sent, released = (
-        [site, new_site("kafka", prefix=site.given["prefix"])],
-        random.Random(0),
-        [],
-        set(),
-    )
+    rivals = [site, new_site("kafka", prefix=site.given["prefix"])]
+    rng = random.Random(0)
+    sent = []
+    released = set()
 
     def traffic():
         tickets = [ticket(f"t{len(sent) + at}", rng.gauss(1500, 20)) for at in range(10)]

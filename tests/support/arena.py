@@ -92,10 +92,8 @@ class Arena:
     def _operate(self):
         """A match gets one command at most, since delays would leave the order of two open."""
         rng, own_id = self.rng, str(self.rng.random())
-        match_id, kind = (
-            rng.choice(list(self.truth)),
-            rng.choice(["correction", "void", "adjustment"]),
-        )
+        match_id = rng.choice(list(self.truth))
+        kind = rng.choice(["correction", "void", "adjustment"])
         if kind == "adjustment" or match_id in self._last_command:
             where = {"season": "all/all", "region": "global", "board": "table"}
             kind, body = "adjustment", where | {"player_id": "p0", "by": 7.0, "at": now_ms()}

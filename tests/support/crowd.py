@@ -81,11 +81,9 @@ def _plant(rng, candidates, days, cheats):
 
 
 def _round(rng, slot, present):
-    cheating, pairs, free = (
-        {one for one, day in present.items() if day >= one.cheats_from},
-        [],
-        dict(present),
-    )
+    cheating = {one for one, day in present.items() if day >= one.cheats_from}
+    pairs = []
+    free = dict(present)
     for one in present:
         if (
             one in cheating

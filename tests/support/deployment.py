@@ -174,3 +174,10 @@ class Site:
             process.wait()
         self.deployment.close()
         self.client.close()
+
+
+def first_few(count, values):
+    """Parameters of which only the first run by default."""
+    return [
+        pytest.param(one, marks=[pytest.mark.long] * (at >= count)) for at, one in enumerate(values)
+    ]

@@ -40,10 +40,8 @@ TICKET = {"ticket_id": "t", "members": [{"player_id": "a", "pings": {"eu": 9.0},
 def damaged(rng, good):
     data = bytearray(good)
     for _ in range(rng.choice([1, 1, 2, 5])):
-        at, piece = (
-            rng.randrange(len(data) + 1),
-            rng.choice([rng.randbytes(1), rng.randbytes(1), b"", rng.choice(NASTY)]),
-        )
+        at = rng.randrange(len(data) + 1)
+        piece = rng.choice([rng.randbytes(1), rng.randbytes(1), b"", rng.choice(NASTY)])
         data[at : at + rng.choice([0, 1, 1, 3, 999])] = piece
     return bytes(data)
 
@@ -60,11 +58,9 @@ def framing():
         if codec is RESULT:
             MATCH.encode(checked(record["match"], rules))
 
-    parsed, rules, own = (
-        fastavro.parse_schema(RESULT.plain_schema),
-        Rules(),
-        encode_result("g", DUEL),
-    )
+    parsed = fastavro.parse_schema(RESULT.plain_schema)
+    rules = Rules()
+    own = encode_result("g", DUEL)
     good = [
         (RESULT, own),
         (RESULT, b"\0\0\0\0\1" + own[10:]),

@@ -160,10 +160,8 @@ def carried(eras, mode, row, time_ms):
     count = flips(eras, row.last_played, time_ms) if row and setting != type(setting)() else 0
     if row is None or (count and setting.reset):
         return new
-    value, uncertainty = (
-        row.value - decay(mode, reference.shown(mode.rating, row), time_ms - row.last_played),
-        row.uncertainty,
-    )
+    value = row.value - decay(mode, reference.shown(mode.rating, row), time_ms - row.last_played)
+    uncertainty = row.uncertainty
     for _ in range(count):
         value += setting.pull * (new.value - value)
         uncertainty = max(
@@ -380,10 +378,8 @@ def table(name, period, eras, region, plays, adjustments, world):
     )
     plays = [play for play in plays if any(play.rules is rules for rules in counting)]
     for play in plays:
-        play.board, play.who = (
-            play.rules.boards[name],
-            play.clan if board.of == "clans" else play.player,
-        )
+        play.board = play.rules.boards[name]
+        play.who = play.clan if board.of == "clans" else play.player
     plays = [
         play
         for play in plays
@@ -444,10 +440,8 @@ def reference_ladder(entries):
         .start_ms
     )
     now_ms = max([made_ms, *(entry.body["at"] for _, entry in effects if entry.kind == "day")])
-    timeline, tables = (
-        Timeline((None if at == -math.inf else at, rules) for at, rules in eras.items()),
-        {},
-    )
+    timeline = Timeline((None if at == -math.inf else at, rules) for at, rules in eras.items())
+    tables = {}
     for span in {*spans, *(one["season"] for one in adjustments)}:
         period, its = span.rpartition("/")[0] or "season", timeline.eras_of(span)
         world = SimpleNamespace(

@@ -198,10 +198,8 @@ def random_entry(rng, rules, matches):
     match_id, own_id = f"m{rng.randrange(matches)}", str(rng.random())
     kind = rng.choices(["result", "correction", "void", "adjustment", "seed"], [14, 3, 1, 2, 1])[0]
     if kind == "result":
-        entry, verdict = (
-            result(random_match(rng, rules, match_id), rules),
-            rng.choices(VERDICTS, [8, 1, 2])[0],
-        )
+        entry = result(random_match(rng, rules, match_id), rules)
+        verdict = rng.choices(VERDICTS, [8, 1, 2])[0]
         finding = {
             "player_id": rng.choice(PLAYERS),
             "limits": [],
