@@ -2,6 +2,7 @@
 
 import gc
 import socket
+import sys
 from contextlib import nullcontext
 
 import uvicorn
@@ -49,6 +50,7 @@ def serve(
 
 
 def server_for(app: FastAPI) -> uvicorn.Server:
+    sys.setswitchinterval(0.0005)  # or a batch would wait 5 ms for the loop at each round trip
     gc.freeze()  # or each full collection would walk through Numba and Polars
     return uvicorn.Server(
         uvicorn.Config(

@@ -94,13 +94,7 @@ class RedisStore:
             for start in range(0, len(places), COMMAND_MEMBERS)
         ]
         replies = self._read(
-            (
-                "EVAL_RO",
-                _GET_EACH,
-                len(its),
-                *self._names.hashes_of(layout, shard, board, its),
-                *its,
-            )
+            _get_command(self._names.hashes_of(layout, shard, board, its), its)
             for shard, its in runs
         )
         found = dict(zip(chain(*(its for _, its in runs)), chain(*replies), strict=True))
@@ -217,6 +211,12 @@ class RedisStore:
 
     def _scan(self, pattern: str) -> list[bytes]:
         return self.servers.call(lambda one: list(one.scan_iter(pattern, 500)), is_read=True)
+
+
+def _get_command(hashes: list[bytes], players: list[bytes]) -> Command:
+    if hashes.count(hashes[0]) == len(hashes):
+        return "HMGET", hashes[0], *players
+    return "EVAL_RO", _GET_EACH, len(hashes), *hashes, *players
 
 
 def _places_by_shard(layout: Layout, players: Sequence[bytes]) -> defaultdict[int, list[int]]:
