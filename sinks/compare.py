@@ -21,7 +21,9 @@ class Difference(NamedTuple):
 
 
 def compare(store: Store, layout: Layout, content: Published) -> Iterator[Difference]:
-    for board in sorted({*store.boards(layout), *content.ids()} - {HISTOGRAMS}):
+    """No one reads what is left of a retired span, and the next day's `retire` drops it."""
+    held = {board for board in store.boards(layout) if board.season not in content.archived}
+    for board in sorted({*held, *content.ids()} - {HISTOGRAMS}):
         expected: defaultdict[int, dict[bytes, bytes]] = defaultdict(dict)
         for shard, (_, players, keys) in by_shard(layout, content.standings(board)):
             expected[shard].update(zip(players, keys, strict=True))

@@ -43,7 +43,7 @@ class Publisher:
         self._rated_modes = catalog.rated_modes if catalog and not shards else rated_modes
         self.archived = archived_spans(store, catalog)  # where those are that it leaves out
         self._base: int | None = None  # the offset at which the ladder last forgot its changes
-        self._confirmed_s = 0.0
+        self._confirmed_s, self._last_retired = 0.0, list(self.archived)
 
     def stored_offset(self) -> int | None:
         """The offset that the store shows, if it is whole and can be built on."""
@@ -78,6 +78,8 @@ class Publisher:
         """
         content = self._content(ladder)
         catalog, stored, newest = self._look()
+        if catalog and self._has_lost_a_retirement(catalog.layout):
+            stored = None
         if stored != ladder.offset and newest <= ladder.offset:
             layout = catalog.layout if catalog and stored and stored == self._base else None
             is_in_place = layout and _is_small(content) and _has_room(layout, len(ladder.players))
@@ -94,6 +96,7 @@ class Publisher:
         if (catalog := self.catalog()) is None:
             return
         layout, versions = catalog.layout, self._store.versions(catalog.layout)
+        self._last_retired = list(archived) or self._last_retired
         archived = self.archived | archived  # all again, in case a failover has lost some
         rows = (
             ARCHIVED,
@@ -117,6 +120,11 @@ class Publisher:
             self.condemn()
             for span in spans:
                 del self.archived[span]
+
+    def _has_lost_a_retirement(self, layout: Layout) -> bool:
+        """Retiring moves no version, so a failover can undo it unseen."""
+        spans = [span.encode() for span in self._last_retired if span in self.archived]
+        return bool(spans) and not all(self._store.keys(layout, ARCHIVED, spans))
 
     def _content(self, ladder: Ladder) -> Published:
         return Published(ladder, self._rated_modes, self.archived, has_shards=self._shards > 1)

@@ -30,7 +30,7 @@ class Published:
     ) -> None:
         """None stands for all modes. `archived` says where the spans are that it leaves out."""
         self._ladder, self._boards, self._players = ladder, ladder.boards, ladder.players
-        self._archived, self.is_reshaped = archived, self._boards.is_reshaped
+        self.archived, self.is_reshaped = archived, self._boards.is_reshaped
         self._ratings = {
             BoardId.of_ratings(mode): ratings
             for mode, ratings in ladder.rated_modes.items()
@@ -41,7 +41,7 @@ class Published:
         self._edits = [edit for table in self._tables if (edit := self._edited(table)).players]
 
     def ids(self) -> list[BoardId]:
-        boards = [board for board in self._boards.ids() if board.season not in self._archived]
+        boards = [board for board in self._boards.ids() if board.season not in self.archived]
         return [*boards, *self._ratings, *self._tables]
 
     def size(self) -> int:
@@ -52,18 +52,18 @@ class Published:
             yield from self._rows(board, self._rated(self._ratings[board]))
         elif rows := self._tables.get(board):
             yield Standings(board, list(rows), list(rows.values()))
-        elif board.season not in self._archived:
+        elif board.season not in self.archived:
             yield from self._boards.standings(board)
 
     def change_count(self) -> int:
         counts = [
-            one.total("changed") for one in self._boards.touched() if one.span not in self._archived
+            one.total("changed") for one in self._boards.touched() if one.span not in self.archived
         ]
         counts += [len(players) for players, _ in self._moves.values()]
         return sum(counts) + sum(len(edit.players) for edit in self._edits)
 
     def changes(self) -> Iterator[Standings]:
-        yield from (one for one in self._boards.changes() if one.board.season not in self._archived)
+        yield from (one for one in self._boards.changes() if one.board.season not in self.archived)
         for board, (players, _) in self._moves.items():
             yield from self._rows(board, players)
         yield from self._edits

@@ -8,11 +8,12 @@ from ladderlog.sinks import sqlite
 from ladderlog.sinks.sqlite import SqliteStore
 from support.simulation import simulate
 
-QUICK, ALL = 8, 1000
+QUICK, ALL = {*range(7), 187}, 1000  # in the last, a failover undoes a season's retirement
 
 
 @pytest.mark.parametrize(
-    "seed", [pytest.param(seed, marks=[pytest.mark.chaos] * (seed >= QUICK)) for seed in range(ALL)]
+    "seed",
+    [pytest.param(seed, marks=[pytest.mark.chaos] * (seed not in QUICK)) for seed in range(ALL)],
 )
 def test_the_promises_hold(seed, tmp_path, monkeypatch):
     simulate(seed, tmp_path / "run", monkeypatch)

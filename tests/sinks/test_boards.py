@@ -6,13 +6,14 @@ import pytest
 
 from ladderlog import Invalid, NotFound, Unavailable, Unsafe
 from ladderlog.core import sortkey
-from ladderlog.core.address import BoardId
+from ladderlog.core.address import ARCHIVED, BoardId
 from ladderlog.core.ladder.ladder import Ladder
 from ladderlog.core.ladder.published import Published
 from ladderlog.sinks import publisher, view
 from ladderlog.sinks.compare import compare
 from ladderlog.sinks.publisher import Publisher
 from ladderlog.sinks.reader import BoardReader
+from ladderlog.sinks.store import Write, archived_spans
 from support.build import MemoryShelf, feed, ladder_of, result, rules, run, tables
 from support.worlds import random_ledger, random_rules, random_runs
 
@@ -222,3 +223,15 @@ def test_a_player_who_moves_during_a_read_is_not_counted_ahead_of_themselves(sto
 
     monkeypatch.setattr(store, "counts", counts_after_a_move)
     assert BoardReader(store).rank(BOARD, "p0")[2:4] == (1, 9)
+
+
+def test_a_retirement_that_a_failover_has_undone_is_made_again(store):
+    writer = published(store, ladder := scored(1, 2))
+    writer.retire({"all": "somewhere"})
+    writer.publish(ladder)
+    version = str(ladder.offset)
+    store.write(
+        store.catalog("arena").layout, [Write(0, version, version, [(ARCHIVED, [b"all"], [b""])])]
+    )
+    writer.publish(ladder)
+    assert archived_spans(store, store.catalog("arena")) == {"all": "somewhere"}
