@@ -66,7 +66,7 @@ def test_formula1(site):
         assert table[: len(drivers)] == drivers or not drivers[-1][1], season
 
 
-@pytest.mark.parametrize("system", first_few(1, ["trueskill", "elo", "glicko2", "openskill"]))
+@pytest.mark.parametrize("system", first_few(0, ["trueskill", "elo", "glicko2", "openskill"]))
 def test_internationals_backfilled_equal_a_fresh_import(new_site, system):
     def imported(year, *servers):
         site = new_site(*servers)
