@@ -16,7 +16,8 @@ from ladderlog.core.matchmaking.zone import Zone
 from ladderlog.core.rules import Rules
 from ladderlog.core.tokens import Keyring
 from ladderlog.flows.desk import collect_garbage
-from ladderlog.schemas.matchmaking import DECISION, REQUEST, decode_request, encode_decision
+from ladderlog.schemas.decisions import encode_decided
+from ladderlog.schemas.matchmaking import DECISION, REQUEST, decode_request
 
 from .measure import Figure, cost_of
 
@@ -97,10 +98,10 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
 
 def tick(values: list[bytes]) -> tuple[float, list[bytes]]:
     zone, start = new_zone("duel"), time.perf_counter()
-    for offset, value in enumerate(values):
-        zone.receive(decode_request(value, offset))
+    for request in list(map(decode_request, values, range(len(values)))):
+        zone.receive(request)
     zone.matchmakers[GAME].tick(500)
-    encoded = [encode_decision(one) for one in zone.take("id", len(values), 500)]
+    encoded = [value for one in zone.take("id", len(values), 500) for value in encode_decided(one)]
     collect_garbage()
     return time.perf_counter() - start, encoded
 

@@ -1,9 +1,9 @@
 """A match as it is reported, and the checks of its structure."""
 
 import re
-from itertools import pairwise
+from itertools import count, pairwise
 from operator import itemgetter
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
 from .address import GLOBAL
 from .errors import Invalid
@@ -21,6 +21,7 @@ Outcome = Literal["win", "draw", "loss"]
 OUTCOMES: tuple[Outcome, ...] = ("win", "draw", "loss")
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_player_id = itemgetter("player_id")
 
 
 class Participant(TypedDict):
@@ -55,27 +56,30 @@ class BadMatch(Invalid):
 
 def checked(match: Match, rules: Rules) -> Match:
     """The match in the one form that all reports of it share. Raises `BadMatch`."""
-    check_time("ended_at", match["ended_at"])
-    if match["started_at"] is not None:
-        check_time("started_at", match["started_at"])
-        if match["started_at"] > match["ended_at"]:
+    started_at, ended_at, reported = match["started_at"], match["ended_at"], match["participants"]
+    check_time("ended_at", ended_at)
+    if started_at is not None:
+        check_time("started_at", started_at)
+        if started_at > ended_at:
             raise BadMatch("started_at", "the match starts after it ends")
-    if not 0 < len(match["participants"]) <= MAX_PARTICIPANTS:
+    if not 0 < len(reported) <= MAX_PARTICIPANTS:
         raise BadMatch("participants", f"a match has 1 to {MAX_PARTICIPANTS:,} players")
-    participants = [_participant(one, seat) for seat, one in enumerate(match["participants"])]
+    participants = list(map(_participant, reported, count()))
     sides = _sides(participants)
-    if len(sides) < len(participants):
+    has_teams = len(sides) < len(participants)
+    if has_teams:
         for seats in sides:
             _check_team(participants, seats, match["team_scores"])
     _check_result(participants, sides)
+    participants.sort(key=_player_id)
     return {
         "match_id": checked_id("match_id", match["match_id"]),
         "mode": checked_mode(match["mode"], rules),
         "region": _region(match["region"], rules),
-        "started_at": match["started_at"],
-        "ended_at": match["ended_at"],
-        "team_scores": match["team_scores"] and len(sides) < len(participants),
-        "participants": sorted(participants, key=itemgetter("player_id")),
+        "started_at": started_at,
+        "ended_at": ended_at,
+        "team_scores": match["team_scores"] and has_teams,
+        "participants": participants,
     }
 
 
@@ -105,9 +109,13 @@ def check_time(field: str, time_ms: int) -> None:
 def checked_score(field: str, score: float, seat: int | None = None) -> float:
     if not abs(score) <= MAX_SCORE:  # NaN fails this too
         raise BadMatch(field, f"{score} is not a number between -10^15 and 10^15", seat)
-    if abs(score) > MAX_FRACTIONAL and score % 1:
-        raise BadMatch(field, f"{score} is beyond 8 * 10^12, so it must be a whole number", seat)
-    return round(score, 3) + 0.0  # adding zero turns -0.0 into 0.0
+    if score % 1:
+        if abs(score) > MAX_FRACTIONAL:
+            raise BadMatch(
+                field, f"{score} is beyond 8 * 10^12, so it must be a whole number", seat
+            )
+        score = round(score, 3)
+    return score + 0.0  # adding zero turns -0.0 into 0.0
 
 
 def checked_mode(mode: str | None, rules: Rules) -> str:
@@ -128,7 +136,8 @@ def _region(region: str | None, rules: Rules) -> str | None:
 
 
 def _participant(one: Participant, seat: int) -> Participant:
-    one = {**one, "player_id": checked_id("player_id", one["player_id"], seat)}
+    one = one.copy()
+    one["player_id"] = checked_id("player_id", one["player_id"], seat)
     if one["team"] is not None:
         one["team"] = checked_id("team", one["team"], seat)
     if one["clan"] is not None:
@@ -167,27 +176,41 @@ def _check_team(participants: list[Participant], seats: list[int], team_scores: 
 
 def _check_result(participants: list[Participant], sides: list[list[int]]) -> None:
     """Places decide a match, else outcomes, else scores. Whichever does must cover every side."""
-    stayed = [[seat for seat in seats if not participants[seat]["left"]] for seats in sides]
-    stayed = [seats for seats in stayed if seats]
-    players = [participants[seat] for seats in stayed for seat in seats]
-    if any(one["place"] for one in players):
-        return _check_outcomes_follow_places(participants)
-    if len(stayed) < 2 and len(players) < len(participants):
+    field, has_leavers = "score", False
+    for one in participants:
+        if one["left"]:
+            has_leavers = True
+        elif one["place"]:
+            return _check_outcomes_follow_places(participants)
+        elif one["outcome"]:
+            field = "outcome"
+    stated = _stated(field, participants, sides)
+    if has_leavers and len(stated) < 2:
         return None
-    field = "outcome" if any(one["outcome"] for one in players) else "score"
-    stated = []
-    for seats in stayed:
-        values = [value for seat in seats if (value := participants[seat][field]) is not None]
-        if not values:
-            problem = "it is blank, and nothing else says how this player did"
-            raise BadMatch(field, problem, seats[0])
-        stated.append(values[0])
-    if field == "outcome" and len(stayed) == len(sides) > 1:
-        if set(stated) == {"win"}:
+    for seat, value in stated.items():
+        if value is None:
+            raise BadMatch(field, "it is blank, and nothing else says how this player did", seat)
+    if field == "outcome" and len(stated) == len(sides) > 1:
+        drawn = [seat for seat, outcome in stated.items() if outcome == "draw"]
+        if set(stated.values()) == {"win"}:
             raise BadMatch(field, "every side won; players who won together need one team", 0)
-        if stated.count("draw") == 1:
-            raise BadMatch(field, "only one side drew", stayed[stated.index("draw")][0])
+        if len(drawn) == 1:
+            raise BadMatch(field, "only one side drew", drawn[0])
     return None
+
+
+def _stated(field: str, participants: list[Participant], sides: list[list[int]]) -> dict[int, Any]:
+    """What each side says in a field, by the seat of its first player who stayed, if any did."""
+    stated = {}
+    for seats in sides:
+        first = None
+        for seat in seats:
+            if not participants[seat]["left"]:
+                first = seat if first is None else first
+                stated[first] = participants[seat][field]
+                if stated[first] is not None:
+                    break
+    return stated
 
 
 def _check_outcomes_follow_places(participants: list[Participant]) -> None:

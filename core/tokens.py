@@ -5,20 +5,19 @@ before the last dot, both in URL-safe base64 without padding.
 """
 
 import hmac
-import json
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from typing import NamedTuple
+
+from pydantic_core import from_json, to_json
 
 from .address import GLOBAL
 from .errors import Invalid
 from .ids import clean_id
-from .match import Match
+from .match import Match, Participant
 from .rules import Rules
 from .times import to_text
 
 CLOCK_SLACK_MS = 60_000  # by which a server's clock may be behind the matchmaker's
-_to_json = json.JSONEncoder(separators=(",", ":")).encode
-_from_json = json.JSONDecoder().raw_decode
 
 
 class Claims(NamedTuple):
@@ -45,7 +44,7 @@ class Keyring:
             raise Invalid("the secret is blank")
 
     def sign(self, claims: Claims) -> str:
-        signed = b"ll1." + _encoded(_to_json(claims).encode())
+        signed = b"ll1." + _encoded(to_json(tuple(claims), ensure_ascii=True))
         return (signed + b"." + _encoded(_digest(self._keys[0], signed))).decode()
 
     def fingerprint(self, text: str | None) -> int:
@@ -60,67 +59,67 @@ class Keyring:
         signed, _, signature = token.encode(errors="replace").rpartition(b".")
         for key in self._keys:
             if hmac.compare_digest(signature, _encoded(_digest(key, signed))):
-                return Claims(*_from_json(urlsafe_b64decode(signed[4:] + b"==").decode())[0])
-        raise Invalid("token: it is forged or damaged, or its secret has been retired")
+                return Claims(*from_json(urlsafe_b64decode(signed[4:] + b"==")))
+        raise _refusal("it is forged or damaged, or its secret has been retired")
 
 
 def vouched(claims: Claims, game: str, server_id: str | None, match: Match, rules: Rules) -> Match:
     """The match, with what it leaves out taken from its token. Raises `Invalid` if they differ."""
-    if (game, clean_id(match["match_id"])) != claims[:2]:
-        raise Invalid(f"token: it is reused from match {claims.match_id!r} of {claims.game}")
+    if game != claims.game or clean_id(match["match_id"]) != claims.match_id:
+        raise _refusal(f"it is reused from match {claims.match_id!r} of {claims.game}")
     if clean_id(server_id or "") != claims.server_id:
-        raise Invalid(
-            f"token: the match was given to server {claims.server_id!r}, not {server_id!r:.200}"
+        raise _refusal(
+            f"the match was given to server {claims.server_id!r}, not {server_id!r:.200}"
         )
-    for field in ("mode", "region"):
-        if match[field] not in (None, getattr(claims, field)):
-            raise Invalid(
-                f"token: its {field} is {getattr(claims, field)!r}, not {match[field]!r:.200}"
-            )
-    earliest_ms = claims.started_at - CLOCK_SLACK_MS
-    if any(at is not None and at < earliest_ms for at in (match["started_at"], match["ended_at"])):
-        raise Invalid(
-            f"token: the result is dated before the match was made, at {to_text(claims.started_at)}"
-        )
-    if match["ended_at"] > claims.started_at + rules.token_hours * 3_600_000:
-        raise Invalid(
-            f"token: it expired {rules.token_hours:g} hours after {to_text(claims.started_at)}"
-        )
-    started_at = (
-        min(claims.started_at, match["ended_at"])
-        if match["started_at"] is None
-        else match["started_at"]
-    )
-    region = None if claims.region == GLOBAL else claims.region
-    return {
-        **_with_teams(match, claims.teams),
-        "mode": claims.mode,
-        "region": region,
-        "started_at": started_at,
-    }
+    if match["mode"] not in (None, claims.mode):
+        raise _refusal(f"its mode is {claims.mode!r}, not {match['mode']!r:.200}")
+    if match["region"] not in (None, claims.region):
+        raise _refusal(f"its region is {claims.region!r}, not {match['region']!r:.200}")
+    whole = match.copy()
+    whole["mode"] = claims.mode
+    whole["region"] = None if claims.region == GLOBAL else claims.region
+    whole["started_at"] = _start(match, claims.started_at, rules.token_hours)
+    whole["participants"] = _in_teams(match["participants"], claims.teams)
+    return whole
 
 
-def _with_teams(match: Match, teams: list[list[str]]) -> Match:
+def _start(match: Match, made_ms: int, token_hours: float) -> int:
+    started_at, ended_at = match["started_at"], match["ended_at"]
+    if started_at is None:
+        started_at = min(made_ms, ended_at)
+    if min(started_at, ended_at) < made_ms - CLOCK_SLACK_MS:
+        raise _refusal(f"the result is dated before the match was made, at {to_text(made_ms)}")
+    if ended_at > made_ms + token_hours * 3_600_000:
+        raise _refusal(f"it expired {token_hours:g} hours after {to_text(made_ms)}")
+    return started_at
+
+
+def _in_teams(participants: list[Participant], teams: list[list[str]]) -> list[Participant]:
+    """Teams are named by their number in the token, and a player alone has none."""
     team_of = {player_id: at for at, team in enumerate(teams) for player_id in team}
-    ids = [clean_id(one["player_id"]) for one in match["participants"]]
-    if strays := set(ids) ^ team_of.keys():
-        raise Invalid(f"token: the roster was changed; it differs in {min(strays)!r:.200}")
-    named = {
-        (one["team"], team_of[who])
-        for one, who in zip(match["participants"], ids, strict=True)
-        if one["team"]
-    }
-    if len(named) > min(len({name for name, _ in named}), len({at for _, at in named})):
-        raise Invalid("token: the roster was changed; its teams are not those of the match")
-    participants = [
-        one | {"team": str(team_of[who] + 1) if len(teams[team_of[who]]) > 1 else None}
-        for one, who in zip(match["participants"], ids, strict=True)
-    ]
-    return match | {"participants": participants}  # pyright: ignore[reportReturnType]
+    ids = [clean_id(one["player_id"]) for one in participants]
+    if set(ids) != team_of.keys():
+        stray = min(team_of.keys() ^ ids)
+        raise _refusal(f"the roster was changed; it differs in {stray!r:.200}")
+    renamed, named = [], set()
+    for one, player_id in zip(participants, ids, strict=True):
+        at, one = team_of[player_id], one.copy()
+        if one["team"]:
+            named.add((one["team"], at))
+        one["team"] = str(at + 1) if len(teams[at]) > 1 else None
+        renamed.append(one)
+    if named and any(len(set(part)) < len(named) for part in zip(*named, strict=True)):
+        raise _refusal("the roster was changed; its teams are not those of the match")
+    return renamed
+
+
+def _refusal(reason: str) -> Invalid:
+    return Invalid(f"token: {reason}")
 
 
 def _digest(key: hmac.HMAC, message: bytes) -> bytes:
-    (keyed := key.copy()).update(message)
+    keyed = key.copy()
+    keyed.update(message)
     return keyed.digest()
 
 

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from ..core.entries import Origin
 from ..core.errors import Invalid
+from ..core.matchmaking.matches import Matches
 from ..core.matchmaking.outlook import outlook
-from ..core.matchmaking.records import Request
+from ..core.matchmaking.records import Decision, Request
 from ..core.matchmaking.zone import Zone
 from ..log.bookmarks import REQUESTS_MARK, Bookmarks
 from ..log.log import FORECASTS, MATCHES, REJECTS, REQUESTS, Record, Records
-from ..schemas.matchmaking import OUTLOOK, decode_request, encode_decision
+from ..schemas.decisions import encode_decided
+from ..schemas.matchmaking import OUTLOOK, decode_request
 from ..schemas.records import encode_reject
 from . import metrics
 from .deployment import Deployment, now_ms
@@ -22,6 +24,7 @@ from .recall import recall
 logger = logging.getLogger("ladderlog")
 
 FORECAST_EVERY_MS = 5_000
+SAMPLED_TICKETS = 200  # of a mode in a tick, for the histograms
 
 
 class Commit(NamedTuple):
@@ -54,19 +57,19 @@ class Desk:
     def receive(self, records: Records) -> None:
         requests: list[Request] = []
         inbound = self._deployment.inbound()
-        for at, record in enumerate(
-            zip(records.values, records.offsets, records.times_ms, strict=True)
+        for value, offset, time_ms in zip(
+            records.values, records.offsets, records.times_ms, strict=True
         ):
             try:
-                requests.append(decode_request(*record, inbound))
+                requests.append(decode_request(value, offset, time_ms, inbound))
             except Invalid as error:
-                self._reject(records, at, error)
+                self._reject(records, offset, error)
         self._lookup.fill(requests)
         for request in requests:
             try:
                 self.zone.receive(request)
             except Invalid as error:
-                self._reject(records, bisect_left(records.offsets, request.offset), error)
+                self._reject(records, request.offset, error)
         self.read, self.time_ms = records.end, max([self.time_ms, *records.times_ms])
 
     def catch_up(self) -> Commit:
@@ -78,18 +81,13 @@ class Desk:
 
     @metrics.TICK_S.time()
     def tick(self, began_ms: int) -> Commit:
-        self.time_ms, forecasts = max(began_ms, self.time_ms + 1), []
+        self.time_ms = max(began_ms, self.time_ms + 1)
         self._heed(self.time_ms)
         for matchmaker in self.zone.matchmakers.values():
             matchmaker.tick(self.time_ms)
-            if self.time_ms >= self._forecast_ms:
-                forecasts.append(
-                    (matchmaker.game.encode(), OUTLOOK.encode(outlook(matchmaker, self.time_ms)))
-                )
-        if forecasts:
-            self._forecast_ms = self.time_ms + FORECAST_EVERY_MS
+        commit = self._commit(self._forecasts())
         collect_garbage()
-        return self._commit(forecasts)
+        return commit
 
     def write(self, commit: Commit) -> None:
         """If it raises, this desk is ahead of the log, and must not be used again."""
@@ -106,21 +104,42 @@ class Desk:
             if (marks := self._lookup.marks(game)) is not None:
                 matchmaker.heed(marks, time_ms)
 
-    def _commit(self, forecasts: list[Record]) -> Commit:
-        is_news = self.zone.pending() or self.read > self._committed
-        decisions = self.zone.take(self._info.id, self.read, self.time_ms) if is_news else []
-        rejects, self._rejects, self._committed = self._rejects, [], self.read
-        metrics.count_decisions(decisions)
-        framed = self._deployment.outbound
-        records: list[Record] = [
-            (one.game.encode(), framed(MATCHES, encode_decision(one))) for one in decisions
+    def _forecasts(self) -> list[Record]:
+        if self.time_ms < self._forecast_ms:
+            return []
+        self._forecast_ms = self.time_ms + FORECAST_EVERY_MS
+        return [
+            (game.encode(), OUTLOOK.encode(outlook(matchmaker, self.time_ms)))
+            for game, matchmaker in self.zone.matchmakers.items()
         ]
-        return Commit(records, rejects, forecasts, self.read)
 
-    def _reject(self, records: Records, at: int, error: Invalid) -> None:
+    def _commit(self, forecasts: list[Record]) -> Commit:
+        decisions: list[Record] = []
+        if self.zone.has_news() or self.read > self._committed:
+            for decided in self.zone.take(self._info.id, self.read, self.time_ms):
+                _count(decided)
+                key, framed = decided.game.encode(), self._deployment.outbound
+                decisions += [(key, framed(MATCHES, value)) for value in encode_decided(decided)]
+        commit = Commit(decisions, self._rejects, forecasts, self.read)
+        self._rejects, self._committed = [], self.read
+        return commit
+
+    def _reject(self, records: Records, offset: int, error: Invalid) -> None:
         if not self._rejects:
             logger.warning("a request went to rejects: %s", error)
-        origin = Origin(topic=REQUESTS.name, partition=0, offset=records.offsets[at])
-        self._rejects.append(
-            (None, encode_reject(origin, records.keys[at], records.values[at], error, now_ms()))
-        )
+        origin = Origin(topic=REQUESTS.name, partition=0, offset=offset)
+        at = bisect_left(records.offsets, offset)
+        reject = encode_reject(origin, records.keys[at], records.values[at], error, now_ms())
+        self._rejects.append((None, reject))
+
+
+def _count(decided: Decision | Matches) -> None:
+    if isinstance(decided, Matches):
+        tickets = decided.tickets
+        metrics.TICKETS.labels("matched").inc(len(tickets["wait_s"]))
+        sample = slice(None, None, len(tickets["wait_s"]) // SAMPLED_TICKETS + 1)
+        for histogram, name in [(metrics.WAIT_S, "wait_s"), (metrics.WINDOW, "window")]:
+            for value in tickets[name][sample].tolist():
+                histogram.labels(decided.game, decided.mode).observe(value)
+    elif decided.kind == "ended":
+        metrics.TICKETS.labels(decided.body["state"]).inc()

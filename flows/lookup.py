@@ -79,13 +79,15 @@ class Lookup:
             return
         rows = np.array([row or NO_ROW for row in found])
         as_of_now(era.at(time_ms)[0], rows, time_ms)
+        learnt = {}
         for member, player_id, stored, rating in zip(
             members, ids, found, rows[:, [VALUE, UNCERTAINTY]].tolist(), strict=True
         ):
             member["rating"], member["uncertainty"] = rating
             member["source"] = "store" if stored else "starting"
             if stored:
-                known.put(player_id, tuple(rating), time_ms)
+                learnt[player_id] = tuple(rating)
+        known.put(list(learnt), learnt.values(), time_ms)
         known.forget(time_ms)
 
     def marks(self, game: str) -> dict[str, bytes] | None:

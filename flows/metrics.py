@@ -1,14 +1,8 @@
 """What the flows count. Where they run in several processes, the client adds those up."""
 
-from collections import Counter as Tally
-from collections.abc import Sequence
-
 from prometheus_client import Counter, Histogram
 
-from ..core.matchmaking.records import Decision
-
 _SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
-SAMPLED_MATCHES = 100  # of a tick, for the histograms
 
 ENTRIES = Counter("ladderlog_entries", "Entries appended to a ledger.", ["game", "verdict"])
 REJECTED = Counter("ladderlog_rejects", "Records sent to rejects.", ["topic"])
@@ -35,15 +29,3 @@ WINDOW = Histogram(
 RESTARTS = Counter("ladderlog_restarts", "Times that a flow was started again.", ["flow"])
 HTTP_REQUESTS = Counter("ladderlog_http_requests", "Requests to the API's routes.")
 HTTP_ERRORS = Counter("ladderlog_http_errors", "Those of them that failed.", ["status"])
-
-
-def count_decisions(decisions: Sequence[Decision]) -> None:
-    matches = [one for one in decisions if one.kind == "matched"]
-    states = Tally(one.body["state"] for one in decisions if one.kind == "ended")
-    states["matched"] = sum(len(one.body["tickets"]) for one in matches)
-    for state, count in states.items():
-        TICKETS.labels(state).inc(count)
-    for game, _, _, match in matches[:: len(matches) // SAMPLED_MATCHES + 1]:
-        for ticket in match["tickets"]:
-            WAIT_S.labels(game, match["mode"]).observe(ticket["wait_s"])
-            WINDOW.labels(game, match["mode"]).observe(ticket["window"])

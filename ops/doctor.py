@@ -10,8 +10,8 @@ from ..core.errors import Invalid, LadderlogError
 from ..core.match import checked
 from ..core.times import DAY_MS
 from ..flows.deployment import Deployment
+from ..flows.drafts import decode_result
 from ..flows.inputs import inputs
-from ..flows.judge import decode_result
 from ..flows.live import publisher_for
 from ..flows.rulebook import Rulebook
 from ..log import log as topics

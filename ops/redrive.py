@@ -9,7 +9,7 @@ from ..core.entries import Command, Origin, Redrive
 from ..core.errors import Invalid, NotFound
 from ..core.times import to_text
 from ..flows.deployment import Deployment
-from ..flows.judge import MAX_ENTRY_BYTES, decode_result
+from ..flows.drafts import MAX_ENTRY_BYTES, decode_result
 from ..log.log import COMMANDS, REJECTS, REQUESTS, RESULTS, Topic, scan
 from ..schemas.records import REJECT, decode_command
 from .prepare import ledger_end, prepare

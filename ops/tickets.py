@@ -9,6 +9,7 @@ from typing import Any
 from ..core.audit.cases import masked
 from ..core.errors import Invalid, NotFound, Unavailable
 from ..core.match import checked_id
+from ..core.matchmaking.matches import one_by_one
 from ..core.matchmaking.outlook import waiting
 from ..core.matchmaking.records import Decision, teams_of, tickets_of
 from ..core.times import to_text
@@ -41,7 +42,7 @@ def explain_ticket(deployment: Deployment, game: str, ticket_id: str) -> dict[st
                         reason=f"no matchmaker is running. Besides: {found.reason}"
                     )
             return {"ticket_id": ticket_id, "state": "waiting", **found._asdict()}
-        unread = matchmaker.decisions[::-1]
+        unread = list(one_by_one(matchmaker.decided))[::-1]
     else:
         unread = []
     values = (value for _, value in backwards(deployment.log, MATCHES))

@@ -37,34 +37,39 @@ def judged(entry: Entry, rules: Integrity, readings: Readings, own: Mapping[str,
     if match["started_at"] is not None:
         minutes = (match["ended_at"] - match["started_at"]) / 60_000
     if limits := _limits_of_match(match, minutes, entry.recorded_at, rules):
-        findings.append(
-            Finding(player_id=None, limits=limits, vote=0.0, signals=[], is_flagged=False)
-        )
+        findings.append(_finding(None, limits, {}, rules))
     for one in match["participants"]:
-        player_id, its = one["player_id"], readings.get(one["player_id"])
-        limits = [] if one["score"] is None else _limits_of_score(one["score"], minutes, rules)
-        if not (its or limits or own):
-            continue
-        if its and its["overlap_s"] > rules.overlap_s:
-            limits.append(Reading(name="overlap_s", value=its["overlap_s"]))
-        values = {name: its[name] for name in SIGNALS} if its else {}
-        values |= {name: _own(name, signal, match, player_id) for name, signal in own.items()}
-        vote = sum(rules.weight(name) * value for name, value in values.items())
-        if limits or vote >= rules.flag_at:
-            signals = [Reading(name=name, value=round(value, 3)) for name, value in values.items()]
-            findings.append(
-                Finding(
-                    player_id=player_id,
-                    limits=limits,
-                    vote=vote,
-                    signals=signals,
-                    is_flagged=vote >= rules.flag_at,
-                )
-            )
+        player_id, values = one["player_id"], {}
+        limits = _limits_of_score(one["score"], minutes, rules)
+        if player_id in readings:
+            values = {name: readings[player_id][name] for name in SIGNALS}
+            if (overlap_s := readings[player_id]["overlap_s"]) > rules.overlap_s:
+                limits.append(Reading(name="overlap_s", value=overlap_s))
+        if own:
+            values |= {name: _own(name, signal, match, player_id) for name, signal in own.items()}
+        if limits or (values and _vote(values, rules) >= rules.flag_at):
+            findings.append(_finding(player_id, limits, values, rules))
     if not findings:
         return entry
     is_held = any(one["limits"] or one["vote"] >= rules.hold_at for one in findings)
     return entry._replace(verdict="held" if is_held else "flagged", findings=findings)
+
+
+def _finding(
+    player_id: str | None, limits: list[Reading], values: dict[str, float], rules: Integrity
+) -> Finding:
+    vote = _vote(values, rules)
+    return Finding(
+        player_id=player_id,
+        limits=limits,
+        vote=vote,
+        signals=[Reading(name=name, value=round(value, 3)) for name, value in values.items()],
+        is_flagged=vote >= rules.flag_at,
+    )
+
+
+def _vote(values: dict[str, float], rules: Integrity) -> float:
+    return sum((rules.weight(name) * value for name, value in values.items()), 0.0)
 
 
 def _limits_of_match(
@@ -79,7 +84,9 @@ def _limits_of_match(
     return limits
 
 
-def _limits_of_score(score: float, minutes: float | None, rules: Integrity) -> list[Reading]:
+def _limits_of_score(score: float | None, minutes: float | None, rules: Integrity) -> list[Reading]:
+    if score is None:
+        return []
     limits = []
     if rules.highest_score is not None and score > rules.highest_score:
         limits.append(Reading(name="highest_score", value=score))

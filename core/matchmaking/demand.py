@@ -4,7 +4,10 @@ import math
 from collections import deque
 from statistics import median
 
+from ..arrays import Floats, Ints
+
 HORIZON_S = 300
+WAITS_KEPT = 1000
 _FAST_S, _SLOW_S = 60, 300
 
 
@@ -36,7 +39,11 @@ class Waits:
     """The latest matched tickets of one mode."""
 
     def __init__(self) -> None:
-        self.seen: deque[tuple[int, float, float]] = deque(maxlen=1000)  # size, rating, wait
+        self.seen: deque[tuple[int, float, float]] = deque(maxlen=WAITS_KEPT)  # size, rating, wait
+
+    def add(self, sizes: Ints, ratings: Floats, waits_s: Floats) -> None:
+        latest = (column[-WAITS_KEPT:].tolist() for column in (sizes, ratings, waits_s))
+        self.seen.extend(zip(*latest, strict=True))
 
     def more_s(self, size: int, rating: float, waited_s: float) -> float | None:
         """How much longer the most similar tickets waited, of those that waited this long."""

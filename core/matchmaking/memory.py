@@ -1,6 +1,7 @@
 """What a matchmaker remembers for a while."""
 
-from collections import OrderedDict
+from collections.abc import Iterable
+from itertools import islice, repeat, takewhile
 from typing import Generic, TypeVar
 
 V = TypeVar("V")
@@ -11,19 +12,21 @@ class Recent(Generic[V]):
 
     def __init__(self, span_ms: float, most: int) -> None:
         self._span_ms, self._most = span_ms, most
-        self._entries: OrderedDict[str, tuple[int, V]] = OrderedDict()
+        self._entries: dict[str, tuple[int, V]] = {}  # the oldest first
 
     def get(self, key: str) -> V | None:
         entry = self._entries.get(key)
         return entry and entry[1]
 
-    def put(self, key: str, value: V, time_ms: int) -> None:
-        self._entries.pop(key, None)
-        self._entries[key] = time_ms, value
+    def put(self, keys: list[str], values: Iterable[V], time_ms: int) -> None:
+        self._drop(self._entries.keys() & keys)
+        self._entries.update(zip(keys, zip(repeat(time_ms), values), strict=False))
 
     def forget(self, now_ms: int) -> None:
         entries, oldest_ms = self._entries, now_ms - self._span_ms
-        while entries and (
-            len(entries) > self._most or next(iter(entries.values()))[0] < oldest_ms
-        ):
-            entries.popitem(last=False)
+        self._drop(list(islice(entries, max(len(entries) - self._most, 0))))
+        self._drop(list(takewhile(lambda key: entries[key][0] < oldest_ms, entries)))
+
+    def _drop(self, keys: Iterable[str]) -> None:
+        for key in keys:
+            del self._entries[key]

@@ -68,7 +68,7 @@ def _too_few(queue: Queue, pool: Pool, slot: int, now_ms: int) -> tuple[str, flo
         f"are within the cap of {policy.cap:g}": abs(pool.rating - pool.rating[slot]) <= policy.cap,
         "have a band that overlaps this one": gap <= 0,
     }
-    needed, others = policy.teams * policy.team_size, queue.is_present(now_ms)
+    needed, others = policy.seats, queue.is_present(now_ms)
     for text, condition in conditions.items():
         if (found := int(pool.size[others & condition].sum())) < needed:
             wait_s = math.inf

@@ -26,7 +26,7 @@ def find_matches(
     for some in lists:
         found.take_full(
             some,
-            policy.mask(name for name in room if room[name] >= policy.teams * policy.team_size),
+            policy.mask(name for name in room if room[name] >= policy.seats),
         )
     if short := policy.rules.start_short:
         for some in lists:
@@ -66,7 +66,7 @@ class _Pass:
         if self._policy.rules.start_short:  # some regions may have room for only a short one
             self._pool = self._whole._replace(reach=self._whole.reach & regions)
             listed = listed[self._pool.reach[listed] != 0]
-        listed, seats = self._free(listed), self._policy.teams * self._policy.team_size
+        listed, seats = self._free(listed), self._policy.seats
         if self._pool.size[listed].sum() < seats:
             return
         best = self._try(listed, NEAREST)
@@ -94,7 +94,7 @@ class _Pass:
             self._search_all(listed, lambda some: some >= 0, self._full, lean)
         for size, some in self._by_size(listed):
             if policy.team_size % size == 0:
-                length = policy.teams * policy.team_size // size
+                length = policy.seats // size
                 self._take(
                     runs(
                         pool,

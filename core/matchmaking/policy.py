@@ -35,6 +35,8 @@ class Policy:
         short = self.rules.start_short
         self.least_teams = (short and short.teams) or self.teams
         self.least_team_size = (short and short.team_size) or self.team_size
+        self.seats = self.teams * self.team_size
+        self.least_seats = self.least_teams * self.least_team_size
 
     def mask(self, regions: Iterable[str]) -> int:
         return sum(1 << self.regions.index(region) for region in regions)

@@ -1,8 +1,9 @@
 """The tickets of one pass, as the kernels take them, and what the kernels find."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Bools, Floats, Ints
 from ..compiled import inner_kernel
@@ -45,6 +46,18 @@ class Groups(NamedTuple):
     def starts(self) -> Ints:
         return np.append(0, self.ends)[:-1]
 
+    @property
+    def sizes(self) -> Ints:
+        """In tickets."""
+        return np.diff(self.ends, prepend=0)
+
+    def each(self, combine: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
+        """From a value for each ticket, one for each match."""
+        return combine.reduceat(values, self.starts)
+
+    def spread(self, values: NDArray[Any]) -> NDArray[Any]:
+        return self.each(np.maximum, values) - self.each(np.minimum, values)
+
     @classmethod
     def joined(cls, parts: list["Groups"]) -> "Groups":
         shifts = np.cumsum([0, *(len(part.slots) for part in parts)])
@@ -54,7 +67,8 @@ class Groups(NamedTuple):
         return cls(*map(np.concatenate, zip(cls.room_for(0), *shifted, strict=True)))
 
     def picked(self, matches: Ints) -> "Groups":
-        starts, counts = self.starts[matches], (self.ends - self.starts)[matches]
+        starts = np.where(matches > 0, self.ends[matches - 1], 0)
+        counts = self.ends[matches] - starts
         ends = np.cumsum(counts)
         rows = np.repeat(starts - (ends - counts), counts) + np.arange(counts.sum())
         return Groups(self.slots[rows], self.teams[rows], ends)

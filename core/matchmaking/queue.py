@@ -27,15 +27,16 @@ class Queue:
         self.tickets: list[Any] = []  # by slot; None where one has ended
         self.waiting = 0
         self._columns = {name: np.zeros(0, dtype) for name, dtype in _COLUMNS.items()}
-        self._new_rows: list[tuple[Any, ...]] = []
+        self._new_rows: list[float] = []  # end to end, until a column is next used
         self._clashes = np.zeros((0, 3), np.int64)  # two slots, and the time until which they clash
-        self._new_clashes: list[tuple[int, int, int]] = []
+        self._new_clashes: list[tuple[int, ...]] = []
 
     def __getitem__(self, name: str) -> Any:
         """A column, which may be written to."""
         if self._new_rows:
             end = len(self.tickets)
-            for column, values in zip(_COLUMNS, zip(*self._new_rows, strict=True), strict=True):
+            for at, column in enumerate(_COLUMNS):
+                values = self._new_rows[at :: len(_COLUMNS)]
                 self._columns[column] = grown(self._columns[column], end)
                 self._columns[column][end - len(values) : end] = values
             self._new_rows.clear()
@@ -53,10 +54,12 @@ class Queue:
         self.tickets.append(ticket)
         has_pings = has_stale = False  # the latter: a rating that the store was not there to give
         for player in players:
-            has_pings |= bool(player.pings)
-            has_stale |= player.source in ("last_known", "store_down")
-        facts = request, reach, len(players), region, fill, has_pings, has_stale
-        self._new_rows.append((rating, uncertainty, time_ms, time_ms, *facts, True))
+            if player.pings:
+                has_pings = True
+            if player.source in ("last_known", "store_down"):
+                has_stale = True
+        self._new_rows += rating, uncertainty, time_ms, time_ms, request, reach
+        self._new_rows += len(players), region, fill, has_pings, has_stale, True
         self.waiting += 1
 
     def remove(self, slots: list[int]) -> None:
@@ -76,7 +79,8 @@ class Queue:
         heard_ms[ticket.slot] = time_ms
 
     def keep_apart(self, one: Ticket, other: Ticket, until_ms: int = FOR_EVER) -> None:
-        self._new_clashes.append((min(one.slot, other.slot), max(one.slot, other.slot), until_ms))
+        if one is not other and one.mode == other.mode:
+            self._new_clashes.append((*sorted((one.slot, other.slot)), until_ms))
 
     def expired(self, now_ms: int) -> list[int]:
         is_old = self["queued_ms"] <= now_ms - self.policy.rules.expire_s * 1000

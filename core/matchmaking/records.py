@@ -2,6 +2,8 @@
 
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
+from ..match import MAX_ID_LENGTH
+
 RequestKind = Literal["ticket", "cancel", "heartbeat", "lease", "release"]
 DecisionKind = Literal["matched", "ended", "cancel_lost", "tick"]
 Source = Literal["request", "store", "starting", "last_known", "store_down", "raised"]
@@ -49,6 +51,12 @@ class Decision(NamedTuple):
     kind: DecisionKind
     at: int
     body: Any
+
+
+def ended(game: str, at: int, ticket_id: str, request: int, state: str, reason: str) -> Decision:
+    """That a ticket got no match. One that was refused may have an id of any length."""
+    ticket = {"ticket_id": ticket_id[:MAX_ID_LENGTH], "request": request}
+    return Decision(game, "ended", at, ticket | {"state": state, "reason": reason})
 
 
 def tickets_of(decision: Decision) -> list[Any]:

@@ -14,6 +14,7 @@ from ..ratings.odds import as_of_now
 from ..ratings.row import NO_ROW
 from ..rules import Rules
 from .fleet import MAX_LEASE_S
+from .matches import one_by_one
 from .matchmaker import TICK_MS, Matchmaker
 from .policy import Policy
 from .records import Decision, Lease, Member, Request, TicketRequest, tickets_of
@@ -113,11 +114,11 @@ class _Run:
         while self._ends and self._ends[0][0] <= now_ms:
             matchmaker.fleet.release(self._ends.popleft()[1])
         matchmaker.tick(now_ms)
-        for decision in matchmaker.decisions:
+        for decision in one_by_one(matchmaker.decided):
             self.decisions.append(decision._replace(at=now_ms))
             if decision.kind == "matched":
                 self._ends.append((now_ms + 1000 * self._world.match_s, decision.body["match_id"]))
-        matchmaker.decisions.clear()
+        matchmaker.decided.clear()
 
 
 def population(

@@ -1,7 +1,6 @@
 """A ticket as the matchmaker keeps it, and the checks that admit one."""
 
 import math
-from functools import partial
 from typing import NamedTuple
 
 from ..address import GLOBAL
@@ -13,7 +12,6 @@ from .records import Member, Source, TicketRequest
 MAX_BLOCKED = 1000
 MAX_RATING = 1e9
 NO_PINGS: dict[str, float] = {}
-_checked_block = partial(checked_id, "blocked")
 
 
 class Player(NamedTuple):
@@ -43,15 +41,20 @@ def admitted(request: TicketRequest, policy: Policy) -> tuple[Ticket, int, int]:
 
     Raises `Invalid` if it is malformed, or could never be matched.
     """
-    size = len(request["members"])
-    if not 0 < size <= policy.team_size:
-        raise Invalid(f"a party of {size} does not fit a team of {policy.team_size}")
-    players = tuple([_player(member, policy) for member in request["members"]])
-    if size > 1:
+    members = request["members"]
+    if not 0 < len(members) <= policy.team_size:
+        raise Invalid(f"a party of {len(members)} does not fit a team of {policy.team_size}")
+    players, has_pings = (), False
+    for member in members:
+        players += (_player(member, policy),)
+        has_pings = has_pings or bool(member["pings"])
+    if len(players) > 1:
         _check_party(players, request["fill"], policy)
-    measured = [player for player in players if player.pings]
-    region = _region(request["region"], measured, policy)
-    reach = _reach(region, players if measured else (), policy)
+    if request["region"]:
+        region = _require_region(request["region"], policy)
+    else:
+        region = _nearest_region(players, policy) if has_pings else GLOBAL
+    reach = _reach(region, players if has_pings else (), policy)
     if not reach:
         raise Invalid(f"no region is within {policy.rules.max_ping_ms:g} ms of every member")
     party_id = request["party_id"] and checked_id("party_id", request["party_id"])
@@ -76,20 +79,28 @@ def _player(member: Member, policy: Policy) -> Player:
         raise Invalid(f"rating: {rating} is not a number between -10^9 and 10^9")
     if uncertainty and not 0 <= uncertainty <= MAX_RATING:
         raise Invalid(f"uncertainty: {uncertainty} is not a number between 0 and 10^9")
-    for region, ping_ms in member["pings"].items():
-        _require_region(region, policy)
-        if not 0 <= ping_ms < math.inf:
-            raise Invalid(f"pings: {ping_ms} is not a number of milliseconds")
-    if len(member["blocked"]) > MAX_BLOCKED:
-        raise Invalid(f"blocked: a player may block at most {MAX_BLOCKED:,}")
     return Player(
         checked_id("player_id", member["player_id"]),
         rating,
         uncertainty or 0.0,
         source or "request",
-        member["pings"] or NO_PINGS,
-        tuple(map(_checked_block, member["blocked"])),
+        _checked_pings(member["pings"], policy) if member["pings"] else NO_PINGS,
+        _checked_blocks(member["blocked"]) if member["blocked"] else (),
     )
+
+
+def _checked_pings(pings: dict[str, float], policy: Policy) -> dict[str, float]:
+    for region, ping_ms in pings.items():
+        _require_region(region, policy)
+        if not 0 <= ping_ms < math.inf:
+            raise Invalid(f"pings: {ping_ms} is not a number of milliseconds")
+    return pings
+
+
+def _checked_blocks(player_ids: list[str]) -> tuple[str, ...]:
+    if len(player_ids) > MAX_BLOCKED:
+        raise Invalid(f"blocked: a player may block at most {MAX_BLOCKED:,}")
+    return tuple(checked_id("blocked", one) for one in player_ids)
 
 
 def _check_party(players: tuple[Player, ...], fill: bool, policy: Policy) -> None:
@@ -103,24 +114,19 @@ def _check_party(players: tuple[Player, ...], fill: bool, policy: Policy) -> Non
         )
 
 
-def _region(region: str | None, measured: list[Player], policy: Policy) -> str:
-    """A ticket that names none queues where its worst ping is lowest."""
-    if region:
-        return _require_region(region, policy)
-    if not measured:
-        return GLOBAL
-    return min(
-        policy.regions[1:] or policy.regions,
-        key=lambda one: max(ping(p, one, "", policy) for p in measured),
-    )
+def _nearest_region(players: tuple[Player, ...], policy: Policy) -> str:
+    """Where the worst ping of those who gave any is lowest."""
+
+    def worst_ms(region: str) -> float:
+        return max(player.pings.get(region, math.inf) for player in players if player.pings)
+
+    return min(policy.regions[1:] or policy.regions, key=worst_ms)
 
 
 def _require_region(region: str, policy: Policy) -> str:
     if region not in policy.regions:
-        raise Invalid(
-            f"unknown region {region[:100]!r}; the rules have {', '.join(policy.regions)}",
-            "region",
-        )
+        known = ", ".join(policy.regions)
+        raise Invalid(f"unknown region {region[:100]!r}; the rules have {known}", "region")
     return region
 
 

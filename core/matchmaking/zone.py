@@ -5,8 +5,9 @@ from collections.abc import Callable
 from ..errors import Invalid
 from ..rules import Rules
 from ..tokens import Claims
+from .matches import Matches
 from .matchmaker import MEMORY_MS, Matchmaker
-from .records import Decision, Request
+from .records import Decision, Request, ended
 
 
 class Zone:
@@ -15,7 +16,7 @@ class Zone:
             game: Matchmaker(game, rules, sign if rules.tokens else None)
             for game, rules in games.items()
         }
-        self._refusals: list[Decision] = []
+        self._refusals: list[Decision | Matches] = []
 
     def receive(self, request: Request, is_recalled: bool = False) -> None:
         """Raises `Invalid` for a request that cannot be used, unless it is a ticket."""
@@ -28,18 +29,16 @@ class Zone:
         problem = f"no matches are made for {request.game[:100]!r}, only for {known}"
         if request.kind != "ticket":
             raise Invalid(problem)
-        ticket = {"ticket_id": request.body["ticket_id"][:200], "request": request.offset}
-        ended = ticket | {"state": "refused", "reason": problem}
-        return self._refusals.append(Decision(request.game[:100], "ended", request.time_ms, ended))
+        game, _, ticket, offset, time_ms = request
+        refusal = ended(game[:100], time_ms, ticket["ticket_id"], offset, "refused", problem)
+        return self._refusals.append(refusal)
 
-    def pending(self) -> int:
-        """How much `take` would have to write down."""
-        lists = (
-            one for m in self.matchmakers.values() for one in (m.decisions, m.repeats, m.released)
-        )
-        return len(self._refusals) + sum(map(len, lists))
+    def has_news(self) -> bool:
+        """Whether `take` would have anything but a tick to write down."""
+        matchmakers = self.matchmakers.values()
+        return any([self._refusals, *(m.decided or m.repeats or m.released for m in matchmakers)])
 
-    def take(self, requests_id: str, read: int, now_ms: int) -> list[Decision]:
+    def take(self, requests_id: str, read: int, now_ms: int) -> list[Decision | Matches]:
         """The decisions since the last call, and the ticks from which a successor can go on."""
         decisions, self._refusals = self._refusals, []
         offsets, times_ms, notes = [read], [now_ms - MEMORY_MS], []
@@ -52,12 +51,12 @@ class Zone:
                 offsets.append(server.request)
                 times_ms.append(server.renewed_ms)
             times_ms += matchmaker.fleet.oldest_ms()
-            decisions += matchmaker.decisions
+            decisions += matchmaker.decided
             notes += [{"repeats": part, "released": {}} for part in _parts(matchmaker.repeats)]
             notes += [
                 {"repeats": [], "released": {game: part}} for part in _parts(matchmaker.released)
             ]
-            matchmaker.decisions, matchmaker.repeats, matchmaker.released = [], [], []
+            matchmaker.decided, matchmaker.repeats, matchmaker.released = [], [], []
         place = {
             "requests_id": requests_id,
             "read": read,

@@ -175,9 +175,7 @@ def test_a_cancel_wins_or_is_told_that_it_lost():
     lobby.tick()
     lobby.send("cancel", {"ticket_id": "b"}, {"ticket_id": "x"})
     assert lobby.endings() == {"a": ["cancelled"], "b": ["matched"], "c": ["matched"]}
-    lost = [
-        tuple(one.body.values()) for one in lobby.matchmaker.decisions if one.kind == "cancel_lost"
-    ]
+    lost = [tuple(one.body.values()) for one in lobby.decisions if one.kind == "cancel_lost"]
     assert lost == [("b", "the ticket was already matched"), ("x", "no such ticket is waiting")]
 
 
@@ -213,7 +211,7 @@ def test_an_unfit_server_gets_no_match(server):
         game=REGIONS + "\nmodes.other = {}\n", servers=[lease(**{"region": "eu"} | server)]
     )
     assert lobby.queue(*solos(2, region="eu")).tick() == lobby.tick(300) == []
-    assert "no server within reach had room" in lobby.matchmaker.decisions[0].body["reason"]
+    assert "no server within reach had room" in lobby.decisions[0].body["reason"]
 
 
 @pytest.mark.parametrize("casual", [False, True])
@@ -266,7 +264,7 @@ def test_the_forecast_follows_the_arrivals_and_their_trend():
     ],
 )
 def test_a_bad_ticket_is_refused_at_once(bad, reason):
-    (decision,) = Lobby(team_size=5, game=REGIONS).queue(bad).matchmaker.decisions
+    (decision,) = Lobby(team_size=5, game=REGIONS).queue(bad).decisions
     assert decision.body["state"] == "refused" and reason in decision.body["reason"]
 
 

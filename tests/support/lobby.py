@@ -1,5 +1,6 @@
 """Short ways to drive a matchmaker."""
 
+from ladderlog.core.matchmaking.matches import one_by_one
 from ladderlog.core.matchmaking.matchmaker import Matchmaker
 from ladderlog.core.matchmaking.records import Request, teams_of, tickets_of
 from support.build import rules
@@ -71,9 +72,14 @@ class Lobby:
 
     def tick(self, at_s=None):
         """The matches that it makes."""
-        self.now_s, made = at_s or self.now_s + 0.5, len(self.matchmaker.decisions)
+        self.now_s, made = at_s or self.now_s + 0.5, len(self.matchmaker.decided)
         self.matchmaker.tick(round(self.now_s * 1000))
-        return [one.body for one in self.matchmaker.decisions[made:] if one.kind == "matched"]
+        decisions = one_by_one(self.matchmaker.decided[made:])
+        return [one.body for one in decisions if one.kind == "matched"]
+
+    @property
+    def decisions(self):
+        return list(one_by_one(self.matchmaker.decided))
 
     def teams(self, at_s=None):
         return sorted(sorted(map(sorted, teams_of(match))) for match in self.tick(at_s))
@@ -81,7 +87,7 @@ class Lobby:
     def endings(self):
         """Each ticket's states."""
         found = {}
-        for decision in self.matchmaker.decisions:
+        for decision in self.decisions:
             for one in tickets_of(decision):
                 found.setdefault(one["ticket_id"], []).append(one.get("state", "matched"))
         return found

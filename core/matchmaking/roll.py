@@ -1,0 +1,76 @@
+"""Who is waiting on which ticket, and who must not meet whom."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from .memory import Recent
+from .queue import Queue
+from .ticket import Ticket
+
+Teams = list[list[str]]  # of one match
+
+
+class Roll:
+    """Of all the modes of one game."""
+
+    def __init__(self, opponents: Recent[list[str]]) -> None:
+        self.tickets: dict[str, Ticket] = {}
+        self.players: dict[str, Ticket] = {}
+        self.opponents = opponents  # of each player's last match, if that had two teams
+        self._blockers: dict[str, set[Ticket]] = {}  # by the player whom they block
+
+    def add(self, ticket: Ticket, queue: Queue, time_ms: int) -> None:
+        """The ticket is in the queue, which is told whom to keep it from."""
+        self.tickets[ticket.id] = ticket
+        for player in ticket.players:
+            if player.blocked or player.id in self._blockers:
+                for other in self._blocks(ticket, player.id, player.blocked):
+                    queue.keep_apart(ticket, other)
+            if last := self.opponents.get(player.id):
+                rematch_ms = time_ms + round(queue.policy.rules.rematch_after_s * 1000)
+                for other in self._waiting(last):
+                    queue.keep_apart(ticket, other, rematch_ms)
+            self.players[player.id] = ticket
+
+    def remove(self, tickets: Iterable[Ticket]) -> None:
+        for ticket in tickets:
+            del self.tickets[ticket.id]
+            for player in ticket.players:
+                del self.players[player.id]
+                for other_id in player.blocked:
+                    self._unblock(ticket, other_id)
+
+    def are_rematches(self, matches: list[Teams]) -> list[bool]:
+        return [len(teams) == 2 and self._have_met(*teams) for teams in matches]
+
+    def remember(self, matches: list[Teams], time_ms: int) -> None:
+        player_ids, opposed = [], []
+        for teams in matches:
+            others = teams[::-1] if len(teams) == 2 else [[]] * len(teams)
+            for team, other in zip(teams, others, strict=True):
+                player_ids += team
+                opposed += [other] * len(team)
+        self.opponents.put(player_ids, opposed, time_ms)
+
+    def _have_met(self, one: list[str], other: list[str]) -> bool:
+        for team, rivals in ((one, other), (other, one)):
+            for player_id in team:
+                last = self.opponents.get(player_id)
+                if last and not set(last).isdisjoint(rivals):
+                    return True
+        return False
+
+    def _blocks(self, ticket: Ticket, player_id: str, blocked: Iterable[str]) -> Iterator[Ticket]:
+        """Note whom a player blocks. Gives their tickets, and those that block the player."""
+        for other_id in blocked:
+            self._blockers.setdefault(other_id, set()).add(ticket)
+        return chain(self._blockers.get(player_id, ()), self._waiting(blocked))
+
+    def _unblock(self, ticket: Ticket, other_id: str) -> None:
+        if blockers := self._blockers.get(other_id):
+            blockers.discard(ticket)
+            if not blockers:
+                del self._blockers[other_id]
+
+    def _waiting(self, player_ids: Iterable[str]) -> Iterator[Ticket]:
+        return filter(None, map(self.players.get, player_ids))
