@@ -1,10 +1,14 @@
-"""What a team would write for itself: one consumer, fastavro, `trueskill`, pipelined ZINCRBY."""
+"""What a team would write for itself: one consumer, fastavro, `trueskill`, pipelined ZINCRBY.
+
+Each loop returns its seconds, from its first record on.
+"""
 
 import io
 import time
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import chain
+from typing import Any
 
 import fastavro
 import redis
@@ -15,76 +19,83 @@ from ladderlog.flows.deployment import Settings
 from ladderlog.schemas.matchmaking import REQUEST
 from ladderlog.schemas.records import ENTRY, RESULT
 
+TUNING = {"fetch.queue.backoff.ms": 2, "max.partition.fetch.bytes": 4 * 2**20}  # as ours
+
+
+class Batches:
+    """The first records of a topic; of a ledger, those after its rules."""
+
+    def __init__(self, settings: Settings, topic: str, count: int) -> None:
+        own = {"bootstrap.servers": settings.kafka, "group.id": "baseline"}
+        self._consumer, self._left = Consumer(own | TUNING | {"enable.auto.commit": False}), count
+        name, start = f"{settings.prefix}.{topic}", int(topic.startswith("ledger"))
+        partitions = self._consumer.list_topics(name).topics[name].partitions
+        self._consumer.assign([TopicPartition(name, at, start) for at in partitions])
+        self._first = self._consumer.consume(1)
+        self._began = time.perf_counter()
+
+    def __iter__(self) -> Iterator[list[Message]]:
+        messages = self._first
+        while True:
+            yield messages
+            self._left -= len(messages)
+            if not self._left:
+                return
+            messages = self._consumer.consume(min(500, self._left), 1)
+
+    def end(self) -> float:
+        seconds = time.perf_counter() - self._began
+        self._consumer.close()
+        return seconds
+
 
 def key(settings: Settings) -> str:
     return f"{settings.prefix}:baseline"
 
 
-def batches(settings: Settings, topic: str, count: int) -> Iterator[list[Message]]:
-    """The first records of a topic; of a ledger, those after its rules."""
-    tuning = {"fetch.queue.backoff.ms": 2, "max.partition.fetch.bytes": 4 * 2**20}  # as ours
-    consumer = Consumer(
-        {
-            "bootstrap.servers": settings.kafka,
-            "group.id": "baseline",
-            "enable.auto.commit": False,
-            **tuning,
-        }
-    )
-    name, start = f"{settings.prefix}.{topic}", int(topic.startswith("ledger"))
-    consumer.assign(
-        [
-            TopicPartition(name, at, start)
-            for at in consumer.list_topics(name).topics[name].partitions
-        ]
-    )
-    while count:
-        yield (messages := consumer.consume(min(500, count), 1))
-        count -= len(messages)
-    consumer.close()
-
-
-def consume(settings: Settings, topic: str, count: int) -> None:
-    for messages in batches(settings, topic, count):
+def consume(settings: Settings, topic: str, count: int) -> float:
+    batches = Batches(settings, topic, count)
+    for messages in batches:
         for message in messages:
             message.value()
+    return batches.end()
 
 
-def relay(settings: Settings, count: int) -> None:
+def relay(settings: Settings, count: int) -> float:
     """Consumes tickets, decodes them, and produces their bytes again."""
     schema = fastavro.parse_schema(REQUEST.plain_schema)
     producer = Producer({"bootstrap.servers": settings.kafka})
-    for messages in batches(settings, "requests", count):
+    batches = Batches(settings, "requests", count)
+    for messages in batches:
         for message in messages:
-            fastavro.schemaless_reader(io.BytesIO(message.value()[10:]), schema)
+            _decoded(message, schema)
             producer.produce(f"{settings.prefix}.rejects", message.value())
         producer.poll(0)
     producer.flush()
+    return batches.end()
 
 
 def fold(settings: Settings, topic: str, count: int) -> float:
-    """It checks nothing. Returns its seconds, from the first record on."""
+    """It checks nothing."""
     codec, field = (ENTRY, "body") if topic.startswith("ledger") else (RESULT, "match")
     schema, env = fastavro.parse_schema(codec.plain_schema), trueskill.TrueSkill()
     ratings, client = defaultdict(env.create_rating), redis.from_url(settings.redis)
     client.delete(key(settings))
-    pipeline, start = client.pipeline(transaction=False), None
-    for messages in batches(settings, topic, count):
-        start = start or time.perf_counter()
+    pipeline, batches = client.pipeline(transaction=False), Batches(settings, topic, count)
+    for messages in batches:
         for message in messages:
             teams = defaultdict(list)
-            for one in fastavro.schemaless_reader(io.BytesIO(message.value()[10:]), schema)[field][
-                "participants"
-            ]:
+            for one in _decoded(message, schema)[field]["participants"]:
                 teams[one["team"] or one["player_id"], -one["score"]].append(one["player_id"])
-            rated = env.rate(
-                [[ratings[one] for one in team] for team in teams.values()],
-                [rank for _, rank in teams],
-            )
-            for player, new in zip(chain(*teams.values()), chain(*rated), strict=True):
-                pipeline.zincrby(
-                    key(settings), env.expose(new) - env.expose(ratings[player]), player
-                )
+            before = [[ratings[player] for player in team] for team in teams.values()]
+            after = env.rate(before, [rank for _, rank in teams])
+            for player, new in zip(chain(*teams.values()), chain(*after), strict=True):
+                gain = env.expose(new) - env.expose(ratings[player])
+                pipeline.zincrby(key(settings), gain, player)
                 ratings[player] = new
         pipeline.execute()
-    return time.perf_counter() - start
+    return batches.end()
+
+
+def _decoded(message: Message, schema: Any) -> Any:
+    return fastavro.schemaless_reader(io.BytesIO(message.value()[10:]), schema)

@@ -1,12 +1,7 @@
 """Results through both running flows, with tokens and every check, until they can be read."""
 
-import os
-import re
-import subprocess
-import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
 from itertools import islice
 from statistics import median
 
@@ -23,7 +18,8 @@ from ladderlog.log.log import REJECTS, RESULTS, ledger, scan
 from ladderlog.schemas.columnar import decode_entries
 
 from . import baseline
-from .measure import Figure, beside, cost_of, memory_mb, sizes
+from .measure import Figure, beside, cost_of, sizes
+from .running import running
 from .season import GAME, RULES, Season, deployed
 
 RESULTS_SENT, PLAYERS, WARM_UP, SAMPLE = 1_000_000, 100_000, 20_000, 10_000
@@ -56,7 +52,7 @@ def drain(count: int, processes: int, is_timed: bool) -> tuple[float, float, flo
         values = results(deployment, Season(count + 20_000 * STEADY_S, PLAYERS))
         shown = publisher_for(deployment, GAME, Rulebook(log).ledger_id(GAME)).shown_offset
         log.append(RESULTS, ((value[:40], value) for value in islice(values, count)))
-        with flows(deployment, ["validate", "ladder"], processes) as peak_mb:
+        with running(deployment, ["validate", "ladder"], processes) as flows:
             while log.bounds(ledger(GAME))[1] < min(WARM_UP, count // 5):
                 time.sleep(0.05)
             start, first = time.perf_counter(), log.bounds(ledger(GAME))[1]
@@ -66,7 +62,10 @@ def drain(count: int, processes: int, is_timed: bool) -> tuple[float, float, flo
                 time.sleep(0.1)
             ours = (count - first) / (time.perf_counter() - start)
             steady = list(islice(values, round(STEADY_S * ours / 2) * is_timed))
-            p99_ms, peak = latency_ms(deployment, steady, count, shown) if steady else 0, peak_mb()
+            p99_ms, peak = (
+                latency_ms(deployment, steady, count, shown) if steady else 0,
+                flows.peak_mb(),
+            )
         plain = SAMPLE / cost_of(baseline.fold, deployment.settings, RESULTS.name, SAMPLE).seconds
     return ours, plain, peak, p99_ms
 
@@ -105,30 +104,3 @@ def latency_ms(
     offsets, times_s = np.array(looks).T
     seen_s = times_s[np.searchsorted(offsets, rows["offset"].to_numpy(), "right")]
     return 1000 * float(np.percentile(seen_s - due_s[numbers], 99))
-
-
-@contextmanager
-def flows(
-    deployment: Deployment, names: list[str], processes: int = 1
-) -> Iterator[Callable[[], float]]:
-    """`ladderlog run`. It gives what tells the sum of the flows' peaks of memory, in MB."""
-    settings, messages = deployment.settings, deployment.settings.config.with_name("messages")
-    command = [sys.executable, "-m", "ladderlog", "run", *names, f"--config={settings.config}"]
-    command += [f"--data={settings.data}", f"--prefix={settings.prefix}"]
-    command += ["--cluster=" + ",".join(f"127.0.0.1:{22101 + 2 * at}" for at in range(processes))]
-
-    def peak_mb() -> float:
-        pids = re.findall(r"as process (\d+)", messages.read_text())
-        if len(pids) != len(names) * processes:
-            raise SystemExit(f"a flow was started again:\n{messages.read_text()}")
-        return sum(memory_mb("VmHWM", pid) for pid in pids)
-
-    with ExitStack() as stack:
-        errors = stack.enter_context(messages.open("a"))
-        environment = os.environ | {"LADDERLOG_SECRET": settings.secret}
-        for at in range(processes):
-            process = subprocess.Popen(
-                [*command, f"--process-id={at}"], stderr=errors, env=environment
-            )
-            stack.callback(stack.enter_context(process).terminate)
-        yield peak_mb

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from statistics import median
 
 from ladderlog import encode_request
-from ladderlog.log.log import MATCHES, REQUESTS
+from ladderlog.log.log import MATCHES, REQUESTS, Record
 
 from . import baseline
-from .live import flows
 from .measure import Figure, beside, cost_of, sizes
+from .running import running
 from .season import GAME, Season, deployed
 
 TICKETS = 1_000_000
@@ -25,23 +25,26 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
 
 
 def drain(count: int) -> tuple[float, float, float]:
-    """They are sent as fast as they can be, and timed until 99% are in committed matches."""
-    rng, member = random.Random(0), {"player_id": "player-PPPPPPP", "rating": 0.25}
-    template = encode_request(GAME, "ticket", {"ticket_id": "ticket-PPPPPPP", "members": [member]})
-    ratings = (struct.pack("<d", rng.gauss(1500, 300)) for _ in range(count))
-    records = [
-        (None, template.replace(b"P" * 7, b"%07d" % at).replace(struct.pack("<d", 0.25), rating))
-        for at, rating in enumerate(ratings)
-    ]
+    """Our rate on a backlog, until 99% of it is in committed matches; the loop's; our memory."""
     with deployed(Season(0, 2), RULES) as deployment:
         log, lease = deployment.log, {"server_id": "s", "capacity": 10**9, "seconds": 600}
         log.append(REQUESTS, [(None, encode_request(GAME, "lease", lease))])
-        with flows(deployment, ["matchmake"]) as peak_mb:
+        with running(deployment, ["matchmake"]) as flows:
             while not log.bounds(MATCHES)[1]:
                 time.sleep(0.1)
+            with flows.paused():
+                log.append(REQUESTS, tickets(count))
             start = time.perf_counter()
-            log.append(REQUESTS, records)
             while log.bounds(MATCHES)[1] < 0.99 * count / 2:
                 time.sleep(0.02)
-            ours, peak = 0.99 * count / (time.perf_counter() - start), peak_mb()
-        return ours, count / cost_of(baseline.relay, deployment.settings, count).seconds, peak
+            ours, peak_mb = 0.99 * count / (time.perf_counter() - start), flows.peak_mb()
+        return ours, count / cost_of(baseline.relay, deployment.settings, count).seconds, peak_mb
+
+
+def tickets(count: int) -> Iterator[Record]:
+    """One is encoded, and the others are patched copies of it."""
+    rng, member = random.Random(0), {"player_id": "player-PPPPPPP", "rating": 0.25}
+    template = encode_request(GAME, "ticket", {"ticket_id": "ticket-PPPPPPP", "members": [member]})
+    for at in range(count):
+        named, rating = template.replace(b"P" * 7, b"%07d" % at), rng.gauss(1500, 300)
+        yield None, named.replace(struct.pack("<d", 0.25), struct.pack("<d", rating))

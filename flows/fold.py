@@ -1,5 +1,7 @@
 """Builds a game's ladder from its ledger, and from the checkpoints that save reading it."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 from ..core.entries import identity
 from ..core.ladder.ladder import Ladder
 from ..log.log import ledger, scan, value_at
@@ -27,10 +29,16 @@ def restored(deployment: Deployment, saved: Checkpoints, *offsets: int) -> Ladde
 
 
 def advance(deployment: Deployment, game: str, ladder: Ladder, offset: int) -> Ladder:
+    """The next run is read and decoded while this one is folded."""
     start = ladder.offset
-    for records in scan(deployment.log, ledger(game), 0, start, offset):
-        ladder.apply(decode_entries(records.offsets, records.values, records.end))
-        deployment.progress(f"reading ledger.{game}", ladder.offset - start, offset - start)
+    runs = scan(deployment.log, ledger(game), 0, start, offset)
+    decoded = (decode_entries(run.offsets, run.values, run.end) for run in runs)
+    with ThreadPoolExecutor(1, "read ahead") as reader:
+        following = reader.submit(next, decoded, None)
+        while entries := following.result():
+            following = reader.submit(next, decoded, None)
+            ladder.apply(entries)
+            deployment.progress(f"reading ledger.{game}", ladder.offset - start, offset - start)
     return ladder
 
 
