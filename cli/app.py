@@ -2,18 +2,58 @@
 
 import inspect
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import wraps
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
+from typer.main import get_group
 
 from ..flows.deployment import Deployment, Settings
 from .options import file_options
 from .progress import progress_bars
 
+# The commands in each file of this folder.
+FILES = {
+    "demo": ["demo"],
+    "running": ["init", "run", "rebuild", "status", "doctor", "register"],
+    "serving": ["serve"],
+    "reads": ["top", "rank", "neighbors", "friends"],
+    "writes": ["import", "seed", "adjust"],
+    "corrections": ["backfill", "void", "revert", "redrive"],
+    "rules": ["rules"],
+    "integrity": ["review", "ban", "unban", "erase", "calibrate"],
+    "seasons": ["close", "events", "profiles"],
+    "matchmaking": ["simulate", "queues"],
+    "audits": ["replay", "verify", "offsets", "changes", "rejects"],
+    "explain": ["explain"],
+}
+
+
+class _LazyGroup(TyperGroup):
+    """Loads only the file of the command that is run, so that a read starts fast."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        self._load(FILES)
+        return [name for names in FILES.values() for name in names]
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in self.commands:
+            its_files = [file for file, names in FILES.items() if cmd_name in names]
+            self._load(its_files or FILES)  # a typo is compared with every name
+        return self.commands.get(cmd_name)
+
+    def _load(self, files: Iterable[str]) -> None:
+        for file in files:
+            import_module(f".{file}", __package__)  # which registers its commands
+        self.commands = get_group(app).commands
+
+
 app = typer.Typer(
+    cls=_LazyGroup,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -89,14 +129,19 @@ def command(
     return register
 
 
+def command_group(name: str, summary: str) -> typer.Typer:
+    group = typer.Typer(no_args_is_help=True, help=summary, rich_markup_mode=None)
+    app.add_typer(group, name=name)
+    return group
+
+
 def command_line(*words: str) -> str:
     """A command for the user to run next, with the settings that were given as flags."""
     line = shlex.join(["ladderlog", *words])
     for name, value in flags.items():
         is_secret = name in ("redis", "registry") and ("@" in value or "password" in value)
-        line += f" --{name.replace('_', '-')} " + (
-            f'"$LADDERLOG_{name.upper()}"' if is_secret else shlex.quote(value)
-        )
+        shown = f'"$LADDERLOG_{name.upper()}"' if is_secret else shlex.quote(value)
+        line += f" --{name.replace('_', '-')} {shown}"
     return line
 
 

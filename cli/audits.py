@@ -1,4 +1,4 @@
-"""`replay`, `verify`, `explain`, `offsets`, `changes` and `rejects`."""
+"""`replay`, `verify`, `offsets`, `changes` and `rejects`."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -10,10 +10,8 @@ from ..core.errors import Invalid
 from ..flows.deployment import Deployment
 from . import options as shared
 from .app import command
-from .corrections import ranges_text
 from .impact import print_impact
-from .matchmaking import show_story
-from .output import Format, Style, note, print_section, show
+from .output import Format, Style, note, print_section, ranges_text, show
 
 if TYPE_CHECKING:
     from ..ops.replay import Replay
@@ -60,10 +58,10 @@ def replay(
     note(f"replaying ledger.{game}, offsets {offsets.start}..{offsets.stop}")
     done = Replay(deployment, game, offsets, season, rules)
     if out:
-        is_standings = rows is Rows.standings
-        export(
-            done.standings_in_parts(board) if is_standings else done.participations_in_parts(), out
-        )
+        if rows is Rows.standings:
+            export(done.standings_in_parts(board), out)
+        else:
+            export(done.participations_in_parts(), out)
         note(f"wrote {out}")
     _show_replay(style, done, board, is_what_if=rules is not None)
 
@@ -72,26 +70,27 @@ def _show_replay(style: Style, done: "Replay", board: str | None, is_what_if: bo
     columns = ["from_offset", "offset", "matches", "digest"]
     document: dict[str, Any] = {name: getattr(done, name) for name in ("game", "season", *columns)}
     if board:
-        document |= {
-            "board": done.board(board),
-            "entries": done.standings(board).drop("board").to_dicts(),
-        }
+        document["board"] = done.board(board)
+        document["entries"] = done.standings(board).drop("board").to_dicts()
     if is_what_if:
-        document |= {"impact": done.impact(), "forecasts": done.forecasts()}
+        document["impact"] = done.impact()
+        document["forecasts"] = done.forecasts()
     scored = [
-        {"rules": k, **one._asdict()} for k, v in document.get("forecasts", {}).items() for one in v
+        {"rules": rules, **one._asdict()}
+        for rules, forecasts in document.get("forecasts", {}).items()
+        for one in forecasts
     ]
-    if style is Style.csv and scored and not board:
-        return show(style, document, list(scored[0]), scored)
     if style is Style.csv and board:
-        return show(style, document, ["rank", "player_id", "score"], document["entries"])
-    show(style, document, columns)
-    if style is Style.table:
-        print_section(document.get("board", ""), document.get("entries"))
-        if is_what_if:
-            print_impact(document["impact"])
-            print_section("How well the ratings foretold the matches", scored)
-    return None
+        show(style, document, ["rank", "player_id", "score"], document["entries"])
+    elif style is Style.csv and scored:
+        show(style, document, list(scored[0]), scored)
+    else:
+        show(style, document, columns)
+    if style is Style.table and board:
+        print_section(document["board"], document["entries"])
+    if style is Style.table and is_what_if:
+        print_impact(document["impact"])
+        print_section("How well the ratings foretold the matches", scored)
 
 
 @command("verify")
@@ -113,68 +112,9 @@ def verify(
         print_section("Repaired", done.repaired)
         print_section("Differences", done.differences)
     if not done.ok:
-        note(
-            f"ladderlog: {len(done.differences):,} difference(s)"
-            + "; --repair refills the store" * (not repair)
-        )
+        advice = "" if repair else "; --repair refills the store"
+        note(f"ladderlog: {len(done.differences):,} difference(s){advice}")
         raise Exit(1)
-
-
-@command("explain")
-def explain(
-    deployment: Deployment,
-    game: shared.Game,
-    match: Annotated[str | None, Option(help="Every revision of this match.")] = None,
-    player: Annotated[str | None, Option(help="This player's history.")] = None,
-    ticket: Annotated[str | None, Option(help="Why this match, or why still waiting.")] = None,
-    style: Format = Style.table,
-) -> None:
-    """Tell the story of a match, a player or a ticket."""
-    if [match, player, ticket].count(None) != 2:
-        raise Invalid("give one of --match, --player and --ticket")
-    if match is not None:
-        _explain_match(deployment, game, match, style)
-    elif player is not None:
-        _explain_player(deployment, game, player, style)
-    elif ticket is not None:
-        from ..ops.tickets import explain_ticket
-
-        show_story(style, explain_ticket(deployment, game, ticket))
-
-
-def _explain_match(deployment: Deployment, game: str, match_id: str, style: Style) -> None:
-    from ..ops.explain import OF_A_PLAYER, Revision, explain_match
-
-    story, columns = explain_match(deployment, game, match_id), Revision._fields[:-1]
-    revisions = story.revisions
-    if story.making and style is Style.table:
-        show_story(style, story.making)
-        print()
-    if style is not Style.table:
-        nobody = [dict.fromkeys(OF_A_PLAYER)]
-        rows = [one._asdict() | seat for one in revisions for seat in one.players or nobody]
-        return show(style, story, [*columns, *OF_A_PLAYER], rows)
-    if not revisions:
-        return print("No result has been accepted. `ladderlog rejects` lists any that was not.")
-    show(style, None, columns[:9], revisions)
-    for one in revisions:
-        where = ", ".join(filter(None, [one.ended_at, one.mode, one.region]))
-        print_section(f"Revision {one.revision}: {where}", one.players)
-    return None
-
-
-def _explain_player(deployment: Deployment, game: str, player_id: str, style: Style) -> None:
-    from ..core.audit.participations import SCHEMA
-    from ..ops.explain import explain_player
-
-    story = explain_player(deployment, game, player_id)
-    if style is not Style.table:
-        return show(style, story, [name for name in SCHEMA if name != "player_id"], story.matches)
-    print(f"{story.player_id} in {game}" + ", banned" * story.banned)
-    print_section("Cases", story.cases)
-    print_section("Ratings", story.ratings)
-    print_section("Matches (a row without one is a seed)", story.matches)
-    return print_section("Adjustments", story.adjustments, "player_id")
 
 
 @command("offsets")

@@ -1,25 +1,19 @@
-"""`backfill`, `void`, `revert`, `redrive` and `rules`."""
+"""`backfill`, `void`, `revert` and `redrive`."""
 
 import re
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 from ..core.errors import Invalid
 from ..flows.deployment import Deployment
 from . import options as shared
-from .app import app, command
-from .impact import print_impact, show_change
-from .output import Format, Style, note, show
+from .app import command
+from .impact import show_change
+from .output import Format, Style, note, ranges_text, show
 
 if TYPE_CHECKING:
     from ..log.files.fields import FileOptions
-    from ..ops.rules import RulesApplied
-
-rules = Typer(
-    no_args_is_help=True, help="Show or change the rules in a ledger.", rich_markup_mode=None
-)
-app.add_typer(rules, name="rules")
 
 
 @command("backfill")
@@ -50,8 +44,9 @@ def backfill(
     manner = Manner(patch, void_missing, skip_bad, yes, dry_run, not no_wait)
     done = backfill(deployment, game, file, options, reason, manner)
     show_change(style, game, done, ["added", "corrected", "voided", "unchanged"])
-    for doubt in [] if yes else done.doubts:
-        note(f"This needs --yes: {doubt}")
+    if not yes:
+        for doubt in done.doubts:
+            note(f"This needs --yes: {doubt}")
 
 
 @command("void")
@@ -67,9 +62,8 @@ def void(
     """Make one match count no longer."""
     from ..ops.backfill import void
 
-    show_change(
-        style, game, void(deployment, game, match, reason, dry_run, not no_wait), ["voided"]
-    )
+    done = void(deployment, game, match, reason, dry_run, not no_wait)
+    show_change(style, game, done, ["voided"])
 
 
 @command("revert")
@@ -92,9 +86,7 @@ def revert(
     from ..ops.ranges import Bounds
     from ..ops.revert import revert
 
-    bounds = Bounds(
-        from_offset, to_offset, shared.time_ms("--since", since), shared.time_ms("--until", until)
-    )
+    bounds = Bounds(from_offset, to_offset, *shared.times_ms(since, until))
     done = revert(deployment, game, offset, bounds, reason, dry_run, not no_wait)
     show_change(style, game, done, ["from_offset", "to_offset", "entries"])
 
@@ -120,51 +112,11 @@ def redrive(
     """Send a range of results or rejects through validation again."""
     from ..ops.redrive import redrive
 
-    times = shared.time_ms("--since", since), shared.time_ms("--until", until)
-    done = redrive(
-        deployment, topic, _by_partition(offsets or []), *times, game, reason, dry_run, not no_wait
-    )
+    since_ms, until_ms = shared.times_ms(since, until)
+    ends = _by_partition(offsets or [])
+    done = redrive(deployment, topic, ends, since_ms, until_ms, game, reason, dry_run, not no_wait)
     note(f"{topic}: {ranges_text(done.ranges)}")
     show(style, done, ["sent", "rejected", "too_large"])
-
-
-@command("apply", rules)
-def apply(
-    deployment: Deployment,
-    since: Annotated[str, Option("--from", help="A season, a time, now or start.")],
-    game: Annotated[str | None, Argument(metavar="[GAME]", help="[default: the only one]")] = None,
-    reason: shared.Reason = "rules apply",
-    dry_run: shared.DryRun = False,
-    no_wait: shared.NoWait = False,
-    style: Format = Style.table,
-) -> None:
-    """Preview and record the rules file's rules. Earlier matches keep theirs."""
-    from ..ops.rules import apply_rules
-
-    def print_preview(applied: "RulesApplied") -> None:
-        print(f"From {applied.since}:", *applied.changes or ["no rule changes"], sep="\n  ")
-        print_impact(applied.impact)
-
-    shower = print_preview if style is Style.table else None
-    done = apply_rules(deployment, game, since, reason, dry_run, not no_wait, shower)
-    if not shower:
-        show(style, done, ["since", "offset"])
-    elif done.offset is not None:
-        print(f"\nRecorded at offset {done.offset}.")
-
-
-@command("show", rules)
-def show_rules(deployment: Deployment, game: shared.Game, style: Format = Style.table) -> None:
-    """Print the rules that a ledger holds, and from when."""
-    from ..ops.rules import recorded_rules
-
-    eras = recorded_rules(deployment, game)
-    rows = [{"since": era.since, "setting": line} for era in eras for line in era.changes]
-    show(style, {"eras": eras}, ["since", "setting"], rows)
-
-
-def ranges_text(ranges: dict[int, tuple[int, int]]) -> str:
-    return " ".join(f"{partition}:{start}..{end}" for partition, (start, end) in ranges.items())
 
 
 def _by_partition(texts: list[str]) -> dict[int, tuple[int | None, int | None]]:

@@ -57,7 +57,8 @@ def _serve(
         while not stop.wait(0.1):
             world.step()
 
-    keys, stop = Keys(None), threading.Event()
+    keys = Keys(None)
+    stop = threading.Event()
     with server.listen("127.0.0.1", port, keys) as listener, ThreadPoolExecutor(1) as players:
         world.introduce()
         _play(ladderlog, world, seconds)

@@ -29,22 +29,27 @@ def show_change(style: Style, game: str, done: Any, columns: list[str]) -> None:
 
 
 def print_impact(impact: "Impact") -> None:
-    matches, scores, ranks, ratings = (f"{count:,}" for count in impact[:4])
-    print(f"\nMatches changed: {matches}.", end=" ")
-    print(f"Players who move in score: {scores}, in rank: {ranks}, in rating: {ratings}.")
+    print(
+        f"\nMatches changed: {impact.matches:,}. Players who move in score: "
+        f"{impact.scores_moved:,}, in rank: {impact.ranks_moved:,}, "
+        f"in rating: {impact.ratings_moved:,}."
+    )
     print_section("Largest moves on the boards", impact.movers)
     print_section("Largest moves in rating", impact.rating_movers)
     tops = [
-        {
-            f"{when}_{name}".removesuffix("_player_id"): row.get(name)
-            for when, row in zip(("before", "after"), pair, strict=True)
-            for name in ("rank", "player_id", "score")
-        }
-        for pair in zip_longest(impact.top_before, impact.top_after, fillvalue={})
+        _side("before", before) | _side("after", after)
+        for before, after in zip_longest(impact.top_before, impact.top_after, fillvalue={})
     ]
     print_section(f"The top of {impact.board}", tops)
     print_section("Earlier adjustments to the same players", impact.adjustments, "at")
-    if impact.stranded_adjustments > 0:
-        print(
-            f"\n{impact.stranded_adjustments:,} adjustments lose their board, and so their effect."
-        )
+    stranded = impact.stranded_adjustments
+    if stranded > 0:
+        print(f"\n{stranded:,} adjustments lose their board, and so their effect.")
+
+
+def _side(when: str, standing: dict[str, Any]) -> dict[str, Any]:
+    return {
+        f"{when}_rank": standing.get("rank"),
+        when: standing.get("player_id"),
+        f"{when}_score": standing.get("score"),
+    }

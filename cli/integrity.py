@@ -1,21 +1,18 @@
 """`review`, `ban`, `unban`, `erase` and `calibrate`."""
 
 import json
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 from ..core.entries import Ban
 from ..flows.deployment import Deployment
 from . import options as shared
-from .app import app, command
+from .app import command, command_group
 from .impact import show_change
 from .output import Format, Style, print_section, show
 
-review = Typer(
-    no_args_is_help=True, help="Held results and flagged players.", rich_markup_mode=None
-)
-app.add_typer(review, name="review")
+review = command_group("review", "Held results and flagged players.")
 
 _COLUMNS = ["case", "kind", "state", "match_id", "players", "why"]
 Whose = Annotated[str | None, Option("--player", help="This player's cases.")]
@@ -49,21 +46,21 @@ def show_(
     found = show_case(deployment, game, case)
     show(style, found, _COLUMNS)
     if style is Style.table:
-        rows = [
-            {
-                "match_id": one["match_id"],
-                "player_id": one["player_id"],
-                "check": name,
-                "value": value,
-            }
-            for one in found.findings
-            for name, value in (one["limits"] | one["signals"] | {"vote": one["vote"]}).items()
-            if value or name in one["limits"]
-        ]
-        print_section("Evidence", rows)
+        print_section("Evidence", [row for one in found.findings for row in _evidence(one)])
         print_section("As reported", found.reported)
         print_section("As corrected since, which is what would count", found.corrected)
         print_section("Reviews", found.reviews)
+
+
+def _evidence(finding: dict[str, Any]) -> list[dict[str, Any]]:
+    """Each limit that was passed, and each signal that is above zero."""
+    whose = {name: finding[name] for name in ("match_id", "player_id")}
+    readings = finding["limits"] | finding["signals"] | {"vote": finding["vote"]}
+    return [
+        whose | {"check": name, "value": value}
+        for name, value in readings.items()
+        if value or name in finding["limits"]
+    ]
 
 
 def _deciding(decision: Literal["approve", "reject", "appeal"], summary: str) -> None:
@@ -111,12 +108,8 @@ def ban(
     from ..ops.integrity import ban
 
     wanted = Ban(player_id=player, banned=True, void_matches=void_matches)
-    show_change(
-        style,
-        game,
-        ban(deployment, game, wanted, reason, dry_run, not no_wait),
-        ["player_id", "state"],
-    )
+    done = ban(deployment, game, wanted, reason, dry_run, not no_wait)
+    show_change(style, game, done, ["player_id", "state"])
 
 
 @command("unban")
@@ -133,12 +126,8 @@ def unban(
     from ..ops.integrity import ban
 
     wanted = Ban(player_id=player, banned=False, void_matches=False)
-    show_change(
-        style,
-        game,
-        ban(deployment, game, wanted, reason, dry_run, not no_wait),
-        ["player_id", "state"],
-    )
+    done = ban(deployment, game, wanted, reason, dry_run, not no_wait)
+    show_change(style, game, done, ["player_id", "state"])
 
 
 @command("erase")
@@ -170,6 +159,8 @@ def calibrate(
 
     proposals = calibrate(deployment, game, margin)
     show(style, {"proposals": proposals}, Proposal._fields, proposals)
-    for mode in dict.fromkeys(one.mode for one in proposals) if style is Style.table else ():
+    if style is not Style.table:
+        return
+    for mode in dict.fromkeys(one.mode for one in proposals):
         print(f"\n[games.{game}.modes.{json.dumps(mode, ensure_ascii=False)}.integrity]")
         print(*(f"{one.limit} = {one.value}" for one in proposals if one.mode == mode), sep="\n")

@@ -25,11 +25,9 @@ def is_json() -> bool:
 
 
 def set_up_logging() -> None:
+    formatter = JsonFormatter() if is_json() else logging.Formatter("ladderlog: %(message)s")
     handler = logging.StreamHandler()
-    handler.setFormatter(
-        JsonFormatter() if is_json() else logging.Formatter("ladderlog: %(message)s")
-    )
+    handler.setFormatter(formatter)
     logging.basicConfig(handlers=[handler])
-    logging.getLogger("ladderlog").setLevel(
-        "DEBUG" if os.environ.get("LADDERLOG_DEBUG") else "INFO"
-    )
+    level = "DEBUG" if os.environ.get("LADDERLOG_DEBUG") else "INFO"
+    logging.getLogger("ladderlog").setLevel(level)

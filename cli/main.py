@@ -1,29 +1,21 @@
 """The `ladderlog` command."""
 
+import atexit
+import gc
 import io
 import logging
 import os
 import sys
 
 from ..core.errors import LadderlogError
-from . import (  # noqa: F401  (each registers its commands)
-    audits,
-    corrections,
-    demo,
-    integrity,
-    matchmaking,
-    reads,
-    running,
-    seasons,
-    serving,
-    writes,
-)
 from .app import app, flags
 from .logs import set_up_logging
 from .output import note
 
 
 def main(arguments: list[str] | None = None) -> None:
+    atexit.register(gc.freeze)  # or the collections at exit would take a quarter of a read's time
+
     flags.clear()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")

@@ -1,7 +1,7 @@
-"""`simulate` and `queues`, and how the story of a ticket is printed."""
+"""`simulate` and `queues`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Option
 
@@ -40,7 +40,7 @@ def simulate(
         raise Invalid("give one of --tickets FILE, --rate N and --recorded")
     if (since or until) and not recorded:
         raise Invalid("--since and --until are for --recorded")
-    times = Bounds(None, None, shared.time_ms("--since", since), shared.time_ms("--until", until))
+    times = Bounds(None, None, *shared.times_ms(since, until))
     source = tickets or (times if rate is None else Crowd(rate, seconds, mode, seed))
     done = simulate(deployment, game, source, rules, match_seconds, encoding)
     show(style, done, Summary._fields, done.summary)
@@ -56,36 +56,9 @@ def queues(deployment: Deployment, game: shared.Game, style: Format = Style.tabl
     from ..ops.tickets import queues
 
     found = queues(deployment, game)
-    columns = (
-        "mode region waiting arriving_per_min seats_wanted seats_free median_wait_s p95_wait_s"
-    )
+    columns = ["mode", "region", "waiting", "arriving_per_min"]
+    columns += ["seats_wanted", "seats_free", "median_wait_s", "p95_wait_s"]
     title = f"{game} at {found['at']}; seats are wanted within {found['horizon_s']} s"
-    show(style, found, columns.split(), found["queues"], title)
+    show(style, found, columns, found["queues"], title)
     if style is Style.table:
         print_section("Servers", found["servers"])
-
-
-def show_story(style: Style, story: dict[str, Any]) -> None:
-    """Of a ticket, or of the making of a match."""
-    facts = [
-        {"fact": name, "value": _text(value)}
-        for name, value in story.items()
-        if name not in ("tickets", "teams") and value not in (None, [])
-    ]
-    show(style, story, ["fact", "value"], facts)
-    if style is Style.table:
-        players = [
-            {name: _rounded(one[name]) for name in ("team", "ticket_id", "wait_s", "window")}
-            | {name: _rounded(value) for name, value in member.items()}
-            for one in story.get("tickets", ())
-            for member in one["members"]
-        ]
-        print_section("Players", sorted(players, key=lambda one: one["team"]))
-
-
-def _rounded(value: Any) -> Any:
-    return round(value, 3) if isinstance(value, float) else value
-
-
-def _text(value: Any) -> str:
-    return ", ".join(map(_text, value)) if isinstance(value, list) else str(_rounded(value))

@@ -61,6 +61,10 @@ def time_ms(flag: str, text: str | None) -> int | None:
     return None if text is None else parse_time(flag, text)
 
 
+def times_ms(since: str | None, until: str | None) -> tuple[int | None, int | None]:
+    return time_ms("--since", since), time_ms("--until", until)
+
+
 def _pairs(flag: str, given: list[str] | None) -> dict[str, str]:
     pairs: dict[str, str] = {}
     for pair in given or ():

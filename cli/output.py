@@ -46,12 +46,8 @@ def show(
 def print_section(title: str, rows: Any, *hidden: str) -> None:
     """A table after an empty line, unless it has no rows. Columns that say nothing are left out."""
     if rows := plain(rows):
-        said = [
-            name
-            for name in rows[0]
-            if any(row[name] is not None and row[name] is not False for row in rows)
-        ]
-        print_table([name for name in said if name not in hidden], rows, f"\n{title}")
+        columns = [name for name in rows[0] if name not in hidden and _says_anything(rows, name)]
+        print_table(columns, rows, f"\n{title}")
 
 
 def print_table(columns: Sequence[str], rows: Rows, title: str = "") -> None:
@@ -69,7 +65,18 @@ def print_table(columns: Sequence[str], rows: Rows, title: str = "") -> None:
         print("  ".join(cell + gap if left else gap + cell for cell, gap, left in cells).rstrip())
 
 
+def ranges_text(ranges: dict[int, tuple[int, int]]) -> str:
+    """By partition, as `--offsets` takes them."""
+    return " ".join(f"{partition}:{start}..{end}" for partition, (start, end) in ranges.items())
+
+
 def _cell(value: Any) -> str:
     """Text from the log must not drive the terminal."""
-    text = "" if value is None else " ".join(value) if isinstance(value, list) else str(value)
+    if value is None:
+        return ""
+    text = " ".join(value) if isinstance(value, list) else str(value)
     return text if text.isprintable() else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def _says_anything(rows: Rows, column: str) -> bool:
+    return any(row[column] is not None and row[column] is not False for row in rows)

@@ -23,10 +23,8 @@ def top(
     style: Format = Style.table,
 ) -> None:
     """Print the top of a board."""
-    show_page(
-        style,
-        BoardReader(deployment.readers_store).top(board, None if everyone else k, cursor),
-    )
+    reader = BoardReader(deployment.readers_store)
+    show_page(style, reader.top(board, None if everyone else k, cursor))
 
 
 @command("rank")
@@ -69,7 +67,8 @@ def neighbors(
 
 
 def show_page(style: Style, page: Page) -> None:
-    document, title = page_document(page), _title(page.board, page.size, page.offset)
+    document = page_document(page)
+    title = _title(page.board, page.size, page.offset)
     show(style, document, *entry_table(document["entries"]), title)
 
 

@@ -96,7 +96,8 @@ def rebuild(
     """Fill a store from the log alone, with no rules file."""
     from ..ops.rebuild import follow_log, rebuild
 
-    rows = [{"game": k, "offset": v} for k, v in rebuild(deployment, to_redis, to_prefix).items()]
+    offsets = rebuild(deployment, to_redis, to_prefix)
+    rows = [{"game": game, "offset": offset} for game, offset in offsets.items()]
     show(style, {"games": rows}, ["game", "offset"], rows)
     if follow:
         sys.stdout.flush()
@@ -130,5 +131,6 @@ def register(deployment: Deployment, style: Format = Style.table) -> None:
     """Register our schemas with the Schema Registry."""
     if deployment.registry is None:
         raise Invalid("name a Schema Registry with --registry")
-    rows = [{"subject": k, "id": v} for k, v in deployment.registry.register().items()]
+    ids = deployment.registry.register()
+    rows = [{"subject": subject, "id": schema_id} for subject, schema_id in ids.items()]
     show(style, {"subjects": rows}, ["subject", "id"], rows)

@@ -31,12 +31,8 @@ def events(
     from ..ops.seasons import events
 
     found = events(deployment, n)
-    show(
-        style,
-        {"events": found},
-        ["id", "board", "what"],
-        [one | {"what": _told(one)} for one in found],
-    )
+    rows = [one | {"what": _told(one)} for one in found]
+    show(style, {"events": found}, ["id", "board", "what"], rows)
 
 
 @command("profiles")
@@ -56,6 +52,9 @@ def profiles(
 def _told(event: dict[str, Any]) -> str:
     if event["kind"] == "season_end":
         return f"final ranks, page {event['page']} of {event['pages']}"
-    told = [f"entered the top {event['top']}"] * bool(event["top"])
-    told += [f"is now in {event['tier'] or 'no tier'}"] * (event["tier"] != event["previous_tier"])
+    told = []
+    if event["top"]:
+        told.append(f"entered the top {event['top']}")
+    if event["tier"] != event["previous_tier"]:
+        told.append(f"is now in {event['tier'] or 'no tier'}")
     return f"{event['player_id']} {' and '.join(told)}"

@@ -38,7 +38,8 @@ def import_(
     if done.held:
         note(f"{done.held:,} broke a hard limit; see `ladderlog review list {game}`")
     show_change(style, game, done, ["added", "unchanged", "conflicts", "rejected"])
-    (print if style is Style.table else note)(f"\n{command_line('top', done.board)}")
+    tell = print if style is Style.table else note
+    tell(f"\n{command_line('top', done.board)}")
 
 
 @command("seed")
@@ -56,9 +57,8 @@ def seed(
     """Bring in existing ratings: player_id, rating, and any of uncertainty, volatility, games."""
     from ..ops.imports import seed
 
-    done = seed(
-        deployment, game, file, options, mode, parse_time("--at", at), skip_bad, not no_wait
-    )
+    at_ms = parse_time("--at", at)
+    done = seed(deployment, game, file, options, mode, at_ms, skip_bad, not no_wait)
     show_change(style, game, done, ["seeded", "rejected"])
 
 
@@ -83,7 +83,7 @@ def adjust(
     from ..log.files.players import AdjustmentRow
     from ..ops.adjust import adjust, adjust_from
 
-    if file and (player, by, command_id, at) == (None,) * 4:
+    if file and all(one is None for one in (player, by, command_id, at)):
         done = adjust_from(deployment, board, file, options, reason, skip_bad, not no_wait)
     elif player is not None and by is not None and not file:
         row = AdjustmentRow(player, by, command_id, shared.time_ms("--at", at), reason)

@@ -5,7 +5,6 @@ import os
 import re
 import tempfile
 import time
-import tomllib
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -180,6 +179,8 @@ def _kept_secret(path: Path) -> str:
 
 
 def read_rules(path: Path) -> "dict[str, Rules]":
+    import tomllib
+
     from ..core.rules import parse_games
 
     try:

@@ -8,7 +8,8 @@ from importlib.util import resolve_name
 
 import pytest
 
-from support.deployment import ROOT, first_few
+from ladderlog.cli.app import FILES, app
+from support.deployment import ROOT, first_few, run_command
 
 LAYERS = ["cli", "api", "ops", "flows", "sinks", "log", "schemas", "core"]
 NOT_IN_THE_CORE = {"bytewax", "confluent_kafka", "redis", "sqlite3", "os", "pathlib", "time", "io"}
@@ -36,9 +37,8 @@ def test_imports_point_down(layer):
     used = {
         tuple(name.split(".")) for path in (ROOT / layer).rglob("*.py") for name in imports(path)
     }
-    assert {name[1] for name in used if name[0] == "ladderlog"} <= set(
-        LAYERS[LAYERS.index(layer) :]
-    )
+    allowed = set(LAYERS[LAYERS.index(layer) :])
+    assert {name[1] for name in used if name[0] == "ladderlog"} <= allowed
     assert layer != "core" or not {name[0] for name in used} & NOT_IN_THE_CORE
 
 
@@ -50,6 +50,15 @@ def test_help_and_reads_load_nothing_heavy(site, words):
     loaded = {line.split("|")[-1].strip() for line in ran.stderr.splitlines()}
     assert "typer" in loaded
     assert not loaded & {"numpy", "numba", "polars", "bytewax", "confluent_kafka"}
+
+
+def test_each_command_is_listed_under_the_file_that_holds_it():
+    assert run_command("--help").code == 0
+    held = {(one.callback.__module__, one.name) for one in app.registered_commands}
+    groups = {one.name for one in app.registered_groups}
+    listed = {(f"ladderlog.cli.{file}", name) for file in FILES for name in FILES[file]}
+    assert held == {(module, name) for module, name in listed if name not in groups}
+    assert groups <= {name for _, name in listed}
 
 
 @pytest.mark.parametrize("source", first_few(1, ["wheel", "git"]))
@@ -79,7 +88,5 @@ def test_it_installs_and_works_outside_the_checkout(tmp_path, source):
 
 def test_the_example_prints_its_table():
     table = call(ROOT / "dev", "example").stdout.splitlines()
-    assert (table[0], table[2].split()[-1]) == (
-        "league:2026:global:table: 6 ranked, at offset 32",
-        "21",
-    )
+    assert table[0] == "league:2026:global:table: 6 ranked, at offset 32"
+    assert table[2].split()[-1] == "21"

@@ -1,0 +1,53 @@
+"""`rules apply` and `rules show`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from ..flows.deployment import Deployment
+from . import options as shared
+from .app import command, command_group
+from .impact import print_impact
+from .output import Format, Style, show
+
+if TYPE_CHECKING:
+    from ..ops.rules import RulesApplied
+
+rules = command_group("rules", "Show or change the rules in a ledger.")
+
+
+@command("apply", rules)
+def apply(
+    deployment: Deployment,
+    since: Annotated[str, Option("--from", help="A season, a time, now or start.")],
+    game: Annotated[str | None, Argument(metavar="[GAME]", help="[default: the only one]")] = None,
+    reason: shared.Reason = "rules apply",
+    dry_run: shared.DryRun = False,
+    no_wait: shared.NoWait = False,
+    style: Format = Style.table,
+) -> None:
+    """Preview and record the rules file's rules. Earlier matches keep theirs."""
+    from ..ops.rules import apply_rules
+
+    on_preview = _print_preview if style is Style.table else None
+    done = apply_rules(deployment, game, since, reason, dry_run, not no_wait, on_preview)
+    if style is not Style.table:
+        show(style, done, ["since", "offset"])
+    elif done.offset is not None:
+        print(f"\nRecorded at offset {done.offset}.")
+
+
+@command("show", rules)
+def show_rules(deployment: Deployment, game: shared.Game, style: Format = Style.table) -> None:
+    """Print the rules that a ledger holds, and from when."""
+    from ..ops.rules import recorded_rules
+
+    eras = recorded_rules(deployment, game)
+    rows = [{"since": era.since, "setting": line} for era in eras for line in era.changes]
+    show(style, {"eras": eras}, ["since", "setting"], rows)
+
+
+def _print_preview(applied: "RulesApplied") -> None:
+    lines = applied.changes or ["no rule changes"]
+    print(f"From {applied.since}:", *lines, sep="\n  ")
+    print_impact(applied.impact)
