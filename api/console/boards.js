@@ -1,7 +1,22 @@
 // A live board, with its seasons, search and pages.
 
 import { call, get, go, live, part, playerLink } from "./client.js";
-import { alarm, button, card, choice, field, fill, h, number, row, signed, stack, table, tag, wide } from "./dom.js";
+import {
+  alarm,
+  button,
+  card,
+  choice,
+  field,
+  fill,
+  h,
+  number,
+  row,
+  signed,
+  stack,
+  table,
+  tag,
+  wide,
+} from "./dom.js";
 
 const PAGE = 25;
 
@@ -9,19 +24,29 @@ export async function boards({ game }, where) {
   const { seasons } = await get(`games/${game}/seasons`);
   const season = where.season ?? seasons.find((one) => one.is_current).season;
   const listed = (await get(`games/${game}/boards`, { season })).boards;
-  const board = listed.find((one) => one.name === where.name && one.region === where.region) ?? listed[0];
+  const board =
+    listed.find((one) => one.name === where.name && one.region === where.region) ?? listed[0];
   const path = `leaderboards/${part(board.board)}`;
   const view = { cursors: [], around: null };
   const region = live(() => standings(path, board, view, () => region.refresh()), 2);
 
-  const pick = (key) => (value) => go("boards", { season, name: board.name, region: board.region, [key]: value });
+  const pick = (key) => (value) =>
+    go("boards", { season, name: board.name, region: board.region, [key]: value });
   const values = (key) => [...new Set(listed.map((one) => one[key]))];
-  const label = (one) => one.season + (one.is_current ? " (current)" : one.is_archived ? " (archived)" : "");
+  const label = (one) =>
+    one.season + (one.is_current ? " (current)" : one.is_archived ? " (archived)" : "");
   const trouble = stack();
   return [
     h("h1", null, "Boards"),
     row(
-      field("Season", choice(seasons.map((one) => [one.season, label(one)]), season, pick("season"))),
+      field(
+        "Season",
+        choice(
+          seasons.map((one) => [one.season, label(one)]),
+          season,
+          pick("season"),
+        ),
+      ),
       field("Board", choice(values("name"), board.name, pick("name"))),
       field("Region", choice(values("region"), board.region, pick("region"))),
       search(game, (id) => {
@@ -39,7 +64,10 @@ async function standings(path, board, view, refresh) {
   const page = view.around
     ? await get(`${path}/neighbors`, { player_id: view.around, n: 8 })
     : await get(`${path}/top`, { k: PAGE, cursor: view.cursors.at(-1) });
-  const turn = (change) => () => refresh(change());
+  const turn = (change) => () => {
+    change();
+    refresh();
+  };
   const who = (one) => (board.of === "clans" ? one.player_id : playerLink(one.player_id, one.name));
   const columns = {
     "Rank|number.slim": (one) => number(one.rank),
@@ -51,14 +79,29 @@ async function standings(path, board, view, refresh) {
   };
   const age = page.age_s === null ? "" : `, ${number(Math.round(page.age_s))} s old`;
   return [
-    table(columns, page.entries, { empty: "No one is on this board yet.", marked: (one) => one.player_id === view.around }),
+    table(columns, page.entries, {
+      empty: "No one is on this board yet.",
+      marked: (one) => one.player_id === view.around,
+    }),
     h(
       "div.row.middle",
       null,
-      h("p.faint.grow", null, `${page.board}: ${number(page.size)} ranked, at offset ${number(page.offset)}${age}`),
+      h(
+        "p.faint.grow",
+        null,
+        `${page.board}: ${number(page.size)} ranked, at offset ${number(page.offset)}${age}`,
+      ),
       !view.around && [
-        button("Previous", turn(() => view.cursors.pop()), !view.cursors.length),
-        button("Next", turn(() => view.cursors.push(page.next_cursor)), !page.next_cursor),
+        button(
+          "Previous",
+          turn(() => view.cursors.pop()),
+          !view.cursors.length,
+        ),
+        button(
+          "Next",
+          turn(() => view.cursors.push(page.next_cursor)),
+          !page.next_cursor,
+        ),
       ],
     ),
   ];
@@ -67,11 +110,15 @@ async function standings(path, board, view, refresh) {
 // Enter takes the id as typed, or else the one player whose id holds it.
 function search(game, onfind) {
   const hints = h("datalist", { id: "players" });
-  const similar = async (text) => (await get("players", { game, text }).catch(() => ({}))).player_ids ?? [];
+  const similar = async (text) =>
+    (await get("players", { game, text }).catch(() => ({}))).player_ids ?? [];
   const oninput = async () => {
     const text = input.value.trim();
     if (!text) return onfind(null);
-    fill(hints, (await similar(text)).map((value) => h("option", { value })));
+    fill(
+      hints,
+      (await similar(text)).map((value) => h("option", { value })),
+    );
   };
   const onsubmit = async (event) => {
     event.preventDefault();
@@ -79,7 +126,12 @@ function search(game, onfind) {
     const ids = text ? await similar(text) : [];
     onfind(ids.length === 1 ? ids[0] : text);
   };
-  const input = h("input", { type: "search", list: "players", placeholder: "A player's id, then Enter", oninput });
+  const input = h("input", {
+    type: "search",
+    list: "players",
+    placeholder: "A player's id, then Enter",
+    oninput,
+  });
   return h("form.grow", { onsubmit }, wide("Find", input), hints);
 }
 

@@ -1,7 +1,22 @@
 // A form that changes a ladder: a reason, a preview of what would move, and only then the change.
 
 import { post } from "./client.js";
-import { alarm, button, card, faint, figures, fill, h, notice, number, row, signed, stack, table, wide } from "./dom.js";
+import {
+  alarm,
+  button,
+  card,
+  faint,
+  figures,
+  fill,
+  h,
+  notice,
+  number,
+  row,
+  signed,
+  stack,
+  table,
+  wide,
+} from "./dom.js";
 
 // `actions` maps each button's text to a function that gives the path and the body.
 export function changeForm(game, controls, actions, done) {
@@ -20,16 +35,26 @@ export function changeForm(game, controls, actions, done) {
       const { impact } = await post(path, { ...body, dry_run: true });
       const confirm = attempt(async () => {
         const { offset } = await post(path, body);
-        done(notice(offset === null ? "There was nothing to change." : `Done, at offset ${number(offset)}.`));
+        done(
+          notice(
+            offset === null ? "There was nothing to change." : `Done, at offset ${number(offset)}.`,
+          ),
+        );
       });
-      const buttons = [h("button.main", { type: "button", onclick: confirm }, `Confirm: ${text}`), button("Never mind", () => fill(outcome))];
+      const buttons = [
+        h("button.main", { type: "button", onclick: confirm }, `Confirm: ${text}`),
+        button("Never mind", () => fill(outcome)),
+      ];
       fill(outcome, card("Preview: nothing has changed yet", blastRadius(impact), row(buttons)));
     });
   const form = h(
     "form.stack",
     { onsubmit: (event) => event.preventDefault(), oninput: () => fill(outcome) },
     controls,
-    row(wide("Reason", reason), row(Object.entries(actions).map((one) => button(one[0], preview(one))))),
+    row(
+      wide("Reason", reason),
+      row(Object.entries(actions).map((one) => button(one[0], preview(one)))),
+    ),
     outcome,
   );
   return form;
@@ -41,9 +66,12 @@ function blastRadius(impact) {
     Who: (one) => one.player_id,
     "Before|number.extra": (one) => number(one[`${name}_before`]) || "none",
     "After|number": (one) => number(one[`${name}_after`]) || "none",
-    "Change|number": (one) => signed((one[`${name}_after`] ?? NaN) - (one[`${name}_before`] ?? NaN)),
+    "Change|number": (one) =>
+      signed((one[`${name}_after`] ?? NaN) - (one[`${name}_before`] ?? NaN)),
   });
-  const earlier = impact.adjustments.map((one) => `${one.player_id} ${number(one.by)} (${one.reason})`);
+  const earlier = impact.adjustments.map(
+    (one) => `${one.player_id} ${number(one.by)} (${one.reason})`,
+  );
   return [
     figures({
       Matches: number(impact.matches),
@@ -54,6 +82,7 @@ function blastRadius(impact) {
     impact.movers.length
       ? table(moves("board", "score"), impact.movers)
       : table(moves("mode", "rating"), impact.rating_movers, { empty: "No one would move." }),
-    earlier.length > 0 && faint(`Adjusted earlier, perhaps for the same cause: ${earlier.join("; ")}`),
+    earlier.length > 0 &&
+      faint(`Adjusted earlier, perhaps for the same cause: ${earlier.join("; ")}`),
   ];
 }

@@ -6,7 +6,9 @@ export function chart(label, points, { isLine = false } = {}) {
   if (!points.length) return faint("Nothing to show yet.");
   const box = h("div.chart", { role: "img", "aria-label": label });
   const observer = new ResizeObserver(() =>
-    box.isConnected ? fill(box, draw(points, isLine, box.clientWidth, box.clientHeight)) : observer.disconnect(),
+    box.isConnected
+      ? fill(box, draw(points, isLine, box.clientWidth, box.clientHeight))
+      : observer.disconnect(),
   );
   observer.observe(box);
   return box;
@@ -20,7 +22,11 @@ function draw(points, isLine, width, height) {
   const y = scale(ticks[0], ticks.at(-1), height - 24, 8);
   const places = times.map((at, index) => [x(at), y(values[index])]);
   const dot = ([cx, cy], index) =>
-    h("circle", { cx, cy, r: 2.5 }, h("title", null, `${number(values[index])} at ${time(points[index][0])}`));
+    h(
+      "circle",
+      { cx, cy, r: 2.5 },
+      h("title", null, `${number(values[index])} at ${time(points[index][0])}`),
+    );
   return h(
     "svg",
     null,

@@ -3,7 +3,8 @@
 import { alarm, faint, fill, h, stack } from "./dom.js";
 
 export const part = encodeURIComponent;
-const query = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value != null));
+const query = (values) =>
+  new URLSearchParams(Object.entries(values).filter(([, value]) => value != null));
 
 export function place() {
   const [page, text] = location.hash.slice(2).split("?");
@@ -17,7 +18,10 @@ export const matchLink = (id) => id && h("a", { href: href("corrections", { matc
 
 export async function call(path, values = {}, body) {
   const key = sessionStorage.getItem("key");
-  const headers = { "Content-Type": "application/json", ...(key && { Authorization: `Bearer ${key}` }) };
+  const headers = {
+    "Content-Type": "application/json",
+    ...(key && { Authorization: `Bearer ${key}` }),
+  };
   const sent = body && { method: "POST", body: JSON.stringify(body) };
   const reply = await fetch(`../v1/${path}?${query(values)}`, { headers, ...sent });
   if (reply.ok) return reply;
@@ -37,7 +41,8 @@ export function live(draw, seconds) {
     const content = await draw().catch(alarm);
     if (mine === turn) fill(region, content);
   };
-  const isInUse = () => !getSelection().isCollapsed || region.matches(":active, :has(:focus-visible)");
+  const isInUse = () =>
+    !getSelection().isCollapsed || region.matches(":active, :has(:focus-visible)");
   (async () => {
     await region.refresh();
     while (seconds && region.isConnected) {

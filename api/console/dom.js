@@ -23,21 +23,27 @@ export function fill(node, ...children) {
 
 export const stack = (...children) => h("div.stack", null, children);
 export const row = (...children) => h("div.row", null, children);
-export const card = (title, ...children) => h("section", null, title && h("h2", null, title), children);
+export const card = (title, ...children) =>
+  h("section", null, title && h("h2", null, title), children);
 export const faint = (...text) => h("p.faint", null, text);
 export const notice = (text) => h("p.notice", { role: "status" }, text);
 export const alarm = (error) => h("p.notice", { role: "alert" }, error.message);
 export const tag = (text, isBad) => h(isBad ? "span.tag.bad" : "span.tag", null, text);
 export const field = (label, control) => h("label", null, label, control);
 export const wide = (label, control) => h("label.grow", null, label, control);
-export const button = (text, onclick, disabled) => h("button", { type: "button", onclick, disabled }, text);
+export const button = (text, onclick, disabled) =>
+  h("button", { type: "button", onclick, disabled }, text);
 
 export const number = (value) => value?.toLocaleString("en", { maximumFractionDigits: 3 }) ?? "";
 export const time = (text) => text?.slice(0, 19).replace("T", " ") ?? "";
 
 export function signed(value) {
   if (!value) return null;
-  return h(value > 0 ? "span.good" : "span.bad", null, (value > 0 ? "+" : "−") + number(Math.abs(value)));
+  return h(
+    value > 0 ? "span.good" : "span.bad",
+    null,
+    (value > 0 ? "+" : "−") + number(Math.abs(value)),
+  );
 }
 
 export function choice(options, chosen, onchange) {
@@ -63,7 +69,19 @@ export function table(columns, rows, { empty = "None.", marked } = {}) {
     .filter(([, , cells]) => cells.some((cell) => isShown(cell) && cell !== ""));
   const cell = (kind, classes, content) => h(classes ? `${kind}.${classes}` : kind, null, content);
   const line = (one, at) =>
-    h(marked?.(one) ? "tr.marked" : "tr", null, used.map(([, classes, cells]) => cell("td", classes, cells[at])));
-  const head = h("tr", null, used.map(([heading, classes]) => cell("th", classes, heading)));
-  return h("div.scroll", null, h("table", null, h("thead", null, head), h("tbody", null, rows.map(line))));
+    h(
+      marked?.(one) ? "tr.marked" : "tr",
+      null,
+      used.map(([, classes, cells]) => cell("td", classes, cells[at])),
+    );
+  const head = h(
+    "tr",
+    null,
+    used.map(([heading, classes]) => cell("th", classes, heading)),
+  );
+  return h(
+    "div.scroll",
+    null,
+    h("table", null, h("thead", null, head), h("tbody", null, rows.map(line))),
+  );
 }

@@ -17,9 +17,13 @@ const picker = document.querySelector("#game");
 async function content(where) {
   if (where.page === "api") return reference();
   const { games } = await get("games");
-  if (!games.length) return card("No games yet", faint("`ladderlog init` writes the rules of one."));
+  if (!games.length)
+    return card("No games yet", faint("`ladderlog init` writes the rules of one."));
   const game = games.find((one) => one.game === where.game) ?? games[0];
-  fill(picker, games.map((one) => h("option", { selected: one === game }, one.game)));
+  fill(
+    picker,
+    games.map((one) => h("option", { selected: one === game }, one.game)),
+  );
   return (Object.hasOwn(PAGES, where.page) ? PAGES[where.page] : boards)(game, where);
 }
 
@@ -47,7 +51,9 @@ async function show() {
     link.ariaCurrent = page === where.page ? "page" : null;
   }
   const needsKey = (error) => ["unauthorized", "forbidden"].includes(error.code);
-  const made = await content(where).catch((error) => (needsKey(error) ? signIn(error) : alarm(error)));
+  const made = await content(where).catch((error) =>
+    needsKey(error) ? signIn(error) : alarm(error),
+  );
   picker.hidden = !picker.length;
   if (hash === location.hash) fill(main, made);
 }

@@ -6,8 +6,18 @@ import { card, h, number, table, tag, time } from "./dom.js";
 export function pipeline() {
   return [
     h("h1", null, "Pipeline"),
-    card("Flows", live(async () => table(FLOWS, (await get("status")).flows), 3)),
-    card("Rejects", live(async () => table(REJECTS, (await get("rejects")).rejects, { empty: "Nothing was rejected." }), 5)),
+    card(
+      "Flows",
+      live(async () => table(FLOWS, (await get("status")).flows), 3),
+    ),
+    card(
+      "Rejects",
+      live(
+        async () =>
+          table(REJECTS, (await get("rejects")).rejects, { empty: "Nothing was rejected." }),
+        5,
+      ),
+    ),
   ];
 }
 

@@ -9,17 +9,28 @@ const LISTED = 25;
 
 export function player({ game }, { id }) {
   const told = stack();
-  const done = (message) => page.refresh(fill(told, message));
+  const done = (message) => {
+    fill(told, message);
+    page.refresh();
+  };
   const page = live(async () => {
     const [story, profile] = await Promise.all([
       get(`explanations/players/${part(id)}`, { game }),
       get(`players/${part(id)}/profile`, { game }).catch(() => ({})),
     ]);
-    const marks = [profile.name && h("span.faint", null, id), profile.clan && tag(profile.clan), story.banned && tag("banned", true)];
+    const marks = [
+      profile.name && h("span.faint", null, id),
+      profile.clan && tag(profile.clan),
+      story.banned && tag("banned", true),
+    ];
     return [
       h("div.row.middle", null, h("h1", null, profile.name ?? id), marks),
       told,
-      h("div.pair", null, story.ratings.map((one) => rating(one, story.matches))),
+      h(
+        "div.pair",
+        null,
+        story.ratings.map((one) => rating(one, story.matches)),
+      ),
       story.cases.length > 0 && card("Cases", table(CASES, story.cases)),
       story.adjustments.length > 0 && card("Adjustments", table(ADJUSTMENTS, story.adjustments)),
       card("Latest matches", table(MATCHES, story.matches.slice(-LISTED).reverse())),
@@ -33,8 +44,16 @@ function rating({ mode, value, uncertainty, games }, matches) {
   const rated = matches.filter((one) => one.mode === mode && one.rating_after !== null);
   return card(
     `Rating in ${mode}`,
-    figures({ Rating: number(value), ...(uncertainty && { Uncertainty: number(uncertainty) }), Games: number(games) }),
-    chart(`Rating in ${mode}`, rated.map((one) => [one.ended_at, one.rating_after]), { isLine: true }),
+    figures({
+      Rating: number(value),
+      ...(uncertainty && { Uncertainty: number(uncertainty) }),
+      Games: number(games),
+    }),
+    chart(
+      `Rating in ${mode}`,
+      rated.map((one) => [one.ended_at, one.rating_after]),
+      { isLine: true },
+    ),
   );
 }
 
@@ -43,7 +62,12 @@ function ban(game, { player_id, banned }, done) {
   if (banned) return changeForm(game, null, { Unban: () => [`${path}/unban`, {}] }, done);
   const voids = h("input", { type: "checkbox" });
   const control = h("label", null, voids, "Void their matches too, to make their opponents whole");
-  return changeForm(game, control, { Ban: () => [`${path}/ban`, { void_matches: voids.checked }] }, done);
+  return changeForm(
+    game,
+    control,
+    { Ban: () => [`${path}/ban`, { void_matches: voids.checked }] },
+    done,
+  );
 }
 
 const MATCHES = {
@@ -54,7 +78,8 @@ const MATCHES = {
   "Score|number": (one) => number(one.score),
   "Rating|number.extra": (one) => number(one.rating_after),
   "Change|number": (one) => signed(one.rating_after - one.rating_before),
-  Notes: (one) => (one.revision > 1 ? tag("corrected") : one.verdict !== "accepted" && tag(one.verdict, true)),
+  Notes: (one) =>
+    one.revision > 1 ? tag("corrected") : one.verdict !== "accepted" && tag(one.verdict, true),
 };
 const CASES = {
   Case: (one) => (one.state === "open" ? h("a", { href: href("review") }, one.case) : one.case),

@@ -8,9 +8,22 @@ export function queues({ game }) {
   const draw = async () => {
     const outlook = await get("queues", { game });
     const modes = Map.groupBy(outlook.matches, (one) => one.mode);
-    const plot = (title, matches, key) => card(title, chart(title, matches.map((one) => [one.at, one[key]])));
+    const plot = (title, matches, key) =>
+      card(
+        title,
+        chart(
+          title,
+          matches.map((one) => [one.at, one[key]]),
+        ),
+      );
     return [
-      card(null, table(QUEUES, outlook.queues, { empty: "No one has queued yet." }), faint(`As of ${time(outlook.at)} UTC. The forecast is for all who will queue in the next ${outlook.horizon_s} s.`)),
+      card(
+        null,
+        table(QUEUES, outlook.queues, { empty: "No one has queued yet." }),
+        faint(
+          `As of ${time(outlook.at)} UTC. The forecast is for all who will queue in the next ${outlook.horizon_s} s.`,
+        ),
+      ),
       [...modes].map(([mode, matches]) =>
         h(
           "div.pair",

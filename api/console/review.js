@@ -8,15 +8,26 @@ const KINDS = { held: "Held result", conflict: "Conflicting result", flag: "Flag
 
 export function review({ game }) {
   const told = stack();
-  const done = (message) => list.refresh(fill(told, message));
+  const done = (message) => {
+    fill(told, message);
+    list.refresh();
+  };
   const list = live(async () => {
     const { open, cases } = await get("cases", { game, n: 20 });
-    return [
-      faint(open ? `${number(open)} open${open > cases.length ? `; these are the oldest ${cases.length}` : ""}.` : "No case is open."),
-      cases.map((one) => evidence(game, one, done)),
-    ];
+    if (!open) return faint("No case is open.");
+    const shown = open > cases.length ? `; these are the oldest ${cases.length}` : "";
+    return [faint(`${number(open)} open${shown}.`), cases.map((one) => evidence(game, one, done))];
   });
-  return [h("div.row.middle", null, h("h1.grow", null, "Review"), button("Refresh", () => list.refresh())), told, list];
+  return [
+    h(
+      "div.row.middle",
+      null,
+      h("h1.grow", null, "Review"),
+      button("Refresh", () => list.refresh()),
+    ),
+    told,
+    list,
+  ];
 }
 
 function evidence(game, found, done) {
@@ -27,10 +38,17 @@ function evidence(game, found, done) {
       .map(([check, value]) => ({ match_id, player_id, check, value, isSignal: true })),
   ]);
   const decide = (decision) => () => ["reviews", { decision, cases: [found.case] }];
-  const parts = (title, rows, columns) => rows.length > 0 && stack(faint(title), table(columns, rows));
+  const parts = (title, rows, columns) =>
+    rows.length > 0 && stack(faint(title), table(columns, rows));
   return card(
     null,
-    h("div.row.middle", null, h("h2", null, `${KINDS[found.kind]}, case ${found.case}`), tag(found.why || found.kind, true), matchLink(found.match_id)),
+    h(
+      "div.row.middle",
+      null,
+      h("h2", null, `${KINDS[found.kind]}, case ${found.case}`),
+      tag(found.why || found.kind, true),
+      matchLink(found.match_id),
+    ),
     h(
       "div.pair",
       null,
@@ -46,7 +64,11 @@ function evidence(game, found, done) {
 const READINGS = {
   Player: (one) => one.player_id && playerLink(one.player_id),
   Check: (one) => one.check.replaceAll("_", " "),
-  Reading: (one) => [one.isSignal && [h("meter", { value: one.value }), " "], number(one.value), !one.isSignal && ", past the limit"],
+  Reading: (one) => [
+    one.isSignal && [h("meter", { value: one.value }), " "],
+    number(one.value),
+    !one.isSignal && ", past the limit",
+  ],
 };
 export const REPORTED = {
   Player: (one) => playerLink(one.player_id),
