@@ -15,6 +15,7 @@ from .errors import Refused
 Role = Literal["reader", "gateway", "server", "operator"]
 READERS: tuple[Role, ...] = ("reader", "gateway", "operator")
 SHORTEST_KEY = 16
+_KEY = re.compile(rf"({'|'.join(get_args(Role))})(?:=(.+))?:([!-9;-~]+)")  # ASCII but space and `:`
 
 
 class Caller(NamedTuple):
@@ -34,15 +35,17 @@ class Keys:
 
     def __init__(self, text: str | None) -> None:
         self._callers: dict[bytes, Caller] = {}  # by hash, so that a look-up's time tells nothing
-        for number, item in enumerate(filter(None, map(str.strip, (text or "").split(","))), 1):
-            parts = re.fullmatch(rf"({'|'.join(get_args(Role))})(?:=(.+))?:([!-9;-~]+)", item)
-            if not parts or len(parts[3]) < SHORTEST_KEY or _hash(parts[3]) in self._callers:
+        items = filter(None, map(str.strip, (text or "").split(",")))
+        for number, item in enumerate(items, 1):
+            parts = _KEY.fullmatch(item)
+            role, name, key = parts.groups() if parts else ("", None, "")
+            if len(key) < SHORTEST_KEY or _hash(key) in self._callers:
                 raise Invalid(
                     f"key {number} of LADDERLOG_KEYS should be ROLE:KEY or ROLE=NAME:KEY, with a "
                     f"role of {', '.join(get_args(Role))}, and a key of its own of at least "
                     f"{SHORTEST_KEY} characters"
                 )
-            self._callers[_hash(parts[3])] = Caller(frozenset([parts[1]]), parts[2])
+            self._callers[_hash(key)] = Caller(frozenset([role]), name)
 
     def __bool__(self) -> bool:
         return bool(self._callers)
@@ -55,9 +58,11 @@ class Keys:
                 raise Refused(403, "forbidden", "without keys, call it as localhost", "Host")
             return ANYONE
         scheme, _, key = headers.get(b"authorization", b"").decode("latin-1").partition(" ")
-        if scheme.lower() == "bearer" and (caller := self._callers.get(_hash(key.strip()))):
+        caller = self._callers.get(_hash(key.strip()))
+        if caller and scheme.lower() == "bearer":
             return caller
-        message, challenge = "send a known key as `Bearer KEY`", {"WWW-Authenticate": "Bearer"}
+        message = "send a known key as `Bearer KEY`"
+        challenge = {"WWW-Authenticate": "Bearer"}
         raise Refused(401, "unauthorized", message, "Authorization", challenge)
 
 

@@ -34,53 +34,58 @@ class Bill(NamedTuple):
     what: str | None = None
 
 
+class _Owed(NamedTuple):
+    at: int  # the place of its bill among those charged together
+    bill: Bill
+    player_id: str
+    charge: Charge
+
+
 class Allowances:
     """While the store's primary is down there are no limits, so that reads and results go on."""
 
     def __init__(self, store: Store, per_minute: PerMinute) -> None:
-        self._store, self._per_minute = store, per_minute._asdict()
+        self._store = store
+        self._per_minute = per_minute._asdict()
         self._batcher = Batcher[None, Bill, Refused | None](lambda _, bills: self.refusals(bills))
         self._own_names = map(f"{secrets.token_hex(4)}{{}}".format, count())
 
     async def spend(self, bill: Bill | None) -> None:
-        if (
-            bill
-            and self._per_minute[bill.kind]
-            and (refusal := await self._batcher.ask(None, bill))
-        ):
+        if bill is None or not self._is_limited(bill):
+            return  # without the wait for a thread
+        if refusal := await self._batcher.ask(None, bill):
             raise refusal
 
     def refusals(self, bills: Sequence[Bill | None]) -> list[Refused | None]:
         """Charges them all in one round trip, which blocks."""
         owed = [
-            (at, bill, player_id)
+            _Owed(at, bill, player_id, self._charge(bill, player_id))
             for at, bill in enumerate(bills)
-            if bill and self._per_minute[bill.kind]
+            if bill and self._is_limited(bill)
             for player_id in bill.player_ids
         ]
-        charges = [
-            Charge(
-                f"{kind}.{game}:{clean_id(who)}",
-                what or next(self._own_names),
-                self._per_minute[kind],
-            )
-            for _, (kind, game, _, _, what), who in owed
-        ]
         refusals: list[Refused | None] = [None] * len(bills)
+        if not owed:
+            return refusals
         with suppress(Unavailable):
-            for (at, bill, player_id), wait_s in zip(
-                owed, self._store.charge(charges, WINDOW_S) if owed else (), strict=True
-            ):
+            waits_s = self._store.charge([one.charge for one in owed], WINDOW_S)
+            for one, wait_s in zip(owed, waits_s, strict=True):
                 if wait_s:
-                    message = f"{player_id!r} is at this minute's limit on {bill.kind}"
-                    retry = {"Retry-After": str(math.ceil(wait_s))}
-                    refusals[at] = Refused(429, "rate_limited", message, bill.field, retry)
+                    refusals[one.at] = _refusal(one.bill, one.player_id, wait_s)
             # A result that one player's limit has stopped costs the others nothing.
-            stopped = (
-                one
-                for (at, bill, _), one in zip(owed, charges, strict=True)
-                if refusals[at] and bill.what
-            )
-            if unspent := list(stopped):
+            if unspent := [one.charge for one in owed if refusals[one.at] and one.bill.what]:
                 self._store.refund(unspent)
         return refusals
+
+    def _is_limited(self, bill: Bill) -> bool:
+        return self._per_minute[bill.kind] > 0
+
+    def _charge(self, bill: Bill, player_id: str) -> Charge:
+        account = f"{bill.kind}.{bill.game}:{clean_id(player_id)}"
+        return Charge(account, bill.what or next(self._own_names), self._per_minute[bill.kind])
+
+
+def _refusal(bill: Bill, player_id: str, wait_s: float) -> Refused:
+    message = f"{player_id!r} is at this minute's limit on {bill.kind}"
+    retry = {"Retry-After": str(math.ceil(wait_s))}
+    return Refused(429, "rate_limited", message, bill.field, retry)

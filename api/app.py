@@ -13,7 +13,7 @@ from . import console
 from .access import Keys
 from .errors import HANDLED, answer_error
 from .routes import boards, changes, games, insight, matchmaking, players, results
-from .service import Service
+from .service import Service, service_of
 
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
@@ -41,7 +41,7 @@ def build_app(service: Service, keys: Keys) -> FastAPI:
     for routes in (boards, results, matchmaking, players, games, insight, changes):
         app.router.routes += routes.router.routes  # `include_router` adds a layer to each request
     app.add_route("/healthz", _healthy)
-    app.add_route("/readyz", lambda _: service.require_store() or PlainTextResponse("ok\n"))
+    app.add_route("/readyz", _ready)
     app.add_route("/", lambda _: RedirectResponse("console/"))
     app.add_route("/docs", lambda _: RedirectResponse("console/#/api"))
     app.mount("/console", _Console(directory=str(resources.files(console)), html=True))
@@ -50,6 +50,11 @@ def build_app(service: Service, keys: Keys) -> FastAPI:
 
 
 async def _healthy(_: Request) -> Response:
+    return PlainTextResponse("ok\n")
+
+
+def _ready(request: Request) -> Response:
+    service_of(request).require_store()
     return PlainTextResponse("ok\n")
 
 

@@ -20,7 +20,8 @@ class Batcher(Generic[K, Q, A]):
     """
 
     def __init__(self, answer: Callable[[K, list[Q]], Sequence[A]]) -> None:
-        self._answer, self._threads = answer, ThreadPoolExecutor(THREADS, "api")
+        self._answer = answer
+        self._threads = ThreadPoolExecutor(THREADS, "api")
         self._waiting: dict[K, list[tuple[Q, asyncio.Future[A]]]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -28,9 +29,11 @@ class Batcher(Generic[K, Q, A]):
         loop = asyncio.get_running_loop()
         if key not in self._waiting:
             self._waiting[key] = []
-            self._tasks.add(task := loop.create_task(self._serve(key)))
+            task = loop.create_task(self._serve(key))
+            self._tasks.add(task)  # the loop itself keeps only a weak reference
             task.add_done_callback(self._tasks.discard)
-        self._waiting[key].append((question, future := loop.create_future()))
+        future = loop.create_future()
+        self._waiting[key].append((question, future))
         return future
 
     async def _serve(self, key: K) -> None:

@@ -60,9 +60,13 @@ def failure(
     headers: Mapping[str, str] | None = None,
 ) -> JSONResponse:
     metrics.HTTP_ERRORS.labels(status).inc()
-    texts = (text and text.encode(errors="replace").decode()[:1000] for text in (message, field))
-    problem = dict(zip(("code", "message", "field"), (code, *texts), strict=True))
+    problem = {"code": code, "message": _sendable(message), "field": field and _sendable(field)}
     return JSONResponse({"error": problem}, status, headers)
+
+
+def _sendable(text: str) -> str:
+    """It may quote a request, with any length and with lone surrogates."""
+    return text.encode(errors="replace").decode()[:1000]
 
 
 async def answer_error(request: Request, error: Exception) -> JSONResponse:

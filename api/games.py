@@ -1,20 +1,16 @@
 """The games that the API knows: their rules, and a ladder of each for questions about history."""
 
-import threading
 import time
-from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from ..core.errors import Invalid, LadderlogError, NotFound, Unavailable
-from ..core.ids import clean_id
 from ..core.ladder.ladder import Ladder
 from ..core.timeline import Timeline
 from ..flows.deployment import Deployment
 from ..flows.fold import advance
 from ..flows.rulebook import Rulebook
-from ..log.bookmarks import erasure_mark
 from ..log.log import ledger
+from ..ops.erasures import Erasures
 from ..ops.prepare import current_ladder
 
 
@@ -23,10 +19,10 @@ class Games:
         self.timelines = {game: Timeline.of(rules) for game, rules in deployment.games.items()}
         self.begun: set[str] = set()  # those that have a ledger
         self.log_failure: LadderlogError | None = None  # of the last `refresh`
-        self._deployment, self._rulebook = deployment, None
+        self._deployment = deployment
+        self._rulebook: Rulebook | None = None
         self._ladders: dict[str, Ladder] = {}
         self.as_of_s: dict[str, float] = {}  # when each of them last had its whole ledger
-        self._locks = defaultdict(threading.Lock)
 
     def refresh(self) -> None:
         """Take on the rules that the ledgers have. While the log is down, the last ones stand."""
@@ -41,8 +37,9 @@ class Games:
             self.log_failure = error
 
     def is_erased(self, game: str, player_id: str) -> bool:
-        mark = erasure_mark(game, clean_id(player_id))
-        return bool(self._rulebook and self._rulebook.bookmarks.number(mark))
+        if self._rulebook is None:
+            return False
+        return player_id in Erasures(self._rulebook.bookmarks, [game])
 
     def named(self, game: str | None) -> str:
         """It may be left out where there is only one."""
@@ -53,18 +50,19 @@ class Games:
             raise NotFound(f"there is no game {game!r}; there are {known}", "game")
         return game or next(iter(self.timelines))
 
-    @contextmanager
-    def ladder(self, game: str) -> Iterator[Ladder]:
-        """It is made on first use and then kept up to date. Do not change it."""
+    def ladder(self, game: str) -> Ladder:
+        """Made on first use, then kept up to date. It is for one thread at a time, to read."""
         deployment = self._deployment
-        with self._locks[game]:
-            asked_s = time.time()
-            if (ladder := self._ladders.pop(game, None)) is None:
-                ladder, self.as_of_s[game] = current_ladder(deployment, game), asked_s
-            elif not self.log_failure:
-                end = ladder.offset
-                with suppress(Unavailable):
-                    end, self.as_of_s[game] = deployment.log.bounds(ledger(game))[1], asked_s
-                advance(deployment, game, ladder, end)
-            self._ladders[game] = ladder  # only now, since a failure may leave it half advanced
-            yield ladder
+        asked_s = time.time()
+        ladder = self._ladders.pop(game, None)
+        if ladder is None:
+            ladder = current_ladder(deployment, game)
+            self.as_of_s[game] = asked_s
+        elif not self.log_failure:
+            end = ladder.offset
+            with suppress(Unavailable):
+                end = deployment.log.bounds(ledger(game))[1]
+                self.as_of_s[game] = asked_s
+            advance(deployment, game, ladder, end)
+        self._ladders[game] = ladder  # only now, since a failure may leave it half advanced
+        return ladder

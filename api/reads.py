@@ -33,7 +33,8 @@ class Reads:
     """Each answer comes with the time as of which it is whole, if the ladder has said."""
 
     def __init__(self, store: Store, allowances: Allowances) -> None:
-        self.reader, self._allowances = BoardReader(store), allowances
+        self.reader = BoardReader(store)
+        self._allowances = allowances
         self._tops: dict[tuple[str, int], tuple[float, asyncio.Future[Top]]] = {}
         self._ranks = Batcher(self._rank_all)
 
@@ -71,14 +72,16 @@ class Reads:
         self, board: str, player_ids: list[str], exact: bool, bill: Bill | None
     ) -> Ranks:
         """The bill is charged in the same turn, which saves each request a wait."""
-        if isinstance(found := await self._ranks.ask((board, exact), (player_ids, bill)), Refused):
+        found = await self._ranks.ask((board, exact), (player_ids, bill))
+        if isinstance(found, Refused):
             raise found
         return found
 
     def _rank_all(
         self, key: tuple[str, bool], asked: list[tuple[list[str], Bill | None]]
     ) -> list[Ranks | Refused]:
-        (board, exact), refusals = key, self._allowances.refusals([bill for _, bill in asked])
+        board, exact = key
+        refusals = self._allowances.refusals([bill for _, bill in asked])
         allowed = [
             [] if refusal else ids for (ids, _), refusal in zip(asked, refusals, strict=True)
         ]

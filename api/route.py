@@ -32,19 +32,19 @@ class GuardedRoute(APIRoute):
 
     def get_route_handler(self) -> Handler:
         roles = (self.openapi_extra or {})["x-roles"]
-        known = {one.name for one in self.dependant.query_params}  # a stray `dry_run` must not pass
+        known = {one.name for one in self.dependant.query_params}
         handle = _bounded(super().get_route_handler()) if self.body_field else self._without_body()
 
         async def guarded(request: Request) -> Response:
             scope = request.scope
             metrics.HTTP_REQUESTS.inc()
-            caller = scope["caller"] = scope["app"].state.keys.caller(dict(scope["headers"]))
+            caller = scope["app"].state.keys.caller(dict(scope["headers"]))
+            scope["caller"] = caller
             if caller.roles.isdisjoint(roles):
                 message = f"this route is for the role {' or '.join(roles)}"
                 raise Refused(403, "forbidden", message, "Authorization")
-            if scope["method"] != "GET" and (unknown := request.query_params.keys() - known):
-                problem = "it is not a query parameter of this route; it may belong in the body"
-                raise Invalid(f"{min(unknown)}: {problem}", min(unknown))
+            if scope["method"] != "GET":
+                _refuse_stray_parameters(request, known)
             acting_for.set(caller.name or "api")
             return await handle(request)
 
@@ -67,6 +67,13 @@ class GuardedRoute(APIRoute):
         return handle
 
 
+def _refuse_stray_parameters(request: Request, known: set[str]) -> None:
+    """Or a write with `dry_run` in its query would be carried out."""
+    if unknown := request.query_params.keys() - known:
+        problem = "it is not a query parameter of this route; it may belong in the body"
+        raise Invalid(f"{min(unknown)}: {problem}", min(unknown))
+
+
 def _bounded(handle: Handler) -> Handler:
     """FastAPI's own limit on a body would answer in another shape than our errors."""
 
@@ -75,7 +82,8 @@ def _bounded(handle: Handler) -> Handler:
 
         async def receive() -> Message:
             nonlocal size
-            size += len((message := await request.receive()).get("body", b""))
+            message = await request.receive()
+            size += len(message.get("body", b""))
             if size > MAX_BODY_BYTES:
                 raise HTTPException(413, f"a body has at most {MAX_BODY_BYTES:,} bytes")
             return message

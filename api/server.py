@@ -32,7 +32,7 @@ def listen(host: str, port: int, keys: Keys) -> socket.socket:
 
 def address_of(listener: socket.socket) -> str:
     host, port, *_ = listener.getsockname()
-    return f"http://{f'[{host}]' if ':' in host else host}:{port}/"
+    return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
 def serve(
@@ -42,8 +42,7 @@ def serve(
     per_minute: PerMinute,
     metrics_at: str | None = None,
 ) -> None:
-    if any(rules.tokens for rules in deployment.matched_games.values()):
-        _ = deployment.keyring  # so that a missing secret is named now, and not at the first result
+    deployment.check_secret()
     service = Service(deployment, per_minute)
     with monitoring(metrics_at, REGISTRY, service.require_store) if metrics_at else nullcontext():
         server_for(build_app(service, keys)).run([listener])

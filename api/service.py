@@ -10,9 +10,11 @@ from typing import Any, TypeVar
 from fastapi import Request, Response
 
 from ..core.errors import NotFound, Unavailable
+from ..core.ladder.ladder import Ladder
 from ..flows.deployment import Deployment
 from ..log.log import Record, Topic
 from ..ops.documents import plain, to_json
+from ..ops.profiles import ProfileWriter
 from ..ops.settle import settle
 from .allowances import Allowances, PerMinute
 from .batcher import Batcher
@@ -28,22 +30,22 @@ REFRESH_S = 1
 class Service:
     def __init__(self, deployment: Deployment, per_minute: PerMinute) -> None:
         deployment.patience_s = PATIENCE_S
-        self.deployment, self.games = deployment, Games(deployment)
+        self.deployment = deployment
+        self.games = Games(deployment)
         self.allowances = Allowances(deployment.readers_store, per_minute)
         self.reads = Reads(deployment.readers_store, self.allowances)
         self.tickets = TicketBook(deployment)
-        self._appends, self._settles = Batcher(self._append), Batcher(self._settle)
+        self.profiles = ProfileWriter(deployment)
+        self._appends = Batcher(self._append)
+        self._settles = Batcher(self._settle)
         self._jobs = Batcher(_in_turn)
-        self._ensured: set[Topic] = set()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         await asyncio.to_thread(self.games.refresh)
-        work = [
-            self._refresh(),
-            *([self.tickets.follow()] if self.deployment.matched_games else []),
-        ]
-        tasks = list(map(asyncio.create_task, work))
+        tasks = [asyncio.create_task(self._refresh())]
+        if self.deployment.matched_games:
+            tasks.append(asyncio.create_task(self.tickets.follow()))
         try:
             yield
         finally:
@@ -51,7 +53,8 @@ class Service:
                 task.cancel()
 
     def matched_game(self, game: str | None) -> str:
-        if (game := self.games.named(game)) not in self.deployment.matched_games:
+        game = self.games.named(game)
+        if game not in self.deployment.matched_games:
             raise NotFound(f"no mode of {game} has `teams`, so it has no matchmaking", "game")
         return game
 
@@ -71,6 +74,10 @@ class Service:
             raise error
         return value
 
+    async def ask_ladder(self, game: str, question: Callable[[Ladder], T]) -> T:
+        """Questions about one game take turns, since they share its ladder."""
+        return await self.job(f"ladder {game}", lambda: question(self.games.ladder(game)))
+
     def require_store(self) -> None:
         """It is ready while it can read, so that an outage of the log takes no process away."""
         self.deployment.readers_store.catalog("")
@@ -81,10 +88,7 @@ class Service:
             raise Unavailable(str(self.games.log_failure))
 
     def _append(self, topic: Topic, records: list[Record]) -> list[None]:
-        if topic not in self._ensured:
-            self.deployment.log.ensure(topic)
-            self._ensured.add(topic)
-        self.deployment.log.append(topic, records)
+        self.deployment.append(topic, records)
         return [None] * len(records)
 
     def _settle(self, _: None, asked: list[None]) -> list[bool]:
@@ -103,8 +107,8 @@ def service_of(request: Request) -> Service:
     return request.scope["app"].state.service
 
 
-def answer(document: Any, status: int = 200) -> Response:
-    return Response(to_json(plain(document)), status, media_type="application/json")
+def answer(document: Any) -> Response:
+    return Response(to_json(plain(document)), media_type="application/json")
 
 
 def _in_turn(_: str, jobs: list[Callable[[], Any]]) -> list[tuple[Any, Exception | None]]:

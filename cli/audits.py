@@ -130,8 +130,8 @@ def offsets(deployment: Deployment, game: shared.Game, style: Format = Style.tab
 
 @command("changes")
 def changes(deployment: Deployment, game: shared.Game, style: Format = Style.table) -> None:
-    """List a ledger's imports, backfills, seeds, adjustments, rules and reverts."""
-    from ..ops.revert import Change, changes
+    """List what operators have appended to a ledger, each with the offset that reverts it."""
+    from ..ops.changes import Change, changes
 
     rows = changes(deployment, game)
     show(style, {"changes": rows}, Change._fields, rows)
@@ -144,7 +144,7 @@ def rejects(
     style: Format = Style.table,
 ) -> None:
     """List the latest records that could not be used, and why."""
-    from ..ops.redrive import Reject, rejects
+    from ..ops.rejects import Reject, rejects
 
     rows = rejects(deployment, n)
     show(style, {"rejects": rows}, Reject._fields, rows)

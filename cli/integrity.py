@@ -75,11 +75,10 @@ def _deciding(decision: Literal["approve", "reject", "appeal"], summary: str) ->
         no_wait: shared.NoWait = False,
         style: Format = Style.table,
     ) -> None:
-        from ..ops.integrity import review
+        from ..ops.integrity import Which, review
 
-        done = review(
-            deployment, game, decision, cases or [], player, everyone, reason, dry_run, not no_wait
-        )
+        which = Which(cases or (), player, everyone)
+        done = review(deployment, game, decision, which, reason, dry_run, not no_wait)
         show_change(style, game, done, ["cases"])
 
     decide.__doc__ = summary

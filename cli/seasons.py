@@ -28,7 +28,7 @@ def events(
     style: Format = Style.table,
 ) -> None:
     """List the latest milestones and season ends."""
-    from ..ops.seasons import events
+    from ..ops.events import events
 
     found = events(deployment, n)
     rows = [one | {"what": _told(one)} for one in found]

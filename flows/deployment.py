@@ -5,6 +5,7 @@ import os
 import re
 import tempfile
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..core.errors import Invalid, Unsafe
 from ..core.progress import Progress, silent
-from ..log.log import Log, Topic, source
+from ..log.log import Log, Record, Topic, source
 from ..log.properties import Properties, read_properties
 from ..sinks.store import Store
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from ..schemas.inbound import Inbound
 
 DEFAULT_CONFIG = Path("ladderlog.toml")
+SINGLE_OBJECT_HEADER_BYTES = 10
 
 
 def now_ms() -> int:
@@ -64,9 +66,11 @@ class Settings:
     def given(cls, **values: str | Path | None) -> "Settings":
         """These values, else those of the `LADDERLOG_` variables, else the defaults."""
         found: dict[str, Any] = {}
-        for name in (one.name for one in fields(cls)[:-2]):
+        for name in {one.name for one in fields(cls)} - {"rebuild_prefix", "cluster"}:
             value = values.get(name)
-            if value := os.environ.get(f"LADDERLOG_{name.upper()}") if value is None else value:
+            if value is None:
+                value = os.environ.get(f"LADDERLOG_{name.upper()}")
+            if value:
                 found[name] = Path(value) if name in ("config", "kafka_config", "data") else value
         return cls(**found)
 
@@ -78,6 +82,7 @@ class Deployment:
         self.settings = settings
         self.progress = progress
         self.patience_s = math.inf  # with a flow that another process runs
+        self._ensured: set[Topic] = set()
 
     @cached_property
     def log(self) -> Log:
@@ -88,6 +93,13 @@ class Deployment:
         from ..log.sqlite import SqliteLog
 
         return SqliteLog(self.settings.data / "log.sqlite", self.settings.prefix)
+
+    def append(self, topic: Topic, records: Iterable[Record]) -> None:
+        """To a topic that may not exist yet. That is asked only the first time."""
+        if topic not in self._ensured:
+            self.log.ensure(topic)
+            self._ensured.add(topic)
+        self.log.append(topic, records)
 
     @cached_property
     def store(self) -> Store:
@@ -115,6 +127,9 @@ class Deployment:
         is_absent = path == DEFAULT_CONFIG and not path.exists()
         return {} if is_absent or self.settings.rebuild_prefix else read_rules(path)
 
+    def reread_rules(self) -> None:
+        vars(self).pop("games", None)
+
     @property
     def matched_games(self) -> "dict[str, Rules]":
         return {game: rules for game, rules in self.games.items() if rules.matched_modes}
@@ -141,7 +156,9 @@ class Deployment:
 
     def outbound(self, topic: Topic, value: bytes) -> bytes:
         """With a registry, what others read is in Confluent's framing."""
-        return self.registry.frame(topic) + value[10:] if self.registry else value
+        if not self.registry:
+            return value
+        return self.registry.frame(topic) + value[SINGLE_OBJECT_HEADER_BYTES:]
 
     @cached_property
     def _properties(self) -> Properties:
@@ -157,6 +174,12 @@ class Deployment:
                 "`openssl rand -hex 32`, or set tokens = false"
             )
         return Keyring(self.settings.secret or _kept_secret(self.settings.data / "secret"))
+
+    def check_secret(self) -> None:
+        """Names a missing secret now, and not at the first match. It writes nothing."""
+        is_made_here = not (self.settings.kafka or self.settings.secret)
+        if not is_made_here and any(rules.tokens for rules in self.matched_games.values()):
+            _ = self.keyring
 
     def close(self) -> None:
         for part in ("log", "store", "readers_store"):

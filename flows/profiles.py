@@ -22,39 +22,47 @@ Profiles = dict[bytes, dict[str, Any] | None]  # by `game:player_id`
 
 
 def checked_profile(profile: dict[str, Any]) -> dict[str, Any]:
-    if len(profile["friends"]) > MAX_FRIENDS or any(
-        len(profile[k] or "") > MAX_TEXT for k in ("name", "avatar")
-    ):
+    longest = max(len(profile[name] or "") for name in ("name", "avatar"))
+    if len(profile["friends"]) > MAX_FRIENDS or longest > MAX_TEXT:
         raise Invalid(
             f"a profile has at most {MAX_FRIENDS:,} friends, and texts of {MAX_TEXT:,} characters"
         )
-    return profile | {"clan": (profile["clan"] and checked_id("clan", profile["clan"])) or None}
+    return profile | {"clan": checked_id("clan", profile["clan"]) if profile["clan"] else None}
 
 
 def copy_to_store(deployment: Deployment) -> None:
     """Bring the store up to the topic's end, from wherever it is. Anyone may, at any time."""
-    log, store = deployment.log, deployment.store
-    while info := log.describe(PROFILES):
-        (version,), topic = store.versions(store.profiles), f"+{crc32(info.id.encode())}"
-        start = offset_of(version) if version and version.endswith(topic) else 0
-        if version and not start:
-            store.drop(store.profiles, [PROFILE_ROWS])
-        for end, profiles in _runs(deployment, start):
-            rows = [json.dumps(one).encode() if one else b"" for one in profiles.values()]
-            write = Write(
-                0, version or "", version := f"{end}{topic}", [(PROFILE_ROWS, list(profiles), rows)]
-            )
-            if not store.write(store.profiles, [write]):
-                break
-        else:
+    while info := deployment.log.describe(PROFILES):
+        if _copied(deployment, info.id):
             return
+
+
+def _copied(deployment: Deployment, topic_id: str) -> bool:
+    """False if another process wrote meanwhile.
+
+    A version names its topic too, so that the rows of one that was made anew are dropped.
+    """
+    store = deployment.store
+    suffix = f"+{crc32(topic_id.encode())}"
+    base = store.versions(store.profiles)[0] or ""
+    start = offset_of(base) if base.endswith(suffix) else 0
+    if base and not start:
+        store.drop(store.profiles, [PROFILE_ROWS])
+    for end, profiles in _runs(deployment, start):
+        rows = [json.dumps(one).encode() if one else b"" for one in profiles.values()]
+        write = Write(0, base, f"{end}{suffix}", [(PROFILE_ROWS, list(profiles), rows)])
+        if not store.write(store.profiles, [write]):
+            return False
+        base = write.version
+    return True
 
 
 class Memberships:
     """Each player's clan, and whether they are verified."""
 
     def __init__(self, deployment: Deployment) -> None:
-        self._deployment, self._end = deployment, 0
+        self._deployment = deployment
+        self._end = 0
         self._refreshed_s = 0.0
         self._known: dict[bytes, tuple[str | None, bool]] = {}
 
@@ -63,9 +71,9 @@ class Memberships:
         if self._refreshed_s > until_s:
             return
         self._refreshed_s = time.time()
-        for end, profiles in (
-            _runs(self._deployment, self._end) if self._deployment.log.describe(PROFILES) else ()
-        ):
+        if not self._deployment.log.describe(PROFILES):
+            return
+        for end, profiles in _runs(self._deployment, self._end):
             self._end = end
             for key, profile in profiles.items():
                 if profile and (profile["clan"] or profile["verified"]):
@@ -91,11 +99,10 @@ def _runs(deployment: Deployment, start: int) -> Iterator[tuple[int, Profiles]]:
     for run in scan(deployment.log, PROFILES, 0, max(first, start), end, run=2000):
         profiles: Profiles = {}
         inbound = deployment.inbound()
-        for offset, key, value in zip(*run[:3], strict=True):
+        for offset, key, value in zip(run.offsets, run.keys, run.values, strict=True):
             try:
-                profiles[key or b""] = (
-                    None if value is None else checked_profile(inbound.decode(PROFILE, value))
-                )
+                profile = None if value is None else checked_profile(inbound.decode(PROFILE, value))
+                profiles[key or b""] = profile
             except Invalid as error:
                 logger.warning("offset %d of profiles is not used: %s", offset, error)
         yield run.end, profiles

@@ -3,7 +3,6 @@
 import json
 import secrets
 from collections import Counter
-from itertools import count
 from typing import NamedTuple
 
 from ..core.address import Address
@@ -41,24 +40,25 @@ def adjust(deployment: Deployment, board: str, row: AdjustmentRow, wait: bool) -
 def adjust_from(
     deployment: Deployment,
     board: str,
-    path: Source,
+    source: Source,
     options: FileOptions,
     reason: str,
     skip_bad: bool,
     wait: bool,
 ) -> Adjusted:
     """As one batch. A row without an id is known by its content, so a file counts once."""
-    rows, bad = read_adjustments(path, options)
-    refuse([] if skip_bad else bad, "Nothing was changed; --skip-bad applies the rest")
-    rows = [row._replace(reason=row.reason or reason) for row in rows]
-    changing = [row for row in rows if row.by]
+    rows, bad = read_adjustments(source, options)
+    if not skip_bad:
+        refuse(bad, "Nothing was changed; --skip-bad applies the rest")
+    changing = [row._replace(reason=row.reason or reason) for row in rows if row.by]
     name, commands = _commands(deployment, board, changing)
     seen = Counter[str]()
     for at, row in enumerate(changing):
-        seen[content := json.dumps([name, *row])] += 1
+        content = json.dumps([name, *row])
+        seen[content] += 1
         commands[at] = commands[at]._replace(id=row.id or f"{content} {seen[content]}")
     if twice := [one for one, times in Counter(one.id for one in commands).items() if times > 1]:
-        raise Invalid(f"{path} has the id {twice[0]!r} more than once")
+        raise Invalid(f"{source} has the id {twice[0]!r} more than once")
     ladder = ladder_to_change(deployment, Address.parse(board).game, wait)
     commands = _unknown(ladder, commands)
     offset = send(deployment, as_batch(commands, ladder), wait)
@@ -68,9 +68,13 @@ def adjust_from(
 def _commands(
     deployment: Deployment, board: str, rows: list[AdjustmentRow]
 ) -> tuple[str, list[Command]]:
-    address, time_ms, who = Address.parse(board), now_ms(), actor()
-    game, timeline = address.game, timeline_of(deployment, address.game)
-    season, region, name = board_id = address.resolve(timeline.outlines, time_ms)
+    """Also returns the board's full address."""
+    address = Address.parse(board)
+    game = address.game
+    timeline = timeline_of(deployment, game)
+    who, time_ms = actor(), now_ms()
+    board_id = address.resolve(timeline.outlines, time_ms)
+    season, region, name = board_id
     commands = []
     for player_id, by, row_id, at_ms, reason in rows:
         at_ms = time_ms if at_ms is None else at_ms
@@ -83,20 +87,18 @@ def _commands(
 
 
 def _unknown(ladder: Ladder, commands: list[Command]) -> list[Command]:
-    """Those whose id does not count yet. One that was reverted can be made again."""
+    """Those whose id does not count yet. One that was reverted is made again, under a new id."""
     unknown = []
     for command in commands:
-        for attempt in count():
-            own_id = f"{command.id} (again {attempt})" if attempt else command.id or ""
+        own_id, attempt = command.id or "", 0
+        earlier = ladder.intake.effects.get(command_identity(own_id))
+        while earlier and ladder.charter.is_reverted(earlier.position):
+            attempt += 1
+            own_id = f"{command.id} (again {attempt})"
             earlier = ladder.intake.effects.get(command_identity(own_id))
-            if earlier is None:
-                unknown.append(command._replace(id=own_id))
-            elif ladder.charter.is_reverted(earlier.position):
-                continue
-            elif {**earlier.entry.body, "at": command.body["at"]} != command.body:
-                raise Invalid(
-                    f"the id {command.id!r} was used for another, at offset {earlier.offset}",
-                    "id",
-                )
-            break
+        if earlier is None:
+            unknown.append(command._replace(id=own_id))
+        elif {**earlier.entry.body, "at": command.body["at"]} != command.body:
+            problem = f"the id {command.id!r} was used for another, at offset {earlier.offset}"
+            raise Invalid(problem, "id")
     return unknown

@@ -48,58 +48,56 @@ class Voided(NamedTuple):
 def backfill(
     deployment: Deployment,
     game: str,
-    path: Source,
+    source: Source,
     options: FileOptions,
     reason: str,
     manner: Manner,
+    ladder: Ladder | None = None,
 ) -> Backfilled:
-    """Appends what differs, as one batch. New matches go in as corrections, to outrank results."""
-    who, why, timeline = actor(), required(reason), timeline_of(deployment, game)
+    """Appends what differs, as one batch. A caller that has the `ladder_to_change` can give it."""
+    who, why = actor(), required(reason)
+    timeline = timeline_of(deployment, game)
     if manner.patch and manner.void_missing:
         raise Invalid("--void-missing needs whole matches, so it cannot go with --patch")
-    ladder = ladder_to_change(deployment, game, manner.wait, manner.dry_run)
+    ladder = ladder or ladder_to_change(deployment, game, manner.wait, manner.dry_run)
     if manner.patch:
-        truth = read_patches(path, options, timeline, partial(planning.standing_matches, ladder))
+        truth = read_patches(source, options, timeline, partial(planning.standing_matches, ladder))
     else:
-        truth = read_results(path, options, timeline, deployment.progress)
+        truth = read_results(source, options, timeline, deployment.progress)
     if manner.void_missing:
-        refuse(
-            truth.bad, "Nothing was changed. With --void-missing, a skipped match would be voided"
-        )
-    refuse([] if manner.skip_bad else truth.bad, "Nothing was changed; --skip-bad applies the rest")
+        advice = "Nothing was changed. With --void-missing, a skipped match would be voided"
+        refuse(truth.bad, advice)
+    if not manner.skip_bad:
+        refuse(truth.bad, "Nothing was changed; --skip-bad applies the rest")
     plan = planning.backfill(ladder, truth.matches, truth.unstated, manner.void_missing)
     if plan.doubts and not (manner.yes or manner.dry_run):
-        raise Invalid(
-            f"nothing was changed: {'; and '.join(plan.doubts)}. If so it should be, give --yes"
-        )
-    commands = [
-        *(Command(game, "void", Void(match_id=one), actor=who, reason=why) for one in plan.voided),
-        *(
-            Command(game, "correction", one, actor=who, reason=why)
-            for one in plan.corrected + plan.added
-        ),
-    ]
-    done = carry_out(
-        deployment, game, ladder, as_batch(commands, ladder), manner.dry_run, manner.wait
-    )
+        doubts = "; and ".join(plan.doubts)
+        raise Invalid(f"nothing was changed: {doubts}. If so it should be, give --yes")
+    command = partial(Command, game, actor=who, reason=why)
+    voids = [command("void", Void(match_id=one)) for one in plan.voided]
+    # A new match goes in as a correction too, to outrank a result that comes later.
+    corrections = [command("correction", one) for one in plan.corrected + plan.added]
+    batch = as_batch(voids + corrections, ladder)
+    done = carry_out(deployment, game, ladder, batch, manner.dry_run, manner.wait)
     counts = len(plan.added), len(plan.corrected), len(plan.voided), plan.unchanged
     return Backfilled(*counts, list(map(str, truth.bad)), plan.doubts, *done)
 
 
 def void(
-    deployment: Deployment, game: str, match_id: str, reason: str, dry_run: bool, wait: bool
+    deployment: Deployment, game: str, match_id: str, reason: str, dry_run: bool, wait: bool = True
 ) -> Voided:
     match_id = checked_id("match_id", match_id)
     command = single(game, "void", Void(match_id=match_id), reason)
     timeline_of(deployment, game)
     ladder = ladder_to_change(deployment, game, wait, dry_run)
-    commands = [command] if standing(ladder, game, match_id) else []
+    commands = [command] if standing_match(ladder, game, match_id) else []
     return Voided(len(commands), *carry_out(deployment, game, ladder, commands, dry_run, wait))
 
 
-def standing(ladder: Ladder, game: str, match_id: str) -> Match | None:
+def standing_match(ladder: Ladder, game: str, match_id: str) -> Match | None:
     """None if it is void."""
-    known = planning.standing_matches(ladder, [match_id := checked_id("match_id", match_id)])
+    match_id = checked_id("match_id", match_id)
+    known = planning.standing_matches(ladder, [match_id])
     if match_id not in known:
         raise NotFound(f"{game} has no match {match_id!r}")
     return known[match_id]

@@ -8,13 +8,13 @@ from datetime import datetime
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from ..core.entries import Ban
 from ..core.errors import Invalid
 from ..core.times import parse_time, to_ms
 from ..flows.deployment import Deployment, Settings
-from ..log.log import REQUESTS, RESULTS, Record, Topic
+from ..log.log import REQUESTS, RESULTS
 from ..sinks.reader import BoardReader
 from ..sinks.view import Page, Rank
 from .encoding import encode_request, encode_result
@@ -28,12 +28,14 @@ if TYPE_CHECKING:
     from ..log.files.table import Source
     from .adjust import Adjusted
     from .backfill import Backfilled, Voided
+    from .changes import Change
     from .explain import MatchStory, PlayerStory
     from .imports import Imported, Seeded
     from .integrity import Reviewed, Ruled
-    from .redrive import Redriven, Reject
+    from .redrive import Redriven
+    from .rejects import Reject
     from .replay import Replay
-    from .revert import Change, Reverted
+    from .revert import Reverted
     from .rules import RecordedEra, RulesApplied
     from .seasons import Closed
     from .simulate import Simulation
@@ -75,7 +77,6 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
             secret=secret,
         )
         self._deployment = Deployment(settings)
-        self._ensured: set[Topic] = set()
 
     def top(self, board: str, k: int | None = 10, cursor: str | None = None) -> Page:
         """The first `k` entries, or those after a cursor. All of them if `k` is None."""
@@ -101,13 +102,12 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         records = [
             (str(match.get("match_id")).encode(), encode_result(game, match)) for match in matches
         ]
-        self._append(RESULTS, records)
+        self._deployment.append(RESULTS, records)
 
     def request(self, game: str, kind: RequestKind, *bodies: Mapping[str, Any]) -> None:
         """Append tickets, cancels, heartbeats or leases to `requests`."""
-        self._append(
-            REQUESTS, [(game.encode(), encode_request(game, kind, body)) for body in bodies]
-        )
+        records = [(game.encode(), encode_request(game, kind, body)) for body in bodies]
+        self._deployment.append(REQUESTS, records)
 
     def decisions(
         self, from_offset: int | None = None, idle_s: float | None = 0
@@ -135,10 +135,9 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         if any(isinstance(team, str) for team in teams):
             raise Invalid('each team is a list of players, as in [["ann"], ["bob"]]')
         roster = [list(map(clean_id, team)) for team in teams]
-        ids = (clean_id(match_id), clean_id(server_id))
-        return self._deployment.keyring.sign(
-            Claims(game, *ids, mode, region, _ms(started_at) or 0, roster)
-        )
+        match_id, server_id = clean_id(match_id), clean_id(server_id)
+        claims = Claims(game, match_id, server_id, mode, region, _ms(started_at), roster)
+        return self._deployment.keyring.sign(claims)
 
     def explain_ticket(self, game: str, ticket_id: str) -> dict[str, Any]:
         from .tickets import explain_ticket
@@ -177,9 +176,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
     ) -> Seeded:
         from .imports import seed
 
-        return seed(
-            self._deployment, game, *_source(rows, options), mode, _ms(at) or 0, skip_bad, wait
-        )
+        return seed(self._deployment, game, *_source(rows, options), mode, _ms(at), skip_bad, wait)
 
     def backfill(
         self,
@@ -221,9 +218,8 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         from ..log.files.players import AdjustmentRow
         from .adjust import adjust
 
-        return adjust(
-            self._deployment, board, AdjustmentRow(player_id, by, id, _ms(at), reason), wait
-        )
+        row = AdjustmentRow(player_id, by, id, _ms(at), reason)
+        return adjust(self._deployment, board, row, wait)
 
     def adjust_many(
         self,
@@ -281,7 +277,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         """Record the rules that the file holds now. `since` may be a season, `now` or `start`."""
         from .rules import apply_rules
 
-        vars(self._deployment).pop("games", None)
+        self._deployment.reread_rules()
         text = since if isinstance(since, str) else since.isoformat()
         return apply_rules(self._deployment, game, text, reason, dry_run, wait)
 
@@ -307,13 +303,12 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         dry_run: bool = False,
         wait: bool = True,
     ) -> Reviewed:
-        from .integrity import review
+        from .integrity import Which, review
 
         if decision not in ("approve", "reject", "appeal"):
             raise Invalid(f"a decision is approve, reject or appeal, not {decision!r}")
-        return review(
-            self._deployment, game, decision, cases, player_id, False, reason, dry_run, wait
-        )
+        which = Which(cases, player_id)
+        return review(self._deployment, game, decision, which, reason, dry_run, wait)
 
     def ban(
         self,
@@ -362,7 +357,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         return close_seasons(self._deployment, game)
 
     def events(self, count: int = 20) -> list[dict[str, Any]]:
-        from .seasons import events
+        from .events import events
 
         return events(self._deployment, count)
 
@@ -379,9 +374,8 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         from .ranges import Bounds
         from .replay import Replay, replay_range
 
-        offsets = replay_range(
-            self._deployment, game, Bounds(from_offset, to_offset, None, _ms(until))
-        )
+        bounds = Bounds(from_offset, to_offset, until_ms=_ms(until))
+        offsets = replay_range(self._deployment, game, bounds)
         return Replay(self._deployment, game, offsets, season, Path(rules) if rules else None)
 
     def verify(self, game: str, *, repair: bool = False) -> Verified:
@@ -412,12 +406,12 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         return offsets(self._deployment, game)
 
     def changes(self, game: str) -> list[Change]:
-        from .revert import changes
+        from .changes import changes
 
         return changes(self._deployment, game)
 
     def rejects(self, count: int = 20) -> list[Reject]:
-        from .redrive import rejects
+        from .rejects import rejects
 
         return rejects(self._deployment, count)
 
@@ -436,12 +430,6 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
     def _reader(self) -> BoardReader:
         return BoardReader(self._deployment.readers_store)
 
-    def _append(self, topic: Topic, records: Iterable[Record]) -> None:
-        if topic not in self._ensured:
-            self._deployment.log.ensure(topic)
-            self._ensured.add(topic)
-        self._deployment.log.append(topic, records)
-
     def close(self) -> None:
         self._deployment.close()
 
@@ -449,6 +437,10 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         self.close()
 
 
+@overload
+def _ms(time: Time) -> int: ...
+@overload
+def _ms(time: None) -> None: ...
 def _ms(time: Time | None) -> int | None:
     if isinstance(time, datetime):
         return to_ms(time)

@@ -58,9 +58,7 @@ def deployed() -> Iterator[tuple[Ladderlog, Settings]]:
             "prefix": "demo",
             "archive": "",
         }
-        flags = [
-            word for name, value in given.items() for word in (f"--{name.replace('_', '-')}", value)
-        ]
+        flags = [f"--{name.replace('_', '-')}={value}" for name, value in given.items()]
         command = [sys.executable, "-m", __name__.partition(".")[0], *flags, "run"]
         with (
             Path(folder, "messages").open("w+") as messages,
@@ -79,11 +77,13 @@ class World:
     """Players of hidden skill, who queue again whenever their match is over."""
 
     def __init__(self, ladderlog: Ladderlog, seed: int = 0) -> None:
-        self._ladderlog, self._rng = ladderlog, random.Random(seed)
+        self._ladderlog = ladderlog
+        self._rng = random.Random(seed)
         self.skills = {f"{a}-{b}": self._rng.gauss(0, 1.5) for a in _FIRST for b in _SECOND}
         self.reported = 0
         self.pace = 1  # how many times longer its matches take
-        self._idle, self._playing = list(self.skills), list[tuple[int, str, Any]]()
+        self._idle = list(self.skills)
+        self._playing: list[tuple[int, str, Any]] = []  # a heap, by when each match ends
         self._offset = self._tickets = self._cheated = 0
         self._renewed_s = -10.0
 
@@ -110,10 +110,8 @@ class World:
         for offset, (_, kind, at_ms, body) in self._ladderlog.decisions(self._offset):
             self._offset = offset + 1
             if kind == "matched":
-                heapq.heappush(
-                    self._playing,
-                    (at_ms + self.pace * self._rng.randint(100, 400), body["match_id"], body),
-                )
+                ended_ms = at_ms + self.pace * self._rng.randint(100, 400)
+                heapq.heappush(self._playing, (ended_ms, body["match_id"], body))
             elif kind == "ended":
                 self._idle.append(body["ticket_id"].partition("/")[0])
         over = []
@@ -149,7 +147,5 @@ class World:
         participants = [
             {"player_id": one, "score": score} for one, score in zip(players, scores, strict=True)
         ]
-        return {name: match[name] for name in ("match_id", "server_id", "token")} | {
-            "ended_at": ended_ms,
-            "participants": participants,
-        }
+        proof = {name: match[name] for name in ("match_id", "server_id", "token")}
+        return proof | {"ended_at": ended_ms, "participants": participants}

@@ -18,7 +18,7 @@ from ..log.log import ledger, value_at
 from ..schemas.records import decode_entry
 from .prepare import current_ladder
 from .preview import try_out
-from .redrive import origin_text
+from .rejects import origin_text
 from .send import single
 from .tickets import making_of
 
@@ -67,34 +67,17 @@ class PlayerStory(NamedTuple):
 
 
 def explain_match(deployment: Deployment, game: str, match_id: str) -> MatchStory:
-    ladder, match_id = current_ladder(deployment, game), checked_id("match", match_id)
+    match_id = checked_id("match_id", match_id)
+    ladder = current_ladder(deployment, game)
     reports = sorted(ladder.reports([match_id]))
     making = masked(making_of(deployment, game, match_id), ladder.docket.erased)
     if not reports and not making:
         raise NotFound(f"{game} has no match {match_id!r}")
     states = _states(ladder, match_id, reports) if reports else []
-    revisions = []
-    for number, (report, state) in enumerate(zip(reports, states, strict=True), 1):
-        entry = decode_entry(value_at(deployment.log, ledger(game), report.offset))
-        match = report.match
-        is_void = report.kind == "void"
-        revisions.append(
-            Revision(
-                revision=number,
-                offset=report.offset,
-                kind=report.kind,
-                state=state,
-                verdict=entry.verdict,
-                recorded_at=to_text(entry.recorded_at),
-                actor=entry.actor,
-                reason=entry.reason,
-                origin=entry.origin and origin_text(entry.origin),
-                ended_at=None if is_void else to_text(match["ended_at"]),
-                mode=match["mode"] or None,
-                region=match["region"],
-                players=[] if is_void else _as_if_it_stood(game, ladder, match),
-            )
-        )
+    revisions = [
+        _revision(deployment, game, ladder, number, report, state)
+        for number, (report, state) in enumerate(zip(reports, states, strict=True), 1)
+    ]
     return MatchStory(match_id, making, revisions)
 
 
@@ -113,8 +96,24 @@ def player_story(game: str, ladder: Ladder, player_id: str) -> PlayerStory:
         for row in its.rows[code : code + 1].tolist()
         if row[LAST_PLAYED] > -math.inf
     ]
+    their_cases = [
+        {name: getattr(one, name) for name in ("case", "kind", "state", "match_id", "why")}
+        for one in cases(ladder)
+        if player_id in one.players
+    ]
+    matches, adjustments = _matches(ladder, code), _adjustments(ladder, player_id)
+    is_banned = player_id in ladder.docket.bans
+    return PlayerStory(player_id, ratings, matches, adjustments, is_banned, their_cases)
+
+
+def _matches(ladder: Ladder, code: int) -> Rows:
     matches = pl.concat(participations(View(ladder), lambda _, plays: plays["player"] == code))
-    adjustments = [
+    times = pl.Series("ended_at", map(to_text, matches["ended_at"].dt.epoch("ms")), pl.String)
+    return matches.drop("player_id").with_columns(times).to_dicts()
+
+
+def _adjustments(ladder: Ladder, player_id: str) -> Rows:
+    return [
         {
             "offset": offset,
             **entry.body,
@@ -125,16 +124,6 @@ def player_story(game: str, ladder: Ladder, player_id: str) -> PlayerStory:
         for _, offset, entry in ladder.adjustments()
         if entry.body["player_id"] == player_id
     ]
-    about = [one for one in cases(ladder) if player_id in one.players]
-    told = [
-        {name: getattr(one, name) for name in ("case", "kind", "state", "match_id", "why")}
-        for one in about
-    ]
-    times = pl.Series("ended_at", map(to_text, matches["ended_at"].dt.epoch("ms")), pl.String)
-    plays = matches.drop("player_id").with_columns(times).to_dicts()
-    return PlayerStory(
-        player_id, ratings, plays, adjustments, player_id in ladder.docket.bans, told
-    )
 
 
 def _rating(
@@ -151,18 +140,44 @@ def _rating(
 
 
 def _states(ladder: Ladder, match_id: str, reports: list[Report]) -> list[str]:
-    states, has_result = [], False
+    states = []
+    has_result = False
     for report, row in zip(reports, ladder.decided([match_id]).iter_rows(named=True), strict=True):
         if row["is_reverted"]:
             states.append("reverted")
+        elif row["prevails"] and row["is_held"]:
+            states.append("held")
         elif row["prevails"]:
-            states.append("held" if row["is_held"] else "barred" if row["has_barred"] else "stands")
+            states.append("barred" if row["has_barred"] else "stands")
         elif row["is_conflict"]:
             states.append("conflict")
         else:
             states.append("repeat" if report.kind == "result" and has_result else "overruled")
         has_result |= report.kind == "result" and not row["is_reverted"]
     return states
+
+
+def _revision(
+    deployment: Deployment, game: str, ladder: Ladder, number: int, report: Report, state: str
+) -> Revision:
+    entry = decode_entry(value_at(deployment.log, ledger(game), report.offset))
+    match = report.match
+    is_void = report.kind == "void"
+    return Revision(
+        revision=number,
+        offset=report.offset,
+        kind=report.kind,
+        state=state,
+        verdict=entry.verdict,
+        recorded_at=to_text(entry.recorded_at),
+        actor=entry.actor,
+        reason=entry.reason,
+        origin=entry.origin and origin_text(entry.origin),
+        ended_at=None if is_void else to_text(match["ended_at"]),
+        mode=match["mode"] or None,
+        region=match["region"],
+        players=[] if is_void else _as_if_it_stood(game, ladder, match),
+    )
 
 
 def _as_if_it_stood(game: str, ladder: Ladder, match: Match) -> Rows:

@@ -8,10 +8,11 @@ from ..core.address import GLOBAL
 from ..core.audit.backfill import completed
 from ..core.commands import rated_mode
 from ..core.entries import Command, Entry, Seed
-from ..core.integrity.rules import Integrity
 from ..core.integrity.verdict import judged
+from ..core.ladder.ladder import Ladder
 from ..core.match import MAX_PARTICIPANTS, Match, describe
 from ..flows.deployment import Deployment, now_ms
+from ..flows.inspector import integrity_of
 from ..log.files.fields import FileOptions, refuse
 from ..log.files.players import read_seeds
 from ..log.files.results import read_results
@@ -39,45 +40,27 @@ class Seeded(NamedTuple):
 def import_file(
     deployment: Deployment,
     game: str,
-    path: Source,
+    source: Source,
     options: FileOptions,
     skip_bad: bool,
     wait: bool,
 ) -> Imported:
     """Appends the matches that the ledger does not have, as one batch."""
     timeline = timeline_of(deployment, game)
-    matches, bad, unstated = read_results(path, options, timeline, deployment.progress)
-    refuse([] if skip_bad else bad, "Nothing was imported; --skip-bad imports the rest")
+    matches, bad, unstated = read_results(source, options, timeline, deployment.progress)
+    if not skip_bad:
+        refuse(bad, "Nothing was imported; --skip-bad imports the rest")
     ladder = ladder_to_change(deployment, game, wait)
-    known: defaultdict[str, list[Match]] = defaultdict(list)
-    for report in sorted(ladder.reports([match["match_id"] for match in matches])):
-        versions = known[report.match["match_id"]]
-        is_version = report.kind == "correction" or (report.kind == "result" and not versions)
-        if is_version and not ladder.charter.is_reverted(report.position):
-            versions.append(report.match)
-    added, conflicts = [], []
-    for match in matches:
-        versions = known[match["match_id"]]
-        if not versions:
-            versions.append(match)
-            added.append(match)
-        elif all(completed(match, one, unstated & {"clan", "verified"}) != one for one in versions):
-            conflicts.append(describe(match))
+    added, conflicts = _new_and_conflicting(ladder, matches, unstated)
     added.sort(key=itemgetter("ended_at"))  # the order in which the fold has least to repair
-    modes, time_ms = deployment.games[game].modes if game in deployment.games else {}, now_ms()
-    limits = defaultdict(Integrity, {name: mode.integrity for name, mode in modes.items()})
-    verdicts = (
-        judged(Entry("result", one, b"", time_ms), limits[one["mode"]], {}, {}) for one in added
-    )
-    held = sum(entry.verdict == "held" for entry in verdicts)
-    who, why = actor(), f"import of {path.name}"
-    commands = as_batch(
-        [Command(game, "result", one, actor=who, reason=why) for one in added], ladder
-    )
-    del ladder, known
+    held = _count_held(deployment, game, added)
+    who, why = actor(), f"import of {source.name}"
+    results = [Command(game, "result", one, actor=who, reason=why) for one in added]
+    commands = as_batch(results, ladder)
+    del ladder, results  # the flows may run in this process, and need the memory
     offset = send(deployment, commands, wait)
-    latest_ms = max((match["ended_at"] for match in matches), default=None)
-    board = f"{game}:{'current' if latest_ms is None else timeline.season_at(latest_ms)}:{GLOBAL}"
+    season = timeline.season_at(max(one["ended_at"] for one in matches)) if matches else "current"
+    board = f"{game}:{season}:{GLOBAL}"
     unchanged = len(matches) - len(added) - len(conflicts)
     return Imported(len(added), unchanged, conflicts, list(map(str, bad)), held, board, offset)
 
@@ -85,7 +68,7 @@ def import_file(
 def seed(
     deployment: Deployment,
     game: str,
-    path: Source,
+    source: Source,
     options: FileOptions,
     mode: str,
     at_ms: int,
@@ -93,16 +76,50 @@ def seed(
     wait: bool,
 ) -> Seeded:
     mode = rated_mode(mode, at_ms, timeline_of(deployment, game))
-    players, bad = read_seeds(path, options)
-    refuse([] if skip_bad else bad, "Nothing was seeded; --skip-bad seeds the rest")
-    size, who, why = MAX_PARTICIPANTS, actor(), f"seed of {path.name}"
+    players, bad = read_seeds(source, options)
+    if not skip_bad:
+        refuse(bad, "Nothing was seeded; --skip-bad seeds the rest")
+    rejected = list(map(str, bad))
     seeds = [
-        Seed(mode=mode, at=at_ms, players=players[at : at + size])
-        for at in range(0, len(players), size)
+        Seed(mode=mode, at=at_ms, players=players[start : start + MAX_PARTICIPANTS])
+        for start in range(0, len(players), MAX_PARTICIPANTS)
     ]
+    who, why = actor(), f"seed of {source.name}"
     commands = [Command(game, "seed", one, actor=who, reason=why) for one in seeds]
     ladder = ladder_to_change(deployment, game, wait)
     if is_last_batch(commands, ladder):
-        return Seeded(0, list(map(str, bad)), None)
-    commands = as_batch(commands, ladder)
-    return Seeded(len(players), list(map(str, bad)), send(deployment, commands, wait))
+        return Seeded(0, rejected, None)
+    return Seeded(len(players), rejected, send(deployment, as_batch(commands, ladder), wait))
+
+
+def _new_and_conflicting(
+    ladder: Ladder, matches: list[Match], unstated: set[str]
+) -> tuple[list[Match], list[str]]:
+    """A known match is in conflict unless it equals its first result or one of its corrections."""
+    known: defaultdict[str, list[Match]] = defaultdict(list)
+    for report in sorted(ladder.reports([match["match_id"] for match in matches])):
+        versions = known[report.match["match_id"]]
+        is_version = report.kind == "correction" or (report.kind == "result" and not versions)
+        if is_version and not ladder.charter.is_reverted(report.position):
+            versions.append(report.match)
+    from_profiles = unstated & {"clan", "verified"}
+    new, conflicts = [], []
+    for match in matches:
+        versions = known[match["match_id"]]
+        if not versions:
+            versions.append(match)
+            new.append(match)
+        elif all(completed(match, one, from_profiles) != one for one in versions):
+            conflicts.append(describe(match))
+    return new, conflicts
+
+
+def _count_held(deployment: Deployment, game: str, matches: list[Match]) -> int:
+    """How many `validate` will hold for passing a hard limit."""
+    integrity = integrity_of(deployment)
+    time_ms = now_ms()
+    entries = (
+        judged(Entry("result", one, b"", time_ms), integrity(game, one["mode"] or ""), {}, {})
+        for one in matches
+    )
+    return sum(entry.verdict == "held" for entry in entries)

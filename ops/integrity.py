@@ -17,10 +17,18 @@ from ..log.bookmarks import Bookmarks, erasure_mark
 from ..log.log import PROFILES
 from .prepare import current_ladder, ladder_to_change, ledger_end
 from .preview import carry_out
-from .profiles import write_profiles
-from .send import as_batch, single
+from .profiles import ProfileWriter
+from .send import as_batch, send, single
 
 logger = logging.getLogger("ladderlog")
+
+
+class Which(NamedTuple):
+    """The cases named, or all that await a decision: one player's, or everyone's."""
+
+    names: Sequence[str] = ()
+    player_id: str | None = None
+    everyone: bool = False
 
 
 class Reviewed(NamedTuple):
@@ -51,87 +59,68 @@ def review(
     deployment: Deployment,
     game: str,
     decision: Literal["approve", "reject", "appeal"],
-    names: Sequence[str],
-    player_id: str | None,
-    everyone: bool,
+    which: Which,
     reason: str,
-    dry_run: bool,
-    wait: bool,
+    dry_run: bool = False,
+    wait: bool = True,
 ) -> Reviewed:
-    """The cases named, or all that await the decision: one player's, or `everyone`'s."""
-    due = "rejected" if decision == "appeal" else "open"
-    if [bool(names), player_id is not None, everyone].count(True) != 1:
+    if [bool(which.names), which.player_id is not None, which.everyone].count(True) != 1:
         raise Invalid("name the cases, or give either --player or --all")
     ladder = _ladder(deployment, game, wait, dry_run)
-    known = cases(ladder)
-    chosen = (
-        _named(game, known, names)
-        if names
-        else [one for one in _about(known, player_id) if one.state == due]
-    )
-    if not chosen:
-        raise NotFound(f"there is no {due} case to {decision}")
+    chosen = _chosen(game, cases(ladder), which, decision)
+    commands = []
     for one in chosen:
-        if one.state != due:
-            last = one.reviews[-1] if one.reviews else None
-            how = f", by {last['actor']} at {last['at']}" if last else ""
-            raise Invalid(
-                f"case {one.case} is {one.state} already{how}; `{decision}` takes {due} ones"
-            )
-    reviews = [
-        Review(
-            case=one.case,
-            decision=decision,
-            player_id=one.players[0] if one.kind == "flag" else None,
-        )
-        for one in chosen
-    ]
-    commands = [single(game, "review", one, reason) for one in reviews]
+        flagged = one.players[0] if one.kind == "flag" else None
+        body = Review(case=one.case, decision=decision, player_id=flagged)
+        commands.append(single(game, "review", body, reason))
     if len(commands) > 1:
         commands = as_batch([one._replace(id=None) for one in commands], ladder)
-    return Reviewed(
-        [one.case for one in chosen], *carry_out(deployment, game, ladder, commands, dry_run, wait)
-    )
+    done = carry_out(deployment, game, ladder, commands, dry_run, wait)
+    return Reviewed([one.case for one in chosen], *done)
 
 
 def ban(
-    deployment: Deployment, game: str, wanted: Ban, reason: str, dry_run: bool, wait: bool
+    deployment: Deployment,
+    game: str,
+    wanted: Ban,
+    reason: str,
+    dry_run: bool = False,
+    wait: bool = True,
 ) -> Ruled:
     """Or unban. A ban can be made again to void the matches too, but not to bring them back."""
-    player_id = wanted["player_id"] = checked_id("player", wanted["player_id"])
-    command, ladder = single(game, "ban", wanted, reason), _ladder(deployment, game, wait, dry_run)
-    standing = ladder.docket.bans.get(player_id)
-    if not wanted["banned"] and not standing:
+    player_id = checked_id("player_id", wanted["player_id"])
+    command = single(game, "ban", wanted | {"player_id": player_id}, reason)
+    ladder = _ladder(deployment, game, wait, dry_run)
+    earlier = ladder.docket.bans.get(player_id)
+    if not wanted["banned"] and not earlier:
         raise NotFound(f"{player_id!r} is not banned from {game}")
-    if (
-        wanted["banned"]
-        and standing
-        and standing.entry.body["void_matches"] >= wanted["void_matches"]
-    ):
-        raise Invalid(f"{player_id!r} is banned already, since offset {standing.offset}")
+    if wanted["banned"] and earlier:
+        voids_more = wanted["void_matches"] and not earlier.entry.body["void_matches"]
+        if not voids_more:
+            raise Invalid(f"{player_id!r} is banned already, since offset {earlier.offset}")
     if not ladder.players.find(player_id):
         logger.warning("%r has not played %s so far", player_id, game)
     state = "banned" if wanted["banned"] else "unbanned"
-    state = f"would be {state}" if dry_run else state
-    return Ruled(player_id, state, *carry_out(deployment, game, ladder, [command], dry_run, wait))
+    done = carry_out(deployment, game, ladder, [command], dry_run, wait)
+    return Ruled(player_id, f"would be {state}" if dry_run else state, *done)
 
 
 def erase(
     deployment: Deployment, game: str, player_id: str, reason: str, yes: bool, wait: bool
 ) -> Ruled:
     """Erasing twice appends nothing."""
-    player_id = checked_id("player", player_id)
+    player_id = checked_id("player_id", player_id)
     command = single(game, "erasure", {"player_id": player_id}, reason)
-    ladder = _ladder(deployment, game, wait, False)
+    ladder = _ladder(deployment, game, wait, dry_run=False)
     if not (yes or ladder.players.find(player_id)):
         raise NotFound(
             f"{player_id!r} has not played {game}. To erase that id for good, give --yes"
         )
     Bookmarks(deployment.log).put(erasure_mark(game, player_id), 1)
     if deployment.log.describe(PROFILES):
-        write_profiles(deployment, game, {player_id: None})
+        ProfileWriter(deployment).write(game, {player_id: None})
     commands = [] if player_id in ladder.docket.erased else [command]
-    return Ruled(player_id, "erased", *carry_out(deployment, game, ladder, commands, False, wait))
+    return Ruled(player_id, "erased", send(deployment, commands, wait), None)
 
 
 def calibrate(deployment: Deployment, game: str, margin: float) -> list[calibration.Proposal]:
@@ -150,6 +139,25 @@ def _ladder(deployment: Deployment, game: str, wait: bool, dry_run: bool) -> Lad
 
 def _about(found: list[Case], player_id: str | None) -> list[Case]:
     return [one for one in found if player_id is None or clean_id(player_id) in one.players]
+
+
+def _chosen(game: str, known: list[Case], which: Which, decision: str) -> list[Case]:
+    """Raises unless there are some, and each awaits this decision."""
+    due = "rejected" if decision == "appeal" else "open"
+    if which.names:
+        chosen = _named(game, known, which.names)
+    else:
+        chosen = [one for one in _about(known, which.player_id) if one.state == due]
+    if not chosen:
+        raise NotFound(f"there is no {due} case to {decision}")
+    for one in chosen:
+        if one.state != due:
+            last = one.reviews[-1] if one.reviews else None
+            how = f", by {last['actor']} at {last['at']}" if last else ""
+            raise Invalid(
+                f"case {one.case} is {one.state} already{how}; `{decision}` takes {due} ones"
+            )
+    return chosen
 
 
 def _named(game: str, known: list[Case], names: Sequence[str]) -> list[Case]:

@@ -1,6 +1,7 @@
 """Lists a game's seasons and boards from the store alone."""
 
 from functools import lru_cache
+from itertools import product
 from time import monotonic
 from typing import Any
 
@@ -15,44 +16,47 @@ SCAN_EVERY_S = 5
 
 
 def seasons_of(store: Store, game: str) -> list[dict[str, Any]]:
-    catalog, time_ms = BoardReader(store).catalog(game), now_ms()
+    catalog = BoardReader(store).catalog(game)
+    time_ms = now_ms()
     calendar = next(one for one in catalog.outlines if time_ms < one.end_ms).calendar
-    current, archived, rows = calendar.season_at(time_ms).name, archived_spans(store, catalog), []
-    for name in {
-        current,
-        *archived,
-        *_spans(store, catalog.layout, int(monotonic() / SCAN_EVERY_S)),
-    }:
-        parts = [bounds for era in catalog.outlines if (bounds := era.bounds(name))]
+    current = calendar.season_at(time_ms).name
+    archived = archived_spans(store, catalog)
+    stored = _spans(store, catalog.layout, int(monotonic() / SCAN_EVERY_S))
+    rows = []
+    for name in {current, *archived, *stored}:
+        parts = list(filter(None, (era.bounds(name) for era in catalog.outlines)))
         if parts and parts_of(name)[0] == "season":
-            ends_ms = parts[0].start_ms, parts[-1].end_ms
-            start, end = (
-                to_text(one) if EARLIEST_MS < one < LATEST_MS else None for one in ends_ms
-            )
+            ends = {"start": _time_text(parts[0].start_ms), "end": _time_text(parts[-1].end_ms)}
             marks = {"is_current": name == current, "is_archived": name in archived}
-            rows.append({"season": name, "start": start, "end": end, **marks})
+            rows.append({"season": name, **ends, **marks})
     return sorted(rows, key=lambda row: row["start"] or "", reverse=True)
 
 
 def boards_of(store: Store, game: str, season: str) -> list[dict[str, Any]]:
-    outlines, time_ms, rows = BoardReader(store).catalog(game).outlines, now_ms(), {}
-    named = Address(game, season, GLOBAL)
-    named.resolve(outlines, time_ms)  # raises if there is no such season
+    outlines = BoardReader(store).catalog(game).outlines
+    time_ms = now_ms()
+    Address(game, season, GLOBAL).resolve(outlines, time_ms)  # raises if there is no such season
+    rows = {}
     for era in reversed(outlines):
-        for name, outline in era.boards.items():
-            for region in (GLOBAL, *era.regions):
-                try:
-                    board = named._replace(region=region, name=name).resolve(outlines, time_ms)
-                except NotFound:
-                    continue
-                about = {
-                    "period": outline.period,
-                    "of": "clans" if outline.is_of_clans else "players",
-                }
-                rows.setdefault(
-                    board, {"board": board.address(game), "name": name, "region": region, **about}
-                )
+        for (name, outline), region in product(era.boards.items(), (GLOBAL, *era.regions)):
+            try:
+                board = Address(game, season, region, name).resolve(outlines, time_ms)
+            except NotFound:
+                continue
+            row = {
+                "board": board.address(game),
+                "name": name,
+                "region": region,
+                "period": outline.period,
+                "of": "clans" if outline.is_of_clans else "players",
+            }
+            rows.setdefault(board, row)
     return list(rows.values())
+
+
+def _time_text(time_ms: int) -> str | None:
+    """None for the open end of a season."""
+    return to_text(time_ms) if EARLIEST_MS < time_ms < LATEST_MS else None
 
 
 @lru_cache(64)

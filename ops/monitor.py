@@ -25,7 +25,9 @@ def monitoring(
                         text = generate_latest(registry)
                     case "/readyz":
                         require_ready()
-                    case path if path != "/healthz":
+                    case "/healthz":
+                        pass
+                    case _:
                         status, text = 404, b"there are /metrics, /healthz and /readyz\n"
             except LadderlogError as error:
                 status, text = 503, f"{error}\n".encode()

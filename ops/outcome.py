@@ -6,38 +6,34 @@ from ..core.address import GLOBAL, Address
 from ..core.errors import NotFound
 from ..core.match import Match
 from ..flows.deployment import Deployment
-from ..log.log import ledger, scan
-from ..schemas.records import decode_entry, entry_starts
 from ..sinks.reader import BoardReader
 from ..sinks.view import Rank
+from .entries import entries_since
 
 
 def verdict_since(deployment: Deployment, game: str, match_id: str, start: int) -> str:
     """A flagged result is only said to be accepted, so that no cheat learns of its flag."""
-    log, topic, starts = deployment.log, ledger(game), entry_starts("result")
-    for run in scan(log, topic, 0, start, log.bounds(topic)[1]):
-        for value in run.values:
-            is_likely = value and value.startswith(starts) and match_id.encode() in value
-            if is_likely and (entry := decode_entry(value)).body["match_id"] == match_id:
-                return "held" if entry.verdict == "held" else "accepted"
+    for _, entry in entries_since(deployment, game, start, "result", match_id.encode()):
+        if entry.body["match_id"] == match_id:
+            return "held" if entry.verdict == "held" else "accepted"
     return "rejected"
 
 
 def standings_after(reader: BoardReader, game: str, match: Match) -> list[Rank]:
     """Its players' ranks on the boards of its season: the global ones, then its region's."""
-    outlines, ranks = reader.catalog(game).outlines, []
+    outlines = reader.catalog(game).outlines
     era = next(one for one in outlines if match["ended_at"] < one.end_ms)
     player_ids = [one["player_id"] for one in match["participants"]]
     region = match["region"] or GLOBAL
+    ranks: list[Rank] = []
     for where in dict.fromkeys([GLOBAL, region]):
         for name, outline in era.boards.items():
+            if outline.is_of_clans:
+                continue
             is_by_start = era.calendar.by_start and outline.period == "season"
             time_ms = (match["started_at"] if is_by_start else None) or match["ended_at"]
             with suppress(NotFound):
                 board = Address(game, "current", region, name).resolve(outlines, time_ms)
                 address = board._replace(region=where).address(game)
-                ranks += filter(
-                    None,
-                    [] if outline.is_of_clans else reader.ranks(address, player_ids, details=True),
-                )
+                ranks += filter(None, reader.ranks(address, player_ids, details=True))
     return ranks

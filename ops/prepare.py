@@ -25,7 +25,8 @@ WORTH_A_CHECKPOINT = 200_000  # entries
 
 def timeline_of(deployment: Deployment, game: str) -> Timeline:
     """The rules by which to write to a game. Those in the file must be the ledger's latest."""
-    rulebook, filed = Rulebook(deployment.log), deployment.games.get(game)
+    rulebook = Rulebook(deployment.log)
+    filed = deployment.games.get(game)
     if game in rulebook.games():
         timeline = rulebook.timeline(game)
         if changed := differences(timeline.latest, filed or timeline.latest):
@@ -68,15 +69,14 @@ def ladder_to_change(
     """With `wait`, commands on their way are in it too. A dry run writes nothing at all."""
     if not dry_run:
         prepare(deployment, [game])
-        settle(deployment, ["validate"] if wait else [])
+        if wait:
+            settle(deployment, ["validate"])
     elif game in deployment.games and game not in Rulebook(deployment.log).games():
         ladder = Ladder(new_shelf(deployment))
         rules = [(0, first_entry(deployment.games[game]))]
         ladder.apply(Entries(decode_entries([], [], 0).reports, rules, 1))
         return ladder
-    elif any(
-        one.position() < one.end for one in gauges(deployment, "validate") if one.topic is COMMANDS
-    ):
+    elif _has_unread_commands(deployment):
         logger.warning("some commands have not reached the ledger yet, and are not in this preview")
     return current_ladder(deployment, game)
 
@@ -96,3 +96,8 @@ def ledger_end(deployment: Deployment, game: str) -> int:
     """Raises if the game is unknown, or its ledger is not whole."""
     Rulebook(deployment.log).ledger_id(game)
     return deployment.log.bounds(ledger(game))[1]
+
+
+def _has_unread_commands(deployment: Deployment) -> bool:
+    of_commands = (one for one in gauges(deployment, "validate") if one.topic is COMMANDS)
+    return any(one.position() < one.end for one in of_commands)

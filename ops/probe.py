@@ -11,9 +11,10 @@ from prometheus_client.core import GaugeMetricFamily
 from ..core.errors import LadderlogError, NotFound, Unavailable
 from ..flows.deployment import Deployment
 from ..flows.gauges import gauges
-from ..flows.runner import FLOWS, is_running
+from ..flows.runner import is_running
 from ..log.bookmarks import Bookmarks, verified_mark
 from ..sinks.redis import RedisStore
+from .status import needed_flows
 from .tickets import queues
 
 Reading = tuple[str, dict[str, str], float]
@@ -36,7 +37,8 @@ class Probe:
     """A collector."""
 
     def __init__(self, deployment: Deployment) -> None:
-        self._deployment, self._games = deployment, list(deployment.games)
+        self._deployment = deployment
+        self._games = list(deployment.games)  # the log's, once it has answered
 
     def collect(self) -> Iterator[Metric]:
         found: defaultdict[str, list[Reading]] = defaultdict(list)
@@ -48,26 +50,25 @@ class Probe:
                 is_up = True
             found["up"].append(("up", {"part": part}, is_up))
         for name, readings in found.items():
-            family = GaugeMetricFamily(
-                f"ladderlog_{name}", MEANINGS[name], labels=list(readings[0][1])
-            )
+            label_names = list(readings[0][1])
+            family = GaugeMetricFamily(f"ladderlog_{name}", MEANINGS[name], labels=label_names)
             for _, labels, value in readings:
                 family.add_metric(list(labels.values()), value)
             yield family
 
     def _of_the_log(self) -> Iterator[Reading]:
-        deployment, bookmarks = self._deployment, Bookmarks(self._deployment.log)
+        deployment = self._deployment
+        bookmarks = Bookmarks(deployment.log)
         self._games = bookmarks.games()
         for game in self._games:
             if mark := bookmarks.number(verified_mark(game)):
                 yield "verify_ok", {"game": game}, mark > 0
                 yield "verify_age_seconds", {"game": game}, time.time() - abs(mark) / 1000
-        for flow in FLOWS:
-            with suppress(*[Unavailable] * (flow == "ladder")):  # whose place is in the store
-                for topic, partition, end, position in gauges(deployment, flow):
-                    where = {"flow": flow, "topic": topic.name, "partition": str(partition)}
-                    yield "lag", where, max(end - position(), 0)
-        for flow in FLOWS if deployment.matched_games else FLOWS[1:]:
+        yield from self._lags("matchmake")
+        yield from self._lags("validate")
+        with suppress(Unavailable):  # its place is in the store, whose outage is not the log's
+            yield from self._lags("ladder")
+        for flow in needed_flows(deployment):
             with suppress(Unavailable):
                 yield "running", {"flow": flow}, is_running(deployment, flow)
         for game in deployment.matched_games:
@@ -77,16 +78,22 @@ class Probe:
                     yield "waiting_players", where, queue["waiting"]
                     yield "free_seats", where, queue["seats_free"]
 
+    def _lags(self, flow: str) -> Iterator[Reading]:
+        for topic, partition, end, position in gauges(self._deployment, flow):
+            where = {"flow": flow, "topic": topic.name, "partition": str(partition)}
+            yield "lag", where, max(end - position(), 0)
+
     def _of_the_store(self) -> Iterator[Reading]:
         store = self._deployment.store
         for game in self._games:
             if as_of_s := store.confirmed(game):
                 yield "age_seconds", {"game": game}, time.time() - as_of_s
-        for address, info in store.servers.infos().items() if isinstance(store, RedisStore) else ():
+        if not isinstance(store, RedisStore):
+            return
+        for address, info in store.servers.infos().items():
             yield "redis_memory_bytes", {"server": address}, info["used_memory"]
             yield "redis_memory_limit_bytes", {"server": address}, info["maxmemory"]
-            for one in filter(
-                None, (info.get(f"slave{at}") for at in range(info["connected_slaves"]))
-            ):
+            replicas = (info.get(f"slave{at}") for at in range(info["connected_slaves"]))
+            for one in filter(None, replicas):
                 where = {"replica": f"{one['ip']}:{one['port']}"}
                 yield "redis_replica_lag_bytes", where, info["master_repl_offset"] - one["offset"]

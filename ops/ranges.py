@@ -22,12 +22,13 @@ class Bounds(NamedTuple):
             raise Invalid("give the start as an offset or as a time, not both")
         if None not in (self.to_offset, self.until_ms):
             raise Invalid("give the end as an offset or as a time, not both")
-        where = topic.name + f", partition {partition}," * (topic.partitions > 1)
+        where = f"{topic.name}, partition {partition}," if topic.partitions > 1 else topic.name
         for offset in (self.from_offset, self.to_offset):
             if offset is not None and not first <= offset <= end:
                 problem = "has expired" if 0 <= offset < first else "is out of range"
                 raise Invalid(f"offset {offset} {problem}: {where} runs from {first} to {end}")
-        start, stop = self.from_offset or first, end if self.to_offset is None else self.to_offset
+        start = self.from_offset or first
+        stop = end if self.to_offset is None else self.to_offset
         if self.since_ms is not None:
             start = log.offset_at(topic, partition, self.since_ms)
             if start == first > 0:

@@ -32,11 +32,8 @@ def follow_log(
     set_up_logging: Callable[[], None],
 ) -> None:
     deployment.close()
-    supervise(
-        _target(deployment.settings, to_redis, to_prefix),
-        {"ladder": partial(follow, "ladder")},
-        set_up_logging,
-    )
+    settings = _target(deployment.settings, to_redis, to_prefix)
+    supervise(settings, {"ladder": partial(follow, "ladder")}, set_up_logging)
 
 
 def refill(deployment: Deployment, games: Sequence[str]) -> dict[str, int]:

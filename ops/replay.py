@@ -21,7 +21,7 @@ from ..flows.deployment import Deployment, now_ms, read_rules
 from ..flows.fold import replayed
 from ..log.log import ledger, scan
 from ..schemas.columnar import SOURCE_SCHEMA, decode_entries
-from ..schemas.records import decode_entry, entry_starts
+from .entries import entries_since
 from .prepare import current_ladder, ledger_end
 from .preview import try_out
 from .ranges import Bounds
@@ -50,7 +50,8 @@ class Replay:
         season: str | None,
         rules: Path | None,
     ) -> None:
-        self.game, self.from_offset, self.offset = game, offsets.start, offsets.stop
+        self.game = game
+        self.from_offset, self.offset = offsets.start, offsets.stop
         self._deployment = deployment
         other = read_rules(rules).get(game) if rules else None
         if rules and other is None:
@@ -61,16 +62,16 @@ class Replay:
             change = RulesChange(rules=other.recorded(), since=None)
             ladder = try_out(deepcopy(real), [single(game, "rules", change, "what if")])
         self.season = ladder.timeline.season_at(now_ms()) if season == "current" else season
-        spans = {board.season for board in ladder.boards.ids()}
-        self._spans = spans
+        self._spans = {board.season for board in ladder.boards.ids()}
         self._seasons = sorted(
-            (one for one in spans if "/" not in one),
+            (one for one in self._spans if "/" not in one),
             key=lambda one: ladder.timeline.eras_of(one)[0].start_ms,
         )
         self._is_mid_batch = bool(ladder.intake.open_batches)
         if self.season is not None:
             self._require_season(self.season)
-        self._real, self._view = (View(one, self.season, offsets.start) for one in (real, ladder))
+        self._real = View(real, self.season, offsets.start)
+        self._view = View(ladder, self.season, offsets.start)
 
     @cached_property
     def matches(self) -> int:
@@ -92,17 +93,15 @@ class Replay:
         yield pl.DataFrame(schema={"board": pl.String, **TABLE_SCHEMA})
         for one in [self._board_id(board)] if board else self._view.board_ids():
             table = self._view.table(one)
-            yield table.insert_column(
-                0, pl.repeat(one.address(self.game), len(table)).alias("board")
-            )
+            address = pl.repeat(one.address(self.game), len(table)).alias("board")
+            yield table.insert_column(0, address)
 
     def ratings(self, mode: str) -> pl.DataFrame:
         """Each player's rating row, as the season left it."""
         ratings = self._view.ratings()
         if mode not in ratings:
-            raise NotFound(
-                f"{self.game} has no rated mode {mode!r}; it has {', '.join(ratings) or 'none'}"
-            )
+            known = ", ".join(ratings) or "none"
+            raise NotFound(f"{self.game} has no rated mode {mode!r}; it has {known}")
         return ratings[mode].with_columns(pl.col("last_played").cast(pl.Datetime("ms", "UTC")))
 
     def participations(self) -> pl.DataFrame:
@@ -140,15 +139,16 @@ class Replay:
         return board_id
 
     def _require_season(self, season: str) -> None:
-        if season not in self._spans:
-            seasons = self._seasons
-            known = (
-                f"its seasons run from {seasons[0]} to {seasons[-1]}" if seasons else "it has none"
-            )
-            why = ". An import or backfill counts only from its last entry" * self._is_mid_batch
-            raise NotFound(
-                f"{self.game} has no season {season!r} by offset {self.offset}; {known}{why}"
-            )
+        if season in self._spans:
+            return
+        message = f"{self.game} has no season {season!r} by offset {self.offset}; "
+        if self._seasons:
+            message += f"its seasons run from {self._seasons[0]} to {self._seasons[-1]}"
+        else:
+            message += "it has none"
+        if self._is_mid_batch:
+            message += ". An import or backfill counts only from its last entry"
+        raise NotFound(message)
 
 
 def offsets(deployment: Deployment, game: str) -> list[SeasonRange]:
@@ -156,13 +156,9 @@ def offsets(deployment: Deployment, game: str) -> list[SeasonRange]:
     return season_ranges(ladder, _sources(deployment, game, ladder.offset))
 
 
-def _erased(deployment: Deployment, game: str, start: int) -> Iterator[str]:
+def _erased(deployment: Deployment, game: str, start: int) -> list[str]:
     """The players who are erased from an offset on. No replay shows them, however early it ends."""
-    starts = entry_starts("erasure")
-    for run in scan(deployment.log, ledger(game), 0, start, ledger_end(deployment, game)):
-        for value in run.values:
-            if value and value.startswith(starts):
-                yield decode_entry(value).body["player_id"]
+    return [one.body["player_id"] for _, one in entries_since(deployment, game, start, "erasure")]
 
 
 def _sources(deployment: Deployment, game: str, end: int) -> pl.DataFrame:

@@ -46,17 +46,16 @@ def apply_rules(
     if game is None and len(deployment.games) == 1:
         (game,) = deployment.games
     if game is None or game not in deployment.games:
-        raise NotFound(
-            f"name a game of {deployment.settings.config}: {', '.join(deployment.games)}"
-        )
+        known = ", ".join(deployment.games)
+        raise NotFound(f"name a game of {deployment.settings.config}: {known}")
     ledger_end(deployment, game)
-    rules, ladder = deployment.games[game], ladder_to_change(deployment, game, wait, dry_run)
+    rules = deployment.games[game]
+    ladder = ladder_to_change(deployment, game, wait, dry_run)
     since_ms = _start_of(since, rules, ladder.timeline)
     replaced = [era.rules for era in ladder.timeline.eras if era.end_ms > since_ms]
     changed = list(dict.fromkeys(line for old in replaced for line in differences(old, rules)))
-    change = RulesChange(
-        rules=rules.recorded(), since=None if since_ms == EARLIEST_MS else since_ms
-    )
+    start_ms = None if since_ms == EARLIEST_MS else since_ms
+    change = RulesChange(rules=rules.recorded(), since=start_ms)
     commands = [single(game, "rules", change, reason)] if changed else []
     applied = RulesApplied(_when(since_ms), changed, None, preview(game, ladder, commands))
     if show:
@@ -80,15 +79,18 @@ def _when(since_ms: int) -> str:
 
 
 def _start_of(since: str, rules: Rules, timeline: Timeline) -> int:
-    if since in ("start", "now"):
-        return EARLIEST_MS if since == "start" else now_ms()
-    name = timeline.season_at(now_ms()) if since == "current" else since
+    if since == "start":
+        return EARLIEST_MS
+    if since == "now":
+        return now_ms()
+    current = timeline.season_at(now_ms())
+    name = current if since == "current" else since
     if eras := timeline.eras_of(name) or Timeline.of(rules).eras_of(name):
         return eras[0].start_ms
     try:
-        check_time("--from", since_ms := parse_time("--from", since))
+        since_ms = parse_time("--from", since)
+        check_time("--from", since_ms)
     except Invalid:
-        current = timeline.season_at(now_ms())
         raise Invalid(
             f"--from takes a season such as {current}, a time such as 2026-03-31T18:00Z, now or "
             f"start, not {since!r}"

@@ -18,6 +18,7 @@ from .prepare import no_rules, prepare, timeline_of
 from .probe import Probe
 from .schedule import verify_when_due
 from .settle import settle
+from .status import needed_flows
 
 
 def run_until_idle(
@@ -35,8 +36,8 @@ def run_for_ever(
     verify_every_s: float | None,
 ) -> None:
     names = _prepared(deployment, names, accept_loss)
-    if "matchmake" in names and any(rules.tokens for rules in deployment.matched_games.values()):
-        _ = deployment.keyring  # so that a missing secret is named now, and not at the first match
+    if "matchmake" in names:
+        deployment.check_secret()
     deployment.close()
     jobs: dict[str, Job] = {name: partial(follow, name) for name in names}
     if verify_every_s:
@@ -72,5 +73,4 @@ def _prepared(deployment: Deployment, names: Sequence[str], accept_loss: bool) -
             deployment.outbound(topic, b"")
     if accept_loss:
         inputs.accept_loss(deployment, rulebook.bookmarks)
-    wanted = names or [name for name in FLOWS if name != "matchmake" or deployment.matched_games]
-    return [name for name in FLOWS if name in wanted]
+    return [name for name in FLOWS if name in names] or needed_flows(deployment)

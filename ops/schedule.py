@@ -17,23 +17,20 @@ def verify_when_due(every_s: float, deployment: Deployment) -> None:
     The last time is in the log, so restarts do not put it off, and several hosts share it.
     """
     bookmarks = Bookmarks(deployment.log)
+
+    def last_ms(game: str) -> int:
+        return abs(bookmarks.number(verified_mark(game)) or 0)
+
     while True:
         time.sleep(min(LOOK_EVERY_S, every_s / 2))
         bookmarks.refresh()
-        last_ms = {
-            game: abs(bookmarks.number(verified_mark(game)) or 0) for game in bookmarks.games()
-        }
-        game = min(last_ms, key=last_ms.__getitem__, default=None)
-        if game and last_ms[game] + 1000 * every_s <= now_ms():
-            found = verify(deployment, game, repair=False)
-            bookmarks.put(verified_mark(game), now_ms() if found.ok else -now_ms())
-            if found.ok:
-                logger.info("%s is verified at offset %d", game, found.offset)
-            else:
-                logger.error(
-                    "%s differs from its log in %d places, first: %s",
-                    game,
-                    len(found.differences),
-                    found.differences[0].problem,
-                )
-            return
+        game = min(bookmarks.games(), key=last_ms, default=None)
+        if game and last_ms(game) + 1000 * every_s <= now_ms():
+            break
+    found = verify(deployment, game, repair=False)
+    bookmarks.put(verified_mark(game), now_ms() if found.ok else -now_ms())
+    if found.ok:
+        logger.info("%s is verified at offset %d", game, found.offset)
+    else:
+        count, first = len(found.differences), found.differences[0].problem
+        logger.error("%s differs from its log in %d places, first: %s", game, count, first)

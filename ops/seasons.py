@@ -1,7 +1,6 @@
-"""Closes seasons by hand, and lists events."""
+"""Closes seasons by hand."""
 
-from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..core.address import parts_of
 from ..core.errors import Unavailable
@@ -9,8 +8,6 @@ from ..flows.closing import SOUND
 from ..flows.days import day_command
 from ..flows.deployment import Deployment, now_ms
 from ..log.bookmarks import Bookmarks, archive_mark
-from ..log.log import EVENTS, backwards
-from ..schemas.records import EVENT
 from .prepare import current_ladder, prepare, timeline_of
 from .send import send
 from .settle import settle
@@ -27,22 +24,11 @@ def close_seasons(deployment: Deployment, game: str) -> Closed:
     prepare(deployment, [game])
     settle(deployment, ["validate"])
     offset = send(deployment, [day_command(game, today_ms)], wait=True)
-    ladder, bookmarks = current_ladder(deployment, game), Bookmarks(deployment.log)
+    ladder = current_ladder(deployment, game)
+    bookmarks = Bookmarks(deployment.log)
     over = sorted(filter(ladder.is_over, {board.season for board in ladder.boards.ids()}))
     if left := [span for span in over if bookmarks.number(archive_mark(game, span)) != SOUND]:
         raise Unavailable(
             f"{', '.join(left[:5])} could not be archived yet, and stays in the store"
         )
     return Closed([span for span in over if parts_of(span)[0] == "season"], offset)
-
-
-def events(deployment: Deployment, count: int) -> list[dict[str, Any]]:
-    """The latest ones, oldest first."""
-    found = []
-    for _, value in islice(backwards(deployment.log, EVENTS), max(count, 0)):
-        event = EVENT.decode(value)
-        branch, body = event.pop("body")
-        found.append(
-            event | {"kind": "milestone" if branch.endswith("Milestone") else "season_end", **body}
-        )
-    return found[::-1]

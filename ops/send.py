@@ -2,7 +2,7 @@
 
 import getpass
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -10,8 +10,10 @@ from ..core.entries import Command, Commit, Kind, command_identity, identity
 from ..core.errors import Invalid
 from ..core.ladder.ladder import Ladder
 from ..flows.deployment import Deployment
-from ..log.log import COMMANDS, REJECTS, Record, ledger, scan
-from ..schemas.records import REJECT, decode_command, decode_entry, encode_command, entry_starts
+from ..log.log import COMMANDS, REJECTS, Record, ledger
+from ..schemas.records import decode_command, encode_command
+from .entries import entries_since
+from .rejects import rejects_since
 from .settle import settle
 
 acting_for = ContextVar[str | None]("acting_for", default=None)  # the caller, over HTTP
@@ -73,8 +75,13 @@ def send(deployment: Deployment, commands: Sequence[Command], wait: bool) -> int
     if not wait:
         return None
     settle(deployment)
+    _require_accepted(deployment, commands, rejects_before)
+    return _offset_of(deployment, commands[-1], ledger_before) if commands else None
+
+
+def _require_accepted(deployment: Deployment, commands: Sequence[Command], start: int) -> None:
     ours = {one.id for one in commands}
-    for reject in rejects_since(deployment, rejects_before):
+    for reject in rejects_since(deployment, start):
         try:
             command = decode_command(reject["value"])
         except Invalid:
@@ -83,17 +90,10 @@ def send(deployment: Deployment, commands: Sequence[Command], wait: bool) -> int
             raise Invalid(
                 f"the running flows rejected it, and nothing was changed: {reject['reason']}"
             )
-    return _offset_of(deployment, commands[-1], ledger_before) if commands else None
 
 
 def append(deployment: Deployment, commands: Sequence[Command]) -> None:
     deployment.log.append(COMMANDS, _records(deployment, commands))
-
-
-def rejects_since(deployment: Deployment, start: int) -> Iterator[dict[str, Any]]:
-    log = deployment.log
-    for records in scan(log, REJECTS, 0, start, log.bounds(REJECTS)[1]):
-        yield from map(REJECT.decode, records.values)
 
 
 def _records(deployment: Deployment, commands: Sequence[Command]) -> Iterable[Record]:
@@ -104,10 +104,6 @@ def _records(deployment: Deployment, commands: Sequence[Command]) -> Iterable[Re
 
 
 def _offset_of(deployment: Deployment, command: Command, start: int) -> int | None:
-    log, topic = deployment.log, ledger(command.game)
-    starts, wanted = entry_starts(command.kind), command_identity(command.id or "")
-    for records in scan(log, topic, 0, start, log.bounds(topic)[1]):
-        for offset, value in zip(records.offsets, records.values, strict=True):
-            if value and value.startswith(starts) and decode_entry(value).id == wanted:
-                return offset
-    return None
+    wanted = command_identity(command.id or "")
+    found = entries_since(deployment, command.game, start, command.kind)
+    return next((offset for offset, entry in found if entry.id == wanted), None)

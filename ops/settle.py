@@ -24,7 +24,8 @@ def settle(
     """
     deadline = time.monotonic() + deployment.patience_s
     for name in (name for name in FLOWS if name in names):
-        behind, quiet_until = gauges(deployment, name), time.monotonic() + QUIET_S
+        behind = gauges(deployment, name)
+        quiet_until = time.monotonic() + QUIET_S
         if always_run and try_run(deployment, name, until_idle=True):
             continue
         while behind := [one for one in behind if one.position() < one.end]:

@@ -1,6 +1,6 @@
 """Tries a game's matchmaking rules on a file of tickets, a made-up crowd, or recorded requests."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,11 +11,14 @@ from ..core.matchmaking import simulation
 from ..core.matchmaking.policy import Policy
 from ..core.matchmaking.records import Decision, Request, teams_of, tickets_of
 from ..core.matchmaking.simulation import Summary, World
+from ..core.rules import Rules
 from ..flows.deployment import Deployment, read_rules
 from ..flows.lookup import Lookup
+from ..log.bookmarks import Bookmarks
 from ..log.files.tickets import read_tickets
 from ..log.log import REQUESTS, scan
 from ..schemas.matchmaking import decode_request
+from .erasures import Erasures
 from .prepare import no_rules
 from .ranges import Bounds
 
@@ -51,32 +54,35 @@ def simulate(
     rules = games[game]
     if isinstance(source, Path):
         requests = read_tickets(source, game, encoding)
-        world = World(False, any(one.kind == "lease" for one in requests), match_s)
+        has_leases = any(one.kind == "lease" for one in requests)
+        world = World(has_servers=has_leases, match_s=match_s)
     elif isinstance(source, Crowd):
-        if not (source.per_s > 0 and 0 < source.per_s * source.seconds <= MAX_MADE_UP):
-            raise Invalid(
-                f"the rate times the seconds should be above 0, and at most {MAX_MADE_UP:,}"
-            )
-        mode = checked_mode(source.mode, rules.model_copy(update={"modes": rules.matched_modes}))
-        requests = simulation.population(
-            game, Policy(rules, mode), source.per_s, source.seconds, source.seed
-        )
+        requests = _made_up(game, rules, source)
         world = World()
     else:
-        requests, world = _recorded(deployment, game, source), World(has_heartbeats=True)
+        requests = _recorded(deployment, game, source)
+        world = World(has_heartbeats=True)
     decisions, summary = simulation.simulate(game, rules, requests, world)
-    return Simulation(
-        [_shown(one) for one in decisions if one.kind != "cancel_lost"],
-        [{"at": one.at / 1000, **one.body} for one in decisions if one.kind == "cancel_lost"],
-        summary,
-    )
+    shown = [_shown(one) for one in decisions if one.kind != "cancel_lost"]
+    if isinstance(source, Bounds):
+        shown = Erasures(Bookmarks(deployment.log), [game]).masked(shown)
+    lost = [{"at": one.at / 1000, **one.body} for one in decisions if one.kind == "cancel_lost"]
+    return Simulation(shown, lost, summary)
+
+
+def _made_up(game: str, rules: Rules, crowd: Crowd) -> Iterable[Request]:
+    if not (crowd.per_s > 0 and 0 < crowd.per_s * crowd.seconds <= MAX_MADE_UP):
+        raise Invalid(f"the rate times the seconds should be above 0, and at most {MAX_MADE_UP:,}")
+    mode = checked_mode(crowd.mode, rules.model_copy(update={"modes": rules.matched_modes}))
+    return simulation.population(game, Policy(rules, mode), crowd.per_s, crowd.seconds, crowd.seed)
 
 
 def _recorded(deployment: Deployment, game: str, bounds: Bounds) -> Iterator[Request]:
     """With today's ratings. Leases are left out, since other matches would need other seats."""
     if deployment.log.describe(REQUESTS) is None:
         raise NotFound("no requests have been recorded")
-    offsets, lookup = bounds.resolve(deployment.log, REQUESTS), Lookup(deployment)
+    offsets = bounds.resolve(deployment.log, REQUESTS)
+    lookup = Lookup(deployment)
     for run in scan(deployment.log, REQUESTS, 0, offsets.start, offsets.stop):
         requests = []
         for record in zip(run.values, run.offsets, run.times_ms, strict=True):

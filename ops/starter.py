@@ -11,8 +11,8 @@ from ..core.address import GLOBAL
 from ..core.errors import Invalid
 from ..core.rules import parse_games
 from ..core.times import to_datetime
-from ..log.files.cells import read_lines
-from ..log.files.fields import BadRow, FileOptions, Sheet
+from ..log.files.cells import Line, read_lines
+from ..log.files.fields import BadRow, FileOptions, Shape, Sheet
 from ..log.files.results import PARTICIPANT, SCORELINE, SHAPES, SOLO
 
 _GAME = """\
@@ -76,35 +76,40 @@ def survey(path: Path, options: FileOptions) -> tuple[Survey, FileOptions]:
     for line in lines:
         with suppress(BadRow, OverflowError):  # `import` reports those
             years.add(to_datetime(line.required("ended_at", line.time("ended_at"))).year)
-    if shape is PARTICIPANT:
-        has_places, has_scores = (
-            any(line.texts(name) for line in lines) for name in ("place", "score")
-        )
-        board = "total" if has_scores else "places" if has_places else "wins"
-    else:
-        board = "table" if shape is SCORELINE else "best" if shape is SOLO else "wins"
-    system = "none" if shape is SOLO else "openskill" if shape is PARTICIPANT else "glicko2"
-    modes, regions = (
-        tuple(dict.fromkeys(filter(None, (line.id(name) for line in lines))))
-        for name in ("mode", "region")
-    )
-    regions = tuple(region for region in regions if region != GLOBAL)
-    return Survey(board, system, modes or ("default",), regions, len(years) > 2), options
+    board, system = _board_and_system(shape, lines)
+    modes = _distinct(lines, "mode") or ("default",)
+    regions = tuple(region for region in _distinct(lines, "region") if region != GLOBAL)
+    return Survey(board, system, modes, regions, is_yearly=len(years) > 2), options
+
+
+def _board_and_system(shape: Shape, lines: list[Line]) -> tuple[str, str]:
+    if shape is SOLO:
+        return "best", "none"
+    if shape is not PARTICIPANT:
+        return "table" if shape is SCORELINE else "wins", "glicko2"
+    if any(line.texts("score") for line in lines):
+        return "total", "openskill"
+    return "places" if any(line.texts("place") for line in lines) else "wins", "openskill"
+
+
+def _distinct(lines: list[Line], field: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, (line.id(field) for line in lines))))
 
 
 def rules_text(game: str, found: Survey) -> str:
     game = _key(game)
+    regions = f"regions = {json.dumps(found.regions or ['eu', 'na'], ensure_ascii=False)}"
+    seasons = 'seasons = { every = "year", timezone = "UTC" }'
     text = _GAME.format(
         game=game,
-        regions=("regions = " if found.regions else "# regions = ")
-        + json.dumps(found.regions or ["eu", "na"], ensure_ascii=False),
-        seasons=("" if found.is_yearly else "# ")
-        + 'seasons = { every = "year", timezone = "UTC" }',
+        regions=regions if found.regions else f"# {regions}",
+        seasons=seasons if found.is_yearly else f"# {seasons}",
     )
     for mode in found.modes:
         text += _MODE.format(game=game, mode=_key(mode), system=found.system)
     text += f"{_FIRST_BOARD}[games.{game}.boards.{found.board}]\n{_BOARDS[found.board]}\n"
-    for mode in found.modes if found.system != "none" else ():
+    rated_modes = () if found.system == "none" else found.modes
+    for mode in rated_modes:
         board = _key("skill" if mode == found.modes[0] else f"skill-{mode}"[:100])
         text += f'\n[games.{game}.boards.{board}]\nby = "rating"\nmode = {_quoted(mode)}\n'
     parse_games(tomllib.loads(text))  # a name from the file may not be allowed

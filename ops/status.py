@@ -23,10 +23,15 @@ def status(deployment: Deployment) -> list[Status]:
     for flow in FLOWS:
         for topic, partition, end, position in gauges(deployment, flow):
             offset = position()
+            lag = max(end - offset, 0)
             time_ms = deployment.log.time_before(topic, partition, offset)
             age_s = None if time_ms is None else round((now_ms() - time_ms) / 1000, 1)
-            place = topic.name, partition, offset, max(end - offset, 0)
-            rows.append(Status(flow, is_running(deployment, flow), *place, age_s))
+            running = is_running(deployment, flow)
+            rows.append(Status(flow, running, topic.name, partition, offset, lag, age_s))
     if not rows:
         raise NotFound(f"the log has nothing under the prefix {deployment.settings.prefix}")
     return rows
+
+
+def needed_flows(deployment: Deployment) -> list[str]:
+    return [name for name in FLOWS if name != "matchmake" or deployment.matched_games]

@@ -36,29 +36,26 @@ def verify(deployment: Deployment, game: str, repair: bool) -> Verified:
     end = ledger_end(deployment, game)
     publisher = publisher_for(deployment, game, Rulebook(deployment.log).ledger_id(game))
     ladder = replayed(deployment, game, end)
-    differences, repaired = _differences(deployment, game, publisher, ladder), []
+    differences = _differences(deployment, game, publisher, ladder)
+    repaired = []
     if differences and repair:
         checkpoints(deployment, game).clear()
         refill(deployment, [game])
-        repaired, differences = differences, _differences(deployment, game, publisher, ladder)
+        repaired = differences
+        differences = _differences(deployment, game, publisher, ladder)
     count, wrong = recheck(ladder)
     differences += [Difference(None, None, problem) for problem in wrong]
     remaining = set(differences)
     repaired = [one for one in repaired if one not in remaining]
-    return Verified(
-        not differences, ladder.offset, View(ladder).digest(), count, differences, repaired
-    )
+    digest = View(ladder).digest()
+    return Verified(not differences, ladder.offset, digest, count, differences, repaired)
 
 
 def _differences(
     deployment: Deployment, game: str, publisher: Publisher, ladder: Ladder
 ) -> list[Difference]:
     """The store may move on while it is read. Entries that changed meanwhile are not judged."""
-    deadline = time.monotonic() + PATIENCE_S
-    while publisher.shown_offset() < ladder.offset and time.monotonic() < deadline:
-        if not is_running(deployment, "ladder"):
-            break
-        time.sleep(0.05)
+    _wait_for_store(deployment, publisher, ladder.offset)
     for _ in range(ATTEMPTS):
         catalog, shown = publisher.catalog(), publisher.shown_offset()
         if catalog is None:
@@ -69,24 +66,27 @@ def _differences(
         found = list(compare(deployment.store, catalog.layout, content))
         found += compare_archives(game, archived, ladder)
         if catalog.outlines != ladder.timeline.outlines:
-            found.insert(
-                0, Difference(None, None, "the store has other seasons or boards than the rules")
-            )
+            problem = "the store has other seasons or boards than the rules"
+            found.insert(0, Difference(None, None, problem))
         if shown < ladder.offset:
             behind = f"the store is at offset {shown}, and the ledger at {ladder.offset}"
             return [Difference(None, None, behind), *found]
         if publisher.catalog() == catalog:
             is_cleanly_there = publisher.stored_offset() == shown
-            advance(
-                deployment,
-                game,
-                ladder,
-                shown if is_cleanly_there else ledger_end(deployment, game),
-            )
+            end = shown if is_cleanly_there else ledger_end(deployment, game)
+            advance(deployment, game, ladder, end)
             moved = {
                 (name(catalog.layout, board), player.decode())
                 for board, players, _ in Published(ladder, catalog.rated_modes, archived).changes()
                 for player in players
             }
-            return [one for one in found if one[:2] not in moved]
+            return [one for one in found if (one.board, one.player_id) not in moved]
     raise Unavailable(f"the store was refilled {ATTEMPTS} times while {game} was compared")
+
+
+def _wait_for_store(deployment: Deployment, publisher: Publisher, offset: int) -> None:
+    deadline = time.monotonic() + PATIENCE_S
+    while publisher.shown_offset() < offset and time.monotonic() < deadline:
+        if not is_running(deployment, "ladder"):
+            return
+        time.sleep(0.05)

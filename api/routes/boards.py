@@ -28,12 +28,12 @@ async def top(
 ) -> Response:
     """The first page is cached for about 5 s. With its ETag in `If-None-Match`, it may be a 304."""
     reads = service_of(request).reads
-    await service_of(request).allowances.spend(bill_for(request, "reads", board, viewer, None))
+    await charge(request, "reads", board, viewer, None)
     with blaming("board"):
         found = await (reads.top(board, k, cursor) if cursor else reads.cached_top(board, k))
     age = age_s(found.as_of_s)
     headers = {"ETag": found.etag, "Cache-Control": "private, no-cache", "Age": str(int(age or 0))}
-    if found.etag[2:] in request.headers.get("if-none-match", ""):
+    if found.etag.removeprefix("W/") in request.headers.get("if-none-match", ""):
         return Response(status_code=304, headers=headers)
     text = b'%s, "age_s": %s}' % (found.open_json, b"null" if age is None else b"%.2f" % age)
     return Response(text, headers=headers, media_type="application/json")
@@ -44,7 +44,7 @@ async def rank(
     request: Request, board: Board, player_id: Player, exact: bool = False, viewer: Viewer = None
 ) -> Response:
     """Past the first million of a board that has shards, it is an estimate unless `exact`."""
-    bill = bill_for(request, "reads", board, viewer, player_id)
+    bill = _bill(request, "reads", board, viewer, player_id)
     with blaming("board"):
         (found,), as_of_s = await service_of(request).reads.ranks(board, [player_id], exact, bill)
     if found is None:
@@ -58,7 +58,7 @@ async def ranks(
 ) -> Response:
     """Many players' ranks in one call."""
     reads = service_of(request).reads
-    bill = bill_for(request, "reads", board, viewer, None)
+    bill = _bill(request, "reads", board, viewer, None)
     with blaming("board"):
         found, as_of_s = await reads.ranks(board, asked.player_ids, asked.exact, bill)
         oldest = min(filter(None, found), key=lambda one: one.offset, default=None)
@@ -76,7 +76,7 @@ async def neighbors(
     viewer: Viewer = None,
 ) -> Response:
     """The player, and up to `n` entries on either side."""
-    await service_of(request).allowances.spend(bill_for(request, "reads", board, viewer, player_id))
+    await charge(request, "reads", board, viewer, player_id)
     return await _page(request, board, lambda reader: reader.neighbors(board, player_id, n))
 
 
@@ -85,9 +85,7 @@ async def friends(
     request: Request, board: Board, player_id: Player, viewer: Viewer = None
 ) -> Response:
     """The player and the friends in their profile, ranked among themselves."""
-    await service_of(request).allowances.spend(
-        bill_for(request, "friends", board, viewer, player_id)
-    )
+    await charge(request, "friends", board, viewer, player_id)
     return await _page(request, board, lambda reader: reader.friends(board, player_id))
 
 
@@ -106,7 +104,17 @@ async def top_as_csv(
     return Response(text.encode("utf-8-sig"), headers=headers, media_type="text/csv")
 
 
-def bill_for(
+async def charge(
+    request: Request,
+    kind: Literal["reads", "friends"],
+    board: str,
+    viewer: str | None,
+    player_id: str | None,
+) -> None:
+    await service_of(request).allowances.spend(_bill(request, kind, board, viewer, player_id))
+
+
+def _bill(
     request: Request,
     kind: Literal["reads", "friends"],
     board: str,

@@ -28,20 +28,20 @@ async def correct(request: Request, match_id: InPath, asked: bodies.Correction) 
     """Changes only the given fields of the given players."""
     manner = backfill.Manner(patch=True, dry_run=asked.dry_run)
     fields = [one.model_dump(exclude_none=True) | {"match_id": match_id} for one in asked.results]
-    columns = {name: [one.get(name) for one in fields] for name in set().union(*fields)}
+    rows = Frame({name: [one.get(name) for one in fields] for name in set().union(*fields)})
 
     def patch(deployment: Deployment, game: str) -> Any:
         with blaming("match_id"):
-            ladder = ladder_to_change(deployment, game, True, asked.dry_run)
-            if (match := backfill.standing(ladder, game, match_id)) is None:
+            ladder = ladder_to_change(deployment, game, manner.wait, manner.dry_run)
+            match = backfill.standing_match(ladder, game, match_id)
+            if match is None:
                 raise Invalid(f"match {match_id!r} is void")
         ids = {one["player_id"] for one in match["participants"]}
         for at, one in enumerate(asked.results):
             if clean_id(one.player_id) not in ids:
                 raise Invalid(f"{one.player_id!r} is not in the match", f"results.{at}.player_id")
-        del ladder
         return backfill.backfill(
-            deployment, game, Frame(columns), FileOptions(), asked.reason, manner
+            deployment, game, rows, FileOptions(), asked.reason, manner, ladder
         )
 
     return await _change(request, asked.game, "results", patch)
@@ -50,39 +50,42 @@ async def correct(request: Request, match_id: InPath, asked: bodies.Correction) 
 @router.post("/matches/{match_id:path}/void", **for_roles("operator"))
 async def void(request: Request, match_id: InPath, asked: bodies.Change) -> Response:
     """Every score and rating becomes what it would have been without the match."""
-    how = match_id, asked.reason, asked.dry_run, True
-    return await _change(
-        request, asked.game, "match_id", lambda here, game: backfill.void(here, game, *how)
-    )
+
+    def make(deployment: Deployment, game: str) -> Any:
+        return backfill.void(deployment, game, match_id, asked.reason, asked.dry_run)
+
+    return await _change(request, asked.game, "match_id", make)
 
 
 @router.post("/leaderboards/{board:path}/adjustments", **for_roles("operator"))
 async def adjust_score(request: Request, board: Board, asked: bodies.Adjustment) -> Response:
     """Adds to a player's score on one board."""
     row = AdjustmentRow(asked.player_id, asked.by, asked.id, asked.at, asked.reason)
-    return await _change(
-        request,
-        board.partition(":")[0],
-        "board",
-        lambda deployment, _: adjust.adjust(deployment, board, row, True),
-    )
+
+    def make(deployment: Deployment, _: str) -> Any:
+        return adjust.adjust(deployment, board, row, wait=True)
+
+    return await _change(request, board.partition(":")[0], "board", make)
 
 
 @router.post("/reviews", **for_roles("operator"))
 async def review(request: Request, asked: bodies.Review) -> Response:
     """Approves or rejects open cases."""
-    how = asked.decision, asked.cases, None, False, asked.reason, asked.dry_run, True
-    return await _change(
-        request, asked.game, "cases", lambda here, game: integrity.review(here, game, *how)
-    )
+    which = integrity.Which(asked.cases)
+
+    def make(deployment: Deployment, game: str) -> Any:
+        return integrity.review(
+            deployment, game, asked.decision, which, asked.reason, asked.dry_run
+        )
+
+    return await _change(request, asked.game, "cases", make)
 
 
 @router.post("/players/{player_id:path}/ban", **for_roles("operator"))
 async def ban(request: Request, player_id: InPath, asked: bodies.Ban) -> Response:
     """Takes a player off every board and out of the queues."""
-    return await _rule(
-        request, asked, Ban(player_id=player_id, banned=True, void_matches=asked.void_matches)
-    )
+    wanted = Ban(player_id=player_id, banned=True, void_matches=asked.void_matches)
+    return await _rule(request, asked, wanted)
 
 
 @router.post("/players/{player_id:path}/unban", **for_roles("operator"))
@@ -92,10 +95,10 @@ async def unban(request: Request, player_id: InPath, asked: bodies.Change) -> Re
 
 
 async def _rule(request: Request, asked: bodies.Change, wanted: Ban) -> Response:
-    how = wanted, asked.reason, asked.dry_run, True
-    return await _change(
-        request, asked.game, "player_id", lambda here, game: integrity.ban(here, game, *how)
-    )
+    def make(deployment: Deployment, game: str) -> Any:
+        return integrity.ban(deployment, game, wanted, asked.reason, asked.dry_run)
+
+    return await _change(request, asked.game, "player_id", make)
 
 
 async def _change(

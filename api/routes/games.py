@@ -37,9 +37,11 @@ async def games(request: Request) -> Response:
 async def seasons(request: Request, game: InPath) -> Response:
     """The current season and each that has a board, the latest first."""
     service = service_of(request)
-    store, game = service.deployment.readers_store, service.games.named(game)
+    game = service.games.named(game)
+    store = service.deployment.readers_store
     with blaming("game"):
-        return answer({"seasons": await service.job("lists", lambda: seasons_of(store, game))})
+        found = await service.job("lists", lambda: seasons_of(store, game))
+    return answer({"seasons": found})
 
 
 @router.get("/{game}/boards", **for_roles(*READERS))
@@ -48,8 +50,8 @@ async def boards(
 ) -> Response:
     """The boards of a season in each region, with their addresses. Some may be of clans."""
     service = service_of(request)
-    store, game = service.deployment.readers_store, service.games.named(game)
+    game = service.games.named(game)
+    store = service.deployment.readers_store
     with blaming("season"):
-        return answer(
-            {"boards": await service.job("lists", lambda: boards_of(store, game, season))}
-        )
+        found = await service.job("lists", lambda: boards_of(store, game, season))
+    return answer({"boards": found})

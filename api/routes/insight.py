@@ -1,6 +1,7 @@
 """Explanations, and how the queues and the pipeline stand."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -9,9 +10,9 @@ from fastapi import APIRouter, Query, Request, Response
 from ...core.audit.cases import cases
 from ...core.ladder.ladder import Ladder
 from ...core.ladder.names import CLAN
+from ...ops.changes import changes_of
 from ...ops.explain import explain_match, player_story
-from ...ops.redrive import rejects
-from ...ops.revert import changes_of
+from ...ops.rejects import rejects
 from ...ops.status import status
 from ...ops.tickets import explain_ticket, queues
 from ..bodies import MAX_LISTED, Game, InPath
@@ -28,12 +29,9 @@ async def of_a_ticket(request: Request, ticket_id: InPath, game: Game = None) ->
     """Why it got its match, or why it still waits and for about how long."""
     service = service_of(request)
     name = service.matched_game(game)
+    explain = partial(explain_ticket, service.deployment, name, ticket_id)
     with blaming("ticket_id"):
-        return answer(
-            await service.job(
-                "tickets", lambda: explain_ticket(service.deployment, name, ticket_id)
-            )
-        )
+        return answer(await service.job("tickets", explain))
 
 
 @router.get("/explanations/matches/{match_id:path}", **for_roles("operator"))
@@ -41,10 +39,9 @@ async def of_a_match(request: Request, match_id: InPath, game: Game = None) -> R
     """Why it was made, and each revision of its result."""
     service = service_of(request)
     name = service.games.named(game)
-    with blaming("match_id"):
-        return answer(
-            await service.job("changes", lambda: explain_match(service.deployment, name, match_id))
-        )
+    explain = partial(explain_match, service.deployment, name, match_id)
+    with blaming("match_id"):  # in the lane of the changes, since it too loads a ladder of its own
+        return answer(await service.job("changes", explain))
 
 
 @router.get("/explanations/players/{player_id:path}", **for_roles("operator"))
@@ -68,10 +65,8 @@ async def search(
     def find(_: str, ladder: Ladder) -> list[str]:
         ids = ladder.players.names(np.arange(len(ladder.players)))
         is_shown = ~ids.str.starts_with(CLAN) & ~ids.is_in(list(ladder.docket.erased))
-        found = ids.filter(
-            is_shown & ids.str.to_lowercase().str.contains(text.lower(), literal=True)
-        )
-        return found.bottom_k(n).sort().to_list()
+        has_text = ids.str.to_lowercase().str.contains(text.lower(), literal=True)
+        return ids.filter(is_shown & has_text).bottom_k(n).sort().to_list()
 
     return answer({"player_ids": await _ask(request, game, find)})
 
@@ -83,16 +78,18 @@ async def list_cases(
     """The oldest open cases with their evidence; or with the closed ones, the latest."""
     found = await _ask(request, game, lambda _, ladder: cases(ladder))
     still_open = [one for one in found if one.state == "open"]
-    return answer(
-        {"open": len(still_open), "cases": found[::-1][:n] if with_closed else still_open[:n]}
-    )
+    listed = found[::-1] if with_closed else still_open
+    return answer({"open": len(still_open), "cases": listed[:n]})
 
 
 @router.get("/changes", **for_roles("operator"))
 async def list_changes(request: Request, game: Game = None, n: N = 100) -> Response:
     """What operators have appended, the latest first."""
-    found = await _ask(request, game, lambda _, ladder: changes_of(ladder))
-    return answer({"changes": found[::-1][:n]})
+    service = service_of(request)
+    service.require_log()  # which has the reasons of voids
+    log = service.deployment.log
+    found = await _ask(request, game, lambda name, ladder: changes_of(log, name, ladder, n))
+    return answer({"changes": found[::-1]})
 
 
 @router.get("/queues", **for_roles("operator"))
@@ -123,10 +120,5 @@ async def list_rejects(request: Request, n: N = 50) -> Response:
 async def _ask(request: Request, game: str | None, question: Callable[[str, Ladder], Any]) -> Any:
     service = service_of(request)
     name = service.games.named(game)
-
-    def ask() -> Any:
-        with service.games.ladder(name) as ladder:
-            return question(name, ladder)
-
     with blaming("game"):
-        return await service.job(f"ladder {name}", ask)
+        return await service.ask_ladder(name, partial(question, name))

@@ -29,7 +29,8 @@ CANCEL_WAIT_S = 5
 async def queue(request: Request, asked: bodies.Queued) -> Response:
     """Without a `ticket_id`, the same request gets the same ticket for as long as that waits."""
     service = service_of(request)
-    game, book = service.matched_game(asked.game), service.tickets
+    game = service.matched_game(asked.game)
+    book = service.tickets
     ticket: Any = asked.model_dump(exclude={"game"})
     ticket["ticket_id"] = checked_id("ticket_id", asked.ticket_id or secrets.token_hex(12))
     _check(service, game, ticket)
@@ -73,9 +74,8 @@ async def cancel(request: Request, asked: bodies.Cancelled) -> Response:
 async def heartbeat(request: Request, asked: bodies.Heartbeat) -> Response:
     """Says that these players are still there, or that they have gone."""
     service = service_of(request)
-    await _send(
-        service, service.matched_game(asked.game), "heartbeat", asked.model_dump(exclude={"game"})
-    )
+    game = service.matched_game(asked.game)
+    await _send(service, game, "heartbeat", asked.model_dump(exclude={"game"}))
     return answer({"players": len(asked.player_ids)})
 
 
@@ -83,7 +83,9 @@ async def heartbeat(request: Request, asked: bodies.Heartbeat) -> Response:
 async def register(request: Request, asked: bodies.Lease) -> Response:
     """Registers a game server, or renews its lease. Zero `seconds` gives the lease up."""
     service = service_of(request)
-    game, lease = service.matched_game(asked.game), asked.model_dump(exclude={"game"})
+    game = service.matched_game(asked.game)
+    lease = asked.model_dump(exclude={"game"})
+    # Raises now what the matchmaker's own fleet would raise.
     Fleet(service.deployment.games[game]).renew(records.Request(game, "lease", lease))
     caller_of(request).require_server(lease["server_id"], "server_id")
     await _send(service, game, "lease", lease)
@@ -101,9 +103,11 @@ async def assignments(
     wait: Wait = 0,
 ) -> Response:
     """A server's matches of the last hour that have no result yet, with their tokens."""
-    service, server_id = service_of(request), checked_id("server_id", server_id)
+    service = service_of(request)
+    server_id = checked_id("server_id", server_id)
     caller_of(request).require_server(server_id, "server_id")
-    name, book = service.matched_game(game), service.tickets
+    name = service.matched_game(game)
+    book = service.tickets
     matches = await book.wait(name, server_id, lambda: book.assigned(name, server_id, start), wait)
     return answer({"matches": matches, "next": matches[-1]["offset"] + 1 if matches else start})
 
@@ -124,17 +128,20 @@ async def _send(service: Service, game: str, kind: records.RequestKind, body: An
 
 
 async def _ending(service: Service, game: str, ticket_id: str, wait_s: float) -> dict[str, Any]:
-    book, ticket_id = service.tickets, checked_id("ticket_id", ticket_id)
+    def has_ended() -> bool:
+        return _state(service, game, ticket_id)["state"] != "waiting"
+
+    ticket_id = checked_id("ticket_id", ticket_id)
+    book = service.tickets
     if not book.ticket(game, ticket_id):
         service.require_log()
         await book.catch_up()
-    await book.wait(
-        game, ticket_id, lambda: _state(service, game, ticket_id)["state"] != "waiting", wait_s
-    )
+    await book.wait(game, ticket_id, has_ended, wait_s)
     return _state(service, game, ticket_id)
 
 
 def _state(service: Service, game: str, ticket_id: str) -> dict[str, Any]:
-    if not (known := service.tickets.ticket(game, ticket_id)):
+    known = service.tickets.ticket(game, ticket_id)
+    if not known:
         raise NotFound(f"{game} has had no ticket {ticket_id!r} in the last hour", "ticket_id")
     return {"ticket_id": ticket_id, "match_id": None, "server": None, "players": [], **known.state}

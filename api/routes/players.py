@@ -1,15 +1,16 @@
 """Profiles, history and appeals."""
 
 import asyncio
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
 from ...core.errors import NotFound
+from ...core.ladder.ladder import Ladder
 from ...core.match import checked_id
 from ...ops.explain import player_story
-from ...ops.integrity import review
-from ...ops.profiles import write_profiles
+from ...ops.integrity import Which, review
 from .. import bodies
 from ..access import READERS
 from ..bodies import MAX_LISTED, Game, InPath, Viewer
@@ -17,7 +18,7 @@ from ..errors import blaming
 from ..reads import age_s
 from ..route import GuardedRoute, for_roles
 from ..service import answer, service_of
-from .boards import bill_for
+from .boards import charge
 
 router = APIRouter(prefix="/v1/players", tags=["players"], route_class=GuardedRoute)
 Limit = Annotated[int, Query(ge=0, le=MAX_LISTED, description="How many of the latest matches.")]
@@ -38,7 +39,8 @@ async def remove_profile(request: Request, player_id: InPath, game: Game = None)
 @router.get("/{player_id:path}/profile", **for_roles("gateway", "operator"))
 async def profile(request: Request, player_id: InPath, game: Game = None) -> Response:
     """With its list of friends, which is why a reader may not see it."""
-    service, player_id = service_of(request), checked_id("player_id", player_id)
+    service = service_of(request)
+    player_id = checked_id("player_id", player_id)
     name = service.games.named(game)
     (found,) = await asyncio.to_thread(service.reads.reader.profiles, name, [player_id])
     if found is None:
@@ -54,33 +56,30 @@ async def history(
     """A player's rating in each mode, and their latest matches with the ratings that they gave."""
     service = service_of(request)
     name = service.games.named(game)
-    await service_of(request).allowances.spend(bill_for(request, "reads", name, viewer, player_id))
+    await charge(request, "reads", name, viewer, player_id)
 
-    def tell() -> dict[str, Any]:
-        with service.games.ladder(name) as ladder:
-            story, offset = player_story(name, ladder, player_id), ladder.offset
+    def tell(ladder: Ladder) -> dict[str, Any]:
+        story = player_story(name, ladder, player_id)
+        # Without verdicts, so that no cheat learns of a flag.
         matches = [
             {k: v for k, v in one.items() if k != "verdict"} for one in story.matches[::-1][:n]
         ]
         told = {"player_id": story.player_id, "ratings": story.ratings, "matches": matches}
-        return told | {"offset": offset, "age_s": age_s(service.games.as_of_s[name])}
+        return told | {"offset": ladder.offset, "age_s": age_s(service.games.as_of_s[name])}
 
-    return answer(await service.job(f"ladder {name}", tell))
+    return answer(await service.ask_ladder(name, tell))
 
 
 @router.post("/{player_id:path}/appeal", **for_roles("gateway", "operator"))
 async def appeal(request: Request, player_id: InPath, asked: bodies.Appeal) -> Response:
     """Opens each of the player's rejected cases again."""
     service = service_of(request)
-    deployment, game = service.deployment, service.games.named(asked.game)
+    game = service.games.named(asked.game)
     service.require_log()
+    which = Which(player_id=player_id)
+    reopen = partial(review, service.deployment, game, "appeal", which, asked.reason)
     with blaming("player_id"):
-        done = await service.job(
-            "changes",
-            lambda: review(
-                deployment, game, "appeal", [], player_id, False, asked.reason, False, True
-            ),
-        )
+        done = await service.job("changes", reopen)
     return answer({"cases": done.cases, "offset": done.offset})
 
 
@@ -88,10 +87,9 @@ async def _write(
     request: Request, game: str | None, player_id: str, new: dict[str, Any] | None
 ) -> Response:
     service = service_of(request)
-    name, player_id = service.games.named(game), checked_id("player_id", player_id)
+    name = service.games.named(game)
+    player_id = checked_id("player_id", player_id)
     service.require_log()
     with blaming("clan"):
-        await service.job(
-            "profiles", lambda: write_profiles(service.deployment, name, {player_id: new})
-        )
+        await service.job("profiles", lambda: service.profiles.write(name, {player_id: new}))
     return answer({"player_id": player_id})

@@ -32,7 +32,8 @@ async def report(
 ) -> Response:
     """Answers once the result is in the log. With `wait`, once its new ranks can be read."""
     service = service_of(request)
-    game, deployment = service.games.named(asked.game), service.deployment
+    deployment = service.deployment
+    game = service.games.named(asked.game)
     value, match = _record(request, game, match_id, asked)
     player_ids = [one["player_id"] for one in match["participants"]]
     await service.allowances.spend(Bill("results", game, player_ids, "results", match["match_id"]))
@@ -61,7 +62,8 @@ def _record(
 ) -> tuple[bytes, Match]:
     """Its bytes, and its match as `validate` will find it. Raises where that would reject it."""
     service = service_of(request)
-    timeline, claims = service.games.timelines[game], None
+    timeline = service.games.timelines[game]
+    claims = None
     fields = asked.model_dump(exclude={"game", "results", "match_token"}, exclude_none=True)
     fields |= {"match_id": match_id, "is_time_assumed": asked.ended_at is None}
     fields.setdefault("ended_at", max(now_ms(), asked.started_at or 0))
@@ -71,7 +73,8 @@ def _record(
             claims = service.deployment.keyring.open(asked.match_token or "")
             caller_of(request).require_server(claims.server_id, "match_token")
             fields |= {"token": asked.match_token, "server_id": claims.server_id}
-        match = RESULT.decode(value := encode_result(game, fields))["match"]
+        value = encode_result(game, fields)
+        match = RESULT.decode(value)["match"]
         if claims:
             match = vouched(claims, game, claims.server_id, match, timeline.latest)
         return value, checked(match, timeline.at(match["ended_at"]))

@@ -53,19 +53,15 @@ def test_a_page_of_another_site_cannot_drive_it(embedded):
         ({"Sec-Fetch-Site": "cross-site"}, "Origin"),
         ({"Host": "other.example", "Origin": "http://other.example"}, "Host"),
     ]:
-        assert refusal(api.post("/v1/matches/1/void", json={"reason": "r"}, headers=headers)) == (
-            403,
-            field,
-        )
+        reply = api.post("/v1/matches/1/void", json={"reason": "r"}, headers=headers)
+        assert refusal(reply) == (403, field)
         assert refusal(api.get("/v1/games", headers=headers)) == (403, field)
     as_a_form = api.post(
         "/v1/matches/1/void", content='{"reason": "r"}', headers={"Content-Type": "text/plain"}
     )
     assert (refusal(as_a_form), embedded.table(MARCH)) == ((400, "body"), table)
-    assert (
-        ok(api.post("/v1/matches/1/void", json={"reason": "r"}, headers={"Origin": own}))["voided"]
-        == 1
-    )
+    reply = api.post("/v1/matches/1/void", json={"reason": "r"}, headers={"Origin": own})
+    assert ok(reply)["voided"] == 1
     assert "frame-ancestors 'none'" in api.get("/console/").headers["Content-Security-Policy"]
 
 
@@ -96,23 +92,14 @@ def test_schemathesis_finds_no_500(embedded):
     ]
     settings = embedded.write("schemathesis.toml", "\n".join(lines))
     url = f"{serve(embedded, '--reads-per-minute=0').base_url}openapi.json"
-    command = [
-        sys.executable,
-        "-m",
-        "schemathesis.cli",
-        "--config-file",
-        settings,
-        "run",
-        url,
+    command = [sys.executable, "-m", "schemathesis.cli", "--config-file", settings, "run", url]
+    command += [
         "--seed=1",
         "--max-examples=15",
-    ]
-    command += [
         "--phases=fuzzing",
         "--checks=not_a_server_error,response_schema_conformance",
         "--suppress-health-check=all",
     ]
     ran = subprocess.run(command, capture_output=True, text=True)
-    assert ran.returncode == 0 and re.search(r"Tested: 3\d", ran.stdout), (
-        ran.stdout[:3000] + ran.stderr
-    )
+    assert ran.returncode == 0, ran.stdout[:3000] + ran.stderr
+    assert re.search(r"Tested: 3\d", ran.stdout)

@@ -22,10 +22,10 @@ expect.set_options(timeout=30_000)
 def page():
     """It fails the test on any script error, dialog, or request to another host."""
     with sync_playwright() as playwright:
-        chromium = shutil.which("chromium") or pytest.fail(
-            "this test needs chromium; ./dev test installs it"
-        )
-        browser, mishaps = playwright.chromium.launch(executable_path=chromium), []
+        chromium = shutil.which("chromium")
+        assert chromium, "this test needs chromium; ./dev test installs it"
+        browser = playwright.chromium.launch(executable_path=chromium)
+        mishaps = []
         page = browser.new_page(viewport={"width": 1200, "height": 800})
         page.set_default_timeout(30_000)
         page.on("pageerror", lambda error: mishaps.append(error))
@@ -67,9 +67,8 @@ def test_an_operator_goes_through_every_page_of_the_demo(embedded, page):
     expect(rows).to_have_count(25)
     look(page, "boards")
     shown = page.get_by_text("ranked, at offset")
-    expect(shown).not_to_contain_text(
-        re.search(r"offset [\d,]+,", shown.inner_text())[0]
-    )  # it is live
+    first_offset = re.search(r"offset [\d,]+,", shown.inner_text())[0]
+    expect(shown).not_to_contain_text(first_offset)  # it is live
     page.get_by_role("button", name="Next").click()
     expect(page.get_by_role("button", name="Next")).to_be_disabled()
     assert int(rows.first.inner_text().split()[0]) > 1

@@ -44,11 +44,8 @@ def test_from_a_server_to_a_corrected_rank(site, monkeypatch):
         ok(api.post("/v1/matchmaking/heartbeat", json={"player_ids": ["ann"]}, headers=gateway))
         ok(api.post("/v1/matchmaking/queue", json=asked[1], headers=gateway))
     ticket, (match,) = ok(awaited.result()), ok(assigned.result())["matches"]
-    assert (ticket["state"], ticket["server"], sorted(ticket["players"])) == (
-        "matched",
-        "eu/1",
-        ["ann", "bob"],
-    )
+    assert (ticket["state"], ticket["server"]) == ("matched", "eu/1")
+    assert sorted(ticket["players"]) == ["ann", "bob"]
     lost = ok(
         api.post("/v1/matchmaking/cancel", json={"ticket_id": first["ticket_id"]}, headers=gateway)
     )
@@ -64,14 +61,10 @@ def test_from_a_server_to_a_corrected_rank(site, monkeypatch):
         (true | {"match_token": None}, server),
         (result(("ann", 3), ("eve", 1), match_token=token), server),
     ]:
-        assert refusal(api.post(f"{path}/result", json=body, headers=headers)) == (
-            403,
-            "match_token",
-        )
-    assert refusal(api.post("/v1/matches/other/result", json=true, headers=server)) == (
-        403,
-        "match_token",
-    )
+        reply = api.post(f"{path}/result", json=body, headers=headers)
+        assert refusal(reply) == (403, "match_token")
+    reply = api.post("/v1/matches/other/result", json=true, headers=server)
+    assert refusal(reply) == (403, "match_token")
     assert site.log.bounds(RESULTS)[1] == 0
 
     receipts = [
@@ -82,11 +75,8 @@ def test_from_a_server_to_a_corrected_rank(site, monkeypatch):
             (one["board"], one["player_id"], one["rank"], one["score"])
             for one in receipt["standings"]
         ]
-        assert (receipt["state"], len(told), told[0]) == (
-            "accepted",
-            8,
-            ("arena:all:global:skill", "ann", 1, 1516),
-        )
+        assert (receipt["state"], len(told)) == ("accepted", 8)
+        assert told[0] == ("arena:all:global:skill", "ann", 1, 1516)
     rank = ok(api.get(f"{SKILL}/rank?player_id=ann", headers=bearer("reader")))
     assert rank.pop("age_s") < 60 and rank == site.json("rank", "arena:all:global", "ann")
     assert site.client.cases("arena") == []
@@ -97,9 +87,8 @@ def test_from_a_server_to_a_corrected_rank(site, monkeypatch):
     assert ok(api.get(f"{SKILL}/top", headers=dee))["entries"][0]["player_id"] == "ann"
     preview = ok(api.post(f"{path}/correction", json=truth | {"dry_run": True}, headers=dee))
     assert (preview["impact"]["ratings_moved"], preview["offset"]) == (2, None)
-    assert [
-        ok(api.post(f"{path}/correction", json=truth, headers=dee))["corrected"] for _ in range(2)
-    ] == [1, 0]
+    for count in (1, 0):
+        assert ok(api.post(f"{path}/correction", json=truth, headers=dee))["corrected"] == count
     rank = ok(api.get(f"{SKILL}/rank?player_id=ann", headers=bearer("reader")))
     assert (rank["rank"], rank["score"]) == (2, 1484)
     assert ok(api.get(f"{SKILL}/top", headers=dee))["entries"][0]["player_id"] == "bob"
@@ -126,22 +115,16 @@ def test_a_ticket_is_refused_or_cancelled_and_another_process_knows_of_it(embedd
         ({"region": "mars"}, "region"),
         ({"members": [{"player_id": "a", "rating": "high"}]}, "members.0.rating"),
     ]:
-        assert refusal(api.post("/v1/matchmaking/queue", json={"members": ["a"]} | change)) == (
-            400,
-            field,
-        )
+        reply = api.post("/v1/matchmaking/queue", json={"members": ["a"]} | change)
+        assert refusal(reply) == (400, field)
     ticket = {"ticket_id": "a/b:{é}", "members": ["ann"]}
     ok(api.post("/v1/matchmaking/queue", json=ticket))
-    assert refusal(api.post("/v1/matchmaking/queue", json=ticket | {"members": ["bob"]})) == (
-        400,
-        "ticket_id",
-    )
+    reply = api.post("/v1/matchmaking/queue", json=ticket | {"members": ["bob"]})
+    assert refusal(reply) == (400, "ticket_id")
     other = serve(embedded)
     assert ok(other.get("/v1/matchmaking/tickets/a/b:{é}"))["state"] == "waiting"
     assert refusal(other.get("/v1/matchmaking/tickets/none")) == (404, "ticket_id")
     ok(other.post("/v1/matchmaking/cancel", json={"ticket_id": "a/b:{é}"}))
     assert ok(api.get("/v1/matchmaking/tickets/a%2Fb:{é}?wait=60"))["state"] == "cancelled"
-    assert refusal(api.post("/v1/matchmaking/queue", json=ticket | {"members": ["cy"]})) == (
-        400,
-        "ticket_id",
-    )
+    reply = api.post("/v1/matchmaking/queue", json=ticket | {"members": ["cy"]})
+    assert refusal(reply) == (400, "ticket_id")

@@ -2,6 +2,7 @@
 
 import asyncio
 import csv
+import json
 import time
 from urllib.parse import quote
 
@@ -24,19 +25,14 @@ def test_reads_are_those_of_the_commands(site):
         "rank?player_id=bob": ["rank", MARCH, "bob"],
         "neighbors?player_id=bob&n=1": ["neighbors", MARCH, "bob", "-n", 1],
     }.items():
-        found, printed = ok(api.get(f"{path}/{route}")), site.json(*words)
-        assert 0 <= found.pop("age_s") < 60 and str(found) == str(printed).replace(
-            "Decimal('", ""
-        ).replace("')", "")
+        found = ok(api.get(f"{path}/{route}"))
+        assert 0 <= found.pop("age_s") < 60
+        assert found == json.loads(site.run(*words, "--format=json"))
     many = ok(api.post(f"{path}/ranks", json={"player_ids": ["cy", "no one", "ann"]}))
-    assert ([one and one["rank"] for one in many["ranks"]], many["offset"]) == (
-        [3, None, 1],
-        first["offset"],
-    )
-    assert [one["season"] for one in ok(api.get("/v1/games/arena/seasons"))["seasons"]][1:] == [
-        "2026-04",
-        "2026-03",
-    ]
+    assert [one and one["rank"] for one in many["ranks"]] == [3, None, 1]
+    assert many["offset"] == first["offset"]
+    _, *past = ok(api.get("/v1/games/arena/seasons"))["seasons"]
+    assert [one["season"] for one in past] == ["2026-04", "2026-03"]
     listed = ok(api.get("/v1/games/arena/boards?season=2026-03"))["boards"]
     assert [one["board"] for one in listed][:2] == [f"{MARCH}:table", "arena:2026-03:eu:table"]
     history = ok(api.get("/v1/players/ann/history?n=1"))
@@ -48,6 +44,7 @@ def test_reads_are_those_of_the_commands(site):
     ok(api.post("/v1/matches/1/void", json={"reason": "r"}))
     assert api.get(f"{path}/top", headers={"If-None-Match": tag}).status_code == 200
     assert len(ok(api.get("/v1/players/ann/history"))["matches"]) == 1
+    assert [one["what"] for one in ok(api.get("/v1/changes?n=1"))["changes"]] == ["void match 1"]
 
 
 def test_bad_input_names_its_field(embedded):
@@ -87,35 +84,22 @@ def test_bad_input_names_its_field(embedded):
             "/v1/matches/m/result", content=content, headers={"Content-Type": "application/json"}
         )
         assert refusal(reply) == expected, content[:99]
-    assert refusal(api.post("/v1/matches/1/void?dry_run=true", json={"reason": "r"})) == (
-        400,
-        "dry_run",
-    )
     stranger = result(("x", 1), reason="r")
-    assert refusal(api.post("/v1/matches/1/correction", json=stranger)) == (
-        400,
-        "results.0.player_id",
-    )
-    assert refusal(api.post(f"{path}/ranks", json={"player_ids": ["a"] * 1001})) == (
-        400,
-        "player_ids",
-    )
-    assert refusal(api.post("/v1/matches/m/correction", json=result(("a", 1), reason="r"))) == (
-        404,
-        "match_id",
-    )
+    for route, body, expected in [
+        ("/v1/matches/1/void?dry_run=true", {"reason": "r"}, (400, "dry_run")),
+        ("/v1/matches/1/correction", stranger, (400, "results.0.player_id")),
+        ("/v1/matches/m/correction", stranger, (404, "match_id")),
+        (f"{path}/ranks", {"player_ids": ["a"] * 1001}, (400, "player_ids")),
+    ]:
+        assert refusal(api.post(route, json=body)) == expected, route
 
 
 def test_odd_ids_work_and_stay_text(site):
     site.rules(OPEN)
     api = serve(site)
     for who in ODD:
-        ok(
-            api.put(
-                f"/v1/players/{quote(who, '')}/profile",
-                json={"name": who, "clan": "=Owls", "friends": ODD[:2]},
-            )
-        )
+        profile = {"name": who, "clan": "=Owls", "friends": ODD[:2]}
+        ok(api.put(f"/v1/players/{quote(who, '')}/profile", json=profile))
         ok(api.post(f"/v1/matches/{quote(who, '')}/result", json=result((who, 1), ("loser", 0))))
     site.run("run", "--until-idle")
     for who in ODD:
@@ -123,14 +107,15 @@ def test_odd_ids_work_and_stay_text(site):
         assert ok(api.get(f"/v1/players/{quote(who, '')}/history"))["matches"][0]["match_id"] == who
     friends = ok(api.get(f"{BOARD}/friends", params={"player_id": "Zoë"}))["entries"]
     assert [one["player_id"] for one in friends] == ["a/b", "x:y", "Zoë"]
-    assert (
-        ok(api.get("/v1/leaderboards/arena:all:global:clans/rank?player_id==Owls"))["score"] == 21
-    )
+    clan = ok(api.get("/v1/leaderboards/arena:all:global:clans/rank?player_id==Owls"))
+    assert clan["score"] == 21
     cells = [
         cell for line in csv.reader(api.get(f"{BOARD}/top.csv").text.splitlines()) for cell in line
     ]
     assert "'=cmd()" in cells and not any(cell.startswith("=") for cell in cells)
     site.run("erase", "arena", "x:y", "--reason=r")
+    ok(api.put("/v1/players/x:y/profile", json={"name": "Back again"}))
+    assert refusal(api.get("/v1/players/x:y/profile")) == (404, "player_id")
     eventually(lambda: ok(api.get("/v1/players/Zoë/profile"))["friends"] == ["a/b"])
     ok(api.delete("/v1/players/a%2Fb/profile"))
     assert refusal(api.get("/v1/players/a%2Fb/profile")) == (404, "player_id")
@@ -143,12 +128,8 @@ def test_a_case_is_rejected_appealed_and_approved_and_changes_count_once(embedde
     def score():
         return ok(api.get(f"{BOARD}/rank?player_id=ann"))["score"]
 
-    assert (
-        ok(api.post("/v1/matches/m/result?wait=true", json=result(("ann", 5000), ("bob", 0))))[
-            "state"
-        ]
-        == "held"
-    )
+    too_high = result(("ann", 5000), ("bob", 0))
+    assert ok(api.post("/v1/matches/m/result?wait=true", json=too_high))["state"] == "held"
     (case,) = ok(api.get("/v1/cases"))["cases"]
     ok(api.post("/v1/reviews", json=why | {"decision": "reject", "cases": [case["case"]]}))
     assert ok(api.get("/v1/cases"))["open"] == 0
@@ -173,6 +154,9 @@ def test_limits_are_for_each_player_and_shared_by_all_processes(site):
     def statuses(count, ask):
         return [ask(apis[at % 2], at).status_code for at in range(count)]
 
+    def reading(route):
+        return lambda api, at: api.get(f"{BOARD}/{route.format(at=at)}")
+
     def report(api, at):
         return api.post(f"/v1/matches/{at}/result", json=result(("ann", 1), (f"p{at}", 0)))
 
@@ -183,15 +167,10 @@ def test_limits_are_for_each_player_and_shared_by_all_processes(site):
         assert reply.status_code == (429 if other == "ann" else 200)
     site.run("run", "--until-idle")
     assert site.client.rank("arena:all:global:table", "ann").score == 30
-    assert statuses(31, lambda api, _: api.get(f"{BOARD}/rank?player_id=ann")) == [200] * 30 + [429]
-    assert statuses(11, lambda api, _: api.get(f"{BOARD}/friends?player_id=ann")) == [200] * 10 + [
-        429
-    ]
-    assert (
-        statuses(50, lambda api, at: api.get(f"{BOARD}/rank?player_id=ann&viewer=p{at}"))
-        == [200] * 50
-    )
-    assert statuses(50, lambda api, _: api.get(f"{BOARD}/top")) == [200] * 50
+    assert statuses(31, reading("rank?player_id=ann")) == [200] * 30 + [429]
+    assert statuses(11, reading("friends?player_id=ann")) == [200] * 10 + [429]
+    assert statuses(50, reading("rank?player_id=ann&viewer=p{at}")) == [200] * 50
+    assert statuses(50, reading("top")) == [200] * 50
     reply = apis[0].get(f"{BOARD}/top?viewer=ann")
     assert refusal(reply) == (429, "viewer") and 0 < int(reply.headers["Retry-After"]) <= 60
 
@@ -202,9 +181,8 @@ def test_one_fetch_of_the_top_serves_all_who_wait_until_it_is_old(new_site, own_
 
     async def fetches():
         own_redis.client.config_resetstat()
-        assert (
-            len(set(await asyncio.gather(*(cache.cached_top(MARCH, 10) for _ in range(50))))) == 1
-        )
+        tops = await asyncio.gather(*(cache.cached_top(MARCH, 10) for _ in range(50)))
+        assert len(set(tops)) == 1
         return own_redis.client.info("commandstats").get("cmdstat_zrange", {"calls": 0})["calls"]
 
     async def in_turn():

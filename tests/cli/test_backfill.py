@@ -55,14 +55,10 @@ def test_a_dry_run_shows_the_blast_radius_and_writes_nothing(site):
     impact = site.json("backfill", "arena", file, "--reason=r", "--dry-run")["impact"]
     assert (end(site), site.log.bounds(COMMANDS)) == before
     assert [impact[name] for name in ("matches", "scores_moved", "ratings_moved")] == [1, 4, 4]
-    assert {
-        "board": f"{MARCH}:table",
-        "player_id": "bob",
-        "score_before": 4,
-        "score_after": 7,
-    }.items() <= next(
+    bob = next(
         one for one in impact["movers"] if one["player_id"] == "bob" and "table" in one["board"]
-    ).items()
+    )
+    assert (bob["board"], bob["score_before"], bob["score_after"]) == (f"{MARCH}:table", 4, 7)
     assert [one["reason"] for one in impact["adjustments"]] == ["Goodwill"]
     assert impact["top_before"] == site.json("top", impact["board"])["entries"]
     assert "Goodwill" in site.run("backfill", "arena", file, "--reason=r", "--dry-run")
@@ -170,10 +166,8 @@ def test_a_doubtful_or_bad_file_changes_nothing(embedded, text, flags, message):
 
 
 def test_a_file_without_rows_voids_nothing(embedded):
-    assert (
-        backfill(embedded, begin(embedded).write("t.csv", HEADER), "--void-missing", "--yes")
-        == [0] * 4
-    )
+    file = begin(embedded).write("t.csv", HEADER)
+    assert backfill(embedded, file, "--void-missing", "--yes") == [0, 0, 0, 0]
 
 
 def test_void_takes_one_known_match(embedded, new_site):
@@ -239,10 +233,8 @@ def test_data_frames_go_in_and_come_out(embedded, new_site):
     with embedded.api() as api:
         api.import_results("arena", pl.read_csv(results_file(embedded), try_parse_dates=True))
         patch = {"id": [1], "player_id": ["bob"], "score": [5.0]}
-        assert (
-            api.backfill("arena", patch, reason="r", patch=True, map={"match_id": "id"}).corrected
-            == 1
-        )
+        done = api.backfill("arena", patch, reason="r", patch=True, map={"match_id": "id"})
+        assert done.corrected == 1
         replay = api.replay("arena", season="2026-03")
         assert replay.standings("table").rows()[0] == (f"{MARCH}:table", 1, "bob", 6)
         assert replay.ratings("duel")["games"].to_list() == [1, 2, 1]

@@ -71,9 +71,8 @@ def test_a_known_id_with_other_content_is_reported_and_not_applied(site):
 def test_a_bad_row_stops_an_import_unless_it_is_skipped(site):
     text = RESULTS + "3,2026-03-03,a,b,one,0\n"
     site.rules("[games.arena]")
-    assert "line 4, column score_a" in site.error(
-        "import", "arena", site.write("results.csv", text)
-    )
+    file = site.write("results.csv", text)
+    assert "line 4, column score_a" in site.error("import", "arena", file)
     assert imported(site, text, "--skip-bad") == [2, 0, 0, 1]
     assert site.table(BOARD) == TABLE
 
@@ -92,15 +91,10 @@ def test_reads_have_the_documented_json(site):
     first = site.json("top", "arena:current:global", "-k", 2)
     assert first == start | {"entries": entries[:2], "next_cursor": first["next_cursor"]}
     assert site.json("top", BOARD, "--cursor", first["next_cursor"])["entries"] == entries[2:]
-    assert site.json("rank", BOARD, "NA") == start | entries[2] | {
-        "exact": True,
-        "bounds": [2, 2],
-        "percentile": Decimal("33.333"),
-    }
-    assert (
-        site.json("neighbors", BOARD, "NA", "-n", 1).items()
-        >= (start | {"entries": entries[1:]}).items()
-    )
+    of_a_rank = {"exact": True, "bounds": [2, 2], "percentile": Decimal("33.333")}
+    assert site.json("rank", BOARD, "NA") == start | entries[2] | of_a_rank
+    around = site.json("neighbors", BOARD, "NA", "-n", 1)
+    assert around.items() >= (start | {"entries": entries[1:]}).items()
 
 
 def test_an_id_stays_text_in_a_table_and_in_a_spreadsheet(embedded):

@@ -73,17 +73,14 @@ def test_a_held_result_counts_at_its_own_time_once_approved_and_not_once_correct
     fixed = {"5": "2026-03-01T12:00Z,ann,di,9,0"}
     assert site.json("backfill", "arena", results_file(site, fixed), "--reason=r")["corrected"] == 1
     assert site.json("backfill", "arena", results_file(site, fixed), "--reason=r")["corrected"] == 0
-    assert (
-        digest(site) == before
-        and site.json("explain", "arena", "--match=5")["revisions"][1]["state"] == "held"
-    )
+    assert digest(site) == before
+    assert site.json("explain", "arena", "--match=5")["revisions"][1]["state"] == "held"
     assert "highest_score" in site.run("review", "show", "arena", "6")
 
     assert "is open already" in site.error("review", "appeal", "arena", "6", "--reason=r")
     assert review(site, "reject", "6") == ["6"] and (cases(site), digest(site)) == ([], before)
-    assert "case 6 is rejected already" in site.error(
-        "review", "approve", "arena", "6", "--reason=r"
-    )
+    message = site.error("review", "approve", "arena", "6", "--reason=r")
+    assert "case 6 is rejected already" in message
     assert "no case '7'" in site.error("review", "approve", "arena", "7", "--reason=r")
     assert review(site, "appeal", "--player=ann") == review(site, "approve", "--all") == ["6"]
     assert site.json("verify", "arena")["digest"] == digest(begin(new_site(), fixed))
@@ -123,9 +120,8 @@ def test_a_crash_of_validate_changes_no_verdict(site):
     for partition in range(info.partitions):
         Bookmarks(site.log).set(input_mark(RESULTS, partition), info, 0)
     site.run("run", "--until-idle")
-    assert [decode_entry(value).verdict for value in site.read(ledger("arena"))[1:]].count(
-        "held"
-    ) == 3
+    verdicts = [decode_entry(value).verdict for value in site.read(ledger("arena"))[1:]]
+    assert verdicts.count("held") == 3
     assert (cases(site), digest(site)) == before
 
 
@@ -170,15 +166,8 @@ def test_a_signal_that_fails_stops_the_flow_and_loses_nothing(embedded, body, me
 
 def test_devices_reach_the_ledger_only_as_keyed_hashes(embedded):
     embedded.rules(RULES)
-    play(
-        embedded,
-        match(
-            "m",
-            NOON,
-            player("a", 1, device="my-phone", address="192.0.2.1"),
-            player("b", 0, device="my-phone"),
-        ),
-    )
+    winner = player("a", 1, device="my-phone", address="192.0.2.1")
+    play(embedded, match("m", NOON, winner, player("b", 0, device="my-phone")))
     value = embedded.read(ledger("arena"))[1]
     one, other = decode_entry(value).fingerprints
     assert b"my-phone" not in value and b"192.0" not in value
@@ -191,9 +180,8 @@ def test_a_ban_takes_a_player_off_the_boards_and_unban_restores_exactly(site, ne
     assert scores(site, f"{APRIL}:skill") == {who: skill[who] for who in ("cy", "di")}
     assert "banned already" in site.error("ban", "arena", "ann", "--reason=r")
     site.run("ban", "arena", "ann", "--void-matches", "--reason=r")
-    assert site.json("verify", "arena")["digest"] == digest(
-        begin(new_site(), {"1": None, "4": None})
-    )
+    without_ann = begin(new_site(), {"1": None, "4": None})
+    assert site.json("verify", "arena")["digest"] == digest(without_ann)
     site.run("unban", "arena", "ann", "--reason=r")
     assert site.json("verify", "arena")["digest"] == before
     assert "is not banned" in site.error("unban", "arena", "ann", "--reason=r")
@@ -224,14 +212,8 @@ def test_the_matchmaker_refuses_the_banned_and_raises_a_smurf(site):
     site.log.append(ledger("arena"), [(None, encode_entry(entry))])
     site.run("run", "--until-idle")
     site.client.request("arena", "lease", lease())
-    site.client.request(
-        "arena",
-        "ticket",
-        ticket("new", 1500),
-        ticket("t", member("ann")),
-        ticket("a", 1500),
-        ticket("b", 1900),
-    )
+    tickets = ticket("new", 1500), ticket("t", member("ann")), ticket("a", 1500), ticket("b", 1900)
+    site.client.request("arena", "ticket", *tickets)
     _, refused, made = eventually(lambda: decisions()[2:] and decisions())
     assert refused["reason"] == "'ann' is banned"
     assert [tuple(one["members"][0].values()) for one in made["tickets"]] == [
@@ -242,16 +224,16 @@ def test_the_matchmaker_refuses_the_banned_and_raises_a_smurf(site):
 
 def test_erasing_the_leader_makes_the_runner_up_first_everywhere(site):
     renamed = {"1": "2026-03-01,Leader,bob,2,0", "4": "2026-04-02,di,Leader,99,1"}
-    begin(site, renamed, LIMITS + "\nmodes.duel.teams = 2").run(
-        "adjust", MARCH, "Leader", "--by=1", "--reason=r"
-    )
+    begin(site, renamed, LIMITS + "\nmodes.duel.teams = 2")
+    site.run("adjust", MARCH, "Leader", "--by=1", "--reason=r")
     before = digest(site)
     offset = site.json("erase", "arena", "Leader", "--reason=Asked")["offset"]
     assert site.table(MARCH) == [(1, "bob", 3), (2, "cy", 0)]
     assert site.json("verify", "arena")["digest"] == before
     for rows in ("standings", "participations"):
         site.run("replay", "arena", "--to-offset=6", "--out", f"{rows}.csv", "--rows", rows)
-        assert "Leader" not in (ids := pl.read_csv(f"{rows}.csv")["player_id"]) and "bob" in ids
+        ids = pl.read_csv(f"{rows}.csv")["player_id"]
+        assert "Leader" not in ids and "bob" in ids
     for words in (
         ["replay", "arena", "--to-offset=6", "--board", MARCH],
         ["replay", "arena", "--from-offset=1", "--board", MARCH],
@@ -268,6 +250,29 @@ def test_erasing_the_leader_makes_the_runner_up_first_everywhere(site):
     assert "no player" in site.error("explain", "arena", "--player=Leader")
     assert BoardReader(site.store).ratings("arena", "duel", ["Leader"]) == [None]
     assert "nothing to revert" in site.error("revert", "arena", "--offset", offset, "--reason=r")
+
+
+@pytest.mark.parametrize("who", ["Leader", "O'Leader", 'a "Leader\'s" \\'])
+def test_an_erased_id_is_hidden_in_rejects_events_and_tickets(embedded, who):
+    embedded.rules(RULES + "modes.duel.teams = 2\nboards.table.milestones = [1]")
+    twice = [duel("bad", NOON, one, one) for one in (who, "bob")]
+    play(embedded, duel("m", NOON, who, "bob"), *twice)
+    embedded.run("close", "arena")
+    tickets = [ticket(name, member(who)) for name in ("first", "second")]
+    embedded.client.request("arena", "ticket", *tickets, ticket("bob"))
+    embedded.run("run", "matchmake", "--until-idle")
+
+    def showing():
+        commands = "rejects", "events", "explain arena --ticket=second", "simulate arena --recorded"
+        return ["Leader" in embedded.run(*one.split(), "--format=json") for one in commands]
+
+    assert all(showing())
+    embedded.run("erase", "arena", who, "--reason=Asked")
+    assert not any(showing())
+    assert [one.reason for one in embedded.client.rejects()] == [
+        "player_id: (erased) is in the match twice",
+        "player_id: 'bob' is in the match twice",
+    ]
 
 
 def test_calibrate_proposes_limits_that_can_be_pasted(embedded):

@@ -74,11 +74,8 @@ def test_the_flows_tell_how_they_are(new_site, new_redis, free_port, monkeypatch
     primary.client.zpopmin(next(primary.client.scan_iter("*2026-03:global:table:members")))
     eventually(lambda: shows(verify_ok_arena=0))
     primary.kill()
-    assert (get("healthz").status_code, get("readyz").status_code, shows(up_store=0, up_log=1)) == (
-        200,
-        503,
-        True,
-    )
+    assert (get("healthz").status_code, get("readyz").status_code) == (200, 503)
+    assert shows(up_store=0, up_log=1)
     lines = [json.loads(line) for line in site.messages.splitlines()]
     assert any(
         one["level"] == "error" and "differs from its log" in one["message"] for one in lines
@@ -92,9 +89,8 @@ def test_doctor_says_how_to_mend_each_fault(new_site, own_redis, kafka_admin):
     own_redis.client.config_set("maxmemory-policy", "allkeys-lru")
     short = ConfigEntry("retention.ms", "3600000", incremental_operation=AlterConfigOpType.SET)
     names = [f"{site.given['prefix']}.{name}" for name in ("ledger.arena", "results")]
-    for done in kafka_admin.incremental_alter_configs(
-        [ConfigResource("topic", name, incremental_configs=[short]) for name in names]
-    ).values():
+    changes = [ConfigResource("topic", name, incremental_configs=[short]) for name in names]
+    for done in kafka_admin.incremental_alter_configs(changes).values():
         done.result()
 
     def mends():
@@ -103,11 +99,24 @@ def test_doctor_says_how_to_mend_each_fault(new_site, own_redis, kafka_admin):
         return {(one["state"], one["mend"]) for one in json.loads(ran.out)["checks"]}
 
     expected = {
-        ("fail", "CONFIG SET maxmemory-policy noeviction"),
         ("fail", f"kafka-configs --alter --topic {names[0]} --add-config retention.ms=-1"),
         ("warn", f"kafka-configs --alter --topic {names[1]} --add-config retention.ms=604800000"),
     }
     eventually(lambda: mends() >= expected)
+    assert "CONFIG SET maxmemory-policy noeviction" in site.attempt("doctor").out
+
+
+def test_a_missing_secret_is_named_at_the_start(new_site, monkeypatch):
+    monkeypatch.delenv("LADDERLOG_SECRET")
+    on_kafka, embedded = new_site("kafka"), new_site()
+    for site in (on_kafka, embedded):
+        site.rules("[games.arena]\nmodes.duel.teams = 2")
+    for words in (["run"], ["serve", "--port=0"]):
+        assert on_kafka.start(*words).wait(60) == 1
+    assert on_kafka.messages.count("need LADDERLOG_SECRET") == 2
+    assert "need LADDERLOG_SECRET" in on_kafka.attempt("doctor").out
+    assert embedded.json("doctor")["ok"]
+    assert not (embedded.given["data"] / "secret").exists()
 
 
 @pytest.mark.parametrize("words", ["check config prometheus.yml", "test rules alerts.test.yml"])

@@ -39,9 +39,8 @@ def test_a_replay_gives_the_ladder_as_it_is_and_as_it_was_known(site):
     assert entries(site, MARCH, "--season=2026-03") == site.table(MARCH) != paid_on
     assert entries(site, "table", "--season=2026-03", "--until", then) == paid_on
     assert digest(site, "--to-offset=6") == digest(site, "--until", then) == first != digest(site)
-    assert (
-        site.json("replay", "arena", "--to-offset=5")["matches"] == 0
-    )  # the import is not committed
+    before_the_commit = site.json("replay", "arena", "--to-offset=5")
+    assert before_the_commit["matches"] == 0
     ran = site.attempt("replay", "arena", "--until", then)
     assert ran.err.startswith("replaying ledger.arena, offsets 0..6")
 
@@ -58,9 +57,8 @@ def test_from_an_offset_points_start_anew_and_ratings_do_not(embedded):
     corrected(begin(embedded))
     assert entries(embedded, MARCH, "--from-offset=2") == [(1, "bob", 3), (2, "cy", 0)]
     live = scores(embedded, f"{MARCH}:skill")
-    assert {
-        who: score for _, who, score in entries(embedded, f"{MARCH}:skill", "--from-offset=2")
-    } == {who: live[who] for who in ("bob", "cy")}
+    replayed = entries(embedded, f"{MARCH}:skill", "--from-offset=2")
+    assert {who: score for _, who, score in replayed} == {"bob": live["bob"], "cy": live["cy"]}
 
 
 def test_offsets_give_each_seasons_range_in_the_ledger_and_in_results(site):
@@ -102,12 +100,8 @@ def test_out_writes_standings_or_participations(embedded, name):
     corrected(begin(embedded, {"5": "2026-05-01,=x(),ann,1,0"}))
     read = pl.read_csv if name.endswith("csv") else pl.read_parquet
     embedded.run("replay", "arena", "--out", name, "--board", "arena:2026-05:global")
-    assert read(name).row(0) == (
-        "arena:2026-05:global:table",
-        1,
-        "'" * name.endswith("csv") + "=x()",
-        3,
-    )
+    written = "'=x()" if name.endswith("csv") else "=x()"
+    assert read(name).row(0) == ("arena:2026-05:global:table", 1, written, 3)
     embedded.run("replay", "arena", "--out", name, "--rows=participations")
     columns = (
         "match_id",

@@ -28,21 +28,13 @@ def play(site, *matches):
 
 
 def stored(site):
-    return sorted(
-        {
-            one.season
-            for one in site.store.boards(site.store.catalog("arena").layout)
-            if one.is_ranked
-        }
-    )
+    boards = site.store.boards(site.store.catalog("arena").layout)
+    return sorted({one.season for one in boards if one.is_ranked})
 
 
 def in_memory(site):
-    return sorted(
-        fold.restored(
-            site.deployment, fold.checkpoints(site.deployment, "arena"), 10**9
-        ).boards.divisions
-    )
+    checkpoints = fold.checkpoints(site.deployment, "arena")
+    return sorted(fold.restored(site.deployment, checkpoints, 10**9).boards.divisions)
 
 
 def archive(site, season, name="standings"):
@@ -83,9 +75,8 @@ def test_a_correction_ban_or_erasure_reissues_an_archive_and_carries_through(sit
     truth = {"1": "2026-03-01,ann,bob,0,2"}
     site.run("backfill", "arena", results_file(site, truth), "--reason=r")
     right = begin(new_site(), truth)
-    assert [site.table(board) for board in (MARCH, f"{APRIL}:skill")] == [
-        right.table(board) for board in (MARCH, f"{APRIL}:skill")
-    ]
+    for board in (MARCH, f"{APRIL}:skill"):
+        assert site.table(board) == right.table(board)
     site.run("ban", "arena", "cy", "--reason=r")
     site.run("erase", "arena", "bob", "--reason=r")
     assert site.table(MARCH) == [(1, "ann", 0)] and stored(site) == in_memory(site) == []
@@ -97,19 +88,16 @@ def test_a_correction_ban_or_erasure_reissues_an_archive_and_carries_through(sit
 
     archive(site, "2026-03").unlink()
     assert "cannot use the archive" in site.error("top", MARCH)
-    assert site.json("verify", "arena", "--repair")["repaired"] and site.table(MARCH) == [
-        (1, "ann", 0)
-    ]
+    assert site.json("verify", "arena", "--repair")["repaired"]
+    assert site.table(MARCH) == [(1, "ann", 0)]
 
 
 def test_a_failed_archive_keeps_the_board_in_the_store(embedded, caplog):
     table = begin(embedded, rules=LEAVING).table(MARCH)
     blocker = embedded.write("data/archive", "a file")
     assert "could not be archived" in embedded.error("close", "arena")
-    assert "stays open" in caplog.text and (stored(embedded), embedded.table(MARCH)) == (
-        ["2026-03", "2026-04"],
-        table,
-    )
+    assert "stays open" in caplog.text
+    assert (stored(embedded), embedded.table(MARCH)) == (["2026-03", "2026-04"], table)
     blocker.unlink()
     embedded.run("run", "--until-idle")
     assert (stored(embedded), embedded.table(MARCH)) == ([], table)
@@ -131,18 +119,15 @@ def test_a_day_is_appended_once_and_only_after_the_backlog(site, monkeypatch):
         monkeypatch.setattr(module, "now_ms", lambda: now_ms() + 86_400_000)
     for _ in range(2):
         site.run("run", "--until-idle")
-    assert [decode_entry(value).kind for value in site.read(ledger("arena"))[6:]] == [
-        "result"
-    ] * 20 + ["day"]
+    kinds = [decode_entry(value).kind for value in site.read(ledger("arena"))[6:]]
+    assert kinds == ["result"] * 20 + ["day"]
     begin_day(site, "2999-01-01")
     assert "has not begun" in site.rejects()[0]["reason"]
 
 
 def test_a_result_in_the_future_moves_no_season(embedded):
-    play(
-        begin(embedded, rules=LEAVING + "modes.duel.integrity.future_s = 1e11"),
-        duel("m", ms("2999-01-01"), "a", "b"),
-    )
+    begin(embedded, rules=LEAVING + "modes.duel.integrity.future_s = 1e11")
+    play(embedded, duel("m", ms("2999-01-01"), "a", "b"))
     assert in_memory(embedded) == stored(embedded) == ["2026-03", "2026-04", "2999-01"]
 
 
@@ -156,9 +141,8 @@ def test_events_are_announced_once(site):
     extra = (
         "boards.table.milestones = [1]\nboards.table.tiers = { by = 'score', at = { gold = 6 } }"
     )
-    play(
-        begin(site, {"3": None, "4": None}, RULES + extra), duel("m", ms("2026-03-09"), "bob", "cy")
-    )
+    begin(site, {"3": None, "4": None}, RULES + extra)
+    play(site, duel("m", ms("2026-03-09"), "bob", "cy"))
     board = "2026-03:global:table"
     assert told() == [(board, "ann", 1, None), (board, "bob", 1, "gold")]
     site.run("close", "arena")
@@ -181,10 +165,8 @@ def test_events_are_announced_once(site):
     assert site.log.bounds(EVENTS) == end
     site.run("void", "arena", "m", "--reason=r")
     events = site.json("events", "-n", 99)["events"]
-    assert (
-        len({one["id"] for one in events}) == len(events) == 6
-        and events[-1]["edition"] != ends[-1]["edition"]
-    )
+    assert len({one["id"] for one in events}) == len(events) == 6
+    assert events[-1]["edition"] != ends[-1]["edition"]
 
 
 def test_a_score_stays_with_the_clan_it_was_earned_for(site):
@@ -202,12 +184,8 @@ def test_a_score_stays_with_the_clan_it_was_earned_for(site):
     play(site, first, match("2", ms("2026-03-02"), player("ann", 1), player("cy", 1, clan="Owls")))
     assert site.table(f"{MARCH}:clans") == [(1, "Owls", 4), (2, "Foxes", 1), (3, "ann", 0)]
     assert scores(site, f"{MARCH}:checked") == {"bob": 0}
-    site.run(
-        "backfill",
-        "arena",
-        results_file(site, dict.fromkeys("234") | {"1": "2026-03-01,ann,bob,0,1"}),
-        "--reason=r",
-    )
+    truth = results_file(site, dict.fromkeys("234") | {"1": "2026-03-01,ann,bob,0,1"})
+    site.run("backfill", "arena", truth, "--reason=r")
     assert scores(site, f"{MARCH}:clans") == {"ann": 3, "Owls": 1, "Foxes": 1}
     assert site.json("review", "list", "arena")["cases"] == []
 
@@ -217,11 +195,8 @@ def test_entries_have_profiles_tiers_and_their_change_since_yesterday(site):
         site,
         rules=RULES + "boards.table.tiers = { by = 'percentile', at = { top = 10, half = 50 } }",
     )
-    site.run(
-        "profiles",
-        "arena",
-        site.write("p.csv", "player_id,name,avatar,friends\ncy,=Cy,c.png,ann|nobody\n"),
-    )
+    file = site.write("p.csv", "player_id,name,avatar,friends\ncy,=Cy,c.png,ann|nobody\n")
+    site.run("profiles", "arena", file)
     begin_day(site, "2026-03-10")
     play(site, *(duel(f"m{at}", ms("2026-03-10"), "cy", "new") for at in range(2)))
     assert site.json("top", MARCH)["entries"] == [
@@ -239,9 +214,8 @@ def test_entries_have_profiles_tiers_and_their_change_since_yesterday(site):
         {"rank": 4, "player_id": "new", "score": 0},
     ]
     assert "'=Cy" in site.run("top", MARCH, "--format=csv")
-    assert [
-        (one["rank"], one["player_id"]) for one in site.json("friends", MARCH, "cy")["entries"]
-    ] == [(1, "cy"), (2, "ann")]
+    friends = site.json("friends", MARCH, "cy")["entries"]
+    assert [(one["rank"], one["player_id"]) for one in friends] == [(1, "cy"), (2, "ann")]
     site.run("erase", "arena", "cy", "--reason=r")
     assert "has no profile" in site.error("friends", MARCH, "cy")
     assert site.json("verify", "arena")["ok"]

@@ -41,9 +41,8 @@ def test_a_ticket_file_runs_until_no_ticket_waits(embedded):
         solo(1, "cy", 900),
         solo(0, "di", 3000),
     ]
-    assert outcomes(
-        embedded, *lines, {"at": 9, "cancel": "ann"}, solo(86_400, "x", float("nan"))
-    ) == [
+    lines += [{"at": 9, "cancel": "ann"}, solo(86_400, "x", float("nan"))]
+    assert outcomes(embedded, *lines) == [
         (0.5, "matched", [["ann"], ["bob"]]),
         (4.5, "cancelled", ["cy"]),
         (300, "expired", ["di"]),
@@ -62,10 +61,8 @@ def test_a_file_can_silence_players(embedded):
 
 def test_a_file_can_limit_the_servers(embedded):
     server = {"at": 0, "server": {"server_id": "s", "capacity": 2}}
-    assert [at for at, *_ in outcomes(embedded, server, *(solo(0, name) for name in "abcd"))] == [
-        0.5,
-        20.5,
-    ]
+    found = outcomes(embedded, server, *(solo(0, name) for name in "abcd"))
+    assert [at for at, *_ in found] == [0.5, 20.5]
 
 
 @pytest.mark.parametrize(
@@ -106,7 +103,5 @@ def test_a_made_up_crowd_is_summed_up_by_party_size_and_skill(embedded, mode):
     assert usual["skill: middle"]["p95_wait_s"] < usual["skill: highest fifth"]["p95_wait_s"]
     loose = embedded.write("loose.toml", RULES.replace(" }", ", matchmaking.window = 6 }"))
     other = summary("--rules", loose)["all"]
-    assert (
-        other["median_wait_s"] < usual["all"]["median_wait_s"]
-        and other["mean_spread"] > usual["all"]["mean_spread"]
-    )
+    assert other["median_wait_s"] < usual["all"]["median_wait_s"]
+    assert other["mean_spread"] > usual["all"]["mean_spread"]

@@ -119,7 +119,9 @@ def test_status_and_kafkas_consumer_groups_show_how_far_the_flows_are(site, kafk
     assert flows() == [("validate", "commands", 5, 2), ("ladder", "ledger.arena", 6, 0)]
     site.run("run", "validate", "--until-idle")
     assert flows() == [("validate", "commands", 7, 0), ("ladder", "ledger.arena", 6, 2)]
-    for flow, offset in {"validate": 7, "ladder": 6}.items() if "kafka" in site.given else ():
+    if "kafka" not in site.given:
+        return
+    for flow, offset in {"validate": 7, "ladder": 6}.items():
         group = ConsumerGroupTopicPartitions(f"{site.given['prefix']}.{flow}")
         listed = kafka_admin.list_consumer_group_offsets([group])[group.group_id].result()
         assert max(one.offset for one in listed.topic_partitions) == offset

@@ -39,14 +39,24 @@ def test_a_backfill_can_be_reverted_and_so_can_the_revert(site):
     ]
 
 
+def test_a_void_is_listed_among_the_changes_and_can_be_reverted(site):
+    first = digest(begin(site))
+    offset = site.json("void", "arena", "2", "--reason=Abandoned")["offset"]
+    truth = results_file(site, {"2": None, "3": None})
+    site.run("backfill", "arena", truth, "--void-missing", "--yes", "--reason=Audit")
+    _, _, void, batch = site.client.changes("arena")
+    assert (void.offset, void.what, void.reason) == (offset, "void match 2", "Abandoned")
+    assert batch.what == "a batch of 1"
+    for change in (void, batch):
+        revert(site, "--offset", change.offset)
+    assert site.client.changes("arena")[2].reverted
+    assert digest(site) == first
+
+
 def test_a_reverted_import_can_be_made_again(embedded):
     first = digest(begin(embedded))
-    assert (
-        embedded.json("revert", "arena", "--from-offset=0", "--reason=r", "--dry-run")["impact"][
-            "matches"
-        ]
-        == 4
-    )
+    preview = embedded.json("revert", "arena", "--from-offset=0", "--reason=r", "--dry-run")
+    assert preview["impact"]["matches"] == 4
     revert(embedded, "--since=2001-01-01")
     assert embedded.table(MARCH) == []
     assert digest(begin(embedded)) == first
@@ -103,12 +113,9 @@ def test_expired_results_cannot_be_redriven(new_site, kafka_admin):
     site.run("run", "--until-idle")
     where = TopicPartition(f"{site.given['prefix']}.results", 2, 1)
     next(iter(kafka_admin.delete_records([where]).values())).result()
-    assert "offset 0 has expired" in site.error(
-        "redrive", "results", "--offsets=2:0..", "--reason=r"
-    )
-    assert "no longer reaches back" in site.error(
-        "redrive", "results", "--since=2001-01-01", "--reason=r"
-    )
+    redrive = "redrive", "results", "--reason=r"
+    assert "offset 0 has expired" in site.error(*redrive, "--offsets=2:0..")
+    assert "no longer reaches back" in site.error(*redrive, "--since=2001-01-01")
 
 
 def test_a_ledger_that_lost_its_start_cannot_be_replayed(new_site, kafka_admin):
@@ -126,9 +133,8 @@ def test_changed_rules_stop_a_run_until_they_are_applied_and_earlier_matches_kee
     )
     message = site.error("run", "--until-idle")
     assert "modes.duel.rating.k = 10.0 (was 32.0)" in message and "ladderlog rules apply" in message
-    assert "Players who move in score: 3," in site.run(
-        "rules", "apply", "--from=2026-04", "--dry-run"
-    )
+    preview = site.run("rules", "apply", "--from=2026-04", "--dry-run")
+    assert "Players who move in score: 3," in preview
     assert scores(site, APRIL)["di"] == 4
     offset = site.json("rules", "apply", "arena", "--from=2026-04")["offset"]
     site.run("run", "--until-idle")
