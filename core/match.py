@@ -86,7 +86,7 @@ def checked(match: Match, rules: Rules) -> Match:
 def describe(match: Match) -> str:
     """Enough to find a match by, also in a file that has no ids."""
     players = [one["player_id"] for one in match["participants"]]
-    named = ", ".join(players[:4]) + ", ..." * (len(players) > 4)
+    named = ", ".join(players if len(players) <= 4 else [*players[:4], "..."])
     return f"{match['match_id']} ({to_text(match['ended_at'])}: {named})"
 
 

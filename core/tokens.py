@@ -13,7 +13,7 @@ from pydantic_core import from_json, to_json
 from .address import GLOBAL
 from .errors import Invalid
 from .ids import clean_id
-from .match import Match, Participant
+from .match import MAX_ID_LENGTH, Match, Participant
 from .rules import Rules
 from .times import to_text
 
@@ -69,12 +69,12 @@ def vouched(claims: Claims, game: str, server_id: str | None, match: Match, rule
         raise _refusal(f"it is reused from match {claims.match_id!r} of {claims.game}")
     if clean_id(server_id or "") != claims.server_id:
         raise _refusal(
-            f"the match was given to server {claims.server_id!r}, not {server_id!r:.200}"
+            f"the match was given to server {claims.server_id!r}, not {_quoted(server_id)}"
         )
     if match["mode"] not in (None, claims.mode):
-        raise _refusal(f"its mode is {claims.mode!r}, not {match['mode']!r:.200}")
+        raise _refusal(f"its mode is {claims.mode!r}, not {_quoted(match['mode'])}")
     if match["region"] not in (None, claims.region):
-        raise _refusal(f"its region is {claims.region!r}, not {match['region']!r:.200}")
+        raise _refusal(f"its region is {claims.region!r}, not {_quoted(match['region'])}")
     whole = match.copy()
     whole["mode"] = claims.mode
     whole["region"] = None if claims.region == GLOBAL else claims.region
@@ -100,7 +100,7 @@ def _in_teams(participants: list[Participant], teams: list[list[str]]) -> list[P
     ids = [clean_id(one["player_id"]) for one in participants]
     if set(ids) != team_of.keys():
         stray = min(team_of.keys() ^ ids)
-        raise _refusal(f"the roster was changed; it differs in {stray!r:.200}")
+        raise _refusal(f"the roster was changed; it differs in {_quoted(stray)}")
     renamed, named = [], set()
     for one, player_id in zip(participants, ids, strict=True):
         at, one = team_of[player_id], one.copy()
@@ -111,6 +111,11 @@ def _in_teams(participants: list[Participant], teams: list[list[str]]) -> list[P
     if named and any(len(set(part)) < len(named) for part in zip(*named, strict=True)):
         raise _refusal("the roster was changed; its teams are not those of the match")
     return renamed
+
+
+def _quoted(text: str | None) -> str:
+    """Any valid id stays whole, so that it can be masked if its player is erased."""
+    return repr(text and text[:MAX_ID_LENGTH])
 
 
 def _refusal(reason: str) -> Invalid:

@@ -14,6 +14,7 @@ from .days import Days
 from .deployment import Deployment
 from .inspector import Inspector
 from .judge import Verdicts
+from .profiles import forget_player
 from .rulebook import Rulebook
 
 logger = logging.getLogger("ladderlog")
@@ -33,36 +34,45 @@ class Appender:
 
     def append(self, judged: list[Verdicts]) -> None:
         """All that has been judged since the last call goes together, to share the round trips."""
-        if news := [one for one in judged if one.end is not None]:
-            # 1. Inspect and append the entries, seat releases and rejects, and wait for them.
-            self._append_entries(news)
-            for verdicts in news:
+        bookmarks, ends = self._rulebook.bookmarks, {}
+        for verdicts in judged:
+            if verdicts.end is not None:
+                topic, partition, _ = verdicts.span
+                ends[input_mark(topic, partition)] = self._infos[topic].id, verdicts.end
+        if ends:
+            # 1. Inspect and append the entries and all that follows from them, and wait for it.
+            self._append_entries(judged)
+            self._release_seats(judged)
+            for verdicts in judged:
+                for game, player_id in verdicts.erasures:
+                    forget_player(self._deployment, bookmarks, game, player_id)
                 self._append_rejects(verdicts)
             # 2. Only then move the bookmarks.
-            self._rulebook.bookmarks.set_all(
-                {
-                    input_mark(topic, at): (self._infos[topic].id, end or 0)
-                    for (topic, at, _), end, *_ in news
-                }
-            )
+            bookmarks.set_all(ends)
         self._days.poll()
 
-    def _append_entries(self, news: list[Verdicts]) -> None:
-        rulebook, entries, releases = self._rulebook, defaultdict(list), []
-        for verdicts in news:
+    def _append_entries(self, judged: list[Verdicts]) -> None:
+        entries, amendments = defaultdict(list), []
+        for verdicts in judged:
+            amendments += verdicts.amendments
             for game, its in verdicts.entries.items():
                 entries[game] += its
-            for game in verdicts.served.keys() & self._deployment.matched_games.keys():
-                release = Request(game, "release", {"match_ids": verdicts.served[game]})
-                releases.append((game.encode(), encode_request(release)))
-        if entries.keys() - rulebook.games():  # another worker has learnt of a new game
-            rulebook.refresh()
-        for amendment in (amendments := [one for verdicts in news for one in verdicts.amendments]):
-            rulebook.mark(*amendment)
+        if entries.keys() - self._rulebook.games():  # another worker has learnt of a new game
+            self._rulebook.refresh()
+        for game, entry in amendments:
+            self._rulebook.mark(game, entry)
         for game, its in entries.items():
             self._inspector(game).append(its)
         if amendments:
-            rulebook.refresh()
+            self._rulebook.refresh()
+
+    def _release_seats(self, judged: list[Verdicts]) -> None:
+        releases = [
+            (game.encode(), encode_request(Request(game, "release", {"match_ids": match_ids})))
+            for verdicts in judged
+            for game, match_ids in verdicts.served.items()
+            if game in self._deployment.matched_games
+        ]
         if releases:
             self._deployment.log.append(REQUESTS, releases)
 
@@ -72,9 +82,5 @@ class Appender:
         if rejects:
             self._deployment.log.append(REJECTS, rejects)
             reason = REJECT.decode(rejects[-1][1])["reason"]
-            logger.warning(
-                "%d record(s) of %s went to rejects, the last because: %s",
-                len(rejects),
-                topic,
-                reason,
-            )
+            message = "%d record(s) of %s went to rejects, the last because: %s"
+            logger.warning(message, len(rejects), topic, reason)

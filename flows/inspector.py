@@ -7,7 +7,9 @@ from functools import cache, partial
 from itertools import repeat
 from pkgutil import resolve_name
 
-from ..core.entries import VERDICTS, Verdict
+import polars as pl
+
+from ..core.entries import VERDICTS, Entry, Verdict
 from ..core.errors import Invalid
 from ..core.integrity.rules import Integrity
 from ..core.integrity.verdict import Readings, Signal, judged, worth_judging
@@ -31,53 +33,54 @@ class Inspector:
     """
 
     def __init__(self, deployment: Deployment, game: str) -> None:
-        self._deployment, self._game, self._watch = deployment, game, None
+        self._deployment, self._game = deployment, game
+        self._watch: Watch | None = None
         self._checkpoints = checkpoints(deployment, game, "watches")
         self._rules_of = partial(integrity_of(deployment), game)
-        modes = deployment.games[game].modes if game in deployment.games else {}
-        folder = str(deployment.settings.config.resolve().parent)
-        self._own = {
-            name: {its: _signal(folder, target) for its, target in mode.integrity.signals.items()}
-            for name, mode in modes.items()
-            if mode.integrity.signals
-        }
+        self._own = _own_signals(deployment, game)
 
     def append(self, entries: list[tuple[bytes, Verdict, bool]]) -> None:
         """What comes from an operator has met the hard limits, and meets no check of behaviour."""
         values, verdicts, is_served = map(list, zip(*entries, strict=True))
-        readings = self._observe(values) if any(is_served) else {}
+        watch = self._caught_up_watch() if any(is_served) else None
+        readings = worth_judging(self._observe(watch, values), self._rules_of) if watch else {}
         for at in range(len(values)) if self._own else readings:
             if is_served[at]:
-                entry = decode_entry(values[at])
-                mode = entry.body["mode"]
-                entry = judged(
-                    entry, self._rules_of(mode), readings.get(at, {}), self._own.get(mode, {})
-                )
+                entry = self._judged(decode_entry(values[at]), readings.get(at, {}))
                 values[at], verdicts[at] = encode_entry(entry), entry.verdict
         self._deployment.log.append(ledger(self._game), zip(repeat(None), values))
-        for verdict in VERDICTS:
-            metrics.ENTRIES.labels(self._game, verdict).inc(verdicts.count(verdict))
-        if held := verdicts.count("held"):
-            logger.warning(
-                "%s: %d result(s) are held; see `ladderlog review list`", self._game, held
-            )
-        if self._watch and any(is_served):
-            self._watch.offset += len(values)
-            self._checkpoints.save_if_due(self._watch)
+        self._report(verdicts)
+        if watch:
+            watch.offset += len(values)
+            self._checkpoints.save_if_due(watch)
 
-    def _observe(self, values: list[bytes]) -> dict[int, Readings]:
+    def _caught_up_watch(self) -> Watch:
         log, topic = self._deployment.log, ledger(self._game)
         end = log.bounds(topic)[1]
         if self._watch is None:
             shelf = new_shelf(self._deployment)
             self._watch = self._checkpoints.load(shelf, end) or Watch(shelf)
         for run in scan(log, topic, 0, self._watch.offset, end):
-            self._watch.observe(
-                decode_entries(run.offsets, run.values, run.end, WATCH_SCHEMA), self._rules_of
-            )
+            entries = decode_entries(run.offsets, run.values, run.end, WATCH_SCHEMA)
+            self._watch.observe(entries, self._rules_of)
         self._watch.offset = end
+        return self._watch
+
+    def _observe(self, watch: Watch, values: list[bytes]) -> pl.DataFrame:
+        """They have no offsets yet, so their places in the list stand in."""
         entries = decode_entries(range(len(values)), values, len(values), WATCH_SCHEMA)
-        return worth_judging(self._watch.observe(entries, self._rules_of), self._rules_of)
+        return watch.observe(entries, self._rules_of)
+
+    def _judged(self, entry: Entry, readings: Readings) -> Entry:
+        mode = entry.body["mode"]
+        return judged(entry, self._rules_of(mode), readings, self._own.get(mode, {}))
+
+    def _report(self, verdicts: list[Verdict]) -> None:
+        for verdict in VERDICTS:
+            metrics.ENTRIES.labels(self._game, verdict).inc(verdicts.count(verdict))
+        if held := verdicts.count("held"):
+            message = "%s: %d result(s) are held; see `ladderlog review list`"
+            logger.warning(message, self._game, held)
 
 
 def integrity_of(deployment: Deployment) -> Callable[[str, str], Integrity]:
@@ -88,6 +91,17 @@ def integrity_of(deployment: Deployment) -> Callable[[str, str], Integrity]:
         for name, mode in rules.modes.items()
     }
     return lambda game, mode: filed.get((game, mode), _DEFAULTS)
+
+
+def _own_signals(deployment: Deployment, game: str) -> dict[str, dict[str, Signal]]:
+    """A team's own, by mode and name."""
+    modes = deployment.games[game].modes if game in deployment.games else {}
+    folder = str(deployment.settings.config.resolve().parent)
+    return {
+        name: {its: _signal(folder, target) for its, target in mode.integrity.signals.items()}
+        for name, mode in modes.items()
+        if mode.integrity.signals
+    }
 
 
 @cache

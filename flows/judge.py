@@ -26,6 +26,7 @@ class Verdicts(NamedTuple):
     end: int | None  # of the records, if there were any
     entries: defaultdict[str, list[tuple[bytes, Verdict, bool]]]  # by game; and if a server sent it
     amendments: list[tuple[str, Entry]]  # those of them that are rules or reverts
+    erasures: list[tuple[str, str]]  # the game and the player
     served: defaultdict[str, list[str]]  # by game, the matches that a server has reported
     rejects: list[Record]
 
@@ -45,7 +46,7 @@ class Judge:
 
     def judge(self, batch: Batch) -> Verdicts:
         end = batch.records.end if batch.is_news else None
-        verdicts = Verdicts(batch.span, end, defaultdict(list), [], defaultdict(list), [])
+        verdicts = Verdicts(batch.span, end, defaultdict(list), [], [], defaultdict(list), [])
         began_s = time.monotonic()
         if self._is_in_cluster and began_s > self._refreshed_s + REFRESH_S:
             self._refresh()
@@ -96,6 +97,8 @@ class Judge:
         verdicts.entries[game].append((draft.encoded, entry.verdict, is_served))
         if is_served:
             verdicts.served[game].append(entry.body["match_id"])
+        elif entry.kind == "erasure":
+            verdicts.erasures.append((game, entry.body["player_id"]))
         elif _amends(draft):
             self._rulebook.expect(game, entry)
             verdicts.amendments.append((game, entry))

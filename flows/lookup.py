@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
+from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,7 +19,7 @@ from ..core.matchmaking.records import Member, Request
 from ..core.ratings.odds import as_of_now
 from ..core.ratings.row import NO_ROW, UNCERTAINTY, VALUE
 from ..core.timeline import Timeline
-from ..core.times import DAY_MS
+from ..core.times import DAY_MS, LATEST_MS
 from ..sinks.reader import BoardReader
 from .deployment import Deployment, now_ms
 from .rulebook import Rulebook
@@ -26,6 +27,7 @@ from .rulebook import Rulebook
 logger = logging.getLogger("ladderlog")
 
 T = TypeVar("T")
+Rating = tuple[float, float]  # and its uncertainty
 
 PATIENCE_S, PATIENCE_A_PLAYER_S = 0.25, 50e-6
 MARKS_PATIENCE_S = 3  # a long list takes a while, and a frozen store is not asked twice
@@ -34,20 +36,10 @@ LAST_KNOWN_PLAYERS = 500_000  # of a mode
 
 class Lookup:
     def __init__(self, deployment: Deployment) -> None:
-        rulebook = Rulebook(deployment.log)
         self._reader = BoardReader(deployment.store)
-        self._settings: dict[tuple[str, str | None], tuple[str, RatedEra]] = {}
-        for game, rules in deployment.matched_games.items():
-            timeline = rulebook.timeline(game) if game in rulebook.games() else Timeline.of(rules)
-            for mode in rules.matched_modes:
-                if (eras := rated_eras(timeline, mode)) and eras[-1].end_ms == timeline.eras[
-                    -1
-                ].end_ms:
-                    self._settings[game, mode] = mode, eras[-1]
-                    if len(rules.matched_modes) == 1:
-                        self._settings[game, None] = self._settings[game, mode]
-        self._known = defaultdict(
-            lambda: Recent[tuple[float, float]](7 * DAY_MS, LAST_KNOWN_PLAYERS)
+        self._rated = _rated_modes(deployment)
+        self._last_known: defaultdict[tuple[str, str], Recent[Rating]] = defaultdict(
+            lambda: Recent(7 * DAY_MS, LAST_KNOWN_PLAYERS)
         )
         self._asker = ThreadPoolExecutor(1, "lookup")
         self._asked: Future[Any] | None = None
@@ -57,44 +49,37 @@ class Lookup:
     def fill(self, requests: list[Request]) -> None:
         """Give each member who has no rating one, and its source."""
         unrated: defaultdict[tuple[str, str | None], list[Member]] = defaultdict(list)
-        for game, kind, body, *_ in requests:
-            if kind == "ticket" and (game, body["mode"]) in self._settings:
-                unrated[game, body["mode"]] += [
-                    one for one in body["members"] if one["rating"] is None
-                ]
-        for key, members in unrated.items():
-            if members:
-                self._fill(key[0], *self._settings[key], members)
+        for game, kind, body, _, _ in requests:
+            for member in body["members"] if kind == "ticket" else ():
+                if member["rating"] is None:
+                    unrated[game, body["mode"]].append(member)
+        for (game, named), members in unrated.items():
+            if (game, named) in self._rated:
+                self._fill(game, *self._rated[game, named], members)
 
     def _fill(self, game: str, mode: str, era: RatedEra, members: list[Member]) -> None:
         ids = [clean_id(one["player_id"]) for one in members]
-        known = self._known[game, mode]
-        time_ms = now_ms()
+        last_known, time_ms = self._last_known[game, mode], now_ms()
         patience_s = PATIENCE_S + PATIENCE_A_PLAYER_S * len(ids)
         found = self._ask(partial(self._reader.ratings, game, mode, ids), patience_s)
         if found is None:
-            for member, last in zip(members, map(known.get, ids), strict=True):
+            for member, last in zip(members, map(last_known.get, ids), strict=True):
                 member["source"] = "last_known" if last else "store_down"
                 member["rating"], member["uncertainty"] = last or (None, None)
             return
         rows = np.array([row or NO_ROW for row in found])
         as_of_now(era.at(time_ms)[0], rows, time_ms)
-        learnt = {}
-        for member, player_id, stored, rating in zip(
-            members, ids, found, rows[:, [VALUE, UNCERTAINTY]].tolist(), strict=True
-        ):
+        ratings = list(zip(rows[:, VALUE].tolist(), rows[:, UNCERTAINTY].tolist(), strict=True))
+        for member, stored, rating in zip(members, found, ratings, strict=True):
             member["rating"], member["uncertainty"] = rating
             member["source"] = "store" if stored else "starting"
-            if stored:
-                learnt[player_id] = tuple(rating)
-        known.put(list(learnt), learnt.values(), time_ms)
-        known.forget(time_ms)
+        last_known.put(list(compress(ids, found)), compress(ratings, found), time_ms)
+        last_known.forget(time_ms)
 
     def marks(self, game: str) -> dict[str, bytes] | None:
         """Who is banned or a smurf. None if that has not changed, or cannot be learnt now."""
-        answer = self._ask(
-            partial(self._reader.marks, game, self._stamps.get(game)), MARKS_PATIENCE_S
-        )
+        question = partial(self._reader.marks, game, self._stamps.get(game))
+        answer = self._ask(question, MARKS_PATIENCE_S)
         if answer:
             self._stamps[game] = answer[0]
         return answer[1] if answer else None
@@ -112,3 +97,17 @@ class Lookup:
                 self._quiet_until = time.monotonic() + 60
             return None
         return answer
+
+
+def _rated_modes(deployment: Deployment) -> dict[tuple[str, str | None], tuple[str, RatedEra]]:
+    """Those that are rated now, by game and by the mode that a ticket names, if it names one."""
+    rulebook, found = Rulebook(deployment.log), {}
+    for game, rules in deployment.matched_games.items():
+        timeline = rulebook.timeline(game) if game in rulebook.games() else Timeline.of(rules)
+        for mode in rules.matched_modes:
+            eras = rated_eras(timeline, mode)
+            if eras and eras[-1].end_ms == LATEST_MS:
+                found[game, mode] = mode, eras[-1]
+                if len(rules.matched_modes) == 1:
+                    found[game, None] = mode, eras[-1]
+    return found

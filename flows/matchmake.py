@@ -27,13 +27,10 @@ def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:
         warm_up()
     log, desk = deployment.log, Desk(deployment)
     span = Span(REQUESTS, 0, log.bounds(REQUESTS)[1] if until_idle else None)
+    source = LogSource(log, [span], lambda _: desk.read, BATCH_RECORDS, guard, deployment.progress)
 
     flow = Dataflow("matchmake")
-    batches = op.input(
-        "read",
-        flow,
-        LogSource(log, [span], lambda _: desk.read, BATCH_RECORDS, guard, deployment.progress),
-    )
+    batches = op.input("read", flow, source)
     by_zone = op.key_on("zone", batches, lambda _: "all")
     commits = op.stateful_batch("tick", by_zone, lambda _: Ticks(log, desk, guard, span.end))
     op.output("commit", op.key_rm("commits", commits), Sink(desk.write, guard))
@@ -56,9 +53,9 @@ class Ticks(StatefulBatchLogic[Batch, Commit, None]):
         return self._guard(self._begin)() or [], self.RETAIN
 
     def notify_at(self) -> datetime | None:
-        return (
-            None if self._next_ms is None or self._goal is not None else to_datetime(self._next_ms)
-        )
+        if self._next_ms is None or self._goal is not None:
+            return None
+        return to_datetime(self._next_ms)
 
     def snapshot(self) -> None:
         """A matchmaker comes back from its topics, so there is nothing for Bytewax to save."""

@@ -10,6 +10,7 @@ from zlib import crc32
 from ..core.entries import Entry
 from ..core.errors import Invalid
 from ..core.match import checked_id
+from ..log.bookmarks import Bookmarks, erasure_mark
 from ..log.log import PROFILES, scan
 from ..schemas.records import PROFILE
 from ..sinks.store import PROFILE_ROWS, Write, offset_of
@@ -55,6 +56,13 @@ def _copied(deployment: Deployment, topic_id: str) -> bool:
             return False
         base = write.version
     return True
+
+
+def forget_player(deployment: Deployment, bookmarks: Bookmarks, game: str, player_id: str) -> None:
+    """What an erasure does outside the ledger: it takes the profile away, and bars another."""
+    bookmarks.put(erasure_mark(game, player_id), 1)
+    if deployment.log.describe(PROFILES):
+        deployment.append(PROFILES, [(f"{game}:{player_id}".encode(), None)])
 
 
 class Memberships:

@@ -1,13 +1,15 @@
 """Brings matchmakers back to where the last committed tick left them."""
 
 import logging
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from ..core.errors import Invalid
-from ..core.matchmaking.records import Decision, tickets_of
+from ..core.matchmaking.records import Decision, Request, tickets_of
 from ..core.matchmaking.zone import Zone
-from ..log.log import MATCHES, REQUESTS, Log, backwards, scan
+from ..log.log import MATCHES, REQUESTS, Log, Records, backwards, scan
+from ..schemas.inbound import Inbound
 from ..schemas.matchmaking import decode_decision, decode_request
 from .deployment import Deployment
 from .lookup import Lookup
@@ -24,42 +26,59 @@ def recall(deployment: Deployment, zone: Zone, lookup: Lookup) -> Recalled:
     """Nothing is decided again: a ticket still waits if it was read, and no decision ends it."""
     log = deployment.log
     decisions = _decisions_that_matter(log)
-    info = log.describe(REQUESTS)
-    (first, end) = log.bounds(REQUESTS)
+    info, (first, end) = log.describe(REQUESTS), log.bounds(REQUESTS)
     if not decisions:
         return Recalled(first, 0)
-    last, done, matchmakers = decisions[-1], set(), zone.matchmakers
-    for decision in decisions:
-        if decision.kind == "tick":
-            done.update(decision.body["repeats"])
-            if decision.body["requests_id"] != last.body["requests_id"]:
-                done.clear()  # those are offsets of another topic
-            for game in decision.body["released"].keys() & matchmakers.keys():
-                for match_id in decision.body["released"][game]:
-                    matchmakers[game].fleet.release(match_id)
-        elif decision.game in matchmakers:
-            matchmakers[decision.game].recall(decision)
-        done.update(ticket["request"] for ticket in tickets_of(decision))
+    _recall_decisions(zone, decisions)
+    last = decisions[-1]
     resume, read = last.body["resume"], last.body["read"]
     if info is None or info.id != last.body["requests_id"] or read > end:
         logger.warning("the requests topic was made anew, so tickets that were waiting are lost")
         return Recalled(first, last.at)
     if resume < first:
-        logger.warning(
-            "requests %d to %d expired before the matchmaker came back", resume, first - 1
-        )
+        message = "requests %d to %d expired before the matchmaker came back"
+        logger.warning(message, resume, first - 1)
+    done = _done(decisions)
     for run in scan(log, REQUESTS, 0, max(resume, first), read):
-        requests, inbound = [], deployment.inbound()
-        for record in zip(run.values, run.offsets, run.times_ms, strict=True):
-            with suppress(Invalid):  # it was rejected at the time
-                if record[1] not in done:
-                    requests.append(decode_request(*record, inbound))
+        requests = list(_lasting(run, done, deployment.inbound()))
         lookup.fill(requests)
         for request in requests:
-            if request.kind in ("ticket", "heartbeat", "lease"):
-                with suppress(Invalid):
-                    zone.receive(request, is_recalled=True)
+            with suppress(Invalid):
+                zone.receive(request, is_recalled=True)
     return Recalled(max(read, first), last.at)
+
+
+def _recall_decisions(zone: Zone, decisions: list[Decision]) -> None:
+    matchmakers = zone.matchmakers
+    for decision in decisions:
+        if decision.kind == "tick":
+            for game in decision.body["released"].keys() & matchmakers.keys():
+                for match_id in decision.body["released"][game]:
+                    matchmakers[game].fleet.release(match_id)
+        elif decision.game in matchmakers:
+            matchmakers[decision.game].recall(decision)
+
+
+def _done(decisions: list[Decision]) -> set[int]:
+    """The offsets of the tickets that have ended, or were repeats."""
+    done, requests_id = set(), decisions[-1].body["requests_id"]
+    for decision in decisions:
+        done.update(ticket["request"] for ticket in tickets_of(decision))
+        if decision.kind == "tick":
+            done.update(decision.body["repeats"])
+            if decision.body["requests_id"] != requests_id:
+                done.clear()  # those are offsets of another topic
+    return done
+
+
+def _lasting(run: Records, done: set[int], inbound: Inbound) -> Iterator[Request]:
+    """The requests whose effect no decision records."""
+    for value, offset, time_ms in zip(run.values, run.offsets, run.times_ms, strict=True):
+        if offset not in done:
+            with suppress(Invalid):  # it was rejected at the time
+                request = decode_request(value, offset, time_ms, inbound)
+                if request.kind in ("ticket", "heartbeat", "lease"):
+                    yield request
 
 
 def _decisions_that_matter(log: Log) -> list[Decision]:

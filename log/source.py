@@ -23,6 +23,10 @@ class Span(NamedTuple):
     partition: int
     end: int | None
 
+    def __str__(self) -> str:
+        name, partitions = self.topic.name, self.topic.partitions
+        return f"{name}/{self.partition}" if partitions > 1 else name
+
 
 class Batch(NamedTuple):
     span: Span
@@ -102,7 +106,7 @@ class _Partition(StatefulSourcePartition[Batch, None]):
         if span.end is not None:
             records = until(records, span.end)
             self._is_done = records.end == span.end
-            task = f"reading {span.topic.name}" + f"/{span.partition}" * (span.topic.partitions > 1)
+            task = f"reading {span}"
             self._source.progress(task, records.end - self._start, span.end - self._start)
         is_news = records.end > self._position
         if not is_news and time.monotonic() < self._sent_at + IDLE_BATCH_S:

@@ -13,11 +13,10 @@ from ..core.ids import clean_id
 from ..core.ladder.ladder import Ladder
 from ..core.match import checked_id
 from ..flows.deployment import Deployment
-from ..log.bookmarks import Bookmarks, erasure_mark
-from ..log.log import PROFILES
+from ..flows.profiles import copy_to_store, forget_player
+from ..log.bookmarks import Bookmarks
 from .prepare import current_ladder, ladder_to_change, ledger_end
 from .preview import carry_out
-from .profiles import ProfileWriter
 from .send import as_batch, send, single
 
 logger = logging.getLogger("ladderlog")
@@ -116,9 +115,8 @@ def erase(
         raise NotFound(
             f"{player_id!r} has not played {game}. To erase that id for good, give --yes"
         )
-    Bookmarks(deployment.log).put(erasure_mark(game, player_id), 1)
-    if deployment.log.describe(PROFILES):
-        ProfileWriter(deployment).write(game, {player_id: None})
+    forget_player(deployment, Bookmarks(deployment.log), game, player_id)
+    copy_to_store(deployment)
     commands = [] if player_id in ladder.docket.erased else [command]
     return Ruled(player_id, "erased", send(deployment, commands, wait), None)
 

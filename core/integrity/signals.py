@@ -56,8 +56,9 @@ def observe(
             _trading(plays, norms, i, start, end if sides == 2 else start, out)
             _devices(plays, norms, lives, i, start, end, out)
             _newcomer(plays, norms, i, out)
-            for signal in range(OVERLAP_S if norms.means[s.SEEN] < MATURE else 0):
-                out[i, signal] = 0.0
+            if norms.means[s.SEEN] < MATURE:
+                for signal in range(OVERLAP_S):
+                    out[i, signal] = 0.0
 
 
 @inner_kernel
@@ -126,26 +127,27 @@ def _scores(plays: Plays, norms: Norms, i: int, out: Floats) -> None:
         if row[s.IS_NEW] and row[s.GAMES] < NEW_GAMES:
             cohort = norms.cohorts[s.BANDS]
         own_gap, cohort_gap = z - row[s.MEAN], z - cohort[1]
-        if (
-            row[s.GAMES] >= (3 if row[s.IS_NEW] else SETTLED_GAMES)
-            and norms.means[s.SCORED] >= s.WINDOW
-        ):
-            own = own_gap / math.sqrt(_learn(norms, s.OWN_VARIANCE, min(own_gap**2, 9)) + 0.05)
-            among = cohort_gap / math.sqrt(
-                _learn(norms, s.COHORT_VARIANCE, min(cohort_gap**2, 9)) + 0.05
-            )
+        has_history = row[s.GAMES] >= (3 if row[s.IS_NEW] else SETTLED_GAMES)
+        if has_history and norms.means[s.SCORED] >= s.WINDOW:
+            own = _in_deviations(norms, s.OWN_VARIANCE, own_gap)
+            among = _in_deviations(norms, s.COHORT_VARIANCE, cohort_gap)
             if norms.means[s.SEEN] >= MATURE:
                 _add(row, s.OWN, min(own, 4) - 0.7, 14)
                 _add(row, s.COHORT, min(among, 4) - 1 if cohort[0] >= 200 else -1, 14)
                 row[s.SPIKES] = 0.93 * row[s.SPIKES] + _ramp(own, 2.8, 4)
         cohort[0] += 1
         cohort[1] += cohort_gap / min(cohort[0], 2000)
-        row[s.MEAN] += (min(own_gap, 2) if row[s.GAMES] >= SETTLED_GAMES else own_gap) / min(
-            row[s.GAMES] + 1, 40
-        )
+        believed = min(own_gap, 2) if row[s.GAMES] >= SETTLED_GAMES else own_gap
+        row[s.MEAN] += believed / min(row[s.GAMES] + 1, 40)
     out[i, OWN_SCORE] = _ramp(row[s.OWN], 4, 8)
     out[i, COHORT_SCORE] = _ramp(row[s.COHORT], 4, 9)
     out[i, SPIKES] = _ramp(row[s.SPIKES], 1, 2)
+
+
+@inner_kernel
+def _in_deviations(norms: Norms, variance: int, gap: float) -> float:
+    """The gap also goes into the mode's variance, which is that column of its means."""
+    return gap / math.sqrt(_learn(norms, variance, min(gap**2, 9)) + 0.05)
 
 
 @inner_kernel
@@ -158,9 +160,8 @@ def _standard(norms: Norms, score: float) -> float:
     count, z = min(scored, s.WINDOW), 0.0
     if count:
         middle, high = ranked[count // 2], ranked[count * 95 // 100]
-        place = (
-            _place(ranked, count, score) + _place(ranked, count, np.nextafter(score, np.inf))
-        ) / 2
+        no_higher = _place(ranked, count, np.nextafter(score, np.inf))
+        place = (_place(ranked, count, score) + no_higher) / 2
         z = norms.quantiles[min(int(place / count * s.WINDOW), s.WINDOW - 1)]
         if score > high > middle:
             z = min(1.645 + 1.25 * math.log((score - middle) / (high - middle)), 6)
@@ -205,10 +206,9 @@ def _wins(plays: Plays, norms: Norms, i: int, means: Floats, out: Floats) -> Non
             p, better = 1 / (1 + math.exp(-lead)), 1 / (1 + math.exp(-lead - 1.6))
             took = (1 + np.sign(means[theirs, 2] - means[ours, 2])) / 2
             surprise += (took - p) / (len(means) - 1)
-            ratio = took * math.log(better / p) + (1 - took) * math.log(
-                (1 - better + 1e-12) / (1 - p + 1e-12)
-            )
-            evidence += ratio / (len(means) - 1)
+            if_won = math.log(better / p)
+            if_lost = math.log((1 - better + 1e-12) / (1 - p + 1e-12))
+            evidence += (took * if_won + (1 - took) * if_lost) / (len(means) - 1)
     row[s.RATING] += max(20, 300 / (row[s.GAMES] + 3)) * surprise
     if row[s.GAMES] >= SETTLED_GAMES or row[s.IS_NEW]:
         _add(row, s.WINS, evidence, 8)
@@ -264,10 +264,10 @@ def _devices(
     row, marks = norms.players[player], norms.marks[player]
     for other in range(start, end if device or plays.address[i] else start):
         if plays.side[other] != plays.side[i]:
-            shared = max(shared, 1.0 * (device != 0 and device == plays.device[other]))
-            shared = max(
-                shared, 0.6 * (plays.address[i] != 0 and plays.address[i] == plays.address[other])
-            )
+            if device and device == plays.device[other]:
+                shared = 1.0
+            elif plays.address[i] and plays.address[i] == plays.address[other]:
+                shared = max(shared, 0.6)
     row[s.SINCE_DEVICE] = max(row[s.SINCE_DEVICE] - 1, 0)
     if device:
         shared = max(shared, _ramp(_accounts(lives, device, player), 2, 5))
@@ -275,9 +275,8 @@ def _devices(
             row[s.SINCE_DEVICE] = 30
         marks[s.DEVICE] = device
     out[i, SHARED_DEVICE] = row[s.SHARED] = max(0.9 * row[s.SHARED], shared)
-    out[i, NEW_DEVICE] = (row[s.SINCE_DEVICE] > 0) * min(
-        out[i, OWN_SCORE], _ramp(row[s.WINS], 1, 3)
-    )
+    if row[s.SINCE_DEVICE]:
+        out[i, NEW_DEVICE] = min(out[i, OWN_SCORE], _ramp(row[s.WINS], 1, 3))
 
 
 @inner_kernel

@@ -66,24 +66,20 @@ class Norms(NamedTuple):
         quantiles = np.array([NormalDist().inv_cdf((at + 0.5) / WINDOW) for at in range(WINDOW)])
         means = np.zeros(9)
         means[[OWN_VARIANCE, COHORT_VARIANCE]] = 1  # wide, until they have been learnt
-        shared = (
-            means,
-            np.zeros(WINDOW),
-            np.zeros(WINDOW),
-            quantiles,
-            np.zeros((BANDS + 1, 2)),
-        )
         return cls(
-            *shared,
-            np.zeros((0, 12)),
-            np.zeros((0, 2), np.int64),
-            np.zeros((0, OPPONENTS), np.int32),
+            means,
+            scores=np.zeros(WINDOW),
+            ranked=np.zeros(WINDOW),
+            quantiles=quantiles,
+            cohorts=np.zeros((BANDS + 1, 2)),
+            players=np.zeros((0, 12)),
+            marks=np.zeros((0, 2), np.int64),
+            opponents=np.zeros((0, OPPONENTS), np.int32),
         )
 
     def with_room(self, players: int) -> "Norms":
-        return self._replace(
-            **{name: grown(getattr(self, name), players) for name in self._fields[-3:]}
-        )
+        by_player = "players", "marks", "opponents"
+        return self._replace(**{name: grown(getattr(self, name), players) for name in by_player})
 
 
 class Lives(NamedTuple):

@@ -19,13 +19,12 @@ def worth_judging(readings: pl.DataFrame, rules: Callable[[str], Integrity]) -> 
     found: dict[int, dict[str, Mapping[str, float]]] = {}
     for (mode,), rows in readings.group_by("mode"):
         its = rules(mode)
-        most = pl.sum_horizontal(pl.col(name) * its.weight(name) for name in SIGNALS) + sum(
-            map(its.weight, its.signals)
-        )
+        built_in = pl.sum_horizontal(pl.col(name) * its.weight(name) for name in SIGNALS)
+        most = built_in + sum(map(its.weight, its.signals))  # should a team's own all be at 1
         is_suspect = (most >= its.flag_at) | (pl.col("overlap_s") > its.overlap_s)
         for row in rows.filter(is_suspect).iter_rows(named=True):
             found.setdefault(row["offset"], {})[row["player_id"]] = row
-    return dict(found)
+    return {**found}
 
 
 def judged(entry: Entry, rules: Integrity, readings: Readings, own: Mapping[str, Signal]) -> Entry:

@@ -22,6 +22,8 @@ WATCH_SCHEMA = pl.Schema(
 )
 FUTURE_MS = 300_000
 READINGS = (*SIGNALS, "overlap_s")
+_WHOSE = {"offset": pl.Int64, "player_id": pl.String, "mode": pl.String}
+_NO_READINGS = pl.DataFrame(schema=_WHOSE | dict.fromkeys(READINGS, pl.Float64))
 
 
 class Watch:
@@ -37,50 +39,41 @@ class Watch:
         """For each player of each result: `offset`, `player_id`, `mode` and the `READINGS`."""
         for _, entry in entries.others:
             self._clear(entry)
-        # A result from the future would set its players' clocks.
+        rows = self._participations(entries.reports)
+        self._lives = self._lives.with_room(len(self._players))
+        by_mode = rows.group_by("mode", maintain_order=True)
+        parts = [self._observe(mode, rules(mode), part) for (mode,), part in by_mode]
+        return pl.concat([_NO_READINGS, *parts])
+
+    def bytes_a_player(self) -> int:
+        arrays = [self._lives.activity, self._lives.matches]
+        for norms in self._norms.values():
+            arrays += norms.players, norms.marks, norms.opponents
+        devices = self._lives.devices.nbytes // len(self._players)
+        return sum(array[0].nbytes for array in arrays) + devices
+
+    def _participations(self, reports: pl.DataFrame) -> pl.DataFrame:
+        """A result from the future is left out, since it would set its players' clocks."""
         is_credible = pl.col("ended_at") <= pl.col("recorded_at") + FUTURE_MS
-        results = entries.reports.filter(is_credible, kind=RESULT).drop("recorded_at")
-        rows = to_rows(results.drop("fingerprints"), self._players, self._labels)
-        prints = (
-            results.select("offset", "fingerprints").explode("fingerprints").unnest("fingerprints")
-        )
+        results = reports.filter(is_credible, kind=RESULT)
+        rows = to_rows(results.drop("recorded_at", "fingerprints"), self._players, self._labels)
         rows = rows.with_columns(
             player_id=self._players.names(rows["player"]), mode=self._labels.names(rows["mode"])
         )
-        rows = rows.join(
-            prints.unique(["offset", "player_id"]),
-            ["offset", "player_id"],
-            "left",
-            maintain_order="left",
-        )
-        self._lives = self._lives.with_room(len(self._players))
-        parts = [
-            self._observe(mode, rules(mode), part)
-            for (mode,), part in rows.group_by("mode", maintain_order=True)
-        ]
-        schema = {"offset": pl.Int64, "player_id": pl.String, "mode": pl.String} | dict.fromkeys(
-            READINGS, pl.Float64
-        )
-        return pl.concat([pl.DataFrame(schema=schema), *parts])
-
-    def bytes_a_player(self) -> int:
-        arrays = [*self._lives[:2], *(one for norms in self._norms.values() for one in norms[-3:])]
-        return sum(array[0].nbytes for array in arrays) + self._lives.devices.nbytes // len(
-            self._players
-        )
+        prints = results["offset", "fingerprints"].explode("fingerprints").unnest("fingerprints")
+        whose = ["offset", "player_id"]
+        return rows.join(prints.unique(whose), whose, "left", maintain_order="left")
 
     def _observe(self, mode: str, rules: Integrity, rows: pl.DataFrame) -> pl.DataFrame:
-        norms = self._norms[mode] = (self._norms.get(mode) or Norms.new()).with_room(
-            len(self._players)
-        )
+        norms = self._norms.get(mode) or Norms.new()
+        norms = self._norms[mode] = norms.with_room(len(self._players))
+        score = pl.col("score").replace(NO_SCORE, None) * (-1.0 if rules.lower_is_better else 1.0)
         columns = rows.select(
             pl.col("player").cast(pl.Int64),
             pl.col("match_id").hash().reinterpret(signed=True),
             pl.col("started_at").fill_null(pl.col("ended_at")),
             "ended_at",
-            (
-                pl.col("score").replace(NO_SCORE, None) * (-1.0 if rules.lower_is_better else 1.0)
-            ).fill_null(np.nan),
+            score.fill_null(np.nan),
             "side",
             "rank",
             "left",
@@ -90,17 +83,13 @@ class Watch:
         starts = np.append(np.flatnonzero(rows["head"].to_numpy()), len(rows))
         readings = np.zeros((len(rows), len(READINGS)))
         observe(plays, starts, norms, self._lives, np.empty((MAX_PARTICIPANTS, 3)), readings)
-        return rows.select("offset", "player_id", "mode").hstack(
-            pl.DataFrame(readings, list(READINGS), orient="row")
-        )
+        named = pl.DataFrame(readings, list(READINGS), orient="row")
+        return rows["offset", "player_id", "mode"].hstack(named)
 
     def _clear(self, entry: Entry) -> None:
         """A player whose flag was reviewed and approved starts with a clean slate."""
-        if (
-            entry.kind == "review"
-            and entry.body["decision"] == "approve"
-            and entry.body["player_id"]
-        ):
+        is_approval = entry.kind == "review" and entry.body["decision"] == "approve"
+        if is_approval and entry.body["player_id"]:
             player = self._players.code(entry.body["player_id"])
             for norms in self._norms.values():
                 row = norms.players[player : player + 1]

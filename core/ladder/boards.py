@@ -12,7 +12,7 @@ from ..arrays import Ints
 from ..entries import Adjustment
 from ..timeline import Era, Timeline
 from ..times import EARLIEST_MS
-from .division import TABLE_SCHEMA, Division, Exclusions, Standings
+from .division import NO_PLAYERS, TABLE_SCHEMA, Division, Exclusions, Standings
 from .history import History
 from .names import CLAN, NOBODY, Names
 from .periods import by_span
@@ -72,11 +72,9 @@ class Boards:
         self._timeline, self._touched, self.is_reshaped = timeline, set(), True
 
     def exclude(self, exclusions: Exclusions) -> None:
-        eras = self._timeline.eras
-        if not any(
-            board.eligible.not_flagged for era in eras for board in era.rules.boards.values()
-        ):
-            exclusions = exclusions._replace(flagged=Exclusions().flagged)
+        boards = (board for era in self._timeline.eras for board in era.rules.boards.values())
+        if not any(board.eligible.not_flagged for board in boards):
+            exclusions = exclusions._replace(flagged=NO_PLAYERS)
         differing = np.concatenate(list(map(np.setxor1d, self.exclusions, exclusions)))
         self.exclusions = exclusions
         if len(differing):
@@ -96,9 +94,7 @@ class Boards:
             self._look_in_closed(np.concatenate(self._to_look_for))
             self._to_look_for = []
         for span in {*self._to_rebuild, *self._to_recount}:
-            players = np.unique(
-                np.concatenate([Exclusions().banned, *self._to_recount.pop(span, [])])
-            )
+            players = np.unique(np.concatenate([NO_PLAYERS, *self._to_recount.pop(span, [])]))
             is_whole = not self._is_counting(span)
             self._to_rebuild.discard(span)
             self.closed.pop(span, None)
@@ -163,9 +159,7 @@ class Boards:
         self._touched, self.is_reshaped = set(), False
 
     def _excluded(self, with_erased: bool) -> Exclusions:
-        return (
-            self.exclusions._replace(erased=Exclusions().erased) if with_erased else self.exclusions
-        )
+        return self.exclusions._replace(erased=NO_PLAYERS) if with_erased else self.exclusions
 
     def _opened(self, board: BoardId) -> Division | None:
         self.reopen(board.season)
@@ -179,17 +173,20 @@ class Boards:
         return span not in self._to_rebuild
 
     def _look_in_closed(self, players: Ints) -> None:
+        """Have them recounted in the closed spans where they played, or were adjusted."""
+        spans = {
+            span
+            for span in self.closed.keys() & self._adjustments.keys()
+            if np.isin(self._codes(self._adjustments[span]), players).any()
+        }
         for segment in self._history.segments if self.closed else ():
             plays = segment.columns()
-            plays = plays.where(np.isin(plays["player"], players))
-            for span, *_ in (
-                by_span(self._timeline, self._labels, plays, None) if len(plays["player"]) else ()
-            ):
-                self._to_recount[span] += [players] * (span in self.closed)
-        for span in self.closed.keys() & self._adjustments.keys():
-            if np.isin(self._codes(self._adjustments[span]), players).any():
-                self._to_recount[span].append(players)
-        self._to_recount = defaultdict(list, {k: v for k, v in self._to_recount.items() if v})
+            theirs = np.isin(plays["player"], players)
+            if theirs.any():
+                parts = by_span(self._timeline, self._labels, plays.where(theirs), None)
+                spans.update(span for span, *_ in parts)
+        for span in spans & self.closed.keys():
+            self._to_recount[span].append(players)
 
     def _count(self, span: str, era: Era, plays: Columns) -> None:
         for division in self._divisions(span):
@@ -197,41 +194,45 @@ class Boards:
 
     def _recount(self, span: str, players: Ints | None) -> None:
         """Add these players and clans again, or with None everyone."""
-        is_wanted, eras = np.full(len(self._players), players is None), self._timeline.eras_of(span)
+        period, _ = parts_of(span)
+        for plays in self._plays_of(players, self._timeline.eras_of(span)):
+            for its_span, era, part in by_span(self._timeline, self._labels, plays, period):
+                if its_span == span:
+                    self._count(span, era, part)
+        adjustments = self._adjustments.get(span, [])
+        if adjustments and players is not None:
+            adjustments = list(compress(adjustments, np.isin(self._codes(adjustments), players)))
+        self._apply(adjustments)
+
+    def _plays_of(self, players: Ints | None, eras: list[Era]) -> Iterator[Columns]:
+        """Their counted participations around these eras, marked as new."""
+        is_wanted = np.full(len(self._players), players is None)
         is_wanted[[] if players is None else players] = True
         is_wanted[NOBODY] = False
         has_clans = any(board.of == "clans" for era in eras for board in era.rules.boards.values())
-        whose = ["player", "clan"][: 1 + has_clans]
+        whose = ["player", "clan"] if has_clans else ["player"]
         for segment in self._history.between(eras[0].start_ms, eras[-1].end_ms) if eras else ():
-            theirs = np.logical_or.reduce(
-                [is_wanted.take(one.to_numpy()) for one in segment.frame(whose)]
+            theirs = np.any(
+                [is_wanted.take(one.to_numpy()) for one in segment.frame(whose)], axis=0
             )
             if theirs.any():
                 plays = segment.columns(*whose, "ended_at", "mode", "ratable", "counted", "shown")
                 plays = plays.where(theirs & plays["counted"])
                 plays["new"] = plays["beside_new"] = plays["counted"]
                 for who in whose:
-                    plays[who] = plays[who] * is_wanted[plays[who]]
-                for its_span, era, part in by_span(
-                    self._timeline, self._labels, plays, parts_of(span)[0]
-                ):
-                    if its_span == span:
-                        self._count(span, era, part)
-        if adjustments := self._adjustments.get(span):
-            is_theirs = np.isin(self._codes(adjustments), [] if players is None else players)
-            self._apply(adjustments if players is None else list(compress(adjustments, is_theirs)))
+                    plays[who] = np.where(is_wanted[plays[who]], plays[who], NOBODY)
+                yield plays
 
     def _codes(self, adjustments: list[Adjustment]) -> Ints:
         """Of whom they are for: a player, or on a board of clans a clan."""
-        kinds = {}
+        prefixes = {}  # by span and board
         for span in {one["season"] for one in adjustments}:
             for era in self._timeline.eras_of(span):
-                period = parts_of(span)[0]
-                kinds |= {
-                    (span, k): v.of for k, v in era.rules.boards.items() if v.period == period
-                }
+                for name, board in era.rules.boards.items():
+                    if board.period == parts_of(span)[0]:
+                        prefixes[span, name] = CLAN if board.of == "clans" else ""
         names = [
-            CLAN * (kinds.get((one["season"], one["board"])) == "clans") + one["player_id"]
+            prefixes.get((one["season"], one["board"]), "") + one["player_id"]
             for one in adjustments
         ]
         return self._players.codes(pl.Series(names, dtype=pl.String)).to_numpy()
@@ -242,11 +243,10 @@ class Boards:
             return
         frame = pl.DataFrame(adjustments).with_columns(thousandths(pl.col("by")))
         for (span, region, board), part in frame.group_by("season", "region", "board"):
+            amounts, times_ms = part["by"].to_numpy(), part["at"].to_numpy()
             for division in self._divisions(span):
                 if division.region in (GLOBAL, region):
-                    division.adjust(
-                        board, part["player_id"], part["by"].to_numpy(), part["at"].to_numpy()
-                    )
+                    division.adjust(board, part["player_id"], amounts, times_ms)
 
     def _divisions(self, span: str) -> list[Division]:
         """The divisions of a span, which are about to be changed."""

@@ -21,6 +21,7 @@ from .tally import Tally
 
 CHUNK_ENTRIES = 20_000
 TABLE_SCHEMA = pl.Schema({"rank": pl.Int64, "player_id": pl.String, "score": pl.Decimal(38, 3)})
+NO_PLAYERS = np.zeros(0, np.uint32)
 
 
 class Standings(NamedTuple):
@@ -34,9 +35,9 @@ class Standings(NamedTuple):
 class Exclusions(NamedTuple):
     """Players who are kept off boards. Their figures go on being kept."""
 
-    banned: Ints = np.zeros(0, np.uint32)
-    erased: Ints = np.zeros(0, np.uint32)
-    flagged: Ints = np.zeros(0, np.uint32)  # only off the boards that say so
+    banned: Ints = NO_PLAYERS
+    erased: Ints = NO_PLAYERS
+    flagged: Ints = NO_PLAYERS  # only off the boards that say so
 
     def of(self, tally: Tally) -> Ints:
         return np.concatenate(self if tally.board.eligible.not_flagged else self[:2])
@@ -70,20 +71,16 @@ class Division:
         is_new, slots_of = is_here & plays["new"], {}
         for name, tally in self.tallies.items():
             board = era.rules.boards.get(name)
-            if (
-                not board
-                or not self._eras[name][0].start_ms < era.end_ms
-                or board.period != tally.board.period
-            ):
+            is_counted = self._eras[name][0].start_ms < era.end_ms
+            if not (board and is_counted and board.period == tally.board.period):
                 continue
             who = "clan" if board.of == "clans" else "player"
             if who not in slots_of:
                 self._enrol(plays[who][is_new])
                 slots_of[who] = self.roster.find(plays[who])
             slots, mode = slots_of[who], era.rules.mode_of(board)
-            applies = self._matching(plays, "mode", [mode] if mode else board.modes) & (
-                plays[who] != NOBODY
-            )
+            applies = self._matching(plays, "mode", [mode] if mode else board.modes)
+            applies &= plays[who] != NOBODY
             applies &= plays["ratable"] if board.by == "rating" else plays["kind"] != SEED
             if (added := applies & is_new).any():
                 tally.add(slots[added], plays.where(added), board.points)
@@ -95,7 +92,9 @@ class Division:
 
     def adjust(self, board: str, player_ids: pl.Series, amounts: Ints, times_ms: Ints) -> None:
         if tally := self.tallies.get(board):
-            codes = self._players.codes(CLAN * (tally.board.of == "clans") + player_ids)
+            codes = self._players.codes(
+                CLAN + player_ids if tally.board.of == "clans" else player_ids
+            )
             tally.adjust(self._enrol(codes.to_numpy()), amounts, times_ms)
 
     def clear(self, players: Ints) -> None:
@@ -170,14 +169,11 @@ class Division:
         """The changed slots that are on the board, and those that are not."""
         tally = self.tallies[name]
         slots = np.flatnonzero(tally.cell("changed"))
-        is_listed = tally.is_listed(slots) & ~np.isin(
-            self.roster.players[slots], excluded.of(tally)
-        )
-        is_clan = (
-            self._players.names(self.roster.players[slots[~is_listed]])
-            .str.starts_with(CLAN)
-            .to_numpy()
-        )
+        players = self.roster.players[slots]
+        is_listed = tally.is_listed(slots) & ~np.isin(players, excluded.of(tally))
+        if is_listed.all():
+            return slots, slots[:0]
+        is_clan = self._players.names(players[~is_listed]).str.starts_with(CLAN).to_numpy()
         return slots[is_listed], slots[~is_listed][is_clan == (tally.board.of == "clans")]
 
     def _roughly(self, name: str, slots: Ints) -> Ints:
@@ -217,12 +213,10 @@ def counting_eras(span: str, eras: list[Era]) -> dict[str, list[Era]]:
         board = rules.boards.get(name)
         if board is None or board.period != parts_of(span)[0]:
             return None
+        if board.by != "rating":
+            return board.by, board.of
         mode = rules.mode_of(board) or ""
-        return (
-            (mode, rules.modes[mode].rating.system)
-            if board.by == "rating"
-            else (board.by, board.of)
-        )
+        return mode, rules.modes[mode].rating.system
 
     counting: dict[str, list[Era]] = {}
     for at, era in enumerate(eras):

@@ -124,9 +124,8 @@ class Ladder:
         wanted = pl.Series(match_ids, dtype=pl.String)
         for rows in self._history.reports(wanted, self._history.index.find(wanted)[1]):
             for row, match in to_matches(rows, self.players, self.labels):
-                yield Report(
-                    row["position"], row["offset"], KINDS[row["kind"]], row["counts"], match
-                )
+                kind = KINDS[row["kind"]]
+                yield Report(row["position"], row["offset"], kind, row["counts"], match)
 
     def adjustments(self) -> list[Effect]:
         """Those that count."""
@@ -138,23 +137,23 @@ class Ladder:
 
     def is_over(self, span: str) -> bool:
         """Whether a day has begun after its grace period. Nothing closes before the first has."""
-        eras = self.timeline.eras_of(span) if self.day_ms is not None else None
-        if not eras or self.day_ms is None:
-            return eras is not None
-        return eras[-1].end_ms + eras[-1].rules.seasons.grace_days * DAY_MS <= self.day_ms
+        if self.day_ms is None:
+            return False
+        eras = self.timeline.eras_of(span)
+        return (
+            not eras or eras[-1].end_ms + eras[-1].rules.seasons.grace_days * DAY_MS <= self.day_ms
+        )
 
     def live_entries(self, positions: range) -> int:
         """How many entries took effect at these positions, and are not reverted."""
-        effects = (
-            one.position
+        others = sum(
+            one.position in positions and not self.charter.is_reverted(one.position)
             for one in self.intake.effects.values()
             if one.entry.kind not in ("erasure", "day")
         )
         is_live = pl.col("head") & is_within([positions]) & ~is_within(self.charter.reverted)
-        return sum(at in positions and not self.charter.is_reverted(at) for at in effects) + sum(
-            len(segment.frame(["head", "position"]).filter(is_live))
-            for segment in self._history.segments
-        )
+        frames = (segment.frame(["head", "position"]) for segment in self._history.segments)
+        return others + sum(len(frame.filter(is_live)) for frame in frames)
 
     def decided(self, match_ids: list[str]) -> pl.DataFrame:
         """How each report of these matches stands. At least one of them must be known."""
@@ -166,9 +165,8 @@ class Ladder:
         self._enforce(None)
 
     def _admit(self, reports: pl.DataFrame) -> None:
-        rows, conflicts = admit(
-            self._history, to_rows(reports, self.players, self.labels), self._rulings
-        )
+        rows = to_rows(reports, self.players, self.labels)
+        rows, conflicts = admit(self._history, rows, self._rulings)
         self.docket.conflicts.update(conflicts.rows())
         if reports["verdict"].max():
             suspects = rows.filter("head", pl.col("verdict") != 0).sort("offset")
@@ -184,11 +182,7 @@ class Ladder:
             self._enforce(None)
             boards, self.day_ms = self.boards, at_ms
             self.yesterday = {
-                board: dict(
-                    boards.keyed_table(board, top=RANKS_NOTED)
-                    .head(RANKS_NOTED)["player_id", "rank"]
-                    .rows()
-                )
+                board: _top_ranks(boards, board)
                 for board in boards.ids()
                 if self.timeline.eras_of(board.season)[-1].end_ms > at_ms
             }
@@ -199,18 +193,16 @@ class Ladder:
         old = self._rulings
         docket = self.docket
         changes = [] if has_changed is None else [has_changed]
-        self._rulings = new = Rulings(
-            self.charter, docket.approved_results(), self._codes(docket.barred()).tolist()
-        )
+        barred = self._codes(docket.barred()).tolist()
+        self._rulings = new = Rulings(self.charter, docket.approved_results(), barred)
         if offsets := {offset for offset, _ in old.approved.items() ^ new.approved.items()}:
             changes.append(pl.col("offset").is_in(offsets))
         if players := set(old.barred) ^ set(new.barred):
             changes.append(pl.col("player").is_in(players))
         if changes:
             reconsider(self._history, pl.any_horizontal(changes), new)
-        self._boards.exclude(
-            Exclusions(*map(self._codes, (docket.bans, docket.erased, docket.flagged)))
-        )
+        excluded = map(self._codes, (docket.bans, docket.erased, docket.flagged))
+        self._boards.exclude(Exclusions(*excluded))
 
     def _codes(self, player_ids: Iterable[str]) -> Ints:
         return self.players.codes(pl.Series(sorted(player_ids), dtype=pl.String)).to_numpy()
@@ -238,6 +230,10 @@ class Ladder:
                 self._ratings.pop(mode, None)
 
     def _repair(self) -> None:
-        self.redone += repair(
-            self._history, list(self._ratings.values()), self._boards, len(self.players)
-        )
+        ratings = list(self._ratings.values())
+        self.redone += repair(self._history, ratings, self._boards, len(self.players))
+
+
+def _top_ranks(boards: Boards, board: BoardId) -> dict[str, int]:
+    top = boards.keyed_table(board, top=RANKS_NOTED).head(RANKS_NOTED)
+    return dict(top["player_id", "rank"].rows())

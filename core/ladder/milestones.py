@@ -6,6 +6,8 @@ from typing import Any
 import polars as pl
 
 from ..address import BoardId, BoardOutline
+from ..board_rules import Board
+from .boards import Boards
 from .ladder import Ladder
 
 # Each has `player_id`, `rank`, the least `top` that holds it, and `tier`.
@@ -18,33 +20,29 @@ def levels(ladder: Ladder) -> Levels:
     for span in [span for span in boards.divisions if not ladder.is_over(span)]:
         for region, division in boards.divisions[span].items():
             for name, tally in division.tallies.items():
-                board, rules = BoardId(span, region, name), tally.board
-                if rules.milestones or rules.tiers:
-                    table = boards.keyed_table(
-                        board, top=None if rules.tiers else max(rules.milestones)
-                    )
-                    tops = (
-                        pl.when(pl.col("rank") <= top).then(top) for top in sorted(rules.milestones)
-                    )
-                    top = pl.coalesce(*tops, pl.lit(None, pl.Int32)).cast(pl.Int32)
-                    found[board] = table.select(
-                        "player_id", "rank", top=top, tier=_tier(rules.outline)
-                    )
+                if tally.board.milestones or tally.board.tiers:
+                    board = BoardId(span, region, name)
+                    found[board] = _levels(boards, board, tally.board)
     return found
 
 
 def milestones(before: Levels, after: Levels) -> Iterator[tuple[BoardId, dict[str, Any]]]:
+    has_entered = (pl.col("top") < pl.col("previous_top").fill_null(2**31 - 1)).fill_null(False)
+    is_news = pl.col("top").is_not_null() | pl.col("tier").ne_missing(pl.col("previous_tier"))
     for board, now in after.items():
-        was = before.get(board, now.clear()).select(
-            "player_id", previous_top="top", previous_tier="tier"
-        )
+        was = before.get(board, now.clear())
+        was = was.select("player_id", previous_top="top", previous_tier="tier")
         rows = now.join(was, "player_id", "left", maintain_order="left")
-        has_entered = (pl.col("top") < pl.col("previous_top").fill_null(2**31 - 1)).fill_null(False)
         rows = rows.with_columns(top=pl.when(has_entered).then("top")).drop("previous_top")
-        for row in rows.filter(
-            pl.col("top").is_not_null() | pl.col("tier").ne_missing(pl.col("previous_tier"))
-        ).to_dicts():
+        for row in rows.filter(is_news).to_dicts():
             yield board, row
+
+
+def _levels(boards: Boards, board: BoardId, rules: Board) -> pl.DataFrame:
+    table = boards.keyed_table(board, top=None if rules.tiers else max(rules.milestones))
+    tops = (pl.when(pl.col("rank") <= top).then(top) for top in sorted(rules.milestones))
+    least_top = pl.coalesce(*tops, pl.lit(None, pl.Int32)).cast(pl.Int32)
+    return table.select("player_id", "rank", top=least_top, tier=_tier(rules.outline))
 
 
 def _tier(outline: BoardOutline) -> pl.Expr:

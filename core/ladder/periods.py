@@ -33,19 +33,18 @@ def by_span(
 def _calendar_times(calendar: Calendar, labels: Names, plays: Columns) -> Ints:
     times_ms = plays["ended_at"]
     if calendar.by_start:  # a missing start is NaN
-        times_ms = np.fmin(
-            np.maximum(plays["started_at"], times_ms - LONGEST_MATCH_MS), times_ms
-        ).astype(np.int64)
+        started_ms = np.maximum(plays["started_at"], times_ms - LONGEST_MATCH_MS)
+        times_ms = np.fmin(started_ms, times_ms).astype(np.int64)
     for region, late_ms in calendar.stagger_ms.items():
         times_ms = times_ms - late_ms * (plays["region"] == labels.code(region))
     return times_ms
 
 
 def _split(calendar: Calendar, times_ms: Ints) -> Iterator[tuple[str, slice | Ints]]:
-    order = (
-        np.argsort(times_ms, kind="stable") if calendar.by_start or calendar.stagger_ms else None
-    )
-    times_ms, start = times_ms if order is None else times_ms[order], 0
+    order, start = None, 0
+    if calendar.by_start or calendar.stagger_ms:  # else the times are in order
+        order = np.argsort(times_ms, kind="stable")
+        times_ms = times_ms[order]
     while start < len(times_ms):
         season = calendar.season_at(int(times_ms[start]))
         end = int(np.searchsorted(times_ms, season.end_ms))

@@ -65,13 +65,9 @@ def admit(
 
 def reconsider(history: History, has_changed: pl.Expr, rulings: Rulings) -> None:
     """Decide anew the matches that have a row of which something has changed."""
-    for at in range(len(history.segments)):
-        segment = history.segments[at]
-        is_there = (
-            segment.frame(sorted(set(has_changed.meta.root_names())))
-            .select(has_changed)
-            .to_series()
-        )
+    columns = sorted(set(has_changed.meta.root_names()))
+    for segment in history.segments:
+        is_there = segment.frame(columns).select(has_changed).to_series()
         if is_there.any():
             match_ids = segment.column("match_id").filter(is_there).unique()
             _overturn(history, decided_reports(history, match_ids, rulings))
@@ -89,9 +85,7 @@ def decided(rows: pl.DataFrame, rulings: Rulings) -> pl.DataFrame:
     match's result is the one approved last, or else its first. Its last correction or void
     outranks that. Nothing stands while the result is held, or if a barred player is in it.
     """
-    has_barred = pl.col("player").is_in(rulings.barred).any().over("offset") & (
-        pl.col("kind") != SEED
-    )
+    is_barred = pl.col("player").is_in(rulings.barred) & (pl.col("kind") != SEED)
     is_live, turn = ~pl.col("is_reverted"), pl.col("turn").cast(pl.Int64)
     is_result = is_live & (pl.col("kind") == RESULT)
     is_approved = pl.col("offset").is_in(list(rulings.approved))
@@ -111,7 +105,7 @@ def decided(rows: pl.DataFrame, rulings: Rulings) -> pl.DataFrame:
         & (of_results == of_results.max().over("match_id"))
     )
     return (
-        rows.with_columns(has_barred=has_barred)
+        rows.with_columns(has_barred=is_barred.any().over("offset"))
         .filter("head")
         .sort("position", "offset")
         .unique(["match_id", "id"], keep="first", maintain_order=True)

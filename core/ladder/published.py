@@ -77,11 +77,8 @@ class Published:
 
     def _edited(self, table: BoardId) -> Standings:
         old, new = self._ladder.published.get(table, {}), self._tables[table]
-        names = (
-            []
-            if old is new or old == new
-            else sorted({name for name, _ in old.items() ^ new.items()})
-        )
+        is_same = old is new or old == new
+        names = [] if is_same else sorted({name for name, _ in old.items() ^ new.items()})
         return Standings(table, names, [new.get(name, b"") for name in names])
 
     def _rows(self, board: BoardId, players: Ints) -> Iterator[Standings]:
@@ -99,18 +96,16 @@ class Published:
 
     def _fields(self, ratings: Ratings, players: Ints) -> tuple[Ints, Ints]:
         rows = ratings.rows[players]
-        has_row = (rows[:, LAST_PLAYED] > -np.inf) & ~np.isin(
-            players, self._boards.exclusions.erased
-        )
+        is_erased = np.isin(players, self._boards.exclusions.erased)
+        has_row = (rows[:, LAST_PLAYED] > -np.inf) & ~is_erased
         rows[~has_row] = 0
         return np.rint(rows * ROW_UNITS).astype(np.int64), has_row
 
     def _moved(self, ratings: Ratings) -> tuple[Ints, Ints]:
         """The players whose row differs to the decimals that are published, and its new hash."""
         ratings.published = grown(ratings.published, len(ratings.rows))
-        erased = self._boards.exclusions.erased[
-            self._boards.exclusions.erased < min(len(ratings.rows), len(ratings.touched))
-        ]
+        erased = self._boards.exclusions.erased
+        erased = erased[erased < min(len(ratings.rows), len(ratings.touched))]
         ratings.touched[erased[ratings.published[erased] != 0]] = True
         players = np.flatnonzero(ratings.touched[: len(ratings.rows)])
         fields, has_row = self._fields(ratings, players)

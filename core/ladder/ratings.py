@@ -27,9 +27,8 @@ class RatedEra(NamedTuple):
         if not (settings.pull or settings.inflate or settings.reset):
             return settings, self.end_ms
         starts_ms, until_ms = self.timeline.flips_around(time_ms)
-        return settings._replace(season_starts_ms=np.array(starts_ms, np.float64)), min(
-            until_ms, self.end_ms
-        )
+        settings = settings._replace(season_starts_ms=np.array(starts_ms, np.float64))
+        return settings, min(until_ms, self.end_ms)
 
 
 def rated_eras(timeline: Timeline, mode: str) -> list[RatedEra]:

@@ -107,9 +107,8 @@ class Tally:
         if eligible.games:
             is_listed &= self.cell("games")[slots] >= eligible.games
         if eligible.active_days:
-            is_listed &= (
-                self.cell("played_at")[slots] >= self.now_ms - eligible.active_days * DAY_MS
-            )
+            since_ms = self.now_ms - eligible.active_days * DAY_MS
+            is_listed &= self.cell("played_at")[slots] >= since_ms
         if eligible.verified:
             is_listed &= self.cell("verified")[slots] != 0
         return is_listed
@@ -141,15 +140,10 @@ class Tally:
     def _decayed(self, slots: Ints) -> Ints | int:
         if self._decay is None:
             return 0
-        idle_days = (
-            self.now_ms - np.maximum(self.cell("reached_at")[slots], EARLIEST_MS)
-        ) // DAY_MS
-        lost = (idle_days - int(self._decay.decay_after_days)) * round(
-            1000 * self._decay.decay_per_day
-        )
-        return np.minimum(
-            lost, self.cell("latest")[slots] - round(1000 * self._decay.decay_floor)
-        ).clip(0)
+        played_ms = np.maximum(self.cell("reached_at")[slots], EARLIEST_MS)
+        days = (self.now_ms - played_ms) // DAY_MS - int(self._decay.decay_after_days)
+        above_floor = self.cell("latest")[slots] - round(1000 * self._decay.decay_floor)
+        return np.minimum(days * round(1000 * self._decay.decay_per_day), above_floor).clip(0)
 
     def _add_to_eligibility(self, slots: Ints, plays: Columns) -> None:
         eligible = self.board.eligible
@@ -204,9 +198,8 @@ class Tally:
                 return self._countback_fields(slots)
             case "first":
                 # A total that never moved, or a best score, has stood since it began.
-                moved_at = np.maximum(
-                    self.cell("reached_at")[slots], self.cell("adjusted_at")[slots]
-                )
+                reached_at = self.cell("reached_at")[slots]
+                moved_at = np.maximum(reached_at, self.cell("adjusted_at")[slots])
                 began_at = self.cell("began_at")[slots]
                 if self.board.by == "best":
                     return [np.maximum(moved_at, began_at)]

@@ -39,17 +39,15 @@ class Fleet:
         lease: Lease = request.body
         lease["server_id"] = checked_id("server_id", lease["server_id"])
         lease["region"] = lease["region"] or GLOBAL
-        if lease["region"] not in (GLOBAL, *self._rules.regions):
-            known = ", ".join([GLOBAL, *self._rules.regions])
-            raise Invalid(
-                f"unknown region {lease['region'][:100]!r}; the rules have {known}", "region"
-            )
+        regions = [GLOBAL, *self._rules.regions]
+        if lease["region"] not in regions:
+            problem = f"unknown region {lease['region'][:100]!r}"
+            raise Invalid(f"{problem}; the rules have {', '.join(regions)}", "region")
         if unknown := [mode for mode in lease["modes"] if mode not in self._rules.modes]:
             raise Invalid(f"unknown mode {unknown[0][:100]!r}", "modes")
         if min(lease["capacity"], lease["load"]) < 0 or not 0 <= lease["seconds"] <= MAX_LEASE_S:
-            raise Invalid(
-                f"capacity and load are at least 0, and a lease is 0 to {MAX_LEASE_S} s", "seconds"
-            )
+            limits = f"capacity and load are at least 0, and a lease is 0 to {MAX_LEASE_S} s"
+            raise Invalid(limits, "seconds")
         if len(lease["address"] or "") > 1000:
             raise Invalid("address: it is longer than 1,000 characters")
         self.servers[lease["server_id"]] = Server(lease, request.time_ms, request.offset)
@@ -60,9 +58,7 @@ class Fleet:
     def with_room(self, mode: str, seats: int) -> dict[str, list[Lease]]:
         """By region, the fullest last. Those are taken first, so that others can be shut down."""
         found = defaultdict(list)
-        for lease in sorted(
-            (server.lease for server in self.servers.values()), key=self.free, reverse=True
-        ):
+        for lease in sorted(self._leases(), key=self.free, reverse=True):
             if self._serves(lease, mode) and self.free(lease) >= seats:
                 found[lease["region"]].append(lease)
         return dict(found)
@@ -76,15 +72,17 @@ class Fleet:
 
     def too_full(self, mode: str, seats: int) -> dict[str, Lease]:
         """For each region where no server has room now, the emptiest that could come to have it."""
-        leases = (server.lease for server in self.servers.values())
         roomy = self.with_room(mode, seats)
         return {
             lease["region"] or GLOBAL: lease
-            for lease in sorted(leases, key=self.free)
+            for lease in sorted(self._leases(), key=self.free)
             if self._serves(lease, mode)
             and lease["capacity"] - lease["load"] >= seats
             and lease["region"] not in roomy
         }
+
+    def _leases(self) -> list[Lease]:
+        return [server.lease for server in self.servers.values()]
 
     def _serves(self, lease: Lease, mode: str) -> bool:
         return (

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import count, repeat
 
 from ..address import BANNED
@@ -185,7 +186,7 @@ class Matchmaker:
         if mark == BANNED:
             raise Invalid(f"{player.id!r} is banned")
         if mark:
-            return player._replace(rating=player.rating + policy.smurf_boost, source="raised")
+            return replace(player, rating=player.rating + policy.smurf_boost, source="raised")
         return player
 
     def _queue_for(self, mode: str | None) -> Queue:

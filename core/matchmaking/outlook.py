@@ -1,16 +1,19 @@
 """Says how things stand: for one waiting ticket, and for each queue."""
 
 import math
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..address import GLOBAL
 from .demand import HORIZON_S
 from .matchmaker import TICK_MS, Matchmaker
 from .pool import Pool
 from .queue import Queue
 
 MAX_LISTED_SERVERS = 2000
+_OVERLAP = "have a band that overlaps this one"
 
 
 class Waiting(NamedTuple):
@@ -66,60 +69,64 @@ def _too_few(queue: Queue, pool: Pool, slot: int, now_ms: int) -> tuple[str, flo
         "can reach the same server": pool.reach & pool.reach[slot] != 0,
         "are neither blocked nor a last opponent": may_meet,
         f"are within the cap of {policy.cap:g}": abs(pool.rating - pool.rating[slot]) <= policy.cap,
-        "have a band that overlaps this one": gap <= 0,
+        _OVERLAP: gap <= 0,
     }
-    needed, others = policy.seats, queue.is_present(now_ms)
+    others = queue.is_present(now_ms)
     for text, condition in conditions.items():
-        if (found := int(pool.size[others & condition].sum())) < needed:
+        found = int(pool.size[others & condition].sum())
+        if found < policy.seats:
             wait_s = math.inf
-            if "band" in text and policy.widen_by:
-                widest = np.sort(np.repeat(gap[others], pool.size[others]))[needed - 1]
-                every_s = policy.rules.widen_every_s / policy.haste(now_ms, queue.waiting)[0]
-                wait_s = (
-                    math.ceil(widest / (2 * policy.widen_by)) * every_s
-                    - pool.wait_s[slot] % every_s
-                )
-            return f"{needed} players are needed, and only {found} {text}", float(wait_s)
+            if text == _OVERLAP and policy.widen_by:
+                needed_gap = np.sort(np.repeat(gap[others], pool.size[others]))[policy.seats - 1]
+                wait_s = _widening_s(queue, needed_gap, pool.wait_s[slot], now_ms)
+            return f"{policy.seats} players are needed, and only {found} {text}", wait_s
         others &= condition
     return "enough players are near, but no match has been made of them yet", TICK_MS / 1000
 
 
+def _widening_s(queue: Queue, gap: float, waited_s: float, now_ms: int) -> float:
+    """Until two bands that are this far apart meet."""
+    policy = queue.policy
+    every_s = policy.rules.widen_every_s / policy.haste(now_ms, queue.waiting)[0]
+    return float(math.ceil(gap / (2 * policy.widen_by)) * every_s - waited_s % every_s)
+
+
 def outlook(matchmaker: Matchmaker, now_ms: int) -> dict[str, Any]:
     """As `outlook.avsc`."""
-    fleet, queues = matchmaker.fleet, []
-    for (mode, region), demand in sorted(matchmaker.demand.items()):
-        queue = matchmaker.queues[mode]
-        here = queue["is_live"] & (queue["region"] == queue.policy.regions.index(region))
-        servers = fleet.with_room(mode, 1)
-        usable = [
-            one for name, some in servers.items() for one in some if region in (name, "global")
-        ]
-        players = int(queue["size"][here].sum())
-        waits = [one[2] for one in matchmaker.waits[mode].seen]
-        median_s, slow_s = (
-            np.percentile(waits, [50, 95]).round(1).tolist() if waits else (None, None)
-        )
-        queues.append(
-            {
-                "mode": mode,
-                "region": region,
-                "waiting": players,
-                "arriving_per_min": round(60 * demand.per_s(), 1),
-                "seats_wanted": players + round(demand.expected()),
-                "seats_free": sum(map(fleet.free, usable)),
-                "median_wait_s": median_s,
-                "p95_wait_s": slow_s,
-            }
-        )
+    fleet = matchmaker.fleet
     servers = [
         {name: lease[name] for name in ("server_id", "region", "capacity", "load", "healthy")}
         | {"reserved": fleet.reserved[lease["server_id"]]}
-        for lease, *_ in list(fleet.servers.values())[:MAX_LISTED_SERVERS]
+        for lease, *_ in islice(fleet.servers.values(), MAX_LISTED_SERVERS)
     ]
     return {
         "game": matchmaker.game,
         "at": now_ms,
         "horizon_s": HORIZON_S,
-        "queues": queues,
+        "queues": [_forecast(matchmaker, *where) for where in sorted(matchmaker.demand)],
         "servers": servers,
+    }
+
+
+def _forecast(matchmaker: Matchmaker, mode: str, region: str) -> dict[str, Any]:
+    fleet, queue, demand = (
+        matchmaker.fleet,
+        matchmaker.queues[mode],
+        matchmaker.demand[mode, region],
+    )
+    is_here = queue["is_live"] & (queue["region"] == queue.policy.regions.index(region))
+    players = int(queue["size"][is_here].sum())
+    usable = [some for name, some in fleet.with_room(mode, 1).items() if region in (name, GLOBAL)]
+    median_s = slow_s = None
+    if waits_s := [wait_s for *_, wait_s in matchmaker.waits[mode].seen]:
+        median_s, slow_s = np.percentile(waits_s, [50, 95]).round(1).tolist()
+    return {
+        "mode": mode,
+        "region": region,
+        "waiting": players,
+        "arriving_per_min": round(60 * demand.per_s(), 1),
+        "seats_wanted": players + round(demand.expected()),
+        "seats_free": sum(map(fleet.free, chain(*usable))),
+        "median_wait_s": median_s,
+        "p95_wait_s": slow_s,
     }

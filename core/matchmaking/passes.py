@@ -23,11 +23,9 @@ def find_matches(
     lists = [listed[regions == one] for one in np.flatnonzero(np.bincount(regions))]
     if policy.rules.merge_regions_after_s is not None and len(lists) > 1:
         lists.append(listed[pool.wait_s[listed] >= policy.rules.merge_regions_after_s])
+    with_room = policy.mask(name for name, seats in room.items() if seats >= policy.seats)
     for some in lists:
-        found.take_full(
-            some,
-            policy.mask(name for name in room if room[name] >= policy.seats),
-        )
+        found.take_full(some, with_room)
     if short := policy.rules.start_short:
         for some in lists:
             found.take_short(some, short.after_s, max(room.values(), default=0))
@@ -92,18 +90,10 @@ class _Pass:
             self._search(self._mixing(listed), lambda some: pool.size[some] > 1, self._full)
         elif lean is not None:
             self._search_all(listed, lambda some: some >= 0, self._full, lean)
+        widening_per_s = policy.widen_by / policy.rules.widen_every_s
         for size, some in self._by_size(listed):
             if policy.team_size % size == 0:
-                length = policy.seats // size
-                self._take(
-                    runs(
-                        pool,
-                        some,
-                        policy.teams,
-                        length,
-                        policy.widen_by / policy.rules.widen_every_s,
-                    )
-                )
+                self._take(runs(pool, some, policy.teams, policy.seats // size, widening_per_s))
         self._search_all(listed, lambda some: some >= 0, self._full)
         found, self.parts = Groups.joined(self.parts), kept
         self._is_free[found.slots] = True

@@ -102,17 +102,9 @@ class Queue:
         may_clash = np.zeros(len(rating), np.bool_)
         may_clash[clashes[:, :2]] = True
         keys = np.sort(clashes[:, 0] << 32 | clashes[:, 1])
-        reach = self["reach"] & open_regions
+        low, high, reach = rating - window, rating + window, self["reach"] & open_regions
         return Pool(
-            rating,
-            rating - window,
-            rating + window,
-            wait_s,
-            self["size"],
-            reach,
-            may_clash,
-            keys,
-            self.policy.cap,
+            rating, low, high, wait_s, self["size"], reach, may_clash, keys, self.policy.cap
         )
 
     def oldest(self) -> int | None:
@@ -129,8 +121,8 @@ class Queue:
             ticket.slot = slot
 
     def _live_clashes(self) -> Ints:
-        clashes = np.concatenate(
-            [self._clashes, np.array(self._new_clashes, np.int64).reshape(-1, 3)]
-        )
-        self._clashes, self._new_clashes = clashes[self["is_live"][clashes[:, :2]].all(axis=1)], []
+        added = np.array(self._new_clashes, np.int64).reshape(-1, 3)
+        clashes = np.concatenate([self._clashes, added])
+        self._clashes = clashes[self["is_live"][clashes[:, :2]].all(axis=1)]
+        self._new_clashes.clear()
         return self._clashes

@@ -3,6 +3,7 @@
 import random
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,10 +79,12 @@ class _Run:
         self.tickets: dict[int, tuple[str, int, float]] = {}  # mode, size and rating, by request
         self._ends: deque[tuple[float, str]] = deque()
         self._gone: set[str] = set()
-        for queue in () if world.has_heartbeats else self.matchmaker.queues.values():
-            queue.policy.rules = queue.policy.rules.model_copy(update={"presence_s": FOR_EVER_S})
-        for region in () if world.has_servers else (GLOBAL, *rules.regions):
-            self.receive(Request(game, "lease", _unlimited(region)))
+        if not world.has_heartbeats:
+            for policy in (queue.policy for queue in self.matchmaker.queues.values()):
+                policy.rules = policy.rules.model_copy(update={"presence_s": FOR_EVER_S})
+        if not world.has_servers:
+            for region in (GLOBAL, *rules.regions):
+                self.receive(Request(game, "lease", _unlimited(region)))
 
     def receive(self, request: Request) -> None:
         matchmaker, body = self.matchmaker, request.body
@@ -93,20 +96,23 @@ class _Run:
             raise Invalid(f"line {request.offset}: {error}") from None
         if request.kind == "lease":
             body["seconds"] = FOR_EVER_S
+        elif request.kind == "ticket":
+            self._note(request)
         elif request.kind == "heartbeat" and "is_lasting" in body:
-            (self._gone.difference_update if body["present"] else self._gone.update)(
-                body["player_ids"]
-            )
-        elif request.kind == "ticket" and (
-            ticket := matchmaker.tickets.get(clean_id(body["ticket_id"]))
-        ):
-            rating = matchmaker.queues[ticket.mode].policy.party_rating(
-                [one.rating for one in ticket.players]
-            )
-            self.tickets[request.offset] = ticket.mode, len(ticket.players), rating
-            gone = [one.id for one in ticket.players if one.id in self._gone]
-            matchmaker.receive(
-                request._replace(kind="heartbeat", body={"player_ids": gone, "present": False})
+            if body["present"]:
+                self._gone.difference_update(body["player_ids"])
+            else:
+                self._gone.update(body["player_ids"])
+
+    def _note(self, request: Request) -> None:
+        """A ticket, if it now waits. Those of its players who have gone stay gone."""
+        if ticket := self.matchmaker.tickets.get(clean_id(request.body["ticket_id"])):
+            policy, players = self.matchmaker.queues[ticket.mode].policy, ticket.players
+            rating = policy.party_rating([one.rating for one in players])
+            self.tickets[request.offset] = ticket.mode, len(players), rating
+            gone = {"player_ids": [one.id for one in players if one.id in self._gone]}
+            self.matchmaker.receive(
+                request._replace(kind="heartbeat", body=gone | {"present": False})
             )
 
     def tick(self, now_ms: int) -> None:
@@ -130,7 +136,7 @@ def population(
     """
     rng, time_s, sizes = random.Random(seed), 0.0, range(1, policy.team_size + 1)
     weights = [3 if size == 1 else 2 ** (2 - size) for size in sizes]
-    for number in range(2**62):
+    for number in count():
         if (time_s := time_s + rng.expovariate(per_s)) >= seconds:
             return
         skill = rng.gauss(policy.ratings.value, 300 * policy.scale)

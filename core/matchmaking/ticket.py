@@ -1,7 +1,7 @@
 """A ticket as the matchmaker keeps it, and the checks that admit one."""
 
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from ..address import GLOBAL
 from ..errors import Invalid
@@ -14,7 +14,8 @@ MAX_RATING = 1e9
 NO_PINGS: dict[str, float] = {}
 
 
-class Player(NamedTuple):
+@dataclass(slots=True)
+class Player:
     id: str
     rating: float
     uncertainty: float
@@ -109,9 +110,8 @@ def _check_party(players: tuple[Player, ...], fill: bool, policy: Policy) -> Non
         raise Invalid(f"{max(ids, key=ids.count)!r} is in the party twice")
     may_mix = fill or policy.rules.merge_parties_after_s is not None
     if not may_mix and not policy.can_play_unmixed(len(ids)):
-        raise Invalid(
-            f"parties of {len(ids)} alone can never make teams of {policy.team_size}; set fill"
-        )
+        problem = f"parties of {len(ids)} alone can never make teams of {policy.team_size}"
+        raise Invalid(f"{problem}; set fill")
 
 
 def _nearest_region(players: tuple[Player, ...], policy: Policy) -> str:

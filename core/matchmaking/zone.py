@@ -39,32 +39,34 @@ class Zone:
         return any([self._refusals, *(m.decided or m.repeats or m.released for m in matchmakers)])
 
     def take(self, requests_id: str, read: int, now_ms: int) -> list[Decision | Matches]:
-        """The decisions since the last call, and the ticks from which a successor can go on."""
-        decisions, self._refusals = self._refusals, []
-        offsets, times_ms, notes = [read], [now_ms - MEMORY_MS], []
+        """What was decided since the last call, and the ticks from which a successor can go on."""
+        decided, self._refusals = self._refusals, []
+        resume, since_ms, notes = read, now_ms - MEMORY_MS, []
         for game, matchmaker in self.matchmakers.items():
-            for queue in matchmaker.queues.values():
-                if (slot := queue.oldest()) is not None:
-                    offsets.append(int(queue["request"][slot]))
-                    times_ms.append(int(queue["queued_ms"][slot]))
-            for server in matchmaker.fleet.servers.values():
-                offsets.append(server.request)
-                times_ms.append(server.renewed_ms)
-            times_ms += matchmaker.fleet.oldest_ms()
-            decisions += matchmaker.decided
-            notes += [{"repeats": part, "released": {}} for part in _parts(matchmaker.repeats)]
-            notes += [
-                {"repeats": [], "released": {game: part}} for part in _parts(matchmaker.released)
-            ]
+            offsets, times_ms = _still_in_use(matchmaker)
+            resume, since_ms = min([resume, *offsets]), min([since_ms, *times_ms])
+            decided += matchmaker.decided
+            for part in _parts(matchmaker.repeats):
+                notes.append({"repeats": part})
+            for part in _parts(matchmaker.released):
+                notes.append({"released": {game: part}})
             matchmaker.decided, matchmaker.repeats, matchmaker.released = [], [], []
-        place = {
-            "requests_id": requests_id,
-            "read": read,
-            "resume": min(offsets),
-            "since": min(times_ms),
-        }
-        notes = notes or [{"repeats": [], "released": {}}]
-        return decisions + [Decision("", "tick", now_ms, place | note) for note in notes]
+        place = {"requests_id": requests_id, "read": read, "resume": resume, "since": since_ms}
+        blank = place | {"repeats": [], "released": {}}
+        return decided + [Decision("", "tick", now_ms, blank | note) for note in notes or [{}]]
+
+
+def _still_in_use(matchmaker: Matchmaker) -> tuple[list[int], list[int]]:
+    """The offsets and times of the oldest requests, and reservations, that a successor needs."""
+    offsets, times_ms = [], matchmaker.fleet.oldest_ms()
+    for queue in matchmaker.queues.values():
+        if (slot := queue.oldest()) is not None:
+            offsets.append(int(queue["request"][slot]))
+            times_ms.append(int(queue["queued_ms"][slot]))
+    for server in matchmaker.fleet.servers.values():
+        offsets.append(server.request)
+        times_ms.append(server.renewed_ms)
+    return offsets, times_ms
 
 
 def _parts(items: list[int] | list[str]) -> list[list[int] | list[str]]:

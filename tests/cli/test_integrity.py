@@ -3,11 +3,13 @@ import shutil
 import polars as pl
 import pytest
 
+from ladderlog import encode_command
 from ladderlog.flows.deployment import now_ms
 from ladderlog.log.bookmarks import Bookmarks, input_mark
-from ladderlog.log.log import RESULTS, ledger
+from ladderlog.log.log import COMMANDS, RESULTS, ledger
 from ladderlog.schemas.records import decode_entry, encode_entry
 from ladderlog.sinks.reader import BoardReader
+from ladderlog.sinks.store import PROFILE_ROWS
 from support.build import duel, match, ms, player, result, rules
 from support.deployment import eventually
 from support.lobby import lease, member, ticket
@@ -273,6 +275,17 @@ def test_an_erased_id_is_hidden_in_rejects_events_and_tickets(embedded, who):
         "player_id: (erased) is in the match twice",
         "player_id: 'bob' is in the match twice",
     ]
+
+
+def test_an_erasure_from_another_program_does_all_that_the_command_does(embedded):
+    embedded.rules(RULES)
+    play(embedded, duel("m", NOON, "Leader", "bob"), duel("bad", NOON, "Leader", "Leader"))
+    embedded.client.set_profiles("arena", {"Leader": {"name": "Their Name"}})
+    erasure = encode_command("arena", "erasure", {"player_id": "Leader"})
+    embedded.log.append(COMMANDS, [(None, erasure)])
+    embedded.run("run", "--until-idle")
+    assert "Leader" not in embedded.run("rejects", "--format=json")
+    assert embedded.store.keys(embedded.store.profiles, PROFILE_ROWS, [b"arena:Leader"]) == [None]
 
 
 def test_calibrate_proposes_limits_that_can_be_pasted(embedded):

@@ -59,3 +59,8 @@ def test_no_changed_token_opens():
     for forged in [*changed, "", ".", token + ".", token[:-1], "\ud800"]:
         with pytest.raises(Invalid, match="forged"):
             Keyring("k").open(forged)
+
+
+def test_the_longest_id_is_quoted_whole():
+    with pytest.raises(Invalid, match=f"differs in '{'a' * 200}'$"):
+        vouched(CLAIMS, "arena", "s1", result([*"abcd", "a" * 200], [None] * 5), rules())
