@@ -43,14 +43,17 @@ _CONTAINERS = {
 class Checkpoints:
     def __init__(self, folder: Path, seal: Callable[[int], str]) -> None:
         """`seal` names the code, and the ledger up to an offset. A checkpoint must match it."""
-        self._folder, self._seal = folder, seal
-        self._saved_offset, self._next_save = 0, 0.0
+        self._folder = folder
+        self._seal = seal
+        self._saved_offset = 0
+        self._next_save = 0.0
 
     def save(self, ladder: Ladder | Watch) -> None:
         """A failure is logged, since the ladder can go on without."""
         shelf = ladder.shelf
         assert isinstance(shelf, ParquetShelf)
-        draft, final = shelf.folder / uuid.uuid4().hex, self._folder / f"{ladder.offset:020}"
+        draft = shelf.folder / uuid.uuid4().hex
+        final = self._folder / f"{ladder.offset:020}"
         try:
             draft.mkdir()
             with (draft / "ladder.pickle").open("wb") as file:
@@ -63,19 +66,17 @@ class Checkpoints:
         except (OSError, Unavailable) as error:
             logger.warning("could not save a checkpoint in %s: %s", self._folder, error)
             shutil.rmtree(draft, ignore_errors=True)
-        kept = 0
-        for folder in self._newest_first():
-            if kept < KEPT and self._is_sound(folder):
-                kept += 1
-            else:
-                shutil.rmtree(folder, ignore_errors=True)
+        self._prune()
 
     def save_if_due(self, ladder: Ladder | Watch) -> None:
         """If it has moved on since it was loaded or saved, and the last save is long enough ago."""
-        if ladder.offset > self._saved_offset and (began := time.monotonic()) >= self._next_save:
+        if ladder.offset <= self._saved_offset:
+            return
+        began = time.monotonic()
+        if began >= self._next_save:
             self.save(ladder)
-            pause_s = max(PAUSE_S, (time.monotonic() - began) / SHARE)
-            self._saved_offset, self._next_save = ladder.offset, began + pause_s
+            self._saved_offset = ladder.offset
+            self._next_save = began + max(PAUSE_S, (time.monotonic() - began) / SHARE)
 
     def load(self, shelf: ParquetShelf, offset: int) -> Any:
         """The newest ladder that goes no further than an offset."""
@@ -93,6 +94,14 @@ class Checkpoints:
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
 
+    def _prune(self) -> None:
+        kept = 0
+        for folder in self._newest_first():
+            if kept < KEPT and self._is_sound(folder):
+                kept += 1
+            else:
+                shutil.rmtree(folder, ignore_errors=True)
+
     def _newest_first(self) -> list[Path]:
         return sorted(self._folder.glob("[0-9]" * 20), reverse=True)
 
@@ -105,9 +114,8 @@ class Checkpoints:
 
 
 def _manifest(folder: Path, seal: str) -> dict[str, Any]:
-    files = {
-        path.name: path.stat() for path in folder.iterdir() if path.suffix in (".parquet", ".int64")
-    }
+    shelved = (path for path in folder.iterdir() if path.suffix in (".parquet", ".int64"))
+    files = {path.name: path.stat() for path in shelved}
     return {
         "seal": seal,
         "pickle": crc32((folder / "ladder.pickle").read_bytes()),
@@ -138,7 +146,8 @@ class _Packer(pickle.Pickler):
         return None
 
     def _link(self, file: ParquetFile | MappedFile) -> str:
-        if not (path := self._folder / file.path.name).exists():
+        path = self._folder / file.path.name
+        if not path.exists():
             path.hardlink_to(file.path)
         return path.name
 

@@ -39,9 +39,12 @@ def compare(store: Store, layout: Layout, content: Published) -> Iterator[Differ
 
 
 def compare_archives(game: str, archived: dict[str, str], ladder: Ladder) -> Iterator[Difference]:
-    for board in (one for one in ladder.boards.ids() if one.season in archived):
+    for board in ladder.boards.ids():
+        if board.season not in archived:
+            continue
         try:
-            if not Archive(archived[board.season]).table(board).equals(ladder.boards.table(board)):
+            table = Archive(archived[board.season]).table(board)
+            if not table.equals(ladder.boards.table(board)):
                 yield Difference(board.address(game), None, "its archive differs from the log")
         except Unavailable as error:
             yield Difference(board.address(game), None, str(error))
@@ -50,27 +53,27 @@ def compare_archives(game: str, archived: dict[str, str], ladder: Ladder) -> Ite
 def name(layout: Layout, board: BoardId) -> str:
     if board == MARKS:
         return "bans and smurfs"
-    return (
-        board.address(layout.game)
-        if board.is_ranked
-        else board.region or f"ratings of {board.name}"
-    )
+    if board.is_ranked:
+        return board.address(layout.game)
+    return board.region or f"ratings of {board.name}"
 
 
 def _problems(
     expected: dict[bytes, bytes], members: set[bytes], keys: dict[bytes, bytes]
 ) -> dict[bytes, str]:
+    """By player. Either their member or their key may be wrong."""
     true_members = {key + player for player, key in expected.items()}
-    held = {player: None for player, _ in expected.items() - keys.items()}
-    held |= {_split(member)[0]: None for member in true_members - members}
-    held |= dict(keys.items() - expected.items()) | dict(map(_split, members - true_members))
-    problems = {}
-    for player, key in held.items():
-        ours, theirs = _score(expected.get(player)), _score(key)
-        problems[player] = f"the store has {theirs}, and the log gives {ours}"
-        if ours == theirs:
-            problems[player] = f"{ours} is right, but the tie order is not"
-    return problems
+    missing = [*(expected.items() - keys.items()), *map(_split, true_members - members)]
+    wrong = [*(keys.items() - expected.items()), *map(_split, members - true_members)]
+    held = {player: None for player, _ in missing} | dict(wrong)
+    return {player: _problem(expected.get(player), key) for player, key in held.items()}
+
+
+def _problem(true_key: bytes | None, held_key: bytes | None) -> str:
+    true, held = _score(true_key), _score(held_key)
+    if true == held:
+        return f"{true} is right, but the tie order is not"
+    return f"the store has {held}, and the log gives {true}"
 
 
 def _split(member: bytes) -> tuple[bytes, bytes]:

@@ -4,6 +4,7 @@ import secrets
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
 from ..core.address import ARCHIVED
 from ..core.errors import Unavailable, Unsafe
@@ -16,8 +17,16 @@ from .store import Catalog, Change, Layout, Store, Write, archived_spans, offset
 STEP_ENTRIES = 5_000  # to a shard in one atomic write, which holds Redis for some 30 ms
 CONFIRM_EVERY_S = 0.5
 # Redis keeps a hash of up to 128 fields compact. So the players may double before a refill.
-BUCKET_PLAYERS, SPREAD_FROM = 50, 10_000
+BUCKET_PLAYERS = 50
+SPREAD_FROM = 10_000  # players
 REFILL_SHARE = 0.1  # changing more of the entries than this is no cheaper than starting anew
+_FILLING = "0+filling"  # the version of a new shard, to which `Store.fill` adds its dots
+
+
+class _Stored(NamedTuple):
+    catalog: Catalog | None
+    offset: int | None  # if every shard is cleanly at the same one, and can be built on
+    newest: int  # the highest offset of any shard
 
 
 class Publisher:
@@ -37,20 +46,33 @@ class Publisher:
         progress: Progress = silent,
     ) -> None:
         """With `shards` None, the game keeps its shards and rated modes as the store has them."""
-        self._store, self._game, self._ledger_id, self._progress = store, game, ledger_id, progress
+        self._store = store
+        self._game = game
+        self._ledger_id = ledger_id
+        self._progress = progress
         catalog = self.catalog()
         self._shards = shards or (catalog.layout.shards if catalog else 1)
         self._rated_modes = catalog.rated_modes if catalog and not shards else rated_modes
         self.archived = archived_spans(store, catalog)  # where those are that it leaves out
+        self._last_retired = list(self.archived)
         self._base: int | None = None  # the offset at which the ladder last forgot its changes
-        self._confirmed_s, self._last_retired = 0.0, list(self.archived)
+        self._confirmed_s = 0.0
+
+    def catalog(self) -> Catalog | None:
+        catalog = self._store.catalog(self._game)
+        if catalog and catalog.ledger_id != self._ledger_id:
+            raise Unsafe(
+                f"the store holds a ladder for {self._game} from another ledger. Check that "
+                "--kafka or --data names the log that filled it, or use another --prefix or store"
+            )
+        return catalog
 
     def stored_offset(self) -> int | None:
         """The offset that the store shows, if it is whole and can be built on."""
-        return self._look()[1]
+        return self._look().offset
 
     def newest_offset(self) -> int:
-        return self._look()[2]
+        return self._look().newest
 
     def shown_offset(self) -> int:
         """The offset before which readers see all of the ledger, whoever has written it."""
@@ -81,9 +103,8 @@ class Publisher:
         if catalog and self._has_lost_a_retirement(catalog.layout):
             stored = None
         if stored != ladder.offset and newest <= ladder.offset:
-            layout = catalog.layout if catalog and stored and stored == self._base else None
-            is_in_place = layout and _is_small(content) and _has_room(layout, len(ladder.players))
-            if not (layout and is_in_place and self._update(layout, content, ladder.offset)):
+            is_at_base = bool(stored) and stored == self._base
+            if not (catalog and is_at_base and self._update(catalog.layout, ladder, content)):
                 self._refill(ladder, content)
         content.forget_changes()
         self._base = ladder.offset
@@ -91,28 +112,19 @@ class Publisher:
             self._store.confirm(self._game, as_of_s)
             self._confirmed_s = as_of_s
 
-    def retire(self, archived: dict[str, str]) -> None:
+    def retire(self, leaving: dict[str, str]) -> None:
         """Send the readers of these spans to their archives, and only then drop their keys."""
-        if (catalog := self.catalog()) is None:
+        catalog = self.catalog()
+        if catalog is None:
             return
-        layout, versions = catalog.layout, self._store.versions(catalog.layout)
-        self._last_retired = list(archived) or self._last_retired
-        archived = self.archived | archived  # all again, in case a failover has lost some
-        rows = (
-            ARCHIVED,
-            [span.encode() for span in archived],
-            [one.encode() for one in archived.values()],
-        )
-        writes = [
-            Write(shard, at, at, [change])
-            for shard, change in by_shard(layout, [rows])
-            if (at := versions[shard])
-        ]
-        if all(versions) and self._store.write(layout, writes):
-            self.archived |= archived
-            self._store.drop(
-                layout, [one for one in self._store.boards(layout) if one.season in self.archived]
-            )
+        layout = catalog.layout
+        # All are marked again, in case a failover has lost some.
+        if not self._mark_archived(layout, self.archived | leaving):
+            return
+        self.archived |= leaving
+        self._last_retired = list(leaving) or self._last_retired
+        retired = [board for board in self._store.boards(layout) if board.season in self.archived]
+        self._store.drop(layout, retired)
 
     def take_back(self, spans: set[str]) -> None:
         """Have the next `publish` put these retired spans in the store again."""
@@ -121,85 +133,92 @@ class Publisher:
             for span in spans:
                 del self.archived[span]
 
+    def _mark_archived(self, layout: Layout, archived: dict[str, str]) -> bool:
+        versions = [version for version in self._store.versions(layout) if version]
+        if len(versions) < layout.shards:
+            return False
+        spans = [span.encode() for span in archived]
+        places = [where.encode() for where in archived.values()]
+        writes = [
+            Write(shard, versions[shard], versions[shard], [change])
+            for shard, change in by_shard(layout, [(ARCHIVED, spans, places)])
+        ]
+        return self._store.write(layout, writes)
+
     def _has_lost_a_retirement(self, layout: Layout) -> bool:
-        """Retiring moves no version, so a failover can undo it unseen."""
+        """The fence cannot tell: a version is a ledger offset, and retiring appends nothing.
+
+        A failover loses the latest writes first, so the last retirement stands for all.
+        """
         spans = [span.encode() for span in self._last_retired if span in self.archived]
         return bool(spans) and not all(self._store.keys(layout, ARCHIVED, spans))
 
     def _content(self, ladder: Ladder) -> Published:
         return Published(ladder, self._rated_modes, self.archived, has_shards=self._shards > 1)
 
-    def catalog(self) -> Catalog | None:
-        catalog = self._store.catalog(self._game)
-        if catalog and catalog.ledger_id != self._ledger_id:
-            raise Unsafe(
-                f"the store holds a ladder for {self._game} from another ledger. Check that "
-                "--kafka or --data names the log that filled it, or use another --prefix or store"
-            )
-        return catalog
-
-    def _look(self) -> tuple[Catalog | None, int | None, int]:
-        """The catalog, the offset if every shard is cleanly at the same, and the highest one."""
+    def _look(self) -> _Stored:
         catalog = self.catalog()
         if catalog is None:
-            return None, None, 0
+            return _Stored(None, None, 0)
         versions = set(self._store.versions(catalog.layout))
         newest = max((offset_of(version) for version in versions if version), default=0)
-        wanted = self._shards, self._rated_modes, code_stamp()
-        fits = (catalog.layout.shards, catalog.rated_modes, catalog.code) == wanted
-        return catalog, newest if fits and versions == {str(newest)} else None, newest
+        is_usable = (
+            versions == {str(newest)}
+            and catalog.layout.shards == self._shards
+            and catalog.rated_modes == self._rated_modes
+            and catalog.code == code_stamp()
+        )
+        return _Stored(catalog, newest if is_usable else None, newest)
 
-    def _update(self, layout: Layout, content: Published, offset: int) -> bool:
-        """Write the changes in steps. Only a shard's last step moves its offset."""
-        steps: list[list[list[Change]]] = [[[]] for _ in range(layout.shards)]
-        room = [STEP_ENTRIES] * layout.shards
-        for shard, (board, players, keys) in by_shard(layout, content.changes()):
-            while players:
-                if not room[shard]:
-                    steps[shard].append([])
-                    room[shard] = STEP_ENTRIES
-                count = min(room[shard], len(players))
-                steps[shard][-1].append((board, players[:count], keys[:count]))
-                players, keys, room[shard] = players[count:], keys[count:], room[shard] - count
-        writes, token = [], secrets.token_hex(4)
-        for shard, its_steps in enumerate(steps):
-            partway = [f"{self._base}+{token}.{step}" for step in range(1, len(its_steps))]
-            versions = pairwise([str(self._base), *partway, str(offset)])
-            writes += [
-                Write(shard, *pair, step) for pair, step in zip(versions, its_steps, strict=True)
-            ]
+    def _update(self, layout: Layout, ladder: Ladder, content: Published) -> bool:
+        """Write the changes in place. False if that fails, or if a refill would be better."""
+        if not (_is_small(content) and _has_room(layout, len(ladder.players))):
+            return False
+        changes: list[list[Change]] = [[] for _ in range(layout.shards)]
+        for shard, change in by_shard(layout, content.changes()):
+            changes[shard].append(change)
+        token = secrets.token_hex(4)  # so that no other writer builds on half of our steps
+        writes = []
+        for shard, steps in enumerate(map(_in_steps, changes)):
+            partway = [f"{self._base}+{token}.{step}" for step in range(1, len(steps))]
+            versions = pairwise([str(self._base), *partway, str(ladder.offset)])
+            for (base, version), step in zip(versions, steps, strict=True):
+                writes.append(Write(shard, base, version, step))
         return self._store.write(layout, writes)
 
     def _refill(self, ladder: Ladder, content: Published) -> None:
+        store = self._store
         buckets = buckets_for(len(ladder.players), self._shards)
-        store, layout = self._store, Layout(self._game, secrets.token_hex(6), self._shards, buckets)
-        shards, filling, sent = range(layout.shards), "0+filling", Counter[int]()
+        layout = Layout(self._game, secrets.token_hex(6), self._shards, buckets)
+        # 1. Claim the next generation, and make room for it.
+        store.check()
+        store.claim(layout)
+        store.sweep(self._game)
+        # 2. Fill it.
+        is_whole = self._fill(layout, content, ladder.offset)
+        # 3. Switch readers to it, unless a newer ladder has been published meanwhile.
+        if self.newest_offset() > ladder.offset:
+            return
+        outlines = ladder.timeline.outlines
+        catalog = Catalog(layout, outlines, self._rated_modes, self._ledger_id, code_stamp())
+        if not (is_whole and store.switch(catalog)):
+            raise Unavailable(f"the store was flushed or taken over while {self._game} was written")
+        store.sweep(self._game)
+
+    def _fill(self, layout: Layout, content: Published, offset: int) -> bool:
+        """False if a flush or a failover has robbed a shard of anything meanwhile."""
+        shards = range(layout.shards)
+        sent = Counter[int]()
 
         def changes() -> Iterator[tuple[int, Change]]:
             for shard, change in by_shard(layout, self._everything(content)):
                 sent[shard] += 1
                 yield shard, change
 
-        # 1. Claim the next generation, and make room for it.
-        store.check()
-        store.claim(layout)
-        store.sweep(self._game)
-        # 2. Fill it. A shard that a flush or a failover has robbed of anything fails the seal.
-        store.write(layout, [Write(shard, "", filling) for shard in shards])
-        store.fill(layout, changes())
-        is_sealed = store.write(
-            layout,
-            [Write(shard, filling + "." * sent[shard], str(ladder.offset)) for shard in shards],
-        )
-        # 3. Switch readers to it, unless a newer ladder has been published meanwhile.
-        if self._look()[2] > ladder.offset:
-            return
-        catalog = Catalog(
-            layout, ladder.timeline.outlines, self._rated_modes, self._ledger_id, code_stamp()
-        )
-        if not (is_sealed and store.switch(catalog)):
-            raise Unavailable(f"the store was flushed or taken over while {self._game} was written")
-        store.sweep(self._game)
+        self._store.write(layout, [Write(shard, "", _FILLING) for shard in shards])
+        self._store.fill(layout, changes())
+        seals = [Write(shard, _FILLING + "." * sent[shard], str(offset)) for shard in shards]
+        return self._store.write(layout, seals)
 
     def _everything(self, content: Published) -> Iterator[Change]:
         done, total = 0, content.size()
@@ -222,6 +241,23 @@ def _is_small(content: Published) -> bool:
     changes = content.change_count()
     is_few = changes <= STEP_ENTRIES or changes <= REFILL_SHARE * content.size()
     return is_few and not content.is_reshaped
+
+
+def _in_steps(changes: list[Change]) -> list[list[Change]]:
+    """At least one step, since a shard without changes has to move its offset too."""
+    steps: list[list[Change]] = [[]]
+    room = STEP_ENTRIES
+    for board, players, keys in changes:
+        start = 0
+        while start < len(players):
+            if not room:
+                steps.append([])
+                room = STEP_ENTRIES
+            end = min(start + room, len(players))
+            steps[-1].append((board, players[start:end], keys[start:end]))
+            room -= end - start
+            start = end
+    return steps
 
 
 def by_shard(layout: Layout, changes: Iterable[Change]) -> Iterator[tuple[int, Change]]:

@@ -20,11 +20,15 @@ from ..core.errors import Invalid, LadderlogError, Unavailable
 
 T = TypeVar("T")
 Command = tuple[Any, ...]
+Connector = Callable[[], Any]  # makes a client
+Place = tuple[str, int]  # a host and a port
+
 TIMEOUT_S = 5
 SHUNNED_S = 2  # after the primary has failed, for which readers go straight to a replica
 SEND_BYTES = 65_536
 CLUSTER_COMMANDS = 256  # in one pipeline, which is held in memory
 
+_PRIMARY = 0  # among the connectors
 _URL = re.compile(r"(rediss?)(?:\+(sentinel|cluster))?://([^/?]*@)?([^/?@]+)(/[^?]*)?(\?.*)?")
 
 
@@ -42,11 +46,8 @@ class Servers:
 
     def call(self, work: Callable[[Any], T], is_read: bool = False) -> T:
         """With the primary's client. A read goes on to each replica, until one answers."""
-        turns = list(range(len(self._connectors) if is_read else 1))
-        if time.monotonic() < self._shunned_until:
-            turns = turns[1:] + turns[:1] * is_read
-        failure = "its primary is down"
-        for turn in turns:
+        failure = "the Redis primary is down"
+        for turn in self._turns(is_read):
             try:
                 if turn not in self._clients:
                     self._clients[turn] = self._connectors[turn]()
@@ -57,7 +58,7 @@ class Servers:
                 failure = f"Redis at {self.address} failed a command: {error}"
             except (redis.RedisError, RedisClusterException) as error:
                 failure = f"cannot reach Redis at {self.address}: {error}"
-                if turn == 0 and len(self._connectors) > 1:
+                if turn == _PRIMARY and len(self._connectors) > 1:
                     self._shunned_until = time.monotonic() + SHUNNED_S
         raise Unavailable(failure)
 
@@ -81,44 +82,62 @@ class Servers:
         while self._clients:
             self._clients.popitem()[1].close()
 
+    def _turns(self, is_read: bool) -> list[int]:
+        """Whom to ask, in order."""
+        replicas = range(1, len(self._connectors)) if is_read else ()
+        if time.monotonic() >= self._shunned_until:
+            return [_PRIMARY, *replicas]
+        return [*replicas, _PRIMARY] if is_read else []
 
-def _connectors(url: str) -> tuple[str, list[Callable[[], Any]]]:
-    """The address without secrets, and what makes a client: of the primary, then of replicas."""
-    shared = {"socket_connect_timeout": TIMEOUT_S, "socket_timeout": TIMEOUT_S}
+
+def _connectors(url: str) -> tuple[str, list[Connector]]:
+    """The address without secrets, and the connectors: of the primary, then of replicas."""
+    options: dict[str, Any] = {"socket_connect_timeout": TIMEOUT_S, "socket_timeout": TIMEOUT_S}
     if url.startswith("unix://"):
-        return parse_url(url)["path"], [partial(redis.from_url, url, **shared)]
-    if not (parts := _URL.fullmatch(url)):
+        return parse_url(url)["path"], [partial(redis.from_url, url, **options)]
+    parts = _URL.fullmatch(url)
+    if parts is None:
         raise ValueError
-    scheme, kind, login, address, path, query = parts.groups("")
-    given = parse_url(f"redis://{login}{'' if kind == 'sentinel' else path}{query}")
-    options: dict[str, Any] = shared | {"retry": Retry(NoBackoff(), 0)} | given
-    options |= {"ssl": True} if scheme == "rediss" else {}
-    hosts = [urlsplit(f"//{one}") for one in address.split(",")]
-    places = [
-        (one.hostname or "", one.port or (26379 if kind == "sentinel" else 6379)) for one in hosts
-    ]
+    scheme, kind, login, hosts, path, query = parts.groups("")
+    database = "" if kind == "sentinel" else path
+    options["retry"] = Retry(NoBackoff(), 0)
+    options |= parse_url(f"redis://{login}{database}{query}")
+    if scheme == "rediss":
+        options["ssl"] = True
+    places = _places(hosts, default_port=26379 if kind == "sentinel" else 6379)
     address = ",".join(f"{host}:{port}" for host, port in places)
     if kind == "cluster":
-        options["retry"] = Retry(NoBackoff(), 2)  # or it could not even connect with a node down
-
-        def cluster(**more: Any) -> Any:
-            nodes = [ClusterNode(*place) for place in places]
-            return redis.RedisCluster(
-                startup_nodes=nodes, dynamic_startup_nodes=False, **options, **more
-            )
-
-        replicas = LoadBalancingStrategy.RANDOM_REPLICA
-        return address, [cluster, partial(cluster, load_balancing_strategy=replicas)]
+        return address, _cluster_connectors(places, options)
     if kind == "sentinel":
-        own = {name: options.pop(f"sentinel_{name}", None) for name in ("username", "password")}
-        sentinel = cache(lambda: redis.Sentinel(places, 0, options | own | {"db": 0}, **options))
-        service = path[1:] or "mymaster"
-        return address, [
-            lambda: sentinel().master_for(service),
-            lambda: sentinel().slave_for(service),
-        ]
+        return address, _sentinel_connectors(places, path[1:] or "mymaster", options)
     redis.Redis(**options)  # which refuses an unknown option, and does not connect
     return address, [partial(redis.Redis, *place, **options) for place in places]
+
+
+def _places(hosts: str, default_port: int) -> list[Place]:
+    parsed = (urlsplit(f"//{host}") for host in hosts.split(","))
+    return [(one.hostname or "", one.port or default_port) for one in parsed]
+
+
+def _cluster_connectors(places: list[Place], options: dict[str, Any]) -> list[Connector]:
+    options["retry"] = Retry(NoBackoff(), 2)  # or it could not even connect with a node down
+    options["dynamic_startup_nodes"] = False
+
+    def connect(**more: Any) -> Any:
+        nodes = [ClusterNode(*place) for place in places]
+        return redis.RedisCluster(startup_nodes=nodes, **options, **more)
+
+    replicas = LoadBalancingStrategy.RANDOM_REPLICA
+    return [connect, partial(connect, load_balancing_strategy=replicas)]
+
+
+def _sentinel_connectors(
+    places: list[Place], service: str, options: dict[str, Any]
+) -> list[Connector]:
+    login = {name: options.pop(f"sentinel_{name}", None) for name in ("username", "password")}
+    of_sentinels = options | login | {"db": 0}
+    sentinel = cache(lambda: redis.Sentinel(places, 0, of_sentinels, **options))
+    return [lambda: sentinel().master_for(service), lambda: sentinel().slave_for(service)]
 
 
 def _pipe(commands: Iterable[Command], client: Any) -> list[Any]:
@@ -134,7 +153,8 @@ def _pipe(commands: Iterable[Command], client: Any) -> list[Any]:
             if len(unsent) >= SEND_BYTES:
                 connection.send_packed_command([unsent])
                 unsent = bytearray()
-        connection.send_packed_command([unsent] * bool(unsent))
+        if unsent:
+            connection.send_packed_command([unsent])
         return [connection.read_response() for _ in range(count)]
     except BaseException:
         connection.disconnect()  # it may have replies that no one has read
@@ -144,21 +164,20 @@ def _pipe(commands: Iterable[Command], client: Any) -> list[Any]:
 
 
 def _pipe_to_cluster(commands: Iterable[Command], client: Any) -> list[Any]:
-    def place(command: Command) -> dict[str, Any]:
+    def routing(command: Command) -> dict[str, Any]:
         """The client would ask one fixed node for the keys of each `EVAL_RO`."""
         if command[0] != "EVAL_RO":
             return {}
-        replica = client.load_balancing_strategy and client.get_node_from_key(
-            command[3], replica=True
-        )
-        return {"target_nodes": [replica or client.get_node_from_key(command[3])]}
+        key = command[3]
+        replica = client.load_balancing_strategy and client.get_node_from_key(key, replica=True)
+        return {"target_nodes": [replica or client.get_node_from_key(key)]}
 
     replies = []
     try:
         while some := list(islice(commands, CLUSTER_COMMANDS)):
             with client.pipeline() as pipeline:
                 for command in some:
-                    pipeline.execute_command(*command, **place(command))
+                    pipeline.execute_command(*command, **routing(command))
                 replies += pipeline.execute()
     except redis.RedisError:
         client.nodes_manager.initialize()  # a slot may have moved

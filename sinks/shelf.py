@@ -19,7 +19,8 @@ from ..core.errors import Unavailable
 
 READS_AHEAD = WRITES_BEHIND = 4
 
-_reader, _writer = ThreadPoolExecutor(1, "shelf"), ThreadPoolExecutor(1, "shelf")
+_reader = ThreadPoolExecutor(1, "shelf")
+_writer = ThreadPoolExecutor(1, "shelf")
 
 
 class ParquetFile:
@@ -56,18 +57,19 @@ class ParquetFile:
             raise Unavailable(f"cannot write {self._path}: {error}") from None
 
     def read_ahead(self, columns: Sequence[str] | None) -> None:
-        wanted = self._path, columns and tuple(columns)
-        self._shelf.ahead.append((wanted, _reader.submit(self._read, columns)))
+        self._shelf.ahead.append((self._name_of(columns), _reader.submit(self._read, columns)))
 
     def read(self, columns: Sequence[str] | None) -> pl.DataFrame:
-        early = dict(self._shelf.ahead).get((self._path, columns and tuple(columns)))
+        early = dict(self._shelf.ahead).get(self._name_of(columns))
         return early.result() if early else self._read(columns)
 
+    def _name_of(self, columns: Sequence[str] | None) -> object:
+        return self._path, tuple(columns or ())
+
     def _read(self, columns: Sequence[str] | None) -> pl.DataFrame:
+        wanted = list(columns) if columns else None
         try:
-            frame = pl.read_parquet(
-                self.path, columns=list(columns) if columns else None, glob=False
-            )
+            frame = pl.read_parquet(self.path, columns=wanted, glob=False)
         except (OSError, pl.exceptions.PolarsError) as error:
             with suppress(OSError):
                 os.utime(self.path)  # which spoils each checkpoint that shares the file
@@ -137,11 +139,14 @@ class ParquetShelf:
         return MappedFile(path, self)
 
     def adopt_mapped(self, source: Path) -> MappedFile:
-        (path := self._new_path("int64")).hardlink_to(source)
+        path = self._new_path("int64")
+        path.hardlink_to(source)
         return MappedFile(path, self)
 
     def take_down(self, file: ParquetFile) -> pl.DataFrame:
-        self._remember(frame := file.read(None), file)
+        """Read a file whole, so that putting the frame back writes nothing."""
+        frame = file.read(None)
+        self._remember(frame, file)
         return frame
 
     def _new_file(self) -> ParquetFile:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..core.address import BoardId
 from ..log.database import Database
-from .store import Catalog, Change, Charge, Counts, Layout, Slice, Write
+from .store import Catalog, Change, Charge, Counts, Layout, Slice, Write, keys_of
 
 _TABLES = """
 CREATE TABLE IF NOT EXISTS games (game TEXT PRIMARY KEY, catalog TEXT, live TEXT, claim TEXT);
@@ -27,6 +27,7 @@ CREATE TABLE IF NOT EXISTS charges (
 )
 """
 _BOARD = "FROM entries WHERE generation = ? AND board = ? AND shard = ?"
+_COUNT = f"SELECT count(*) {_BOARD}"
 _PLAYER = "FROM entries WHERE generation = ? AND board = ? AND player = ?"
 
 
@@ -105,10 +106,11 @@ class SqliteStore:
             db.executemany("DELETE FROM entries WHERE generation = ?", dead)
 
     def keys(self, layout: Layout, board: BoardId, players: Sequence[bytes]) -> list[bytes | None]:
-        query, where = f"SELECT member {_PLAYER}", (layout.generation, str(board))
+        query = f"SELECT member {_PLAYER}"
+        where = layout.generation, str(board)
         with self._database.transaction("read") as db:
             members = [_one(db, query, *where, player) for player in players]
-        return [one and one.removesuffix(who) for who, one in zip(players, members, strict=True)]
+        return keys_of(members, players)
 
     def slices(
         self, layout: Layout, board: BoardId, point: bytes, before: int, after: int
@@ -117,34 +119,34 @@ class SqliteStore:
         with self._database.transaction("read") as db:
             for shard in range(layout.shards):
                 where = layout.generation, str(board), shard
-                size = _one(db, f"SELECT count(*) {_BOARD}", *where)
-                ahead = _one(db, f"SELECT count(*) {_BOARD} AND member < ?", *where, point)
+                size = _one(db, _COUNT, *where)
+                ahead = _one(db, f"{_COUNT} AND member < ?", *where, point)
                 first = max(ahead - before, 0)
                 rows = db.execute(
                     f"SELECT member {_BOARD} ORDER BY member LIMIT ? OFFSET ?",
                     [*where, ahead + after - first, first],
                 )
-                slices.append(Slice(_version(db, layout, shard), size, ahead, [m for (m,) in rows]))
+                members = [member for (member,) in rows]
+                slices.append(Slice(_version(db, layout, shard), size, ahead, members))
         return slices
 
     def counts(
         self, layout: Layout, board: BoardId, players: Sequence[bytes], keys: Sequence[bytes]
     ) -> list[Counts]:
-        found, query = [], f"SELECT count(*) {_BOARD}"
+        counts = []
         with self._database.transaction("read") as db:
             for shard in range(layout.shards):
                 where = layout.generation, str(board), shard
-                ahead = [_one(db, f"{query} AND member < ?", *where, key) for key in keys]
+                size = _one(db, _COUNT, *where)
+                ahead = [_one(db, f"{_COUNT} AND member < ?", *where, key) for key in keys]
                 moved = [
                     at
                     for at, player in enumerate(players)
                     if layout.shard_of(player) == shard
-                    and not _one(db, f"{query} AND member = ?", *where, keys[at] + player)
+                    and not _one(db, f"{_COUNT} AND member = ?", *where, keys[at] + player)
                 ]
-                found.append(
-                    Counts(_version(db, layout, shard), _one(db, query, *where), ahead, moved)
-                )
-        return found
+                counts.append(Counts(_version(db, layout, shard), size, ahead, moved))
+        return counts
 
     def boards(self, layout: Layout) -> set[BoardId]:
         with self._database.transaction("read") as db:
@@ -159,9 +161,8 @@ class SqliteStore:
         with self._database.transaction("read") as db:
             query = f"SELECT CAST(player AS BLOB), CAST(member AS BLOB) {_BOARD}"
             rows = db.execute(query, [layout.generation, str(board), shard]).fetchall()
-        return {member for _, member in rows}, {
-            who: member.removesuffix(who) for who, member in rows
-        }
+        keys = {player: member.removesuffix(player) for player, member in rows}
+        return {member for _, member in rows}, keys
 
     def lease(self, name: str, holder: str, seconds: float) -> bool:
         with self._database.transaction("write") as db:
@@ -183,7 +184,8 @@ class SqliteStore:
             return _one(db, "SELECT time FROM confirmations WHERE game = ?", self._name(game))
 
     def charge(self, charges: Sequence[Charge], window_s: float) -> list[float]:
-        waits_s, now = [], time.time()
+        now = time.time()
+        waits_s = []
         with self._database.transaction("write") as db:
             db.execute("DELETE FROM charges WHERE until <= ?", [now])
             for account, what, allowance in charges:
@@ -191,9 +193,11 @@ class SqliteStore:
                 name = self._name(account)
                 made = dict(db.execute(query, [name]))
                 until = min(made.values(), default=now + window_s)
-                if is_allowed := what in made or len(made) < allowance:
+                if what in made or len(made) < allowance:
                     db.execute("REPLACE INTO charges VALUES (?, ?, ?)", [name, what, until])
-                waits_s.append(0 if is_allowed else until - now)
+                    waits_s.append(0)
+                else:
+                    waits_s.append(until - now)
         return waits_s
 
     def refund(self, charges: Sequence[Charge]) -> None:
@@ -220,7 +224,8 @@ def _version(db: sqlite3.Connection, layout: Layout, shard: int) -> str | None:
 
 def _apply(db: sqlite3.Connection, layout: Layout, shard: int, change: Change) -> None:
     board, players, keys = change
-    where, pairs = (layout.generation, str(board)), list(zip(players, keys, strict=True))
+    where = layout.generation, str(board)
+    pairs = list(zip(players, keys, strict=True))
     db.executemany(f"DELETE {_PLAYER}", [(*where, player) for player, key in pairs if not key])
     rows = [(*where, shard, key + player, player) for player, key in pairs if key]
     db.executemany("REPLACE INTO entries VALUES (?, ?, ?, ?, ?)", rows)

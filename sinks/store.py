@@ -39,16 +39,10 @@ class Catalog(NamedTuple):
     @lru_cache(64)
     def decode(cls, text: str) -> Self:
         layout, eras, *rest = json.loads(text)
-        outlines = [
-            Outline(
-                start_ms,
-                end_ms,
-                Calendar(*calendar),
-                regions,
-                {k: BoardOutline(*v) for k, v in boards.items()},
-            )
-            for start_ms, end_ms, calendar, regions, boards in eras
-        ]
+        outlines = []
+        for start_ms, end_ms, calendar, regions, boards in eras:
+            boards = {name: BoardOutline(*fields) for name, fields in boards.items()}
+            outlines.append(Outline(start_ms, end_ms, Calendar(*calendar), regions, boards))
         return cls(Layout(*layout), outlines, *rest)
 
 
@@ -57,6 +51,12 @@ PROFILE_ROWS = BoardId("", "profiles", "")  # by `game:player_id`, as JSON
 
 def offset_of(version: str) -> int:
     return int(version.partition("+")[0])
+
+
+def keys_of(members: Iterable[bytes | None], players: Sequence[bytes]) -> list[bytes | None]:
+    """A member is a sort key followed by its player."""
+    pairs = zip(members, players, strict=True)
+    return [member and member.removesuffix(player) for member, player in pairs]
 
 
 # A board, some players, and their sort keys. An empty key takes a player off the board.
