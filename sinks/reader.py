@@ -27,6 +27,8 @@ ATTEMPTS = 20
 MAX_NEIGHBORS = 10_000
 RANKS_AT_ONCE = 1000  # which holds a shard for some milliseconds
 HISTOGRAM_S = 1.0  # for which one that was read is used again
+_ALL = 2**31  # entries
+_UNSETTLED = b"ask again"  # a stamp of marks that equals no real one
 
 
 class Opened(NamedTuple):
@@ -47,7 +49,7 @@ class BoardReader:
         if k is not None and k < 1:
             raise Invalid("k must be at least 1", "k")
         point = read_cursor(cursor) + b"\0" if cursor else b""
-        return self._page(board, lambda view: view.top(point, 2**31 if k is None else k))
+        return self._page(board, lambda view: view.top(point, k or _ALL))
 
     def rank(self, board: str, player_id: str, exact: bool = False) -> Rank:
         (found,) = self.ranks(board, [player_id], exact, details=True)
@@ -61,14 +63,13 @@ class BoardReader:
         def read(ids: list[str], opened: Opened) -> list[Rank | None]:
             may_estimate = opened.catalog.layout.shards > 1 and not exact
             ranks = opened.view.ranks(ids, self._histogram(opened) if may_estimate else None)
-            if details and (found := [one for one in ranks if one]):
-                about = self._about(opened, found, found[0].size)
-                return [one and Rank(*one[:-1], about[one.player_id]) for one in ranks]
-            return ranks
+            return self._detailed(opened, ranks) if details else ranks
 
         ids = list(map(clean_id, player_ids))
-        runs = (ids[at : at + RANKS_AT_ONCE] for at in range(0, len(ids) or 1, RANKS_AT_ONCE))
-        return [rank for run in runs for rank in self._read(board, partial(read, run))]
+        ranks = []
+        for start in range(0, len(ids) or 1, RANKS_AT_ONCE):  # with no ids, the board is checked
+            ranks += self._read(board, partial(read, ids[start : start + RANKS_AT_ONCE]))
+        return ranks
 
     def neighbors(self, board: str, player_id: str, n: int = 5) -> Page:
         """The player, and up to `n` entries on either side."""
@@ -90,7 +91,8 @@ class BoardReader:
         return self._store.confirmed(Address.parse(board).game)
 
     def catalog(self, game: str) -> Catalog:
-        if (catalog := self._store.catalog(game)) is None:
+        catalog = self._store.catalog(game)
+        if catalog is None:
             raise NotFound(
                 f"the store has no ladder for a game named {game!r}. If the name is "
                 "right, `ladderlog run --until-idle` fills it from the log"
@@ -117,83 +119,99 @@ class BoardReader:
     def marks(self, game: str, stamp: bytes | None) -> tuple[bytes | None, dict[str, bytes]] | None:
         """Who is banned or a smurf, with a stamp of that. None if the given stamp still holds."""
         catalog = self._store.catalog(game)
-        if catalog is None or (now := self._store.keys(catalog.layout, MARKS, [STAMP])[0]) == stamp:
+        if catalog is None:
             return None
         layout = catalog.layout
+        (latest,) = self._store.keys(layout, MARKS, [STAMP])
+        if latest == stamp:
+            return None
         rows = [self._store.dump(layout, shard, MARKS)[1] for shard in range(layout.shards)]
         versions = set(self._store.versions(layout))
         if None in versions:
             return None
         marks = {who.decode(): mark for some in rows for who, mark in some.items() if who != STAMP}
         is_settled = len(versions) == 1 and "+" not in str(*versions)
-        return now if is_settled else b"ask again", marks
+        return latest if is_settled else _UNSETTLED, marks
 
     def _page(
         self, board: str, read: Callable[[BoardView], Page], is_own_order: bool = False
     ) -> Page:
         def detailed(opened: Opened) -> Page:
             page = read(opened.view)
-            return page._replace(
-                about=self._about(opened, page.entries, None if is_own_order else page.size)
-            )
+            size = None if is_own_order else page.size
+            return page._replace(about=self._about(opened, page.entries, size))
 
         return self._read(board, detailed)
 
     def _read(self, board: str, read: Callable[[Opened], T]) -> T:
         address = Address.parse(board)
         for _ in range(ATTEMPTS):
-            catalog, now_ms = self.catalog(address.game), time.time_ns() // 1_000_000
+            catalog = self.catalog(address.game)
+            now_ms = time.time_ns() // 1_000_000
             board_id = address.resolve(catalog.outlines, now_ms)
+            opened = Opened(BoardView(self._store, catalog.layout, board_id), catalog, board_id)
             try:
-                found = read(
-                    Opened(BoardView(self._store, catalog.layout, board_id), catalog, board_id)
-                )
+                if _has_ended(catalog, board_id.season, now_ms):
+                    return self._read_ended(opened, read)
+                return read(opened)
             except Moved:
                 continue
-            except NotFound as error:
-                found = error
-            # A span is marked before its keys go. So if it is not marked now, the read was whole.
-            if archive := self._archive(catalog, board_id, now_ms):
-                return read(Opened(BoardView(archive, catalog.layout, board_id), catalog, board_id))
-            if isinstance(found, NotFound):
-                raise found
-            return found
         raise Unavailable(f"part of {board} is missing from the store; `ladderlog run` refills it")
 
-    def _archive(self, catalog: Catalog, board: BoardId, now_ms: int) -> Any:
-        if all(
-            one.end_ms <= now_ms for era in catalog.outlines if (one := era.bounds(board.season))
-        ):
-            (where,) = self._store.keys(catalog.layout, ARCHIVED, [board.season.encode()])
-            if where:
-                from .archive import Archive
+    def _read_ended(self, opened: Opened, read: Callable[[Opened], T]) -> T:
+        """The store comes first, even if the span has left it.
 
-                return Archive(where.decode(), self._store.versions(catalog.layout)[0] or "0")
-        return None
+        A span is marked before its keys go, so only a mark that is absent after a read shows that
+        the read was whole. Asking before it too would slow each read of a span that is still there.
+        """
+        try:
+            found = read(opened)
+        except NotFound as error:
+            found = error
+        layout = opened.catalog.layout
+        (where,) = self._store.keys(layout, ARCHIVED, [opened.board.season.encode()])
+        if where:
+            from .archive import Archive  # only now, since it loads Polars
+
+            archive = Archive(where.decode(), self._store.versions(layout)[0] or "0")
+            return read(opened._replace(view=BoardView(archive, layout, opened.board)))
+        if opened.view.was_empty:
+            opened.view.require_shards()  # or a refill may have swept the mark away meanwhile
+        if isinstance(found, NotFound):
+            raise found
+        return found
 
     def _histogram(self, opened: Opened) -> Buckets | None:
-        _, catalog, board = opened
-        key, now = (catalog.layout.generation, board), time.monotonic()
-        if now >= (held := self._histograms.get(key, (now, None)))[0]:
-            (row,) = self._store.keys(catalog.layout, HISTOGRAMS, [str(board).encode()])
-            held = now + HISTOGRAM_S, Buckets(row) if row else None
-            fresh = {k: v for k, v in self._histograms.items() if now < v[0]}
-            self._histograms = fresh | {key: held}  # replaced whole, since threads share it
-        return held[1]
+        layout = opened.catalog.layout
+        name = layout.generation, opened.board
+        now = time.monotonic()
+        until, buckets = self._histograms.get(name, (now, None))
+        if now >= until:
+            (row,) = self._store.keys(layout, HISTOGRAMS, [str(opened.board).encode()])
+            buckets = Buckets(row) if row else None
+            fresh = {other: held for other, held in self._histograms.items() if now < held[0]}
+            fresh[name] = now + HISTOGRAM_S, buckets
+            self._histograms = fresh  # replaced whole, since threads share it
+        return buckets
+
+    def _detailed(self, opened: Opened, ranks: list[Rank | None]) -> list[Rank | None]:
+        found = [one for one in ranks if one]
+        if not found:
+            return ranks
+        about = self._about(opened, found, found[0].size)
+        return [one and Rank(*one[:-1], about[one.player_id]) for one in ranks]
 
     def _about(
         self, opened: Opened, entries: Sequence[Standing | Rank], size: int | None
     ) -> dict[str, dict[str, Any]]:
         """Without a `size`, the ranks are not the board's, so there are no tiers or changes."""
         _, catalog, board = opened
-        outline, ids = outline_of(catalog.outlines, board), [one.player_id for one in entries]
-        profiles = (
-            [None] * len(ids) if outline.is_of_clans else self.profiles(catalog.layout.game, ids)
-        )
+        layout = catalog.layout
+        outline = outline_of(catalog.outlines, board)
+        ids = [one.player_id for one in entries]
+        profiles = [None] * len(ids) if outline.is_of_clans else self.profiles(layout.game, ids)
         start = f"{board}:"
-        earlier = self._store.keys(
-            catalog.layout, YESTERDAY, [(start + one).encode() for one in ids]
-        )
+        earlier = self._store.keys(layout, YESTERDAY, [(start + one).encode() for one in ids])
         about = {}
         for entry, profile, was in zip(entries, profiles, earlier, strict=True):
             known = {name: profile[name] for name in ("name", "avatar")} if profile else {}
@@ -203,3 +221,8 @@ class BoardReader:
                 known["change"] = int(was) - entry.rank
             about[entry.player_id] = {name: one for name, one in known.items() if one is not None}
         return about
+
+
+def _has_ended(catalog: Catalog, span: str, now_ms: int) -> bool:
+    parts = (outline.bounds(span) for outline in catalog.outlines)
+    return all(part.end_ms <= now_ms for part in parts if part)

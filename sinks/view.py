@@ -18,6 +18,8 @@ from .store import Counts, Layout, Slice, offset_of
 RECOUNTS = 10
 PAGE = 20_000  # members from one shard in one call
 
+Bounds = tuple[int, int]  # the best and the worst that a rank can be
+
 
 class Shards(Protocol):
     """A store, or an archive."""
@@ -58,7 +60,7 @@ class Rank(NamedTuple):
     exact: bool
     size: int
     offset: int
-    bounds: tuple[int, int]  # the best and the worst that the rank can be
+    bounds: Bounds
     percentile: float  # how much of the board is ahead
     about: Mapping[str, Any] = {}
 
@@ -73,20 +75,27 @@ class _Window(NamedTuple):
     ahead: int  # how many members of the board come before these
     members: list[bytes]
 
+    @property
+    def has_more(self) -> bool:
+        return self.ahead + len(self.members) < self.size
+
 
 class BoardView:
     """One board in one generation."""
 
     def __init__(self, store: Shards, layout: Layout, board: BoardId) -> None:
-        self._store, self._layout, self._board = store, layout, board
+        self._store = store
+        self._layout = layout
+        self._board = board
         self._name = board.address(layout.game)
+        self.was_empty = False  # whether a read has found no one on the board
 
     def top(self, point: bytes, k: int) -> Page:
         window = last = self._window(point, 0, k)
-        while (has_more := last.ahead + len(last.members) < last.size) and len(window.members) < k:
+        while last.has_more and len(window.members) < k:
             last = self._window(window.members[-1] + b"\0", 0, k - len(window.members))
             window.members.extend(last.members)
-        cursor = _cursor(window.members[-1]) if has_more else None
+        cursor = _cursor(window.members[-1]) if last.has_more else None
         return self._page(window)._replace(next_cursor=cursor)
 
     def friends(self, player_ids: list[str]) -> Page:
@@ -94,87 +103,96 @@ class BoardView:
         players = [player_id.encode() for player_id in player_ids]
         keys = self._store.keys(self._layout, self._board, players)
         members = sorted(key + player for key, player in zip(keys, players, strict=True) if key)
-        return self._page(_Window(self._window(b"", 0, 0).offset, len(members), 0, members))
+        return self._page(_Window(self.require_shards(), len(members), 0, members))
 
     def ranks(self, player_ids: Sequence[str], buckets: Buckets | None) -> list[Rank | None]:
         """A player whose key has changed by the time that we count is looked up again."""
-        ranks: list[Rank | None] = [None] * len(player_ids)
-        wanted = dict(enumerate(player_id.encode(errors="replace") for player_id in player_ids))
+        ranks: dict[str, Rank] = {}
+        wanted = player_ids
         for _ in range(RECOUNTS):
-            keys = self._store.keys(self._layout, self._board, list(wanted.values()))
-            if not all(keys):
-                self._window(b"", 0, 0)  # raises if it is a whole shard that is gone
-            to_count: dict[int, bytes] = {}
-            for at, key in zip(wanted, keys, strict=True):
-                if key and buckets and (bounds := buckets.bounds(key))[0] > sortkey.EXACT_RANKS:
-                    ranks[at] = self._rank(
-                        player_ids[at], key, bounds, False, buckets.size, buckets.offset
-                    )
-                elif key:
-                    to_count[at] = key
-            if not to_count:
-                return ranks
-            order = list(to_count)
-            counts = self._store.counts(
-                self._layout, self._board, [wanted[at] for at in order], list(to_count.values())
-            )
-            offset, size = _lowest_offset(counts), sum(one.size for one in counts)
-            wanted = {
-                order[number]: wanted[order[number]] for one in counts for number in one.moved
-            }
-            aheads = map(sum, zip(*(one.ahead for one in counts), strict=True))
-            for (at, key), ahead in zip(to_count.items(), aheads, strict=True):
-                if at not in wanted:
-                    ranks[at] = self._rank(
-                        player_ids[at], key, (ahead + 1, ahead + 1), True, size, offset
-                    )
+            keys = self._keys(wanted)
+            if buckets:
+                ranks |= self._estimated(keys, buckets)
+                keys = {player_id: key for player_id, key in keys.items() if player_id not in ranks}
+            if keys:
+                ranks |= self._counted(keys)
+            wanted = [player_id for player_id in keys if player_id not in ranks]
             if not wanted:
-                return ranks
+                return [ranks.get(player_id) for player_id in player_ids]
         raise Moved
 
-    def _rank(
-        self,
-        player_id: str,
-        key: bytes,
-        bounds: tuple[int, int],
-        exact: bool,
-        size: int,
-        offset: int,
-    ) -> Rank:
-        rank = (bounds[0] + bounds[1]) // 2
-        percentile = round(100_000 * (rank - 1) / (size or 1)) / 1000
-        return Rank(
-            self._name, player_id, rank, score_of(key), exact, size, offset, bounds, percentile
-        )
-
     def neighbors(self, player_id: str, n: int) -> Page:
-        member = self._key(player_id) + player_id.encode()
+        key = self._keys([player_id]).get(player_id)
+        if key is None:
+            raise absent(player_id, self._name)
+        member = key + player_id.encode()
         window = self._window(member, n, n + 1)
         if member not in window.members:
             raise Moved
         return self._page(window)
 
-    def _key(self, player_id: str) -> bytes:
-        (key,) = self._store.keys(self._layout, self._board, [player_id.encode(errors="replace")])
-        if key is None:
-            self._window(b"", 0, 0)  # raises if it is the whole shard that is gone
-            raise absent(player_id, self._name)
-        return key
+    def require_shards(self) -> int:
+        """Their lowest offset. Raises `Moved` if one is gone, and its players with it."""
+        return self._window(b"", 0, 0).offset
+
+    def _keys(self, player_ids: Sequence[str]) -> dict[str, bytes]:
+        """Of those who are on the board."""
+        players = [player_id.encode(errors="replace") for player_id in player_ids]
+        keys = self._store.keys(self._layout, self._board, players)
+        if not all(keys):
+            self.require_shards()
+        return {player_id: key for player_id, key in zip(player_ids, keys, strict=True) if key}
+
+    def _estimated(self, keys: dict[str, bytes], buckets: Buckets) -> dict[str, Rank]:
+        """The ranks of those who are too far down to be worth counting."""
+        size, offset = buckets.size, buckets.offset
+        ranks = {}
+        for player_id, key in keys.items():
+            bounds = buckets.bounds(key)
+            if bounds[0] > sortkey.EXACT_RANKS:
+                ranks[player_id] = self._rank(player_id, key, bounds, size, offset, exact=False)
+        return ranks
+
+    def _counted(self, keys: dict[str, bytes]) -> dict[str, Rank]:
+        """The ranks of those who still have these keys."""
+        players = [player_id.encode(errors="replace") for player_id in keys]
+        counts = self._store.counts(self._layout, self._board, players, list(keys.values()))
+        offset = _lowest_offset(counts)
+        size = sum(one.size for one in counts)
+        moved = {at for one in counts for at in one.moved}
+        aheads = map(sum, zip(*(one.ahead for one in counts), strict=True))
+        return {
+            player_id: self._rank(player_id, key, (ahead + 1, ahead + 1), size, offset)
+            for at, ((player_id, key), ahead) in enumerate(zip(keys.items(), aheads, strict=True))
+            if at not in moved
+        }
+
+    def _rank(
+        self, player_id: str, key: bytes, bounds: Bounds, size: int, offset: int, exact: bool = True
+    ) -> Rank:
+        rank = (bounds[0] + bounds[1]) // 2
+        percentile = round(100_000 * (rank - 1) / (size or 1)) / 1000
+        score = score_of(key)
+        return Rank(self._name, player_id, rank, score, exact, size, offset, bounds, percentile)
 
     def _window(self, point: bytes, before: int, after: int) -> _Window:
         slices = self._store.slices(self._layout, self._board, point, before, min(after, PAGE))
         offset = _lowest_offset(slices)
         members = list(merge(*(one.members for one in slices)))
         # Past the last member of a shard that has more, the merge would have holes.
-        if unfinished := [one for one in slices if after > PAGE and one.ahead + PAGE < one.size]:
+        unfinished = [one for one in slices if after > PAGE and one.ahead + PAGE < one.size]
+        if unfinished:
             del members[bisect_right(members, min(one.members[-1] for one in unfinished)) :]
         at = bisect_left(members, point)
         first = max(at - before, 0)
         ahead = sum(one.ahead for one in slices) - (at - first)
-        return _Window(offset, sum(one.size for one in slices), ahead, members[first : at + after])
+        size = sum(one.size for one in slices)
+        self.was_empty = size == 0
+        return _Window(offset, size, ahead, members[first : at + after])
 
     def _page(self, window: _Window) -> Page:
-        entries, rank, previous_key = [], 0, None
+        entries = []
+        rank, previous_key = 0, None
         for position, member in enumerate(window.members, window.ahead + 1):
             key, player_id = split_member(member)
             if previous_key is None and position > 1:  # its tie may begin before the window
@@ -192,7 +210,8 @@ def absent(player_id: str, board: str) -> NotFound:
 
 def _lowest_offset(shards: Sequence[Slice | Counts]) -> int:
     """A shard that is gone, or that a failover has left half filled, is at none."""
-    if not (offset := min(offset_of(one.version or "0") for one in shards)):
+    offset = min(offset_of(one.version or "0") for one in shards)
+    if not offset:
         raise Moved
     return offset
 

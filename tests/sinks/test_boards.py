@@ -9,7 +9,8 @@ from ladderlog.core import sortkey
 from ladderlog.core.address import ARCHIVED, BoardId
 from ladderlog.core.ladder.ladder import Ladder
 from ladderlog.core.ladder.published import Published
-from ladderlog.sinks import publisher, view
+from ladderlog.sinks import publisher, reader, view
+from ladderlog.sinks.archive import Archive, standings_part
 from ladderlog.sinks.compare import compare
 from ladderlog.sinks.publisher import Publisher
 from ladderlog.sinks.reader import BoardReader
@@ -19,11 +20,6 @@ from support.worlds import random_ledger, random_rules, random_runs
 
 RULES = rules('[boards.it]\nby = "latest"\nties = []')
 BOARD = "arena:all:global"
-
-
-@pytest.fixture(params=[(), ("redis",)], ids=["sqlite", "redis"])
-def store(request, new_site):
-    return new_site(*request.param).store
 
 
 def scored(*scores):
@@ -47,7 +43,7 @@ def assert_shows(store, ladder):
 
 
 @pytest.mark.parametrize("shards", [1, 3, 64, 200])
-def test_top_rank_and_neighbours_are_exact_across_shards(store, shards, monkeypatch):
+def test_top_rank_and_neighbors_are_exact_across_shards(store, shards, monkeypatch):
     monkeypatch.setattr(view, "PAGE", 16)
     monkeypatch.setattr(publisher, "SPREAD_FROM", 0)
     ladder = scored(*random.Random(shards).choices(range(-20, 20), k=120))
@@ -55,11 +51,10 @@ def test_top_rank_and_neighbours_are_exact_across_shards(store, shards, monkeypa
     assert_shows(store, ladder)
     table, read = tables(ladder)["all:global:it"], BoardReader(store)
     for at in (0, 1, 2, 17, 60, 118, 119):
-        assert read.rank(BOARD, table[at][1])[1:4] == (table[at][1], table[at][0], table[at][2])
+        rank, player_id, score = table[at]
+        assert read.rank(BOARD, player_id)[1:4] == (player_id, rank, score)
         for n in (0, 3, 15):
-            assert (
-                read.neighbors(BOARD, table[at][1], n).entries == table[max(at - n, 0) : at + n + 1]
-            )
+            assert read.neighbors(BOARD, player_id, n).entries == table[max(at - n, 0) : at + n + 1]
     pages = [read.top(BOARD, 25)]
     while pages[-1].next_cursor:
         pages.append(read.top(BOARD, 25, pages[-1].next_cursor))
@@ -85,11 +80,9 @@ def test_far_down_a_sharded_board_a_rank_has_narrow_bounds_that_hold(store, monk
         ]
         writer.publish(feed(ladder, [result(one, RULES) for one in moves]))
     table, read = tables(ladder)["all:global:it"], BoardReader(store)
-    assert all(
-        low <= rank <= high < low + 6
-        for rank, who, _ in table[::17]
-        for low, high in [read.rank(BOARD, who).bounds]
-    )
+    for rank, player_id, _ in table[::17]:
+        best, worst = read.rank(BOARD, player_id).bounds
+        assert best <= rank <= worst < best + 6
 
 
 def test_a_cursor_stays_put_while_scores_move(store):
@@ -100,7 +93,7 @@ def test_a_cursor_stays_put_while_scores_move(store):
     assert read.top(BOARD, 2, cursor).entries == [(5, "p6", 6), (6, "p5", 5)]
 
 
-def test_the_neighbours_of_rank_2_include_rank_1(store):
+def test_the_neighbors_of_rank_2_include_rank_1(store):
     published(store, scored(3, 2, 1))
     assert [one.rank for one in BoardReader(store).neighbors(BOARD, "p1").entries] == [1, 2, 3]
 
@@ -201,7 +194,9 @@ class TestOnItsOwnRedis:
 def test_players_are_spread_over_more_hashes_as_they_grow(store, monkeypatch):
     monkeypatch.setattr(publisher, "SPREAD_FROM", 0)
     monkeypatch.setattr(publisher, "BUCKET_PLAYERS", 4)
-    writer, buckets = published(store, ladder := scored(1, 2, 3), shards=2), set()
+    ladder = scored(1, 2, 3)
+    writer = published(store, ladder, shards=2)
+    buckets = set()
     for at in range(40):
         writer.publish(play(play(ladder, f"new{at}", at), "p0", -at))
         buckets.add(store.catalog("arena").layout.buckets)
@@ -214,7 +209,9 @@ def test_players_are_spread_over_more_hashes_as_they_grow(store, monkeypatch):
 
 
 def test_a_player_who_moves_during_a_read_is_not_counted_ahead_of_themselves(store, monkeypatch):
-    writer, counts = published(store, ladder := scored(1, 2, 3), shards=2), store.counts
+    ladder = scored(1, 2, 3)
+    writer = published(store, ladder, shards=2)
+    counts = store.counts
 
     def counts_after_a_move(*arguments):
         monkeypatch.undo()
@@ -226,12 +223,33 @@ def test_a_player_who_moves_during_a_read_is_not_counted_ahead_of_themselves(sto
 
 
 def test_a_retirement_that_a_failover_has_undone_is_made_again(store):
-    writer = published(store, ladder := scored(1, 2))
+    ladder = scored(1, 2)
+    writer = published(store, ladder)
     writer.retire({"all": "somewhere"})
     writer.publish(ladder)
     version = str(ladder.offset)
-    store.write(
-        store.catalog("arena").layout, [Write(0, version, version, [(ARCHIVED, [b"all"], [b""])])]
-    )
+    undo = Write(0, version, version, [(ARCHIVED, [b"all"], [b""])])
+    store.write(store.catalog("arena").layout, [undo])
     writer.publish(ladder)
     assert archived_spans(store, store.catalog("arena")) == {"all": "somewhere"}
+
+
+@pytest.mark.parametrize("call", ["keys", "versions"])
+def test_a_retired_board_is_read_whole_through_a_refill(store, call, monkeypatch, tmp_path):
+    ladder, board = scored(1, 2), BoardId("all", "global", "it")
+    writer = published(store, ladder)
+    part = standings_part(board, ladder.boards.keyed_table(board))
+    Archive(str(tmp_path)).write("standings", [part], 0)
+    writer.retire({"all": str(tmp_path)})
+    monkeypatch.setattr(reader, "_has_ended", lambda *_: True)
+    real = getattr(store, call)
+
+    def after_a_refill(layout, *arguments):
+        if not arguments or arguments[0] == ARCHIVED:
+            setattr(store, call, real)
+            writer.condemn()
+            writer.publish(ladder)
+        return real(layout, *arguments)
+
+    monkeypatch.setattr(store, call, after_a_refill)
+    assert BoardReader(store).top(BOARD).entries == [(1, "p1", 2), (2, "p0", 1)]

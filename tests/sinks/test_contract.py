@@ -12,11 +12,6 @@ BOARD = BoardId("all", "global", "table")
 LAYOUT = Layout("arena", "one", 1)
 
 
-@pytest.fixture(params=[(), ("redis",)], ids=["sqlite", "redis"])
-def store(request, new_site):
-    return new_site(*request.param).store
-
-
 def write(base, version, **keys):
     return Write(0, base, version, [(BOARD, [name.encode() for name in keys], [*keys.values()])])
 
@@ -52,9 +47,7 @@ def test_a_slice_lies_around_its_point(store):
     store.write(LAYOUT, [write("", "1", a=b"\x00", b=b"\x7f", c=b"\x80", d=b"\xff")])
     assert store.slices(LAYOUT, BOARD, b"\x80", 1, 1) == [Slice("1", 4, 2, [b"\x7fb", b"\x80c"])]
     assert store.slices(LAYOUT, BOARD, b"\x80", 0, 0) == [Slice("1", 4, 2, [])]
-    assert store.slices(LAYOUT._replace(generation="no"), BOARD, b"", 0, 9) == [
-        Slice(None, 0, 0, [])
-    ]
+    assert whole(store, LAYOUT._replace(generation="no")) == Slice(None, 0, 0, [])
 
 
 def test_only_the_last_claim_goes_live_and_the_rest_are_swept(store):

@@ -43,21 +43,14 @@ def test_cluster(new_site, new_redis):
     flags = ["--cluster-enabled", "yes", "--cluster-node-timeout", 2000]
     nodes = [new_redis(*flags, "--cluster-port", unused_port()) for _ in range(6)]
     addresses = [f"127.0.0.1:{one.port}" for one in nodes]
-    create = [
-        "redis-cli",
-        "--cluster",
-        "create",
-        *addresses,
-        "--cluster-replicas",
-        "1",
-        "--cluster-yes",
-    ]
+    create = ["redis-cli", "--cluster", "create", *addresses]
+    create += ["--cluster-replicas", "1", "--cluster-yes"]
     subprocess.run(create, check=True, capture_output=True)
-    eventually(
-        lambda: all(
-            one.client.execute_command("CLUSTER INFO")["cluster_state"] == "ok" for one in nodes
-        )
-    )
+
+    def is_up(node):
+        return node.client.execute_command("CLUSTER INFO")["cluster_state"] == "ok"
+
+    eventually(lambda: all(map(is_up, nodes)))
 
     def is_replicated():
         assert all(one.client.dbsize() for one in nodes[:3])
