@@ -2,8 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import polars as pl
@@ -20,13 +19,13 @@ from ..sinks.publisher import Publisher
 from . import metrics
 from .announcer import Announcer
 from .cores import leaving_a_core
-from .deployment import Deployment
+from .deployment import Deployment, Settings
 
 logger = logging.getLogger("ladderlog")
 
 RETRY_S = 60
 NONE, SOUND, STALE = range(3)  # a span's archive
-NO_BOARD = BoardId("", "", "")  # whose empty part gives the columns
+_NO_BOARD = BoardId("", "", "")
 
 
 class Closer:
@@ -40,55 +39,68 @@ class Closer:
         publisher: Publisher,
         announcer: Announcer,
     ) -> None:
-        settings, self._publisher, self._announcer = deployment.settings, publisher, announcer
-        root = (settings.archive or str(settings.data / "archive")).rstrip("/")
-        self._root = f"{root if '://' in root else Path(root).resolve()}/{settings.prefix}/{game}"
-        self._game, self._ledger_id, self._bookmarks = game, ledger_id, Bookmarks(deployment.log)
-        self._retry_at, self._checked_ms = 0.0, None
+        self._game = game
+        self._ledger_id = ledger_id
+        self._publisher = publisher
+        self._announcer = announcer
+        self._bookmarks = Bookmarks(deployment.log)
+        self._root = _archive_root(deployment.settings, game)
+        self._moved = list(publisher.archived)  # the spans whose archive may be somewhere else
+        self._retry_at = 0.0
+        self._checked_ms: int | None = None  # the day on which it last looked for spans to retire
 
     def archive(self, ladder: Ladder) -> list[str]:
         """Write each open span that is due, or was opened again. Returns those written."""
-        boards, archived, written = ladder.boards, self._publisher.archived, []
-        for span, where in archived.items():
-            if where != self._archive_of(span).where:  # the folder was moved, or another named
-                boards.reopen(span)
+        boards = ladder.boards
+        self._moved = list(filter(self._has_moved, self._moved))
+        for span in self._moved:
+            boards.reopen(span)
+        written = []
         for span in sorted(filter(ladder.is_over, boards.divisions)):
-            if time.monotonic() >= self._retry_at and self._try(partial(self._write, ladder), span):
+            if self._try(self._write, ladder, span):
                 written.append(span)
             elif self._state(span) == SOUND:
                 self._mark(span, STALE)
         # A span whose archive is out of date, or that goes on again, comes back to the store.
-        self._publisher.take_back((archived.keys() & boards.divisions.keys()) - set(written))
+        reopened = self._publisher.archived.keys() & boards.divisions.keys()
+        self._publisher.take_back(reopened - set(written))
         return written
 
     def close(self, ladder: Ladder, written: list[str]) -> None:
         """Once the store has them too: drop them from memory, and old ones from the store."""
-        boards, day_ms, archived = ladder.boards, ladder.day_ms or 0, self._publisher.archived
         for span in written:
-            boards.close(span)
-        for span in boards.divisions:
-            if (
-                self._state(span)
-                and not ladder.is_over(span)
-                and time.monotonic() >= self._retry_at
-            ):
-                self._try(partial(self._blank, ladder), span)
-        if not written and self._checked_ms == day_ms:
-            return
-        leaving = {span: self._archive_of(span).where for span in written if span in archived}
-        for span in boards.closed.keys() - archived.keys():
-            eras, archive = ladder.timeline.eras_of(span), self._archive_of(span)
-            if (closed_ms := archive.closed_ms()) is None:
-                boards.reopen(span)
-            elif eras and closed_ms + eras[-1].rules.seasons.keep_days * DAY_MS <= day_ms:
-                leaving[span] = archive.where
-        if leaving or archived:
-            self._publisher.retire(leaving)
-        self._checked_ms = day_ms
+            ladder.boards.close(span)
+        for span in ladder.boards.divisions:
+            if self._state(span) != NONE and not ladder.is_over(span):
+                self._try(self._blank, ladder, span)
+        day_ms = ladder.day_ms or 0
+        if written or self._checked_ms != day_ms:
+            self._retire(ladder, written, day_ms)
+            self._checked_ms = day_ms
 
-    def _try(self, write: Callable[[str], None], span: str) -> bool:
+    def _retire(self, ladder: Ladder, written: list[str], day_ms: int) -> None:
+        archived = self._publisher.archived
+        leaving = [span for span in written if span in archived]  # again, since they may have moved
+        for span in ladder.boards.closed.keys() - archived.keys():
+            eras = ladder.timeline.eras_of(span)
+            closed_ms = self._archive_of(span).closed_ms()
+            if closed_ms is None:  # it is lost or damaged, so it has to be written again
+                ladder.boards.reopen(span)
+            elif eras and closed_ms + eras[-1].rules.seasons.keep_days * DAY_MS <= day_ms:
+                leaving.append(span)
+        if leaving or archived:
+            self._publisher.retire({span: self._archive_of(span).where for span in leaving})
+
+    def _has_moved(self, span: str) -> bool:
+        """Whether the store sends its readers to another folder than the one now named."""
+        return self._publisher.archived.get(span) not in (None, self._archive_of(span).where)
+
+    def _try(self, write: Callable[[Ladder, str], None], ladder: Ladder, span: str) -> bool:
+        """After a failure, nothing is tried for a while."""
+        if time.monotonic() < self._retry_at:
+            return False
         try:
-            write(span)
+            write(ladder, span)
         except Unavailable as error:
             logger.warning("%s stays open, and will be archived later: %s", span, error)
             metrics.ARCHIVE_FAILURES.inc()
@@ -98,27 +110,25 @@ class Closer:
 
     @leaving_a_core()
     def _write(self, ladder: Ladder, span: str) -> None:
-        archive, boards = self._archive_of(span, ladder.offset), ladder.boards
+        archive = self._archive_of(span, ladder.offset)
         closed_ms = archive.closed_ms() or ladder.day_ms or 0
-        tables = {board: boards.keyed_table(board) for board in boards.ids_of(span)}
-        nothing = boards.keyed_table(BoardId(span, "", ""))
-        if is_season := parts_of(span)[0] == "season":
-            archive.write("participations", participations(View(ladder, span)), closed_ms)
-        parts = (standings_part(*pair) for pair in [(NO_BOARD, nothing), *tables.items()])
-        archive.write("standings", parts, closed_ms)
+        tables = {board: ladder.boards.keyed_table(board) for board in ladder.boards.ids_of(span)}
+        is_season = parts_of(span)[0] == "season"
         if is_season:
-            for board, table in (
-                dict.fromkeys(self._announcer.ended(span), nothing) | tables
-            ).items():
+            archive.write("participations", participations(View(ladder, span)), closed_ms)
+        archive.write("standings", _standings(ladder, tables), closed_ms)
+        if is_season:
+            # A board that has lost all its players since it was announced is announced as empty.
+            announced = dict.fromkeys(self._announcer.ended(span), _empty_table(ladder))
+            for board, table in (announced | tables).items():
                 self._announcer.season_end(ladder, board, table)
         self._mark(span, SOUND)
 
     def _blank(self, ladder: Ladder, span: str) -> None:
         """The archive of a span that goes on again would miss corrections and erasures."""
         archive = self._archive_of(span, ladder.offset)
-        nothing = ladder.boards.keyed_table(BoardId(span, "", ""))
         archive.write("participations", [pl.DataFrame(schema=SCHEMA)], 0)
-        archive.write("standings", [standings_part(NO_BOARD, nothing)], 0)
+        archive.write("standings", _standings(ladder, {}), 0)
         self._mark(span, NONE)
 
     def _archive_of(self, span: str, offset: int = 0) -> Archive:
@@ -130,3 +140,21 @@ class Closer:
     def _mark(self, span: str, state: int) -> None:
         if state != self._state(span):
             self._bookmarks.put(archive_mark(self._game, span), state)
+
+
+def _archive_root(settings: Settings, game: str) -> str:
+    root = (settings.archive or str(settings.data / "archive")).rstrip("/")
+    if "://" not in root:
+        root = str(Path(root).resolve())
+    return f"{root}/{settings.prefix}/{game}"
+
+
+def _standings(ladder: Ladder, tables: dict[BoardId, pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """An empty part comes first, so that a span without boards has the columns too."""
+    yield standings_part(_NO_BOARD, _empty_table(ladder))
+    for board, table in tables.items():
+        yield standings_part(board, table)
+
+
+def _empty_table(ladder: Ladder) -> pl.DataFrame:
+    return ladder.boards.keyed_table(_NO_BOARD)
