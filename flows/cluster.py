@@ -15,19 +15,20 @@ from ..core.errors import Invalid, LadderlogError, Unavailable
 from ..log.guard import Guard
 from ..sinks.store import Store
 from .deployment import Cluster, Settings
+from .lease import Lease, is_held
 
 logger = logging.getLogger("ladderlog")
 # A source waits for the slowest worker only between epochs. So `validate`, whose workers feed one,
 # has short ones. The workers of `ladder` share nothing, and must not wait for each other's repairs.
 EPOCHS = {"validate": timedelta(milliseconds=250), "ladder": timedelta(days=365)}
 PATIENCE_S = 10  # with the other processes
-LEASE_S = 5
 
 
 def parse_cluster(settings: Settings, text: str, process_id: int | None) -> Cluster:
     found = [re.fullmatch(r"(\S+):(\d{1,5})", one.strip()) for one in text.split(",")]
     places = [(one[1], int(one[2])) for one in found if one and 0 < int(one[2]) < 65535]
-    if len(set(places)) < len(found) or process_id is None or not 0 <= process_id < len(places):
+    are_sound = len(set(places)) == len(found)  # each was read, and none is there twice
+    if not are_sound or process_id is None or not 0 <= process_id < len(places):
         raise Invalid(
             "--cluster takes each process's HOST:PORT, and --process-id which one this is"
         )
@@ -61,8 +62,11 @@ class Company:
     """
 
     def __init__(self, store: Store, name: str, cluster: Cluster) -> None:
-        self._store, self._cluster = store, cluster
-        self._name, self._holder = name, f"{socket.gethostname()}.{os.getpid()}"
+        self._store = store
+        self._name = name
+        self._cluster = cluster
+        holder = f"{socket.gethostname()}.{os.getpid()}"
+        self._lease = Lease(store, f"{name}/{cluster.process_id}", holder)
 
     def gather(self, flow: str) -> None:
         """Waits here, and not in Bytewax, which could not be stopped meanwhile."""
@@ -90,13 +94,14 @@ class Company:
                 pass
             for _ in range(10 * PATIENCE_S):
                 with suppress(LadderlogError):
-                    self._lease(self._cluster.process_id, self._holder, 0)
+                    self._lease.give_up()
                 if has_ended.wait(0.1):
                     return
             logger.warning("%s stops without the rest of its cluster: %r", flow, guard.failure)
             os._exit(1)
 
-        (thread := threading.Thread(target=leave, daemon=True)).start()
+        thread = threading.Thread(target=leave, daemon=True)
+        thread.start()
         try:
             yield
         finally:
@@ -104,10 +109,9 @@ class Company:
             thread.join()
 
     def _absent(self) -> str | None:
-        places, own = self._cluster
-        self._lease(own, self._holder, LEASE_S)
-        free = (at for at in range(len(places)) if at != own and self._lease(at, "no one", 0))
-        return next((f"{places[at][0]}:{places[at][1]}" for at in free), None)
-
-    def _lease(self, process_id: int, holder: str, seconds: float) -> bool:
-        return self._store.lease(f"{self._name}/{process_id}", holder, seconds)
+        """Renews our own lease, and names a process that holds none."""
+        self._lease.take()
+        for at, (host, port) in enumerate(self._cluster.places):
+            if at != self._cluster.process_id and not is_held(self._store, f"{self._name}/{at}"):
+                return f"{host}:{port}"
+        return None

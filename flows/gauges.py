@@ -1,12 +1,11 @@
 """How far each flow has come in each partition that it reads."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from ..core.errors import Unsafe
-from ..log.bookmarks import REQUESTS_MARK
+from ..log.bookmarks import REQUESTS_MARK, Bookmarks
 from ..log.log import REQUESTS, Topic, ledger, require_end
 from .deployment import Deployment
 from .inputs import Input, inputs
@@ -22,32 +21,47 @@ class Gauge(NamedTuple):
 
 
 def gauges(deployment: Deployment, flow: str) -> list[Gauge]:
-    log, rulebook = deployment.log, Rulebook(deployment.log)
-    if flow == "ladder":
-        publishers = {
-            ledger(game): publisher_for(deployment, game, rulebook.ledger_id(game))
-            for game in rulebook.games()
-        }
-        return [Gauge(t, 0, log.bounds(t)[1], one.shown_offset) for t, one in publishers.items()]
+    of_flow = {"matchmake": _of_matchmake, "validate": _of_validate, "ladder": _of_ladder}
+    return of_flow[flow](deployment)
 
-    if flow == "matchmake":
 
-        def decided() -> int:
-            rulebook.bookmarks.refresh()
-            with suppress(Unsafe):  # the matchmaker starts a new topic from its beginning
-                return rulebook.bookmarks.get(REQUESTS_MARK, REQUESTS, info) or 0
+def _of_matchmake(deployment: Deployment) -> list[Gauge]:
+    log = deployment.log
+    bookmarks = Bookmarks(log)
+    info = log.describe(REQUESTS)
+
+    def position() -> int:
+        bookmarks.refresh()
+        try:
+            return bookmarks.get(REQUESTS_MARK, REQUESTS, info) or 0
+        except Unsafe:  # the matchmaker starts a new topic from its beginning
             return 0
 
-        info = log.describe(REQUESTS)
-        return [Gauge(REQUESTS, 0, log.bounds(REQUESTS)[1], decided)] if info else []
+    return [Gauge(REQUESTS, 0, log.bounds(REQUESTS)[1], position)] if info else []
+
+
+def _of_validate(deployment: Deployment) -> list[Gauge]:
+    bookmarks = Bookmarks(deployment.log)
 
     def position(one: Input) -> int:
-        rulebook.bookmarks.refresh()
-        if (offset := one.position(rulebook.bookmarks)) > one.end:
-            require_end(log, one.topic, one.partition, offset)
+        bookmarks.refresh()
+        offset = one.position(bookmarks)
+        if offset > one.end:
+            require_end(deployment.log, one.topic, one.partition, offset)
         return offset
 
     return [
         Gauge(one.topic, one.partition, one.end, partial(position, one))
         for one in inputs(deployment)
     ]
+
+
+def _of_ladder(deployment: Deployment) -> list[Gauge]:
+    rulebook = Rulebook(deployment.log)
+
+    def gauge(game: str) -> Gauge:
+        publisher = publisher_for(deployment, game, rulebook.ledger_id(game))
+        topic = ledger(game)
+        return Gauge(topic, 0, deployment.log.bounds(topic)[1], publisher.shown_offset)
+
+    return [gauge(game) for game in rulebook.games()]

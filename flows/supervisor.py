@@ -26,9 +26,7 @@ Job = Callable[[Deployment], None]  # it must be picklable
 
 
 def supervise(
-    settings: Settings,
-    jobs: Mapping[str, Job],
-    set_up_logging: Callable[[], None],
+    settings: Settings, jobs: Mapping[str, Job], set_up_logging: Callable[[], None]
 ) -> None:
     """Runs until it is interrupted, or a job fails in a way that starting again would not mend.
 
@@ -40,31 +38,37 @@ def supervise(
     try:
         while True:
             for name, job in jobs.items():
-                if name not in running or not running[name].is_alive():
-                    metrics.RESTARTS.labels(name).inc(name in running and name in FLOWS)
-                    process = context.Process(
-                        target=_run, args=(settings, name, job, report, set_up_logging)
-                    )
-                    process.start()
-                    running[name] = process
-                    logger.info("%s started as process %d", name, process.pid)
+                if name in running and running[name].is_alive():
+                    continue
+                restarts = metrics.RESTARTS.labels(name)  # which shows as 0 from the first start
+                if name in running and name in FLOWS:
+                    restarts.inc()
+                arguments = settings, name, job, report, set_up_logging
+                process = context.Process(target=_run, args=arguments)
+                process.start()
+                running[name] = process
+                logger.info("%s started as process %d", name, process.pid)
             wait([failures, *(process.sentinel for process in running.values())])
             if failures.poll():
                 raise LadderlogError(failures.recv())
             time.sleep(RESTART_PAUSE_S)
     finally:
-        for process in running.values():
-            process.terminate()
-        deadline = time.monotonic() + STOP_WITHIN_S
-        for process in running.values():
-            process.join(max(deadline - time.monotonic(), 0))
-            process.kill()
+        _stop(list(running.values()))
 
 
 def follow(name: str, deployment: Deployment) -> None:
     """The job of a flow. It stands by while another process has it."""
     while not try_run(deployment, name, until_idle=False):
         time.sleep(0.2)
+
+
+def _stop(processes: list[BaseProcess]) -> None:
+    for process in processes:
+        process.terminate()
+    deadline = time.monotonic() + STOP_WITHIN_S
+    for process in processes:
+        process.join(max(deadline - time.monotonic(), 0))
+        process.kill()
 
 
 def _run(

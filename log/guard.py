@@ -1,6 +1,9 @@
 """Ends a dataflow cleanly when one of its steps fails."""
 
-from collections.abc import Callable
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
@@ -35,3 +38,18 @@ class Guard:
                 return None
 
         return guarded
+
+    @contextmanager
+    def over_signals(self) -> Iterator[None]:
+        """The handlers of SIGINT and SIGTERM raise too. Only the main thread can replace them."""
+        handlers = {}
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                handler = signal.getsignal(number)
+                if callable(handler):
+                    handlers[number] = signal.signal(number, self(handler))
+        try:
+            yield
+        finally:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
