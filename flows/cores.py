@@ -21,6 +21,8 @@ def leaving_a_core() -> Iterator[None]:
 
 
 def _confine(cores: list[int]) -> None:
-    for thread in Path("/proc/self/task").glob("*") if cores else ():
+    if not cores:
+        return
+    for thread in Path("/proc/self/task").glob("*"):
         with suppress(OSError):  # it has ended
             os.sched_setaffinity(int(thread.name), cores)

@@ -72,22 +72,24 @@ def accept_loss(deployment: Deployment, bookmarks: Bookmarks) -> None:
     """Move each bookmark that is no longer in its partition to the first record that is."""
     for one in inputs(deployment):
         try:
-            if one.position(bookmarks) <= one.end:
-                continue
+            is_lost = one.position(bookmarks) > one.end
         except Unsafe:
-            pass
-        bookmarks.set(one.mark, one.info, one.first)
+            is_lost = True
+        if is_lost:
+            bookmarks.set(one.mark, one.info, one.first)
 
 
 def _pin(log: Log, topic: Topic, start: str) -> None:
     """Where to start in a team's topic is settled once, so that `latest` does not move on."""
-    if (info := log.describe(topic)) is None:
+    info = log.describe(topic)
+    if info is None:
         raise NotFound(f"Kafka has no topic {topic.foreign_name}, which the rules name as a source")
     bookmarks = Bookmarks(log)
     if start == "earliest" or bookmarks.number(input_mark(topic, 0)) is not None:
         return
     for partition in reversed(range(info.partitions)):  # the first one's mark says that all are set
-        offset = log.bounds(topic, partition)[1]
-        if start != "latest":
+        if start == "latest":
+            offset = log.bounds(topic, partition)[1]
+        else:
             offset = log.offset_at(topic, partition, parse_time("start", start))
         bookmarks.set(input_mark(topic, partition), info, offset)

@@ -31,12 +31,10 @@ class Rulebook:
 
     def charter(self, game: str) -> Charter:
         if game not in self._charters:
-            info, start = self._ledger(game), charter_mark(game, "")
-            marks = {FIRST_RULES_ID: 0} | {
-                bytes.fromhex(name): self.bookmarks.get(start + name, ledger(game), info) or 0
-                for name in self.bookmarks.under(start)
-            }
-            found = (self._find(game, *mark) for mark in marks.items())
+            info = self._ledger(game)
+            starts = {FIRST_RULES_ID: 0}
+            starts |= {one: self._start(game, one, info) for one in self._marked(game)}
+            found = (self._find(game, entry_id, start) for entry_id, start in starts.items())
             self._charters[game] = Charter(filter(None, found))
         return self._charters[game]
 
@@ -56,13 +54,13 @@ class Rulebook:
         """Go by a rules entry or a revert that is on its way to the ledger."""
         known = self.charter(game).entries
         if all(other.id != entry.id for _, other in known):
-            self._charters[game] = Charter(
-                [*known, (max(known[-1][0] + 1, _NOT_YET_APPENDED), entry)]
-            )
+            position = max(known[-1][0] + 1, _NOT_YET_APPENDED)
+            self._charters[game] = Charter([*known, (position, entry)])
 
     def mark(self, game: str, entry: Entry) -> None:
         """Call before such an entry is appended, so that it is found even after a crash."""
-        info, name = self._ledger(game), charter_mark(game, entry.id.hex())
+        info = self._ledger(game)
+        name = charter_mark(game, entry.id.hex())
         if self.bookmarks.get(name, ledger(game), info) is None:
             self.bookmarks.set(name, info, self._log.bounds(ledger(game))[1])
 
@@ -70,28 +68,33 @@ class Rulebook:
         """Learn of new games, and of the rules and reverts that anyone has appended since."""
         self.bookmarks.refresh()
         for game, charter in list(self._charters.items()):
-            placed = {entry.id.hex() for at, entry in charter.entries if at < _NOT_YET_APPENDED}
-            for name in set(self.bookmarks.under(charter_mark(game, ""))) - placed:
-                self._place(game, bytes.fromhex(name))
+            placed = {entry.id for at, entry in charter.entries if at < _NOT_YET_APPENDED}
+            for entry_id in set(self._marked(game)) - placed:
+                self._place(game, entry_id)
+
+    def _marked(self, game: str) -> list[bytes]:
+        """The ids of the entries that bookmarks lead to."""
+        return [bytes.fromhex(name) for name in self.bookmarks.under(charter_mark(game, ""))]
+
+    def _start(self, game: str, entry_id: bytes, info: TopicInfo) -> int:
+        """From where to look for such an entry."""
+        return self.bookmarks.get(charter_mark(game, entry_id.hex()), ledger(game), info) or 0
 
     def _place(self, game: str, entry_id: bytes) -> None:
-        start = self.bookmarks.get(
-            charter_mark(game, entry_id.hex()), ledger(game), self._ledger(game)
-        )
-        others = [pair for pair in self.charter(game).entries if pair[1].id != entry_id]
-        if found := self._find(game, entry_id, start or 0):
+        found = self._find(game, entry_id, self._start(game, entry_id, self._ledger(game)))
+        if found:
+            others = [(at, one) for at, one in self.charter(game).entries if one.id != entry_id]
             self._charters[game] = Charter([*others, found])
 
     def _find(self, game: str, entry_id: bytes, start: int) -> tuple[int, Entry] | None:
-        topic, starts = ledger(game), entry_starts(*CHARTER_KINDS)
+        topic = ledger(game)
+        headers = entry_starts(*CHARTER_KINDS)
         for records in scan(self._log, topic, 0, start, self._log.bounds(topic)[1], run=1000):
             for offset, value in zip(records.offsets, records.values, strict=True):
-                if (
-                    value
-                    and value.startswith(starts)
-                    and (entry := decode_entry(value)).id == entry_id
-                ):
-                    return offset, entry
+                if value and value.startswith(headers):
+                    entry = decode_entry(value)
+                    if entry.id == entry_id:
+                        return offset, entry
         return None
 
     def _ledger(self, game: str) -> TopicInfo:
@@ -101,7 +104,7 @@ class Rulebook:
             raise NotFound(f"unknown game {game[:100]!r}; the log has {known}")
         topic = ledger(game)
         info = self._log.describe(topic)
-        self.bookmarks.get(game_mark(game), topic, info)
+        self.bookmarks.get(game_mark(game), topic, info)  # raises if it is gone, or another
         assert info is not None
         self._log.ensure(topic)
         first, end = self._log.bounds(topic)

@@ -40,7 +40,8 @@ class Shape:
             value = parse_time(path, value) if isinstance(value, str) else to_ms(value)
         elif "logicalType" in node and isinstance(value, int) and looks_like_seconds(value):
             raise Invalid(f"{path} looks like seconds; give milliseconds, or an ISO 8601 time")
-        match kind := node["type"], value:
+        kind = node["type"]
+        match kind, value:
             case "record", dict():
                 return self._record(node, value, f"{path}." if path else "", is_strict)
             case "array", list():
@@ -49,21 +50,14 @@ class Shape:
                     for at, one in enumerate(value)
                 ]
             case "map", dict():
-                return {
-                    self._fit("string", key, path, is_strict): self._fit(
-                        node["values"], one, path, is_strict
-                    )
-                    for key, one in value.items()
-                }
-            case "string", str() if (
-                value.isascii() or value == value.encode(errors="ignore").decode()
-            ):
+                return self._map(node, value, path, is_strict)
+            case "string", str() if value.isascii() or _is_encodable(value):
                 return value
             case "enum", str() if value in node["symbols"]:
                 return value
             case ("boolean", bool()) | ("bytes", bytes()):
                 return value
-            case _, bool():
+            case _, bool():  # which Python would take for a number below
                 pass
             case "double", int() | float() if isinstance(value, float) or abs(value) < 2**1023:
                 return float(value)
@@ -78,15 +72,22 @@ class Shape:
         record = {}
         for field in node["fields"]:
             name = field["name"]
-            if (given := value.get(name)) is None and "default" not in field:
-                if "null" not in field["type"]:
+            given = value.get(name)
+            if given is None:
+                if "default" not in field and "null" not in field["type"]:
                     raise Invalid(f"{path}{name} is missing")
-            elif given is None:
-                given = field["default"]
+                given = field.get("default")
             record[name] = self._fit(field["type"], given, path + name, is_strict)
         if is_strict and (unknown := value.keys() - record.keys()):
             raise Invalid(f"{path}{min(unknown)!a:.100} is not a field of {node['name']}")
         return record
+
+    def _map(self, node: Any, value: dict[Any, Any], path: str, is_strict: bool) -> Any:
+        fitted = {}
+        for key, one in value.items():
+            name = self._fit("string", key, path, is_strict)
+            fitted[name] = self._fit(node["values"], one, path, is_strict)
+        return fitted
 
     def _union(self, nodes: list[Any], value: Any, path: str, is_strict: bool) -> Any:
         """Of several records, the value names its own: `{"Ticket": {...}}`, as in Avro's JSON."""
@@ -94,23 +95,28 @@ class Shape:
             (other,) = (node for node in nodes if node != "null")
             return None if value is None else self._fit(other, value, path, is_strict)
         names = [node if isinstance(node, str) else node["name"] for node in nodes]
-        pairs = (
-            [value]
-            if isinstance(value, tuple)
-            else value.items()
-            if isinstance(value, dict)
-            else ()
-        )
-        for full_name, body in pairs if len(pairs) == 1 else ():
-            if (name := full_name.rpartition(".")[2]) in names:
+        if isinstance(value, dict) and len(value) == 1:
+            (value,) = value.items()
+        if isinstance(value, tuple):
+            full_name, body = value
+            name = full_name.rpartition(".")[2]
+            if name in names:
                 return f"ladderlog.{name}", self._fit(name, body, path, is_strict)
         raise Invalid(f"{path} should be an object with one key, of {', '.join(names)}")
 
 
 def definitions(node: Any) -> Iterator[Any]:
-    if isinstance(node, dict) and node["type"] in ("record", "enum", "fixed"):
-        yield node
-    if isinstance(node, dict):
-        node = [node.get(key) for key in ("type", "items", "values", "fields")]
-    for inner in node if isinstance(node, list) else ():
-        yield from definitions(inner)
+    """The named types anywhere in a schema."""
+    if isinstance(node, list):
+        for inner in node:
+            yield from definitions(inner)
+    elif isinstance(node, dict):
+        if node["type"] in ("record", "enum", "fixed"):
+            yield node
+        for key in ("type", "items", "values", "fields"):
+            yield from definitions(node.get(key))
+
+
+def _is_encodable(text: str) -> bool:
+    """JSON can carry half of a surrogate pair, and UTF-8 cannot."""
+    return text == text.encode(errors="ignore").decode()
