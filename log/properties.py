@@ -18,14 +18,14 @@ def read_properties(path: Path | None) -> Properties:
     found = Properties({}, {})
     try:
         lines = path.read_text("utf-8-sig").splitlines() if path else []
-    except (OSError, UnicodeError) as error:
-        raise Invalid(
-            f"cannot read {path}: {getattr(error, 'strerror', 'it is not UTF-8')}"
-        ) from None
+    except OSError as error:
+        raise Invalid(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeError:
+        raise Invalid(f"cannot read {path}: it is not UTF-8") from None
     for number, line in enumerate(map(str.strip, lines), 1):
-        name, has_value, value = (part.strip() for part in line.partition("="))
         if not line or line.startswith(("#", "!")):
             continue
+        name, has_value, value = (part.strip() for part in line.partition("="))
         if not has_value:
             raise Invalid(f"{path}, line {number}: write name=value")
         if name.startswith((OF_THE_REGISTRY, "basic.auth.", "bearer.auth.")):

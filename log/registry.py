@@ -30,7 +30,8 @@ NO_SUBJECT, NO_SCHEMA = 40401, 40403
 
 class Registry:
     def __init__(self, url: str, prefix: str, properties: Mapping[str, str]) -> None:
-        self._prefix, self._address = prefix, _without_logins(url)
+        self._prefix = prefix
+        self._address = _without_logins(url)
         try:
             self._client: Any = SchemaRegistryClient(
                 {"url": url, "timeout": 5, "max.retries": 0, **properties}
@@ -38,17 +39,14 @@ class Registry:
         except (ValueError, TypeError, OSError) as error:
             problem = _without_logins(str(error))
             raise Invalid(f"the settings of the registry are wrong: {problem}") from None
-        self.writer_schema, self.frame = cache(self._writer_schema), cache(self._frame)
+        self.writer_schema = cache(self._writer_schema)
+        self.frame = cache(self._frame)
 
     def register(self) -> dict[str, int]:
         """Returns the id under each subject."""
+        schemas = {self._subject(topic): _schema_of(codec) for topic, codec in CODECS.items()}
         with self._errors():
-            return {
-                self._subject(topic): self._client.register_schema(
-                    self._subject(topic), _schema_of(codec)
-                )
-                for topic, codec in CODECS.items()
-            }
+            return {name: self._client.register_schema(name, one) for name, one in schemas.items()}
 
     def _writer_schema(self, schema_id: int) -> Any:
         """Only a plain "no such schema" is `Invalid`. An outage must not reject a record."""
@@ -69,11 +67,10 @@ class Registry:
 
     def _frame(self, topic: Topic) -> bytes:
         """How a value of a topic starts."""
-        advice = (
-            f"the registry lacks our schema for {self._subject(topic)}; run `ladderlog register`"
-        )
+        subject = self._subject(topic)
+        advice = f"the registry lacks our schema for {subject}; run `ladderlog register`"
         with self._errors(LadderlogError(advice)):
-            found = self._client.lookup_schema(self._subject(topic), _schema_of(CODECS[topic]))
+            found = self._client.lookup_schema(subject, _schema_of(CODECS[topic]))
         return b"\0" + found.schema_id.to_bytes(4)
 
     def _subject(self, topic: Topic) -> str:

@@ -48,15 +48,15 @@ class SqliteLog:
     def offset_at(self, topic: Topic, partition: int, time_ms: int) -> int:
         with self._database.transaction("read") as db:
             number, end = _find(db, self._name(topic))
-            query = (
-                "SELECT coalesce(min(offset), ?) FROM records WHERE topic = ? AND appended_at >= ?"
-            )
-            return db.execute(query, [end, number, time_ms]).fetchone()[0]
+            query = "SELECT min(offset) FROM records WHERE topic = ? AND appended_at >= ?"
+            (offset,) = db.execute(query, [number, time_ms]).fetchone()
+        return end if offset is None else offset
 
     def time_before(self, topic: Topic, partition: int, offset: int) -> int | None:
         with self._database.transaction("read") as db:
+            number, _ = _find(db, self._name(topic))
             query = "SELECT appended_at FROM records WHERE topic = ? AND offset = ?"
-            row = db.execute(query, [_find(db, self._name(topic))[0], offset - 1]).fetchone()
+            row = db.execute(query, [number, offset - 1]).fetchone()
         return row and row[0]
 
     def commit(self, flow: str, offsets: Mapping[tuple[Topic, int], int]) -> None:
@@ -83,28 +83,35 @@ class SqliteLog:
 
 class SqliteWriter:
     def __init__(self, database: Database, name: str, topic: Topic) -> None:
-        self._database, self._topic, self._row = database, topic, (name, uuid.uuid4().hex)
+        self._database = database
+        self._name = name
+        self._topic = topic
+        self._id = uuid.uuid4().hex
         with database.transaction("write") as db:
-            db.execute("REPLACE INTO writers VALUES (?, ?)", self._row)
+            db.execute("REPLACE INTO writers VALUES (?, ?)", [name, self._id])
 
     def commit(self, records: Iterable[Record]) -> None:
-        records, name = list(records), self._row[0]
+        records = list(records)
         with self._database.transaction("write") as db:
-            if not db.execute(
-                "SELECT 1 FROM writers WHERE topic = ? AND writer = ?", self._row
-            ).fetchone():
-                raise Unavailable(f"another process has taken over writing to {name}")
-            _insert(db, name, self._topic, records)
+            query = "SELECT 1 FROM writers WHERE topic = ? AND writer = ?"
+            if db.execute(query, [self._name, self._id]).fetchone() is None:
+                raise Unavailable(f"another process has taken over writing to {self._name}")
+            _insert(db, self._name, self._topic, records)
 
 
 class SqliteReader:
     def __init__(self, database: Database, name: str, start: int, end: int) -> None:
-        self._database, self._name, self._position, self._end = database, name, start, end
+        self._database = database
+        self._name = name
+        self._position = start
+        self._end = end
 
     def read(self, limit: int, wait_s: float = 0) -> Records:
         deadline = time.monotonic() + wait_s
-        while not (rows := self._select(limit)) and time.monotonic() < deadline:
+        rows = self._select(limit)
+        while not rows and time.monotonic() < deadline:
             time.sleep(0.01)
+            rows = self._select(limit)
         offsets, keys, values, times_ms = ([row[column] for row in rows] for column in range(4))
         self._position = offsets[-1] + 1 if len(rows) == limit else self._end
         return Records(offsets, keys, values, self._position, times_ms)
@@ -128,7 +135,8 @@ class SqliteReader:
 
 
 def _insert(db: sqlite3.Connection, name: str, topic: Topic, records: list[Record]) -> None:
-    (number, end), now_ms = _find(db, name), time.time_ns() // 1_000_000
+    number, end = _find(db, name)
+    now_ms = time.time_ns() // 1_000_000
     if topic.kept == "compacted":
         outdated = [(number, key) for key, _ in records]
         db.executemany("DELETE FROM records WHERE topic = ? AND key = ?", outdated)
@@ -138,6 +146,7 @@ def _insert(db: sqlite3.Connection, name: str, topic: Topic, records: list[Recor
 
 
 def _find(db: sqlite3.Connection, name: str) -> tuple[int, int]:
+    """A topic's number and end."""
     row = db.execute("SELECT number, end FROM topics WHERE name = ?", [name]).fetchone()
     if row is None:
         raise NotFound(f"there is no topic {name}")

@@ -17,6 +17,7 @@ _TIMES = ("ended_at", "started_at", "at")
 _NUMBERS = ("score", "score_a", "score_b", "by", "rating", "uncertainty", "volatility", "games")
 _BLANKS = {"", "-", "na", "n/a", "#n/a", "null", "none", "\\n"}
 _PLACE = re.compile(r"(?i)[=#PT]? ?([0-9]{1,9})(?:[.,]0*|st|nd|rd|th)?=?")
+_GOOD_PLACES = {"winner", "won", "win", "first", "second", "third", "gold", "champion"}
 _OUTCOMES: dict[str, Outcome] = {
     **dict.fromkeys(("win", "won", "w", "victory"), "win"),
     **dict.fromkeys(("draw", "drew", "d", "tie", "tied"), "draw"),
@@ -46,7 +47,12 @@ class Line:
     __slots__ = ("_cells", "_spelling", "number")
 
     def __init__(self, number: int, cells: Cells, spelling: Spelling) -> None:
-        self.number, self._cells, self._spelling = number, cells, spelling
+        self.number = number
+        self._cells = cells
+        self._spelling = spelling
+
+    def __str__(self) -> str:
+        return self._spelling.sheet.label(self.number)
 
     def bad(self, name: str | None, problem: object) -> BadRow:
         return BadRow(self._spelling.sheet.where(self.number, name), problem)
@@ -67,7 +73,10 @@ class Line:
         parts = self._cells.get(name, ())
         if len(parts) > 1 and any(parts):
             return "+".join(part.replace("\\", "\\\\").replace("+", "\\+") for part in parts)
-        return parts[0] or None if parts else None
+        return parts[0] if parts and parts[0] else None
+
+    def required_id(self, name: str) -> str:
+        return self.required(name, self.id(name))
 
     def time(self, name: str) -> int | None:
         return self._read(name, self._spelling.dates.read)
@@ -115,7 +124,7 @@ def _place(text: str) -> int | str:
         return int(numbered[1])
     if any(map(str.isdigit, text)):
         raise Invalid(f"{text[:50]!r} is neither a whole number nor a word such as DNF")
-    if text.casefold() in ("winner", "won", "win", "first", "second", "third", "gold", "champion"):
+    if text.casefold() in _GOOD_PLACES:
         raise Invalid(f"write {text!r} as a number: a word such as DNF loses to every number")
     return text
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from dateutil import parser
@@ -15,20 +16,20 @@ _SHORT_YEAR = re.compile(r"\d\d?[-/. ](\d\d?|[A-Za-z]{3,})[-/. ]\d\d(?![\d:])")
 _DOTTED_TIME = re.compile(r"(?<=\d[ T])\d\d?\.\d\d(\.\d\d)?(?![\d.])")
 _FRACTION_ABOVE_SECONDS = re.compile(r"\d[ T]\d\d(:?\d\d)?[.,]\d")
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?")
+# The formats that count units from a zero: that, and the unit, in milliseconds.
 _COUNTS = {"unix": (0, 1000), "unix_ms": (0, 1), "excel": (to_ms(datetime(1899, 12, 30)), DAY_MS)}
 _UNLIKE_DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 2)
 
 
 class Dates:
-    """Reads a file's times as milliseconds. Whether days or months come first is settled by the
-    whole file, and never guessed."""
+    """Reads a file's times as milliseconds. The whole file settles whether days come first."""
 
     def __init__(self, texts: Iterable[str] = (), date_format: str | None = None) -> None:
         if date_format and date_format not in _COUNTS:
             _require_whole_date(date_format)
         self._format = date_format
         self._known: dict[str, int] = {}
-        self._day_first: set[bool] = set()
+        self._day_first: set[bool] = set()  # the answers that its dates prove
         for date in filter(None, map(_DAY_AND_MONTH.search, texts)):
             first, second = int(date[1]), int(date[3])
             if max(first, second) > 12 >= min(first, second):
@@ -37,12 +38,11 @@ class Dates:
     def read(self, text: str) -> int:
         if text not in self._known:
             try:
-                self._known[text] = (
-                    self._given(text, self._format) if self._format else self._any(text)
-                )
+                time_ms = self._given(text, self._format) if self._format else self._any(text)
             except (ValueError, OverflowError, re.error):
                 how = f"in the format {self._format!r}" if self._format else "that can be read"
                 raise Invalid(f"{text[:50]!r} is not a date {how}; see --date-format") from None
+            self._known[text] = time_ms
         return self._known[text]
 
     @staticmethod
@@ -56,13 +56,8 @@ class Dates:
         return to_ms(moment)
 
     def _any(self, text: str) -> int:
-        if _NUMBER.fullmatch(text) and len(text) != 8:
-            unit = {10: "unix", 13: "unix_ms"}.get(len(re.split("[.,]", text)[0]))
-            if unit is None:
-                raise Ambiguous(
-                    f"{text!r} is a bare number. Give --date-format unix, unix_ms or excel"
-                )
-            return self._given(text, unit)
+        if _NUMBER.fullmatch(text) and len(text) != len("20260331"):
+            return self._given(text, _unit_of(text))
         text = _DOTTED_TIME.sub(lambda time: time[0].replace(".", ":"), text)
         if _FRACTION_ABOVE_SECONDS.search(text):  # Python would take it for one of a second
             raise ValueError
@@ -76,8 +71,7 @@ class Dates:
             raise Ambiguous(f"{text!r} has a two-digit year. Give a --date-format such as %d/%m/%y")
         if not re.search(r"(?<![\d+])\d{4}(?!\d)", text) or len(text) > 100:
             raise ValueError
-        if re.search(r"(UTC|GMT) ?[-+]", text):  # dateutil would turn the sign round, as POSIX does
-            text = re.sub(r"(UTC|GMT) ?(?=[-+])", " ", text)
+        text = re.sub(r"(UTC|GMT) ?(?=[-+])", " ", text)  # or dateutil turns the sign round
         date = _DAY_AND_MONTH.search(text)
         day_first = date is not None and self._is_day_first(text, date)
         one, other = (
@@ -91,10 +85,12 @@ class Dates:
     def _is_day_first(self, text: str, date: re.Match[str]) -> bool:
         if len(self._day_first) == 1:
             return True in self._day_first
-        if not self._day_first and (date[2] == "." or int(date[1]) == int(date[3])):
-            return True
-        if not self._day_first and max(int(date[1]), int(date[3])) > 12:
-            return int(date[1]) > 12
+        if not self._day_first:
+            first, separator, second = int(date[1]), date[2], int(date[3])
+            if separator == "." or first == second:
+                return True
+            if max(first, second) > 12:
+                return first > 12
         raise Ambiguous(
             f"{text!r} may have the day or the month first, and the file does not settle it. "
             "Give a --date-format such as %d/%m/%Y or %m/%d/%Y"
@@ -103,14 +99,19 @@ class Dates:
 
 def _require_whole_date(date_format: str) -> None:
     probe = datetime(2013, 11, 28, tzinfo=UTC)
-    try:
+    with suppress(ValueError, re.error):
         if datetime.strptime(probe.strftime(date_format), date_format).date() == probe.date():
             return
-    except (ValueError, re.error):
-        pass
     raise Invalid(
         f"--date-format {date_format!r} must give the year, month and day, as %Y-%m-%d does"
     )
+
+
+def _unit_of(number: str) -> str:
+    digits = len(re.split("[.,]", number)[0])
+    if digits not in (10, 13):
+        raise Ambiguous(f"{number!r} is a bare number. Give --date-format unix, unix_ms or excel")
+    return "unix" if digits == 10 else "unix_ms"
 
 
 def _zone(name: str | None, offset_s: int | None) -> int | None:

@@ -58,6 +58,10 @@ class Shape(NamedTuple):
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
 
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return *self.required, *self.optional
+
 
 class BadRow(Invalid):
     def __init__(self, where: str, problem: object) -> None:
@@ -68,61 +72,32 @@ class Sheet:
     """A file's rows, with the cells of each field of the first of `shapes` that it has."""
 
     def __init__(self, path: Source, options: FileOptions, shapes: Sequence[Shape]) -> None:
-        known = {name: None for shape in shapes for name in (*shape.required, *shape.optional)}
-        for name in (*options.map, *options.set):
-            if name not in known:
-                raise Invalid(f"there is no field {name!r}; the fields are {', '.join(known)}")
-            if name in options.map and name in options.set:
-                raise Invalid(f"{name} is given by both --map and --set")
-        names = [
-            *known,
-            *(part for value in options.map.values() for part in (value, *value.split("+"))),
-        ]
-        names += " ".join(_SYNONYMS.get(name, "") for name in known).split()
-        self._table = read_table(path, options.encoding, set(map(simplified, names)))
-        self.path, self.delimiter, self._options = path, self._table.delimiter, options
-        self._shapes, self._known = shapes, list(known)
+        self.path = path
+        self._options = options
+        self._shapes = shapes
+        self._known = list(dict.fromkeys(name for shape in shapes for name in shape.fields))
+        self._given = {*options.map, *options.set}
+        _check_options(options, self._known)
+        self._table = read_table(path, options.encoding, _header_words(options, self._known))
+        self.delimiter = self._table.delimiter
+        self._columns: dict[str, list[int]] = {}  # of each field, once `read` has chosen a shape
 
     def fitted(self) -> FileOptions:
         """The options, with a guess at each required field that they leave open."""
-        options, taken = self._options, {simplified(name) for name in self._options.map.values()}
-        guesses = {}
-        for name in self._known:
-            synonyms = [word for word in _SYNONYMS.get(name, "").split() if word not in taken]
-            found = [
-                column
-                for word in synonyms
-                for column in self._table.columns
-                if simplified(column) == word
-            ]
-            if found and not self._has(name):
-                guesses[name] = found[0]
+        guesses = {name: self._guess(name) for name in self._known if not self._has(name)}
+        guesses = {name: column for name, column in guesses.items() if column}
         shape = self._shape([*filter(self._has, self._known), *guesses])
-        used = (*shape.required, *shape.optional) if shape else ()
-        return replace(
-            options, map={**{k: v for k, v in guesses.items() if k in used}, **options.map}
-        )
+        used = {name: column for name, column in guesses.items() if shape and name in shape.fields}
+        return replace(self._options, map={**used, **self._options.map})
 
     def read(self) -> tuple[Shape, Iterator[tuple[int, dict[str, list[str]] | BadRow]]]:
         """The shape, and each row's line and cells by field. A field may have several columns."""
         shape = self._shape(list(filter(self._has, self._known)))
         if shape is None:
             raise self._no_shape()
-        names = [name for name in (*shape.required, *shape.optional) if self._has(name)]
+        names = [name for name in shape.fields if self._has(name)]
         self._columns = {name: self._find(name) for name in names if name not in self._options.set}
-        if unused := [name for name in self._known if self._has(name) and name not in names]:
-            logger.warning(
-                "%s is read by %s; its column for %s is not used",
-                *(self.path.name, ", ".join(shape.required), ", ".join(unused)),
-            )
-        spare = [
-            name
-            for at, name in enumerate(self._table.columns)
-            if all(at not in used for used in self._columns.values())
-        ]
-        for name in sorted(self.lacks(*shape.optional)):
-            for column in get_close_matches(name, spare, n=1, cutoff=0.8):
-                logger.warning("the column %r is not used; is it meant as %s?", column, name)
+        self._warn_of_unused(shape)
         return shape, ((line, self._cells(line, row)) for line, row in self._table.rows)
 
     def lacks(self, *names: str) -> set[str]:
@@ -132,14 +107,17 @@ class Sheet:
         """How many columns hold a field."""
         return len(self._columns.get(name, ()))
 
+    def label(self, line: int) -> str:
+        """Such as `line 3`, or `row 3` in a format that has no lines."""
+        return f"{self._table.unit} {line}"
+
     def where(self, line: int, name: str | None = None) -> str:
-        place = f"{self.path.name}, {self._table.unit} {line}"
+        place = f"{self.path.name}, {self.label(line)}"
         if name in self._options.set:
             return f"{place}, --set {name}"
         if name in self._columns:
-            return (
-                f"{place}, column {'+'.join(self._table.columns[at] for at in self._columns[name])}"
-            )
+            columns = "+".join(self._table.columns[at] for at in self._columns[name])
+            return f"{place}, column {columns}"
         return f"{place}, field {name}" if name else place
 
     def _cells(self, line: int, row: list[object] | Invalid) -> dict[str, list[str]] | BadRow:
@@ -154,12 +132,20 @@ class Sheet:
         return cells
 
     def _has(self, name: str) -> bool:
-        return name in self._options.set or name in self._options.map or bool(self._named(name))
+        return name in self._given or bool(self._named(name))
+
+    def _guess(self, name: str) -> str | None:
+        """The column that has the likeliest of a field's other names."""
+        taken = {simplified(column) for column in self._options.map.values()}
+        for word in _synonyms(name):
+            for column in self._table.columns:
+                if simplified(column) == word and word not in taken:
+                    return column
+        return None
 
     def _shape(self, present: list[str]) -> Shape | None:
         """The first that the file has in full, and that has a use for every --map and --set."""
-        given = {*self._options.map, *self._options.set}
-        fitting = (s for s in self._shapes if given <= {*s.required, *s.optional})
+        fitting = (shape for shape in self._shapes if self._given <= set(shape.fields))
         return next((shape for shape in fitting if set(shape.required) <= set(present)), None)
 
     def _named(self, name: str) -> list[int]:
@@ -169,8 +155,9 @@ class Sheet:
 
     def _find(self, name: str) -> list[int]:
         given = self._options.map.get(name, name)
+        parts = [given] if given in self._table.columns else given.split("+")
         found = []
-        for part in [given] if given in self._table.columns else given.split("+"):
+        for part in parts:
             matching = self._named(part.strip())
             if len(matching) != 1:
                 count = "more than one column" if matching else "no column"
@@ -178,26 +165,38 @@ class Sheet:
             found += matching
         return found
 
-    def _no_shape(self) -> Invalid:
-        def missing(shape: Shape) -> list[str]:
-            return [name for name in shape.required if not self._has(name)]
+    def _warn_of_unused(self, shape: Shape) -> None:
+        unused = [name for name in self._known if self._has(name) and name not in shape.fields]
+        if unused:
+            message = "%s is read by %s; its column for %s is not used"
+            logger.warning(message, self.path.name, ", ".join(shape.required), ", ".join(unused))
+        used = {at for columns in self._columns.values() for at in columns}
+        spare = [column for at, column in enumerate(self._table.columns) if at not in used]
+        for name in sorted(self.lacks(*shape.optional)):
+            for column in get_close_matches(name, spare, n=1, cutoff=0.8):
+                logger.warning("the column %r is not used; is it meant as %s?", column, name)
 
-        if (fitted := self.fitted()) != self._options:
-            advice = f"Perhaps you mean: {shlex.join(FileOptions(fitted.map).flags())}"
-        else:
+    def _no_shape(self) -> Invalid:
+        def nearness(shape: Shape) -> float:
+            return len(shape.required) - 1.5 * len(self.lacks(*shape.required))
+
+        nearest = max(self._shapes, key=nearness)
+        missing = ", ".join(name for name in nearest.required if not self._has(name))
+        if not missing:
+            unused = ", ".join(sorted(self._given - set(nearest.fields)))
+            return Invalid(f"a file with {', '.join(nearest.required)} has no use for {unused}")
+        problem = f"{self.path} has no column for {missing}"
+        return Invalid(f"{problem}; {self._listing()}. {self._advice()}")
+
+    def _advice(self) -> str:
+        fitted = self.fitted()
+        if fitted == self._options:
             advice = "Name the columns with --map FIELD=COLUMN"
-        if not self.lacks("match_id", "player_id") and self.lacks("ended_at"):
+        else:
+            advice = f"Perhaps you mean: {shlex.join(FileOptions(fitted.map).flags())}"
+        if self._has("match_id") and self._has("player_id") and not self._has("ended_at"):
             advice += ". To change some fields of known matches, use `backfill --patch`"
-        nearest = max(self._shapes, key=lambda s: len(s.required) - 1.5 * len(missing(s)))
-        if not missing(nearest):
-            unused = {*self._options.map, *self._options.set} - {
-                *nearest.required,
-                *nearest.optional,
-            }
-            has = ", ".join(nearest.required)
-            return Invalid(f"a file with {has} has no use for {', '.join(sorted(unused))}")
-        lacks = ", ".join(missing(nearest))
-        return Invalid(f"{self.path} has no column for {lacks}; {self._listing()}. {advice}")
+        return advice
 
     def _listing(self) -> str:
         return f"its columns are {', '.join(self._table.columns)!r:.500}"
@@ -205,8 +204,28 @@ class Sheet:
 
 def refuse(bad: list[BadRow], advice: str) -> None:
     """Raises `Invalid` if there are bad rows, naming the first few."""
+    if not bad:
+        return
     lines = [str(error) for error in bad[:SHOWN_ROWS]]
     if len(bad) > SHOWN_ROWS:
         lines.append(f"and {len(bad) - SHOWN_ROWS:,} more")
-    if bad:
-        raise Invalid("\n".join([*lines, advice]))
+    raise Invalid("\n".join([*lines, advice]))
+
+
+def _check_options(options: FileOptions, known: list[str]) -> None:
+    for name in (*options.map, *options.set):
+        if name not in known:
+            raise Invalid(f"there is no field {name!r}; the fields are {', '.join(known)}")
+        if name in options.map and name in options.set:
+            raise Invalid(f"{name} is given by both --map and --set")
+
+
+def _header_words(options: FileOptions, known: list[str]) -> set[str]:
+    """The simplified names by which a header is told from the lines above it."""
+    mapped = [part for column in options.map.values() for part in (column, *column.split("+"))]
+    synonyms = [word for name in known for word in _synonyms(name)]
+    return set(map(simplified, [*known, *mapped, *synonyms]))
+
+
+def _synonyms(name: str) -> list[str]:
+    return _SYNONYMS.get(name, "").split()

@@ -56,8 +56,8 @@ def _marks_for(text: str) -> set[str]:
 
 
 def _convert(text: str, decimal: str) -> float:
-    bare = re.sub(rf"[^-+\deE{decimal}]", "", text.replace("\u2212", "-"))
-    value = float(bare := bare.replace(decimal, "."))
+    bare = re.sub(rf"[^-+\deE{decimal}]", "", text.replace("\u2212", "-")).replace(decimal, ".")
+    value = float(bare)
     if MAX_FRACTIONAL < abs(value) <= MAX_SCORE and Decimal(bare) % 1:
         raise Invalid(f"{text[:50]!r} is beyond 8 * 10^12, so it must be a whole number")
     return value

@@ -26,24 +26,23 @@ class AdjustmentRow(NamedTuple):
 
 
 def read_seeds(path: Source, options: FileOptions) -> tuple[list[Seeded], list[BadRow]]:
-    seen: dict[str, int] = {}
+    seen: dict[str, Line] = {}
 
     def read(line: Line) -> Seeded:
-        player_id = line.required("player_id", line.id("player_id"))
+        player_id = line.required_id("player_id")
         games = line.value("games") or 0
-        if seen.setdefault(player_id, line.number) != line.number:
-            raise line.bad("player_id", f"{player_id!r} is on line {seen[player_id]} too")
+        if seen.setdefault(player_id, line) is not line:
+            raise line.bad("player_id", f"{player_id!r} is on {seen[player_id]} too")
         if games % 1:
             raise line.bad("games", f"{games} is not a whole number")
-        return checked_seeded(
-            Seeded(
-                player_id=player_id,
-                rating=line.required("rating", line.value("rating")),
-                uncertainty=line.value("uncertainty"),
-                volatility=line.value("volatility"),
-                games=int(games),
-            )
+        seeded = Seeded(
+            player_id=player_id,
+            rating=line.required("rating", line.value("rating")),
+            uncertainty=line.value("uncertainty"),
+            volatility=line.value("volatility"),
+            games=int(games),
         )
+        return checked_seeded(seeded)
 
     return _read(path, options, SEEDS, read)
 
@@ -52,8 +51,9 @@ def read_adjustments(
     path: Source, options: FileOptions
 ) -> tuple[list[AdjustmentRow], list[BadRow]]:
     def read(line: Line) -> AdjustmentRow:
-        player_id = checked_id("player_id", line.required("player_id", line.id("player_id")))
-        by, at_ms = checked_score("by", line.required("by", line.value("by"))), line.time("at")
+        player_id = checked_id("player_id", line.required_id("player_id"))
+        by = checked_score("by", line.required("by", line.value("by")))
+        at_ms = line.time("at")
         check_time("at", at_ms or 0)
         return AdjustmentRow(player_id, by, line.id("id"), at_ms, line.id("reason"))
 
@@ -65,11 +65,10 @@ def read_profiles(
 ) -> tuple[list[tuple[str, dict[str, Any]]], list[BadRow]]:
     def read(line: Line) -> tuple[str, dict[str, Any]]:
         texts = {name: line.id(name) for name in ("name", "avatar", "clan")}
-        friends = [
-            one.strip() for text in line.texts("friends") for one in text.split("|") if one.strip()
-        ]
+        listed = "|".join(line.texts("friends")).split("|")
+        friends = [one.strip() for one in listed if one.strip()]
         profile = texts | {"verified": line.flag("verified") or False, "friends": friends}
-        return checked_id("player_id", line.required("player_id", line.id("player_id"))), profile
+        return checked_id("player_id", line.required_id("player_id")), profile
 
     return _read(path, options, PROFILES, read)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...core.entries import identity
 from ...core.errors import Invalid
-from ...core.match import BadMatch, Match, Participant, check_time, checked
+from ...core.match import BadMatch, Match, Outcome, Participant, check_time, checked
 from ...core.progress import Progress, silent
 from ...core.timeline import Timeline
 from ...core.times import to_text
@@ -29,6 +29,8 @@ SOLO = Shape(
 )
 SHAPES = (SCORELINE, WINNER, PARTICIPANT, SOLO)
 
+_OUTCOME_OF: dict[str, Outcome] = {"winner": "win", "loser": "loss"}  # by id field
+
 
 class ResultFile(NamedTuple):
     matches: list[Match]  # checked, in the file's order
@@ -48,19 +50,21 @@ def read_results(
 ) -> ResultFile:
     sheet = Sheet(path, options, SHAPES)
     shape, lines, bad = read_lines(sheet, options)
-    if shape is SOLO and any(line.has(name) for line in lines[:1] for name in SOLO.optional[:3]):
+    if shape is SOLO and lines and any(map(lines[0].has, ("place", "outcome", "team"))):
         raise Invalid(f"{path} has places, outcomes or teams but no match_id to say who met whom")
     if shape is PARTICIPANT:
         _require_numbered_places(path, lines)
         groups = by_match(lines, bad)
     else:
         groups = [[line] for line in lines]
-    matches, numbering = [], Counter[str]()
+    matches = []
+    numbering = Counter[str]()
     for done, group in enumerate(groups, 1):
         try:
-            draft = (
-                _participants(group) if shape is PARTICIPANT else _row(group[0], shape, numbering)
-            )
+            if shape is PARTICIPANT:
+                draft = _participants(group)
+            else:
+                draft = _row(group[0], shape, numbering)
             matches.append(_checked(draft, timeline))
         except BadRow as error:
             bad.append(error)
@@ -73,7 +77,8 @@ def by_match(lines: list[Line], bad: list[BadRow]) -> list[list[Line]]:
     groups: dict[str | None, list[Line]] = {}
     for line in lines:
         groups.setdefault(line.id("match_id"), []).append(line)
-    if strays := [*bad, *(line.bad("match_id", "it is blank") for line in groups.get(None, []))]:
+    strays = bad + [line.bad("match_id", "it is blank") for line in groups.get(None, [])]
+    if strays:
         raise Invalid(f"{strays[0]}. It cannot be skipped: some match would lose a player")
     return list(groups.values())
 
@@ -87,14 +92,15 @@ def _require_numbered_places(path: Source, lines: Iterable[Line]) -> None:
 
 def _row(line: Line, shape: Shape, numbering: Counter[str]) -> _Draft:
     """A whole match on one row."""
-    id_fields = shape.required[1:3] if shape is not SOLO else ("player_id",)
     if shape is SOLO:
-        sides = [[line.required("player_id", line.id("player_id"))]]
+        id_fields = ["player_id"]
+        sides = [[line.required_id("player_id")]]
     else:
+        id_fields = ["winner", "loser"] if shape is WINNER else ["player_a", "player_b"]
         sides = [line.required(name, line.texts(name) or None) for name in id_fields]
     ended_at = line.required("ended_at", line.time("ended_at"))
     if line.has("match_id"):
-        match_id = line.required("match_id", line.id("match_id"))
+        match_id = line.required_id("match_id")
     else:  # before anything else can fail, so that a mended file numbers its matches the same
         match_id = _made_id(line, ended_at, sides, numbering)
     draft = _Draft(_header(line, match_id), [])
@@ -103,19 +109,18 @@ def _row(line: Line, shape: Shape, numbering: Counter[str]) -> _Draft:
         score_field = _score_field(name)
         score = line.required(score_field, line.value(score_field)) if shape is not WINNER else None
         for player_id in players:
-            draft.seats.append((line, name))
-            draft.match["participants"].append(
-                Participant(
-                    player_id=player_id,
-                    team=team if len(players) > 1 else None,
-                    place=None,
-                    outcome="win" if name == "winner" else "loss" if name == "loser" else None,
-                    score=score,
-                    left=False,
-                    clan=line.id("clan"),
-                    verified=line.flag("verified"),
-                )
+            player = Participant(
+                player_id=player_id,
+                team=team if len(players) > 1 else None,
+                place=None,
+                outcome=_OUTCOME_OF.get(name),
+                score=score,
+                left=False,
+                clan=line.id("clan"),
+                verified=line.flag("verified"),
             )
+            draft.match["participants"].append(player)
+            draft.seats.append((line, name))
     return draft
 
 
@@ -127,7 +132,7 @@ def _participants(lines: list[Line]) -> _Draft:
         header = _header(line, match_id)
         for name in ("ended_at", *_ANY_FILE):
             if header[name] != draft.match[name]:
-                raise line.bad(name, f"it differs from line {lines[0].number} of the same match")
+                raise line.bad(name, f"it differs from {lines[0]} of the same match")
         draft.match["participants"].append(participant(line))
     return draft
 
@@ -135,7 +140,7 @@ def _participants(lines: list[Line]) -> _Draft:
 def participant(line: Line) -> Participant:
     place = line.place("place")
     return Participant(
-        player_id=line.required("player_id", line.id("player_id")),
+        player_id=line.required_id("player_id"),
         team=line.id("team"),
         place=place if isinstance(place, int) else None,
         outcome=line.outcome("outcome") or ("loss" if isinstance(place, str) else None),
@@ -164,9 +169,9 @@ def _made_id(line: Line, ended_at: int, sides: list[list[str]], numbering: Count
         check_time("ended_at", ended_at)
     except BadMatch as error:
         raise line.bad("ended_at", error.problem) from None
-    match_id = (
-        f"{to_text(ended_at)[:10]}-{identity(json.dumps([ended_at, sides]).encode())[:8].hex()}"
-    )
+    day = to_text(ended_at)[:10]
+    digest = identity(json.dumps([ended_at, sides]).encode())
+    match_id = f"{day}-{digest[:8].hex()}"
     numbering[match_id] += 1
     return match_id if numbering[match_id] == 1 else f"{match_id}-{numbering[match_id]:07}"
 
@@ -177,8 +182,10 @@ def _checked(draft: _Draft, timeline: Timeline) -> Match:
     except BadMatch as error:
         line, id_field = draft.seats[error.seat or 0]
         names = {"player_id": id_field, "score": _score_field(id_field), "participants": None}
-        advice = ". If teams are not sides, give --set team=" * ("of team" in error.problem)
-        raise line.bad(names.get(error.field, error.field), error.problem + advice) from None
+        problem = error.problem
+        if "of team" in problem:
+            problem += ". If teams are not sides, give --set team="
+        raise line.bad(names.get(error.field, error.field), problem) from None
 
 
 def _score_field(id_field: str) -> str:

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 from unicodedata import normalize
@@ -17,13 +17,10 @@ import polars as pl
 
 from ...core.errors import Invalid
 from ...core.ids import clean_id
+from .delimited import Row, split
 
 MAX_BYTES = 2 * 10**9
 MAX_ROWS = 10_000_000
-HEADER_WITHIN_LINES = 100
-
-# A line number, and the cells there or what keeps them from being read.
-Row = tuple[int, list[Any] | Invalid]
 
 
 class Frame:
@@ -35,9 +32,8 @@ class Frame:
         try:
             self.rows = data.collect() if isinstance(data, pl.LazyFrame) else pl.DataFrame(data)
         except (TypeError, ValueError, ImportError, pl.exceptions.PolarsError) as error:
-            raise Invalid(
-                f"this is neither a path nor a data frame that Polars takes: {error}"
-            ) from None
+            problem = f"this is neither a path nor a data frame that Polars takes: {error}"
+            raise Invalid(problem) from None
 
     def __str__(self) -> str:
         return self.name
@@ -103,45 +99,11 @@ def _lines(path: Path, encoding: str | None) -> Iterator[str]:
 
 
 def _csv(lines: Iterator[str], expected: set[str]) -> Table:
-    def likeness(candidate: tuple[int, str, list[str]]) -> tuple[int, int]:
-        names = [name for name in candidate[2] if name.strip()]
-        return len(expected.intersection(map(simplified, names))), len(names)
+    def count_known(names: list[str]) -> int:
+        return len(expected.intersection(map(simplified, names)))
 
-    head = list(islice(lines, HEADER_WITHIN_LINES))
-    candidates = [
-        (at, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []))
-        for at, line in enumerate(head)
-        for delimiter in ",;\t|"
-    ]
-    at, delimiter, _ = max(candidates, key=likeness, default=(0, ",", []))
-    ended: list[bool] = []  # a row that is read past the last line has a quote left open
-    all_lines = chain(head[at:], lines, iter(lambda: ended.append(True), None))
-    reader = csv.reader(all_lines, delimiter=delimiter, skipinitialspace=True)  # pyright: ignore[reportArgumentType]
-    columns = [name.strip() for name in next(reader, [])]
-
-    def rows() -> Iterator[Row]:
-        start = at + reader.line_num + 1
-        for cells in reader:
-            end = at + reader.line_num
-            if ended or (end > start and _swallows_rows(cells, delimiter, len(columns))):
-                raise ValueError(f"a quote opens on line {start} and runs on to line {end}")
-            if any(map(str.strip, cells[len(columns) :])):
-                yield start, Invalid(f"it has {len(cells)} cells, and the header {len(columns)}")
-            elif any(map(str.strip, cells)):
-                yield start, cells + [""] * (len(columns) - len(cells))
-            start = end + 1
-
-    return Table(columns if any(columns) else [], rows(), delimiter=delimiter)
-
-
-def _swallows_rows(cells: list[str], delimiter: str, width: int) -> bool:
-    """A quoted cell may span lines, but one that holds a row, date and all, was never meant to."""
-    return any(
-        len(cell.splitlines()) > 1
-        and cell.count(delimiter) >= min(width - 1, 4)
-        and re.search(r"\d{4}|\d[-/.]\d+[-/.]\d", cell)
-        for cell in cells
-    )
+    columns, rows, delimiter = split(lines, count_known)
+    return Table(columns, rows, delimiter=delimiter)
 
 
 def json_records(path: Path, encoding: str | None) -> list[tuple[int, dict[str, Any] | Invalid]]:
@@ -157,9 +119,8 @@ def json_records(path: Path, encoding: str | None) -> list[tuple[int, dict[str, 
     with _errors(path):
         _require_small(path)
         lines = enumerate(_lines(path, encoding), 1)
-        records = list(
-            islice(((at, parse(text)) for at, text in lines if text.strip()), MAX_ROWS + 1)
-        )
+        parsed = ((at, parse(text)) for at, text in lines if text.strip())
+        records = list(islice(parsed, MAX_ROWS + 1))
     if len(records) > MAX_ROWS:
         raise _too_long(path)
     return records
@@ -167,7 +128,8 @@ def json_records(path: Path, encoding: str | None) -> list[tuple[int, dict[str, 
 
 def _avro(path: Path) -> Table:
     with path.open("rb") as file:
-        return _from_records(list(enumerate(islice(fastavro.reader(file), MAX_ROWS + 1), 1)), "row")
+        records = islice(fastavro.reader(file), MAX_ROWS + 1)
+        return _from_records(list(enumerate(records, 1)), "row")
 
 
 def _from_records(records: list[tuple[int, Any]], unit: str) -> Table:
@@ -188,9 +150,11 @@ def _from_records(records: list[tuple[int, Any]], unit: str) -> Table:
 
 def _places(keys: tuple[str, ...], columns: dict[tuple[str, int], str]) -> list[tuple[str, int]]:
     """The column of each key, added if it is new. Like keys of one record get one each."""
-    seen, places = Counter[str](), []
+    seen = Counter[str]()
+    places = []
     for key in keys:
-        seen[name := simplified(key)] += 1
+        name = simplified(key)
+        seen[name] += 1
         places.append((name, seen[name]))
         columns.setdefault(places[-1], key)
     return places

@@ -90,13 +90,6 @@ def _requests(record: dict[str, Any]) -> list[tuple[RequestKind, Any]]:
         return [("lease", other.server.model_dump() | {"address": None, "seconds": MAX_LEASE_S})]
     if other.cancel is not None:
         return [("cancel", {"ticket_id": other.cancel})]
-    return [
-        (
-            "heartbeat",
-            {
-                "player_ids": [other.silent or other.heartbeat or ""],
-                "present": not other.silent,
-                "is_lasting": True,
-            },
-        )
-    ]
+    player_ids = [other.silent or other.heartbeat or ""]
+    heartbeat = {"player_ids": player_ids, "present": not other.silent, "is_lasting": True}
+    return [("heartbeat", heartbeat)]

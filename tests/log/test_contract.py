@@ -82,12 +82,8 @@ def test_offsets_and_times_lead_to_each_other(log):
     log.append(TOPIC, numbered(2))
     first_ms, second_ms = log.time_before(TOPIC, 0, 2), log.time_before(TOPIC, 0, 3)
     assert time.time() - 60 < first_ms / 1000 < second_ms / 1000 <= time.time()
-    assert [log.offset_at(TOPIC, 0, t) for t in (-1, first_ms + 1, second_ms, second_ms + 1)] == [
-        0,
-        2,
-        2,
-        3,
-    ]
+    times_ms = -1, first_ms + 1, second_ms, second_ms + 1
+    assert [log.offset_at(TOPIC, 0, time_ms) for time_ms in times_ms] == [0, 2, 2, 3]
     assert log.time_before(TOPIC, 0, 0) is None
 
 

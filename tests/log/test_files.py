@@ -41,6 +41,11 @@ def dated(first, second):
     return CLEAN.replace("2026-03-01", first).replace("2026-03-25", second)
 
 
+def noted(note):
+    """With a further column, which the first row fills."""
+    return CLEAN.replace("_b\n", "_b,note\n").replace(",2\n", f",2,{note}\n")
+
+
 def test_ids_are_text():
     assert summary(read(CLEAN)) == [
         (ms("2026-03-01"), {"Zoë": 1234.5, "007": 2}),
@@ -63,9 +68,7 @@ def test_ids_are_text():
         CLEAN.replace("\n", ",,\n"),
         "Spring cup, final results\n\n" + CLEAN,
         "sep=,\n" + CLEAN,
-        CLEAN.replace("_b\n", "_b,note\n").replace(
-            ",2\n", ',2,"wet,\ncold, dark, loud, long, late"\n'
-        ),
+        noted('"wet,\ncold, dark, loud, long, late"'),
         CLEAN.replace(HEADER, "Ended At,PLAYER_A,player-b,ScoreA, Score B\n"),
         normalize("NFD", CLEAN),
         dated("01/03/2026", "25/03/2026"),
@@ -88,13 +91,8 @@ def test_typed_formats_give_the_clean_files_matches():
     frame = pl.DataFrame(ROWS).cast({"score_a": pl.Float64, "score_b": pl.Int64})
     frame = frame.with_columns(pl.col("ended_at").str.to_datetime(time_zone="UTC"))
     frame.write_parquet("results.parquet")
-    types = [
-        {"type": "long", "logicalType": "timestamp-millis"},
-        "string",
-        "string",
-        "double",
-        "int",
-    ]
+    time = {"type": "long", "logicalType": "timestamp-millis"}
+    types = [time, "string", "string", "double", "int"]
     fields = [{"name": name, "type": one} for name, one in zip(frame.columns, types, strict=True)]
     with Path("results.avro").open("wb") as file:
         fastavro.writer(file, {"type": "record", "name": "Row", "fields": fields}, frame.to_dicts())
@@ -157,7 +155,7 @@ def test_a_bad_row_names_its_line_and_column(row, message):
 @pytest.mark.parametrize(
     ("saved", "options", "message"),
     [
-        (CLEAN.replace("_b\n", "_b,note\n").replace(",2\n", ',2,"oops\n'), {}, "opens on line 2"),
+        (noted('"oops'), {}, "opens on line 2"),
         (CLEAN.replace("Zoë", '"Zoë').replace("NA", 'NA"'), {}, "line 2 and runs on to line 3"),
         (dated("30/07/66", "30/07/66"), {"date_format": "%d/%m/%y"}, "reads as the year 2066"),
         (CLEAN, {"date_format": "%Y-%M-%d"}, "must give the year, month and day"),
@@ -171,9 +169,15 @@ def test_what_would_lose_or_misread_rows_cannot_be_skipped(saved, options, messa
 
 
 def test_a_dotted_time_is_hours_and_minutes():
-    assert read(dated("2026-03-04 12.30", "2026-03-25")).matches[0]["ended_at"] == ms(
-        "2026-03-04T12:30"
-    )
+    first, _ = read(dated("2026-03-04 12.30", "2026-03-25")).matches
+    assert first["ended_at"] == ms("2026-03-04T12:30")
+
+
+def test_a_format_without_lines_names_rows():
+    rows = {"match_id": "m", "player_id": ["a", "b"], "ended_at": ["2026-03-01", "2026-03-02"]}
+    pl.DataFrame(rows).write_parquet("results.parquet")
+    (bad,) = read(None, "results.parquet").bad
+    assert "row 2, column ended_at: it differs from row 1 of" in str(bad)
 
 
 def test_a_bad_participant_takes_the_whole_match_with_it():

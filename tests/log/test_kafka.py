@@ -75,9 +75,8 @@ def test_transactions_leave_gaps_and_aborted_results_do_not_count(site, kafka_ad
     producer.init_transactions()
     for winner, end in [("a", producer.commit_transaction), ("b", producer.abort_transaction)]:
         producer.begin_transaction()
-        producer.produce(
-            name(site, "results"), encode_result("arena", duel(winner, 1, winner, "z"))
-        )
+        value = encode_result("arena", duel(winner, 1, winner, "z"))
+        producer.produce(name(site, "results"), value)
         producer.flush()
         end()
     eventually(lambda: site.log.bounds(RESULTS)[1] == 4)
