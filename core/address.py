@@ -41,7 +41,8 @@ class BoardId(NamedTuple):
         period, name = parts_of(self.season)
         if period == "season":
             return f"{game}:{self}"
-        return f"{game}:all:{self.region}:{self.name}" + f":{name}" * (period != "all")
+        board = f"{game}:all:{self.region}:{self.name}"
+        return board if period == "all" else f"{board}:{name}"
 
     def __str__(self) -> str:
         return ":".join(self)
@@ -63,17 +64,17 @@ class BoardOutline(NamedTuple):
     is_ascending: bool = False
 
     def tier(self, rank: int, score: float, size: int) -> str | None:
-        value = {"rank": rank, "percentile": 100 * (rank - 1) / size}.get(self.tiers_by, score)
-        return next(
-            (str(name) for name, limit in self.tiers if self.is_within(value, float(limit))), None
-        )
+        value = {"rank": rank, "percentile": 100 * (rank - 1) / size, "score": score}[self.tiers_by]
+        for name, limit in self.tiers:
+            if self.is_within(value, float(limit)):
+                return str(name)
+        return None
 
     def is_within(self, value: Any, limit: float) -> Any:
         if self.tiers_by == "percentile":
             return value < limit
-        return (
-            value >= limit if self.tiers_by == "score" and not self.is_ascending else value <= limit
-        )
+        is_higher_better = self.tiers_by == "score" and not self.is_ascending
+        return value >= limit if is_higher_better else value <= limit
 
 
 class Outline(NamedTuple):
@@ -89,7 +90,8 @@ class Outline(NamedTuple):
         """When matches of a span can end in this era, if any can."""
         period, name = parts_of(span)
         calendar = self.calendar.of_period(period)
-        if (season := calendar.season_named(name)) is None:
+        season = calendar.season_named(name)
+        if season is None:
             return None
         start_ms, end_ms = calendar.reach(season)
         season = Season(span, max(start_ms, self.start_ms), min(end_ms, self.end_ms))
@@ -97,10 +99,9 @@ class Outline(NamedTuple):
 
 
 def outline_of(outlines: Sequence[Outline], board: BoardId) -> BoardOutline:
-    eras = (
-        one for one in reversed(outlines) if board.name in one.boards and one.bounds(board.season)
-    )
-    return next(eras).boards[board.name]
+    """By the last rules that have the board in its span."""
+    having = (one for one in reversed(outlines) if board.name in one.boards)
+    return next(one for one in having if one.bounds(board.season)).boards[board.name]
 
 
 class Address(NamedTuple):
@@ -125,11 +126,9 @@ class Address(NamedTuple):
     @classmethod
     def of_span(cls, game: str, span: str, region: str, name: str) -> "Address":
         period, label = parts_of(span)
-        return (
-            cls(game, span, region, name)
-            if period == "season"
-            else cls(game, "all", region, name, label)
-        )
+        if period == "season":
+            return cls(game, span, region, name)
+        return cls(game, "all", region, name, label)
 
     def resolve(self, outlines: Sequence[Outline], now_ms: int) -> BoardId:
         """A board by day, week or all time goes with any season, and with `all`."""
@@ -144,7 +143,8 @@ class Address(NamedTuple):
         periods: list[Period] = [era.boards[name].period for era in eras if name in era.boards]
         if not eras or (is_periodic and periods[:1] == ["season"]):
             raise NotFound(f"{self.game} has no season {season!r}; the current one is {current}")
-        self._require("region", self.region, [GLOBAL, *(r for era in eras for r in era.regions)])
+        regions = [region for era in eras for region in era.regions]
+        self._require("region", self.region, [GLOBAL, *regions])
         self._require("board", name, [board for era in eras for board in era.boards])
         if periods[0] == "season":
             if self.period:
@@ -153,9 +153,13 @@ class Address(NamedTuple):
         bounds = eras[0].bounds(season)
         at_ms = min(max(now_ms, bounds.start_ms), bounds.end_ms - 1) if bounds else now_ms
         latest = calendar.of_period(periods[0]).season_at(at_ms).name
-        span = span_of(
-            periods[0], latest if self.period in (None, "current") else self.period or ""
-        )
+        return self._of_period(outlines, name, periods[0], latest)
+
+    def _of_period(
+        self, outlines: Sequence[Outline], name: str, period: Period, latest: str
+    ) -> BoardId:
+        label = latest if self.period is None or self.period == "current" else self.period
+        span = span_of(period, label)
         if not any(one.bounds(span) and name in one.boards for one in outlines):
             raise NotFound(f"the board {name!r} has no period {self.period!r}; one is {latest}")
         return BoardId(span, self.region, name)

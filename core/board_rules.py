@@ -73,7 +73,8 @@ class Board(Table):
 
     @property
     def outline(self) -> BoardOutline:
-        is_ascending, by = self.order == "ascending", self.tiers.by if self.tiers else "rank"
+        is_ascending = self.order == "ascending"
+        by = self.tiers.by if self.tiers else "rank"
         tiers = [list(pair) for pair in self.tiers.at.items()] if self.tiers else []
         tiers.sort(key=lambda pair: pair[1], reverse=by == "score" and not is_ascending)
         return BoardOutline(self.period, self.of == "clans", by, tiers, is_ascending)

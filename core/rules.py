@@ -1,14 +1,10 @@
 """A game's rules, as written in `ladderlog.toml` and recorded in its ledger."""
 
 import json
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import (
-    Field,
-    ValidationError,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from .address import GLOBAL
 from .board_rules import Board
@@ -19,6 +15,15 @@ from .season_rules import Decay, NewSeason, Seasons
 from .seasons import Calendar
 from .source import Source
 from .tables import Drift, GameName, Name, Number, Spread, Table
+
+# For the kinds of mistake that pydantic puts in its own terms.
+_WORDING = {
+    "extra_forbidden": "unknown key",
+    "missing": "this key is required",
+    "model_type": "this should be a table",
+    "model_attributes_type": "this should be a table",
+    "union_tag_invalid": "system should be elo, glicko2, trueskill, openskill or none",
+}
 
 
 class Elo(Table):
@@ -80,12 +85,15 @@ class Mode(Table):
 
     @model_validator(mode="after")
     def _can_be_matched(self) -> Self:
-        teams, team_size, short = self.teams, self.team_size or 1, self.matchmaking.start_short
-        if teams is None and (self.team_size or self.matchmaking != Matchmaking()):
-            raise ValueError("matchmaking needs `teams`")
-        if teams and teams * team_size > 1000:
+        if self.teams is None:
+            if self.team_size or self.matchmaking != Matchmaking():
+                raise ValueError("matchmaking needs `teams`")
+            return self
+        team_size = self.team_size or 1
+        if self.teams * team_size > 1000:
             raise ValueError("teams times team_size is above 1,000")
-        if teams and short and ((short.teams or 0) > teams or (short.team_size or 0) > team_size):
+        short = self.matchmaking.start_short
+        if short and ((short.teams or 0) > self.teams or (short.team_size or 0) > team_size):
             raise ValueError("matchmaking.start_short is larger than a full match")
         return self
 
@@ -113,10 +121,6 @@ class Rules(Table):
         if len({GLOBAL, *regions}) <= len(regions):
             raise ValueError(f"name each region once, and leave out {GLOBAL!r}: every game has it")
         return regions
-
-    @property
-    def matched_modes(self) -> dict[str, Mode]:
-        return {name: mode for name, mode in self.modes.items() if mode.teams}
 
     @model_validator(mode="after")
     def _regions_fit_a_mask(self) -> Self:
@@ -146,27 +150,30 @@ class Rules(Table):
 
     @model_validator(mode="after")
     def _source_fits(self) -> Self:
-        if self.source and self.tokens and not self.source.fields.keys() >= {"token", "server_id"}:
+        if self.source is None:
+            return self
+        if self.tokens and not self.source.fields.keys() >= {"token", "server_id"}:
             raise ValueError("source.fields needs token and server_id, unless tokens = false")
-        known = {"mode": list(self.modes), "region": [GLOBAL, *self.regions]}
-        for name, value in self.source.set.items() if self.source else ():
-            if value not in known[name]:
-                raise ValueError(
-                    f"source.set.{name}: {value!r} is not one of {', '.join(known[name])}"
-                )
+        for name, value in self.source.set.items():
+            known = list(self.modes) if name == "mode" else [GLOBAL, *self.regions]
+            if value not in known:
+                raise ValueError(f"source.set.{name}: {value!r} is not one of {', '.join(known)}")
         return self
 
     @model_validator(mode="after")
     def _seasons_fit(self) -> Self:
         if unknown := set(self.seasons.stagger_hours) - set(self.regions):
             raise ValueError(f"seasons.stagger_hours: {min(unknown)!r} is not a region")
-        if self.seasons.by == "start" and any(
-            one.new_season != NewSeason() for one in self.modes.values()
-        ):
+        has_new_season = any(mode.new_season != NewSeason() for mode in self.modes.values())
+        if has_new_season and self.seasons.by == "start":
             raise ValueError(
                 'new_season needs seasons by "end", the order in which matches are rated'
             )
         return self
+
+    @property
+    def matched_modes(self) -> dict[str, Mode]:
+        return {name: mode for name, mode in self.modes.items() if mode.teams}
 
     @property
     def only_mode(self) -> str | None:
@@ -207,47 +214,49 @@ def parse_games(document: dict[str, Any]) -> dict[str, Rules]:
     try:
         return _File.model_validate(document).games
     except ValidationError as error:
-        raise Invalid("; ".join(map(_describe, error.errors()))) from None
+        raise _invalid(error) from None
 
 
 def parse_recorded(text: str) -> Rules:
     try:
         return Rules.model_validate_json(text)
     except ValidationError as error:
-        raise Invalid("; ".join(map(_describe, error.errors()))) from None
+        raise _invalid(error) from None
+
+
+def _invalid(error: ValidationError) -> Invalid:
+    return Invalid("; ".join(map(_describe, error.errors())))
 
 
 def _describe(mistake: Any) -> str:
     path = [str(step) for step in mistake["loc"] if step != "[key]"]
-    at = 4 if path[:1] == ["games"] else 2
+    at = 4 if path[:1] == ["games"] else 2  # where the key of a mode or a board stands
     if path[at : at + 1] in (["rating"], ["points"]):
         del path[at + 1 : at + 2]  # the branch of the union, which is no key in the file
     message = mistake["msg"].removeprefix("Value error, ")
     if message.startswith("boards."):
         return ".".join([*path, message])
-    wording = {
-        "extra_forbidden": "unknown key",
-        "missing": "this key is required",
-        "model_type": "this should be a table",
-        "model_attributes_type": "this should be a table",
-        "union_tag_invalid": "system should be elo, glicko2, trueskill, openskill or none",
-    }
-    return f"{'.'.join(path)}: {wording.get(mistake['type'], message[0].lower() + message[1:])}"
+    problem = _WORDING.get(mistake["type"], message[0].lower() + message[1:])
+    return f"{'.'.join(path)}: {problem}"
 
 
 def differences(old: Rules | None, new: Rules) -> list[str]:
     """What a ledger would record differently, as `key = new (was old)`."""
-
-    def flat(node: Any, key: str = "") -> dict[str, str]:
-        if not isinstance(node, dict):
-            return {} if node is None else {key[1:]: json.dumps(node, ensure_ascii=False)}
-        return {k: v for name in node for k, v in flat(node[name], f"{key}.{name}").items()}
-
-    before, after = (flat(rules and json.loads(rules.recorded())) for rules in (old, new))
-    changed = [
-        f"{key} = {after.get(key, 'unset')}" + (f" (was {before[key]})" if key in before else "")
-        for key in after | before
-        if before.get(key) != after.get(key)
-    ]
+    before = dict(_settings(json.loads(old.recorded()))) if old else {}
+    after = dict(_settings(json.loads(new.recorded())))
+    changed = []
+    for key in after | before:
+        if before.get(key) != after.get(key):
+            was = f" (was {before[key]})" if key in before else ""
+            changed.append(f"{key} = {after.get(key, 'unset')}{was}")
     is_reordered = not changed and list(before) != list(after)
     return ["the order of the modes or boards"] if is_reordered else changed
+
+
+def _settings(node: Any, *path: str) -> Iterator[tuple[str, str]]:
+    """The dotted key and the value of each that is set."""
+    if isinstance(node, dict):
+        for name, inner in node.items():
+            yield from _settings(inner, *path, name)
+    elif node is not None:
+        yield ".".join(path), json.dumps(node, ensure_ascii=False)

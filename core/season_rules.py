@@ -1,5 +1,6 @@
 """The rules of a game's seasons, and of how a mode's ratings cross them."""
 
+from contextlib import suppress
 from datetime import date
 from itertools import pairwise
 from typing import Annotated, Literal, Self
@@ -7,7 +8,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import Field, field_validator, model_validator
 
-from .seasons import Calendar
+from .seasons import Calendar, Every
 from .tables import Drift, Number, Table, named
 
 Day = Annotated[date, Field(strict=False, ge=date(200, 1, 1), lt=date(8900, 1, 1))]
@@ -21,7 +22,7 @@ class Listed(Table):
 
 
 class Seasons(Table):
-    every: Literal["year", "month", "week"] | None = None
+    every: Every | None = None
     days: Annotated[int, Field(ge=1, le=3660)] | None = None
     first: Day | None = None  # the first day of one of the seasons of so many days
     dates: list[Listed] = []
@@ -34,28 +35,26 @@ class Seasons(Table):
     @field_validator("timezone")
     @classmethod
     def _is_known(cls, timezone: str) -> str:
-        try:
-            if timezone != "localtime":  # it differs from host to host
+        if timezone != "localtime":  # it differs from host to host
+            with suppress(KeyError, ValueError, OSError):
                 return ZoneInfo(timezone).key
-        except (KeyError, ValueError, OSError):
-            pass
         raise ValueError(f"{timezone!r} is not a time zone; use a name such as Europe/Berlin")
 
     @model_validator(mode="after")
     def _is_one_calendar(self) -> Self:
         if sum(map(bool, (self.every, self.days, self.dates))) > 1:
             raise ValueError("give only one of every, days and dates")
-        if "dates" in self.model_fields_set and not self.dates and len(self.model_fields_set) == 1:
+        if self.model_fields_set == {"dates"} and not self.dates:  # recorded rules set every key
             raise ValueError("dates lists no season")
         if (self.days is None) != (self.first is None):
             raise ValueError("days and first go together")
-        names = [one.name for one in self.dates]
+        return self
+
+    @model_validator(mode="after")
+    def _dates_are_apart(self) -> Self:
+        names = ["all", "current", *(one.name for one in self.dates)]
         for one in self.dates:
-            if (
-                names.count(one.name) > 1
-                or one.name in ("all", "current")
-                or one.name.startswith(("before-", "after-"))
-            ):
+            if names.count(one.name) > 1 or one.name.startswith(("before-", "after-")):
                 raise ValueError(f"dates: the name {one.name!r} is taken")
             if one.last < one.first:
                 raise ValueError(f"dates: {one.name} ends before it starts")

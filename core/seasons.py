@@ -12,6 +12,7 @@ from .times import DAY_MS, EARLIEST_MS, LATEST_MS, to_datetime, to_ms
 Every = Literal["year", "month", "week"]
 Period = Literal["season", "day", "week", "all"]
 LONGEST_MATCH_MS = 7 * DAY_MS  # as far as a match's start can take it back to an earlier season
+_DATED_NAME = re.compile(r"(?a)(?!00|9)\d{4}(-W\d\d|(-\d\d){0,2})")  # in the years 100 to 8999
 
 
 class Season(NamedTuple):
@@ -30,6 +31,10 @@ class Calendar(NamedTuple):
     stagger_ms: Mapping[str, int] = {}  # how much later they start, by region
     by_start: bool = False
 
+    @property
+    def latest_stagger_ms(self) -> int:
+        return max([0, *self.stagger_ms.values()])
+
     def season_at(self, time_ms: int) -> Season:
         day = to_datetime(time_ms).astimezone(ZoneInfo(self.timezone)).date()
         season = self._season_of(day)
@@ -39,17 +44,15 @@ class Calendar(NamedTuple):
     def season_named(self, name: str) -> Season | None:
         if self.listed:
             return next((season for season in self._with_gaps() if season.name == name), None)
-        day = date(2000, 1, 1)
-        if parts := re.fullmatch(r"(?a)(?!00|9)(\d{4})(-W\d\d|(-\d\d){0,2})", name):
-            with suppress(ValueError):
-                day = date.fromisoformat(name if "W" in name else f"{name}-01-01"[:10])
-        season = self._season_of(day)
-        return season if season.name == name and (parts or name == "all") else None
+        day = _first_day(name)
+        season = day and self._season_of(day)
+        return season if season and season.name == name else None
 
     def reach(self, season: Season) -> tuple[int, int]:
-        """The span in which its matches can end."""
-        late_ms = max([0, *self.stagger_ms.values()]) + LONGEST_MATCH_MS * self.by_start
-        return season.start_ms + min([0, *self.stagger_ms.values()]), season.end_ms + late_ms
+        """The times between which its matches can end."""
+        early_ms = min([0, *self.stagger_ms.values()])
+        late_ms = self.latest_stagger_ms + (LONGEST_MATCH_MS if self.by_start else 0)
+        return season.start_ms + early_ms, season.end_ms + late_ms
 
     def of_period(self, period: Period) -> "Calendar":
         """Days and weeks are in the same zone, but are the same in every region."""
@@ -69,25 +72,42 @@ class Calendar(NamedTuple):
                 first = date(day.year, 1, 1)
                 after = date(day.year + 1, 1, 1)
             case "month":
-                name, first = day.isoformat()[:7], day.replace(day=1)
+                name = day.isoformat()[:7]
+                first = day.replace(day=1)
                 after = (first + timedelta(31)).replace(day=1)
             case "week":
                 year, week, weekday = day.isocalendar()
-                name, first = f"{year:04}-W{week:02}", day - timedelta(weekday - 1)
+                name = f"{year:04}-W{week:02}"
+                first = day - timedelta(weekday - 1)
                 after = first + timedelta(7)
             case days:
                 first = day - timedelta((day - date.fromisoformat(self.first_day)).days % days)
-                name, after = first.isoformat(), first + timedelta(days)
+                name = first.isoformat()
+                after = first + timedelta(days)
         return Season(name, self._midnight(first), self._midnight(after))
 
     def _with_gaps(self) -> list[Season]:
-        seasons, end_ms, gap = [], EARLIEST_MS, f"before-{self.listed[0][0]}"
+        seasons = []
+        gap = f"before-{self.listed[0][0]}"
+        end_ms = EARLIEST_MS
         for name, first, last in self.listed:
             start_ms = self._midnight(date.fromisoformat(first))
-            seasons += [Season(gap, end_ms, start_ms)] * (end_ms < start_ms)
-            end_ms, gap = self._midnight(date.fromisoformat(last) + timedelta(1)), f"after-{name}"
+            if end_ms < start_ms:
+                seasons.append(Season(gap, end_ms, start_ms))
+            end_ms = self._midnight(date.fromisoformat(last) + timedelta(1))
             seasons.append(Season(name, start_ms, end_ms))
+            gap = f"after-{name}"
         return [*seasons, Season(gap, end_ms, 2 * LATEST_MS)]
 
     def _midnight(self, day: date) -> int:
         return to_ms(datetime(day.year, day.month, day.day, tzinfo=ZoneInfo(self.timezone)))
+
+
+def _first_day(name: str) -> date | None:
+    """Of a year, month, week or day by its name. For `all`, any day will do."""
+    if name == "all":
+        return date(2000, 1, 1)
+    if _DATED_NAME.fullmatch(name):
+        with suppress(ValueError):
+            return date.fromisoformat(name if "W" in name else f"{name}-01-01"[:10])
+    return None

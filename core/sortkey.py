@@ -33,7 +33,8 @@ def score_of(key: bytes) -> Decimal:
     low, _ = _integer(key, at)
     thousandths = (high << LOW_BITS) + low
     whole, part = divmod(abs(thousandths), 1000)
-    sign = "-" if thousandths and (thousandths < 0) != (key[-1] == DESCENDING) else ""
+    is_negative = thousandths > 0 if key[-1] == DESCENDING else thousandths < 0
+    sign = "-" if is_negative else ""
     return Decimal(f"{sign}{whole}.{part:03}".rstrip("0") if part else f"{sign}{whole}")
 
 
@@ -66,6 +67,9 @@ def _length(header: int) -> int:
 
 
 def _integer(key: bytes, at: int) -> tuple[int, int]:
+    """The one that starts here, and where the next does."""
     length = _length(key[at])
     value = int.from_bytes(key[at + 1 : at + 1 + length])
-    return value if key[at] >= ZERO else value - 256**length, at + 1 + length
+    if key[at] < ZERO:
+        value -= 256**length
+    return value, at + 1 + length

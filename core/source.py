@@ -14,7 +14,7 @@ _PROOF = ("token", "server_id")
 _OF_A_PLAYER = ("player_id", "score", "place", "outcome", "team", "left", "clan", "verified")
 _OF_A_CLIENT = ("device", "address")
 _IDS = {"match_id", "mode", "region", "server_id", "player_id", "team", "clan"}
-_SHAPES = {
+_SHAPES = {  # the fields that each needs, and those that it may have
     ("participants", "player_id"): (*_OF_A_PLAYER, *_OF_A_CLIENT),
     ("player_a", "player_b", "score_a", "score_b"): (),
     ("winner", "loser"): (),
@@ -37,9 +37,8 @@ class Source(Table):
             if start not in ("earliest", "latest"):
                 parse_time("start", start)
         except Invalid:
-            raise ValueError(
-                'it takes "earliest", "latest" or a time such as "2026-03-31T18:00Z"'
-            ) from None
+            advice = 'it takes "earliest", "latest" or a time such as "2026-03-31T18:00Z"'
+            raise ValueError(advice) from None
         return start
 
     @model_validator(mode="after")
@@ -85,17 +84,16 @@ class Source(Table):
 
         if "winner" in self.fields:
             return [
-                {"player_id": _text(at(who)), "outcome": how}
-                for who, how in (("winner", "win"), ("loser", "loss"))
+                {"player_id": _text(at("winner")), "outcome": "win"},
+                {"player_id": _text(at("loser")), "outcome": "loss"},
             ]
         if "player_a" in self.fields:
             return [
-                {"player_id": _text(at(f"player_{side}")), "score": at(f"score_{side}")}
-                for side in "ab"
+                {"player_id": _text(at("player_a")), "score": at("score_a")},
+                {"player_id": _text(at("player_b")), "score": at("score_b")},
             ]
-        if not isinstance(
-            items := at("participants") if "participants" in self.fields else [record], list
-        ):
+        items = at("participants") if "participants" in self.fields else [record]
+        if not isinstance(items, list):
             raise Invalid(f"participants: there is no list at {self.fields['participants']}")
         return [self._read(one, (*_OF_A_PLAYER, *_OF_A_CLIENT)) for one in items]
 

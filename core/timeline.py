@@ -1,6 +1,7 @@
 """Which rules hold for a match, by the time at which it ended."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 from .address import Outline
@@ -16,6 +17,12 @@ class Era(NamedTuple):
     end_ms: int
     rules: Rules
 
+    @property
+    def outline(self) -> Outline:
+        rules = self.rules
+        boards = {name: board.outline for name, board in rules.boards.items()}
+        return Outline(self.start_ms, self.end_ms, rules.calendar, rules.regions, boards)
+
 
 class Timeline:
     """Eras that cover all time, oldest first."""
@@ -28,17 +35,9 @@ class Timeline:
             starts = {start_ms: old for start_ms, old in starts.items() if start_ms < since_ms}
             if not starts or starts[max(starts)].recorded() != rules.recorded():
                 starts[since_ms] = rules
-        self.eras = list(map(Era, starts, [*starts, LATEST_MS][1:], starts.values()))
-        self.outlines = [
-            Outline(
-                start_ms,
-                end_ms,
-                rules.calendar,
-                rules.regions,
-                {k: v.outline for k, v in rules.boards.items()},
-            )
-            for start_ms, end_ms, rules in self.eras
-        ]
+        bounds_ms = pairwise([*starts, LATEST_MS])
+        self.eras = [Era(start_ms, end_ms, starts[start_ms]) for start_ms, end_ms in bounds_ms]
+        self.outlines = [era.outline for era in self.eras]
 
     @classmethod
     def of(cls, rules: Rules) -> Self:
@@ -68,18 +67,22 @@ class Timeline:
 
         They cross when the last region does.
         """
-        starts_ms, at_ms, next_ms = [], time_ms, None
+        starts_ms: list[int] = []
+        next_ms = None
+        at_ms = time_ms
         while len(starts_ms) < FLIPS_REMEMBERED and at_ms >= EARLIEST_MS:
             era = self.era_at(at_ms)
             calendar = era.rules.calendar
-            late_ms = max([0, *calendar.stagger_ms.values()])
+            late_ms = calendar.latest_stagger_ms
             season = calendar.season_at(at_ms - late_ms)
-            next_ms = season.end_ms + late_ms if next_ms is None else next_ms
-            if season.start_ms + late_ms >= era.start_ms and season.start_ms > EARLIEST_MS:
-                starts_ms.insert(0, season.start_ms + late_ms)
-            at_ms = (
-                max(season.start_ms + late_ms * (season.start_ms > EARLIEST_MS), era.start_ms) - 1
-            )
+            if next_ms is None:
+                next_ms = season.end_ms + late_ms
+            flip_ms = season.start_ms + late_ms
+            if season.start_ms > EARLIEST_MS and flip_ms >= era.start_ms:
+                starts_ms.insert(0, flip_ms)
+                at_ms = flip_ms - 1
+            else:  # the season began before this era did
+                at_ms = era.start_ms - 1
         return starts_ms, LATEST_MS if next_ms is None else next_ms
 
     def eras_of(self, span: str) -> list[Era]:
@@ -88,5 +91,7 @@ class Timeline:
         return [Era(bounds.start_ms, bounds.end_ms, era.rules) for era, bounds in found if bounds]
 
     def first_difference(self, other: "Timeline") -> int | None:
-        starts_ms = sorted(era.start_ms for era in (*self.eras, *other.eras))
-        return next((t for t in starts_ms if self.at(t).recorded() != other.at(t).recorded()), None)
+        for start_ms in sorted(era.start_ms for era in (*self.eras, *other.eras)):
+            if self.at(start_ms).recorded() != other.at(start_ms).recorded():
+                return start_ms
+        return None

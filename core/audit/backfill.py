@@ -27,9 +27,8 @@ def standing_matches(ladder: Ladder, match_ids: list[str]) -> dict[str, Match | 
     reports = {report.offset: report for report in ladder.reports(match_ids)}
     if not reports:
         return {}
-    prevailing = (
-        reports[offset] for offset in ladder.decided(match_ids).filter("prevails")["offset"]
-    )
+    offsets = ladder.decided(match_ids).filter("prevails")["offset"]
+    prevailing = (reports[offset] for offset in offsets)
     return {one.match["match_id"]: None if one.kind == "void" else one.match for one in prevailing}
 
 
@@ -49,15 +48,8 @@ def backfill(
     )
     in_range = _in_range(ladder, list(true.values())) if void_missing and true else []
     voided = [match_id for match_id in in_range if match_id not in true]
-    doubts = _dropped_players(changed, known) + _erased_scores(changed, known)
-    if doubts and (erased := ladder.docket.erased):
-        named = erased & {
-            one["player_id"] for old in filter(None, known.values()) for one in old["participants"]
-        }
-        for player_id in named:
-            doubts = [
-                re.sub(rf"(?<=[ ']){re.escape(player_id)}(?=[,)'])", ERASED, one) for one in doubts
-            ]
+    doubts = _dropped_players(changed, known) + _dropped_scores(changed, known)
+    doubts = [_masked(doubt, ladder.docket.erased, known) for doubt in doubts]
     if len(voided) > MOST_VOIDED * len(in_range):
         doubts.append(
             f"it would void {len(voided):,} of the {len(in_range):,} matches in its time span, "
@@ -104,36 +96,47 @@ def _in_range(ladder: Ladder, matches: list[Match]) -> list[str]:
     if not others:
         return counting
     decided = ladder.decided([match_id for match_id, _ in others]).filter("prevails")
-    withheld = decided.filter(
-        pl.col("kind") != VOID, pl.col("offset").is_in([at for _, at in others])
-    )
+    offsets = [offset for _, offset in others]
+    withheld = decided.filter(pl.col("kind") != VOID, pl.col("offset").is_in(offsets))
     return counting + withheld["match_id"].to_list()
 
 
 def _dropped_players(changed: list[Match], known: dict[str, Match | None]) -> list[str]:
-    def players(match: Match) -> set[str]:
-        return {one["player_id"] for one in match["participants"]}
-
-    losses = [
-        (min(lost), old)
-        for match in changed
-        if (old := known.get(match["match_id"])) and (lost := players(old) - players(match))
-    ]
+    losses = []
+    for match in changed:
+        old = known.get(match["match_id"])
+        lost = _players(old) - _players(match) if old else None
+        if old and lost:
+            losses.append((min(lost), old))
+    if not losses:
+        return []
+    player_id, match = losses[0]
     return [
-        f"it would drop players from {len(losses):,} match(es), such as {player!r} from "
+        f"it would drop players from {len(losses):,} match(es), such as {player_id!r} from "
         f"{describe(match)}. To change only the players that the file names, use --patch"
-        for player, match in losses[:1]
     ]
 
 
-def _erased_scores(changed: list[Match], known: dict[str, Match | None]) -> list[str]:
+def _dropped_scores(changed: list[Match], known: dict[str, Match | None]) -> list[str]:
     def has_scores(match: Match | None) -> bool:
         return match is not None and any(one["score"] is not None for one in match["participants"])
 
-    erased = [
-        one for one in changed if has_scores(known.get(one["match_id"])) and not has_scores(one)
-    ]
-    return [
-        f"it would erase the scores of {len(erased):,} match(es), such as {describe(match)}"
-        for match in erased[:1]
-    ]
+    scored = (match for match in changed if has_scores(known.get(match["match_id"])))
+    lost = [match for match in scored if not has_scores(match)]
+    if not lost:
+        return []
+    return [f"it would erase the scores of {len(lost):,} match(es), such as {describe(lost[0])}"]
+
+
+def _masked(doubt: str, erased: set[str], known: dict[str, Match | None]) -> str:
+    """Without the ids of the erased players of known matches."""
+    if not erased:
+        return doubt
+    named = {player_id for match in known.values() if match for player_id in _players(match)}
+    for player_id in erased & named:
+        doubt = re.sub(rf"(?<=[ ']){re.escape(player_id)}(?=[,)'])", ERASED, doubt)
+    return doubt
+
+
+def _players(match: Match) -> set[str]:
+    return {one["player_id"] for one in match["participants"]}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from ..arrays import Floats
 from ..ladder.ladder import Ladder
 from ..ladder.outcomes import NO_SCORE
 from ..ladder.reports import SEED
@@ -24,6 +25,18 @@ class Proposal(NamedTuple):
 
 
 def calibrate(ladder: Ladder, margin: float) -> list[Proposal]:
+    proposals = []
+    for (mode, name), parts in sorted(_figures(ladder).items()):
+        values = np.concatenate(parts)
+        if len(values) >= LEAST_VALUES:
+            proposal = _propose(mode, name, values, margin)
+            if proposal.value or name == "highest_score":  # for the others, 0 is no limit to set
+                proposals.append(proposal)
+    return proposals
+
+
+def _figures(ladder: Ladder) -> dict[tuple[str, str], list[Floats]]:
+    """The values that each limit would be held against, by mode and limit."""
     minutes = (pl.col("ended_at") - pl.col("started_at")) / 60_000
     score = pl.col("score").replace(NO_SCORE, None) / 1000
     figures = {
@@ -32,27 +45,19 @@ def calibrate(ladder: Ladder, margin: float) -> list[Proposal]:
         "shortest_s": pl.when("head", ~pl.col("left").any().over("offset")).then(60 * minutes),
     }
     columns = "mode", "kind", "counts", "head", "left", "offset", "score", "started_at", "ended_at"
-    seen = defaultdict(list)
+    found = defaultdict(list)
     for segment in ladder.history.segments:
-        rows = (
-            segment.frame(columns)
-            .filter("counts", pl.col("kind") != SEED)
-            .select("mode", **figures)
-        )
-        for (mode,), part in rows.group_by("mode"):
+        rows = segment.frame(columns).filter("counts", pl.col("kind") != SEED)
+        for (code,), part in rows.select("mode", **figures).group_by("mode"):
+            mode = ladder.labels.names(np.array([code]))[0]
             for name in figures:
-                seen[ladder.labels.names(np.array([mode]))[0], name].append(
-                    part[name].drop_nulls().to_numpy()
-                )
-    proposals = []
-    for (mode, name), parts in sorted(seen.items()):
-        if len(values := np.concatenate(parts)) >= LEAST_VALUES:
-            is_lower = name == "shortest_s"
-            quantile = float(np.quantile(values, 1 - QUANTILE if is_lower else QUANTILE))
-            limit = round(quantile / margin if is_lower or quantile < 0 else quantile * margin, 3)
-            beyond = int((values < limit if is_lower else values > limit).sum())
-            if limit or name == "highest_score":
-                proposals.append(
-                    Proposal(mode, name, limit, round(quantile, 3), len(values), beyond)
-                )
-    return proposals
+                found[mode, name].append(part[name].drop_nulls().to_numpy())
+    return found
+
+
+def _propose(mode: str, name: str, values: Floats, margin: float) -> Proposal:
+    is_lower = name == "shortest_s"
+    quantile = float(np.quantile(values, 1 - QUANTILE if is_lower else QUANTILE))
+    limit = round(quantile / margin if is_lower or quantile < 0 else quantile * margin, 3)
+    is_beyond = values < limit if is_lower else values > limit
+    return Proposal(mode, name, limit, round(quantile, 3), len(values), int(is_beyond.sum()))

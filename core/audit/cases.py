@@ -1,6 +1,6 @@
 """The cases of a ladder: held results, results in conflict, and flagged players."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -13,6 +13,9 @@ from ..ladder.reports import CORRECTION, RESULT
 from ..times import to_text
 
 ERASED = "(erased)"
+SHOWN_FINDINGS = 5  # of a flag
+NAMED_SIGNAL = 0.3  # from which a signal is among a case's reasons
+_ID_FIELDS = ("player_id", "players", "teams", "tickets", "members")
 
 
 class Case(NamedTuple):
@@ -30,29 +33,7 @@ class Case(NamedTuple):
 
 def cases(ladder: Ladder) -> list[Case]:
     """Oldest first."""
-    docket, found = ladder.docket, []
-    suspects = docket.held | docket.conflicts
-    if reports := {one.offset: one.match for one in ladder.reports(list(suspects.values()))}:
-        is_first = (pl.col("kind") == RESULT) & ~pl.col("is_reverted")
-        is_first &= is_first.cum_sum().over("match_id") == 1
-        decided = ladder.decided(list(suspects.values()))
-        corrections = dict(decided.filter("prevails", kind=CORRECTION)["match_id", "offset"].rows())
-        rows = decided.filter(pl.col("is_conflict") | (is_first & (pl.col("verdict") == HELD)))
-        for offset, match_id, is_conflict in rows["offset", "match_id", "is_conflict"].iter_rows():
-            findings = [(match_id, one) for one in docket.findings.get(offset, ())]
-            case = _case(
-                docket, str(offset), "conflict" if is_conflict else "held", match_id, findings
-            )
-            reported, corrected = (
-                masked(reports[at]["participants"], docket.erased) if at in reports else []
-                for at in (offset, corrections.get(match_id, -1))
-            )
-            players = _unique([*case.players, *(one["player_id"] for one in reported)])
-            found.append(case._replace(players=players, reported=reported, corrected=corrected))
-    for player_id in docket.suspicions.keys() - docket.erased:
-        for flag in docket.flags(player_id):
-            findings = [(one.match_id, one.finding) for one in flag[-5:]]
-            found.append(_case(docket, flag[0].case, "flag", flag[-1].match_id, findings))
+    found = [*_of_results(ladder), *_of_flags(ladder.docket)]
     return sorted(found, key=lambda one: tuple(map(int, one.case.split("."))))
 
 
@@ -67,25 +48,79 @@ def masked(value: Any, erased: set[str]) -> Any:
     return ERASED if isinstance(value, str) and value in erased else value
 
 
-_ID_FIELDS = ("player_id", "players", "teams", "tickets", "members")
+def _of_results(ladder: Ladder) -> Iterator[Case]:
+    docket = ladder.docket
+    match_ids = list((docket.held | docket.conflicts).values())
+    reports = {one.offset: one.match for one in ladder.reports(match_ids)}
+    if not reports:
+        return
+
+    def participants(offset: int | None) -> list[dict[str, Any]]:
+        match = None if offset is None else reports.get(offset)
+        return masked(match["participants"], docket.erased) if match else []
+
+    is_first = (pl.col("kind") == RESULT) & ~pl.col("is_reverted")
+    is_first &= is_first.cum_sum().over("match_id") == 1
+    decided = ladder.decided(match_ids)
+    corrections = dict(decided.filter("prevails", kind=CORRECTION)["match_id", "offset"].rows())
+    rows = decided.filter(pl.col("is_conflict") | (is_first & (pl.col("verdict") == HELD)))
+    for offset, match_id, is_conflict in rows["offset", "match_id", "is_conflict"].iter_rows():
+        findings = [(match_id, one) for one in docket.findings.get(offset, ())]
+        case = _case(docket, str(offset), "conflict" if is_conflict else "held", match_id, findings)
+        reported = participants(offset)
+        yield case._replace(
+            players=_unique([*case.players, *(one["player_id"] for one in reported)]),
+            reported=reported,
+            corrected=participants(corrections.get(match_id)),
+        )
+
+
+def _of_flags(docket: Docket) -> Iterator[Case]:
+    for player_id in docket.suspicions.keys() - docket.erased:
+        for flag in docket.flags(player_id):
+            findings = [(one.match_id, one.finding) for one in flag[-SHOWN_FINDINGS:]]
+            yield _case(docket, flag[0].case, "flag", flag[-1].match_id, findings)
 
 
 def _case(
     docket: Docket, case: str, kind: str, match_id: str, findings: list[tuple[str, Finding]]
 ) -> Case:
-    told = [
-        {"match_id": its_match, "player_id": one["player_id"], "vote": round(one["vote"], 3)}
-        | {
-            part: {reading["name"]: reading["value"] for reading in one[part]}
-            for part in ("limits", "signals")
-        }
-        for its_match, one in findings
-    ]
-    told = masked(told, docket.erased)
-    why = ["it differs from an earlier result"] * (kind == "conflict")
-    why += _unique(f"{name} {value:.10g}" for one in told for name, value in one["limits"].items())
-    why += _unique(name for one in told for name, value in one["signals"].items() if value >= 0.3)
-    reviews = [
+    told = masked([_told(*pair) for pair in findings], docket.erased)
+    return Case(
+        case=case,
+        kind=kind,
+        state=docket.state(case),
+        match_id=match_id,
+        players=_unique(one["player_id"] for one in told if one["player_id"]),
+        why=_why(kind, told),
+        reported=[],
+        corrected=[],
+        findings=told,
+        reviews=_reviews(docket, case),
+    )
+
+
+def _told(match_id: str, finding: Finding) -> dict[str, Any]:
+    return {
+        "match_id": match_id,
+        "player_id": finding["player_id"],
+        "vote": round(finding["vote"], 3),
+        "limits": {reading["name"]: reading["value"] for reading in finding["limits"]},
+        "signals": {reading["name"]: reading["value"] for reading in finding["signals"]},
+    }
+
+
+def _why(kind: str, findings: list[dict[str, Any]]) -> str:
+    reasons = ["it differs from an earlier result"] if kind == "conflict" else []
+    for one in findings:
+        reasons += [f"{name} {value:.10g}" for name, value in one["limits"].items()]
+    for one in findings:
+        reasons += [name for name, value in one["signals"].items() if value >= NAMED_SIGNAL]
+    return ", ".join(_unique(reasons))
+
+
+def _reviews(docket: Docket, case: str) -> list[dict[str, Any]]:
+    return [
         {
             "offset": offset,
             "decision": entry.body["decision"],
@@ -95,10 +130,6 @@ def _case(
         }
         for _, offset, entry in docket.reviews.get(case, ())
     ]
-    players = _unique(one["player_id"] for one in told if one["player_id"])
-    return Case(
-        case, kind, docket.state(case), match_id, players, ", ".join(why), [], [], told, reviews
-    )
 
 
 def _unique(items: Iterable[str]) -> list[str]:

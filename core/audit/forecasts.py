@@ -1,13 +1,16 @@
 """How well each mode's ratings foretold the matches that were then played."""
 
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
 
+from ..arrays import Floats
 from ..ladder.reports import SEED
+from ..ladder.segment import Columns
 from ..ratings.odds import score_forecasts
-from ..ratings.rate import new_room
-from ..ratings.row import SYSTEMS
+from ..ratings.rate import Room, new_room
+from ..ratings.row import SYSTEMS, Settings
 from .view import View
 
 
@@ -20,24 +23,25 @@ class Forecasts(NamedTuple):
 
 
 def forecasts(view: View) -> list[Forecasts]:
-    totals, room = {}, new_room()
+    totals: defaultdict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros(4))
+    room = new_room()
     for _, plays in view.plays():
         for mode, ratings in view.ladder.rated_modes.items():
             rated = plays.where(ratings.rates(plays) & (plays["kind"] != SEED))
             for settings, rows in ratings.by_era(rated):
                 part = rated.cut(rows)
-                starts = np.append(np.flatnonzero(part["head"]), len(part["head"]))
-                side, rank, times_ms = (
-                    np.array(part[name]) for name in ("side", "rank", "ended_at")
-                )
-                total = totals.setdefault((mode, SYSTEMS[settings.system]), np.zeros(4))
-                began = ratings.began_with(part)
-                score_forecasts(
-                    settings, began, starts, side, rank, times_ms, room.sums, room.rank, total
-                )
-    found = []
-    for (mode, system), total in sorted(totals.items()):
-        matches, loss, decided, right = total.tolist()
-        accuracy = round(right / decided, 4) if decided else None
-        found.append(Forecasts(mode, system, int(matches), round(loss / matches, 4), accuracy))
-    return found
+                total = totals[mode, SYSTEMS[settings.system]]
+                _score(settings, part, ratings.began_with(part), room, total)
+    return [_summary(mode, system, total) for (mode, system), total in sorted(totals.items())]
+
+
+def _score(settings: Settings, plays: Columns, began: Floats, room: Room, total: Floats) -> None:
+    starts = np.append(np.flatnonzero(plays["head"]), len(plays["head"]))
+    side, rank, times_ms = (np.array(plays[name]) for name in ("side", "rank", "ended_at"))
+    score_forecasts(settings, began, starts, side, rank, times_ms, room.sums, room.rank, total)
+
+
+def _summary(mode: str, system: str, total: Floats) -> Forecasts:
+    matches, loss, decided, right = total.tolist()
+    accuracy = round(right / decided, 4) if decided else None
+    return Forecasts(mode, system, int(matches), round(loss / matches, 4), accuracy)

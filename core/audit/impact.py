@@ -32,37 +32,37 @@ class Impact(NamedTuple):
 
 def impact(game: str, before: View, after: View) -> Impact:
     """`after` must have grown out of `before`."""
-    untouched = before.ladder.boards.closed.keys() & after.ladder.boards.closed.keys()
-    boards = sorted(
-        one for one in {*before.board_ids(), *after.board_ids()} if one.season not in untouched
-    )
-    moves = {board: _moves(before.table(board), after.table(board)) for board in boards}
-    moves = {board: frame for board, frame in moves.items() if len(frame)}
+    moves = _board_moves(before, after)
     standings = _stacked("board", {board.address(game): frame for board, frame in moves.items()})
     old, new = before.ratings(), after.ratings()
     ratings = _stacked("mode", {mode: _rating_moves(old, new, mode) for mode in old | new})
     changed = _changed_rows(before, after)
-    involved = (
-        set(after.ladder.players.names(changed["player"].unique())) - after.ladder.docket.erased
-    )
+    involved = set(after.ladder.players.names(changed["player"].unique()))
     main = _main_board(after.ladder, list(moves))
     return Impact(
-        changed.filter(pl.col("kind") != SEED)["match_id"].n_unique(),
-        _players(standings, "score"),
-        _players(standings, "rank"),
-        ratings["player_id"].n_unique() if len(ratings) else 0,
-        _largest(standings, "score"),
-        _largest(ratings, "rating"),
-        main and main.address(game),
-        before.table(main).head(SHOWN).to_dicts() if main else [],
-        after.table(main).head(SHOWN).to_dicts() if main else [],
-        [
-            {"offset": one.offset, **one.entry.body, "reason": one.entry.reason}
-            for one in before.ladder.adjustments()
-            if one.entry.body["player_id"] in involved
-        ],
-        _stranded(after.ladder) - _stranded(before.ladder),
+        matches=changed.filter(pl.col("kind") != SEED)["match_id"].n_unique(),
+        scores_moved=_players(standings, "score"),
+        ranks_moved=_players(standings, "rank"),
+        ratings_moved=_players(ratings, "rating"),
+        movers=_largest(standings, "score"),
+        rating_movers=_largest(ratings, "rating"),
+        board=main and main.address(game),
+        top_before=before.table(main).head(SHOWN).to_dicts() if main else [],
+        top_after=after.table(main).head(SHOWN).to_dicts() if main else [],
+        adjustments=_adjustments(before.ladder, involved - after.ladder.docket.erased),
+        stranded_adjustments=_stranded(after.ladder) - _stranded(before.ladder),
     )
+
+
+def _board_moves(before: View, after: View) -> dict[BoardId, pl.DataFrame]:
+    """Of the boards that have any. A span that is closed in both has not been touched."""
+    untouched = before.ladder.boards.closed.keys() & after.ladder.boards.closed.keys()
+    moves = {
+        board: _moves(before.table(board), after.table(board))
+        for board in sorted({*before.board_ids(), *after.board_ids()})
+        if board.season not in untouched
+    }
+    return {board: frame for board, frame in moves.items() if len(frame)}
 
 
 def _moves(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
@@ -87,8 +87,11 @@ def _moved(name: str) -> pl.Expr:
 
 
 def _stacked(label: str, frames: dict[str, pl.DataFrame]) -> pl.DataFrame:
+    """As one frame, whose first column says which each row came from."""
     labelled = [
-        frame.select(pl.lit(k).alias(label), pl.all()) for k, frame in frames.items() if len(frame)
+        frame.select(pl.lit(name).alias(label), pl.all())
+        for name, frame in frames.items()
+        if len(frame)
     ]
     return pl.concat(labelled) if labelled else pl.DataFrame()
 
@@ -102,8 +105,9 @@ def _largest(moves: pl.DataFrame, name: str) -> Rows:
     if moves.is_empty():
         return []
     size = (pl.col(f"{name}_after") - pl.col(f"{name}_before")).abs()
-    unit = pl.nth(0).str.split(":").list.slice(0, 4).list.last()
-    moves = moves.filter(_moved(name)).sort(-size, pl.nth(0), "player_id", nulls_last=True)
+    label = pl.nth(0)
+    unit = label.str.split(":").list.slice(0, 4).list.last()  # a board's name, or a mode
+    moves = moves.filter(_moved(name)).sort(-size, label, "player_id", nulls_last=True)
     turn = pl.int_range(pl.len()).over(unit)
     return moves.sort(turn, maintain_order=True).head(SHOWN).to_dicts()
 
@@ -114,12 +118,10 @@ def _changed_rows(before: View, after: View) -> pl.DataFrame:
         return np.concatenate([np.zeros(0, np.int64), *heads])
 
     columns = {"offset": pl.Int64, "kind": pl.Int8, "match_id": pl.String, "player": pl.UInt32}
-    is_changed = pl.col("offset").is_in(
-        pl.Series(np.setxor1d(counted(before), counted(after))).implode()
-    )
-    rows = (
-        segment.frame([*columns]).filter(is_changed) for segment in after.ladder.history.segments
-    )
+    offsets = pl.Series(np.setxor1d(counted(before), counted(after)))
+    is_changed = pl.col("offset").is_in(offsets.implode())
+    segments = after.ladder.history.segments
+    rows = (segment.frame([*columns]).filter(is_changed) for segment in segments)
     return pl.concat([pl.DataFrame(schema=columns), *rows])
 
 
@@ -134,11 +136,21 @@ def _main_board(ladder: Ladder, changed: list[BoardId]) -> BoardId | None:
     return max(changed, key=prominence, default=None)
 
 
+def _adjustments(ladder: Ladder, player_ids: set[str]) -> Rows:
+    return [
+        {"offset": one.offset, **one.entry.body, "reason": one.entry.reason}
+        for one in ladder.adjustments()
+        if one.entry.body["player_id"] in player_ids
+    ]
+
+
 def _stranded(ladder: Ladder) -> int:
-    count, outlines = 0, ladder.timeline.outlines
-    for one in (effect.entry.body for effect in ladder.adjustments()):
+    count = 0
+    for effect in ladder.adjustments():
+        adjustment = effect.entry.body
+        address = Address.of_span("", adjustment["season"], GLOBAL, adjustment["board"])
         try:
-            Address.of_span("", one["season"], GLOBAL, one["board"]).resolve(outlines, one["at"])
+            address.resolve(ladder.timeline.outlines, adjustment["at"])
         except NotFound:
             count += 1
     return count

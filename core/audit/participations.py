@@ -54,7 +54,8 @@ def _ratings(ladder: Ladder, plays: Columns) -> dict[str, pl.Series]:
     for ratings in ladder.rated_modes.values():
         is_rated = ratings.rates(plays)
         rated = plays.where(is_rated)
-        rows, caution = ratings.began_with(rated), np.zeros(len(rated["row"]))
+        rows = ratings.began_with(rated)
+        caution = np.zeros(len(rows))
         for settings, part in ratings.by_era(rated):
             caution[part] = settings.caution
         before[is_rated] = np.round((rows[:, VALUE] - caution * rows[:, UNCERTAINTY]) * 1000)
@@ -75,6 +76,8 @@ def _named(ladder: Ladder, season: str, rows: pl.DataFrame) -> pl.DataFrame:
         return pl.when(pl.col("kind") != SEED).then(column)
 
     outcomes = dict(enumerate(OUTCOMES, 1))
+    is_approved = pl.col("offset").is_in(list(ladder.docket.approved_results()))
+    verdict = pl.col("verdict").replace_strict(dict(enumerate(VERDICTS)))
     return (
         rows.join(revisions, "offset", "left", maintain_order="left")
         .select(
@@ -92,10 +95,7 @@ def _named(ladder: Ladder, season: str, rows: pl.DataFrame) -> pl.DataFrame:
             number("rating_before"),
             number("rating_after"),
             "revision",
-            pl.when(pl.col("offset").is_in(list(ladder.docket.approved_results())))
-            .then(pl.lit("approved"))
-            .otherwise(pl.col("verdict").replace_strict(dict(enumerate(VERDICTS))))
-            .alias("verdict"),
+            pl.when(is_approved).then(pl.lit("approved")).otherwise(verdict).alias("verdict"),
             "offset",
         )
         .cast(SCHEMA)

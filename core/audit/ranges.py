@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from ..address import parts_of
 from ..ladder.ladder import Ladder
 from ..ladder.periods import by_span
 from ..ladder.reports import SEED, VOID
@@ -21,7 +22,8 @@ class SeasonRange(NamedTuple):
 
 def season_ranges(ladder: Ladder, sources: pl.DataFrame) -> list[SeasonRange]:
     """`sources` has the `origin` of each report, by `offset`."""
-    matches, offsets = Counter[str](), defaultdict(list)
+    matches = Counter[str]()
+    offsets = defaultdict(list)
     origins: defaultdict[str, defaultdict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
     for segment in ladder.history.segments:
         plays = segment.columns()
@@ -32,13 +34,12 @@ def season_ranges(ladder: Ladder, sources: pl.DataFrame) -> list[SeasonRange]:
             match_ids = segment.column("match_id")[part["row"]].unique()
             reports = ladder.history.heads(match_ids, ["offset", "position"])
             offsets[season] += [reports["offset"].min(), reports["position"].max()]
-            came = sources_of(sources, reports["offset"])["origin"].struct.unnest()
-            ends = came.filter(pl.col("topic") != "commands").group_by("partition")
-            for partition, *both in ends.agg(pl.min("offset"), last=pl.max("offset")).iter_rows():
-                origins[season][partition] += both
+            for partition, first, last in _origins(sources, reports["offset"]):
+                origins[season][partition] += [first, last]
     for effect in ladder.adjustments():
-        if "/" not in (season := effect.entry.body["season"]):
-            offsets[season] += [effect.offset, effect.position]
+        span = effect.entry.body["season"]
+        if parts_of(span)[0] == "season":
+            offsets[span] += [effect.offset, effect.position]
     return [
         SeasonRange(
             season,
@@ -53,10 +54,16 @@ def season_ranges(ladder: Ladder, sources: pl.DataFrame) -> list[SeasonRange]:
 def sources_of(sources: pl.DataFrame, offsets: pl.Series) -> pl.DataFrame:
     """The row of `sources` for each offset, or nulls. It is a join that does not read them all."""
     at = sources["offset"].search_sorted(offsets)
-    found = (
-        sources["offset"].gather(at.clip(upper_bound=len(sources) - 1)) if len(sources) else None
-    )
+    last = len(sources) - 1
+    found = sources["offset"].gather(at.clip(upper_bound=last)) if len(sources) else None
     return sources.select(pl.all().gather(pl.when(pl.lit(found) == offsets).then(at)))
+
+
+def _origins(sources: pl.DataFrame, offsets: pl.Series) -> list[tuple[int, int, int]]:
+    """Each partition of `results` that these reports came from, with its first and last offset."""
+    origins = sources_of(sources, offsets)["origin"].struct.unnest()
+    partitions = origins.filter(pl.col("topic") != "commands").group_by("partition")
+    return partitions.agg(first=pl.min("offset"), last=pl.max("offset")).rows()
 
 
 def _bounds(offsets: list[int]) -> tuple[int, int]:

@@ -17,7 +17,9 @@ TOLERANCE = 0.002
 
 def recheck(ladder: Ladder) -> tuple[int, list[str]]:
     """How many matches were recomputed, and each difference. The offset decides the sample."""
-    rng, count, differences = random.Random(ladder.offset), 0, []
+    rng = random.Random(ladder.offset)
+    count = 0
+    differences = []
     segments = ladder.history.segments
     segments = rng.sample(segments, min(len(segments), SAMPLE_SEGMENTS))
     for segment in segments:
@@ -41,13 +43,15 @@ def _differences(ladder: Ladder, mode: str, ratings: Ratings, match: Columns) ->
     sides = [np.flatnonzero(match["side"] == side).tolist() for side in np.unique(match["side"])]
     ranks = [int(match["rank"][seats[0]]) for seats in sides]
     after = reference.rate(rating, [[rows[i] for i in seats] for seats in sides], ranks, time_ms)
-    names, differences = ladder.players.names(match["player"]), []
+    names = ladder.players.names(match["player"])
+    differences = []
     for seats, team in zip(sides, after, strict=True):
         for seat, row in zip(seats, team, strict=True):
-            ours, theirs = match["shown"][seat] / 1000, reference.shown(rating, row)
-            is_told = not match["left"][seat] and names[seat] not in ladder.docket.erased
-            if is_told and not abs(ours - theirs) <= TOLERANCE:
-                differences.append(
-                    f"{names[seat]!r} got {ours}, and {rating.system} gives {theirs:.3f}"
-                )
+            name = names[seat]
+            if match["left"][seat] or name in ladder.docket.erased:
+                continue
+            ours = match["shown"][seat] / 1000
+            theirs = reference.shown(rating, row)
+            if not abs(ours - theirs) <= TOLERANCE:  # so that NaN differs too
+                differences.append(f"{name!r} got {ours}, and {rating.system} gives {theirs:.3f}")
     return differences

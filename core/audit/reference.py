@@ -42,13 +42,11 @@ def rate(rating: rules.Rating, teams: Teams, ranks: list[int], time_ms: int) -> 
             rated = _openskill(rating, teams, ranks)
         case rules.Unrated():
             return teams
-    return [
-        [
-            new._replace(games=old.games + 1, last_played=time_ms)
-            for old, new in zip(*pair, strict=True)
-        ]
-        for pair in zip(teams, rated, strict=True)
-    ]
+
+    def played(old: Row, new: Row) -> Row:
+        return new._replace(games=old.games + 1, last_played=time_ms)
+
+    return [list(map(played, old, new)) for old, new in zip(teams, rated, strict=True)]
 
 
 class MendedGlicko2(glicko2.Player):
@@ -64,10 +62,12 @@ class _MatchByMatch(MendedGlicko2):
 
     def __init__(self, rating: rules.Glicko2, row: Row, periods: float) -> None:
         super().__init__(*row[:3])  # pyright: ignore[reportArgumentType]
-        self._tau, self._most, self._periods = rating.tau, rating.max_volatility, periods
+        self._tau = rating.tau
+        self._max_volatility = rating.max_volatility
+        self._periods = periods
 
     def _preRatingRD(self) -> None:
-        self.vol = min(self.vol, self._most)
+        self.vol = min(self.vol, self._max_volatility)
         self.rd = math.sqrt(self.rd**2 + self._periods * (self.vol * SCALE) ** 2)
 
 
@@ -119,7 +119,8 @@ def _trueskill(rating: rules.TrueSkill, teams: Teams, ranks: list[int]) -> Teams
 
     def update(row: Row, ours: int) -> Row:
         """The mean of what the row would get in the place of each team that equals its own."""
-        variance, pulls, shrinks = row.uncertainty**2 + rating.tau**2, [], []
+        variance = row.uncertainty**2 + rating.tau**2
+        pulls, shrinks = [], []
         for team in (team for team in order if standing(team) == standing(ours)):
             old, new = teams[team][0], after[team][0]
             its_variance = old.uncertainty**2 + rating.tau**2

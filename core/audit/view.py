@@ -21,13 +21,13 @@ class View:
     """Ratings are always carried in from all earlier matches."""
 
     def __init__(self, ladder: Ladder, season: str | None = None, from_offset: int = 0) -> None:
-        self.ladder, self.season, self.from_offset = ladder, season, from_offset
+        self.ladder = ladder
+        self.season = season
+        self.from_offset = from_offset
 
     def plays(self) -> Iterator[tuple[Segment, Columns]]:
         """The counted participations and seeds, each with its `row` in the segment."""
-        eras = self.ladder.timeline.eras_of(self.season) if self.season else []
-        bounds_ms = (eras[0].start_ms, eras[-1].end_ms) if eras else (EARLIEST_MS, LATEST_MS)
-        for segment in self.ladder.history.between(*bounds_ms):
+        for segment in self.ladder.history.between(*self._bounds_ms()):
             plays = segment.columns()
             plays["row"] = np.arange(segment.rows)
             plays = plays.where(plays["counted"] & self._is_recent(segment))
@@ -37,26 +37,25 @@ class View:
                     yield segment, part
 
     def matches(self) -> int:
-        return sum(
-            int((plays["head"] & (plays["kind"] != SEED)).sum()) for _, plays in self.plays()
-        )
+        heads = (plays["head"] & (plays["kind"] != SEED) for _, plays in self.plays())
+        return sum(int(one.sum()) for one in heads)
 
     def board_ids(self, with_erased: bool = False) -> list[BoardId]:
-        return sorted(
-            board for board in self._boards.ids(with_erased) if self.season in (None, board.season)
-        )
+        boards = self._boards.ids(with_erased)
+        return sorted(board for board in boards if self.season in (None, board.season))
 
     def table(self, board: BoardId) -> pl.DataFrame:
         return self._boards.table(board)
 
     def ratings(self, with_erased: bool = False) -> dict[str, pl.DataFrame]:
         """By mode, as the season left them and as they are published."""
-        eras = self.ladder.timeline.eras_of(self.season) if self.season else []
-        end_ms = eras[-1].end_ms if eras else LATEST_MS
-        rounded = pl.col("value", "uncertainty").round(3) + 0.0, pl.col("volatility").round(6)
-        is_shown = ~pl.col("player_id").is_in(
-            [] if with_erased else list(self.ladder.docket.erased)
-        )
+        _, end_ms = self._bounds_ms()
+        rounded = [
+            pl.col("value", "uncertainty").round(3) + 0.0,  # which makes -0.0 plain 0.0
+            pl.col("volatility").round(6),
+        ]
+        hidden = [] if with_erased else list(self.ladder.docket.erased)
+        is_shown = ~pl.col("player_id").is_in(hidden)
         return {
             mode: self.ladder.ratings(mode, end_ms).filter(is_shown).with_columns(*rounded)
             for mode in sorted(self.ladder.rated_modes)
@@ -86,10 +85,13 @@ class View:
             plays = segment.columns()
             plays["new"] = plays["beside_new"] = plays["counted"]
             boards.count(plays.where(plays["counted"] & self._is_recent(segment)))
-        boards.adjust(
-            [one.entry.body for one in ladder.adjustments() if one.offset >= self.from_offset]
-        )
+        recent = (one for one in ladder.adjustments() if one.offset >= self.from_offset)
+        boards.adjust([one.entry.body for one in recent])
         return boards
+
+    def _bounds_ms(self) -> tuple[int, int]:
+        eras = self.ladder.timeline.eras_of(self.season) if self.season else []
+        return (eras[0].start_ms, eras[-1].end_ms) if eras else (EARLIEST_MS, LATEST_MS)
 
     def _is_recent(self, segment: Segment) -> Bools:
         """Whether each row's match was first reported at `from_offset` or later."""

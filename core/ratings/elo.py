@@ -16,7 +16,8 @@ def elo(settings: Settings, lobby: Floats, side: Ints, rank: Ints, sums: Floats)
     """
     sum_sides(lobby, side, sums, 0.0)
     for i in range(len(lobby)):
-        ours, surprise = int(side[i]), 0.0
+        ours = int(side[i])
+        surprise = 0.0
         for theirs in range(len(rank)):
             # A side ties with itself as expected, which adds nothing. Not skipping it keeps the
             # sum the same, to the bit, for equal sides that tied.

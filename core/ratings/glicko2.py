@@ -23,7 +23,8 @@ def glicko2(
         age(settings, lobby, i, time_ms)
     sum_sides(lobby, side, sums, 0.0)
     for i in range(len(lobby)):
-        ours, information, surprise = int(side[i]), 0.0, 0.0
+        ours = int(side[i])
+        information, surprise = 0.0, 0.0
         for theirs in range(len(rank)):
             if theirs != ours:
                 size = sums[theirs, SIZE]

@@ -24,10 +24,8 @@ def chance(settings: Settings, sums: Floats, one: int, other: int) -> float:
     lead = sums[one, TOTAL] - sums[other, TOTAL]
     variance = sums[one, VARIANCE] + sums[other, VARIANCE]
     if settings.system == TRUESKILL:
-        return (
-            math.erfc(-lead / math.sqrt(2 * (variance + (size + other_size) * settings.beta**2)))
-            / 2
-        )
+        variance += (size + other_size) * settings.beta**2
+        return math.erfc(-lead / math.sqrt(2 * variance)) / 2
     return 1 / (1 + math.exp(-lead / math.sqrt(variance + 2 * settings.beta**2)))
 
 
@@ -44,29 +42,35 @@ def score_forecasts(
     totals: Floats,
 ) -> None:
     """Add each match's log-loss, and the share of its decided pairs whose favourite won."""
+    drift = 0.0 if settings.system in (ELO, GLICKO2) else settings.tau
     for match in range(len(starts) - 1):
-        start, end, sides = starts[match], starts[match + 1], 0
+        start, end = starts[match], starts[match + 1]
+        sides = 0
         for i in range(start, end):
-            ranks[side[i]], sides = rank[i], max(sides, side[i] + 1)
+            ranks[side[i]] = rank[i]
+            sides = max(sides, side[i] + 1)
             if settings.system == GLICKO2:
                 age(settings, rows, i, times_ms[i])
-        sum_sides(
-            rows[start:end], side[start:end], sums[:sides], settings.tau * (settings.beta > 0)
-        )
-        loss, decided, right = 0.0, 0, 0.0
-        for one in range(sides):
-            for other in range(one):
-                p = min(max(chance(settings, sums, one, other), 1e-15), 1 - 1e-15)
-                took = share(ranks[one], ranks[other])
-                loss -= took * math.log(p) + (1 - took) * math.log(1 - p)
-                if took != 0.5:
-                    decided += 1
-                    right += 0.5 if p == 0.5 else took if p > 0.5 else 1 - took
-        totals[MATCHES] += 1
-        totals[LOSS] += loss / (sides * (sides - 1) / 2)
-        if decided:
-            totals[DECIDED] += 1
-            totals[RIGHT] += right / decided
+        sum_sides(rows[start:end], side[start:end], sums[:sides], drift)
+        _score_match(settings, sums, ranks, sides, totals)
+
+
+@inner_kernel
+def _score_match(settings: Settings, sums: Floats, ranks: Ints, sides: int, totals: Floats) -> None:
+    loss, decided, right = 0.0, 0, 0.0
+    for one in range(sides):
+        for other in range(one):
+            p = min(max(chance(settings, sums, one, other), 1e-15), 1 - 1e-15)
+            took = share(ranks[one], ranks[other])
+            loss -= took * math.log(p) + (1 - took) * math.log(1 - p)
+            if took != 0.5:
+                decided += 1
+                right += 0.5 if p == 0.5 else took if p > 0.5 else 1 - took
+    totals[MATCHES] += 1
+    totals[LOSS] += loss / (sides * (sides - 1) / 2)
+    if decided:
+        totals[DECIDED] += 1
+        totals[RIGHT] += right / decided
 
 
 @kernel

@@ -36,13 +36,14 @@ class Room(NamedTuple):
     lobby: Floats
     rank: Ints
     sums: Floats
-    before: Floats
-    as_last: Floats
+    before: Floats  # the lobby as the match began
+    as_last: Floats  # the lobby as it would be if a leaver's side had come last
 
 
 def new_room() -> Room:
     lobby, before, as_last = np.empty((3, MAX_PARTICIPANTS, WIDTH))
-    rank, sums = np.empty(MAX_PARTICIPANTS, np.int64), np.empty((MAX_PARTICIPANTS, SUMS_WIDTH))
+    rank = np.empty(MAX_PARTICIPANTS, np.int64)
+    sums = np.empty((MAX_PARTICIPANTS, SUMS_WIDTH))
     return Room(lobby, rank, sums, before, as_last)
 
 
@@ -61,7 +62,8 @@ def rate(settings: Settings, room: Room, side: Ints, sides: int, left: Bools, ti
         if left[i] and _has_stayer(side, left, side[i]):
             for other in range(len(lobby)):
                 _copy_row(room.before, room.as_last, other)
-            true_rank, rank[side[i]] = rank[side[i]], sides
+            true_rank = rank[side[i]]
+            rank[side[i]] = sides
             _update(settings, room.as_last[: len(side)], side, rank, sums, time_ms)
             rank[side[i]] = true_rank
             _copy_row(room.as_last, lobby, i)
@@ -72,21 +74,24 @@ def rate(settings: Settings, room: Room, side: Ints, sides: int, left: Bools, ti
 @inner_kernel
 def carry(settings: Settings, rows: Floats, i: int, time_ms: int) -> None:
     """Make a row the one with which its player starts a match at this time: decay, then seasons."""
-    starts_ms, flips = settings.season_starts_ms, 0
+    starts_ms = settings.season_starts_ms
+    flips = 0
     while flips < len(starts_ms) and starts_ms[len(starts_ms) - 1 - flips] > rows[i, LAST_PLAYED]:
         flips += 1
     if rows[i, LAST_PLAYED] < settings.since_ms or (flips and settings.reset):
-        rows[i, VALUE], rows[i, UNCERTAINTY] = settings.value, settings.uncertainty
-        rows[i, VOLATILITY], rows[i, GAMES], rows[i, LAST_PLAYED] = settings.volatility, 0, time_ms
+        rows[i, VALUE] = settings.value
+        rows[i, UNCERTAINTY] = settings.uncertainty
+        rows[i, VOLATILITY] = settings.volatility
+        rows[i, GAMES] = 0
+        rows[i, LAST_PLAYED] = time_ms
         return
     if settings.decay_per_day:
         idle_days = (time_ms - rows[i, LAST_PLAYED]) // DAY_MS - settings.decay_after_days
         above = rows[i, VALUE] - settings.caution * rows[i, UNCERTAINTY] - settings.decay_floor
         rows[i, VALUE] -= max(min(idle_days * settings.decay_per_day, above), 0.0)
     if flips:
-        rows[i, VALUE] = (
-            settings.value + (rows[i, VALUE] - settings.value) * (1 - settings.pull) ** flips
-        )
+        kept = (1 - settings.pull) ** flips
+        rows[i, VALUE] = settings.value + (rows[i, VALUE] - settings.value) * kept
         inflated = math.sqrt(rows[i, UNCERTAINTY] ** 2 + flips * settings.inflate**2)
         rows[i, UNCERTAINTY] = max(min(inflated, settings.uncertainty), rows[i, UNCERTAINTY])
 

@@ -77,7 +77,8 @@ def replay(
     The rating of a changed player is the one so far; that of any other is their final one.
     Returns the latest time at which a newly changed player has played.
     """
-    horizon_ms, is_stale = -np.inf, False
+    horizon_ms = -np.inf
+    is_stale = False  # the match at hand, which runs from `start` to `last`
     for last in range(start, rows):
         coming = stretch.player[min(last + LOOKAHEAD, rows - 1)]
         for column in (0, WIDTH - 1):  # a row may lie across two cache lines
@@ -91,7 +92,8 @@ def replay(
                 _play(settings, stretch, start, last + 1, ratings, room)
                 for i in range(start, last + 1):
                     redone[i] = True
-        start, is_stale = last + 1, False
+        start = last + 1
+        is_stale = False
     return horizon_ms
 
 
@@ -113,7 +115,8 @@ def _enter(stretch: Stretch, start: int, end: int, ratings: Floats, changed: Boo
 def _play(
     settings: Settings, stretch: Stretch, start: int, end: int, ratings: Floats, room: Room
 ) -> None:
-    lobby, rank, sides = room.lobby, room.rank, 0
+    lobby, rank = room.lobby, room.rank
+    sides = 0
     for i in range(start, end):
         rank[stretch.side[i]] = stretch.rank[i]
         sides = max(sides, stretch.side[i] + 1)

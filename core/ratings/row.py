@@ -49,7 +49,9 @@ class Settings(NamedTuple):
 
 
 def settings_of(mode: rules.Mode) -> Settings | None:
-    if (settings := settings_for(mode.rating)) is None:
+    """Those of its rating system, with its rules for new seasons and decay."""
+    settings = settings_for(mode.rating)
+    if settings is None:
         return None
     settings = settings._replace(**mode.new_season.model_dump())
     if decay := mode.decay:

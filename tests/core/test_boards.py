@@ -30,11 +30,8 @@ def test_a_second_different_result_is_a_conflict():
 @pytest.mark.parametrize("by", ["score", "best", "latest"])
 def test_whoever_scored_first_is_listed_first(by):
     scorers = runs(("m", 100), ("z", 100), ("a", 100))
-    assert board(f'by = "{by}"', *reversed(scorers)) == [
-        (1, "m", 100),
-        (2, "z", 100),
-        (3, "a", 100),
-    ]
+    expected = [(1, "m", 100), (2, "z", 100), (3, "a", 100)]
+    assert board(f'by = "{by}"', *reversed(scorers)) == expected
 
 
 def test_without_tie_rules_equal_scores_share_a_rank():
@@ -78,11 +75,8 @@ def test_100_then_50_leaves_one_entry(toml, score):
 def test_a_blank_score_is_nobodys_best_and_no_place_loses_to_any():
     race = match("r", 1, player("a", 61.5, place=2), player("b", 60.25, place=1), player("dnf"))
     assert board('by = "best"\norder = "ascending"', race) == [(1, "b", 60.25), (2, "a", 61.5)]
-    assert board('by = "points"\npoints = [9, 6, 4]', race) == [
-        (1, "b", 9),
-        (2, "a", 6),
-        (3, "dnf", 0),
-    ]
+    by_place = 'by = "points"\npoints = [9, 6, 4]'
+    assert board(by_place, race) == [(1, "b", 9), (2, "a", 6), (3, "dnf", 0)]
 
 
 def test_a_player_who_left_loses_though_their_team_won():

@@ -1,3 +1,5 @@
+"""What a rules file may say, and how its mistakes are told."""
+
 import pytest
 
 from ladderlog import Invalid
@@ -17,10 +19,7 @@ from support.build import rules
         ('modes.duel.rating.system = "elk"', "games.arena.modes.duel.rating: system should be"),
         ('modes.duel.rating = { system = "elo", k = nan }', "games.arena.modes.duel.rating.k: "),
         ("modes.duel.rating.k = 32", "games.arena.modes.duel.rating.k: unknown key"),
-        (
-            "modes.duel.integrity.weights.wins = 2",
-            "modes.duel.integrity: each weight must be below",
-        ),
+        ("modes.duel.integrity.weights.wins = 2", "duel.integrity: each weight must be below"),
         ("modes.duel.integrity.weights.luck = 1", "integrity: weights: 'luck' is not one of"),
         ("modes.duel.team_size = 5", "games.arena.modes.duel: matchmaking needs `teams`"),
         (
@@ -28,6 +27,8 @@ from support.build import rules
             "{ name = 'b', first = 2026-02-01, last = 2026-03-01 }]",
             "games.arena.seasons: dates: a and b overlap",
         ),
+        ("seasons.dates = [{ name = 'all', first = 2026-01-01, last = 2026-02-01 }]", "is taken"),
+        ("seasons.dates = []", "games.arena.seasons: dates lists no season"),
         ("seasons.days = 14", "games.arena.seasons: days and first go together"),
         ("seasons.stagger_hours.eu = 1", "seasons.stagger_hours: 'eu' is not a region"),
         ("boards.top.ties = []", "games.arena.boards.top.by: this key is required"),

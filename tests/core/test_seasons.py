@@ -1,3 +1,5 @@
+"""Where seasons begin and end, how they are addressed, and how ratings cross them."""
+
 import pytest
 
 from ladderlog import NotFound
@@ -6,53 +8,34 @@ from ladderlog.core.timeline import Timeline
 from support.build import command, duel, ladder_of, ms, rules, tables
 
 LISTED = "dates = [{ name = 'a', first = 2026-03-01, last = 2026-03-31 }]"
+MOSCOW, BERLIN = "timezone = 'Europe/Moscow'", "timezone = 'Europe/Berlin'"
+DAILY_IN_BRAZIL = "days = 1, first = 2018-01-01, timezone = 'America/Sao_Paulo'"
+
+
+def span_at(game, address, time_ms):
+    return Address.parse(f"g:{address}").resolve(Timeline.of(game).outlines, time_ms).season
+
+
+def seasons_of(game, *matches):
+    boards = tables(ladder_of(game, *matches))
+    return [name.split(":")[0] for name in boards if ":global:" in name]
 
 
 @pytest.mark.parametrize(
     ("seasons", "last_moment", "before", "after"),
     [
-        (
-            "every = 'month', timezone = 'Europe/Moscow'",
-            "2026-03-31T20:59:59.999Z",
-            "2026-03",
-            "2026-04",
-        ),
-        (
-            "every = 'month', timezone = 'Europe/Berlin'",
-            "2026-03-31T21:59:59.999Z",
-            "2026-03",
-            "2026-04",
-        ),
-        (
-            "every = 'month', timezone = 'Europe/Berlin'",
-            "2026-10-31T22:59:59.999Z",
-            "2026-10",
-            "2026-11",
-        ),
+        (f"every = 'month', {MOSCOW}", "2026-03-31T20:59:59.999Z", "2026-03", "2026-04"),
+        (f"every = 'month', {BERLIN}", "2026-03-31T21:59:59.999Z", "2026-03", "2026-04"),
+        (f"every = 'month', {BERLIN}", "2026-10-31T22:59:59.999Z", "2026-10", "2026-11"),
         ("every = 'year'", "1969-12-31T23:59:59.999Z", "1969", "1970"),
         ("every = 'week'", "2026-03-15T23:59:59.999Z", "2026-W11", "2026-W12"),  # a Sunday
         ("every = 'week'", "2027-01-03T23:59:59.999Z", "2026-W53", "2027-W01"),
         ("every = 'week'", "2025-12-28T23:59:59.999Z", "2025-W52", "2026-W01"),
-        (
-            "every = 'week', timezone = 'Europe/Berlin'",
-            "2026-03-29T21:59:59.999Z",
-            "2026-W13",
-            "2026-W14",
-        ),
+        (f"every = 'week', {BERLIN}", "2026-03-29T21:59:59.999Z", "2026-W13", "2026-W14"),
         ("days = 14, first = 2026-03-02", "2026-03-01T23:59:59.999Z", "2026-02-16", "2026-03-02"),
         # Here midnight is skipped, and then an hour before midnight is repeated.
-        (
-            "days = 1, first = 2018-01-01, timezone = 'America/Sao_Paulo'",
-            "2018-11-04T02:59:59.999Z",
-            "2018-11-03",
-            "2018-11-04",
-        ),
-        (
-            "days = 1, first = 2018-01-01, timezone = 'America/Sao_Paulo'",
-            "2018-02-18T02:59:59.999Z",
-            "2018-02-17",
-            "2018-02-18",
-        ),
+        (DAILY_IN_BRAZIL, "2018-11-04T02:59:59.999Z", "2018-11-03", "2018-11-04"),
+        (DAILY_IN_BRAZIL, "2018-02-18T02:59:59.999Z", "2018-02-17", "2018-02-18"),
         (LISTED, "2026-02-28T23:59:59.999Z", "before-a", "a"),
         (LISTED, "2026-03-31T23:59:59.999Z", "a", "after-a"),
     ],
@@ -61,38 +44,24 @@ def test_a_season_ends_at_local_midnight(seasons, last_moment, before, after):
     game, at = rules(f"seasons = {{ {seasons} }}"), ms(last_moment)
     old, new = game.calendar.season_at(at), game.calendar.season_at(at + 1)
     assert (old.name, old.end_ms, new.start_ms, new.name) == (before, at + 1, at + 1, after)
-    assert [game.calendar.season_named(name) for name in (before, after, "2026-W54")] == [
-        old,
-        new,
-        None,
-    ]
-    current = [
-        Address.parse("g:current:global").resolve(Timeline.of(game).outlines, t).season
-        for t in (at, at + 1)
-    ]
-    assert current == [before, after]
+    named = [game.calendar.season_named(name) for name in (before, after, "2026-W54")]
+    assert named == [old, new, None]
+    assert span_at(game, "current:global", at) == before
+    assert span_at(game, "current:global", at + 1) == after
 
 
-def seasons_of(toml, *matches):
-    return [
-        name.split(":")[0]
-        for name in tables(ladder_of(rules(toml), *matches))
-        if ":global:" in name
-    ]
-
-
-def test_a_region_may_start_later_and_a_match_may_go_by_its_start():
-    staggered = "regions = ['eu', 'na']\nseasons = { every = 'month', stagger_hours.na = 8 }"
+def test_a_region_may_start_later():
+    game = rules("regions = ['eu', 'na']\nseasons = { every = 'month', stagger_hours.na = 8 }")
     early = ms("2026-04-01T07:59")
-    assert [
-        seasons_of(staggered, duel("m", early, "a", "b", region=one)) for one in ("eu", "na")
-    ] == [["2026-04"], ["2026-03"]]
-    assert (
-        Address.parse("g:current:na").resolve(Timeline.of(rules(staggered)).outlines, early).season
-        == "2026-03"
-    )
-    across = duel("m", early, "a", "b", started_at=ms("2026-03-31T23:50"))
-    assert seasons_of("seasons = { every = 'month', by = 'start' }", across) == ["2026-03"]
+    assert seasons_of(game, duel("m", early, "a", "b", region="eu")) == ["2026-04"]
+    assert seasons_of(game, duel("m", early, "a", "b", region="na")) == ["2026-03"]
+    assert span_at(game, "current:na", early) == "2026-03"
+
+
+def test_a_match_may_go_by_its_start():
+    game = rules("seasons = { every = 'month', by = 'start' }")
+    across = duel("m", ms("2026-04-01T07:59"), "a", "b", started_at=ms("2026-03-31T23:50"))
+    assert seasons_of(game, across) == ["2026-03"]
 
 
 @pytest.mark.parametrize(
@@ -110,12 +79,12 @@ def test_a_region_may_start_later_and_a_match_may_go_by_its_start():
 def test_a_period_is_addressed_with_any_season(text, span):
     boards = "table.by = 'score', daily = { by = 'score', period = 'day' }, "
     boards += "ever = { by = 'score', period = 'all' }"
-    outlines = Timeline.of(rules(f"seasons.every = 'month'\nboards = {{ {boards} }}")).outlines
+    game = rules(f"seasons.every = 'month'\nboards = {{ {boards} }}")
     if span:
-        assert Address.parse(f"g:{text}").resolve(outlines, ms("2026-04-15")).season == span
+        assert span_at(game, text, ms("2026-04-15")) == span
     else:
         with pytest.raises(NotFound):
-            Address.parse(f"g:{text}").resolve(outlines, ms("2026-04-15"))
+            span_at(game, text, ms("2026-04-15"))
 
 
 @pytest.mark.parametrize(
@@ -141,17 +110,12 @@ def test_an_idle_player_decays_on_the_board_day_by_day_down_to_the_floor():
         "boards.it.by = 'rating'\n[modes.duel]\nrating.system = 'elo'\n"
         "decay = { after_days = 7, per_day = 5 }"
     )
-    shown = [
-        [
-            score
-            for *_, score in tables(
-                ladder_of(
-                    game,
-                    duel("1", ms("2026-03-01"), "a", "b"),
-                    command("day", {"at": ms(day)}, day),
-                )
-            )["all:global:it"]
-        ]
-        for day in ("2026-03-08", "2026-03-10", "2026-04-01")
-    ]
-    assert shown == [[1516, 1484], [1506, 1484], [1500, 1484]]
+    played = duel("1", ms("2026-03-01"), "a", "b")
+
+    def shown(day):
+        ladder = ladder_of(game, played, command("day", {"at": ms(day)}, day))
+        return [score for *_, score in tables(ladder)["all:global:it"]]
+
+    assert shown("2026-03-08") == [1516, 1484]
+    assert shown("2026-03-10") == [1506, 1484]
+    assert shown("2026-04-01") == [1500, 1484]
