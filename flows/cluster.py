@@ -6,8 +6,7 @@ import re
 import socket
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from datetime import timedelta
 from typing import Any
 
@@ -16,6 +15,7 @@ from ..log.guard import Guard
 from ..sinks.store import Store
 from .deployment import Cluster, Settings
 from .lease import Lease, is_held
+from .threads import beside
 
 logger = logging.getLogger("ladderlog")
 # A source waits for the slowest worker only between epochs. So `validate`, whose workers feed one,
@@ -84,12 +84,10 @@ class Company:
         if absent:
             raise Unavailable(f"{absent} has left the cluster")
 
-    @contextmanager
-    def leaving(self, flow: str, guard: Guard) -> Iterator[None]:
+    def leaving(self, flow: str, guard: Guard) -> AbstractContextManager[None]:
         """Leaves once the guard trips. If the others do not follow, it ends the process."""
-        has_ended = threading.Event()
 
-        def leave() -> None:
+        def leave(has_ended: threading.Event) -> None:
             while not (guard.has_tripped or has_ended.wait(0.05)):
                 pass
             for _ in range(10 * PATIENCE_S):
@@ -100,13 +98,7 @@ class Company:
             logger.warning("%s stops without the rest of its cluster: %r", flow, guard.failure)
             os._exit(1)
 
-        thread = threading.Thread(target=leave, daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
-            has_ended.set()
-            thread.join()
+        return beside(leave)
 
     def _absent(self) -> str | None:
         """Renews our own lease, and names a process that holds none."""

@@ -1,8 +1,7 @@
 """What a flow's process does each second, beside its dataflow."""
 
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
 from ..core.errors import LadderlogError, Unavailable
 from ..log.bookmarks import Bookmarks
@@ -12,24 +11,6 @@ from .gauges import gauges
 from .inputs import input_topics
 
 Duty = Callable[[], None]  # it raises to end the flow
-
-
-@contextmanager
-def each_second(duty: Duty) -> Iterator[None]:
-    """In a thread of its own, so that a slow duty holds up no other."""
-    stop = threading.Event()
-
-    def repeat() -> None:
-        while not stop.wait(1):
-            duty()
-
-    thread = threading.Thread(target=repeat, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
 
 
 def showing_offsets(deployment: Deployment, flow: str) -> Duty:

@@ -14,9 +14,10 @@ from ..log.guard import Guard
 from ..log.log import BOOKMARKS
 from .cluster import Company, bytewax_options, cluster_for
 from .deployment import Deployment
-from .duties import Duty, each_second, showing_offsets, watching_topics
+from .duties import Duty, showing_offsets, watching_topics
 from .lease import Lease, is_held
 from .profiles import copy_to_store
+from .threads import each_second
 
 FLOWS = ("matchmake", "validate", "ladder")
 
@@ -47,7 +48,7 @@ def try_run(deployment: Deployment, name: str, until_idle: bool) -> bool:
         if not until_idle:
             duties.append(watching_topics(deployment, name))
         with ExitStack() as meanwhile:
-            for duty in duties:
+            for duty in duties:  # a thread each, so that a slow one holds up no other
                 meanwhile.enter_context(each_second(guard(duty)))
             if company:
                 meanwhile.enter_context(each_second(guard(company.keep)))
