@@ -4,6 +4,7 @@ They check all that the record itself shows. What takes a player's history is th
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..core.commands import checked_command
@@ -11,7 +12,7 @@ from ..core.entries import Command, Entry, Fingerprint, Origin
 from ..core.errors import Invalid
 from ..core.ids import clean_id
 from ..core.integrity.verdict import judged
-from ..core.tokens import vouched
+from ..core.tokens import Claims, vouched
 from ..log.log import COMMANDS, RESULTS
 from ..schemas.inbound import Inbound
 from ..schemas.records import RESULT, decode_command, encode_entry, match_bytes, to_entry
@@ -23,23 +24,21 @@ from .rulebook import Rulebook
 MAX_ENTRY_BYTES = 900_000  # within what a broker takes by default
 
 
+@dataclass(slots=True, eq=False)
 class Draft:
     """An entry in the making. Each step fills in more of it, unless one has given an `error`."""
 
-    __slots__ = (
-        *("origin", "key", "value", "error"),
-        *("redrive", "result", "claims", "command", "encoded_match", "entry", "encoded"),
-    )
-
-    def __init__(self, origin: Origin, key: bytes | None, value: bytes | None) -> None:
-        self.origin, self.key, self.value = origin, key, value
-        self.error: Exception | None = None
-        self.redrive: Command | None = None  # that brought the record back from `rejects`
-        self.result: Any = None  # as `result.avsc`, if a game server sent it
-        self.command: Command
-        self.encoded_match: bytes | None = None
-        self.entry: Entry
-        self.encoded: bytes
+    origin: Origin
+    key: bytes | None
+    value: bytes | None
+    error: Exception | None = None
+    redrive: Command | None = None  # that brought the record back from `rejects`
+    result: Any = None  # as `result.avsc`, if a game server sent it
+    claims: Claims | None = None  # of its token, if it needs one
+    command: Command = field(init=False)
+    encoded_match: bytes | None = None
+    entry: Entry = field(init=False)
+    encoded: bytes = b""
 
 
 Step = Callable[[Draft], None]  # raises `Invalid` or `NotFound`

@@ -57,14 +57,15 @@ class Inspector:
     def _caught_up_watch(self) -> Watch:
         log, topic = self._deployment.log, ledger(self._game)
         end = log.bounds(topic)[1]
-        if self._watch is None:
-            shelf = new_shelf(self._deployment)
-            self._watch = self._checkpoints.load(shelf, end) or Watch(shelf)
-        for run in scan(log, topic, 0, self._watch.offset, end):
-            entries = decode_entries(run.offsets, run.values, run.end, WATCH_SCHEMA)
-            self._watch.observe(entries, self._rules_of)
-        self._watch.offset = end
-        return self._watch
+        watch = self._watch = self._watch or self._saved_watch(end)
+        for run in scan(log, topic, 0, watch.offset, end):
+            watch.observe(decode_entries(run.offsets, run.values, run.end, WATCH_SCHEMA), self._rules_of)
+        watch.offset = end
+        return watch
+
+    def _saved_watch(self, end: int) -> Watch:
+        shelf = new_shelf(self._deployment)
+        return self._checkpoints.load(shelf, end) or Watch(shelf)
 
     def _observe(self, watch: Watch, values: list[bytes]) -> pl.DataFrame:
         """They have no offsets yet, so their places in the list stand in."""

@@ -73,7 +73,7 @@ class Lookup:
         for member, stored, rating in zip(members, found, ratings, strict=True):
             member["rating"], member["uncertainty"] = rating
             member["source"] = "store" if stored else "starting"
-        last_known.put(list(compress(ids, found)), compress(ratings, found), time_ms)
+        last_known.put_all(list(compress(ids, found)), compress(ratings, found), time_ms)
         last_known.forget(time_ms)
 
     def marks(self, game: str) -> dict[str, bytes] | None:

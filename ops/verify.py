@@ -13,7 +13,7 @@ from ..flows.fold import advance, checkpoints, replayed
 from ..flows.live import publisher_for
 from ..flows.rulebook import Rulebook
 from ..flows.runner import is_running
-from ..sinks.compare import Difference, compare, compare_archives, name
+from ..sinks.compare import Difference, compare, compare_archives, label
 from ..sinks.publisher import Publisher
 from ..sinks.store import archived_spans
 from .prepare import ledger_end
@@ -76,7 +76,7 @@ def _differences(
             end = shown if is_cleanly_there else ledger_end(deployment, game)
             advance(deployment, game, ladder, end)
             moved = {
-                (name(catalog.layout, board), player.decode())
+                (label(catalog.layout, board), player.decode())
                 for board, players, _ in Published(ladder, catalog.rated_modes, archived).changes()
                 for player in players
             }

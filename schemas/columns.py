@@ -98,7 +98,7 @@ def _grouped(items: Encoded, ends: Ints) -> Encoded:
 
 def _joined(*parts: Encoded) -> Encoded:
     """Each row holds that row of each part, in turn."""
-    ends = np.sum([part.ends for part in parts], axis=0, dtype=np.int64)
+    ends = np.stack([part.ends for part in parts]).sum(axis=0)
     data, places = np.empty(ends.max(initial=0), np.uint8), np.append(0, ends)
     for part in parts:
         _write_rows(*part, data, places)

@@ -88,15 +88,14 @@ class Docket:
         for one in self.suspicions.get(player_id, ()):
             if self._charter.is_reverted(one.position):
                 continue
-            reviews = (
-                [r for r in self.reviews.get(cases[-1][0].case, ()) if r.position < one.position]
-                if cases
-                else []
-            )
-            if not cases or (reviews and reviews[-1].entry.body["decision"] == "approve"):
+            if not cases or self._was_approved(cases[-1][0].case, before=one.position):
                 cases.append([])
             cases[-1].append(one)
         return cases
+
+    def _was_approved(self, case: str, before: int) -> bool:
+        reviews = [one for one in self.reviews.get(case, ()) if one.position < before]
+        return bool(reviews) and reviews[-1].entry.body["decision"] == "approve"
 
     def _apply(self, effect: Effect) -> None:
         kind, body = effect.entry.kind, effect.entry.body
@@ -119,7 +118,10 @@ class Docket:
         ]
         signals = (signal for case in standing for one in case for signal in one.finding["signals"])
         is_smurf = any(one["name"] == "new_account" and one["value"] >= 0.5 for one in signals)
-        (self.flagged.add if standing else self.flagged.discard)(player_id)
+        if standing:
+            self.flagged.add(player_id)
+        else:
+            self.flagged.discard(player_id)
         if player_id in self.bans or (is_smurf and player_id not in self.erased):
             self.marks[player_id] = BANNED if player_id in self.bans else SMURF
         else:

@@ -99,10 +99,8 @@ class Intake:
             return
         size, expected = self._batch(commit.batch).size(), commit.body["entries"]
         if size != expected:
-            logger.warning(
-                "the batch that ends at offset %d has %d of its %d entries, and has no effect",
-                *(position, size, expected),
-            )
+            message = "the batch that ends at offset %d has %d of its %d entries, and has no effect"
+            logger.warning(message, position, size, expected)
             return
         batch = self.open_batches.pop(commit.batch)
         self.committed[commit.batch] = Effect(position, position, commit)

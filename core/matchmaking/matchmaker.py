@@ -127,7 +127,7 @@ class Matchmaker:
         """Take in a decision of an earlier matchmaker, before any request."""
         tickets, at = tickets_of(decision), decision.at
         states = (ticket.get("state", "matched") for ticket in tickets)
-        self._endings.put([ticket["ticket_id"] for ticket in tickets], states, at)
+        self._endings.put_all([ticket["ticket_id"] for ticket in tickets], states, at)
         if decision.kind == "matched":
             match, teams = decision.body, teams_of(decision.body)
             reservation = Reservation(match["server_id"], sum(map(len, teams)), at)
@@ -241,7 +241,7 @@ class Matchmaker:
     def _end(self, ticket_id: str, request: int, state: str, reason: str, time_ms: int) -> None:
         decision = ended(self.game, time_ms, ticket_id, request, state, reason)
         self.decided.append(decision)
-        self._endings.put([decision.body["ticket_id"]], [state], time_ms)
+        self._endings.put(decision.body["ticket_id"], state, time_ms)
 
     def _announce(self, matches: Matches) -> None:
         matches.relax("rematch", self._roll.are_rematches(matches.teams))
@@ -249,7 +249,7 @@ class Matchmaker:
             matches.sign(self._sign)
         self.decided.append(matches)
         tickets = matches.tickets
-        self._endings.put(tickets["ticket_id"], repeat("matched"), matches.at)
+        self._endings.put_all(tickets["ticket_id"], repeat("matched"), matches.at)
         self._roll.remember(matches.teams, matches.at)
         self.waits[matches.mode].add(tickets["members"].sizes, tickets["rating"], tickets["wait_s"])
 

@@ -1,10 +1,13 @@
 """What a matchmaker remembers for a while."""
 
+import math
 from collections.abc import Iterable
 from itertools import islice, repeat, takewhile
 from typing import Generic, TypeVar
 
 V = TypeVar("V")
+
+SLACK = 0.001  # of its span and its size, since a dict takes a while to find its first entry
 
 
 class Recent(Generic[V]):
@@ -13,19 +16,27 @@ class Recent(Generic[V]):
     def __init__(self, span_ms: float, most: int) -> None:
         self._span_ms, self._most = span_ms, most
         self._entries: dict[str, tuple[int, V]] = {}  # the oldest first
+        self._next_look_ms = -math.inf
 
     def get(self, key: str) -> V | None:
         entry = self._entries.get(key)
         return entry and entry[1]
 
-    def put(self, keys: list[str], values: Iterable[V], time_ms: int) -> None:
+    def put(self, key: str, value: V, time_ms: int) -> None:
+        self.put_all([key], [value], time_ms)
+
+    def put_all(self, keys: list[str], values: Iterable[V], time_ms: int) -> None:
         self._drop(self._entries.keys() & keys)
         self._entries.update(zip(keys, zip(repeat(time_ms), values), strict=False))
 
     def forget(self, now_ms: int) -> None:
         entries, oldest_ms = self._entries, now_ms - self._span_ms
-        self._drop(list(islice(entries, max(len(entries) - self._most, 0))))
-        self._drop(list(takewhile(lambda key: entries[key][0] < oldest_ms, entries)))
+        excess = len(entries) - self._most
+        if excess > SLACK * self._most:
+            self._drop(list(islice(entries, excess)))
+        if now_ms >= self._next_look_ms:
+            self._drop(list(takewhile(lambda key: entries[key][0] < oldest_ms, entries)))
+            self._next_look_ms = now_ms + SLACK * self._span_ms
 
     def _drop(self, keys: Iterable[str]) -> None:
         for key in keys:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..address import GLOBAL
 from ..arrays import Floats
-from ..ratings.row import ELO, Settings, settings_for
+from ..ratings.row import ELO, Settings, system_settings
 from ..rules import Gaussian, Rules
 
 ELO_BETA = 200  # the spread of a player's performance, in Elo points
@@ -20,7 +20,7 @@ class Policy:
         self.mode, self.rules, self.calendar = name, mode.matchmaking, rules.calendar
         self.teams, self.team_size = mode.teams or 1, mode.team_size or 1
         self.regions = [GLOBAL, *rules.regions]  # a set of them is a mask, with a bit for each
-        self.ratings = settings_for(mode.rating) or Settings(ELO, 1500.0)
+        self.ratings = system_settings(mode.rating) or Settings(ELO, 1500.0)
         self.scale = mode.rating.beta / ELO_BETA if isinstance(mode.rating, Gaussian) else 1.0
         self.window, self.widen_by, self.cap, self.smurf_boost = (
             default * self.scale if given is None else given

@@ -50,7 +50,7 @@ class Roll:
             for team, other in zip(teams, others, strict=True):
                 player_ids += team
                 opposed += [other] * len(team)
-        self.opponents.put(player_ids, opposed, time_ms)
+        self.opponents.put_all(player_ids, opposed, time_ms)
 
     def _have_met(self, one: list[str], other: list[str]) -> bool:
         for team, rivals in ((one, other), (other, one)):

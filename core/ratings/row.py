@@ -49,7 +49,9 @@ class Settings(NamedTuple):
 
 
 def settings_of(mode: rules.Mode) -> Settings | None:
-    if (settings := settings_for(mode.rating)) is None:
+    """Those of its rating system, with its rules for new seasons and decay."""
+    settings = system_settings(mode.rating)
+    if settings is None:
         return None
     settings = settings._replace(**mode.new_season.model_dump())
     if decay := mode.decay:
@@ -61,7 +63,7 @@ def settings_of(mode: rules.Mode) -> Settings | None:
     return settings
 
 
-def settings_for(rating: rules.Rating) -> Settings | None:
+def system_settings(rating: rules.Rating) -> Settings | None:
     match rating:
         case rules.Unrated():
             return None

@@ -46,7 +46,7 @@ class _Server(_Line):
 
 
 class _Timed(BaseModel):
-    at: Annotated[float, Field(ge=0, le=4e9)]
+    at: Annotated[float, Field(ge=0, le=4e9, allow_inf_nan=False)]
 
 
 class _Other(_Line):
@@ -72,6 +72,8 @@ def read_tickets(path: Path, game: str, encoding: str | None = None) -> list[Req
             raise Invalid(f"{path.name}, line {line}, {where}: {mistake['msg'].lower()}") from None
         except Invalid as error:
             raise Invalid(f"{path.name}, line {line}: {error}") from None
+    if not requests:
+        raise Invalid(f"{path} is empty")
     return sorted(requests, key=attrgetter("time_ms"))
 
 
@@ -90,13 +92,6 @@ def _requests(record: dict[str, Any]) -> list[tuple[RequestKind, Any]]:
         return [("lease", other.server.model_dump() | {"address": None, "seconds": MAX_LEASE_S})]
     if other.cancel is not None:
         return [("cancel", {"ticket_id": other.cancel})]
-    return [
-        (
-            "heartbeat",
-            {
-                "player_ids": [other.silent or other.heartbeat or ""],
-                "present": not other.silent,
-                "is_lasting": True,
-            },
-        )
-    ]
+    player_ids = [other.silent or other.heartbeat or ""]
+    heartbeat = {"player_ids": player_ids, "present": not other.silent, "is_lasting": True}
+    return [("heartbeat", heartbeat)]

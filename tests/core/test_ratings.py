@@ -11,7 +11,7 @@ from ladderlog.core.audit import reference
 from ladderlog.core.audit.reference import MendedGlicko2, Row
 from ladderlog.core.ratings import glicko2, trueskill
 from ladderlog.core.ratings.rate import new_room, rate
-from ladderlog.core.ratings.row import NO_ROW, settings_for
+from ladderlog.core.ratings.row import NO_ROW, system_settings
 from ladderlog.core.ratings.sides import SUMS_WIDTH, sum_sides
 from ladderlog.core.times import DAY_MS
 from support.deployment import real_data
@@ -31,7 +31,7 @@ def ours(rating, teams, ranks, time_ms=0):
     rows = [row for team in teams for row in team]
     side = np.array([at for at, team in enumerate(teams) for _ in team], np.int16)
     ROOM.lobby[: len(rows)], ROOM.rank[: len(teams)] = rows, ranks
-    rate(settings_for(rating), ROOM, side, len(teams), np.zeros(len(rows), np.bool_), time_ms)
+    rate(system_settings(rating), ROOM, side, len(teams), np.zeros(len(rows), np.bool_), time_ms)
     return [Row(*row) for row in ROOM.lobby[: len(rows)].tolist()]
 
 
@@ -71,7 +71,7 @@ def test_elo_between_equals_moves_half_of_k():
 def test_the_published_trueskill_cases():
     """In the order given, since these cases rate tied sides by where they are listed."""
     for case in cases("trueskill"):
-        settings = settings_for(rules.TrueSkill(system="trueskill", **case["params"]))
+        settings = system_settings(rules.TrueSkill(system="trueskill", **case["params"]))
         teams, ranks = case["teams"], np.array(case["ranks"])
         lobby = np.array([Row(*row) for team in teams for row in team])
         side = np.array([at for at, team in enumerate(teams) for _ in team], np.int16)
@@ -88,7 +88,7 @@ def test_the_published_trueskill_cases():
 
 def glicko2_period(player, games, tau, periods=1.0):
     """Several games as one rating period, as Glickman has it."""
-    settings = settings_for(rules.Glicko2(tau=tau, min_deviation=0.0, max_volatility=1.0))
+    settings = system_settings(rules.Glicko2(tau=tau, min_deviation=0.0, max_volatility=1.0))
     terms = [glicko2.game(float(player[0] - r), float(rd**2), float(s)) for r, rd, s in games]
     lobby = np.array([Row(*player)], float)
     glicko2.update(settings._replace(uncertainty=500.0), lobby, 0, *np.sum(terms, axis=0), periods)
@@ -121,7 +121,7 @@ def test_glicko2_deviation_grows_with_idle_time():
 
 
 def test_glicko2_stays_bounded_over_very_many_even_games():
-    settings, side = settings_for(SYSTEMS["glicko2"]), np.array([0, 1], np.int16)
+    settings, side = system_settings(SYSTEMS["glicko2"]), np.array([0, 1], np.int16)
     stayed, ROOM.lobby[:2] = np.zeros(2, np.bool_), NO_ROW
     for day, winner in enumerate(np.random.default_rng(0).integers(2, size=300_000).tolist()):
         ROOM.rank[0], ROOM.rank[1] = winner, 1 - winner

@@ -8,7 +8,7 @@ from ladderlog.sinks import sqlite
 from ladderlog.sinks.sqlite import SqliteStore
 from support.simulation import simulate
 
-QUICK, ALL = {*range(7), 187}, 1000  # in the last, a failover undoes a season's retirement
+QUICK, ALL = range(8), 1000
 
 
 @pytest.mark.parametrize(
