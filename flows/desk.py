@@ -35,7 +35,7 @@ class Commit(NamedTuple):
 
 
 def collect_garbage() -> None:
-    """Once a tick, and only among what is new. Python's own way would walk through every ticket."""
+    """Only among what is new. Python's own way would walk through every ticket."""
     gc.collect(0)
     gc.freeze()
 

@@ -59,7 +59,9 @@ class Inspector:
         end = log.bounds(topic)[1]
         watch = self._watch = self._watch or self._saved_watch(end)
         for run in scan(log, topic, 0, watch.offset, end):
-            watch.observe(decode_entries(run.offsets, run.values, run.end, WATCH_SCHEMA), self._rules_of)
+            watch.observe(
+                decode_entries(run.offsets, run.values, run.end, WATCH_SCHEMA), self._rules_of
+            )
         watch.offset = end
         return watch
 

@@ -69,6 +69,8 @@ class LiveLadder:
             self._reported, self.ladder.redone = self.ladder.offset, 0
         conflicts = self.ladder.docket.conflicts
         if len(conflicts) > self._logged:
-            message = "%s: %d result(s) differ from an earlier one for the same match, and await review"
+            message = (
+                "%s: %d result(s) differ from an earlier one for the same match, and await review"
+            )
             logger.warning(message, self.name, len(conflicts) - self._logged)
         self._logged = len(conflicts)

@@ -14,10 +14,10 @@ from ..log.log import REQUESTS, Log
 from ..log.sink import Sink
 from ..log.source import Batch, LogSource, Span
 from .deployment import Deployment, now_ms
-from .desk import Commit, Desk
+from .desk import Commit, Desk, collect_garbage
 from .inputs import ensure_topics
 
-BATCH_RECORDS = 10_000
+BATCH_RECORDS = 1000  # so that they stay in the processor's cache until they are admitted
 BACKLOG_RECORDS = 200_000  # read without a tick, after which what has been decided is committed
 
 
@@ -70,6 +70,7 @@ class Ticks(StatefulBatchLogic[Batch, Commit, None]):
         desk = self._desk
         for batch in batches:
             desk.receive(batch.records)
+            collect_garbage()
         if self._goal is not None and desk.read >= self._goal:
             self._goal, self._flushed = None, desk.read
             return [desk.tick(self._began_ms)]

@@ -94,7 +94,7 @@ def _run_dataflow(deployment: Deployment, name: str, guard: Guard, until_idle: b
     flow = import_module(f".{name}", __package__).build(deployment, guard, until_idle)
     options = bytewax_options(cluster_for(deployment.settings, name), name)
     gc.freeze()  # or each full collection would walk through Numba and Polars
-    if name == "matchmake" and not until_idle:  # it collects at each tick
+    if name == "matchmake" and not until_idle:  # it collects as it goes
         gc.disable()
     try:
         with guard.over_signals():

@@ -59,9 +59,7 @@ class _Encoder(NamedTuple):
                 zeros = Encoded(np.zeros(len(stops), np.uint8), stops)
                 return _joined(_longs(column.sizes), items, zeros)
             case "string":
-                texts = list(map(str.encode, column))
-                sizes = np.fromiter(map(len, texts), np.int64, len(texts))
-                return _joined(_longs(sizes), Encoded(_array(b"".join(texts)), sizes.cumsum()))
+                return _strings(column)
             case "enum":
                 return _longs(list(map(node["symbols"].index, column)))
             case "int" | "long":
@@ -69,6 +67,13 @@ class _Encoder(NamedTuple):
             case "double":
                 return _even(np.array(column, "<f8").view(np.uint8), len(column), 8)
         raise NotImplementedError(f"a column of {node['type']}")
+
+
+def _strings(texts: list[str]) -> Encoded:
+    data = _array("".join(texts).encode())
+    starts = np.flatnonzero(np.append(data >> 6 != 2, True))  # of each character, and of the end
+    ends = starts[np.fromiter(map(len, texts), np.int64, len(texts)).cumsum()]
+    return _joined(_longs(np.diff(ends, prepend=0)), Encoded(data, ends))
 
 
 def _longs(column: Column) -> Encoded:
