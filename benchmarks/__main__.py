@@ -28,7 +28,7 @@ SUITES = [
 def bench(
     suites: Annotated[list[str] | None, typer.Argument(help=f"Of {', '.join(SUITES)}.")] = None,
     scale: Annotated[float, typer.Option(help="Shrinks the work. The targets are for 1.")] = 1,
-    runs: Annotated[int, typer.Option(help="Our time is the median of this many.")] = 3,
+    runs: Annotated[int, typer.Option(help="Each figure is the median of this many.")] = 3,
     style: Format = Style.table,
 ) -> None:
     if unknown := set(suites or ()) - set(SUITES):

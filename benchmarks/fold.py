@@ -1,6 +1,7 @@
 """A season of TrueSkill duels, from the ledger into Redis."""
 
 import shutil
+import time
 from collections.abc import Iterator
 
 import redis
@@ -17,7 +18,7 @@ from .measure import Figure, beside, cost_of, typical
 from .season import GAME, Season, clear_redis, deployed
 
 MATCHES, MEMORY_MB = 1_000_000, 1000
-SAMPLE = 50_000  # the first matches, on which the baseline is timed
+SAMPLE = 20_000  # the first matches, on which the baseline is timed
 TARGETS = {100_000: 30, 1_000_000: 15}  # players: times as fast as the baseline
 
 
@@ -25,9 +26,13 @@ def run_ladder(settings: Settings) -> None:
     try_run(Deployment(settings), "ladder", until_idle=True)
 
 
-def from_nothing(settings: Settings) -> None:
+def rebuild(settings: Settings) -> float:
+    """The seconds from the ledger alone to a full store."""
     clear_redis(settings)
     shutil.rmtree(settings.data, ignore_errors=True)
+    start = time.perf_counter()
+    run_ladder(settings)
+    return time.perf_counter() - start
 
 
 def compile_kernels() -> None:
@@ -38,13 +43,15 @@ def compile_kernels() -> None:
 def figures(scale: float, runs: int) -> Iterator[Figure]:
     compile_kernels()
     for players, target in TARGETS.items():
-        season, costs = Season(round(MATCHES * scale), round(players * scale)), []
+        season, sample = (
+            Season(round(MATCHES * scale), round(players * scale)),
+            round(SAMPLE * scale),
+        )
         with deployed(season) as deployment:
-            for _ in range(runs):
-                from_nothing(deployment.settings)
-                costs.append(cost_of(run_ladder, deployment.settings))
-            ours, sample = typical(costs), round(SAMPLE * scale)
-            plain_s = cost_of(baseline.fold, deployment.settings, ledger(GAME).name, sample).seconds
+            ours = typical(runs, rebuild, deployment.settings)
+            plain_s = typical(
+                runs, baseline.fold, deployment.settings, ledger(GAME).name, sample
+            ).seconds
             _require_agreement(deployment, sample)
         work = f"fold {season.matches:,} duels among {round(players * scale):,} players"
         figure = beside(work, season.matches / ours.seconds, sample / plain_s, target, ours.peak_mb)

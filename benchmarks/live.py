@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from itertools import islice
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -18,56 +19,60 @@ from ladderlog.log.log import REJECTS, RESULTS, ledger, scan
 from ladderlog.schemas.columnar import decode_entries
 
 from . import baseline
-from .measure import Figure, beside, cost_of, sizes
+from .measure import Figure, at_most, beside, cost_of, sizes
 from .running import running
 from .season import GAME, RULES, Season, deployed
 
-RESULTS_SENT, PLAYERS, WARM_UP, SAMPLE = 1_000_000, 100_000, 20_000, 10_000
-STEADY_S, P99_MS = 15, 200
+RESULTS_SENT, PLAYERS, WARM_UP, SAMPLE = 1_000_000, 100_000, 2000, 20_000
+STEADY_S, P99_MS, MOST_STEADY_PER_S = 15, 200, 20_000
 WITH_TOKENS = RULES.replace("tokens = false", "tokens = true")
 
 
+class Drained(NamedTuple):
+    per_s: float
+    baseline_per_s: float
+    peak_mb: float
+    p99_ms: float  # at half that rate
+
+
 def figures(scale: float, runs: int) -> Iterator[Figure]:
-    small, large = sizes(RESULTS_SENT, scale, runs)
-    for (count, times), processes in [(small, 1), (large, 1), ((small[0], 1), 2)]:
-        is_timed = (count, processes) == (small[0], 1)
-        found = [drain(count, processes, is_timed) for _ in range(times)]
-        ours, plain, peak_mb, p99_ms = map(median, zip(*found, strict=True))
-        yield beside(
-            f"a backlog of {count:,} results, on {processes} worker(s)", ours, plain, 3, peak_mb
+    small, large = sizes(RESULTS_SENT, scale)
+    for count, workers in [(small, 1), (large, 1), (small, 2)]:
+        found = Drained(
+            *map(median, zip(*(drain(count, workers) for _ in range(runs)), strict=True))
         )
-        if is_timed:
-            yield Figure(
-                "its p99 at half that", p99_ms, "ms", target=f"{P99_MS} ms", met=p99_ms < P99_MS
-            )
+        work = f"a backlog of {count:,} results, on {workers} worker(s)"
+        yield beside(work, found.per_s, found.baseline_per_s, 3, found.peak_mb)
+        yield at_most(f"{work}: p99 at half that rate", found.p99_ms, "ms", P99_MS)
 
 
-def drain(count: int, processes: int, is_timed: bool) -> tuple[float, float, float, float]:
-    """Our rate, the baseline's, the flows' peak memory, and the p99 at half our rate.
-
-    The clock starts once the flows have started, and appended their first results.
-    """
+def drain(count: int, workers: int) -> Drained:
+    """The backlog is laid before flows that have started, and dealt with their first results."""
     with deployed(Season(0, 2), WITH_TOKENS) as deployment:
-        log = deployment.log
-        values = results(deployment, Season(count + 20_000 * STEADY_S, PLAYERS))
+        log, sent = deployment.log, WARM_UP + count
+        values = results(deployment, Season(sent + MOST_STEADY_PER_S * STEADY_S, PLAYERS))
+        records = [(value[:40], value) for value in islice(values, sent)]
         shown = publisher_for(deployment, GAME, Rulebook(log).ledger_id(GAME)).shown_offset
-        log.append(RESULTS, ((value[:40], value) for value in islice(values, count)))
-        with running(deployment, ["validate", "ladder"], processes) as flows:
-            while log.bounds(ledger(GAME))[1] < min(WARM_UP, count // 5):
-                time.sleep(0.05)
-            start, first = time.perf_counter(), log.bounds(ledger(GAME))[1]
-            while shown() <= count:
+
+        def await_results(total: int) -> None:
+            while shown() <= total:
                 if log.bounds(REJECTS)[1]:
                     raise SystemExit("a result was rejected")
-                time.sleep(0.1)
-            ours = (count - first) / (time.perf_counter() - start)
-            steady = list(islice(values, round(STEADY_S * ours / 2) * is_timed))
-            p99_ms, peak = (
-                latency_ms(deployment, steady, count, shown) if steady else 0,
-                flows.peak_mb(),
-            )
-        plain = SAMPLE / cost_of(baseline.fold, deployment.settings, RESULTS.name, SAMPLE).seconds
-    return ours, plain, peak, p99_ms
+                time.sleep(0.05)
+
+        with running(deployment, ["validate", "ladder"], workers) as flows:
+            log.append(RESULTS, records[:WARM_UP])
+            await_results(WARM_UP)
+            with flows.paused():
+                log.append(RESULTS, records[WARM_UP:])
+            start = time.perf_counter()
+            await_results(sent)
+            per_s = count / (time.perf_counter() - start)
+            steady = list(islice(values, round(STEADY_S * per_s / 2)))
+            p99_ms, peak_mb = latency_ms(deployment, steady, sent, shown), flows.peak_mb()
+        sample = min(SAMPLE, count)
+        plain_s = cost_of(baseline.fold, deployment.settings, RESULTS.name, sample).seconds
+    return Drained(per_s, sample / plain_s, peak_mb, p99_ms)
 
 
 def results(deployment: Deployment, season: Season) -> Iterator[bytes]:
@@ -91,13 +96,16 @@ def latency_ms(
     """The p99, from when each result is due to be sent until a reader could see it."""
     producer = Producer({"bootstrap.servers": deployment.settings.kafka, "linger.ms": 2})
     topic, start = f"{deployment.settings.prefix}.{RESULTS.name}", time.perf_counter()
-    due_s, sent, looks = start + np.linspace(0, STEADY_S, len(values)), 0, [(0, start)]
+    due_s, sent = start + np.linspace(0, STEADY_S, len(values)), 0
+    looks = [(0, start)]  # the offset that readers saw, and when
     while looks[-1][0] <= first + len(values):
-        for value in values[sent : (sent := int(np.searchsorted(due_s, time.perf_counter())))]:
+        due = int(np.searchsorted(due_s, time.perf_counter()))
+        for value in values[sent:due]:
             producer.produce(topic, value, value[:40])
+        sent = due
         producer.poll(0)
         looks.append((shown(), time.perf_counter()))
-        time.sleep(0.005)
+        time.sleep(0.01)
     runs = scan(deployment.log, ledger(GAME), 0, 1 + first, 1 + first + len(values))
     rows = pl.concat(decode_entries(run.offsets, run.values, run.end).reports for run in runs)
     numbers = rows["match_id"].str.slice(6).cast(pl.Int64).to_numpy() - first

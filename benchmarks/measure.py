@@ -35,8 +35,9 @@ def cost_of(work: Callable[..., Any], *arguments: Any) -> Cost:
         return pool.submit(_measured, work, *arguments).result()
 
 
-def typical(costs: list[Cost]) -> Cost:
-    """The median time, and the highest peak."""
+def typical(runs: int, work: Callable[..., Any], *arguments: Any) -> Cost:
+    """The median time of some runs, and their highest peak."""
+    costs = [cost_of(work, *arguments) for _ in range(runs)]
     return Cost(median(cost.seconds for cost in costs), max(cost.peak_mb for cost in costs))
 
 
@@ -50,28 +51,22 @@ def _measured(work: Callable[..., Any], *arguments: Any) -> Cost:
 
 def memory_mb(kind: str, pid: str = "self") -> float:
     """Of a process. `RssAnon` leaves out files that the system may drop from memory."""
-    return (
-        int(re.search(rf"{kind}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 1e6
-    )
+    kibibytes = re.search(rf"{kind}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]
+    return int(kibibytes) * 1024 / 1e6
 
 
 def beside(
     work: str, rate: float, baseline: float, times: float, peak_mb: float | None = None
 ) -> Figure:
     """Two rates a second, and how many times the other's ours is to be."""
-    ratio = rate / baseline
-    return Figure(
-        work,
-        rate,
-        "/s",
-        baseline,
-        ratio,
-        f"{times:.3g} times",
-        ratio >= times,
-        peak_mb and round(peak_mb),
-    )
+    ratio, peak = rate / baseline, peak_mb and round(peak_mb)
+    return Figure(work, rate, "/s", baseline, ratio, f"{times:.3g} times", ratio >= times, peak)
 
 
-def sizes(large: int, scale: float, runs: int) -> list[tuple[int, int]]:
-    """A tenth of a size and the whole, each with its number of runs. The whole is run once."""
-    return [(round(large * scale / 10), runs), (round(large * scale), 1)]
+def at_most(work: str, value: float, unit: str, limit: float) -> Figure:
+    return Figure(work, value, unit, target=f"{limit:g} {unit}", met=value <= limit)
+
+
+def sizes(large: int, scale: float) -> list[int]:
+    """A tenth of a size, and the whole."""
+    return [round(large * scale / 10), round(large * scale)]

@@ -24,7 +24,7 @@ TARGETS = {"trueskill": 100, "glicko2": 20, "openskill": 20}
 
 def figures(scale: float, runs: int) -> Iterator[Figure]:
     players = round(PLAYERS * scale)
-    for matches, _ in sizes(MATCHES, scale, runs):
+    for matches in sizes(MATCHES, scale):
         season = Season(matches, players)
         for system, target in TARGETS.items():
             ours_s(system, Season(10, 10), 10)  # which compiles
@@ -38,20 +38,17 @@ def ours_s(system: str, season: Season, players: int) -> float:
     rows = season.seats.size
     seat, never = np.tile(np.int16([0, 1]), season.matches), np.zeros(rows, np.bool_)
     columns = {
-        **{
-            "side": seat,
-            "rank": seat,
-            "head": seat == 0,
-            "player": season.seats.ravel().astype(np.uint32),
-        },
-        **{"left": never, "counted": never, "counts": ~never, "ratable": ~never},
-        **{"ended_at": season.times_ms.repeat(2), "mode": np.zeros(rows, np.uint32)},
-        **{
-            "before": np.ones((len(ROW), rows)),
-            "shown": np.ones(rows, np.int64),
-            "seed": np.empty((1, 0)),
-        },
+        "side": seat,
+        "rank": seat,
+        "head": seat == 0,
+        "player": season.seats.ravel().astype(np.uint32),
+        "ended_at": season.times_ms.repeat(2),
+        "mode": np.zeros(rows, np.uint32),
+        "before": np.ones((len(ROW), rows)),
+        "shown": np.ones(rows, np.int64),
+        "seed": np.empty((1, 0)),
     }
+    columns |= {"left": never, "counted": never, "counts": ~never, "ratable": ~never}
     ratings, plays = Ratings(0, rated_eras(Timeline.of(rules), "it")), Columns(columns.__getitem__)
     repair, redone, start = Repair(ratings, players), never.copy(), time.perf_counter()
     repair.rewind(plays)

@@ -15,7 +15,7 @@ from ladderlog.core.sortkey import EXACT_RANKS
 from ladderlog.flows.deployment import Settings
 
 from .board import filled, player_ids
-from .measure import Figure, beside, sizes
+from .measure import Figure, at_most, beside, sizes
 from .season import BOARD
 
 ENTRIES, ASKED, BATCH, MOST_BYTES = 12_000_000, 50_000, 1000, 190
@@ -23,29 +23,18 @@ ENTRIES, ASKED, BATCH, MOST_BYTES = 12_000_000, 50_000, 1000, 190
 
 def figures(scale: float, runs: int) -> Iterator[Figure]:
     client = redis.from_url(Settings.given().redis, socket_timeout=None)
-    for entries, _ in sizes(ENTRIES, scale, runs):
+    for entries in sizes(ENTRIES, scale):
         ids, before = player_ids(entries), client.info()["used_memory"]
-        far_down = ids[: max(entries - EXACT_RANKS - entries // 500, 0)]
         with filled(entries, 1) as deployment:
-            each = (client.info()["used_memory"] - before) / entries
-            yield Figure(
-                f"Redis's memory for each of {entries:,}",
-                each,
-                "B",
-                target=f"{MOST_BYTES} B",
-                met=each <= MOST_BYTES,
-            )
-            plain = zrevrank_rate(client, f"{deployment.settings.prefix}:plain", ids, runs)
-            yield beside(
-                f"exact ranks of {entries:,} in 1 shard",
-                our_rate(deployment.settings, ids, runs, True),
-                plain,
-                1 / 2,
-            )
-            yield top_figure(deployment.settings, entries, runs)
-        if far_down:
+            settings, each = deployment.settings, (client.info()["used_memory"] - before) / entries
+            yield at_most(f"Redis's memory for each of {entries:,}", each, "B", MOST_BYTES)
+            plain = zrevrank_rate(client, f"{settings.prefix}:plain", ids, runs)
+            ours = our_rate(settings, ids, runs, exact=True)
+            yield beside(f"exact ranks of {entries:,} in 1 shard", ours, plain, 1 / 2)
+            yield top_figure(settings, entries, runs)
+        if far_down := ids[: max(entries - EXACT_RANKS - entries // 500, 0)]:
             with filled(entries, 64, with_histogram=True) as deployment:
-                ours = our_rate(deployment.settings, far_down, runs, False)
+                ours = our_rate(deployment.settings, far_down, runs, exact=False)
                 yield beside(f"approximate ranks of {entries:,} in 64 shards", ours, plain, 1 / 2)
 
 
@@ -95,12 +84,5 @@ def top_figure(settings: Settings, entries: int, runs: int) -> Figure:
         for _ in range(3 * runs)
     ]
     ours, plain = map(median, zip(*pairs, strict=True))
-    return Figure(
-        f"`ladderlog top` of {entries:,}",
-        ours,
-        "s",
-        plain,
-        plain / ours,
-        "half as fast",
-        ours <= 2 * plain,
-    )
+    work = f"`ladderlog top` of {entries:,}"
+    return Figure(work, ours, "s", plain, plain / ours, "half as fast", ours <= 2 * plain)

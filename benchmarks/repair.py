@@ -1,26 +1,24 @@
 """Corrections and a restart on a long season, beside a rebuild of it from nothing."""
 
-import multiprocessing
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from itertools import islice
 from statistics import median
 
 import numpy as np
 
 from ladderlog.core.entries import Command, Commit
 from ladderlog.flows.deployment import Deployment
-from ladderlog.flows.runner import is_running, try_run
 from ladderlog.log.log import ledger
 from ladderlog.ops.send import append
 from ladderlog.ops.verify import verify
 from ladderlog.sinks.reader import BoardReader
 
-from .fold import compile_kernels, from_nothing, run_ladder
+from .fold import compile_kernels, rebuild, run_ladder
 from .measure import Figure, cost_of, typical
+from .running import running
 from .season import BOARD, DAYS, GAME, Season, deployed
 
-FLOWS = ("validate", "ladder")
 MATCHES, PLAYERS = 10_000_000, 1_000_000
 
 
@@ -30,30 +28,18 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
     last_hour = iter((season.matches - 1 - rng.permutation(season.matches // DAYS // 24)).tolist())
     compile_kernels()
     with deployed(season) as deployment:
-        from_nothing(deployment.settings)
-        rebuild = cost_of(run_ladder, deployment.settings)
+        whole_s = cost_of(rebuild, deployment.settings).seconds
 
-        def figure(
-            work: str, seconds: float, share: float | None, peak_mb: int | None = None
-        ) -> Figure:
-            target = "1 s" if share is None else f"{1 / share:g} times"
-            limit_s = 1 if share is None else share * rebuild.seconds
+        def figure(work: str, seconds: float, share: float | None) -> Figure:
+            limit_s, target = (share * whole_s, f"{1 / share:g} times") if share else (1, "1 s")
             return Figure(
-                work,
-                seconds,
-                "s",
-                rebuild.seconds,
-                rebuild.seconds / seconds,
-                target,
-                seconds <= limit_s,
-                peak_mb,
+                work, seconds, "s", whole_s, whole_s / seconds, target, seconds <= limit_s
             )
 
-        restart = typical([cost_of(run_ladder, deployment.settings) for _ in range(runs)])
-        yield figure(
-            f"restart with {season.matches:,} duels", restart.seconds, 1 / 5, round(restart.peak_mb)
-        )
-        with running(deployment):
+        restart = typical(runs, run_ladder, deployment.settings)
+        work = f"restart with {season.matches:,} duels"
+        yield figure(work, restart.seconds, 1 / 5)._replace(peak_mb=round(restart.peak_mb))
+        with running(deployment, ["validate", "ladder"]):
             correct(deployment, season, [next(last_hour)])  # until the flows are ready
             for work, numbers, count, share in [
                 ("correct a match of the last hour", last_hour, 1, None),
@@ -61,8 +47,7 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
                 ("correct 1,000 matches of the first day", first_day, round(1000 * scale), 1 / 4),
             ]:
                 times = [
-                    correct(deployment, season, [next(numbers) for _ in range(count)])
-                    for _ in range(runs)
+                    correct(deployment, season, list(islice(numbers, count))) for _ in range(runs)
                 ]
                 yield figure(work, median(times), share)
         if not verify(deployment, GAME, repair=False).ok:
@@ -83,21 +68,3 @@ def correct(deployment: Deployment, season: Season, numbers: list[int]) -> float
     while reader.top(BOARD, 1).offset < goal:
         time.sleep(0.01)
     return time.perf_counter() - start
-
-
-@contextmanager
-def running(deployment: Deployment) -> Iterator[None]:
-    spawn = multiprocessing.get_context("spawn").Process
-    flows = [
-        spawn(target=try_run, args=(Deployment(deployment.settings), name, False)) for name in FLOWS
-    ]
-    try:
-        for flow in flows:
-            flow.start()
-        while not all(is_running(deployment, name) for name in FLOWS):
-            time.sleep(0.1)
-        yield
-    finally:
-        for flow in flows:
-            flow.kill()
-            flow.join()

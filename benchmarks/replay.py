@@ -9,7 +9,7 @@ from ladderlog.log.log import ledger
 
 from . import baseline
 from .fold import compile_kernels
-from .measure import Figure, beside, cost_of, sizes, typical
+from .measure import Figure, beside, sizes, typical
 from .season import GAME, Season, deployed
 
 PLAYS, PLAYERS = 20_000_000, 1_000_000
@@ -20,26 +20,23 @@ SHAPES = {"duels": (2, 1, 10_000), "5v5 matches": (2, 5, 3000), "100-player matc
 def figures(scale: float, runs: int) -> Iterator[Figure]:
     compile_kernels()
     for name, (sides, team_size, sample) in SHAPES.items():
-        for matches, times in sizes(PLAYS // (sides * team_size), scale, runs):
+        for matches in sizes(PLAYS // (sides * team_size), scale):
             with deployed(Season(matches, round(PLAYERS * scale), sides, team_size)) as deployment:
-                where, work = (deployment.settings, ledger(GAME).name), f"replay {matches:,} {name}"
-                ours = typical(
-                    [cost_of(replay, deployment.settings, matches) for _ in range(times)]
-                )
-                plain_s = cost_of(baseline.fold, *where, min(sample, matches)).seconds
-                yield beside(
-                    work, matches / ours.seconds, min(sample, matches) / plain_s, 30, ours.peak_mb
-                )
-                if name == "duels":
-                    bare = typical(
-                        [cost_of(baseline.consume, *where, matches) for _ in range(times)]
-                    )
-                    yield beside(
-                        "the same, beside consuming",
-                        matches / ours.seconds,
-                        matches / bare.seconds,
-                        1 / 3,
-                    )
+                yield from _figures(deployment.settings, name, matches, min(sample, matches), runs)
+
+
+def _figures(
+    settings: Settings, name: str, matches: int, sample: int, runs: int
+) -> Iterator[Figure]:
+    work, topic = f"replay {matches:,} {name}", ledger(GAME).name
+    ours = typical(runs, replay, settings, matches)
+    plain = typical(runs, baseline.fold, settings, topic, sample)
+    yield beside(work, matches / ours.seconds, sample / plain.seconds, 30, ours.peak_mb)
+    if name == "duels":
+        bare = typical(runs, baseline.consume, settings, topic, matches)
+        yield beside(
+            f"{work}, beside consuming", matches / ours.seconds, matches / bare.seconds, 1 / 3
+        )
 
 
 def replay(settings: Settings, matches: int) -> None:

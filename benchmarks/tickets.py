@@ -19,8 +19,8 @@ RULES = "[games.bench.modes.duel]\nteams = 2\nmatchmaking.presence_s = 300"
 
 
 def figures(scale: float, runs: int) -> Iterator[Figure]:
-    for count, times in sizes(TICKETS, scale, runs):
-        ours, plain, peak_mb = map(median, zip(*(drain(count) for _ in range(times)), strict=True))
+    for count in sizes(TICKETS, scale):
+        ours, plain, peak_mb = map(median, zip(*(drain(count) for _ in range(runs)), strict=True))
         yield beside(f"match {count:,} duel tickets", ours, plain, 0.4, peak_mb)
 
 

@@ -94,7 +94,8 @@ def _decode_reports(offsets: np.ndarray, values: list[Any], schema: pl.Schema) -
         fastavro.schemaless_writer(sizes, "long", number)
     container = b"".join([_HEADER, sizes.getvalue(), *values, _SYNC])
     frame = pl.read_avro(io.BytesIO(container), columns=schema.names()[1:])
-    return frame.insert_column(0, pl.Series("offset", offsets))[schema.names()].cast(schema)
+    frame.insert_column(0, pl.Series("offset", offsets))
+    return pl.DataFrame([frame[name].cast(dtype) for name, dtype in schema.items()])
 
 
 def _require_entry(offset: int, value: bytes | None) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 
+import numpy as np
 import polars as pl
 
 from ..entries import Entry, Finding, Reading
@@ -17,12 +18,12 @@ Readings = Mapping[str, Mapping[str, float]]  # by player, then by name
 def worth_judging(readings: pl.DataFrame, rules: Callable[[str], Integrity]) -> dict[int, Readings]:
     """By offset, the readings that could lead to a finding."""
     found: dict[int, dict[str, Mapping[str, float]]] = {}
-    for (mode,), rows in readings.group_by("mode"):
+    for (mode,), rows in readings.partition_by("mode", as_dict=True).items():
         its = rules(mode)
-        built_in = pl.sum_horizontal(pl.col(name) * its.weight(name) for name in SIGNALS)
+        built_in = sum(its.weight(name) * rows[name].to_numpy() for name in SIGNALS)
         most = built_in + sum(map(its.weight, its.signals))  # should a team's own all be at 1
-        is_suspect = (most >= its.flag_at) | (pl.col("overlap_s") > its.overlap_s)
-        for row in rows.filter(is_suspect).iter_rows(named=True):
+        is_suspect = (most >= its.flag_at) | (rows["overlap_s"].to_numpy() > its.overlap_s)
+        for row in rows[np.flatnonzero(is_suspect)].iter_rows(named=True):
             found.setdefault(row["offset"], {})[row["player_id"]] = row
     return {**found}
 

@@ -22,6 +22,7 @@ WATCH_SCHEMA = pl.Schema(
 )
 FUTURE_MS = 300_000
 READINGS = (*SIGNALS, "overlap_s")
+_NO_PRINT = pl.lit(0, pl.Int64)
 _WHOSE = {"offset": pl.Int64, "player_id": pl.String, "mode": pl.String}
 _NO_READINGS = pl.DataFrame(schema=_WHOSE | dict.fromkeys(READINGS, pl.Float64))
 
@@ -41,7 +42,7 @@ class Watch:
             self._clear(entry)
         rows = self._participations(entries.reports)
         self._lives = self._lives.with_room(len(self._players))
-        by_mode = rows.group_by("mode", maintain_order=True)
+        by_mode = rows.partition_by("mode", as_dict=True).items()
         parts = [self._observe(mode, rules(mode), part) for (mode,), part in by_mode]
         return pl.concat([_NO_READINGS, *parts])
 
@@ -56,10 +57,12 @@ class Watch:
         """A result from the future is left out, since it would set its players' clocks."""
         is_credible = pl.col("ended_at") <= pl.col("recorded_at") + FUTURE_MS
         results = reports.filter(is_credible, kind=RESULT)
-        rows = to_rows(results.drop("recorded_at", "fingerprints"), self._players, self._labels)
+        rows = to_rows(results[REPORT_SCHEMA.names()], self._players, self._labels)
         rows = rows.with_columns(
             player_id=self._players.names(rows["player"]), mode=self._labels.names(rows["mode"])
         )
+        if not results["fingerprints"].list.len().sum():
+            return rows.with_columns(device=_NO_PRINT, address=_NO_PRINT)
         prints = results["offset", "fingerprints"].explode("fingerprints").unnest("fingerprints")
         whose = ["offset", "player_id"]
         return rows.join(prints.unique(whose), whose, "left", maintain_order="left")
@@ -83,7 +86,7 @@ class Watch:
         starts = np.append(np.flatnonzero(rows["head"].to_numpy()), len(rows))
         readings = np.zeros((len(rows), len(READINGS)))
         observe(plays, starts, norms, self._lives, np.empty((MAX_PARTICIPANTS, 3)), readings)
-        named = pl.DataFrame(readings, list(READINGS), orient="row")
+        named = list(map(pl.Series, READINGS, readings.T))
         return rows["offset", "player_id", "mode"].hstack(named)
 
     def _clear(self, entry: Entry) -> None:

@@ -30,7 +30,11 @@ class Names:
         return self._count
 
     def codes(self, names: pl.Series) -> pl.Series:
-        codes = names.rechunk().cast(self._anchor.dtype).to_physical().fill_null(NOBODY)
+        if names.null_count() == len(names):  # as clans and regions often are; a cast is slow
+            return pl.Series(names.name, np.full(len(names), NOBODY, np.uint32))
+        codes = names.rechunk().cast(self._anchor.dtype).to_physical()
+        if codes.null_count():
+            codes = codes.fill_null(NOBODY)
         self._count = max(self._count, int(codes.to_numpy().max(initial=0)) + 1)
         return codes
 

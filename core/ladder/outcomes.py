@@ -43,7 +43,7 @@ def with_outcomes(rows: pl.DataFrame) -> pl.DataFrame:
     flags = [rows[name].to_numpy(writable=True) for name in ("left", "team_scores")]
     sides = np.empty((MAX_PARTICIPANTS, 3), np.int64)
     _settle(sides, starts, *reported, *flags, *derived.values())  # pyright: ignore[reportCallIssue]
-    return rows.hstack(pl.DataFrame(derived))
+    return rows.hstack(list(map(pl.Series, derived, derived.values())))
 
 
 @kernel
