@@ -25,7 +25,7 @@ from ladderlog.api.service import Service
 from ladderlog.flows.deployment import Deployment, Settings
 
 from .board import filled
-from .measure import Figure
+from .measure import Figure, at_most, beside
 from .season import BOARD
 
 KEY, CONNECTIONS, SECONDS, P99_MS = "key-of-the-benchmark", 64, 4, 50
@@ -44,14 +44,10 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
             for name, path, target in its:
                 pairs = [[rate(port, one, entries) for one in (BARE, path)] for _ in range(runs)]
                 bare, ours = map(median, zip(*pairs, strict=True))
-                work, share = f"{name} of {entries:,} in {shards} shards", ours / bare
-                yield Figure(work, ours, "/s", bare, share, f"{target} times", share >= target)
-                p99_ms = median(
-                    uvloop.run(p99_at(port, path, entries, ours / 2)) for _ in range(runs)
-                )
-                yield Figure(
-                    "its p99 at half that", p99_ms, "ms", target=f"{P99_MS} ms", met=p99_ms < P99_MS
-                )
+                work = f"{name} of {entries:,} in {shards} shards"
+                yield beside(work, ours, bare, target)
+                p99s_ms = [uvloop.run(p99_at(port, path, entries, ours / 2)) for _ in range(runs)]
+                yield at_most(f"{work}: p99 at half that rate", median(p99s_ms), "ms", P99_MS)
 
 
 @contextmanager

@@ -68,6 +68,8 @@ def drain(count: int, workers: int) -> Drained:
             start = time.perf_counter()
             await_results(sent)
             per_s = count / (time.perf_counter() - start)
+            if per_s / 2 > MOST_STEADY_PER_S:
+                raise SystemExit("too few results were made to send at half our rate")
             steady = list(islice(values, round(STEADY_S * per_s / 2)))
             p99_ms, peak_mb = latency_ms(deployment, steady, sent, shown), flows.peak_mb()
         sample = min(SAMPLE, count)

@@ -2,7 +2,6 @@
 
 import gc
 import io
-import random
 import time
 from collections.abc import Iterator
 from statistics import median
@@ -11,6 +10,7 @@ import fastavro
 
 from ladderlog import encode_request
 from ladderlog.core.matchmaking.policy import Policy
+from ladderlog.core.matchmaking.records import tickets_of
 from ladderlog.core.matchmaking.simulation import World, population, simulate
 from ladderlog.core.matchmaking.zone import Zone
 from ladderlog.core.rules import Rules
@@ -19,9 +19,10 @@ from ladderlog.flows.desk import collect_garbage
 from ladderlog.schemas.decisions import encode_decided
 from ladderlog.schemas.matchmaking import DECISION, REQUEST, decode_request
 
-from .measure import Figure, cost_of
+from .measure import Figure, at_most, cost_of, no_slower
+from .season import GAME
+from .tickets import tickets
 
-GAME = "bench"
 SHAPES = {"duel": 1, "5v5": 5}
 
 
@@ -38,62 +39,34 @@ def new_zone(mode: str) -> Zone:
 
 
 def figures(scale: float, runs: int) -> Iterator[Figure]:
-    rng, count = random.Random(0), round(10_000 * scale)
-    members = (
-        [{"player_id": f"player-{at:07}", "rating": rng.gauss(1500, 300)}] for at in range(count)
-    )
-    values = [
-        encode_request(GAME, "ticket", {"ticket_id": f"ticket-{at:09}", "members": one})
-        for at, one in enumerate(members)
-    ]
+    yield tick_figure(round(10_000 * scale), 2 * runs + 1)
+    for mode in SHAPES:
+        for count, limit_s in [(round(100_000 * scale), 0.1), (round(1_000_000 * scale), 0.5)]:
+            cost, work = (
+                cost_of(one_pass, mode, count, runs),
+                f"a pass over {count:,} {mode} tickets",
+            )
+            yield at_most(work, cost.seconds, "s", limit_s)
+            yield at_most(f"{work}: memory", cost.peak_mb, "MB", 1000)
+    yield wait_figure(1800 * scale)
+
+
+def tick_figure(count: int, runs: int) -> Figure:
+    values = [value for _, value in tickets(count)]
     gc.disable()  # as in the flow
     matches = [DECISION.decode(value) for value in tick(values)[1]]
-    ours = median(tick(values)[0] for _ in range(2 * runs + 1))
-    plain = median(fastavro_alone(values, matches) for _ in range(2 * runs + 1))
-    yield Figure(
-        f"{count:,} duel tickets, bytes to bytes",
-        ours,
-        "s",
-        plain,
-        plain / ours,
-        "a third as fast",
-        ours <= 3 * plain,
-    )
-
+    ours = median(tick(values)[0] for _ in range(runs))
+    plain = median(fastavro_alone(values, matches) for _ in range(runs))
     gc.enable()
-    for mode in SHAPES:
-        for tickets, limit_s in [(100_000, 0.1), (1_000_000, 0.5)]:
-            cost = cost_of(one_pass, mode, round(tickets * scale), runs)
-            met = cost.seconds <= limit_s and cost.peak_mb < 1000
-            work = f"a pass over {round(tickets * scale):,} {mode} tickets"
-            yield Figure(
-                work,
-                cost.seconds,
-                "s",
-                None,
-                None,
-                f"{limit_s} s, under 1000 MB",
-                met,
-                round(cost.peak_mb),
-            )
+    return no_slower(f"{count:,} duel tickets, bytes to bytes", ours, "s", plain, 3)
 
-    crowd = population(GAME, Policy(rules("5v5"), "5v5"), per_s=10, seconds=1800 * scale, seed=0)
-    endings = simulate(GAME, rules("5v5"), crowd, World()).decisions
-    waits = sorted(
-        ticket.get("wait_s", 300)
-        for one in endings
-        for ticket in one.body.get("tickets", [one.body])
-    )
-    slow_s = waits[round(0.95 * len(waits))]
-    yield Figure(
-        "95th percentile of 5v5 waits, at 10 tickets a second",
-        slow_s,
-        "s",
-        None,
-        None,
-        "30 s",
-        slow_s < 30,
-    )
+
+def wait_figure(seconds: float) -> Figure:
+    crowd = population(GAME, Policy(rules("5v5"), "5v5"), per_s=10, seconds=seconds, seed=0)
+    decisions = simulate(GAME, rules("5v5"), crowd, World()).decisions
+    waits_s = sorted(one.get("wait_s", 300) for each in decisions for one in tickets_of(each))
+    slow_s = waits_s[round(0.95 * len(waits_s))]
+    return at_most("95th percentile of 5v5 waits, at 10 tickets a second", slow_s, "s", 30)
 
 
 def tick(values: list[bytes]) -> tuple[float, list[bytes]]:
@@ -116,12 +89,12 @@ def fastavro_alone(values: list[bytes], matches: list[dict]) -> float:
     return time.perf_counter() - start
 
 
-def one_pass(mode: str, tickets: int, runs: int) -> float:
+def one_pass(mode: str, count: int, runs: int) -> float:
     """From the waiting tickets to every match that they can make, before any is seated."""
     zone = new_zone(mode)
     matchmaker = zone.matchmakers[GAME]
     queue, times = matchmaker.queues[mode], []
-    for request in population(GAME, queue.policy, per_s=tickets / 20, seconds=20, seed=0):
+    for request in population(GAME, queue.policy, per_s=count / 20, seconds=20, seed=0):
         zone.receive(request)
         if request.offset % 25_000 == 0:  # as at each tick
             matchmaker.expire(request.time_ms)

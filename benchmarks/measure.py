@@ -63,6 +63,12 @@ def beside(
     return Figure(work, rate, "/s", baseline, ratio, f"{times:.3g} times", ratio >= times, peak)
 
 
+def no_slower(work: str, ours: float, unit: str, baseline: float, times: float) -> Figure:
+    """Two times, and how many times the other's ours may be."""
+    target, is_met = f"1/{times:g} times", ours <= times * baseline
+    return Figure(work, ours, unit, baseline, baseline / ours, target, is_met)
+
+
 def at_most(work: str, value: float, unit: str, limit: float) -> Figure:
     return Figure(work, value, unit, target=f"{limit:g} {unit}", met=value <= limit)
 

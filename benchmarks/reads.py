@@ -15,7 +15,7 @@ from ladderlog.core.sortkey import EXACT_RANKS
 from ladderlog.flows.deployment import Settings
 
 from .board import filled, player_ids
-from .measure import Figure, at_most, beside, sizes
+from .measure import Figure, at_most, beside, no_slower, sizes
 from .season import BOARD
 
 ENTRIES, ASKED, BATCH, MOST_BYTES = 12_000_000, 50_000, 1000, 190
@@ -84,5 +84,4 @@ def top_figure(settings: Settings, entries: int, runs: int) -> Figure:
         for _ in range(3 * runs)
     ]
     ours, plain = map(median, zip(*pairs, strict=True))
-    work = f"`ladderlog top` of {entries:,}"
-    return Figure(work, ours, "s", plain, plain / ours, "half as fast", ours <= 2 * plain)
+    return no_slower(f"`ladderlog top` of {entries:,}", ours, "s", plain, 2)

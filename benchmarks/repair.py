@@ -15,7 +15,7 @@ from ladderlog.ops.verify import verify
 from ladderlog.sinks.reader import BoardReader
 
 from .fold import compile_kernels, rebuild, run_ladder
-from .measure import Figure, cost_of, typical
+from .measure import Figure, typical
 from .running import running
 from .season import BOARD, DAYS, GAME, Season, deployed
 
@@ -28,7 +28,7 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
     last_hour = iter((season.matches - 1 - rng.permutation(season.matches // DAYS // 24)).tolist())
     compile_kernels()
     with deployed(season) as deployment:
-        whole_s = cost_of(rebuild, deployment.settings).seconds
+        whole_s = typical(runs, rebuild, deployment.settings).seconds
 
         def figure(work: str, seconds: float, share: float | None) -> Figure:
             limit_s, target = (share * whole_s, f"{1 / share:g} times") if share else (1, "1 s")

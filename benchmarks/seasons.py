@@ -20,8 +20,8 @@ from ladderlog.sinks.reader import BoardReader
 from ladderlog.sinks.store import archived_spans
 
 from .fold import compile_kernels, run_ladder
-from .measure import Figure, cost_of, memory_mb
-from .repair import running
+from .measure import Figure, at_most, cost_of, memory_mb, no_slower
+from .running import running
 from .season import DAYS, GAME, RULES, START_MS, Season, deployed, lobby
 
 END_MS = START_MS + DAYS * DAY_MS
@@ -36,21 +36,15 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
         [memory_with(seasons, scale, close) for seasons in (2, 6)] for close in (True, False)
     )
     ours, theirs = ((more - fewer) / 4 for fewer, more in (closed, left_open))
-    yield Figure(
-        "memory for each closed season, beside an open one",
-        ours,
-        "MB",
-        theirs,
-        target="none",
-        met=ours < theirs / 20,
-    )
+    work = "memory for each closed season, beside an open one"
+    yield Figure(work, ours, "MB", theirs, target="none", met=ours < theirs / 20)
 
 
 def memory_with(seasons: int, scale: float, close: bool) -> float:
     """Of a ladder restored from its checkpoint. The same players play in each season."""
     season = Season(round(1_000_000 * seasons * scale), round(300_000 * scale))
     with deployed(season, RULES + SEASONS.replace(str(DAYS), str(DAYS // seasons))) as deployment:
-        append(deployment, [day_command(GAME, END_MS)] * close)
+        append(deployment, [day_command(GAME, END_MS)] if close else [])
         settle(deployment, ["validate"])
         cost_of(run_ladder, deployment.settings)
         return cost_of(memory_held, deployment.settings).seconds
@@ -68,26 +62,16 @@ def flip_figures(scale: float) -> Iterator[Figure]:
     season = Season(round(2_500_000 * scale), round(1_007_000 * scale))
     with deployed(season, RULES + SEASONS) as deployment:
         cost_of(run_ladder, deployment.settings)
-        with running(deployment):
-            send(
-                deployment,
-                [Command(GAME, "result", lobby("first", END_MS, ["a", "b"]), "first")],
-                True,
-            )
+        with running(deployment, ["validate", "ladder"]):
+            first = Command(GAME, "result", lobby("first", END_MS, ["a", "b"]), "first")
+            send(deployment, [first], wait=True)
             time.sleep(3)
             before, _ = reads_during(deployment.settings, lambda: time.sleep(10))
             during, failed = reads_during(deployment.settings, lambda: flip(deployment))
         size = BoardReader(deployment.store).top(OLD).size
-        yield Figure(
-            f"p99 of reads as a season of {size:,} players ends",
-            during,
-            "ms",
-            before,
-            before / during,
-            "half as fast",
-            during <= 2 * before,
-        )
-        yield Figure("reads that failed", failed, "reads", target="0", met=not failed)
+        work = f"p99 of reads as a season of {size:,} players ends"
+        yield no_slower(work, during, "ms", before, 2)
+        yield at_most("reads that failed", failed, "reads", 0)
 
 
 def flip(deployment: Deployment) -> None:

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from statistics import median
 
 from ladderlog import encode_request
-from ladderlog.log.log import MATCHES, REQUESTS, Record
+from ladderlog.log.log import MATCHES, REQUESTS, Record, scan
+from ladderlog.schemas.matchmaking import DECISION
 
 from . import baseline
 from .measure import Figure, beside, cost_of, sizes
@@ -15,6 +16,7 @@ from .running import running
 from .season import GAME, Season, deployed
 
 TICKETS = 1_000_000
+MATCHED = DECISION.header + b"\0"  # how a match begins: the first branch of the body
 RULES = "[games.bench.modes.duel]\nteams = 2\nmatchmaking.presence_s = 300"
 
 
@@ -38,6 +40,11 @@ def drain(count: int) -> tuple[float, float, float]:
             while log.bounds(MATCHES)[1] < 0.99 * count / 2:
                 time.sleep(0.02)
             ours, peak_mb = 0.99 * count / (time.perf_counter() - start), flows.peak_mb()
+        # The wait took each offset for a match. The few ticks and markers are within the last 1%.
+        runs = scan(log, MATCHES, 0, *log.bounds(MATCHES))
+        matches = sum(value.startswith(MATCHED) for run in runs for value in run.values)
+        if matches < 0.98 * count / 2:
+            raise SystemExit(f"only {matches:,} matches were made")
         return ours, count / cost_of(baseline.relay, deployment.settings, count).seconds, peak_mb
 
 

@@ -27,10 +27,13 @@ _SEED_BOUNDS = {
 
 
 def checked_command(command: Command, timeline: Timeline) -> Command:
-    """The command with its body as the ledger keeps it. Raises `Invalid` or `NotFound`."""
+    """The command with its body as the ledger keeps it. Raises `Invalid` or `NotFound`.
+
+    Checking it again changes nothing.
+    """
     body = command.body
-    if command.batch and command.kind in CHARTER_KINDS:
-        raise Invalid("rules and reverts cannot be part of a batch")
+    if command.batch and command.kind in (*CHARTER_KINDS, "erasure"):
+        raise Invalid("rules, reverts and erasures cannot be part of a batch")
     match command.kind:
         case "result" | "correction":
             body = checked(body, timeline.at(body["ended_at"]))

@@ -6,16 +6,16 @@ before the last dot, both in URL-safe base64 without padding.
 
 import hmac
 from base64 import urlsafe_b64decode, urlsafe_b64encode
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-from pydantic_core import from_json, to_json
+from pydantic import Field, TypeAdapter
 
 from .address import GLOBAL
 from .errors import Invalid
 from .ids import clean_id
 from .match import MAX_ID_LENGTH, Match, Participant
 from .rules import Rules
-from .times import to_text
+from .times import EARLIEST_MS, LATEST_MS, to_text
 
 CLOCK_SLACK_MS = 60_000  # by which a server's clock may be behind the matchmaker's
 
@@ -28,6 +28,10 @@ class Claims(NamedTuple):
     region: str
     started_at: int
     teams: list[list[str]]
+
+
+_Start = Annotated[int, Field(ge=EARLIEST_MS, lt=LATEST_MS)]
+_CLAIMS = TypeAdapter(tuple[str, str, str, str, str, _Start, list[list[str]]])
 
 
 class Keyring:
@@ -44,7 +48,7 @@ class Keyring:
             raise Invalid("the secret is blank")
 
     def sign(self, claims: Claims) -> str:
-        signed = b"ll1." + _encoded(to_json(tuple(claims), ensure_ascii=True))
+        signed = b"ll1." + _encoded(_CLAIMS.serializer.to_json(tuple(claims), ensure_ascii=True))
         return (signed + b"." + _encoded(_digest(self._keys[0], signed))).decode()
 
     def fingerprint(self, text: str | None) -> int:
@@ -59,7 +63,7 @@ class Keyring:
         signed, _, signature = token.encode(errors="replace").rpartition(b".")
         for key in self._keys:
             if hmac.compare_digest(signature, _encoded(_digest(key, signed))):
-                return Claims(*from_json(urlsafe_b64decode(signed[4:] + b"==")))
+                return _claims(signed[4:])
         raise _refusal("it is forged or damaged, or its secret has been retired")
 
 
@@ -81,6 +85,14 @@ def vouched(claims: Claims, game: str, server_id: str | None, match: Match, rule
     whole["started_at"] = _start(match, claims.started_at, rules.token_hours)
     whole["participants"] = _in_teams(match["participants"], claims.teams)
     return whole
+
+
+def _claims(encoded: bytes) -> Claims:
+    """Whoever holds a secret can sign anything."""
+    try:
+        return Claims(*_CLAIMS.validator.validate_json(urlsafe_b64decode(encoded + b"==")))
+    except ValueError:
+        raise _refusal("it is signed, but its claims are not those of a match") from None
 
 
 def _start(match: Match, made_ms: int, token_hours: float) -> int:

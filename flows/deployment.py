@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..core.errors import Invalid, Unsafe
+from ..core.errors import Invalid, LadderlogError, Unsafe
 from ..core.progress import Progress, silent
 from ..log.log import Log, Record, Topic, source
 from ..log.properties import Properties, read_properties
@@ -95,11 +95,15 @@ class Deployment:
         return SqliteLog(self.settings.data / "log.sqlite", self.settings.prefix)
 
     def append(self, topic: Topic, records: Iterable[Record]) -> None:
-        """To a topic that may not exist yet. That is asked only the first time."""
+        """To a topic that may not exist yet. That is asked at first, and after a failure."""
         if topic not in self._ensured:
             self.log.ensure(topic)
             self._ensured.add(topic)
-        self.log.append(topic, records)
+        try:
+            self.log.append(topic, records)
+        except LadderlogError:
+            self._ensured.discard(topic)
+            raise
 
     @cached_property
     def store(self) -> Store:

@@ -1,6 +1,7 @@
 """Builds a game's ladder from its ledger, and from the checkpoints that save reading it."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 from ..core.entries import identity
 from ..core.ladder.ladder import Ladder
@@ -33,7 +34,7 @@ def advance(deployment: Deployment, game: str, ladder: Ladder, offset: int) -> L
     start = ladder.offset
     runs = scan(deployment.log, ledger(game), 0, start, offset)
     decoded = (decode_entries(run.offsets, run.values, run.end) for run in runs)
-    with ThreadPoolExecutor(1, "read ahead") as reader:
+    with closing(runs), ThreadPoolExecutor(1, "read ahead") as reader:
         following = reader.submit(next, decoded, None)
         while entries := following.result():
             following = reader.submit(next, decoded, None)

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from ..core.charter import CHARTER_KINDS
@@ -50,42 +51,29 @@ class Judge:
         began_s = time.monotonic()
         if self._is_in_cluster and began_s > self._refreshed_s + REFRESH_S:
             self._refresh()
-        for drafts in self._decoded_runs(batch):
-            decoded = [draft for draft in drafts if not draft.error]
-            _take_through(self._drafter.steps, decoded)
-            failed = [draft for draft in decoded if draft.error]
-            if failed and self._refreshed_s < began_s:
-                self._refresh()  # a game may have begun, or another worker changed its rules
-                for draft in failed:
-                    draft.error = None
-                _take_through(self._drafter.steps, failed)
-            for draft in drafts:
-                self._record(draft, verdicts)
+        if batch.records.offsets:
+            self._drafter.begin(batch.read_s)
+        for drafts in _drafts(batch):
+            _take_through([self._drafter.decode], drafts)
+            for run in _cut_after_amendments(drafts):
+                self._check(run, may_refresh=self._refreshed_s < began_s)
+                for draft in run:
+                    self._record(draft, verdicts)
         return verdicts
+
+    def _check(self, run: list[Draft], may_refresh: bool) -> None:
+        decoded = [draft for draft in run if not draft.error]
+        _take_through(self._drafter.steps, decoded)
+        failed = [draft for draft in decoded if draft.error]
+        if failed and may_refresh:
+            self._refresh()  # a game may have begun, or another worker changed its rules
+            for draft in failed:
+                draft.error = None
+            _take_through(self._drafter.steps, failed)
 
     def _refresh(self) -> None:
         self._rulebook.refresh()
         self._refreshed_s = time.monotonic()
-
-    def _decoded_runs(self, batch: Batch) -> Iterator[list[Draft]]:
-        """A change of rules ends its run, since it bears on the records after it."""
-        topic, partition = batch.span.topic.name, batch.span.partition
-        drafts = [
-            Draft({"topic": topic, "partition": partition, "offset": offset}, key, value)
-            for offset, key, value in zip(*batch.records[:3], strict=True)
-        ]
-        if drafts:
-            self._drafter.begin(batch.read_s)
-        while drafts:
-            some, run = drafts[:RUN_DRAFTS], []
-            del drafts[:RUN_DRAFTS]
-            _take_through([self._drafter.decode], some)
-            for draft in some:
-                run.append(draft)
-                if _amends(draft):
-                    yield run
-                    run = []
-            yield run
 
     def _record(self, draft: Draft, verdicts: Verdicts) -> None:
         if draft.error:
@@ -102,6 +90,22 @@ class Judge:
         elif _amends(draft):
             self._rulebook.expect(game, entry)
             verdicts.amendments.append((game, entry))
+
+
+def _drafts(batch: Batch) -> Iterator[list[Draft]]:
+    topic, partition = batch.span.topic.name, batch.span.partition
+    drafts = (
+        Draft({"topic": topic, "partition": partition, "offset": offset}, key, value)
+        for offset, key, value in zip(*batch.records[:3], strict=True)
+    )
+    while some := list(islice(drafts, RUN_DRAFTS)):
+        yield some
+
+
+def _cut_after_amendments(drafts: list[Draft]) -> Iterator[list[Draft]]:
+    """A change of rules bears on the records after it, so they must wait for it."""
+    ends = [at for at, draft in enumerate(drafts[:-1], 1) if _amends(draft)]
+    return (drafts[start:end] for start, end in pairwise([0, *ends, len(drafts)]))
 
 
 def _take_through(steps: list[Step], drafts: list[Draft]) -> None:

@@ -4,7 +4,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from itertools import compress
 from typing import Any, TypeVar
@@ -88,15 +88,21 @@ class Lookup:
         """None if the store fails, is slow, or has not yet answered the question before."""
         if self._asked and not self._asked.done():
             return None
-        self._asked = self._asker.submit(question)
-        try:
-            answer = self._asked.result(patience_s)
-        except (LadderlogError, TimeoutError) as error:
-            if time.monotonic() >= self._quiet_until:
-                logger.warning("matching goes on without the store: %s", str(error) or "it is slow")
-                self._quiet_until = time.monotonic() + 60
-            return None
+        self._asked = self._asker.submit(_attempt, question)
+        wait([self._asked], patience_s)
+        answer, trouble = self._asked.result() if self._asked.done() else (None, "it is slow")
+        if trouble and time.monotonic() >= self._quiet_until:
+            logger.warning("matching goes on without the store: %s", trouble)
+            self._quiet_until = time.monotonic() + 60
         return answer
+
+
+def _attempt(question: Callable[[], T]) -> tuple[T | None, str | None]:
+    """An error is kept as text: its traceback is a cycle, which `collect_garbage` would freeze."""
+    try:
+        return question(), None
+    except LadderlogError as error:
+        return None, str(error)
 
 
 def _rated_modes(deployment: Deployment) -> dict[tuple[str, str | None], tuple[str, RatedEra]]:

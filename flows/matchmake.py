@@ -13,6 +13,7 @@ from ..log.guard import Guard
 from ..log.log import REQUESTS, Log
 from ..log.sink import Sink
 from ..log.source import Batch, LogSource, Span
+from ..schemas.decisions import compile_encoder
 from .deployment import Deployment, now_ms
 from .desk import Commit, Desk, collect_garbage
 from .inputs import ensure_topics
@@ -25,6 +26,7 @@ def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:
     ensure_topics(deployment)
     if not until_idle:
         warm_up()
+        compile_encoder()
     log, desk = deployment.log, Desk(deployment)
     span = Span(REQUESTS, 0, log.bounds(REQUESTS)[1] if until_idle else None)
     source = LogSource(log, [span], lambda _: desk.read, BATCH_RECORDS, guard, deployment.progress)
@@ -70,7 +72,10 @@ class Ticks(StatefulBatchLogic[Batch, Commit, None]):
         desk = self._desk
         for batch in batches:
             desk.receive(batch.records)
-            collect_garbage()
+            if (
+                len(batch.records.offsets) == BATCH_RECORDS
+            ):  # or a backlog would pile up for the tick
+                collect_garbage()
         if self._goal is not None and desk.read >= self._goal:
             self._goal, self._flushed = None, desk.read
             return [desk.tick(self._began_ms)]

@@ -1,7 +1,7 @@
 """What the flows need of a log, and the topics that they keep in it."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Literal, NamedTuple, Protocol
 
@@ -127,7 +127,7 @@ def require_end(log: Log, topic: Topic, partition: int, end: int) -> None:
 
 def scan(
     log: Log, topic: Topic, partition: int, start: int, end: int, run: int = RUN_RECORDS
-) -> Iterator[Records]:
+) -> Generator[Records, None, None]:
     """The records from `start` up to `end`, in runs."""
     if start >= end:
         return

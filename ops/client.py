@@ -129,13 +129,15 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         region: str = "global",
     ) -> str:
         """For a game that has its own matchmaker."""
-        from ..core.ids import clean_id
+        from ..core.match import checked_id
         from ..core.tokens import Claims
 
         if any(isinstance(team, str) for team in teams):
             raise Invalid('each team is a list of players, as in [["ann"], ["bob"]]')
-        roster = [list(map(clean_id, team)) for team in teams]
-        match_id, server_id = clean_id(match_id), clean_id(server_id)
+        if started_at is None:
+            raise Invalid("started_at: a token needs the time at which its match starts")
+        roster = [[checked_id("teams", player_id) for player_id in team] for team in teams]
+        match_id, server_id = checked_id("match_id", match_id), checked_id("server_id", server_id)
         claims = Claims(game, match_id, server_id, mode, region, _ms(started_at), roster)
         return self._deployment.keyring.sign(claims)
 

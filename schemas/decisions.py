@@ -2,8 +2,9 @@
 
 from ..core.matchmaking.matches import Matches
 from ..core.matchmaking.records import Decision
-from .columns import encode_columns
+from .bulk import encode_columns
 from .matchmaking import DECISION, encode_decision
+from .records import BOOKMARK
 
 
 def encode_decided(decided: Decision | Matches) -> list[bytes]:
@@ -11,3 +12,8 @@ def encode_decided(decided: Decision | Matches) -> list[bytes]:
         return [encode_decision(decided)]
     shared = {"game": [decided.game] * len(decided), "at": [decided.at] * len(decided)}
     return encode_columns(DECISION, {"body": ("ladderlog.Matched", decided.columns), **shared})
+
+
+def compile_encoder() -> None:
+    """So that no real tick has to wait for its kernels."""
+    encode_columns(BOOKMARK, {"topic_id": [""], "offset": [0]})

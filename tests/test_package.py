@@ -90,3 +90,8 @@ def test_the_example_prints_its_table():
     table = call(ROOT / "dev", "example").stdout.splitlines()
     assert table[0] == "league:2026:global:table: 6 ranked, at offset 32"
     assert table[2].split()[-1] == "21"
+
+
+def test_every_benchmark_loads():
+    suites = ", ".join(f"benchmarks.{path.stem}" for path in ROOT.glob("benchmarks/*.py"))
+    call(sys.executable, "-c", f"import {suites}", cwd=ROOT)

@@ -15,7 +15,9 @@ Signal = Callable[[Match, str], float]  # of a match and one of its players
 Readings = Mapping[str, Mapping[str, float]]  # by player, then by name
 
 
-def worth_judging(readings: pl.DataFrame, rules: Callable[[str], Integrity]) -> dict[int, Readings]:
+def worth_judging(
+    readings: pl.DataFrame, rules: Callable[[str], Integrity]
+) -> Mapping[int, Readings]:
     """By offset, the readings that could lead to a finding."""
     found: dict[int, dict[str, Mapping[str, float]]] = {}
     for (mode,), rows in readings.partition_by("mode", as_dict=True).items():
@@ -25,7 +27,7 @@ def worth_judging(readings: pl.DataFrame, rules: Callable[[str], Integrity]) -> 
         is_suspect = (most >= its.flag_at) | (rows["overlap_s"].to_numpy() > its.overlap_s)
         for row in rows[np.flatnonzero(is_suspect)].iter_rows(named=True):
             found.setdefault(row["offset"], {})[row["player_id"]] = row
-    return {**found}
+    return found
 
 
 def judged(entry: Entry, rules: Integrity, readings: Readings, own: Mapping[str, Signal]) -> Entry:

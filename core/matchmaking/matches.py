@@ -17,6 +17,7 @@ from .balance import balance
 from .pool import Groups, Pool
 from .queue import Queue
 from .records import Decision
+from .roll import Roll
 from .seating import Seated
 
 STALE_NOTE = "the store was down, so some ratings are last known or starting ones"
@@ -25,7 +26,9 @@ STALE_NOTE = "the store was down, so some ratings are last known or starting one
 class Matches:
     """Its `columns` are those of `matched.avsc`. A tick can make too many for a dict each."""
 
-    def __init__(self, game: str, queue: Queue, pool: Pool, seated: Seated, now_ms: int) -> None:
+    def __init__(
+        self, game: str, queue: Queue, pool: Pool, seated: Seated, roll: Roll, now_ms: int
+    ) -> None:
         groups, policy, count = seated.groups, queue.policy, len(seated.match_ids)
         balance(pool, groups)
         self.game, self.mode, self.at = game, policy.mode, now_ms
@@ -34,8 +37,9 @@ class Matches:
         sides = np.append(0, team_ends)[:-1].repeat(groups.sizes) + groups.teams
         team_gap, odds = _odds(queue, pool, slots, sides, team_ends)
         band = groups.each(np.maximum, pool.low[slots]), groups.each(np.minimum, pool.high[slots])
-        self._relaxed = _relaxed(queue, pool, seated, tickets["window"], now_ms)
         self.teams = _teams(tickets["members"], sides, team_ends)
+        relaxed = _relaxed(queue, pool, seated, tickets["window"], now_ms)
+        relaxed["rematch"] = np.array(roll.are_rematches(self.teams))
         self.columns: dict[str, Any] = {
             "match_id": seated.match_ids,
             "mode": [policy.mode] * count,
@@ -49,8 +53,8 @@ class Matches:
             "team_gap": team_gap,
             "odds": Lists(odds, team_ends),
             "worst_ping_ms": [None if ms == np.inf else ms for ms in seated.worst_pings_ms],
-            "relaxations": _names_where(self._relaxed),
-            "notes": _notes(queue, seated, self._relaxed["high_ping"]),
+            "relaxations": _names_where(relaxed),
+            "notes": _notes(queue, seated, relaxed["high_ping"]),
         }
 
     def __len__(self) -> int:
@@ -59,10 +63,6 @@ class Matches:
     @property
     def tickets(self) -> dict[str, Any]:
         return self.columns["tickets"].items
-
-    def relax(self, name: str, applies: list[bool]) -> None:
-        self._relaxed[name] = np.array(applies)
-        self.columns["relaxations"] = _names_where(self._relaxed)
 
     def sign(self, sign: Callable[[Claims], str]) -> None:
         where = (self.columns[name] for name in ("match_id", "server_id", "mode", "region"))

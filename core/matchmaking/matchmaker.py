@@ -54,12 +54,10 @@ class Matchmaker:
         _, kind, body, _, time_ms = request
         match kind:
             case "ticket":
-                # One that was refused may be sent again under its id. Any other counts once.
                 ticket_id = clean_id(body["ticket_id"])
-                if ticket_id in self.tickets or self._endings.get(ticket_id) not in (
-                    None,
-                    "refused",
-                ):
+                # One that was refused may be sent again under its id. Any other counts once.
+                has_ended = self._endings.get(ticket_id) not in (None, "refused")
+                if has_ended or ticket_id in self.tickets:
                     self._repeat(ticket_id, request)
                 else:
                     self._admit(request)
@@ -99,7 +97,7 @@ class Matchmaker:
             if len(groups.ends):
                 seated = seat(queue, pool, groups, self.fleet, match_ids, now_ms)
                 if seated.match_ids:
-                    self._announce(Matches(self.game, queue, pool, seated, now_ms))
+                    self._announce(Matches(self.game, queue, pool, seated, self._roll, now_ms))
                     self._remove(queue, seated.groups.slots.tolist())
             if queue is not queues[-1]:
                 self._keep_servers(queue, now_ms)
@@ -244,7 +242,6 @@ class Matchmaker:
         self._endings.put(decision.body["ticket_id"], state, time_ms)
 
     def _announce(self, matches: Matches) -> None:
-        matches.relax("rematch", self._roll.are_rematches(matches.teams))
         if self._sign:
             matches.sign(self._sign)
         self.decided.append(matches)

@@ -23,7 +23,8 @@ class Recent(Generic[V]):
         return entry and entry[1]
 
     def put(self, key: str, value: V, time_ms: int) -> None:
-        self.put_all([key], [value], time_ms)
+        self._entries.pop(key, None)
+        self._entries[key] = time_ms, value
 
     def put_all(self, keys: list[str], values: Iterable[V], time_ms: int) -> None:
         self._drop(self._entries.keys() & keys)

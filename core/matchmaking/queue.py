@@ -27,7 +27,7 @@ class Queue:
         self.tickets: list[Any] = []  # by slot; None where one has ended
         self.waiting = 0
         self._columns = {name: np.zeros(0, dtype) for name, dtype in _COLUMNS.items()}
-        self._new_rows: list[float] = []  # end to end, until a column is next used
+        self._new_rows: list[float] = []  # end to end, each in the order of `_COLUMNS`
         self._clashes = np.zeros((0, 3), np.int64)  # two slots, and the time until which they clash
         self._new_clashes: list[tuple[int, ...]] = []
 

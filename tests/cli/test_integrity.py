@@ -282,9 +282,11 @@ def test_an_erasure_from_another_program_does_all_that_the_command_does(embedded
     play(embedded, duel("m", NOON, "Leader", "bob"), duel("bad", NOON, "Leader", "Leader"))
     embedded.client.set_profiles("arena", {"Leader": {"name": "Their Name"}})
     erasure = encode_command("arena", "erasure", {"player_id": "Leader"})
-    embedded.log.append(COMMANDS, [(None, erasure)])
+    in_a_batch = encode_command("arena", "erasure", {"player_id": "bob"}, batch="never ended")
+    embedded.log.append(COMMANDS, [(None, erasure), (None, in_a_batch)])
     embedded.run("run", "--until-idle")
-    assert "Leader" not in embedded.run("rejects", "--format=json")
+    rejects = embedded.run("rejects", "--format=json")
+    assert "Leader" not in rejects and "erasures cannot be part of a batch" in rejects
     assert embedded.store.keys(embedded.store.profiles, PROFILE_ROWS, [b"arena:Leader"]) == [None]
 
 

@@ -1,3 +1,7 @@
+import hmac
+import json
+from base64 import urlsafe_b64encode
+
 import pytest
 
 from ladderlog import Invalid
@@ -64,3 +68,15 @@ def test_no_changed_token_opens():
 def test_the_longest_id_is_quoted_whole():
     with pytest.raises(Invalid, match=f"differs in '{'a' * 200}'$"):
         vouched(CLAIMS, "arena", "s1", result([*"abcd", "a" * 200], [None] * 5), rules())
+
+
+@pytest.mark.parametrize(
+    "claims",
+    [[*CLAIMS[:5], start, CLAIMS.teams] for start in (None, 10**18, 0.5)]
+    + [[*CLAIMS[:6], ["a", "b"]], CLAIMS[:6], {}],
+)
+def test_claims_of_another_shape_are_refused_though_signed(claims):
+    signed = b"ll1." + urlsafe_b64encode(json.dumps(claims).encode()).rstrip(b"=")
+    signature = urlsafe_b64encode(hmac.digest(b"k", signed, "sha256")).rstrip(b"=")
+    with pytest.raises(Invalid, match="its claims are not those of a match"):
+        Keyring("k").open((signed + b"." + signature).decode())

@@ -11,7 +11,7 @@ from contextlib import suppress
 
 import pytest
 
-from ladderlog import Unavailable
+from ladderlog import Invalid, Unavailable
 from ladderlog.core.matchmaking.records import teams_of, tickets_of
 from ladderlog.flows import desk, matchmake
 from ladderlog.flows.deployment import now_ms
@@ -255,6 +255,8 @@ def test_the_secret_is_made_when_embedded_and_required_with_kafka(site, monkeypa
         assert "LADDERLOG_SECRET" in site.error("run")
         return
     claims = {"server_id": "s", "mode": "duel", "teams": [["a"], ["b"]], "started_at": "2026-03-01"}
+    with pytest.raises(Invalid, match="started_at"):
+        site.client.mint_token("arena", "m", **claims | {"started_at": None})
     token = site.client.mint_token("arena", "m", **claims)
     site.report("arena", [duel("m", 1_772_323_300_000, "a", "b", server_id="s", token=token)])
     site.run("run", "--until-idle")

@@ -3,6 +3,7 @@ import random
 
 from ladderlog import encode_result
 from ladderlog.core.entries import Command
+from ladderlog.flows.runner import try_run
 from ladderlog.log.bookmarks import Bookmarks, input_mark
 from ladderlog.log.log import COMMANDS, RESULTS, ledger
 from ladderlog.schemas.records import decode_entry, encode_command
@@ -80,3 +81,19 @@ def test_a_command_that_is_read_twice_counts_once(site):
     assert rules_entry.kind == "rules"
     assert [(one.origin["offset"], one.reason) for one in others] == [(0, "r"), (1, "r")] * 2
     assert site.table("arena:all:global") == [(1, "a", 10)]
+
+
+def test_a_change_of_rules_bears_on_the_commands_after_it_in_one_batch(embedded):
+    def trio(match_id):
+        return Command("arena", "result", duel(match_id, 1, "a", "b", mode="trio"))
+
+    embedded.rules(PLAIN)
+    embedded.run("run", "--until-idle")
+    change = {"rules": rules("tokens = false\nmodes.trio = {}").recorded(), "since": None}
+    commands = [trio("early"), Command("arena", "rules", change), trio("late")]
+    embedded.log.append(COMMANDS, [(None, encode_command(one)) for one in commands])
+    try_run(embedded.deployment, "validate", until_idle=True)
+    (reject,) = embedded.rejects()
+    assert (reject["origin"]["offset"], "unknown mode 'trio'" in reject["reason"]) == (0, True)
+    entries = map(decode_entry, embedded.read(ledger("arena")))
+    assert [one.body["match_id"] for one in entries if one.kind == "result"] == ["late"]

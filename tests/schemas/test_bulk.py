@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from ladderlog.core.columns import Lists, values
+from ladderlog.schemas.bulk import encode_columns
 from ladderlog.schemas.codec import Codec
-from ladderlog.schemas.columns import encode_columns
 from support.records import random_record
 
 MATCHED = Codec("matched")
