@@ -63,7 +63,7 @@ def checked_command(command: Command, timeline: Timeline) -> Command:
             raise Invalid("a commit needs a batch")
         case "redrive":
             raise Invalid("a redrive cannot be redriven")
-    return command._replace(body=body)
+    return Command(command.game, command.kind, body, *command[3:])  # quicker than `_replace`
 
 
 def checked_seeded(one: Seeded) -> Seeded:

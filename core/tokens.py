@@ -109,17 +109,19 @@ def _start(match: Match, made_ms: int, token_hours: float) -> int:
 def _in_teams(participants: list[Participant], teams: list[list[str]]) -> list[Participant]:
     """Teams are named by their number in the token, and a player alone has none."""
     team_of = {player_id: at for at, team in enumerate(teams) for player_id in team}
-    ids = [clean_id(one["player_id"]) for one in participants]
-    if set(ids) != team_of.keys():
-        stray = min(team_of.keys() ^ ids)
+    renamed, seen, named = [], set(), set()
+    for one in participants:
+        player_id = clean_id(one["player_id"])
+        seen.add(player_id)
+        if player_id in team_of:
+            at, one = team_of[player_id], one.copy()
+            if one["team"]:
+                named.add((one["team"], at))
+            one["team"] = str(at + 1) if len(teams[at]) > 1 else None
+            renamed.append(one)
+    if seen != team_of.keys():
+        stray = min(seen ^ team_of.keys())
         raise _refusal(f"the roster was changed; it differs in {_quoted(stray)}")
-    renamed, named = [], set()
-    for one, player_id in zip(participants, ids, strict=True):
-        at, one = team_of[player_id], one.copy()
-        if one["team"]:
-            named.add((one["team"], at))
-        one["team"] = str(at + 1) if len(teams[at]) > 1 else None
-        renamed.append(one)
     if named and any(len(set(part)) < len(named) for part in zip(*named, strict=True)):
         raise _refusal("the roster was changed; its teams are not those of the match")
     return renamed

@@ -12,6 +12,7 @@ from ..core.entries import Command, Entry, Fingerprint, Origin
 from ..core.errors import Invalid
 from ..core.ids import clean_id
 from ..core.integrity.verdict import judged
+from ..core.timeline import Timeline
 from ..core.tokens import Claims, vouched
 from ..log.log import COMMANDS, RESULTS
 from ..schemas.inbound import Inbound
@@ -34,6 +35,7 @@ class Draft:
     error: Exception | None = None
     redrive: Command | None = None  # that brought the record back from `rejects`
     result: Any = None  # as `result.avsc`, if a game server sent it
+    timeline: Timeline = field(init=False)  # of its game
     claims: Claims | None = None  # of its token, if it needs one
     command: Command = field(init=False)
     encoded_match: bytes | None = None
@@ -88,7 +90,8 @@ class Drafter:
     def _open_token(self, draft: Draft) -> None:
         """The latest rules say whether a token is needed, so that no date can get round them."""
         draft.claims, result = None, draft.result
-        if result and self._rulebook.timeline(result["game"]).latest.tokens:
+        draft.timeline = self._rulebook.timeline(result["game"] if result else draft.command.game)
+        if result and draft.timeline.latest.tokens:
             if not result["token"]:
                 problem = f"there is none, and {result['game']} does not have tokens = false"
                 raise Invalid(f"token: {problem}")
@@ -99,15 +102,14 @@ class Drafter:
             return
         game, match = result["game"], result["match"]
         if draft.claims:
-            rules = self._rulebook.timeline(game).latest
-            match = vouched(draft.claims, game, result["server_id"], match, rules)
+            match = vouched(draft.claims, game, result["server_id"], match, draft.timeline.latest)
         if draft.redrive:  # with an id of its own, it counts even if the original was reverted
             draft.command = draft.redrive._replace(game=game, kind="result", body=match)
         else:
             draft.command = Command(game, "result", match)
 
     def _check(self, draft: Draft) -> None:
-        command = checked_command(draft.command, self._rulebook.timeline(draft.command.game))
+        command = checked_command(draft.command, draft.timeline)
         if command.kind == "day" and command.body["at"] > self.time_ms:
             raise Invalid("that day has not begun")
         draft.command = command

@@ -3,7 +3,8 @@
 import gc
 import os
 import secrets
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
 
@@ -20,6 +21,7 @@ from .profiles import copy_to_store
 from .threads import each_second
 
 FLOWS = ("matchmake", "validate", "ladder")
+YOUNG_OBJECTS = 50_000  # between collections
 
 
 def try_run(deployment: Deployment, name: str, until_idle: bool) -> bool:
@@ -93,11 +95,21 @@ def _duties_of_first(
 def _run_dataflow(deployment: Deployment, name: str, guard: Guard, until_idle: bool) -> None:
     flow = import_module(f".{name}", __package__).build(deployment, guard, until_idle)
     options = bytewax_options(cluster_for(deployment.settings, name), name)
-    gc.freeze()  # or each full collection would walk through Numba and Polars
-    if name == "matchmake" and not until_idle:  # it collects as it goes
-        gc.disable()
+    with _little_collecting(by_itself=name == "matchmake" and not until_idle), guard.over_signals():
+        cli_main(flow, **options)
+
+
+@contextmanager
+def _little_collecting(by_itself: bool) -> Iterator[None]:
+    """Keeps Python's collector from Numba's and Polars' objects, and from those of one batch.
+
+    A flow that collects `by_itself` gets none of Python's collections.
+    """
+    thresholds = gc.get_threshold()
+    gc.freeze()
+    gc.set_threshold(0 if by_itself else YOUNG_OBJECTS)
     try:
-        with guard.over_signals():
-            cli_main(flow, **options)
+        yield
     finally:
+        gc.set_threshold(*thresholds)
         gc.unfreeze()

@@ -150,7 +150,11 @@ class _Reading(_Source):
 
     def _varint(self, bits: int) -> Lines:
         yield "number = data[at]; at += 1"
-        yield f"if number > 127: number, at = long_tail(data, at, number & 127, {bits})"
+        yield from _block(
+            "if number > 127:",
+            "if data[at] < 128: number = number & 127 | data[at] << 7; at += 1",
+            f"else: number, at = long_tail(data, at, number & 127, {bits})",
+        )
 
 
 _WRITES = {

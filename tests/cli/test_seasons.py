@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from ladderlog import Invalid, encode_command
-from ladderlog.flows import days, fold, judge
+from ladderlog.flows import days, drafts, fold
 from ladderlog.flows.deployment import now_ms
 from ladderlog.log.log import COMMANDS, EVENTS, ledger
 from ladderlog.schemas.records import decode_entry
@@ -115,7 +115,7 @@ def test_a_flip_made_by_mistake_is_undone_through_the_rules(embedded):
 
 def test_a_day_is_appended_once_and_only_after_the_backlog(site, monkeypatch):
     begin(site).report("arena", [duel(f"m{at}", ms("2026-04-30"), "a", "b") for at in range(20)])
-    for module in (days, judge):
+    for module in (days, drafts):
         monkeypatch.setattr(module, "now_ms", lambda: now_ms() + 86_400_000)
     for _ in range(2):
         site.run("run", "--until-idle")
