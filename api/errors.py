@@ -11,7 +11,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from ..core.errors import Invalid, LadderlogError, NotFound
+from ..core.errors import Invalid, LadderlogError, NotFound, TooLarge
 from ..flows import metrics
 
 logger = logging.getLogger("ladderlog")
@@ -74,6 +74,8 @@ async def answer_error(request: Request, error: Exception) -> JSONResponse:
     match error:
         case Refused():
             return failure(error.status, error.code, str(error), error.field, error.headers)
+        case TooLarge():
+            return failure(413, "too_large", str(error), "body")
         case Invalid():
             return failure(400, "invalid", str(error), error.field)
         case NotFound():

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from fastapi import Request, Response
 
-from ..core.errors import NotFound, Unavailable
+from ..core.errors import NotFound, TooLarge, Unavailable
 from ..core.ladder.ladder import Ladder
 from ..flows.deployment import Deployment
 from ..log.log import Record, Topic
@@ -61,7 +61,8 @@ class Service:
     async def append(self, topic: Topic, key: str, value: bytes) -> None:
         """Returns once it is in the log."""
         self.require_log()
-        await self._appends.ask(topic, (key.encode(), value))
+        if refusal := await self._appends.ask(topic, (key.encode(), value)):
+            raise refusal
 
     async def settle(self) -> bool:
         """Whether all that is in the log now could be read within our patience."""
@@ -87,8 +88,12 @@ class Service:
         if isinstance(self.games.log_failure, Unavailable):
             raise Unavailable(str(self.games.log_failure))
 
-    def _append(self, topic: Topic, records: list[Record]) -> list[None]:
-        self.deployment.append(topic, records)
+    def _append(self, topic: Topic, records: list[Record]) -> list[TooLarge | None]:
+        """One that is too large is refused alone."""
+        try:
+            self.deployment.append(topic, records)
+        except TooLarge as error:  # nothing has been written
+            return [self._append(topic, [one])[0] for one in records] if records[1:] else [error]
         return [None] * len(records)
 
     def _settle(self, _: None, asked: list[None]) -> list[bool]:

@@ -13,6 +13,10 @@ class Invalid(LadderlogError):
     """Input that cannot be used as given."""
 
 
+class TooLarge(Invalid):
+    """A record that its topic does not take."""
+
+
 class NotFound(LadderlogError):
     """A game, board, match or player that does not exist."""
 

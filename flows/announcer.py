@@ -1,7 +1,7 @@
 """Writes milestones and season ends to the events topic, at least once and under stable ids."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
@@ -12,10 +12,12 @@ from ..core.ladder.ladder import Ladder
 from ..core.ladder.milestones import Levels, levels, milestones
 from ..log.bookmarks import Bookmarks
 from ..log.log import EVENTS, Record
+from ..log.sizes import Sizes
 from ..schemas.records import EVENT
 from .deployment import Deployment
 
 PAGE_RANKS = 3000
+RANK_BYTES, PAGE_BYTES = 20, 2000  # at most: of a rank without its id, and of a page without ranks
 EDITION_BYTES = 7  # so that it fits a bookmark
 SHARE = 0.05  # the most of its time that a ladder spends on looking for milestones
 
@@ -52,7 +54,8 @@ class Announcer:
             what = self.offset, body["player_id"], body["top"], body["tier"]
             events.append(self._event(ladder, "Milestone", board, body, what))
         if events:
-            self._append(events)
+            self._log.ensure(EVENTS)
+            self._log.append(EVENTS, events)
         self._bookmarks.put(self._mark, ladder.offset)
         self._levels = now
         self.offset = ladder.offset
@@ -71,9 +74,13 @@ class Announcer:
         earlier = self._bookmarks.number(mark)
         if earlier == int.from_bytes(edition):
             return
-        self._append(
-            self._event(ladder, "SeasonEnd", board, body, (earlier, edition, body["page"]))
-            for body in _pages(ranks, edition)
+        self._log.ensure(EVENTS)
+        self._log.append(
+            EVENTS,
+            (
+                self._event(ladder, "SeasonEnd", board, body, (earlier, edition, at, body["pages"]))
+                for at, body in enumerate(_pages(self._log.sizes, ranks, edition), 1)
+            ),
         )
         self._bookmarks.put(mark, int.from_bytes(edition))
 
@@ -89,13 +96,14 @@ class Announcer:
         }
         return event_id.encode(), self._framed(EVENTS, EVENT.encode(event))
 
-    def _append(self, records: Iterable[Record]) -> None:
-        self._log.ensure(EVENTS)
-        self._log.append(EVENTS, records)
 
-
-def _pages(ranks: pl.DataFrame, edition: bytes) -> Iterator[dict[str, Any]]:
+def _pages(sizes: Sizes, ranks: pl.DataFrame, edition: bytes) -> Iterator[dict[str, Any]]:
     """An empty board has one too."""
-    pages = list(ranks.iter_slices(PAGE_RANKS)) or [ranks]
+    runs = list(ranks.iter_slices(PAGE_RANKS)) or [ranks]
+    pages = [page for run in runs for page in sizes.parts(EVENTS, run, _page_bytes)]
     for at, page in enumerate(pages, 1):
         yield {"edition": edition.hex(), "page": at, "pages": len(pages), "ranks": page.to_dicts()}
+
+
+def _page_bytes(page: pl.DataFrame) -> int:
+    return int(page["player_id"].str.len_bytes().sum()) + RANK_BYTES * len(page) + PAGE_BYTES

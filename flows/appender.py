@@ -6,7 +6,7 @@ from functools import cache, partial
 
 from ..core.matchmaking.records import Request
 from ..log.bookmarks import input_mark
-from ..log.log import REJECTS, REQUESTS, Topic, TopicInfo
+from ..log.log import REJECTS, REQUESTS, Record, Topic, TopicInfo
 from ..schemas.matchmaking import encode_request
 from ..schemas.records import REJECT
 from . import metrics
@@ -68,10 +68,13 @@ class Appender:
 
     def _release_seats(self, judged: list[Verdicts]) -> None:
         releases = [
-            (game.encode(), encode_request(Request(game, "release", {"match_ids": match_ids})))
+            release
             for verdicts in judged
             for game, match_ids in verdicts.served.items()
             if game in self._deployment.matched_games
+            for release in self._deployment.log.sizes.split(
+                REQUESTS, match_ids, partial(_release, game)
+            )
         ]
         if releases:
             self._deployment.log.append(REQUESTS, releases)
@@ -84,3 +87,7 @@ class Appender:
             reason = REJECT.decode(rejects[-1][1])["reason"]
             message = "%d record(s) of %s went to rejects, the last because: %s"
             logger.warning(message, len(rejects), topic, reason)
+
+
+def _release(game: str, match_ids: list[str]) -> Record:
+    return game.encode(), encode_request(Request(game, "release", {"match_ids": match_ids}))

@@ -13,13 +13,13 @@ from ..core.matchmaking.records import Decision, Request
 from ..core.matchmaking.zone import Zone
 from ..log.bookmarks import REQUESTS_MARK, Bookmarks
 from ..log.log import FORECASTS, MATCHES, REJECTS, REQUESTS, Record, Records
-from ..schemas.decisions import encode_decided
-from ..schemas.matchmaking import OUTLOOK, decode_request
-from ..schemas.records import encode_reject
+from ..schemas.matchmaking import decode_request
 from . import metrics
+from .decisions import decision_records, forecast_record
 from .deployment import Deployment, now_ms
 from .lookup import Lookup
 from .recall import recall
+from .rejecting import reject
 
 logger = logging.getLogger("ladderlog")
 
@@ -109,8 +109,8 @@ class Desk:
             return []
         self._forecast_ms = self.time_ms + FORECAST_EVERY_MS
         return [
-            (game.encode(), OUTLOOK.encode(outlook(matchmaker, self.time_ms)))
-            for game, matchmaker in self.zone.matchmakers.items()
+            forecast_record(self._log.sizes, outlook(matchmaker, self.time_ms))
+            for matchmaker in self.zone.matchmakers.values()
         ]
 
     def _commit(self, forecasts: list[Record]) -> Commit:
@@ -118,8 +118,9 @@ class Desk:
         if self.zone.has_news() or self.read > self._committed:
             for decided in self.zone.take(self._info.id, self.read, self.time_ms):
                 _count(decided)
-                key, framed = decided.game.encode(), self._deployment.outbound
-                decisions += [(key, framed(MATCHES, value)) for value in encode_decided(decided)]
+                records = decision_records(self._log.sizes, self.zone, decided)
+                framed = self._deployment.outbound
+                decisions += [(key, framed(MATCHES, value or b"")) for key, value in records]
         commit = Commit(decisions, self._rejects, forecasts, self.read)
         self._rejects, self._committed = [], self.read
         return commit
@@ -129,8 +130,8 @@ class Desk:
             logger.warning("a request went to rejects: %s", error)
         origin = Origin(topic=REQUESTS.name, partition=0, offset=offset)
         at = bisect_left(records.offsets, offset)
-        reject = encode_reject(origin, records.keys[at], records.values[at], error, now_ms())
-        self._rejects.append((None, reject))
+        record = records.keys[at], records.values[at]
+        self._rejects.append(reject(self._log, origin, record, error, now_ms()))
 
 
 def _count(decided: Decision | Matches) -> None:

@@ -14,15 +14,14 @@ from ..core.ids import clean_id
 from ..core.integrity.verdict import judged
 from ..core.timeline import Timeline
 from ..core.tokens import Claims, vouched
-from ..log.log import COMMANDS, RESULTS
+from ..log.log import COMMANDS, RESULTS, ledger
 from ..schemas.inbound import Inbound
 from ..schemas.records import RESULT, decode_command, encode_entry, match_bytes, to_entry
 from .deployment import Deployment, now_ms
+from .findings import NOTE_BYTES, encode_judged
 from .inspector import integrity_of
 from .profiles import Memberships
 from .rulebook import Rulebook
-
-MAX_ENTRY_BYTES = 900_000  # within what a broker takes by default
 
 
 @dataclass(slots=True, eq=False)
@@ -55,6 +54,7 @@ class Drafter:
         self._deployment, self._rulebook, self._topic_ids = deployment, rulebook, topic_ids
         self._memberships, self._integrity = Memberships(deployment), integrity_of(deployment)
         self._inbound = Inbound()
+        self._fitting: dict[str, int] = {}  # by game, the bytes of an entry that is sure to fit
         self.time_ms = 0
         self.steps: list[Step] = [
             self._open_token,
@@ -134,8 +134,12 @@ class Drafter:
     def _encode_entry(self, draft: Draft) -> None:
         is_unchanged = draft.entry.body is draft.command.body
         draft.encoded = encode_entry(draft.entry, draft.encoded_match if is_unchanged else None)
-        if len(draft.encoded) > MAX_ENTRY_BYTES:
-            raise Invalid(f"the entry would be larger than {MAX_ENTRY_BYTES:,} bytes")
+        log, game = self._deployment.log, draft.command.game
+        if len(draft.encoded) > self._fitting.get(game, 0):
+            draft.encoded = encode_judged(log, game, draft.entry)
+            is_noted = bool(draft.entry.findings)
+            log.sizes.require(ledger(game), len(draft.encoded) + NOTE_BYTES * (not is_noted))
+            self._fitting[game] = log.sizes.room(ledger(game)) - NOTE_BYTES
 
     def _fingerprints(self, clients: list[Any]) -> list[Fingerprint]:
         settings = self._deployment.settings

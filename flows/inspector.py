@@ -16,9 +16,10 @@ from ..core.integrity.verdict import Readings, Signal, judged, worth_judging
 from ..core.integrity.watch import WATCH_SCHEMA, Watch
 from ..log.log import ledger, scan
 from ..schemas.columnar import decode_entries
-from ..schemas.records import decode_entry, encode_entry
+from ..schemas.records import decode_entry
 from . import metrics
 from .deployment import Deployment
+from .findings import encode_judged
 from .fold import checkpoints, new_shelf
 
 logger = logging.getLogger("ladderlog")
@@ -47,7 +48,8 @@ class Inspector:
         for at in range(len(values)) if self._own else readings:
             if is_served[at]:
                 entry = self._judged(decode_entry(values[at]), readings.get(at, {}))
-                values[at], verdicts[at] = encode_entry(entry), entry.verdict
+                values[at] = encode_judged(self._deployment.log, self._game, entry)
+                verdicts[at] = entry.verdict
         self._deployment.log.append(ledger(self._game), zip(repeat(None), values))
         self._report(verdicts)
         if watch:

@@ -11,9 +11,9 @@ from ..core.entries import Entry, Verdict
 from ..core.errors import Invalid, NotFound
 from ..log.log import Record
 from ..log.source import Batch, Span
-from ..schemas.records import encode_reject
 from .deployment import Deployment
 from .drafts import Draft, Drafter, Step
+from .rejecting import reject
 from .rulebook import Rulebook
 
 REFRESH_S = 1
@@ -43,7 +43,7 @@ class Judge:
     ) -> None:
         self._is_in_cluster, self._rulebook = bool(deployment.settings.cluster), rulebook
         self._drafter = Drafter(deployment, rulebook, topic_ids)
-        self._refreshed_s = 0.0
+        self._log, self._refreshed_s = deployment.log, 0.0
 
     def judge(self, batch: Batch) -> Verdicts:
         end = batch.records.end if batch.is_news else None
@@ -77,9 +77,8 @@ class Judge:
 
     def _record(self, draft: Draft, verdicts: Verdicts) -> None:
         if draft.error:
-            time_ms = self._drafter.time_ms
-            reject = encode_reject(draft.origin, draft.key, draft.value, draft.error, time_ms)
-            verdicts.rejects.append((None, reject))
+            record, time_ms = (draft.key, draft.value), self._drafter.time_ms
+            verdicts.rejects.append(reject(self._log, draft.origin, record, draft.error, time_ms))
             return
         game, entry, is_served = draft.command.game, draft.entry, draft.result is not None
         verdicts.entries[game].append((draft.encoded, entry.verdict, is_served))

@@ -13,7 +13,7 @@ from .inputs import ensure_topics, inputs
 from .judge import Judge, Verdicts
 from .rulebook import Rulebook
 
-BATCH_RECORDS = 4_000  # so that the ids of their matches fit one release
+BATCH_RECORDS = 4_000
 
 
 def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:

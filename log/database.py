@@ -11,6 +11,8 @@ from filelock import FileLock
 
 from ..core.errors import Unavailable, Unsafe
 
+TIMEOUT_S = 60  # for another process to finish writing
+
 
 class Database:
     def __init__(self, path: Path, tables: str, version: int) -> None:
@@ -19,11 +21,11 @@ class Database:
         with self._errors():
             path.parent.mkdir(parents=True, exist_ok=True)
             self._connection = sqlite3.connect(
-                path, timeout=60, isolation_level=None, check_same_thread=False
+                path, timeout=TIMEOUT_S, isolation_level=None, check_same_thread=False
             )
             self._connection.execute("PRAGMA synchronous = FULL")
             if self._version() == 0:
-                with FileLock(f"{path}.lock"):  # going to WAL does not wait its turn by itself
+                with FileLock(f"{path}.lock", TIMEOUT_S):  # going to WAL does not wait its turn
                     self._connection.executescript(
                         f"PRAGMA journal_mode = WAL; {tables}; PRAGMA user_version = {version}"
                     )

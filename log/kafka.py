@@ -4,9 +4,10 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import closing, contextmanager
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple, TypeVar
 
 from confluent_kafka import (
     Consumer,
@@ -20,11 +21,23 @@ from confluent_kafka import (
 from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, ResourceType
 
 from ..core.errors import Invalid, LadderlogError, Unavailable, Unsafe
-from .kafka_settings import BY_KEPT, CONSUMER, FIXED, MAX_RECORD_BYTES, PRODUCER, required_settings
+from .kafka_settings import (
+    BATCH_BYTES,
+    CONSUMER,
+    DEFAULT_RECORD_BYTES,
+    FIXED,
+    PRODUCER,
+    REPLICAS,
+    new_settings,
+    required_settings,
+)
 from .kafka_streams import DELIVERY_TIMEOUT_S, KafkaReader, KafkaWriter, deliver
-from .log import Record, Topic, TopicInfo
+from .log import BOOKMARKS, Record, Topic, TopicInfo
+from .sizes import MAX_RECORD_BYTES, Sizes
 
-TIMEOUT_S = 5
+T = TypeVar("T")
+TIMEOUT_S = 5  # of one request
+FAILOVER_S = 30  # for which one is made again, as long as some broker answers
 MARKERS_IN_A_ROW = 16  # how far back to look for a record, past those of transactions
 
 
@@ -38,6 +51,7 @@ class TopicFacts(NamedTuple):
     config: dict[str, str]
     replicas: int  # this and the next, of the partition that has fewest
     in_sync: int
+    brokers: set[int]  # that hold a replica, whether they are up or not
 
 
 class KafkaLog:
@@ -49,6 +63,8 @@ class KafkaLog:
         self._properties, self._last_trouble = dict(properties), ""
         self._servers, self._prefix = servers, prefix
         self._offsets_lock = threading.Lock()
+        self._producers: dict[int, Producer] = {}  # by the bytes of their batches
+        self.sizes = Sizes(self._record_limit, self._name)
         self._settings: dict[str, Any] = {
             "client.id": "ladderlog",
             "allow.auto.create.topics": False,
@@ -64,32 +80,23 @@ class KafkaLog:
                     self._check(topic)
 
     def describe(self, topic: Topic) -> TopicInfo | None:
-        name = self._name(topic)
-        with self._errors():
-            asked = self._admin.describe_topics(TopicCollection([name]), request_timeout=TIMEOUT_S)
-            if _code(asked[name].exception()) == KafkaError.UNKNOWN_TOPIC_OR_PART:
+        def ask() -> TopicInfo | None:
+            asked = self._description(topic)
+            if _code(asked.exception()) == KafkaError.UNKNOWN_TOPIC_OR_PART:
                 return None
-            found = asked[name].result()
-        return TopicInfo(str(found.topic_id), len(found.partitions))
+            return TopicInfo(str(asked.result().topic_id), len(asked.result().partitions))
+
+        with self._errors():
+            return self._patiently(ask)
 
     def bounds(self, topic: Topic, partition: int = 0) -> tuple[int, int]:
         where = TopicPartition(self._name(topic), partition)
-
-        def ask() -> tuple[int, int]:
-            try:
-                return self._offsets.get_watermark_offsets(where, timeout=TIMEOUT_S)
-            except KafkaException:
-                vars(self).pop("_offsets").close()  # it would remember that the topic is unknown
-                raise
-
-        with self._errors(), self._offsets_lock:
-            return _patiently(ask)
+        return self._ask_leader(lambda client: client.get_watermark_offsets(where, TIMEOUT_S))
 
     def offset_at(self, topic: Topic, partition: int, time_ms: int) -> int:
         _, end = self.bounds(topic, partition)
         where = TopicPartition(self._name(topic), partition, max(time_ms, 0))
-        with self._errors(), self._offsets_lock:
-            (found,) = self._offsets.offsets_for_times([where], timeout=TIMEOUT_S)
+        (found,) = self._ask_leader(lambda client: client.offsets_for_times([where], TIMEOUT_S))
         if found.error:
             raise Unavailable(f"cannot look up a time in {where.topic}: {found.error.str()}")
         return end if found.offset < 0 else min(found.offset, end)
@@ -113,12 +120,18 @@ class KafkaLog:
 
     def append(self, topic: Topic, records: Iterable[Record]) -> None:
         with self._errors():
-            deliver(self._producer, self._name(topic), records)
+            batch_bytes = self._batch_bytes(topic)
+            if batch_bytes not in self._producers:
+                self._producers[batch_bytes] = self._new_producer({"batch.size": batch_bytes})
+            self._send(topic, self._producers[batch_bytes], records)
 
     def sole_writer(self, topic: Topic) -> KafkaWriter:
-        name = self._name(topic)
-        settings = {"transactional.id": name, "transaction.timeout.ms": DELIVERY_TIMEOUT_S * 1000}
-        return KafkaWriter(self._new_producer(settings), name, self._errors)
+        settings = {
+            "transactional.id": self._name(topic),
+            "transaction.timeout.ms": DELIVERY_TIMEOUT_S * 1000,
+            "batch.size": self._batch_bytes(topic),
+        }
+        return KafkaWriter(self._new_producer(settings), partial(self._send, topic), self._errors)
 
     def reader(self, topic: Topic, partition: int, start: int) -> KafkaReader:
         _, end = self.bounds(topic, partition)
@@ -126,33 +139,39 @@ class KafkaLog:
         return KafkaReader(self._consumer(), where, end, topic.is_timed)
 
     def facts(self, topic: Topic) -> TopicFacts:
-        """Of a topic that exists."""
+        """Describes a topic that exists."""
         name = self._name(topic)
         with self._errors():
-            asked = self._admin.describe_topics(TopicCollection([name]), request_timeout=TIMEOUT_S)
-            partitions = asked[name].result().partitions
-            replicas, in_sync = (
-                min(len(getattr(one, part)) for one in partitions) for part in ("replicas", "isr")
+            # Unlike a topic's description, its metadata has the ids of replicas that are down.
+            found = self._patiently(lambda: self._admin.list_topics(name, TIMEOUT_S))
+            partitions = found.topics[name].partitions.values()
+            return TopicFacts(
+                name,
+                self._config(name),
+                replicas=min((len(one.replicas) for one in partitions), default=0),
+                in_sync=min((len(one.isrs) for one in partitions), default=0),
+                brokers={broker for one in partitions for broker in one.replicas},
             )
-            return TopicFacts(name, self._config(name), replicas, in_sync)
+
+    def live_brokers(self) -> set[int]:
+        with self._errors():
+            name = self._name(BOOKMARKS)
+            return set(self._patiently(lambda: self._admin.list_topics(name, TIMEOUT_S)).brokers)
 
     def close(self) -> None:
         if "_offsets" in vars(self):
             self._offsets.close()
-        for client in ("_offsets", "_admin", "_producer"):
+        for client in ("_offsets", "_admin"):
             vars(self).pop(client, None)
+        self._producers.clear()
 
     @cached_property
     def _admin(self) -> AdminClient:
-        return AdminClient(self._configured({}))
+        return AdminClient(self._configured({"socket.timeout.ms": TIMEOUT_S * 1000}))
 
     @cached_property
     def _offsets(self) -> Consumer:
         return self._consumer()
-
-    @cached_property
-    def _producer(self) -> Producer:
-        return self._new_producer({})
 
     def _new_producer(self, settings: dict[str, Any]) -> Producer:
         return Producer(self._configured(PRODUCER | settings))
@@ -176,35 +195,111 @@ class KafkaLog:
     def _name(self, topic: Topic) -> str:
         return topic.foreign_name or f"{self._prefix}.{topic.name}"
 
-    def _create(self, topics: list[Topic]) -> None:
-        replicas = min(
-            3, len(self._admin.describe_cluster(request_timeout=TIMEOUT_S).result().nodes)
+    def _send(self, topic: Topic, producer: Producer, records: Iterable[Record]) -> None:
+        try:
+            deliver(producer, self._name(topic), self.sizes.checked(topic, records))
+        except KafkaException as exception:
+            if _code(exception) not in _TOO_LARGE:
+                raise
+            self.sizes.forget(topic)
+            raise Unavailable(
+                f"the topic {self._name(topic)} no longer takes records as large as it did"
+            ) from None
+
+    def _batch_bytes(self, topic: Topic) -> int:
+        """Kafka's limit is on a whole batch."""
+        return min(self.sizes.room(topic), BATCH_BYTES)
+
+    def _record_limit(self, topic: Topic) -> int:
+        config = {}
+        with self._errors():
+            try:
+                config = self._config(self._name(topic))
+            except KafkaException as exception:  # a client may have the right to write, and no more
+                if _code(exception) != KafkaError.TOPIC_AUTHORIZATION_FAILED:
+                    raise
+        return min(
+            int(config.get("max.message.bytes") or DEFAULT_RECORD_BYTES),
+            int(config.get("segment.bytes") or MAX_RECORD_BYTES),
+            int(self._properties.get("message.max.bytes", MAX_RECORD_BYTES)),
         )
-        shared = {
-            "min.insync.replicas": 2 if replicas == 3 else 1,
-            "unclean.leader.election.enable": "false",
-        }
-        requests = []
+
+    def _create(self, topics: list[Topic]) -> None:
+        """Asks for three replicas, and settles for fewer only if Kafka says that it has to.
+
+        Metadata lists only live brokers, but a KRaft controller also places replicas on those
+        that are down. One with ZooKeeper does not, so no topic gets fewer than `bookmarks` has.
+        """
+        least = min(self.facts(BOOKMARKS).replicas, REPLICAS) if self.describe(BOOKMARKS) else 1
+        for replicas in range(REPLICAS, max(least, 1) - 1, -1):
+            if self._patiently(partial(self._try_to_create, topics, replicas)):
+                break
+        else:
+            raise Unavailable(
+                f"the topic {self._name(topics[0])} needs {least} replicas, as the others have, "
+                "and too few brokers are up to create it"
+            )
         for topic in topics:
-            config = shared | BY_KEPT[topic.kept]
-            if topic.is_timed:
-                config["message.timestamp.type"] = "LogAppendTime"
-            if topic.name == "rejects":
-                config["max.message.bytes"] = MAX_RECORD_BYTES
-            config = {key: str(value) for key, value in config.items()}
-            requests.append(NewTopic(self._name(topic), topic.partitions, replicas, config=config))
+            self.sizes.forget(topic)
+            self.bounds(topic)  # waits until the brokers know of it
+
+    def _try_to_create(self, topics: list[Topic], replicas: int) -> bool:
+        """False if there are too few brokers."""
+        requests = [
+            NewTopic(self._name(one), one.partitions, replicas, config=new_settings(one, replicas))
+            for one in topics
+        ]
         for made in self._admin.create_topics(requests, request_timeout=2 * TIMEOUT_S).values():
+            if _code(made.exception()) == KafkaError.INVALID_REPLICATION_FACTOR:
+                return False
             if _code(made.exception()) != KafkaError.TOPIC_ALREADY_EXISTS:
                 made.result()
-        for topic in topics:
-            self.bounds(topic)  # waits until the brokers know of it
+        return True
+
+    def _description(self, topic: Topic) -> Future[Any]:
+        name = self._name(topic)
+        return self._admin.describe_topics(TopicCollection([name]), request_timeout=TIMEOUT_S)[name]
 
     def _config(self, name: str) -> dict[str, str]:
         topic = ConfigResource(ResourceType.TOPIC, name)
-        found = _patiently(
+        found = self._patiently(
             lambda: self._admin.describe_configs([topic], request_timeout=TIMEOUT_S)[topic].result()
         )
         return {key: entry.value for key, entry in found.items()}
+
+    def _ask_leader(self, question: Callable[[Consumer], T]) -> T:
+        def ask() -> T:
+            with self._offsets_lock:
+                try:
+                    return question(self._offsets)
+                except KafkaException:
+                    vars(self).pop("_offsets").close()  # it would remember what it was told
+                    raise
+
+        with self._errors():
+            return self._patiently(ask)
+
+    def _patiently(self, ask: Callable[[], T]) -> T:
+        """Asks again while news of a topic spreads, or while Kafka replaces a lost broker."""
+        began = time.monotonic()
+        while True:
+            try:
+                return ask()
+            except KafkaException as exception:
+                code, waited_s = _code(exception), time.monotonic() - began
+                is_new = code in _NOT_YET_KNOWN and waited_s < TIMEOUT_S
+                is_moving = code in _BROKER_LOST and waited_s < FAILOVER_S
+                if not (is_new or (is_moving and self._has_a_live_broker())):
+                    raise
+                time.sleep(0.02 if is_new else 0.25)
+
+    def _has_a_live_broker(self) -> bool:
+        """Asks through a new client, since an old one may be waiting on a silent connection."""
+        try:
+            AdminClient(self._configured({})).list_topics(self._name(BOOKMARKS), TIMEOUT_S / 2)
+        except KafkaException:
+            return False
+        return True
 
     def _check(self, topic: Topic) -> None:
         config = self._config(name := self._name(topic))
@@ -225,7 +320,7 @@ class KafkaLog:
         except KafkaException as exception:
             error: KafkaError = exception.args[0]
             if error.fatal():
-                vars(self).pop("_producer", None)
+                self._producers.clear()
             if error.code() in _FENCED:
                 raise Unavailable("another process has taken over as the one writer") from None
             if error.code() in _REFUSALS:
@@ -242,29 +337,24 @@ _REFUSALS = (
     KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
     KafkaError.POLICY_VIOLATION,
     KafkaError.TOPIC_EXCEPTION,
-    KafkaError.MSG_SIZE_TOO_LARGE,
     KafkaError._INVALID_ARG,
 )
 _FENCED = (KafkaError._FENCED, KafkaError.PRODUCER_FENCED, KafkaError.INVALID_PRODUCER_EPOCH)
-_NOT_YET_KNOWN = (
-    KafkaError._UNKNOWN_PARTITION,
-    KafkaError.UNKNOWN_TOPIC_OR_PART,
+_TOO_LARGE = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE)
+_NOT_YET_KNOWN = (KafkaError._UNKNOWN_PARTITION, KafkaError.UNKNOWN_TOPIC_OR_PART)
+_BROKER_LOST = (
+    KafkaError._TIMED_OUT,
+    KafkaError._TIMED_OUT_QUEUE,
+    KafkaError._TRANSPORT,
+    KafkaError._ALL_BROKERS_DOWN,
+    KafkaError._DESTROY_BROKER,
+    KafkaError.REQUEST_TIMED_OUT,
+    KafkaError.NOT_CONTROLLER,
     KafkaError.NOT_LEADER_FOR_PARTITION,
     KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.OFFSET_NOT_AVAILABLE,
 )
 
 
 def _code(exception: BaseException | None) -> int | None:
     return exception.args[0].code() if isinstance(exception, KafkaException) else None
-
-
-def _patiently(ask: Callable[[], Any]) -> Any:
-    """News of a new topic or leader takes a moment to reach every broker."""
-    deadline = time.monotonic() + TIMEOUT_S
-    while True:
-        try:
-            return ask()
-        except KafkaException as exception:
-            if _code(exception) not in _NOT_YET_KNOWN or time.monotonic() > deadline:
-                raise
-            time.sleep(0.02)

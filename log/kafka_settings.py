@@ -2,9 +2,12 @@
 
 from ..core.times import DAY_MS
 from .kafka_streams import DELIVERY_TIMEOUT_S
-from .log import Topic
+from .log import BOOKMARKS, FORECASTS, Topic
+from .sizes import MAX_RECORD_BYTES
 
-MAX_RECORD_BYTES = 8_000_000  # room for a reject, which holds a whole record of any usual size
+REPLICAS = 3
+BATCH_BYTES = 1_000_000  # librdkafka's default, which is just under Kafka's for a topic
+DEFAULT_RECORD_BYTES = 1_048_588  # Kafka's
 
 BY_KEPT = {
     **{
@@ -37,6 +40,7 @@ CONSUMER = {
     "isolation.level": "read_committed",
     "fetch.queue.backoff.ms": 2,
     "fetch.wait.max.ms": 100,
+    "socket.timeout.ms": 10_000,  # after which it leaves a broker that has gone silent
     "max.partition.fetch.bytes": 4 * 2**20,
 }
 # The promises rest on these, so a team's properties may only repeat them.
@@ -50,6 +54,24 @@ FIXED = {
     "allow.auto.create.topics": ("false",),
     "transactional.id": (),
 }
+
+
+def new_settings(topic: Topic, replicas: int) -> dict[str, str]:
+    """The settings with which we create a topic."""
+    settings = BY_KEPT[topic.kept] | size_settings(topic)
+    settings["min.insync.replicas"] = 2 if replicas == REPLICAS else 1
+    settings["unclean.leader.election.enable"] = "false"
+    if topic.is_timed:
+        settings["message.timestamp.type"] = "LogAppendTime"
+    return {key: str(value) for key, value in settings.items()}
+
+
+def size_settings(topic: Topic) -> dict[str, int]:
+    """The least values at which a topic takes our largest records. One must fit a segment too."""
+    if topic in (BOOKMARKS, FORECASTS) or topic.foreign_name:
+        return {}
+    segment = {"segment.bytes": MAX_RECORD_BYTES} if topic.kept == "compacted" else {}
+    return {"max.message.bytes": MAX_RECORD_BYTES} | segment
 
 
 def required_settings(topic: Topic) -> dict[str, str]:

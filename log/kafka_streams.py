@@ -9,7 +9,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Produ
 from ..core.errors import Unavailable, Unsafe
 from .log import Record, Records
 
-DELIVERY_TIMEOUT_S = 15
+DELIVERY_TIMEOUT_S = 30  # Kafka takes about 10 s to replace a leader that was killed
 # Few messages are alive at a time, which keeps Python's garbage collector out of a long read.
 FETCH_MESSAGES = 500
 RUN_BYTES = 32 * 2**20  # so that a run of large records stays small too
@@ -22,14 +22,23 @@ def deliver(producer: Producer, topic: str, records: Iterable[Record]) -> None:
         if error:
             failures.append(error)
 
+    def flush() -> None:
+        if producer.flush(DELIVERY_TIMEOUT_S + 5):  # whatever a team's properties say
+            producer.purge()
+            raise KafkaException(KafkaError(KafkaError._MSG_TIMED_OUT))
+
     try:
         for key, value in records:
             while len(producer) >= 50_000 and not failures:
                 producer.poll(0.01)
             if failures:
                 break
-            producer.produce(topic, value, key, on_delivery=note)
-        producer.flush()
+            try:
+                producer.produce(topic, value, key, on_delivery=note)
+            except BufferError:  # its queue is bounded in bytes too, which large records reach
+                flush()
+                producer.produce(topic, value, key, on_delivery=note)
+        flush()
     except SystemError as error:  # the client calls `note` with a fatal error already raised
         raise error.__cause__ or error from None
     if failures:
@@ -40,16 +49,19 @@ class KafkaWriter:
     """Its producer has a `transactional.id`. After a failure, open another."""
 
     def __init__(
-        self, producer: Producer, topic: str, errors: Callable[[], AbstractContextManager[None]]
+        self,
+        producer: Producer,
+        send: Callable[[Producer, Iterable[Record]], None],
+        errors: Callable[[], AbstractContextManager[None]],
     ) -> None:
-        self._producer, self._topic, self._errors = producer, topic, errors
+        self._producer, self._send, self._errors = producer, send, errors
         with errors():
             producer.init_transactions(DELIVERY_TIMEOUT_S)
 
     def commit(self, records: Iterable[Record]) -> None:
         with self._errors():
             self._producer.begin_transaction()
-            deliver(self._producer, self._topic, records)
+            self._send(self._producer, records)
             self._producer.commit_transaction(DELIVERY_TIMEOUT_S)
 
 

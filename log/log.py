@@ -1,13 +1,16 @@
 """What the flows need of a log, and the topics that they keep in it."""
 
+import time
 from bisect import bisect_left
 from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Literal, NamedTuple, Protocol
 
-from ..core.errors import Unsafe
+from ..core.errors import Unavailable, Unsafe
+from .sizes import Sizes
 
 RUN_RECORDS = 100_000
+STALL_S = 30  # for which a read may get nothing, though the server says that there is more
 
 Record = tuple[bytes | None, bytes | None]  # key and value
 
@@ -75,6 +78,8 @@ class Writer(Protocol):
 class Log(Protocol):
     """Every call raises `Unavailable` within seconds if the log cannot be reached."""
 
+    sizes: Sizes  # every write is checked by it, and raises `TooLarge`
+
     def ensure(self, *topics: Topic) -> None:
         """Create what is missing. Raises `Unsafe` if a topic could lose what it must keep."""
         ...
@@ -125,6 +130,13 @@ def require_end(log: Log, topic: Topic, partition: int, end: int) -> None:
         raise Unsafe(f"the topic {topic.name} once reached offset {end}, but now ends at {actual}")
 
 
+def require_progress(log: Log, topic: Topic, partition: int, end: int, moved_s: float) -> None:
+    """Checks on a reader that is short of `end`, and has had nothing since a monotonic time."""
+    require_end(log, topic, partition, end)
+    if time.monotonic() > moved_s + STALL_S:
+        raise Unavailable(f"the topic {topic.name} has given no record for {STALL_S} s")
+
+
 def scan(
     log: Log, topic: Topic, partition: int, start: int, end: int, run: int = RUN_RECORDS
 ) -> Generator[Records, None, None]:
@@ -132,12 +144,15 @@ def scan(
     if start >= end:
         return
     with closing(log.reader(topic, partition, start)) as reader:
+        moved_s = time.monotonic()
         while start < end:
             records = until(reader.read(min(run, end - start), wait_s=1), end)
             if records.end == start:
-                require_end(log, topic, partition, end)
+                require_progress(log, topic, partition, end, moved_s)
+                continue
             start = records.end
             yield records
+            moved_s = time.monotonic()
 
 
 def value_at(log: Log, topic: Topic, offset: int) -> bytes | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 from ..core.errors import NotFound, Unavailable, Unsafe
 from .database import Database
 from .log import Record, Records, Topic, TopicInfo
+from .sizes import MAX_RECORD_BYTES, Sizes
 
 _TABLES = """
 CREATE TABLE IF NOT EXISTS topics (
@@ -21,6 +22,9 @@ CREATE TABLE IF NOT EXISTS records (
 ) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS writers (topic TEXT PRIMARY KEY, writer TEXT NOT NULL)
 """
+# Only the records of compacted topics are found by key, so the others do not pay for an index.
+_BY_KEY = "CREATE INDEX IF NOT EXISTS by_key_{number} ON records (key) WHERE topic = {number}"
+_OUTDATED = "DELETE FROM records INDEXED BY by_key_{number} WHERE topic = {number} AND key = ?"
 _TRANSACTION_RECORDS = 10_000  # so that a long append lets other writers in
 
 
@@ -28,6 +32,7 @@ class SqliteLog:
     def __init__(self, path: Path, prefix: str) -> None:
         self._database = Database(path, _TABLES, version=1)
         self._prefix = prefix
+        self.sizes = Sizes(lambda _: MAX_RECORD_BYTES, self._name)
 
     def ensure(self, *topics: Topic) -> None:
         with self._database.transaction("write") as db:
@@ -63,13 +68,13 @@ class SqliteLog:
         pass
 
     def append(self, topic: Topic, records: Iterable[Record]) -> None:
-        remaining = iter(records)
+        remaining = iter(self.sizes.checked(topic, records))
         while run := list(islice(remaining, _TRANSACTION_RECORDS)):
             with self._database.transaction("write") as db:
                 _insert(db, self._name(topic), topic, run)
 
     def sole_writer(self, topic: Topic) -> "SqliteWriter":
-        return SqliteWriter(self._database, self._name(topic), topic)
+        return SqliteWriter(self._database, self._name(topic), topic, self.sizes)
 
     def reader(self, topic: Topic, partition: int, start: int) -> "SqliteReader":
         return SqliteReader(self._database, self._name(topic), start, self.bounds(topic)[1])
@@ -82,7 +87,8 @@ class SqliteLog:
 
 
 class SqliteWriter:
-    def __init__(self, database: Database, name: str, topic: Topic) -> None:
+    def __init__(self, database: Database, name: str, topic: Topic, sizes: Sizes) -> None:
+        self._sizes = sizes
         self._database = database
         self._name = name
         self._topic = topic
@@ -91,7 +97,7 @@ class SqliteWriter:
             db.execute("REPLACE INTO writers VALUES (?, ?)", [name, self._id])
 
     def commit(self, records: Iterable[Record]) -> None:
-        records = list(records)
+        records = list(self._sizes.checked(self._topic, records))
         with self._database.transaction("write") as db:
             query = "SELECT 1 FROM writers WHERE topic = ? AND writer = ?"
             if db.execute(query, [self._name, self._id]).fetchone() is None:
@@ -138,8 +144,8 @@ def _insert(db: sqlite3.Connection, name: str, topic: Topic, records: list[Recor
     number, end = _find(db, name)
     now_ms = time.time_ns() // 1_000_000
     if topic.kept == "compacted":
-        outdated = [(number, key) for key, _ in records]
-        db.executemany("DELETE FROM records WHERE topic = ? AND key = ?", outdated)
+        db.execute(_BY_KEY.format(number=number))
+        db.executemany(_OUTDATED.format(number=number), [(key,) for key, _ in records])
     rows = [(number, at, now_ms, *record) for at, record in enumerate(records, end)]
     db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?)", rows)
     db.execute("UPDATE topics SET end = ? WHERE number = ?", [end + len(records), number])

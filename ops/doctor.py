@@ -18,7 +18,7 @@ from ..flows.rulebook import Rulebook
 from ..log import log as topics
 from ..log.bookmarks import Bookmarks
 from ..log.kafka import KafkaLog
-from ..log.kafka_settings import required_settings
+from ..log.kafka_settings import required_settings, size_settings
 from ..log.log import Topic, backwards, ledger
 from ..sinks.redis import RedisStore
 from .erasures import Erasures
@@ -95,7 +95,7 @@ def _log(deployment: Deployment) -> Iterator[Check]:
 
 
 def _topic(log: KafkaLog, topic: Topic, partitions: int) -> Iterator[Check]:
-    name, config, replicas, in_sync = log.facts(topic)
+    name, config, replicas, in_sync, _ = log.facts(topic)
 
     def setting(state: Literal["warn", "fail"], key: str, value: object) -> Check:
         mend = f"kafka-configs --alter --topic {name} --add-config {key}={value}"
@@ -107,6 +107,9 @@ def _topic(log: KafkaLog, topic: Topic, partitions: int) -> Iterator[Check]:
             yield setting("fail", key, value)
     if required and partitions != 1:
         yield Check("fail", topic.name, f"it has {partitions} partitions", "Restore it with one")
+    for key, least in size_settings(topic).items():
+        if int(config.get(key) or least) < least:
+            yield setting("warn", key, least)
     least_ms = LEAST_DAYS.get(topic.kept, 0) * DAY_MS
     if 0 <= int(config["retention.ms"]) < least_ms:
         yield setting("warn", "retention.ms", least_ms)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from ..core.entries import Command, Origin, Redrive
 from ..core.errors import Invalid, NotFound
 from ..flows.deployment import Deployment
-from ..flows.drafts import MAX_ENTRY_BYTES, decode_result
+from ..flows.drafts import decode_result
 from ..log.log import COMMANDS, REJECTS, REQUESTS, RESULTS, Topic, scan
-from ..schemas.records import REJECT, decode_command
+from ..schemas.records import REJECT, decode_command, encode_command
 from .prepare import ledger_end, prepare
 from .ranges import Bounds
-from .rejects import rejects_since
+from .rejects import rejects_since, whole_reject
 from .send import actor, append, required
 from .settle import settle
 
@@ -50,16 +50,17 @@ def redrive(
     too_large = 0
     for run in _runs(deployment, topic, ranges):
         commands = []
-        for record in run:
+        for record, is_whole in run:
             its_game, place = _game_of(deployment, record), _place(record["origin"])
             is_request = record["origin"]["topic"] == REQUESTS.name
-            if game not in (None, its_game) or place in sent or is_request:
+            if (is_whole and game not in (None, its_game)) or place in sent or is_request:
                 continue
-            if len(record["key"] or b"") + len(record["value"] or b"") > MAX_ENTRY_BYTES:
+            command = Command(its_game[:100], "redrive", record, command_id, None, who, why)
+            if is_whole and _fits(deployment, command):
+                sent.add(place)
+                commands.append(command)
+            else:
                 too_large += 1
-                continue
-            sent.add(place)
-            commands.append(Command(its_game[:100], "redrive", record, command_id, None, who, why))
         if not dry_run:
             append(deployment, commands)
     rejected = None
@@ -69,6 +70,11 @@ def redrive(
         rejected = len(sent & again)
     ends = {partition: (its.start, its.stop) for partition, its in ranges.items()}
     return Redriven(ends, len(sent), too_large, rejected)
+
+
+def _fits(deployment: Deployment, command: Command) -> bool:
+    size = len(command.game.encode()) + len(encode_command(command))
+    return size <= deployment.log.sizes.room(COMMANDS, size)
 
 
 def _topic(deployment: Deployment, name: str) -> Topic:
@@ -105,21 +111,28 @@ def _resolve(
 
 def _runs(
     deployment: Deployment, topic: Topic, ranges: dict[int, range]
-) -> Iterator[list[Redrive]]:
+) -> Iterator[list[tuple[Redrive, bool]]]:
     for partition, offsets in ranges.items():
         for run in scan(deployment.log, topic, partition, offsets.start, offsets.stop):
             records = zip(run.offsets, run.keys, run.values, strict=True)
-            yield [_original(topic, partition, *record) for record in records]
+            yield [_original(deployment, topic, partition, *record) for record in records]
 
 
 def _original(
-    topic: Topic, partition: int, offset: int, key: bytes | None, value: bytes | None
-) -> Redrive:
+    deployment: Deployment,
+    topic: Topic,
+    partition: int,
+    offset: int,
+    key: bytes | None,
+    value: bytes | None,
+) -> tuple[Redrive, bool]:
+    """The record to send again, and whether it is whole."""
     if topic is REJECTS:
-        reject = REJECT.decode(value)
-        return Redrive(origin=reject["origin"], key=reject["key"], value=reject["value"])
+        whole = whole_reject(deployment, (key, value))
+        one = whole or REJECT.decode(value)
+        return Redrive(origin=one["origin"], key=one["key"], value=one["value"]), bool(whole)
     origin = Origin(topic=topic.name, partition=partition, offset=offset)
-    return Redrive(origin=origin, key=key, value=value)
+    return Redrive(origin=origin, key=key, value=value), True
 
 
 def _game_of(deployment: Deployment, record: Redrive) -> str:

@@ -6,10 +6,13 @@ from typing import Any, NamedTuple
 from ..core.entries import Origin
 from ..core.times import to_text
 from ..flows.deployment import Deployment
+from ..flows.rejecting import CUT, original_record
 from ..log.bookmarks import Bookmarks
-from ..log.log import REJECTS, scan
+from ..log.log import REJECTS, Record, scan
 from ..schemas.records import REJECT
 from .erasures import Erasures
+
+_UNMARKED_CUT_BYTES = 3_500_000  # release 0.1.0 cut to this length, and did not say so
 
 
 class Reject(NamedTuple):
@@ -37,9 +40,23 @@ def rejects(deployment: Deployment, count: int) -> list[Reject]:
 
 
 def rejects_since(deployment: Deployment, start: int) -> Iterator[dict[str, Any]]:
+    """Each has its whole record, if that is still kept."""
     log = deployment.log
     for run in scan(log, REJECTS, 0, start, log.bounds(REJECTS)[1]):
-        yield from map(REJECT.decode, run.values)
+        for record in zip(run.keys, run.values, strict=True):
+            yield whole_reject(deployment, record) or REJECT.decode(record[1])
+
+
+def whole_reject(deployment: Deployment, record: Record) -> dict[str, Any] | None:
+    """Decodes a reject, and completes a cut one from its origin. None if that is gone."""
+    reject = REJECT.decode(record[1])
+    key, value = reject["key"] or b"", reject["value"] or b""
+    if record[0] != CUT and _UNMARKED_CUT_BYTES not in (len(key), len(value)):
+        return reject
+    original = original_record(deployment, reject["origin"])
+    if original and (original[0] or b"").startswith(key) and (original[1] or b"").startswith(value):
+        return reject | {"key": original[0], "value": original[1]}
+    return None
 
 
 def origin_text(origin: Origin) -> str:

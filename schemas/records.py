@@ -12,8 +12,6 @@ MATCH, RESULT, REJECT, BOOKMARK = map(Codec, ("match", "result", "reject", "book
 COMMAND, ENTRY, PROFILE = map(Codec, ("command", "entry", "profile"))
 EVENT = Codec("event", is_outbound=True)
 
-MAX_REJECTED_BYTES = 3_500_000  # of a key, and of a value; the origin leads to the rest
-
 _BRANCHES = {kind: f"ladderlog.{kind.title()}" for kind in get_args(Kind)}
 _BRANCHES["result"] = "ladderlog.Match"
 _KINDS = {branch: kind for kind, branch in _BRANCHES.items()}
@@ -81,10 +79,9 @@ def decode_entry(value: bytes | None) -> Entry:
 
 
 def encode_reject(
-    origin: Origin, key: bytes | None, value: bytes | None, error: Exception, time_ms: int
+    origin: Origin, key: bytes | None, value: bytes | None, reason: str, time_ms: int
 ) -> bytes:
-    key, value = (part and part[:MAX_REJECTED_BYTES] for part in (key, value))
-    reject = {"origin": origin, "reason": str(error)[:1000], "key": key, "value": value}
+    reject = {"origin": origin, "reason": reason[:1000], "key": key, "value": value}
     return REJECT.encode(reject | {"recorded_at": time_ms})
 
 

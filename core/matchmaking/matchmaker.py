@@ -134,6 +134,16 @@ class Matchmaker:
             seen = ((len(one["members"]), one["rating"], one["wait_s"]) for one in tickets)
             self.waits[match["mode"]].seen.extend(seen)
 
+    def call_off(self, match: Decision, reason: str) -> list[Decision]:
+        """Frees the seats of a match that cannot be announced, and refuses its tickets instead."""
+        self.fleet.release(match.body["match_id"])
+        tickets = tickets_of(match)
+        self._endings.put_all([one["ticket_id"] for one in tickets], repeat("refused"), match.at)
+        return [
+            ended(self.game, match.at, one["ticket_id"], one["request"], "refused", reason)
+            for one in tickets
+        ]
+
     def resume(self, request: Request) -> None:
         """Take in a ticket that an earlier matchmaker had admitted, and not yet ended."""
         self._admit(request, is_new=False)

@@ -46,10 +46,10 @@ class Zone:
             offsets, times_ms = _still_in_use(matchmaker)
             resume, since_ms = min([resume, *offsets]), min([since_ms, *times_ms])
             decided += matchmaker.decided
-            for part in _parts(matchmaker.repeats):
-                notes.append({"repeats": part})
-            for part in _parts(matchmaker.released):
-                notes.append({"released": {game: part}})
+            if matchmaker.repeats:
+                notes.append({"repeats": matchmaker.repeats})
+            if matchmaker.released:
+                notes.append({"released": {game: matchmaker.released}})
             matchmaker.decided, matchmaker.repeats, matchmaker.released = [], [], []
         place = {"requests_id": requests_id, "read": read, "resume": resume, "since": since_ms}
         blank = place | {"repeats": [], "released": {}}
@@ -67,8 +67,3 @@ def _still_in_use(matchmaker: Matchmaker) -> tuple[list[int], list[int]]:
         offsets.append(server.request)
         times_ms.append(server.renewed_ms)
     return offsets, times_ms
-
-
-def _parts(items: list[int] | list[str]) -> list[list[int] | list[str]]:
-    """Each small enough for one record."""
-    return [items[start : start + 20_000] for start in range(0, len(items), 20_000)]
