@@ -4,6 +4,7 @@ A key is a run of integers and an end mark. An integer is a header byte and then
 bytes, big-endian: the header is 0x80 plus their count, or 0x7F minus their count if it is
 negative. The first two are the score in thousandths, as `high * 2**32 + low`, and the rest are
 the tie fields. What is better when higher is negated, and the end mark says whether the score is.
+On an ascending sum, the key of a player who did not finish N matches starts with `UNFINISHED + N`.
 
 A store keeps *members*: a key followed by the player's id. `ladder/keys.py` writes keys.
 """
@@ -15,6 +16,7 @@ from decimal import Decimal
 ASCENDING, DESCENDING = 0, 1
 ZERO = 0x80
 LOW_BITS = 32
+UNFINISHED = 2**62  # which no score's high half reaches
 EXACT_RANKS = 1_000_000  # further down a sharded board, a histogram gives the rank
 WIDEST_BUCKET = 0.001  # of a board
 ROW_UNITS = (1000, 1000, 1_000_000, 1, 1)
@@ -30,6 +32,8 @@ def split_member(member: bytes) -> tuple[bytes, str]:
 
 def score_of(key: bytes) -> Decimal:
     high, at = _integer(key, 0)
+    if high > UNFINISHED:
+        high, at = _integer(key, at)
     low, _ = _integer(key, at)
     thousandths = (high << LOW_BITS) + low
     whole, part = divmod(abs(thousandths), 1000)

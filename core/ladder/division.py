@@ -13,7 +13,6 @@ from ..rules import Rules
 from ..timeline import Era
 from .histogram import Histogram
 from .names import CLAN, NOBODY, Names
-from .outcomes import NO_SCORE
 from .reports import SEED, as_decimal
 from .roster import ABSENT, Roster
 from .segment import Columns
@@ -87,7 +86,7 @@ class Division:
             if board.by == "rating":  # a rating is the same in every region
                 _restate(tally, slots, plays, "shown", applies & (slots != ABSENT))
             elif board.by == "latest":
-                scored = plays["beside_new"] & (plays["score"] != NO_SCORE)
+                scored = plays["beside_new"] & tally.scoring(plays, board.points)
                 _restate(tally, slots, plays, "score", applies & is_here & scored)
 
     def adjust(self, board: str, player_ids: pl.Series, amounts: Ints, times_ms: Ints) -> None:
@@ -124,13 +123,13 @@ class Division:
     def standings(self, name: str, excluded: Exclusions) -> Iterator[Standings]:
         """A whole board, about worst first: the order in which a sorted set fills fastest."""
         slots = self.listed(name, excluded)
-        yield from self._chunks(name, slots[np.argsort(-self._roughly(name, slots))])
+        yield from self._chunks(name, slots[np.argsort(-self.tallies[name].roughly(slots))])
 
     def table(self, name: str, excluded: Exclusions, top: int | None = None) -> pl.DataFrame:
         """A board in order, as `TABLE_SCHEMA` and the sort `key`. With `top`, at least so many."""
         tally, slots = self.tallies[name], self.listed(name, excluded)
         if top and len(slots) > top:
-            rough = self._roughly(name, slots)
+            rough = tally.roughly(slots)
             slots = slots[rough <= np.partition(rough, top)[top]]
         columns = {
             "key": pl.Series(tally.keys(slots), dtype=pl.Binary),
@@ -175,11 +174,6 @@ class Division:
             return slots, slots[:0]
         is_clan = self._players.names(players[~is_listed]).str.starts_with(CLAN).to_numpy()
         return slots[is_listed], slots[~is_listed][is_clan == (tally.board.of == "clans")]
-
-    def _roughly(self, name: str, slots: Ints) -> Ints:
-        """A float that is never higher for a better score."""
-        high, low = self.tallies[name].score_fields(slots)
-        return high * 2.0**32 + low
 
     def _chunks(self, name: str, slots: Ints) -> Iterator[Standings]:
         board = BoardId(self.span, self.region, name)

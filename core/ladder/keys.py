@@ -1,6 +1,8 @@
 """Writes sort keys, in the format that `core/sortkey.py` describes and reads."""
 
+from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +12,13 @@ from ..compiled import kernel
 from ..sortkey import LOW_BITS, ZERO
 
 OMIT = np.iinfo(np.int64).min  # a field that this key does not have
+
+
+class Ragged(NamedTuple):
+    """A field with any count of integers in each key, so that one long key lengthens no other."""
+
+    numbers: Ints  # of all keys, in turn
+    lengths: Ints  # by key
 
 
 def split(values: Ints) -> tuple[Ints, Ints]:
@@ -24,21 +33,28 @@ def wide_fields(high: Ints, low: Ints, sign: int) -> list[Ints]:
     return [high + carry, low - (carry << LOW_BITS)]
 
 
-def encode(fields: list[Ints], end_mark: int) -> list[bytes]:
-    """A key for each row of the fields."""
-    matrix = np.stack(fields, axis=1, dtype=np.int64)
-    out = np.empty(matrix.size * 9 + len(matrix), np.uint8)
-    ends = np.empty(len(matrix), np.int64)
-    _write(matrix, ZERO, end_mark, out, ends)
+def encode(fields: Sequence[Ints | Ragged], end_mark: int) -> list[bytes]:
+    """A key for each row of the fields, of which at most one is ragged."""
+    plain = [field for field in fields if not isinstance(field, Ragged)]
+    matrix = np.stack(plain, axis=1, dtype=np.int64)
+    numbers, ends = matrix.ravel(), np.arange(1, len(matrix) + 1) * len(plain)
+    for column, field in enumerate(fields):
+        if isinstance(field, Ragged):
+            where = np.repeat(ends - len(plain) + column, field.lengths)
+            numbers = np.insert(numbers, where, field.numbers)
+            ends += np.cumsum(field.lengths)
+    out = np.empty(len(numbers) * 9 + len(ends), np.uint8)
+    _write(numbers, ZERO, end_mark, out, ends)
     data = out[: ends.max(initial=0)].tobytes()
     return [data[start:end] for start, end in pairwise([0, *ends.tolist()])]
 
 
 @kernel
-def _write(matrix: Ints, zero: int, end_mark: int, out: NDArray[np.uint8], ends: Ints) -> None:
-    at = 0
-    for row in range(len(matrix)):
-        for value in matrix[row]:
+def _write(numbers: Ints, zero: int, end_mark: int, out: NDArray[np.uint8], ends: Ints) -> None:
+    """Replaces where each key ends in `numbers` by where it ends in `out`."""
+    at = start = 0
+    for row in range(len(ends)):
+        for value in numbers[start : ends[row]]:
             if value == OMIT:
                 continue
             length, rest = 0, max(value, ~value)
@@ -50,4 +66,4 @@ def _write(matrix: Ints, zero: int, end_mark: int, out: NDArray[np.uint8], ends:
             at += 1 + length
         out[at] = end_mark
         at += 1
-        ends[row] = at
+        start, ends[row] = ends[row], at

@@ -25,6 +25,7 @@ def with_outcomes(rows: pl.DataFrame) -> pl.DataFrame:
     place, outcome: as reported, or else as the rank implies
     margin: the side's score less the best opposing one
     ratable: whether the match has more than one side
+    finished: whether the player stayed to the end, and was not given a word such as DNF
     """
     given = rows.select(
         pl.col("team").rank("dense").fill_null(0),
@@ -38,6 +39,7 @@ def with_outcomes(rows: pl.DataFrame) -> pl.DataFrame:
         "outcome": np.empty(len(rows), np.int8),
         "margin": np.empty(len(rows), np.int64),
         "ratable": np.empty(len(rows), np.bool_),
+        "finished": np.empty(len(rows), np.bool_),
     }
     reported = [column.to_numpy(writable=True) for column in given]
     flags = [rows[name].to_numpy(writable=True) for name in ("left", "team_scores")]
@@ -62,6 +64,7 @@ def _settle(
     outcome: Ints,
     margin: Ints,
     opposed: Bools,
+    finished: Bools,
 ) -> None:
     for match in range(len(starts) - 1):
         seats = range(starts[match], starts[match + 1])
@@ -88,6 +91,10 @@ def _settle(
             stated = finish if by_outcome and not by_place and finish <= LOSS else stated_outcome[i]
             opposed[i] = count > 1
             place[i], outcome[i] = _judge(finish, stated, by_place, rank[i], level, opposed[i])
+            # DNF is reported as a loss without a place, whatever place the rest of a team has.
+            is_dnf = stated_outcome[i] == LOSS and stated_place[i] == NO_PLACE and by_place
+            is_unplaced = place[i] == NO_PLACE and (opposed[i] or outcome[i] == LOSS)
+            finished[i] = not (left[i] or is_dnf or is_unplaced)
 
 
 @kernel

@@ -1,18 +1,20 @@
 """One board's running figures, for each slot of a roster."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
-from ..arrays import Bools, Ints, grown
+from ..arrays import Bools, Floats, Ints, grown
 from ..board_rules import Board, Points, Tie
 from ..match import MAX_PLACE
 from ..ratings.row import Settings
-from ..sortkey import ASCENDING, DESCENDING, LOW_BITS
+from ..sortkey import ASCENDING, DESCENDING, LOW_BITS, UNFINISHED
 from ..times import DAY_MS, EARLIEST_MS
 from . import keys
 from .histogram import Histogram
+from .keys import Ragged
 from .outcomes import NO_PLACE, NO_SCORE, WIN
 from .reports import SEED
 from .segment import Columns
@@ -55,19 +57,33 @@ class Tally:
     def add(self, slots: Ints, plays: Columns, points: Points) -> None:
         """Count participations that have not been counted. `restate` must follow."""
         self.cell("changed")[slots] = 1
-        has_score = plays["score"] != NO_SCORE if self.board.by in ("best", "latest") else ...
-        self.cell("listed")[slots[has_score]] = 1
+        scoring = self.scoring(plays, points)
+        self.cell("listed")[slots[scoring]] = 1
         self._add_to_eligibility(slots, plays)
         match self.board.by:
-            case "points":
-                self._add_to_total(slots, _earned(points, plays), plays["ended_at"])
-            case "score":
-                self._add_to_total(slots, _scores(plays), plays["ended_at"])
+            case "points" | "score":
+                amounts = _earned(points, plays) if self.board.by == "points" else _scores(plays)
+                self._add_to_total(slots, amounts * scoring, plays["ended_at"])
+                if not scoring.all():
+                    np.add.at(self.cell("unfinished"), slots[~scoring], 1)
             case "best":
-                scored = plays["score"][has_score], plays["ended_at"][has_score]
-                self._keep_best(slots[has_score], *scored)
+                self._keep_best(slots[scoring], plays["score"][scoring], plays["ended_at"][scoring])
         for tie in self.board.ties:
             self._add_to_tie(tie, slots, plays)
+
+    def scoring(self, plays: Columns, points: Points) -> Bools:
+        """Which participations give their player a score on this board.
+
+        Where the lowest score or place leads, stopping early would pay, so only a finish does.
+        """
+        by = self.board.by
+        scoring = np.ones(len(plays["ended_at"]), np.bool_)
+        if by in ("best", "latest"):
+            scoring &= plays["score"] != NO_SCORE
+        is_by_outcome = by == "rating" or (by == "points" and not isinstance(points, list))
+        if self.board.order == "ascending" and not is_by_outcome:
+            scoring &= plays["finished"]
+        return scoring
 
     def restate(self, slots: Ints, values: Ints, times_ms: Ints) -> None:
         """Show each listed player's latest value. Give all values of one time, in match order."""
@@ -132,10 +148,21 @@ class Tally:
 
     def keys(self, slots: Ints) -> list[bytes]:
         """The sort keys of listed slots."""
-        fields = self.score_fields(slots)
+        fields: list[Ints | Ragged] = [*self.score_fields(slots)]
+        if "unfinished" in self.cells:
+            unfinished = self.cell("unfinished")[slots]
+            fields.insert(0, np.where(unfinished, UNFINISHED + unfinished, keys.OMIT))
         for tie in self.board.ties:
             fields += self._tie_fields(tie, slots)
         return keys.encode(fields, ASCENDING if self._sign > 0 else DESCENDING)
+
+    def roughly(self, slots: Ints) -> Floats:
+        """A float that is never higher for a better key."""
+        high, low = self.score_fields(slots)
+        rough = high * 2.0**LOW_BITS + low
+        if "unfinished" in self.cells:
+            rough[self.cell("unfinished")[slots] != 0] = np.inf
+        return rough
 
     def _decayed(self, slots: Ints) -> Ints | int:
         if self._decay is None:
@@ -187,7 +214,7 @@ class Tally:
                 for slot, place in zip(slots[earned].tolist(), places, strict=True):
                     self.places[slot][place] += 1
 
-    def _tie_fields(self, tie: Tie, slots: Ints) -> list[Ints]:
+    def _tie_fields(self, tie: Tie, slots: Ints) -> Sequence[Ints | Ragged]:
         match tie:
             case "score_for" | "score_difference":
                 high, low = self.cell(f"{tie}_high"), self.cell(f"{tie}_low")
@@ -195,7 +222,7 @@ class Tally:
             case "wins":
                 return [-self.cell(tie)[slots]]
             case "countback":
-                return self._countback_fields(slots)
+                return [self._countback_field(slots)]
             case "first":
                 # A total that never moved, or a best score, has stood since it began.
                 reached_at = self.cell("reached_at")[slots]
@@ -205,14 +232,15 @@ class Tally:
                     return [np.maximum(moved_at, began_at)]
                 return [np.where(moved_at == LONG_AGO, began_at, moved_at)]
 
-    def _countback_fields(self, slots: Ints) -> list[Ints]:
+    def _countback_field(self, slots: Ints) -> Ragged:
         """Each place earned, best first, and its negated count; then a place worse than any."""
-        earned = [sorted(self.places.get(slot, {}).items()) for slot in slots.tolist()]
-        fields = np.full((len(slots), 2 * max(map(len, earned), default=0) + 1), keys.OMIT)
-        for row, counts in zip(fields, earned, strict=True):
-            flat = [number for place, count in counts for number in (place, -count)]
-            row[: len(flat) + 1] = [*flat, MAX_PLACE + 1]
-        return list(fields.T)
+        numbers, lengths = [], []
+        for slot in slots.tolist():
+            earned = sorted(self.places.get(slot, {}).items())
+            numbers += [number for place, count in earned for number in (place, -count)]
+            numbers.append(MAX_PLACE + 1)
+            lengths.append(2 * len(earned) + 1)
+        return Ragged(np.array(numbers, np.int64), np.array(lengths, np.int64))
 
 
 def _earned(points: Points, plays: Columns) -> Ints:

@@ -215,6 +215,12 @@ def plays_of(match):
                 place = stated(team, "place")
             if one["left"]:
                 outcome, place = "loss" if others else None, None
+            is_dnf = one["outcome"] == "loss" and one["place"] is None
+            finished = not (
+                one["left"]
+                or (others and place is None)
+                or (is_dnf and (basis == "place" or place is None))
+            )
             yield SimpleNamespace(
                 player=one["player_id"],
                 time=match["ended_at"],
@@ -223,6 +229,7 @@ def plays_of(match):
                 side=side,
                 rank=rank,
                 left=one["left"],
+                finished=finished,
                 clan=one["clan"],
                 verified=one["verified"],
                 started=match["started_at"],
@@ -308,6 +315,13 @@ def rated_plays(effects, eras, ratings):
             yield play
 
 
+def is_cut_short(board, play):
+    """Whether stopping early would pay on this board, and the player did."""
+    is_by_place = board.by == "points" and isinstance(play.board.points, list)
+    pays = board.order == "ascending" and (is_by_place or board.by in ("score", "best", "latest"))
+    return pays and not play.finished
+
+
 def earned(play):
     board = play.board
     if board.by == "score":
@@ -330,16 +344,17 @@ def standing(board, mode, now_ms, plays, everywhere, adjustments):
     ):
         return None
     sign = 1 if board.order == "ascending" else -1
-    scored = [play for play in plays if play.score is not None]
-    if board.by in ("points", "score"):
-        score = sum(earned(play) for play in plays)
-        times = [play.time for play in plays if earned(play)]
+    whole = [play for play in plays if not is_cut_short(board, play)]
+    scored, unfinished = [play for play in whole if play.score is not None], 0
+    if board.by in ("points", "score") and (whole or adjustments):
+        score, unfinished = sum(earned(play) for play in whole), len(plays) - len(whole)
+        times = [play.time for play in whole if earned(play)]
         if not times and not adjustments:
             times = [plays[0].time]
     elif board.by == "rating" and plays:
         score, times = everywhere[-1].rating, [everywhere[-1].time]
         score -= exact(float(decay(mode, float(score), now_ms - times[0])))
-    elif board.by != "rating" and scored:
+    elif board.by in ("best", "latest") and scored:
         chosen = (
             min(scored, key=lambda play: sign * play.score) if board.by == "best" else scored[-1]
         )
@@ -354,11 +369,11 @@ def standing(board, mode, now_ms, plays, everywhere, adjustments):
     ties = {
         "first": max(times + [one["at"] for one in adjustments]),
         "wins": -sum(play.outcome == "win" for play in plays),
-        "score_for": -sum(play.score for play in scored),
+        "score_for": -sum(play.score or 0 for play in plays),
         "score_difference": -sum(play.margin for play in plays),
         "countback": [-places[place] for place in range(1, 200)],
     }
-    return score, [sign * score, *(ties[tie] for tie in board.ties)]
+    return score, [unfinished, sign * score, *(ties[tie] for tie in board.ties)]
 
 
 def basis(rules, name, period):
