@@ -124,6 +124,7 @@ class Reported(OfAGame):
     mode: Id | None = None
     region: Id | None = None
     team_scores: bool = False
+    sequence: Annotated[int, Field(gt=-(2**63), lt=2**63)] | None = None
 
 
 class Profile(OfAGame):

@@ -5,24 +5,25 @@ from contextlib import suppress
 
 from ..core.errors import Invalid, LadderlogError, NotFound, Unavailable
 from ..core.ladder.ladder import Ladder
+from ..core.rules import Rules
 from ..core.timeline import Timeline
 from ..flows.deployment import Deployment
-from ..flows.fold import advance
+from ..flows.fold import advance, current_ladder
 from ..flows.rulebook import Rulebook
 from ..log.log import ledger
 from ..ops.erasures import Erasures
-from ..ops.prepare import current_ladder
 
 
 class Games:
     def __init__(self, deployment: Deployment) -> None:
-        self.timelines = {game: Timeline.of(rules) for game, rules in deployment.games.items()}
-        self.begun: set[str] = set()  # those that have a ledger
+        self.timelines = {game: Timeline.of(rules) for game, rules in deployment.filed.items()}
+        self.begun: set[str] = set()  # those whose ledger has their settings
         self.log_failure: LadderlogError | None = None  # of the last `refresh`
         self._deployment = deployment
         self._rulebook: Rulebook | None = None
         self._ladders: dict[str, Ladder] = {}
         self.as_of_s: dict[str, float] = {}  # when each of them last had its whole ledger
+        self._go_by({})
 
     def refresh(self) -> None:
         """Take on the rules that the ledgers have. While the log is down, the last ones stand."""
@@ -31,10 +32,17 @@ class Games:
             self._rulebook.refresh()
             recorded = {game: self._rulebook.timeline(game) for game in self._rulebook.games()}
             self.timelines = self.timelines | recorded
-            self.begun = set(recorded)
+            self.begun = {game for game in recorded if self._rulebook.charter(game).settings}
+            self._go_by(self._deployment.recorded_games(self._rulebook))
             self.log_failure = None
         except LadderlogError as error:
             self.log_failure = error
+
+    def _go_by(self, recorded: dict[str, Rules]) -> None:
+        """A game that is only in the rules file takes tickets already, but has no source yet."""
+        filed = self._deployment.filed.items()
+        early = {game: rules.model_copy(update={"source": None}) for game, rules in filed}
+        self._deployment.go_by(early | recorded)
 
     def is_erased(self, game: str, player_id: str) -> bool:
         if self._rulebook is None:

@@ -11,7 +11,7 @@ from starlette.types import Message
 
 from ..core.errors import Invalid
 from ..flows import metrics
-from ..ops.send import acting_for
+from ..ops.actors import acting_for
 from .access import Role
 from .bodies import MAX_BODY_BYTES
 from .errors import Failure, Refused

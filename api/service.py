@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from fastapi import Request, Response
 
-from ..core.errors import NotFound, TooLarge, Unavailable
+from ..core.errors import LadderlogError, NotFound, TooLarge, Unavailable
 from ..core.ladder.ladder import Ladder
 from ..flows.deployment import Deployment
 from ..log.log import Record, Topic
@@ -43,9 +43,7 @@ class Service:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         await asyncio.to_thread(self.games.refresh)
-        tasks = [asyncio.create_task(self._refresh())]
-        if self.deployment.matched_games:
-            tasks.append(asyncio.create_task(self.tickets.follow()))
+        tasks = [asyncio.create_task(self._refresh()), asyncio.create_task(self._follow_tickets())]
         try:
             yield
         finally:
@@ -97,10 +95,15 @@ class Service:
         return [None] * len(records)
 
     def _settle(self, _: None, asked: list[None]) -> list[bool]:
-        with suppress(Unavailable):
+        with suppress(LadderlogError):  # it is in the log, for a host that can validate it
             settle(self.deployment)
             return [True] * len(asked)
         return [False] * len(asked)
+
+    async def _follow_tickets(self) -> None:
+        while not self.deployment.matched_games:
+            await asyncio.sleep(REFRESH_S)
+        await self.tickets.follow()
 
     async def _refresh(self) -> None:
         while True:

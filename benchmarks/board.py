@@ -37,7 +37,7 @@ def filled(entries: int, shards: int, with_histogram: bool = False) -> Iterator[
                 layout,
                 by_shard(layout, [(HISTOGRAMS, [str(RANKED).encode()], [histogram.encode(1)])]),
             )
-        store.switch(Catalog(layout, Timeline.of(deployment.games[GAME]).outlines, [], "", ""))
+        store.switch(Catalog(layout, Timeline.of(deployment.filed[GAME]).outlines, [], "", ""))
         yield deployment
 
 

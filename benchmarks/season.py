@@ -43,7 +43,8 @@ def lobby(match_id: str, ended_at: int, players: list[str], team_size: int = 1) 
         for at, one in enumerate(players)
     ]
     header = {"match_id": match_id, "mode": "duel", "region": None, "started_at": None}
-    return {**header, "ended_at": ended_at, "team_scores": False, "participants": participants}
+    header |= {"ended_at": ended_at, "sequence": None}
+    return {**header, "team_scores": False, "participants": participants}
 
 
 class Season:

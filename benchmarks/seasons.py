@@ -64,7 +64,7 @@ def flip_figures(scale: float) -> Iterator[Figure]:
         cost_of(run_ladder, deployment.settings)
         with running(deployment, ["validate", "ladder"]):
             first = Command(GAME, "result", lobby("first", END_MS, ["a", "b"]), "first")
-            send(deployment, [first], wait=True)
+            send(deployment, GAME, [first], wait=True)
             time.sleep(3)
             before, _ = reads_during(deployment.settings, lambda: time.sleep(10))
             during, failed = reads_during(deployment.settings, lambda: flip(deployment))

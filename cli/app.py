@@ -14,6 +14,7 @@ from typer.main import get_group
 
 from ..flows.deployment import Deployment, Settings
 from .options import file_options
+from .output import note
 from .progress import progress_bars
 
 # The commands in each file of this folder.
@@ -121,7 +122,11 @@ def command(
                 progress_bars() as progress,
                 closing(Deployment(Settings.given(**flags), progress)) as deployment,
             ):
-                function(deployment, **arguments)
+                try:
+                    function(deployment, **arguments)
+                except KeyboardInterrupt as stop:  # Typer would exit without a word
+                    note(". ".join(["ladderlog: interrupted", *getattr(stop, "__notes__", ())]))
+                    raise
 
         group.command(name)(_takes_settings(call, own))
         return function

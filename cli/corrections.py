@@ -31,9 +31,7 @@ def backfill(
         bool,
         Option("--void-missing", help="Void what the file lacks in its span, modes and regions."),
     ] = False,
-    yes: Annotated[
-        bool, Option("--yes", help="Even if it voids much, or drops players or scores.")
-    ] = False,
+    yes: Annotated[bool, Option("--yes", help="Even if the file looks like a mistake.")] = False,
     skip_bad: shared.SkipBad = False,
     no_wait: shared.NoWait = False,
     style: Format = Style.table,
@@ -44,9 +42,7 @@ def backfill(
     manner = Manner(patch, void_missing, skip_bad, yes, dry_run, not no_wait)
     done = backfill(deployment, game, file, options, reason, manner)
     show_change(style, game, done, ["added", "corrected", "voided", "unchanged"])
-    if not yes:
-        for doubt in done.doubts:
-            note(f"This needs --yes: {doubt}")
+    _note_doubts([] if yes else done.doubts)
 
 
 @command("void")
@@ -78,6 +74,9 @@ def revert(
     to_offset: shared.ToOffset = None,
     since: shared.Since = None,
     until: shared.Until = None,
+    yes: Annotated[
+        bool, Option("--yes", help="Even if a later correction carries on what it undoes.")
+    ] = False,
     dry_run: shared.DryRun = False,
     no_wait: shared.NoWait = False,
     style: Format = Style.table,
@@ -87,8 +86,9 @@ def revert(
     from ..ops.revert import revert
 
     bounds = Bounds(from_offset, to_offset, *shared.times_ms(since, until))
-    done = revert(deployment, game, offset, bounds, reason, dry_run, not no_wait)
+    done = revert(deployment, game, offset, bounds, reason, yes, dry_run, not no_wait)
     show_change(style, game, done, ["from_offset", "to_offset", "entries"])
+    _note_doubts([] if yes else done.doubts)
 
 
 @command("redrive")
@@ -117,6 +117,11 @@ def redrive(
     done = redrive(deployment, topic, ends, since_ms, until_ms, game, reason, dry_run, not no_wait)
     note(f"{topic}: {ranges_text(done.ranges)}")
     show(style, done, ["sent", "rejected", "too_large"])
+
+
+def _note_doubts(doubts: list[str]) -> None:
+    for doubt in doubts:
+        note(f"This needs --yes: {doubt}")
 
 
 def _by_partition(texts: list[str]) -> dict[int, tuple[int | None, int | None]]:

@@ -39,12 +39,14 @@ def apply(
 
 @command("show", rules)
 def show_rules(deployment: Deployment, game: shared.Game, style: Format = Style.table) -> None:
-    """Print the rules that a ledger holds, and from when."""
-    from ..ops.rules import recorded_rules
+    """Print the rules that a ledger holds, from when, and its settings."""
+    from ..core.rules import dotted
+    from ..ops.rules import recorded_rules, recorded_settings
 
-    eras = recorded_rules(deployment, game)
+    eras, settings = recorded_rules(deployment, game), recorded_settings(deployment, game)
     rows = [{"since": era.since, "setting": line} for era in eras for line in era.changes]
-    show(style, {"eras": eras}, ["since", "setting"], rows)
+    rows += [{"since": "now", "setting": f"{key} = {text}"} for key, text in dotted(settings)]
+    show(style, {"eras": eras, "settings": settings}, ["since", "setting"], rows)
 
 
 def _print_preview(applied: "RulesApplied") -> None:

@@ -1,32 +1,58 @@
-"""What a ledger's rules and reverts say about its other entries."""
+"""What a ledger's rules, settings and reverts say about its other entries."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from operator import itemgetter
 
-from .entries import Entry
-from .rules import Rules, parse_recorded
+from .entries import Entry, Revert
+from .rules import GameSettings, ModeSettings, Rules, parse_recorded, parse_settings
 from .timeline import Timeline
 
-CHARTER_KINDS = ("rules", "revert")
+CHARTER_KINDS = ("rules", "settings", "revert")
+_DEFAULTS = ModeSettings()
 
 
 class Charter:
-    """Which positions are reverted, and which rules hold when. The first rules always stand."""
+    """Which positions are reverted, and which rules hold when.
 
-    def __init__(self, entries: Iterable[tuple[int, Entry]] = ()) -> None:
-        """The entries come with their positions."""
+    The first rules always stand, and so do settings.
+    """
+
+    def __init__(
+        self, entries: Iterable[tuple[int, Entry]] = (), positions: Mapping[bytes, int] = {}
+    ) -> None:
+        """The entries come with their positions. `positions` has those of others, by id."""
         self.entries = sorted(entries, key=itemgetter(0))
+        self.positions = {**positions, **{entry.id: at for at, entry in self.entries}}
         self.reverted: list[range] = []
         changes: list[tuple[int | None, Rules]] = []
         for position, entry in reversed(self.entries):  # a revert is undone only by a later one
             if self.is_reverted(position):
                 continue
             if entry.kind == "revert":
-                start = max(entry.body["start"], self.entries[0][0] + 1)
-                self.reverted.append(range(start, min(entry.body["end"], position)))
-            else:
+                start, end = self._bounds(entry.body)
+                self.reverted.append(range(max(start, self.entries[0][0] + 1), min(end, position)))
+            elif entry.kind == "rules":
                 changes.append((entry.body["since"], parse_recorded(entry.body["rules"])))
         self.timeline = Timeline(changes[::-1] or [(None, Rules())])
 
     def is_reverted(self, position: int) -> bool:
         return any(position in one for one in self.reverted)
+
+    @cached_property
+    def settings(self) -> GameSettings | None:
+        """The latest that are recorded. A mode that they lack keeps its last, for late results."""
+        texts = (entry.body.get("settings") for _, entry in self.entries)
+        recorded = [parse_settings(text) for text in texts if text]
+        modes = {name: mode for one in recorded for name, mode in one.modes.items()}
+        return recorded[-1].model_copy(update={"modes": modes}) if recorded else None
+
+    def mode_settings(self, mode: str) -> ModeSettings:
+        return self.settings.modes.get(mode, _DEFAULTS) if self.settings else _DEFAULTS
+
+    def _bounds(self, revert: Revert) -> tuple[int, int]:
+        if revert["entries"] is None:
+            return revert["start"], revert["end"]
+        ids = {one["id"] for one in revert["entries"]}
+        found = [self.positions[one] for one in ids & self.positions.keys()]
+        return (min(found), max(found) + 1) if found else (0, 0)

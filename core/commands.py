@@ -18,6 +18,7 @@ from .match import (
 from .rules import Unrated, parse_recorded
 from .timeline import Timeline
 
+CONDITIONAL_KINDS = ("result", "correction", "void", "review", "ban", "adjustment")
 _SEED_BOUNDS = {
     "rating": (-1e9, 1e9),
     "uncertainty": (0, 1e6),
@@ -34,6 +35,8 @@ def checked_command(command: Command, timeline: Timeline) -> Command:
     body = command.body
     if command.batch and command.kind in (*CHARTER_KINDS, "erasure"):
         raise Invalid("rules, reverts and erasures cannot be part of a batch")
+    if command.based_on is not None:
+        _check_base(command.based_on, command)
     match command.kind:
         case "result" | "correction":
             body = checked(body, timeline.at(body["ended_at"]))
@@ -54,7 +57,8 @@ def checked_command(command: Command, timeline: Timeline) -> Command:
         case "rules":
             if body["since"] is not None:
                 check_time("since", body["since"])
-            body = RulesChange(rules=parse_recorded(body["rules"]).recorded(), since=body["since"])
+            rules = parse_recorded(body["rules"]).recorded()
+            body = RulesChange(rules=rules, since=body["since"], settings=None)
         case "revert" if not 0 < body["start"] < body["end"]:
             raise Invalid(
                 "a revert takes a range that starts at offset 1 or later, and is not empty"
@@ -80,6 +84,15 @@ def rated_mode(mode: str, at_ms: int, timeline: Timeline) -> str:
     if isinstance(rules.modes[mode].rating, Unrated):
         raise BadMatch("mode", f"{mode!r} has no rating system")
     return mode
+
+
+def _check_base(based_on: str, command: Command) -> None:
+    if not re.fullmatch(r"([0-9a-f]{24})?", based_on):
+        raise Invalid("based_on should be an id as `explain` shows it, or empty")
+    if command.kind not in CONDITIONAL_KINDS:
+        raise Invalid(f"a {command.kind} cannot have based_on")
+    if command.kind in ("result", "correction", "void") and not command.batch:
+        raise Invalid(f"a {command.kind} with based_on needs a batch")
 
 
 def _seed(seed: Seed, timeline: Timeline) -> Seed:

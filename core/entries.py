@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from hashlib import blake2b
 from typing import Any, Literal, NamedTuple, TypedDict
 
-# In the order of the schemas' branches. A redrive is only ever a command.
+# A redrive is only ever a command, and settings are only ever an entry.
 Kind = Literal[
     "result",
     "correction",
@@ -19,6 +19,7 @@ Kind = Literal[
     "erasure",
     "day",
     "redrive",
+    "settings",
 ]
 Verdict = Literal["accepted", "flagged", "held"]  # a flagged result counts
 VERDICTS: tuple[Verdict, ...] = ("accepted", "flagged", "held")
@@ -41,11 +42,22 @@ class Adjustment(TypedDict):
 class RulesChange(TypedDict):
     rules: str  # as `Rules.recorded` gives them
     since: int | None
+    settings: str | None  # in a ledger's first entry
+
+
+class SettingsChange(TypedDict):
+    settings: str  # a `GameSettings`, as JSON
+
+
+class Reference(TypedDict):
+    id: bytes
+    match_id: str | None
 
 
 class Revert(TypedDict):
     start: int
     end: int
+    entries: list[Reference] | None  # if given, the range runs from the first of them to the last
 
 
 class Seeded(TypedDict):
@@ -70,6 +82,7 @@ class Review(TypedDict):
     case: str
     decision: Literal["approve", "reject", "appeal"]
     player_id: str | None
+    result: bytes | None  # the id of the result that opened the case
 
 
 class Ban(TypedDict):
@@ -119,6 +132,7 @@ class Command(NamedTuple):
     batch: str | None = None
     actor: str | None = None
     reason: str | None = None
+    based_on: str | None = None  # as in an entry, but in hex
 
 
 class Entry(NamedTuple):
@@ -133,9 +147,10 @@ class Entry(NamedTuple):
     verdict: Verdict = "accepted"
     findings: Sequence[Finding] = []
     fingerprints: Sequence[Fingerprint] = []
+    based_on: bytes | None = None  # the id of the change that it must follow, if that matters
 
 
-def identity(content: bytes) -> bytes:
+def identity(content: bytes | bytearray) -> bytes:
     """The 96-bit id of an entry or a batch."""
     return blake2b(content, digest_size=12).digest()
 

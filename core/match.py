@@ -43,6 +43,7 @@ class Match(TypedDict):
     ended_at: int
     team_scores: bool  # each score is that of the player's whole team
     participants: list[Participant]
+    sequence: int | None  # orders matches that end at the same time
 
 
 class BadMatch(Invalid):
@@ -80,6 +81,7 @@ def checked(match: Match, rules: Rules) -> Match:
         "ended_at": ended_at,
         "team_scores": match["team_scores"] and has_teams,
         "participants": participants,
+        "sequence": match["sequence"],
     }
 
 

@@ -74,12 +74,11 @@ class Unrated(Table):
 Rating = Elo | Glicko2 | TrueSkill | OpenSkill | Unrated
 
 
-class Mode(Table):
+class ModeSettings(Table):
+    """How a mode's matches are made and checked."""
+
     teams: Annotated[int, Field(ge=1, le=1000)] | None = None
     team_size: Annotated[int, Field(ge=1, le=1000)] | None = None
-    rating: Annotated[Rating, Field(discriminator="system")] = Glicko2()
-    new_season: NewSeason = NewSeason()
-    decay: Decay | None = None
     matchmaking: Matchmaking = Matchmaking()
     integrity: Integrity = Integrity()
 
@@ -96,6 +95,20 @@ class Mode(Table):
         if short and ((short.teams or 0) > self.teams or (short.team_size or 0) > team_size):
             raise ValueError("matchmaking.start_short is larger than a full match")
         return self
+
+
+class GameSettings(Table):
+    """The keys of a game that shape no standing. They hold from when they are recorded."""
+
+    source: Source | None = None
+    shards: int = 1
+    modes: dict[str, ModeSettings]
+
+
+class Mode(ModeSettings):
+    rating: Annotated[Rating, Field(discriminator="system")] = Glicko2()
+    new_season: NewSeason = NewSeason()
+    decay: Decay | None = None
 
     @field_validator("rating", mode="before")
     @classmethod
@@ -188,13 +201,24 @@ class Rules(Table):
         return self.seasons.calendar
 
     def recorded(self) -> str:
-        """What the ledger keeps: all that shapes a ladder, with the defaults written out."""
-        elsewhere = {
-            "shards": True,
-            "source": True,
-            "modes": {"__all__": {"teams", "team_size", "matchmaking", "integrity"}},
+        """What a rules entry holds: all but the settings, with the defaults written out."""
+        return self.model_dump_json(exclude=_SETTINGS)
+
+    @property
+    def settings(self) -> GameSettings:
+        return GameSettings.model_validate(self.model_dump(include=_SETTINGS))
+
+    def with_settings(self, settings: GameSettings) -> Self:
+        modes = {
+            name: mode.model_copy(update=dict(settings.modes.get(name, {})))
+            for name, mode in self.modes.items()
         }
-        return self.model_dump_json(exclude=elsewhere)
+        return self.model_copy(update=dict(settings) | {"modes": modes})
+
+
+_SETTINGS: Any = dict.fromkeys(GameSettings.model_fields, True) | {
+    "modes": {"__all__": set(ModeSettings.model_fields)}
+}
 
 
 class _File(Table):
@@ -224,6 +248,10 @@ def parse_recorded(text: str) -> Rules:
         raise _invalid(error) from None
 
 
+def parse_settings(text: str) -> GameSettings:
+    return GameSettings.model_validate_json(text)
+
+
 def _invalid(error: ValidationError) -> Invalid:
     return Invalid("; ".join(map(_describe, error.errors())))
 
@@ -242,21 +270,33 @@ def _describe(mistake: Any) -> str:
 
 def differences(old: Rules | None, new: Rules) -> list[str]:
     """What a ledger would record differently, as `key = new (was old)`."""
-    before = dict(_settings(json.loads(old.recorded()))) if old else {}
-    after = dict(_settings(json.loads(new.recorded())))
+    before = dict(dotted(json.loads(old.recorded()))) if old else {}
+    after = dict(dotted(json.loads(new.recorded())))
+    changed = _changed(before, after)
+    is_reordered = not changed and list(before) != list(after)
+    return ["the order of the modes or boards"] if is_reordered else changed
+
+
+def changed_settings(old: GameSettings | None, new: GameSettings) -> list[str]:
+    """The same, of settings. A mode that only the old ones have is no change."""
+    before = old.model_dump() if old else {"modes": {}}
+    before["modes"] = {name: before["modes"].get(name) for name in new.modes}
+    return _changed(dict(dotted(before)), dict(dotted(new.model_dump())))
+
+
+def _changed(before: dict[str, str], after: dict[str, str]) -> list[str]:
     changed = []
     for key in after | before:
         if before.get(key) != after.get(key):
             was = f" (was {before[key]})" if key in before else ""
             changed.append(f"{key} = {after.get(key, 'unset')}{was}")
-    is_reordered = not changed and list(before) != list(after)
-    return ["the order of the modes or boards"] if is_reordered else changed
+    return changed
 
 
-def _settings(node: Any, *path: str) -> Iterator[tuple[str, str]]:
+def dotted(node: Any, *path: str) -> Iterator[tuple[str, str]]:
     """The dotted key and the value of each that is set."""
     if isinstance(node, dict):
         for name, inner in node.items():
-            yield from _settings(inner, *path, name)
+            yield from dotted(inner, *path, name)
     elif node is not None:
         yield ".".join(path), json.dumps(node, ensure_ascii=False)

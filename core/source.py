@@ -9,7 +9,7 @@ from .errors import Invalid
 from .tables import Table
 from .times import parse_time
 
-_OF_A_MATCH = ("match_id", "ended_at", "started_at", "mode", "region")
+_OF_A_MATCH = ("match_id", "ended_at", "started_at", "mode", "region", "sequence")
 _PROOF = ("token", "server_id")
 _OF_A_PLAYER = ("player_id", "score", "place", "outcome", "team", "left", "clan", "verified")
 _OF_A_CLIENT = ("device", "address")

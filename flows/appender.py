@@ -2,22 +2,27 @@
 
 import logging
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache, partial
 
+from ..core.ladder.references import needs_pinning, pinned
 from ..core.matchmaking.records import Request
-from ..log.bookmarks import input_mark
+from ..log.bookmarks import Bookmark, input_mark
 from ..log.log import REJECTS, REQUESTS, Record, Topic, TopicInfo
 from ..schemas.matchmaking import encode_request
-from ..schemas.records import REJECT
+from ..schemas.records import REJECT, decode_entry, encode_entry, entry_starts
 from . import metrics
 from .days import Days
 from .deployment import Deployment
+from .fold import advance, current_ladder, ledger_end
 from .inspector import Inspector
-from .judge import Verdicts
+from .judge import Judged, Verdicts
 from .profiles import forget_player
 from .rulebook import Rulebook
 
 logger = logging.getLogger("ladderlog")
+
+_NAMING_ENTRIES = entry_starts("revert", "review")
 
 
 class Appender:
@@ -28,9 +33,7 @@ class Appender:
     ) -> None:
         self._deployment, self._rulebook, self._infos = deployment, rulebook, infos
         self._days = Days(deployment, rulebook)
-        self._inspector = cache(partial(Inspector, deployment))
-        for game in deployment.games:
-            self._inspector(game)  # so that a signal that cannot be loaded is named now
+        self._inspector = cache(partial(Inspector, deployment, rulebook))
 
     def append(self, judged: list[Verdicts]) -> None:
         """All that has been judged since the last call goes together, to share the round trips."""
@@ -38,7 +41,7 @@ class Appender:
         for verdicts in judged:
             if verdicts.end is not None:
                 topic, partition, _ = verdicts.span
-                ends[input_mark(topic, partition)] = self._infos[topic].id, verdicts.end
+                ends[input_mark(topic, partition)] = Bookmark(self._infos[topic].id, verdicts.end)
         if ends:
             # 1. Inspect and append the entries and all that follows from them, and wait for it.
             self._append_entries(judged)
@@ -62,9 +65,28 @@ class Appender:
         for game, entry in amendments:
             self._rulebook.mark(game, entry)
         for game, its in entries.items():
-            self._inspector(game).append(its)
-        if amendments:
-            self._rulebook.refresh()
+            for run in self._pinned(game, its):
+                self._inspector(game).append(run)
+        for game in {game for game, _ in amendments}:
+            self._rulebook.complete_marks(game)
+
+    def _pinned(self, game: str, entries: list[Judged]) -> Iterator[list[Judged]]:
+        """The entries in runs, of which each must be appended before the next is asked for.
+
+        A revert or a review that another program sent with offsets alone gets the ids that those
+        stand for. That takes the ladder of all that comes before it.
+        """
+        start, ladder = 0, None
+        for at, (value, verdict, is_served) in enumerate(entries):
+            entry = decode_entry(value) if value.startswith(_NAMING_ENTRIES) else None
+            if entry and needs_pinning(entry.kind, entry.body):
+                if at > start:
+                    yield entries[start:at]
+                ladder = ladder or current_ladder(self._deployment, game)
+                advance(self._deployment, game, ladder, ledger_end(self._deployment, game))
+                entry = entry._replace(body=pinned(ladder, entry.kind, entry.body))
+                start, entries[at] = at, (encode_entry(entry), verdict, is_served)
+        yield entries[start:]
 
     def _release_seats(self, judged: list[Verdicts]) -> None:
         releases = [

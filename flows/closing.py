@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 import polars as pl
 
@@ -18,8 +17,9 @@ from ..sinks.archive import Archive, standings_part
 from ..sinks.publisher import Publisher
 from . import metrics
 from .announcer import Announcer
+from .archives import archive_root, record_archive_root, recorded_archive_root
 from .cores import leaving_a_core
-from .deployment import Deployment, Settings
+from .deployment import Deployment
 
 logger = logging.getLogger("ladderlog")
 
@@ -44,7 +44,8 @@ class Closer:
         self._publisher = publisher
         self._announcer = announcer
         self._bookmarks = Bookmarks(deployment.log)
-        self._root = _archive_root(deployment.settings, game)
+        self._settings = deployment.settings
+        self._root = recorded_archive_root(self._bookmarks) or archive_root(self._settings)
         self._moved = list(publisher.archived)  # the spans whose archive may be somewhere else
         self._retry_at = 0.0
         self._checked_ms: int | None = None  # the day on which it last looked for spans to retire
@@ -110,6 +111,9 @@ class Closer:
 
     @leaving_a_core()
     def _write(self, ladder: Ladder, span: str) -> None:
+        # The embedded log's archive lies beside it by default, wherever that folder is moved.
+        if self._settings.kafka and not recorded_archive_root(self._bookmarks):
+            record_archive_root(self._bookmarks, self._root)
         archive = self._archive_of(span, ladder.offset)
         closed_ms = archive.closed_ms() or ladder.day_ms or 0
         tables = {board: ladder.boards.keyed_table(board) for board in ladder.boards.ids_of(span)}
@@ -132,7 +136,11 @@ class Closer:
         self._mark(span, NONE)
 
     def _archive_of(self, span: str, offset: int = 0) -> Archive:
-        return Archive(f"{self._root}/{span}", str(offset), self._ledger_id)
+        return Archive(
+            f"{self._root}/{self._settings.prefix}/{self._game}/{span}",
+            str(offset),
+            self._ledger_id,
+        )
 
     def _state(self, span: str) -> int:
         return self._bookmarks.number(archive_mark(self._game, span)) or NONE
@@ -140,13 +148,6 @@ class Closer:
     def _mark(self, span: str, state: int) -> None:
         if state != self._state(span):
             self._bookmarks.put(archive_mark(self._game, span), state)
-
-
-def _archive_root(settings: Settings, game: str) -> str:
-    root = (settings.archive or str(settings.data / "archive")).rstrip("/")
-    if "://" not in root:
-        root = str(Path(root).resolve())
-    return f"{root}/{settings.prefix}/{game}"
 
 
 def _standings(ladder: Ladder, tables: dict[BoardId, pl.DataFrame]) -> Iterator[pl.DataFrame]:

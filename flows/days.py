@@ -45,6 +45,7 @@ class Days:
         self._inputs = inputs(self._deployment) if self._begun else []
 
     def _append(self, game: str, at_ms: int) -> None:
+        self._rulebook.ledger_id(game)  # raises unless the ledger is whole
         entry = to_entry(day_command(game, at_ms), now_ms())
         self._deployment.log.append(ledger(game), [(None, encode_entry(entry))])
         self._rulebook.bookmarks.put(f"day/{game}", at_ms)

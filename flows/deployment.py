@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ..core.tokens import Keyring
     from ..log.registry import Registry
     from ..schemas.inbound import Inbound
+    from .rulebook import Rulebook
 
 DEFAULT_CONFIG = Path("ladderlog.toml")
 SINGLE_OBJECT_HEADER_BYTES = 10
@@ -125,14 +126,30 @@ class Deployment:
         return SqliteStore(self.settings.data / "store.sqlite", prefix)
 
     @cached_property
-    def games(self) -> "dict[str, Rules]":
+    def filed(self) -> "dict[str, Rules]":
         """The games of the rules file. There need not be one, unless it was named."""
         path = self.settings.config
         is_absent = path == DEFAULT_CONFIG and not path.exists()
         return {} if is_absent or self.settings.rebuild_prefix else read_rules(path)
 
     def reread_rules(self) -> None:
-        vars(self).pop("games", None)
+        vars(self).pop("filed", None)
+
+    @cached_property
+    def games(self) -> "dict[str, Rules]":
+        """The rules and settings in force, which are the log's."""
+        from .rulebook import Rulebook
+
+        return self.recorded_games(Rulebook(self.log))
+
+    def recorded_games(self, rulebook: "Rulebook") -> "dict[str, Rules]":
+        """The file stands in only for a ledger that has no settings yet."""
+        found = {game: rulebook.rules(game) or self.filed.get(game) for game in rulebook.games()}
+        return {game: rules for game, rules in found.items() if rules}
+
+    def go_by(self, games: "dict[str, Rules]") -> None:
+        vars(self).update(games=games)
+        vars(self).pop("sources", None)
 
     @property
     def matched_games(self) -> "dict[str, Rules]":

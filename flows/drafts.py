@@ -19,7 +19,6 @@ from ..schemas.inbound import Inbound
 from ..schemas.records import RESULT, decode_command, encode_entry, match_bytes, to_entry
 from .deployment import Deployment, now_ms
 from .findings import NOTE_BYTES, encode_judged
-from .inspector import integrity_of
 from .profiles import Memberships
 from .rulebook import Rulebook
 
@@ -52,7 +51,7 @@ class Drafter:
         self, deployment: Deployment, rulebook: Rulebook, topic_ids: dict[str, str]
     ) -> None:
         self._deployment, self._rulebook, self._topic_ids = deployment, rulebook, topic_ids
-        self._memberships, self._integrity = Memberships(deployment), integrity_of(deployment)
+        self._memberships = Memberships(deployment)
         self._inbound = Inbound()
         self._fitting: dict[str, int] = {}  # by game, the bytes of an entry that is sure to fit
         self.time_ms = 0
@@ -119,16 +118,17 @@ class Drafter:
             draft.encoded_match = match_bytes(draft.command.body)
 
     def _enter(self, draft: Draft) -> None:
-        command, result, content = draft.command, draft.result, draft.encoded_match
+        command, result, content = draft.command, draft.result, None
         if result and result["is_time_assumed"]:  # each retry has another
-            content = match_bytes(command.body | {"started_at": None, "ended_at": 0})
+            content = command.body | {"started_at": None, "ended_at": 0}
         entry = to_entry(command, self.time_ms, draft.origin, content)
         if result:
             entry = self._memberships.stamped(command.game, entry)
         if result and result["clients"]:
             entry = entry._replace(fingerprints=self._fingerprints(result["clients"]))
         if command.kind == "result":
-            entry = judged(entry, self._integrity(command.game, command.body["mode"]), {}, {})
+            mode = self._rulebook.charter(command.game).mode_settings(command.body["mode"])
+            entry = judged(entry, mode, {}, {})
         draft.entry = entry
 
     def _encode_entry(self, draft: Draft) -> None:

@@ -4,18 +4,19 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ..core.errors import LadderlogError, Unavailable
-from ..log.bookmarks import Bookmarks
-from ..log.log import MATCHES, REQUESTS, Topic, ledger
+from ..log.log import MATCHES, REQUESTS, Only, Topic, ledger
+from .archives import recorded_archive_root
 from .deployment import Deployment
 from .gauges import gauges
 from .inputs import input_topics
+from .rulebook import Rulebook
 
 Duty = Callable[[], None]  # it raises to end the flow
 
 
-def showing_offsets(deployment: Deployment, flow: str) -> Duty:
+def showing_offsets(deployment: Deployment, flow: str, only: Only) -> Duty:
     """Commits the flow's offsets to its consumer group. That is for display, so it may fail."""
-    its_gauges = [] if deployment.settings.rebuild_prefix else gauges(deployment, flow)
+    its_gauges = [] if deployment.settings.rebuild_prefix else gauges(deployment, flow, only)
     shown: dict[tuple[Topic, int], int] = {}
 
     def show() -> None:
@@ -31,22 +32,25 @@ def showing_offsets(deployment: Deployment, flow: str) -> Duty:
 def watching_topics(deployment: Deployment, flow: str) -> Duty:
     """A dataflow's inputs are fixed, so it has to start again when topics come, go or grow.
 
-    The matchmaker starts again at a change of rules too, to read them.
+    It starts again at a change of settings too, to read them, and the matchmaker at one of rules.
     """
-    log = deployment.log
-    bookmarks = Bookmarks(log)
+    log, rulebook = deployment.log, Rulebook(deployment.log)
+    bookmarks = rulebook.bookmarks
 
     def look() -> list[object]:
-        bookmarks.refresh()
+        settings = [rulebook.charter(game).settings for game in rulebook.games()]
         if flow == "matchmake":
-            return [log.describe(REQUESTS), log.describe(MATCHES), bookmarks.under("charter/")]
-        topics = *input_topics(deployment), *map(ledger, bookmarks.games())
-        return [log.describe(topic) for topic in topics]
+            eras = [rulebook.timeline(game).eras for game in rulebook.games()]
+            return [log.describe(REQUESTS), log.describe(MATCHES), settings, eras]
+        topics = *input_topics(deployment), *map(ledger, rulebook.games())
+        return [*map(log.describe, topics), settings, recorded_archive_root(bookmarks)]
 
+    deployment.go_by(deployment.recorded_games(rulebook))  # a standby may have waited for long
     at_start = look()
 
     def watch() -> None:
+        rulebook.refresh()
         if look() != at_start:
-            raise Unavailable("its topics or rules have changed")
+            raise Unavailable("its topics, rules or settings have changed")
 
     return watch

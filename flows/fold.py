@@ -11,6 +11,9 @@ from ..sinks.checkpoints import Checkpoints
 from ..sinks.shelf import ParquetShelf
 from ..sinks.stamp import code_stamp
 from .deployment import Deployment
+from .rulebook import Rulebook
+
+WORTH_A_CHECKPOINT = 200_000  # entries
 
 
 def new_shelf(deployment: Deployment) -> ParquetShelf:
@@ -27,6 +30,23 @@ def restored(deployment: Deployment, saved: Checkpoints, *offsets: int) -> Ladde
     shelf = new_shelf(deployment)
     found = filter(None, (saved.load(shelf, offset) for offset in offsets))
     return next(found, None) or Ladder(shelf)
+
+
+def current_ladder(deployment: Deployment, game: str) -> Ladder:
+    """A private ladder of the whole ledger."""
+    end = ledger_end(deployment, game)
+    ladder = restored(deployment, checkpoints(deployment, game), end)
+    unread = end - ladder.offset
+    advance(deployment, game, ladder, end)
+    if unread >= WORTH_A_CHECKPOINT:
+        checkpoints(deployment, game).save(ladder)
+    return ladder
+
+
+def ledger_end(deployment: Deployment, game: str) -> int:
+    """Raises if the game is unknown, or its ledger is not whole."""
+    Rulebook(deployment.log).ledger_id(game)
+    return deployment.log.bounds(ledger(game))[1]
 
 
 def advance(deployment: Deployment, game: str, ladder: Ladder, offset: int) -> Ladder:

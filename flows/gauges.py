@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..core.errors import Unsafe
 from ..log.bookmarks import REQUESTS_MARK, Bookmarks
-from ..log.log import REQUESTS, Topic, ledger, require_end
+from ..log.log import REQUESTS, Only, Topic, is_among, ledger, require_end
 from .deployment import Deployment
 from .inputs import Input, inputs
 from .live import publisher_for
@@ -20,12 +20,12 @@ class Gauge(NamedTuple):
     position: Callable[[], int]  # now: all before it has had its effect
 
 
-def gauges(deployment: Deployment, flow: str) -> list[Gauge]:
+def gauges(deployment: Deployment, flow: str, only: Only = None) -> list[Gauge]:
     of_flow = {"matchmake": _of_matchmake, "validate": _of_validate, "ladder": _of_ladder}
-    return of_flow[flow](deployment)
+    return of_flow[flow](deployment, only)
 
 
-def _of_matchmake(deployment: Deployment) -> list[Gauge]:
+def _of_matchmake(deployment: Deployment, _: Only) -> list[Gauge]:
     log = deployment.log
     bookmarks = Bookmarks(log)
     info = log.describe(REQUESTS)
@@ -40,7 +40,7 @@ def _of_matchmake(deployment: Deployment) -> list[Gauge]:
     return [Gauge(REQUESTS, 0, log.bounds(REQUESTS)[1], position)] if info else []
 
 
-def _of_validate(deployment: Deployment) -> list[Gauge]:
+def _of_validate(deployment: Deployment, only: Only) -> list[Gauge]:
     bookmarks = Bookmarks(deployment.log)
 
     def position(one: Input) -> int:
@@ -52,11 +52,11 @@ def _of_validate(deployment: Deployment) -> list[Gauge]:
 
     return [
         Gauge(one.topic, one.partition, one.end, partial(position, one))
-        for one in inputs(deployment)
+        for one in inputs(deployment, only)
     ]
 
 
-def _of_ladder(deployment: Deployment) -> list[Gauge]:
+def _of_ladder(deployment: Deployment, only: Only) -> list[Gauge]:
     rulebook = Rulebook(deployment.log)
 
     def gauge(game: str) -> Gauge:
@@ -64,4 +64,4 @@ def _of_ladder(deployment: Deployment) -> list[Gauge]:
         topic = ledger(game)
         return Gauge(topic, 0, deployment.log.bounds(topic)[1], publisher.shown_offset)
 
-    return [gauge(game) for game in rulebook.games()]
+    return [gauge(game) for game in rulebook.games() if is_among(ledger(game), only)]

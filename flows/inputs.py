@@ -14,8 +14,10 @@ from ..log.log import (
     REQUESTS,
     RESULTS,
     Log,
+    Only,
     Topic,
     TopicInfo,
+    is_among,
 )
 from .deployment import Deployment
 
@@ -58,12 +60,12 @@ def ensure_topics(deployment: Deployment) -> None:
             _pin(deployment.log, topic, source.start)
 
 
-def inputs(deployment: Deployment) -> list[Input]:
+def inputs(deployment: Deployment, only: Only = None) -> list[Input]:
     log = deployment.log
     return [
         Input(topic, info, partition, *log.bounds(topic, partition))
         for topic in input_topics(deployment)
-        if (info := log.describe(topic))
+        if is_among(topic, only) and (info := log.describe(topic))
         for partition in range(info.partitions)
     ]
 

@@ -1,16 +1,11 @@
 """Gives each result its verdict, just before it is appended to its game's ledger."""
 
 import logging
-import sys
-from collections.abc import Callable
-from functools import cache, partial
 from itertools import repeat
-from pkgutil import resolve_name
 
 import polars as pl
 
 from ..core.entries import VERDICTS, Entry, Verdict
-from ..core.errors import Invalid
 from ..core.integrity.rules import Integrity
 from ..core.integrity.verdict import Readings, Signal, judged, worth_judging
 from ..core.integrity.watch import WATCH_SCHEMA, Watch
@@ -21,10 +16,10 @@ from . import metrics
 from .deployment import Deployment
 from .findings import encode_judged
 from .fold import checkpoints, new_shelf
+from .rulebook import Rulebook
+from .signals import own_signals
 
 logger = logging.getLogger("ladderlog")
-
-_DEFAULTS = Integrity()
 
 
 class Inspector:
@@ -33,21 +28,21 @@ class Inspector:
     A result that is judged again after a crash has the same id, and its first verdict stands.
     """
 
-    def __init__(self, deployment: Deployment, game: str) -> None:
-        self._deployment, self._game = deployment, game
+    def __init__(self, deployment: Deployment, rulebook: Rulebook, game: str) -> None:
+        rulebook.ledger_id(game)  # raises unless the ledger is whole
+        self._deployment, self._rulebook, self._game = deployment, rulebook, game
         self._watch: Watch | None = None
         self._checkpoints = checkpoints(deployment, game, "watches")
-        self._rules_of = partial(integrity_of(deployment), game)
-        self._own = _own_signals(deployment, game)
 
     def append(self, entries: list[tuple[bytes, Verdict, bool]]) -> None:
         """What comes from an operator has met the hard limits, and meets no check of behaviour."""
         values, verdicts, is_served = map(list, zip(*entries, strict=True))
         watch = self._caught_up_watch() if any(is_served) else None
         readings = worth_judging(self._observe(watch, values), self._rules_of) if watch else {}
-        for at in range(len(values)) if self._own else readings:
+        own = self._own_signals() if watch else {}
+        for at in range(len(values)) if own else readings:
             if is_served[at]:
-                entry = self._judged(decode_entry(values[at]), readings.get(at, {}))
+                entry = self._judged(decode_entry(values[at]), readings.get(at, {}), own)
                 values[at] = encode_judged(self._deployment.log, self._game, entry)
                 verdicts[at] = entry.verdict
         self._deployment.log.append(ledger(self._game), zip(repeat(None), values))
@@ -76,9 +71,17 @@ class Inspector:
         entries = decode_entries(range(len(values)), values, len(values), WATCH_SCHEMA)
         return watch.observe(entries, self._rules_of)
 
-    def _judged(self, entry: Entry, readings: Readings) -> Entry:
+    def _judged(self, entry: Entry, readings: Readings, own: dict[str, dict[str, Signal]]) -> Entry:
         mode = entry.body["mode"]
-        return judged(entry, self._rules_of(mode), readings, self._own.get(mode, {}))
+        settings = self._rulebook.charter(self._game).mode_settings(mode)
+        return judged(entry, settings, readings, own.get(mode, {}))
+
+    def _rules_of(self, mode: str) -> Integrity:
+        return self._rulebook.charter(self._game).mode_settings(mode).integrity
+
+    def _own_signals(self) -> dict[str, dict[str, Signal]]:
+        settings = self._rulebook.charter(self._game).settings
+        return own_signals(self._deployment.settings.config, settings)
 
     def _report(self, verdicts: list[Verdict]) -> None:
         for verdict in VERDICTS:
@@ -86,35 +89,3 @@ class Inspector:
         if held := verdicts.count("held"):
             message = "%s: %d result(s) are held; see `ladderlog review list`"
             logger.warning(message, self._game, held)
-
-
-def integrity_of(deployment: Deployment) -> Callable[[str, str], Integrity]:
-    """By game and mode."""
-    filed = {
-        (game, name): mode.integrity
-        for game, rules in deployment.games.items()
-        for name, mode in rules.modes.items()
-    }
-    return lambda game, mode: filed.get((game, mode), _DEFAULTS)
-
-
-def _own_signals(deployment: Deployment, game: str) -> dict[str, dict[str, Signal]]:
-    """A team's own, by mode and name."""
-    modes = deployment.games[game].modes if game in deployment.games else {}
-    folder = str(deployment.settings.config.resolve().parent)
-    return {
-        name: {its: _signal(folder, target) for its, target in mode.integrity.signals.items()}
-        for name, mode in modes.items()
-        if mode.integrity.signals
-    }
-
-
-@cache
-def _signal(folder: str, target: str) -> Signal:
-    """The function that `module:name` names. The module may lie beside the rules file."""
-    if folder not in sys.path:
-        sys.path.append(folder)
-    try:
-        return resolve_name(target)
-    except Exception as error:
-        raise Invalid(f"cannot load the signal {target}: {error!r}") from error

@@ -19,13 +19,15 @@ from .rulebook import Rulebook
 REFRESH_S = 1
 RUN_DRAFTS = 250  # so that a run stays in the processor's cache from step to step
 
+Judged = tuple[bytes, Verdict, bool]  # an entry, its verdict, and whether a server sent it
+
 
 class Verdicts(NamedTuple):
     """It may cross to another worker, so entries are bytes."""
 
     span: Span
     end: int | None  # of the records, if there were any
-    entries: defaultdict[str, list[tuple[bytes, Verdict, bool]]]  # by game; and if a server sent it
+    entries: defaultdict[str, list[Judged]]  # by game
     amendments: list[tuple[str, Entry]]  # those of them that are rules or reverts
     erasures: list[tuple[str, str]]  # the game and the player
     served: defaultdict[str, list[str]]  # by game, the matches that a server has reported

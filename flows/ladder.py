@@ -8,7 +8,7 @@ from bytewax.dataflow import Dataflow
 
 from ..core.ladder.intake import Entries
 from ..log.guard import Guard
-from ..log.log import RUN_RECORDS, Topic, ledger
+from ..log.log import RUN_RECORDS, Only, Topic, is_among, ledger
 from ..log.sink import Sink
 from ..log.source import Batch, LogSource, Span
 from ..schemas.columnar import decode_entries
@@ -22,10 +22,10 @@ class Decoded(NamedTuple):
     entries: Entries
 
 
-def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:
+def build(deployment: Deployment, guard: Guard, until_idle: bool, only: Only) -> Dataflow:
     """A game is read, folded and published on one worker. Bytewax spreads the games."""
     log, rulebook = deployment.log, Rulebook(deployment.log)
-    games = {ledger(name): name for name in rulebook.games()}
+    games = {ledger(name): name for name in rulebook.games() if is_among(ledger(name), only)}
 
     @cache
     def live(topic: Topic) -> LiveLadder:

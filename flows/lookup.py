@@ -22,6 +22,7 @@ from ..core.timeline import Timeline
 from ..core.times import DAY_MS, LATEST_MS
 from ..sinks.reader import BoardReader
 from .deployment import Deployment, now_ms
+from .fold import current_ladder
 from .rulebook import Rulebook
 
 logger = logging.getLogger("ladderlog")
@@ -31,13 +32,15 @@ Rating = tuple[float, float]  # and its uncertainty
 
 PATIENCE_S, PATIENCE_A_PLAYER_S = 0.25, 50e-6
 MARKS_PATIENCE_S = 3  # a long list takes a while, and a frozen store is not asked twice
+UNREAD = b"unread"  # in the place of the stamp of the store's marks
 LAST_KNOWN_PLAYERS = 500_000  # of a mode
 
 
 class Lookup:
     def __init__(self, deployment: Deployment) -> None:
-        self._reader = BoardReader(deployment.store)
-        self._rated = _rated_modes(deployment)
+        self._deployment, self._reader = deployment, BoardReader(deployment.store)
+        rulebook = Rulebook(deployment.log)
+        self._begun, self._rated = rulebook.games(), _rated_modes(deployment, rulebook)
         self._last_known: defaultdict[tuple[str, str], Recent[Rating]] = defaultdict(
             lambda: Recent(7 * DAY_MS, LAST_KNOWN_PLAYERS)
         )
@@ -77,12 +80,19 @@ class Lookup:
         last_known.forget(time_ms)
 
     def marks(self, game: str) -> dict[str, bytes] | None:
-        """Who is banned or a smurf. None if that has not changed, or cannot be learnt now."""
-        question = partial(self._reader.marks, game, self._stamps.get(game))
+        """Who is banned or a smurf. None if that has not changed, or cannot be learnt now.
+
+        The first time, the ledger answers if the store cannot, so that no banned player gets in.
+        """
+        question = partial(self._reader.marks, game, self._stamps.get(game, UNREAD))
         answer = self._ask(question, MARKS_PATIENCE_S)
         if answer:
             self._stamps[game] = answer[0]
-        return answer[1] if answer else None
+            return answer[1]
+        if game in self._stamps or game not in self._begun:
+            return None
+        self._stamps[game] = UNREAD
+        return current_ladder(self._deployment, game).docket.marks
 
     def _ask(self, question: Callable[[], T], patience_s: float) -> T | None:
         """None if the store fails, is slow, or has not yet answered the question before."""
@@ -105,9 +115,11 @@ def _attempt(question: Callable[[], T]) -> tuple[T | None, str | None]:
         return None, str(error)
 
 
-def _rated_modes(deployment: Deployment) -> dict[tuple[str, str | None], tuple[str, RatedEra]]:
+def _rated_modes(
+    deployment: Deployment, rulebook: Rulebook
+) -> dict[tuple[str, str | None], tuple[str, RatedEra]]:
     """Those that are rated now, by game and by the mode that a ticket names, if it names one."""
-    rulebook, found = Rulebook(deployment.log), {}
+    found = {}
     for game, rules in deployment.matched_games.items():
         timeline = rulebook.timeline(game) if game in rulebook.games() else Timeline.of(rules)
         for mode in rules.matched_modes:

@@ -10,7 +10,7 @@ from ..core.matchmaking.matchmaker import TICK_MS
 from ..core.matchmaking.simulation import warm_up
 from ..core.times import to_datetime
 from ..log.guard import Guard
-from ..log.log import REQUESTS, Log
+from ..log.log import REQUESTS, Log, Only
 from ..log.sink import Sink
 from ..log.source import Batch, LogSource, Span
 from ..schemas.decisions import compile_encoder
@@ -22,7 +22,7 @@ BATCH_RECORDS = 1000  # so that they stay in the processor's cache until they ar
 BACKLOG_RECORDS = 200_000  # read without a tick, after which what has been decided is committed
 
 
-def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:
+def build(deployment: Deployment, guard: Guard, until_idle: bool, _: Only) -> Dataflow:
     ensure_topics(deployment)
     if not until_idle:
         warm_up()

@@ -1,14 +1,19 @@
-"""The games of a log, and the rules that each one's ledger has.
+"""The games of a log, and the rules and settings that each one's ledger has.
 
-Bookmarks lead to the rules entries and reverts, so that no one reads a whole ledger for them.
+A bookmark holds a copy of each rules, settings and revert entry, so that no one reads a ledger for
+them. It is set in two steps: before the append, to where the entry will be found, and afterwards
+to the entry itself.
 """
 
+import secrets
+from collections.abc import Iterator
+
 from ..core.charter import CHARTER_KINDS, Charter
-from ..core.entries import Entry, RulesChange, identity
+from ..core.entries import Entry, RulesChange, SettingsChange, identity
 from ..core.errors import NotFound, Unsafe
-from ..core.rules import Rules
+from ..core.rules import GameSettings, Rules
 from ..core.timeline import Timeline
-from ..log.bookmarks import Bookmarks, charter_mark, game_mark
+from ..log.bookmarks import Bookmark, Bookmarks, charter_mark, game_mark
 from ..log.log import Log, TopicInfo, ledger, scan
 from ..schemas.records import decode_entry, encode_entry, entry_starts
 from .deployment import now_ms
@@ -29,12 +34,15 @@ class Rulebook:
     def timeline(self, game: str) -> Timeline:
         return self.charter(game).timeline
 
+    def rules(self, game: str) -> Rules | None:
+        """The latest rules with the latest settings. None if the ledger has no settings yet."""
+        charter = self.charter(game)
+        return charter.settings and charter.timeline.latest.with_settings(charter.settings)
+
     def charter(self, game: str) -> Charter:
         if game not in self._charters:
-            info = self._ledger(game)
-            starts = {FIRST_RULES_ID: 0}
-            starts |= {one: self._start(game, one, info) for one in self._marked(game)}
-            found = (self._find(game, entry_id, start) for entry_id, start in starts.items())
+            self._require(game)
+            found = (self._find(game, one) for one in {FIRST_RULES_ID, *self._marked(game)})
             self._charters[game] = Charter(filter(None, found))
         return self._charters[game]
 
@@ -42,13 +50,25 @@ class Rulebook:
         return self._ledger(game).id
 
     def begin(self, game: str, rules: Rules) -> None:
-        """Start a game's ledger, with its rules as the first entry."""
+        """Start a game's ledger with its rules, or take on one that was copied from another log."""
         topic = ledger(game)
         self._log.ensure(topic)
         if self._log.bounds(topic)[1] == 0:
             self._log.append(topic, [(None, encode_entry(first_entry(rules)))])
         if info := self._log.describe(topic):
+            firsts = {entry.id: (at, entry) for at, entry in [*self._scan(game, 0)][::-1]}
+            self._copy(game, info, list(firsts.values()))
             self.bookmarks.set(game_mark(game), info, 0)
+
+    def record(self, game: str, settings: GameSettings, actor: str | None, reason: str) -> None:
+        """Append settings. They go past `commands`, so that they hold for all that is waiting."""
+        body = SettingsChange(settings=settings.model_dump_json())
+        entry = Entry(
+            "settings", body, secrets.token_bytes(12), now_ms(), actor=actor, reason=reason
+        )
+        self.mark(game, entry)
+        self._log.append(ledger(game), [(None, encode_entry(entry))])
+        self.complete_marks(game)
 
     def expect(self, game: str, entry: Entry) -> None:
         """Go by a rules entry or a revert that is on its way to the ledger."""
@@ -64,44 +84,62 @@ class Rulebook:
         if self.bookmarks.get(name, ledger(game), info) is None:
             self.bookmarks.set(name, info, self._log.bounds(ledger(game))[1])
 
+    def complete_marks(self, game: str) -> None:
+        """Call afterwards, to put each entry that has reached the ledger in its bookmark."""
+        self.refresh()
+        uncopied = [
+            (at, entry)
+            for at, entry in self.charter(game).entries
+            if at < _NOT_YET_APPENDED
+            and not self.bookmarks.value(charter_mark(game, entry.id.hex()))
+        ]
+        if uncopied:
+            self._copy(game, self._ledger(game), uncopied)
+
     def refresh(self) -> None:
-        """Learn of new games, and of the rules and reverts that anyone has appended since."""
+        """Learn of new games, and of the rules, settings and reverts appended since, by anyone."""
         self.bookmarks.refresh()
         for game, charter in list(self._charters.items()):
-            placed = {entry.id for at, entry in charter.entries if at < _NOT_YET_APPENDED}
-            for entry_id in set(self._marked(game)) - placed:
-                self._place(game, entry_id)
+            entries = {entry.id: (at, entry) for at, entry in charter.entries}
+            placed = {one for one, (at, _) in entries.items() if at < _NOT_YET_APPENDED}
+            found = (self._find(game, one) for one in set(self._marked(game)) - placed)
+            if new := {entry.id: (at, entry) for at, entry in filter(None, found)}:
+                self._charters[game] = Charter((entries | new).values())
+
+    def _copy(self, game: str, info: TopicInfo, entries: list[tuple[int, Entry]]) -> None:
+        marks = {
+            charter_mark(game, entry.id.hex()): Bookmark(info.id, at, encode_entry(entry))
+            for at, entry in entries
+        }
+        self.bookmarks.set_all(marks)
 
     def _marked(self, game: str) -> list[bytes]:
         """The ids of the entries that bookmarks lead to."""
         return [bytes.fromhex(name) for name in self.bookmarks.under(charter_mark(game, ""))]
 
-    def _start(self, game: str, entry_id: bytes, info: TopicInfo) -> int:
-        """From where to look for such an entry."""
-        return self.bookmarks.get(charter_mark(game, entry_id.hex()), ledger(game), info) or 0
+    def _find(self, game: str, entry_id: bytes) -> tuple[int, Entry] | None:
+        name = charter_mark(game, entry_id.hex())
+        offset = self.bookmarks.number(name) or 0
+        if copy := self.bookmarks.value(name):
+            return offset, decode_entry(copy)
+        self._ledger(game)
+        return next(((at, one) for at, one in self._scan(game, offset) if one.id == entry_id), None)
 
-    def _place(self, game: str, entry_id: bytes) -> None:
-        found = self._find(game, entry_id, self._start(game, entry_id, self._ledger(game)))
-        if found:
-            others = [(at, one) for at, one in self.charter(game).entries if one.id != entry_id]
-            self._charters[game] = Charter([*others, found])
-
-    def _find(self, game: str, entry_id: bytes, start: int) -> tuple[int, Entry] | None:
-        topic = ledger(game)
-        headers = entry_starts(*CHARTER_KINDS)
+    def _scan(self, game: str, start: int) -> Iterator[tuple[int, Entry]]:
+        topic, starts = ledger(game), entry_starts(*CHARTER_KINDS)
         for records in scan(self._log, topic, 0, start, self._log.bounds(topic)[1], run=1000):
             for offset, value in zip(records.offsets, records.values, strict=True):
-                if value and value.startswith(headers):
-                    entry = decode_entry(value)
-                    if entry.id == entry_id:
-                        return offset, entry
-        return None
+                if value and value.startswith(starts):
+                    yield offset, decode_entry(value)
 
-    def _ledger(self, game: str) -> TopicInfo:
-        """Refuses a ledger that has lost entries, or can lose them."""
+    def _require(self, game: str) -> None:
         if game not in self.games():
             known = ", ".join(self.games()) or "none"
             raise NotFound(f"unknown game {game[:100]!r}; the log has {known}")
+
+    def _ledger(self, game: str) -> TopicInfo:
+        """Refuses a ledger that has lost entries, or can lose them."""
+        self._require(game)
         topic = ledger(game)
         info = self._log.describe(topic)
         self.bookmarks.get(game_mark(game), topic, info)  # raises if it is gone, or another
@@ -116,4 +154,6 @@ class Rulebook:
 
 
 def first_entry(rules: Rules) -> Entry:
-    return Entry("rules", RulesChange(rules=rules.recorded(), since=None), FIRST_RULES_ID, now_ms())
+    settings = rules.settings.model_dump_json()
+    body = RulesChange(rules=rules.recorded(), since=None, settings=settings)
+    return Entry("rules", body, FIRST_RULES_ID, now_ms())

@@ -12,7 +12,7 @@ from bytewax.run import cli_main
 
 from ..core.errors import Unavailable
 from ..log.guard import Guard
-from ..log.log import BOOKMARKS
+from ..log.log import BOOKMARKS, Only
 from .cluster import Company, bytewax_options, cluster_for
 from .deployment import Deployment
 from .duties import Duty, showing_offsets, watching_topics
@@ -24,7 +24,7 @@ FLOWS = ("matchmake", "validate", "ladder")
 YOUNG_OBJECTS = 50_000  # between collections
 
 
-def try_run(deployment: Deployment, name: str, until_idle: bool) -> bool:
+def try_run(deployment: Deployment, name: str, until_idle: bool, only: Only = None) -> bool:
     """Returns False at once if another process is running the flow.
 
     With `until_idle` the flow reads what is there now. Without, it ends only by raising. The lease
@@ -43,7 +43,7 @@ def try_run(deployment: Deployment, name: str, until_idle: bool) -> bool:
 
     guard = Guard()
     try:
-        show_offsets = showing_offsets(deployment, name)
+        show_offsets = showing_offsets(deployment, name, only)
         duties: list[Duty] = []
         if is_first:
             duties += [show_offsets, *_duties_of_first(deployment, name, lease, until_idle)]
@@ -55,7 +55,7 @@ def try_run(deployment: Deployment, name: str, until_idle: bool) -> bool:
             if company:
                 meanwhile.enter_context(each_second(guard(company.keep)))
                 meanwhile.enter_context(company.leaving(name, guard))
-            _run_dataflow(deployment, name, guard, until_idle)
+            _run_dataflow(deployment, name, guard, until_idle, only)
         guard(show_offsets)()
     finally:
         lease.give_up()
@@ -92,8 +92,10 @@ def _duties_of_first(
     return [renew, partial(copy_to_store, deployment)]
 
 
-def _run_dataflow(deployment: Deployment, name: str, guard: Guard, until_idle: bool) -> None:
-    flow = import_module(f".{name}", __package__).build(deployment, guard, until_idle)
+def _run_dataflow(
+    deployment: Deployment, name: str, guard: Guard, until_idle: bool, only: Only
+) -> None:
+    flow = import_module(f".{name}", __package__).build(deployment, guard, until_idle, only)
     options = bytewax_options(cluster_for(deployment.settings, name), name)
     with _little_collecting(by_itself=name == "matchmake" and not until_idle), guard.over_signals():
         cli_main(flow, **options)

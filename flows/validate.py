@@ -5,6 +5,7 @@ from bytewax.dataflow import Dataflow
 from bytewax.operators import StatefulBatchLogic
 
 from ..log.guard import Guard
+from ..log.log import RESULTS, Only, is_among
 from ..log.sink import Sink
 from ..log.source import LogSource, Span
 from .appender import Appender
@@ -12,15 +13,18 @@ from .deployment import Deployment
 from .inputs import ensure_topics, inputs
 from .judge import Judge, Verdicts
 from .rulebook import Rulebook
+from .signals import require_signals
 
 BATCH_RECORDS = 4_000
 
 
-def build(deployment: Deployment, guard: Guard, until_idle: bool) -> Dataflow:
+def build(deployment: Deployment, guard: Guard, until_idle: bool, only: Only) -> Dataflow:
     """Partitions are judged on any worker. One appends, since its watch must see every result."""
     ensure_topics(deployment)
     rulebook = Rulebook(deployment.log)
-    partitions = {(one.topic, one.partition): one for one in inputs(deployment)}
+    if is_among(RESULTS, only):
+        require_signals(deployment, rulebook)
+    partitions = {(one.topic, one.partition): one for one in inputs(deployment, only)}
     infos = {one.topic: one.info for one in partitions.values()}
     judge = Judge(deployment, rulebook, {topic.name: info.id for topic, info in infos.items()})
     appender = Appender(deployment, rulebook, infos)

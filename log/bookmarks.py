@@ -1,5 +1,7 @@
 """Named places in the log, kept in the log itself so that any host can resume from them."""
 
+from typing import NamedTuple
+
 from ..core.entries import identity
 from ..core.errors import Unsafe
 from ..schemas.records import BOOKMARK
@@ -20,8 +22,11 @@ def game_mark(game: str) -> str:
 
 
 def charter_mark(game: str, entry_id: str) -> str:
-    """An offset in a game's ledger at or shortly before a rules entry or a revert."""
+    """An offset in a game's ledger at or shortly before a rules, settings or revert entry."""
     return f"charter/{game}/{entry_id}"
+
+
+ARCHIVE_ROOT_MARK = "archive"  # the folder or URL that holds closed seasons
 
 
 def archive_mark(game: str, span: str) -> str:
@@ -38,10 +43,16 @@ def erasure_mark(game: str, player_id: str) -> str:
     return f"erased/{game}/{identity(player_id.encode()).hex()}"
 
 
+class Bookmark(NamedTuple):
+    topic_id: str = ""
+    offset: int = 0
+    value: bytes | None = None
+
+
 class Bookmarks:
     def __init__(self, log: Log) -> None:
         self._log = log
-        self._marks: dict[str, tuple[str, int]] = {}
+        self._marks: dict[str, Bookmark] = {}
         self._end = 0
         self.refresh()
 
@@ -56,8 +67,7 @@ class Bookmarks:
                 if value is None:
                     self._marks.pop(name, None)
                 else:
-                    mark = BOOKMARK.decode(value)
-                    self._marks[name] = mark["topic_id"], mark["offset"]
+                    self._marks[name] = Bookmark(**BOOKMARK.decode(value))
         self._end = end
 
     def games(self) -> list[str]:
@@ -71,23 +81,24 @@ class Bookmarks:
         """Raises `Unsafe` if the mark was made in another topic of the same name."""
         if name not in self._marks:
             return None
-        topic_id, offset = self._marks[name]
-        if info is None or info.id != topic_id:
+        if info is None or info.id != self._marks[name].topic_id:
             raise Unsafe(f"the topic {topic.name} was deleted or made anew since it was last used")
-        return offset
+        return self._marks[name].offset
 
     def number(self, name: str) -> int | None:
         """A mark that is no place in a topic."""
-        return self._marks.get(name, ("", None))[1]
+        return self._marks[name].offset if name in self._marks else None
+
+    def value(self, name: str) -> bytes | None:
+        return self._marks.get(name, Bookmark()).value
 
     def put(self, name: str, number: int) -> None:
         self.set(name, TopicInfo("", 0), number)
 
     def set(self, name: str, info: TopicInfo, offset: int) -> None:
-        self.set_all({name: (info.id, offset)})
+        self.set_all({name: Bookmark(info.id, offset)})
 
-    def set_all(self, marks: dict[str, tuple[str, int]]) -> None:
-        """Each is a topic's id and an offset."""
-        values = (BOOKMARK.encode({"topic_id": of, "offset": at}) for of, at in marks.values())
+    def set_all(self, marks: dict[str, Bookmark]) -> None:
+        values = (BOOKMARK.encode(mark._asdict()) for mark in marks.values())
         self._log.append(BOOKMARKS, list(zip(map(str.encode, marks), values, strict=True)))
         self._marks |= marks

@@ -2,7 +2,7 @@
 
 import time
 from bisect import bisect_left
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Literal, NamedTuple, Protocol
 
@@ -40,6 +40,13 @@ def ledger(game: str) -> Topic:
 
 def source(foreign_name: str) -> Topic:
     return Topic(f"source:{foreign_name}", "weeks", foreign_name=foreign_name)
+
+
+Only = Collection[Topic] | None  # the inputs that a flow is to read, or None for all
+
+
+def is_among(topic: Topic, only: Only) -> bool:
+    return only is None or topic in only
 
 
 class TopicInfo(NamedTuple):

@@ -14,8 +14,10 @@ from ..flows.deployment import Deployment, now_ms
 from ..log.files.fields import FileOptions, refuse
 from ..log.files.players import AdjustmentRow, read_adjustments
 from ..log.files.table import Source
-from .prepare import ladder_to_change, prepare, timeline_of
-from .send import actor, as_batch, required, send
+from .actors import actor
+from .plans import Plan, carry_out
+from .prepare import prepare_change, timeline_of
+from .send import required, send
 
 
 class Adjusted(NamedTuple):
@@ -29,12 +31,16 @@ class Adjusted(NamedTuple):
 def adjust(deployment: Deployment, board: str, row: AdjustmentRow, wait: bool) -> Adjusted:
     """Without an id, it counts each time that it is made."""
     name, (command,) = _commands(deployment, board, [row])
-    if row.id:
-        commands = _unknown(ladder_to_change(deployment, command.game, wait), [command])
-    else:
-        prepare(deployment, [command.game])
-        commands = [command._replace(id=secrets.token_hex(12))]
-    return Adjusted(name, len(commands), 1 - len(commands), [], send(deployment, commands, wait))
+    if not row.id:  # then it depends on nothing in the ladder
+        prepare_change(deployment, command.game)
+        offset = send(deployment, command.game, [command._replace(id=secrets.token_hex(12))], wait)
+        return Adjusted(name, 1, 0, [], offset)
+
+    def plan(ladder: Ladder) -> Plan[Adjusted]:
+        unknown = _unknown(ladder, [command])
+        return Plan(unknown, Adjusted(name, len(unknown), 1 - len(unknown), [], None))
+
+    return carry_out(deployment, command.game, plan, False, wait)
 
 
 def adjust_from(
@@ -59,10 +65,13 @@ def adjust_from(
         commands[at] = commands[at]._replace(id=row.id or f"{content} {seen[content]}")
     if twice := [one for one, times in Counter(one.id for one in commands).items() if times > 1]:
         raise Invalid(f"{source} has the id {twice[0]!r} more than once")
-    ladder = ladder_to_change(deployment, Address.parse(board).game, wait)
-    commands = _unknown(ladder, commands)
-    offset = send(deployment, as_batch(commands, ladder), wait)
-    return Adjusted(name, len(commands), len(rows) - len(commands), list(map(str, bad)), offset)
+
+    def plan(ladder: Ladder) -> Plan[Adjusted]:
+        unknown = _unknown(ladder, commands)
+        answer = Adjusted(name, len(unknown), len(rows) - len(unknown), list(map(str, bad)), None)
+        return Plan(unknown, answer, is_batch=True)
+
+    return carry_out(deployment, Address.parse(board).game, plan, False, wait)
 
 
 def _commands(

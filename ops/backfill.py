@@ -1,22 +1,29 @@
 """Corrects matches: from a file of the truth, or one at a time."""
 
+import logging
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 from ..core.audit import backfill as planning
+from ..core.audit.exports import Exported
 from ..core.audit.impact import Impact
 from ..core.entries import Command, Void
 from ..core.errors import Invalid, NotFound
 from ..core.ladder.ladder import Ladder
 from ..core.match import Match, checked_id
 from ..flows.deployment import Deployment
-from ..log.files.fields import FileOptions, refuse
+from ..log.files.exports import read_truth
+from ..log.files.fields import BadRow, FileOptions, refuse
 from ..log.files.patches import read_patches
-from ..log.files.results import read_results
+from ..log.files.results import ResultFile
 from ..log.files.table import Source
-from .prepare import ladder_to_change, timeline_of
-from .preview import carry_out
-from .send import actor, as_batch, required, single
+from .actors import actor
+from .plans import Plan, carry_out, refuse_doubts
+from .prepare import timeline_of
+from .send import required, single
+
+logger = logging.getLogger("ladderlog")
 
 
 class Manner(NamedTuple):
@@ -52,35 +59,39 @@ def backfill(
     options: FileOptions,
     reason: str,
     manner: Manner,
-    ladder: Ladder | None = None,
+    check: Callable[[Ladder], object] | None = None,
 ) -> Backfilled:
-    """Appends what differs, as one batch. A caller that has the `ladder_to_change` can give it."""
-    who, why = actor(), required(reason)
+    """Appends what differs, as one batch. A `check` sees the ladder first, and may raise."""
+    command = partial(Command, game, actor=actor(), reason=required(reason))
     timeline = timeline_of(deployment, game)
     if manner.patch and manner.void_missing:
         raise Invalid("--void-missing needs whole matches, so it cannot go with --patch")
-    ladder = ladder or ladder_to_change(deployment, game, manner.wait, manner.dry_run)
-    if manner.patch:
-        truth = read_patches(source, options, timeline, partial(planning.standing_matches, ladder))
-    else:
-        truth = read_results(source, options, timeline, deployment.progress)
-    if manner.void_missing:
-        advice = "Nothing was changed. With --void-missing, a skipped match would be voided"
-        refuse(truth.bad, advice)
-    if not manner.skip_bad:
-        refuse(truth.bad, "Nothing was changed; --skip-bad applies the rest")
-    plan = planning.backfill(ladder, truth.matches, truth.unstated, manner.void_missing)
-    if plan.doubts and not (manner.yes or manner.dry_run):
-        doubts = "; and ".join(plan.doubts)
-        raise Invalid(f"nothing was changed: {doubts}. If so it should be, give --yes")
-    command = partial(Command, game, actor=who, reason=why)
-    voids = [command("void", Void(match_id=one)) for one in plan.voided]
-    # A new match goes in as a correction too, to outrank a result that comes later.
-    corrections = [command("correction", one) for one in plan.corrected + plan.added]
-    batch = as_batch(voids + corrections, ladder)
-    done = carry_out(deployment, game, ladder, batch, manner.dry_run, manner.wait)
-    counts = len(plan.added), len(plan.corrected), len(plan.voided), plan.unchanged
-    return Backfilled(*counts, list(map(str, truth.bad)), plan.doubts, *done)
+
+    def read(ladder: Ladder) -> ResultFile:
+        if manner.patch:
+            return read_patches(source, options, timeline, ladder.standing_matches)
+        return read_truth(source, options, timeline, deployment.progress, partial(Exported, ladder))
+
+    def plan(ladder: Ladder) -> Plan[Backfilled]:
+        if check:
+            check(ladder)
+        truth = read(ladder)
+        _refuse_bad_rows(truth.bad, manner)
+        added, corrected, voided, unchanged, doubts = planning.backfill(
+            ladder, truth.matches, truth.unstated, truth.outdated, manner.void_missing
+        )
+        if not (manner.yes or manner.dry_run):
+            refuse_doubts(doubts)
+        commands = [command("void", Void(match_id=one)) for one in voided]
+        # A new match goes in as a correction too, to outrank a result that comes later.
+        commands += [command("correction", one) for one in corrected + added]
+        if not commands and manner.wait and not manner.dry_run:
+            _point_to_earlier_run(game, ladder, reason)
+        counts = len(added), len(corrected), len(voided), unchanged
+        answer = Backfilled(*counts, list(map(str, truth.bad)), doubts, None, None)
+        return Plan(commands, answer, is_batch=True)
+
+    return carry_out(deployment, game, plan, manner.dry_run, manner.wait)
 
 
 def void(
@@ -89,15 +100,34 @@ def void(
     match_id = checked_id("match_id", match_id)
     command = single(game, "void", Void(match_id=match_id), reason)
     timeline_of(deployment, game)
-    ladder = ladder_to_change(deployment, game, wait, dry_run)
-    commands = [command] if standing_match(ladder, game, match_id) else []
-    return Voided(len(commands), *carry_out(deployment, game, ladder, commands, dry_run, wait))
+
+    def plan(ladder: Ladder) -> Plan[Voided]:
+        commands = [command] if standing_match(ladder, game, match_id) else []
+        return Plan(commands, Voided(len(commands), None, None))
+
+    return carry_out(deployment, game, plan, dry_run, wait)
 
 
 def standing_match(ladder: Ladder, game: str, match_id: str) -> Match | None:
     """None if it is void."""
     match_id = checked_id("match_id", match_id)
-    known = planning.standing_matches(ladder, [match_id])
+    known = ladder.standing_matches([match_id])
     if match_id not in known:
         raise NotFound(f"{game} has no match {match_id!r}")
     return known[match_id]
+
+
+def _refuse_bad_rows(bad: list[BadRow], manner: Manner) -> None:
+    if manner.void_missing:
+        refuse(bad, "Nothing was changed. With --void-missing, a skipped match would be voided")
+    if not manner.skip_bad:
+        refuse(bad, "Nothing was changed; --skip-bad applies the rest")
+
+
+def _point_to_earlier_run(game: str, ladder: Ladder, reason: str) -> None:
+    """A run that was killed may have taken effect without anyone seeing its offset."""
+    for position, _, commit in reversed(ladder.intake.committed.values()):
+        if commit.reason == reason and not ladder.charter.is_reverted(position):
+            message = "a backfill with this reason took effect earlier. To undo that: %s"
+            logger.warning(message, f"ladderlog revert {game} --offset {position} --reason ...")
+            return

@@ -10,9 +10,9 @@ from ..core.ladder.ladder import Ladder
 from ..core.ladder.reports import VOID
 from ..core.times import to_text
 from ..flows.deployment import Deployment
+from ..flows.fold import current_ladder
 from ..log.log import Log, ledger, value_at
 from ..schemas.records import decode_entry
-from .prepare import current_ladder
 
 
 class Change(NamedTuple):
@@ -36,12 +36,16 @@ def changes_of(log: Log, game: str, ladder: Ladder, count: int | None = None) ->
         if not entry.batch and entry.kind != "day"
     }
     entries |= {position: commit for position, _, commit in ladder.intake.committed.values()}
+    refused = {position: entry for position, _, entry in ladder.intake.refused.values()}
+    entries |= refused
     offsets = sorted([*entries, *_single_voids(ladder)])
     found = []
     for offset in offsets[-count:] if count else offsets:
         # A ladder does not keep who voided a match, or why.
         entry = entries.get(offset) or decode_entry(value_at(log, ledger(game), offset))
         what = _what(entry, ladder.docket.erased)
+        if offset in refused:
+            what += ": refused, since another change came first"
         when, is_reverted = to_text(entry.recorded_at), ladder.charter.is_reverted(offset)
         found.append(Change(offset, when, what, entry.actor, entry.reason, is_reverted))
     return found
@@ -62,6 +66,8 @@ def _what(entry: Entry, erased: set[str]) -> str:
             return f"revert of {body['start']}..{body['end']}"
         case "rules":
             return f"rules from {'the start' if body['since'] is None else to_text(body['since'])}"
+        case "settings":
+            return "settings"
         case "review":
             return f"{body['decision']} case {body['case']}"
         case "void":

@@ -247,6 +247,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         to_offset: int | None = None,
         since: Time | None = None,
         until: Time | None = None,
+        yes: bool = False,
         dry_run: bool = False,
         wait: bool = True,
     ) -> Reverted:
@@ -254,7 +255,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         from .revert import revert
 
         bounds = Bounds(from_offset, to_offset, _ms(since), _ms(until))
-        return revert(self._deployment, game, offset, bounds, reason, dry_run, wait)
+        return revert(self._deployment, game, offset, bounds, reason, yes, dry_run, wait)
 
     def redrive(
         self,
@@ -287,6 +288,12 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         from .rules import recorded_rules
 
         return recorded_rules(self._deployment, game)
+
+    def settings(self, game: str) -> dict[str, Any] | None:
+        """The game's `source`, `shards` and each mode's limits and matchmaking, as recorded."""
+        from .rules import recorded_settings
+
+        return recorded_settings(self._deployment, game)
 
     def cases(
         self, game: str, *, player_id: str | None = None, with_closed: bool = False

@@ -2,19 +2,21 @@
 
 import shutil
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from importlib.metadata import version
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from ..core.errors import Invalid, LadderlogError
+from ..core.errors import Invalid, LadderlogError, Unavailable
 from ..core.match import checked
-from ..core.rules import Rules
+from ..core.rules import Rules, changed_settings
 from ..core.times import DAY_MS
 from ..flows.deployment import Deployment
 from ..flows.drafts import decode_result
 from ..flows.inputs import inputs
 from ..flows.live import publisher_for
 from ..flows.rulebook import Rulebook
+from ..flows.signals import own_signals
 from ..log import log as topics
 from ..log.bookmarks import Bookmarks
 from ..log.kafka import KafkaLog
@@ -41,6 +43,7 @@ def examine(deployment: Deployment) -> list[Check]:
     checks = []
     parts: dict[str, Callable[[Deployment], Iterable[Check]]] = {
         "this host": _host,
+        "settings": _settings,
         "tokens": _tokens,
         "log": _log,
         "store": _store,
@@ -64,6 +67,23 @@ def _host(deployment: Deployment) -> Iterator[Check]:
     free = shutil.disk_usage(next(one for one in (data, *data.parents) if one.exists())).free
     if free < LEAST_FREE_BYTES:
         yield Check("warn", "disk", f"{free / 1e6:,.0f} MB are free", "Make room, or move --data")
+
+
+def _settings(deployment: Deployment) -> Iterator[Check]:
+    """The later checks then go by those that `run` would have on this host."""
+    deployment.go_by(deployment.filed)
+    with suppress(Unavailable):  # the check of the log names that
+        rulebook = Rulebook(deployment.log)
+        deployment.go_by(deployment.recorded_games(rulebook) | deployment.filed)
+        for game in rulebook.games():
+            recorded, filed = rulebook.charter(game).settings, deployment.filed.get(game)
+            mend = "`ladderlog run` records those of the rules file"
+            if recorded is None:
+                yield Check("warn", game, "its ledger has no settings", mend)
+            elif filed and (changed := changed_settings(recorded, filed.settings)):
+                yield Check("warn", game, f"the rules file has {'; '.join(changed[:5])}", mend)
+    for rules in deployment.games.values():
+        own_signals(deployment.settings.config, rules.settings)
 
 
 def _tokens(deployment: Deployment) -> list[Check]:

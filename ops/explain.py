@@ -14,9 +14,9 @@ from ..core.match import Match, checked_id
 from ..core.ratings.row import LAST_PLAYED
 from ..core.times import to_text
 from ..flows.deployment import Deployment
+from ..flows.fold import current_ladder
 from ..log.log import ledger, value_at
 from ..schemas.records import decode_entry
-from .prepare import current_ladder
 from .preview import try_out
 from .rejects import origin_text
 from .send import single
@@ -38,6 +38,7 @@ OF_A_PLAYER = (
 class Revision(NamedTuple):
     revision: int
     offset: int
+    id: str  # by which a command can be based on it
     kind: str
     state: str  # stands, held, barred, overruled, reverted, conflict or repeat
     verdict: str
@@ -166,6 +167,7 @@ def _revision(
     return Revision(
         revision=number,
         offset=report.offset,
+        id=entry.id.hex(),
         kind=report.kind,
         state=state,
         verdict=entry.verdict,

@@ -12,13 +12,13 @@ from ..core.integrity.verdict import judged
 from ..core.ladder.ladder import Ladder
 from ..core.match import MAX_PARTICIPANTS, Match, describe
 from ..flows.deployment import Deployment, now_ms
-from ..flows.inspector import integrity_of
 from ..log.files.fields import FileOptions, refuse
 from ..log.files.players import read_seeds
 from ..log.files.results import read_results
 from ..log.files.table import Source
-from .prepare import ladder_to_change, timeline_of
-from .send import actor, as_batch, is_last_batch, send
+from .actors import actor
+from .plans import Plan, carry_out, is_last_batch
+from .prepare import timeline_of
 
 
 class Imported(NamedTuple):
@@ -47,22 +47,22 @@ def import_file(
 ) -> Imported:
     """Appends the matches that the ledger does not have, as one batch."""
     timeline = timeline_of(deployment, game)
-    matches, bad, unstated = read_results(source, options, timeline, deployment.progress)
+    matches, bad, unstated, _ = read_results(source, options, timeline, deployment.progress)
     if not skip_bad:
         refuse(bad, "Nothing was imported; --skip-bad imports the rest")
-    ladder = ladder_to_change(deployment, game, wait)
-    added, conflicts = _new_and_conflicting(ladder, matches, unstated)
-    added.sort(key=itemgetter("ended_at"))  # the order in which the fold has least to repair
-    held = _count_held(deployment, game, added)
-    who, why = actor(), f"import of {source.name}"
-    results = [Command(game, "result", one, actor=who, reason=why) for one in added]
-    commands = as_batch(results, ladder)
-    del ladder, results  # the flows may run in this process, and need the memory
-    offset = send(deployment, commands, wait)
     season = timeline.season_at(max(one["ended_at"] for one in matches)) if matches else "current"
-    board = f"{game}:{season}:{GLOBAL}"
-    unchanged = len(matches) - len(added) - len(conflicts)
-    return Imported(len(added), unchanged, conflicts, list(map(str, bad)), held, board, offset)
+    board, rejected = f"{game}:{season}:{GLOBAL}", list(map(str, bad))
+    who, why = actor(), f"import of {source.name}"
+
+    def plan(ladder: Ladder) -> Plan[Imported]:
+        added, conflicts = _new_and_conflicting(ladder, matches, unstated)
+        added.sort(key=itemgetter("ended_at"))  # the order in which the fold has least to repair
+        unchanged, held = len(matches) - len(added) - len(conflicts), _count_held(ladder, added)
+        answer = Imported(len(added), unchanged, conflicts, rejected, held, board, None)
+        results = [Command(game, "result", one, actor=who, reason=why) for one in added]
+        return Plan(results, answer, is_batch=True)
+
+    return carry_out(deployment, game, plan, False, wait)
 
 
 def seed(
@@ -86,10 +86,13 @@ def seed(
     ]
     who, why = actor(), f"seed of {source.name}"
     commands = [Command(game, "seed", one, actor=who, reason=why) for one in seeds]
-    ladder = ladder_to_change(deployment, game, wait)
-    if is_last_batch(commands, ladder):
-        return Seeded(0, rejected, None)
-    return Seeded(len(players), rejected, send(deployment, as_batch(commands, ladder), wait))
+
+    def plan(ladder: Ladder) -> Plan[Seeded]:
+        if is_last_batch(commands, ladder):
+            return Plan([], Seeded(0, rejected, None))
+        return Plan(commands, Seeded(len(players), rejected, None), is_batch=True)
+
+    return carry_out(deployment, game, plan, False, wait)
 
 
 def _new_and_conflicting(
@@ -102,24 +105,23 @@ def _new_and_conflicting(
         is_version = report.kind == "correction" or (report.kind == "result" and not versions)
         if is_version and not ladder.charter.is_reverted(report.position):
             versions.append(report.match)
-    from_profiles = unstated & {"clan", "verified"}
+    filled_in = unstated & {"clan", "verified", "sequence"}  # from profiles, or from row order
     new, conflicts = [], []
     for match in matches:
         versions = known[match["match_id"]]
         if not versions:
             versions.append(match)
             new.append(match)
-        elif all(completed(match, one, from_profiles) != one for one in versions):
+        elif all(completed(match, one, filled_in) != one for one in versions):
             conflicts.append(describe(match))
     return new, conflicts
 
 
-def _count_held(deployment: Deployment, game: str, matches: list[Match]) -> int:
+def _count_held(ladder: Ladder, matches: list[Match]) -> int:
     """How many `validate` will hold for passing a hard limit."""
-    integrity = integrity_of(deployment)
-    time_ms = now_ms()
+    time_ms, settings = now_ms(), ladder.charter.mode_settings
     entries = (
-        judged(Entry("result", one, b"", time_ms), integrity(game, one["mode"] or ""), {}, {})
+        judged(Entry("result", one, b"", time_ms), settings(one["mode"] or ""), {}, {})
         for one in matches
     )
     return sum(entry.verdict == "held" for entry in entries)

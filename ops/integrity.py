@@ -13,11 +13,11 @@ from ..core.ids import clean_id
 from ..core.ladder.ladder import Ladder
 from ..core.match import checked_id
 from ..flows.deployment import Deployment
+from ..flows.fold import current_ladder, ledger_end
 from ..flows.profiles import copy_to_store, forget_player
 from ..log.bookmarks import Bookmarks
-from .prepare import current_ladder, ladder_to_change, ledger_end
-from .preview import carry_out
-from .send import as_batch, send, single
+from .plans import Plan, carry_out
+from .send import single
 
 logger = logging.getLogger("ladderlog")
 
@@ -65,17 +65,19 @@ def review(
 ) -> Reviewed:
     if [bool(which.names), which.player_id is not None, which.everyone].count(True) != 1:
         raise Invalid("name the cases, or give either --player or --all")
-    ladder = _ladder(deployment, game, wait, dry_run)
-    chosen = _chosen(game, cases(ladder), which, decision)
-    commands = []
-    for one in chosen:
-        flagged = one.players[0] if one.kind == "flag" else None
-        body = Review(case=one.case, decision=decision, player_id=flagged)
-        commands.append(single(game, "review", body, reason))
-    if len(commands) > 1:
-        commands = as_batch([one._replace(id=None) for one in commands], ladder)
-    done = carry_out(deployment, game, ladder, commands, dry_run, wait)
-    return Reviewed([one.case for one in chosen], *done)
+
+    def plan(ladder: Ladder) -> Plan[Reviewed]:
+        chosen = _chosen(game, cases(ladder), which, decision)
+        commands = []
+        for one in chosen:
+            flagged = one.players[0] if one.kind == "flag" else None
+            body = Review(case=one.case, decision=decision, player_id=flagged, result=None)
+            commands.append(single(game, "review", body, reason))
+        answer = Reviewed([one.case for one in chosen], None, None)
+        return Plan(commands, answer, is_batch=len(commands) > 1)
+
+    _require_game(deployment, game)
+    return carry_out(deployment, game, plan, dry_run, wait)
 
 
 def ban(
@@ -88,20 +90,24 @@ def ban(
 ) -> Ruled:
     """Or unban. A ban can be made again to void the matches too, but not to bring them back."""
     player_id = checked_id("player_id", wanted["player_id"])
-    command = single(game, "ban", wanted | {"player_id": player_id}, reason)
-    ladder = _ladder(deployment, game, wait, dry_run)
-    earlier = ladder.docket.bans.get(player_id)
-    if not wanted["banned"] and not earlier:
-        raise NotFound(f"{player_id!r} is not banned from {game}")
-    if wanted["banned"] and earlier:
-        voids_more = wanted["void_matches"] and not earlier.entry.body["void_matches"]
-        if not voids_more:
-            raise Invalid(f"{player_id!r} is banned already, since offset {earlier.offset}")
-    if not ladder.players.find(player_id):
-        logger.warning("%r has not played %s so far", player_id, game)
     state = "banned" if wanted["banned"] else "unbanned"
-    done = carry_out(deployment, game, ladder, [command], dry_run, wait)
-    return Ruled(player_id, f"would be {state}" if dry_run else state, *done)
+    answer = Ruled(player_id, f"would be {state}" if dry_run else state, None, None)
+
+    def plan(ladder: Ladder) -> Plan[Ruled]:
+        command = single(game, "ban", wanted | {"player_id": player_id}, reason)
+        earlier = ladder.docket.bans.get(player_id)
+        if not wanted["banned"] and not earlier:
+            raise NotFound(f"{player_id!r} is not banned from {game}")
+        if wanted["banned"] and earlier:
+            voids_more = wanted["void_matches"] and not earlier.entry.body["void_matches"]
+            if not voids_more:
+                raise Invalid(f"{player_id!r} is banned already, since offset {earlier.offset}")
+        if not ladder.players.find(player_id):
+            logger.warning("%r has not played %s so far", player_id, game)
+        return Plan([command], answer)
+
+    _require_game(deployment, game)
+    return carry_out(deployment, game, plan, dry_run, wait)
 
 
 def erase(
@@ -110,15 +116,19 @@ def erase(
     """Erasing twice appends nothing."""
     player_id = checked_id("player_id", player_id)
     command = single(game, "erasure", {"player_id": player_id}, reason)
-    ladder = _ladder(deployment, game, wait, dry_run=False)
-    if not (yes or ladder.players.find(player_id)):
-        raise NotFound(
-            f"{player_id!r} has not played {game}. To erase that id for good, give --yes"
-        )
-    forget_player(deployment, Bookmarks(deployment.log), game, player_id)
-    copy_to_store(deployment)
-    commands = [] if player_id in ladder.docket.erased else [command]
-    return Ruled(player_id, "erased", send(deployment, commands, wait), None)
+
+    def plan(ladder: Ladder) -> Plan[Ruled]:
+        if not (yes or ladder.players.find(player_id)):
+            raise NotFound(
+                f"{player_id!r} has not played {game}. To erase that id for good, give --yes"
+            )
+        forget_player(deployment, Bookmarks(deployment.log), game, player_id)
+        copy_to_store(deployment)
+        commands = [] if player_id in ladder.docket.erased else [command]
+        return Plan(commands, Ruled(player_id, "erased", None, None))
+
+    _require_game(deployment, game)
+    return carry_out(deployment, game, plan, False, wait)
 
 
 def calibrate(deployment: Deployment, game: str, margin: float) -> list[calibration.Proposal]:
@@ -129,10 +139,10 @@ def calibrate(deployment: Deployment, game: str, margin: float) -> list[calibrat
     raise NotFound(f"no mode of {game} has {calibration.LEAST_VALUES} scores or durations to go by")
 
 
-def _ladder(deployment: Deployment, game: str, wait: bool, dry_run: bool) -> Ladder:
-    if game not in deployment.games:
+def _require_game(deployment: Deployment, game: str) -> None:
+    """One that is only in the rules file will do, so that a ban can precede the first match."""
+    if game not in deployment.filed:
         ledger_end(deployment, game)
-    return ladder_to_change(deployment, game, wait, dry_run)
 
 
 def _about(found: list[Case], player_id: str | None) -> list[Case]:

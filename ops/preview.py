@@ -2,46 +2,35 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from typing import NamedTuple
 
 from ..core.audit.impact import Impact, impact
 from ..core.audit.view import View
 from ..core.entries import Command
 from ..core.ladder.ladder import Ladder
 from ..flows.deployment import Deployment, now_ms
+from ..flows.fold import new_shelf
+from ..flows.rulebook import Rulebook, first_entry
 from ..log.log import RUN_RECORDS
-from ..schemas.columnar import decode_entries
 from ..schemas.records import encode_entry, to_entry
-from .send import send
+from .pending import extend, foreseen_ladder, unread_commands
 
 
-class Changed(NamedTuple):
-    offset: int | None  # where it took effect, which `revert` takes; None unless it was waited for
-    impact: Impact | None  # if it was previewed
+def ladder_to_preview(deployment: Deployment, game: str) -> Ladder:
+    """The ladder that a change would be made to, also of a game that has not begun."""
+    if game not in deployment.filed or game in Rulebook(deployment.log).games():
+        return foreseen_ladder(deployment, game, unread_commands(deployment))
+    ladder = Ladder(new_shelf(deployment))
+    extend(ladder, [encode_entry(first_entry(deployment.filed[game]))])
+    return ladder
 
 
 def try_out(ladder: Ladder, commands: Sequence[Command]) -> Ladder:
     """Apply checked commands as if they were the next entries."""
     for start in range(0, len(commands), RUN_RECORDS):
         run = commands[start : start + RUN_RECORDS]
-        values = [encode_entry(to_entry(one, now_ms())) for one in run]
-        end = ladder.offset + len(run)
-        ladder.apply(decode_entries(list(range(ladder.offset, end)), values, end))
+        extend(ladder, [encode_entry(to_entry(one, now_ms())) for one in run])
     return ladder
 
 
 def preview(game: str, ladder: Ladder, commands: Sequence[Command]) -> Impact:
     return impact(game, View(ladder), View(try_out(deepcopy(ladder), commands)))
-
-
-def carry_out(
-    deployment: Deployment,
-    game: str,
-    ladder: Ladder,
-    commands: Sequence[Command],
-    dry_run: bool,
-    wait: bool,
-) -> Changed:
-    if dry_run:
-        return Changed(None, preview(game, ladder, commands))
-    return Changed(send(deployment, commands, wait), None)

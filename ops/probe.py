@@ -11,8 +11,9 @@ from prometheus_client.core import GaugeMetricFamily
 from ..core.errors import LadderlogError, NotFound, Unavailable
 from ..flows.deployment import Deployment
 from ..flows.gauges import gauges
+from ..flows.rulebook import Rulebook
 from ..flows.runner import is_running
-from ..log.bookmarks import Bookmarks, verified_mark
+from ..log.bookmarks import verified_mark
 from ..sinks.redis import RedisStore
 from .status import needed_flows
 from .tickets import queues
@@ -38,7 +39,7 @@ class Probe:
 
     def __init__(self, deployment: Deployment) -> None:
         self._deployment = deployment
-        self._games = list(deployment.games)  # the log's, once it has answered
+        self._games = list(deployment.filed)  # the log's, once it has answered
 
     def collect(self) -> Iterator[Metric]:
         found: defaultdict[str, list[Reading]] = defaultdict(list)
@@ -58,7 +59,9 @@ class Probe:
 
     def _of_the_log(self) -> Iterator[Reading]:
         deployment = self._deployment
-        bookmarks = Bookmarks(deployment.log)
+        rulebook = Rulebook(deployment.log)
+        deployment.go_by(deployment.recorded_games(rulebook))
+        bookmarks = rulebook.bookmarks
         self._games = bookmarks.games()
         for game in self._games:
             if mark := bookmarks.number(verified_mark(game)):

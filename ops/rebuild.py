@@ -8,11 +8,11 @@ from functools import partial
 
 from ..core.errors import NotFound
 from ..flows.deployment import Deployment, Settings
+from ..flows.fold import ledger_end
 from ..flows.live import publisher_for
 from ..flows.rulebook import Rulebook
 from ..flows.runner import try_run
 from ..flows.supervisor import follow, supervise
-from .prepare import ledger_end
 
 
 def rebuild(deployment: Deployment, to_redis: str | None, to_prefix: str | None) -> dict[str, int]:

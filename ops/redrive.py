@@ -9,12 +9,14 @@ from ..core.entries import Command, Origin, Redrive
 from ..core.errors import Invalid, NotFound
 from ..flows.deployment import Deployment
 from ..flows.drafts import decode_result
+from ..flows.fold import ledger_end
 from ..log.log import COMMANDS, REJECTS, REQUESTS, RESULTS, Topic, scan
 from ..schemas.records import REJECT, decode_command, encode_command
-from .prepare import ledger_end, prepare
+from .actors import actor
+from .prepare import prepare
 from .ranges import Bounds
 from .rejects import rejects_since, whole_reject
-from .send import actor, append, required
+from .send import append, required
 from .settle import settle
 
 

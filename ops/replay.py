@@ -18,11 +18,10 @@ from ..core.errors import Invalid, NotFound
 from ..core.ladder.division import TABLE_SCHEMA
 from ..core.times import to_text
 from ..flows.deployment import Deployment, now_ms, read_rules
-from ..flows.fold import replayed
+from ..flows.fold import current_ladder, ledger_end, replayed
 from ..log.log import ledger, scan
 from ..schemas.columnar import SOURCE_SCHEMA, decode_entries
 from .entries import entries_since
-from .prepare import current_ladder, ledger_end
 from .preview import try_out
 from .ranges import Bounds
 from .send import single
@@ -59,7 +58,7 @@ class Replay:
         ladder = real = replayed(deployment, game, offsets.stop)
         real.erase(_erased(deployment, game, offsets.stop))
         if other:
-            change = RulesChange(rules=other.recorded(), since=None)
+            change = RulesChange(rules=other.recorded(), since=None, settings=None)
             ladder = try_out(deepcopy(real), [single(game, "rules", change, "what if")])
         self.season = ladder.timeline.season_at(now_ms()) if season == "current" else season
         self._spans = {board.season for board in ladder.boards.ids()}

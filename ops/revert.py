@@ -2,15 +2,16 @@
 
 from typing import NamedTuple
 
+from ..core.audit.doubts import of_revert
 from ..core.audit.impact import Impact
 from ..core.entries import Revert
 from ..core.errors import Invalid
 from ..core.ladder.ladder import Ladder
 from ..flows.deployment import Deployment
+from ..flows.fold import ledger_end
 from ..log.log import ledger, value_at
 from ..schemas.records import decode_entry
-from .prepare import ladder_to_change, ledger_end
-from .preview import carry_out
+from .plans import Plan, carry_out, refuse_doubts
 from .ranges import Bounds
 from .send import single
 
@@ -21,6 +22,7 @@ class Reverted(NamedTuple):
     entries: int
     offset: int | None
     impact: Impact | None
+    doubts: list[str]  # what `yes` has to confirm
 
 
 def revert(
@@ -29,6 +31,7 @@ def revert(
     offset: int | None,
     bounds: Bounds,
     reason: str,
+    yes: bool,
     dry_run: bool,
     wait: bool,
 ) -> Reverted:
@@ -38,29 +41,39 @@ def revert(
     if not (is_one or is_range):
         raise Invalid("say what to revert: --offset, or else a range from --from-offset or --since")
     ledger_end(deployment, game)
-    ladder = ladder_to_change(deployment, game, wait, dry_run)
-    if offset is not None:
-        position = _position(deployment, game, ladder, offset)
-        bounds = Bounds(position, position + 1)
-    offsets = bounds.resolve(deployment.log, ledger(game))
-    start, end = max(offsets.start, 1), offsets.stop
-    if start >= end:
-        raise Invalid("the range holds no entry but perhaps the first rules, which always stand")
-    count = ladder.live_entries(range(start, end))
-    if not count:
-        raise Invalid(
-            f"nothing to revert in {start}..{end}: what is there is reverted already, is an "
-            f"erasure, or is in a batch that ends later. `ladderlog changes {game}` lists them"
-        )
-    command = single(game, "revert", Revert(start=start, end=end), reason)
-    done = carry_out(deployment, game, ladder, [command], dry_run, wait)
-    return Reverted(start, end, count, *done)
+
+    def plan(ladder: Ladder) -> Plan[Reverted]:
+        if offset is None:
+            offsets = bounds.resolve(deployment.log, ledger(game))
+        else:
+            position = _position(deployment, game, ladder, offset)
+            offsets = range(position, position + 1)
+        start, end = max(offsets.start, 1), min(offsets.stop, ladder.offset)
+        if start >= end:
+            raise Invalid(
+                "the range holds no entry but perhaps the first rules, which always stand"
+            )
+        count = ladder.live_entries(range(start, end))
+        if not count:
+            raise Invalid(
+                f"nothing to revert in {start}..{end}: what is there is reverted already, is an "
+                "erasure or settings, or is in a batch that ends later or was refused. "
+                f"`ladderlog changes {game}` lists them"
+            )
+        doubts = list(of_revert(ladder, range(start, end)))
+        if not (yes or dry_run):
+            refuse_doubts(doubts)
+        command = single(game, "revert", Revert(start=start, end=end, entries=None), reason)
+        return Plan([command], Reverted(start, end, count, None, None, doubts))
+
+    return carry_out(deployment, game, plan, dry_run, wait)
 
 
 def _position(deployment: Deployment, game: str, ladder: Ladder, offset: int) -> int:
     """Where the entry at an offset took effect."""
-    if not 0 <= offset < ladder.offset:
-        raise Invalid(f"offset {offset} is out of range: the last entry is at {ladder.offset - 1}")
+    last = min(ladder.offset, ledger_end(deployment, game)) - 1
+    if not 0 <= offset <= last:
+        raise Invalid(f"offset {offset} is out of range: the last entry is at {last}")
     entry = decode_entry(value_at(deployment.log, ledger(game), offset))
     commit = ladder.intake.committed.get(entry.batch or b"")
     return commit.position if commit else offset

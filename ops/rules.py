@@ -7,15 +7,19 @@ from typing import Any, NamedTuple
 from ..core.audit.impact import Impact
 from ..core.entries import RulesChange
 from ..core.errors import Invalid, NotFound
+from ..core.ladder.ladder import Ladder
 from ..core.match import check_time
-from ..core.rules import Rules, differences
+from ..core.rules import Rules, changed_settings, differences
 from ..core.timeline import Timeline
 from ..core.times import EARLIEST_MS, parse_time, to_text
 from ..flows.deployment import Deployment, now_ms
+from ..flows.fold import ledger_end
 from ..flows.rulebook import Rulebook
-from .prepare import ladder_to_change, ledger_end, no_rules
-from .preview import preview
-from .send import send, single
+from .plans import Plan, carry_out
+from .prepare import no_rules
+from .preview import ladder_to_preview, preview
+from .send import single
+from .settings import record_settings
 
 
 class RulesApplied(NamedTuple):
@@ -41,26 +45,37 @@ def apply_rules(
     show: Callable[[RulesApplied], None] | None = None,
 ) -> RulesApplied:
     """The file's rules, from a season, a time, `now` or `start`. `show` gets the preview first."""
-    if not deployment.games:
+    if not deployment.filed:
         raise no_rules(deployment)
-    if game is None and len(deployment.games) == 1:
-        (game,) = deployment.games
-    if game is None or game not in deployment.games:
-        known = ", ".join(deployment.games)
+    if game is None and len(deployment.filed) == 1:
+        (game,) = deployment.filed
+    if game is None or game not in deployment.filed:
+        known = ", ".join(deployment.filed)
         raise NotFound(f"name a game of {deployment.settings.config}: {known}")
     ledger_end(deployment, game)
-    rules = deployment.games[game]
-    ladder = ladder_to_change(deployment, game, wait, dry_run)
-    since_ms = _start_of(since, rules, ladder.timeline)
-    replaced = [era.rules for era in ladder.timeline.eras if era.end_ms > since_ms]
-    changed = list(dict.fromkeys(line for old in replaced for line in differences(old, rules)))
-    start_ms = None if since_ms == EARLIEST_MS else since_ms
-    change = RulesChange(rules=rules.recorded(), since=start_ms)
-    commands = [single(game, "rules", change, reason)] if changed else []
-    applied = RulesApplied(_when(since_ms), changed, None, preview(game, ladder, commands))
-    if show:
-        show(applied)
-    return applied if dry_run else applied._replace(offset=send(deployment, commands, wait))
+    rules, rulebook = deployment.filed[game], Rulebook(deployment.log)
+    _start_of(since, rules, rulebook.timeline(game))  # raises before anything is recorded
+    settings = changed_settings(rulebook.charter(game).settings, rules.settings)
+
+    def plan(ladder: Ladder) -> Plan[RulesApplied]:
+        since_ms = _start_of(since, rules, ladder.timeline)
+        replaced = [era.rules for era in ladder.timeline.eras if era.end_ms > since_ms]
+        changed = list(dict.fromkeys(line for old in replaced for line in differences(old, rules)))
+        start_ms = None if since_ms == EARLIEST_MS else since_ms
+        change = RulesChange(rules=rules.recorded(), since=start_ms, settings=None)
+        commands = [single(game, "rules", change, reason)] if changed else []
+        applied = RulesApplied(
+            _when(since_ms), changed + settings, None, preview(game, ladder, commands)
+        )
+        if show:
+            show(applied)
+        return Plan(commands, applied)
+
+    if dry_run:
+        return plan(ladder_to_preview(deployment, game)).answer
+    # The settings go first, so that a new mode has its limits from its first result.
+    record_settings(deployment, rulebook, game, rules)
+    return carry_out(deployment, game, plan, False, wait)
 
 
 def recorded_rules(deployment: Deployment, game: str) -> list[RecordedEra]:
@@ -72,6 +87,12 @@ def recorded_rules(deployment: Deployment, game: str) -> list[RecordedEra]:
         )
         for old, era in zip(earlier, eras, strict=False)
     ]
+
+
+def recorded_settings(deployment: Deployment, game: str) -> dict[str, Any] | None:
+    """Those that are not at their defaults. None if the ledger has no settings yet."""
+    rules = Rulebook(deployment.log).rules(game)
+    return rules and rules.settings.model_dump(exclude_defaults=True)
 
 
 def _when(since_ms: int) -> str:

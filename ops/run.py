@@ -1,5 +1,6 @@
 """Runs the flows."""
 
+import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -10,6 +11,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from ..core.errors import Invalid, Unavailable
 from ..flows import inputs
 from ..flows.deployment import Deployment
+from ..flows.rulebook import Rulebook
 from ..flows.runner import FLOWS, is_running
 from ..flows.supervisor import Job, follow, supervise
 from ..log.log import EVENTS, MATCHES
@@ -17,8 +19,11 @@ from .monitor import monitoring
 from .prepare import no_rules, prepare, timeline_of
 from .probe import Probe
 from .schedule import verify_when_due
+from .settings import move_archive, record_settings
 from .settle import settle
 from .status import needed_flows
+
+logger = logging.getLogger("ladderlog")
 
 
 def run_until_idle(
@@ -59,18 +64,29 @@ def run_for_ever(
 def _prepared(deployment: Deployment, names: Sequence[str], accept_loss: bool) -> Sequence[str]:
     if unknown := [name for name in names if name not in FLOWS]:
         raise Invalid(f"there is no flow {unknown[0]!r}; the flows are {', '.join(FLOWS)}")
-    for game in deployment.games:
+    for game in deployment.filed:
         timeline_of(deployment, game)
-    if "matchmake" in names and not deployment.matched_games:
-        raise Invalid(
-            f"no mode in {deployment.settings.config} has `teams`, so none has matchmaking"
-        )
-    rulebook = prepare(deployment, deployment.games, needs_store=set(names) != {"matchmake"})
+    rulebook = prepare(deployment, deployment.filed, needs_store=set(names) != {"matchmake"})
     if not rulebook.games():
         raise no_rules(deployment)
+    _record_this_hosts_settings(deployment, rulebook)
+    if "matchmake" in names and not deployment.matched_games:
+        raise Invalid("no mode of any game has `teams`, so none has matchmaking")
     with suppress(Unavailable):  # a missing schema is named now; an outage only pauses a flow
         for topic in (MATCHES, EVENTS):
             deployment.outbound(topic, b"")
     if accept_loss:
         inputs.accept_loss(deployment, rulebook.bookmarks)
     return [name for name in FLOWS if name in names] or needed_flows(deployment)
+
+
+def _record_this_hosts_settings(deployment: Deployment, rulebook: Rulebook) -> None:
+    """This is how an edit of the rules file takes effect. Without a file, the log's stand."""
+    for game in rulebook.games():
+        if game in deployment.filed:
+            record_settings(deployment, rulebook, game, deployment.filed[game])
+        elif rulebook.charter(game).settings is None:
+            logger.warning("%s runs with default settings: no rules file has given it any", game)
+    move_archive(deployment, rulebook)
+    deployment.go_by(deployment.recorded_games(rulebook))
+    inputs.ensure_topics(deployment)

@@ -7,9 +7,11 @@ from ..core.errors import Unavailable
 from ..flows.closing import SOUND
 from ..flows.days import day_command
 from ..flows.deployment import Deployment, now_ms
+from ..flows.fold import current_ladder
 from ..log.bookmarks import Bookmarks, archive_mark
-from .prepare import current_ladder, prepare, timeline_of
+from .prepare import prepare, timeline_of
 from .send import send
+from .settings import move_archive
 from .settle import settle
 
 
@@ -21,9 +23,9 @@ class Closed(NamedTuple):
 def close_seasons(deployment: Deployment, game: str) -> Closed:
     """Append today's entry, as `validate` does at midnight, once it has read what there is."""
     today_ms = timeline_of(deployment, game).day_at(now_ms()).start_ms
-    prepare(deployment, [game])
+    move_archive(deployment, prepare(deployment, [game]))
     settle(deployment, ["validate"])
-    offset = send(deployment, [day_command(game, today_ms)], wait=True)
+    offset = send(deployment, game, [day_command(game, today_ms)], wait=True)
     ladder = current_ladder(deployment, game)
     bookmarks = Bookmarks(deployment.log)
     over = sorted(filter(ladder.is_over, {board.season for board in ladder.boards.ids()}))

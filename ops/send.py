@@ -1,29 +1,26 @@
 """Sends commands, and sees them through."""
 
-import getpass
 import secrets
-from collections.abc import Iterable, Sequence
-from contextvars import ContextVar
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-from ..core.entries import Command, Commit, Kind, command_identity, identity
-from ..core.errors import Invalid
-from ..core.ladder.ladder import Ladder
+from ..core.entries import Command, Kind, command_identity
+from ..core.errors import Invalid, LadderlogError
 from ..flows.deployment import Deployment
 from ..log.log import COMMANDS, REJECTS, Record, ledger
 from ..schemas.records import decode_command, encode_command
+from .actors import actor
 from .entries import entries_since
 from .rejects import rejects_since
-from .settle import settle
+from .settle import settle_game
 
-acting_for = ContextVar[str | None]("acting_for", default=None)  # the caller, over HTTP
-
-
-def actor() -> str | None:
-    try:
-        return acting_for.get() or getpass.getuser()
-    except (KeyError, OSError):  # a container's user may have no name
-        return None
+UNSENT = "Nothing was changed"
+UNSURE = "The change may have been sent: `ladderlog changes {}` will show it if so"
+SENT = (
+    "The change was sent, and takes effect once the flows have read it. `ladderlog changes {}` "
+    "then shows the offset by which to revert it"
+)
 
 
 def required(reason: str) -> str:
@@ -36,47 +33,36 @@ def single(game: str, kind: Kind, body: Any, reason: str) -> Command:
     return Command(game, kind, body, secrets.token_hex(12), None, actor(), required(reason))
 
 
-def as_batch(commands: Sequence[Command], ladder: Ladder) -> list[Command]:
-    """The commands and a commit, to take effect together.
-
-    The batch is named by its content and by how many have been committed before it, so that
-    running an interrupted job again completes the same batch.
-    """
-    if not commands:
-        return []
-    batch = _batch_name(commands, len(ladder.intake.committed))
-    named = [
-        one._replace(batch=batch, id=one.id or f"{batch}/{at}") for at, one in enumerate(commands)
-    ]
-    return [*named, named[-1]._replace(kind="commit", body=Commit(entries=len(named)), id=batch)]
-
-
-def is_last_batch(commands: Sequence[Command], ladder: Ladder) -> bool:
-    """Whether these very commands were the last to be committed, and still count."""
-    name = _batch_name(commands, len(ladder.intake.committed) - 1)
-    commit = ladder.intake.committed.get(identity(name.encode()))
-    return commit is not None and not ladder.charter.is_reverted(commit.position)
-
-
-def _batch_name(commands: Sequence[Command], number: int) -> str:
-    content = b"".join(identity(encode_command(one._replace(actor=None))) for one in commands)
-    return f"{number}-{identity(content).hex()}"
-
-
-def send(deployment: Deployment, commands: Sequence[Command], wait: bool) -> int | None:
+def send(deployment: Deployment, game: str, commands: Sequence[Command], wait: bool) -> int | None:
     """With `wait`, returns once their effect can be read, and raises if one was rejected.
 
-    It then returns the offset at which the last of them took effect.
+    It then returns the offset at which the last of them took effect. They are one command, or a
+    batch that ends in its commit.
     """
     log = deployment.log
-    rejects_before = log.bounds(REJECTS)[1]
-    ledger_before = log.bounds(ledger(commands[-1].game))[1] if commands else 0
-    append(deployment, commands)
+    rejects_before, ledger_before = log.bounds(REJECTS)[1], log.bounds(ledger(game))[1]
+    with _if_stopped(UNSENT):
+        append(deployment, commands[:-1])
+    with _if_stopped(UNSURE.format(game)):
+        append(deployment, commands[-1:])
     if not wait:
         return None
-    settle(deployment)
+    with _if_stopped(SENT.format(game) if commands else UNSENT):
+        settle_game(deployment, game)
     _require_accepted(deployment, commands, rejects_before)
     return _offset_of(deployment, commands[-1], ledger_before) if commands else None
+
+
+@contextmanager
+def _if_stopped(outcome: str) -> Iterator[None]:
+    """Has a failure or an interruption say what has become of the change."""
+    try:
+        yield
+    except LadderlogError as error:
+        raise type(error)(f"{str(error).removesuffix('.')}. {outcome}", error.field) from None
+    except KeyboardInterrupt as interruption:
+        interruption.add_note(outcome)
+        raise
 
 
 def _require_accepted(deployment: Deployment, commands: Sequence[Command], start: int) -> None:

@@ -5,18 +5,44 @@ import math
 import time
 from collections.abc import Sequence
 
-from ..core.errors import Unavailable
+from ..core.errors import Invalid, Unavailable
 from ..flows.deployment import Deployment
 from ..flows.gauges import gauges
+from ..flows.inputs import input_topics
+from ..flows.rulebook import Rulebook
 from ..flows.runner import FLOWS, try_run
+from ..flows.signals import require_signals
+from ..log.log import COMMANDS, Only, ledger
 
 logger = logging.getLogger("ladderlog")
 
 QUIET_S = 10
+WRITING_FLOWS = ("validate", "ladder")
+
+
+def settle_game(deployment: Deployment, game: str, names: Sequence[str] = WRITING_FLOWS) -> None:
+    """Settle what a command needs: one game's ladder, and what `validate` has to read.
+
+    Results are left waiting if this host could not give them the verdicts that `run` would.
+    """
+    inputs = input_topics(deployment) if can_validate_results(deployment) else [COMMANDS]
+    settle(deployment, names, only=[*inputs, ledger(game)])
+
+
+def can_validate_results(deployment: Deployment) -> bool:
+    rulebook = Rulebook(deployment.log)
+    try:
+        require_signals(deployment, rulebook)
+    except Invalid:
+        return False
+    return all(rulebook.charter(game).settings for game in rulebook.games())
 
 
 def settle(
-    deployment: Deployment, names: Sequence[str] = ("validate", "ladder"), always_run: bool = False
+    deployment: Deployment,
+    names: Sequence[str] = WRITING_FLOWS,
+    always_run: bool = False,
+    only: Only = None,
 ) -> None:
     """Take the named flows, in order, to where their inputs end now.
 
@@ -24,12 +50,12 @@ def settle(
     """
     deadline = time.monotonic() + deployment.patience_s
     for name in (name for name in FLOWS if name in names):
-        behind = gauges(deployment, name)
+        behind = gauges(deployment, name, only)
         quiet_until = time.monotonic() + QUIET_S
         if always_run and try_run(deployment, name, until_idle=True):
             continue
         while behind := [one for one in behind if one.position() < one.end]:
-            if try_run(deployment, name, until_idle=True):
+            if try_run(deployment, name, until_idle=True, only=only):
                 break
             time.sleep(0.02)
             if time.monotonic() > deadline:

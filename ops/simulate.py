@@ -46,7 +46,7 @@ def simulate(
     match_s: float = 600,
     encoding: str | None = None,
 ) -> Simulation:
-    games = read_rules(rules_file) if rules_file else deployment.games
+    games = read_rules(rules_file) if rules_file else deployment.filed or deployment.games
     if not games:
         raise no_rules(deployment)
     if game not in games or not games[game].matched_modes:

@@ -17,12 +17,12 @@ from ..core.matchmaking.records import Decision, teams_of, tickets_of
 from ..core.times import to_text
 from ..flows.deployment import Deployment, now_ms
 from ..flows.desk import Desk
+from ..flows.fold import current_ladder
 from ..flows.runner import is_running
 from ..log.bookmarks import Bookmarks
 from ..log.log import FORECASTS, MATCHES, REQUESTS, backwards, scan
 from ..schemas.matchmaking import OUTLOOK, decode_decision
 from .erasures import Erasures
-from .prepare import current_ladder
 
 CLOCK_SLACK_MS = 60_000
 

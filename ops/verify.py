@@ -9,14 +9,13 @@ from ..core.errors import Unavailable
 from ..core.ladder.ladder import Ladder
 from ..core.ladder.published import Published
 from ..flows.deployment import Deployment
-from ..flows.fold import advance, checkpoints, replayed
+from ..flows.fold import advance, checkpoints, ledger_end, replayed
 from ..flows.live import publisher_for
 from ..flows.rulebook import Rulebook
 from ..flows.runner import is_running
 from ..sinks.compare import Difference, compare, compare_archives, label
 from ..sinks.publisher import Publisher
 from ..sinks.store import archived_spans
-from .prepare import ledger_end
 from .rebuild import refill
 
 PATIENCE_S = 60  # with a running flow that is behind

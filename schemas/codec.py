@@ -1,7 +1,13 @@
-"""Records to bytes and back, in Avro's single-object framing."""
+"""Records to bytes and back, in Avro's single-object framing.
+
+A record is written in today's schema. One in a schema of `released/` is found by its fingerprint,
+and upgraded as it is read. So a schema may gain fields that have defaults, and unions and enums may
+gain members at their end.
+"""
 
 import io
 import json
+from contextlib import suppress
 from functools import cached_property
 from importlib import resources
 from typing import Any
@@ -12,10 +18,32 @@ from fastavro.validation import ValidationError
 
 from ..core.errors import Invalid
 from .compiler import DAMAGE, Reader, Writer, compile_reader, compile_writer
-from .conform import Shape
+from .conform import Shape, definitions
 
 MARKER = b"\xc3\x01"
+HEADER_BYTES = 10  # the marker, and the schema's fingerprint
 CONFLUENT_BYTES = 5  # a zero, and the id of the schema
+
+
+def released(name: str) -> list[Any]:
+    """The schema of a topic as each release had it, oldest first."""
+    folders = resources.files(str(__package__)).joinpath("released").iterdir()
+    in_turn = sorted(folders, key=lambda folder: [*map(int, folder.name.split("."))])
+    files = (folder.joinpath(f"{name}.avsc") for folder in in_turn)
+    return [json.loads(file.read_bytes()) for file in files if file.is_file()]
+
+
+def content_writer(today: Any, first: Any) -> Writer:
+    """Writes the bytes that a record's id is a hash of, which are the same in every release.
+
+    They are the bytes of the `first` schema, for as long as no field added since is set.
+    """
+    old, new = (
+        {(node["name"], one["name"]) for node in definitions(its) for one in node.get("fields", ())}
+        for its in (first, today)
+    )
+    old_records = {record for record, _ in old}
+    return compile_writer(today, sparse={name for name in new - old if name[0] in old_records})
 
 
 def schema(name: str, defined: set[str] | None = None) -> Any:
@@ -42,12 +70,18 @@ class Codec:
     """Times stay milliseconds both ways, so that no zone ever touches them."""
 
     def __init__(self, name: str, is_outbound: bool = False) -> None:
-        """Only we write what is outbound, so in Confluent's framing too it has this schema."""
+        """Only we write what is outbound, so in Confluent's framing too it has our schema."""
         self.name, self._is_outbound = name, is_outbound
-        self.plain_schema = json.loads(json.dumps(schema(name)), object_hook=_without_logical_type)
+        self.plain_schema = _plain(schema(name))
         self._parsed = fastavro.parse_schema(self.plain_schema)
-        canonical = to_parsing_canonical_form(self._parsed)
-        self.header = MARKER + bytes.fromhex(fingerprint(canonical, "CRC-64-AVRO"))
+        self.header = _header(self.plain_schema)
+        self._readers: dict[bytes, Reader] = {}  # by header
+
+    @cached_property
+    def versions(self) -> dict[bytes, Any]:
+        """Each schema that a record may have, by its header, newest first."""
+        earlier = map(_plain, reversed(released(self.name)))
+        return {self.header: self.plain_schema} | {_header(one): one for one in earlier}
 
     def encode(self, record: Any, strict: bool = False) -> bytes:
         """A union's record is given as `(full name, record)`. `strict` checks every field."""
@@ -64,26 +98,32 @@ class Codec:
         return bytes(out)
 
     def decode(self, value: bytes | None) -> Any:
-        """Raises `Invalid` for anything but one whole record of this schema."""
+        """Gives today's fields. Raises `Invalid` for anything but one whole record."""
         if value is None:
             raise Invalid("the value is null")
-        if value.startswith(self.header):
-            return read_whole(value, len(self.header), self._read, self.name)
         if value.startswith(MARKER):
-            raise Invalid(
-                f"the schema fingerprint {value[2:10].hex()} is not that of {self.name}.avsc"
-            )
+            header = value[:HEADER_BYTES]
+            read = self._readers.get(header) or self._new_reader(header)
+            return read_whole(value, HEADER_BYTES, read, self.name)
         if self._is_outbound and value[:1] == b"\0":
-            return read_whole(value, CONFLUENT_BYTES, self._read, self.name)
+            for header in self.versions:  # its id is the registry's, so see which version fits
+                with suppress(Invalid):
+                    return self.decode(header + value[CONFLUENT_BYTES:])
+            raise Invalid(f"the value is not a whole {self.name}")
         raise Invalid("the value is not in Avro's single-object framing")
+
+    def _new_reader(self, header: bytes) -> Reader:
+        if header not in self.versions:
+            raise Invalid(
+                f"the schema fingerprint {header[2:].hex()} is not that of {self.name}.avsc, in "
+                "this release or an earlier one"
+            )
+        self._readers[header] = compile_reader(self.versions[header], self.plain_schema)
+        return self._readers[header]
 
     @cached_property
     def _write(self) -> Writer:
         return compile_writer(self.plain_schema)
-
-    @cached_property
-    def _read(self) -> Reader:
-        return compile_reader(self.plain_schema)
 
     @cached_property
     def shape(self) -> Shape:
@@ -114,6 +154,14 @@ def foreign_reader(parsed: Any) -> Reader:
             raise ValueError from error
 
     return read
+
+
+def _plain(schema: Any) -> Any:
+    return json.loads(json.dumps(schema), object_hook=_without_logical_type)
+
+
+def _header(schema: Any) -> bytes:
+    return MARKER + bytes.fromhex(fingerprint(to_parsing_canonical_form(schema), "CRC-64-AVRO"))
 
 
 def _without_logical_type(node: dict[str, Any]) -> Any:

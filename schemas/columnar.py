@@ -9,7 +9,7 @@ import io
 from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import compress, repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import fastavro
 import numpy as np
@@ -18,6 +18,7 @@ import polars as pl
 from ..core.errors import Invalid, Unsafe
 from ..core.ladder.intake import Entries
 from ..core.ladder.reports import REPORT_SCHEMA, RESULT
+from .codec import HEADER_BYTES
 from .records import ENTRY, decode_entry, entry_starts
 
 _SYNC = bytes(16)
@@ -41,18 +42,24 @@ def _for_polars(node: Any, named: dict[str, Any]) -> Any:
     return plain
 
 
-def _container_header() -> bytes:
+class _Container(NamedTuple):
+    header: bytes
+    fields: set[str]
+
+
+def _container(entry_schema: Any) -> _Container:
     """Describes a framed report as one flat record: framing, branch, match, and the rest."""
-    body, *rest = ENTRY.plain_schema["fields"]
-    framing = {"name": "framing", "type": {"type": "fixed", "name": "Framing", "size": 10}}
-    fields = [framing, {"name": "kind", "type": "int"}, *body["type"][RESULT]["fields"], *rest]
+    body, *rest = entry_schema["fields"]
+    framing = {"type": "fixed", "name": "Framing", "size": HEADER_BYTES}
+    start = [{"name": "framing", "type": framing}, {"name": "kind", "type": "int"}]
+    fields = [*start, *body["type"][RESULT]["fields"], *rest]
     buffer = io.BytesIO()
     flat = _for_polars({"type": "record", "name": "Report", "fields": fields}, {})
     fastavro.writer(buffer, flat, [], sync_marker=_SYNC)
-    return buffer.getvalue()
+    return _Container(buffer.getvalue(), {one["name"] for one in fields})
 
 
-_HEADER = _container_header()
+_CONTAINERS = {header: _container(one) for header, one in ENTRY.versions.items()}
 
 
 # Where a report came from, and what `validate` made of it.
@@ -72,30 +79,42 @@ def decode_entries(
     schema: pl.Schema = REPORT_SCHEMA,
 ) -> Entries:
     values = [value or b"" for value in values]
-    is_report = bytes(map(bytes.startswith, values, repeat(_REPORT_STARTS)))
-    at, mask = pl.Series(offsets, dtype=pl.Int64).to_numpy(), np.frombuffer(is_report, np.bool_)
+    at, is_other = pl.Series(offsets, dtype=pl.Int64).to_numpy(), np.ones(len(values), np.bool_)
+    parts = []
     try:
-        others = [(offsets[i], decode_entry(values[i])) for i in np.flatnonzero(~mask).tolist()]
-        reports = _decode_reports(at[mask], list(compress(values, is_report)), schema)
+        for header, container in _CONTAINERS.items():
+            starts = tuple(one for one in _REPORT_STARTS if one.startswith(header))
+            is_report = bytes(map(bytes.startswith, values, repeat(starts)))
+            if (mask := np.frombuffer(is_report, np.bool_)).any():
+                its = list(compress(values, is_report))
+                parts.append(_decode_reports(container, at[mask], its, schema))
+                is_other &= ~mask
+        others = [(offsets[i], decode_entry(values[i])) for i in np.flatnonzero(is_other).tolist()]
     except (Invalid, pl.exceptions.PolarsError):
         for offset, value in zip(offsets, values, strict=True):
             _require_entry(offset, value)
         raise
+    reports = parts.pop() if parts else pl.DataFrame(schema=schema)
+    if parts:
+        reports = pl.concat([reports, *parts]).sort("offset")
     suspects = reports["offset"].filter(reports["verdict"] != 0)
     findings = {offset: decode_entry(values[bisect_left(offsets, offset)]) for offset in suspects}
     return Entries(reports, others, end, findings)
 
 
-def _decode_reports(offsets: np.ndarray, values: list[Any], schema: pl.Schema) -> pl.DataFrame:
-    if not values:
-        return pl.DataFrame(schema=schema)
+def _decode_reports(
+    container: _Container, offsets: np.ndarray, values: list[Any], schema: pl.Schema
+) -> pl.DataFrame:
+    """Decodes reports of one version. A field that it lacks, at any depth, becomes null."""
     sizes = io.BytesIO()
     for number in (len(values), sum(map(len, values))):
         fastavro.schemaless_writer(sizes, "long", number)
-    container = b"".join([_HEADER, sizes.getvalue(), *values, _SYNC])
-    frame = pl.read_avro(io.BytesIO(container), columns=schema.names()[1:])
+    block = io.BytesIO(b"".join([container.header, sizes.getvalue(), *values, _SYNC]))
+    frame = pl.read_avro(block, columns=[name for name in schema if name in container.fields])
     frame.insert_column(0, pl.Series("offset", offsets))
-    return pl.DataFrame([frame[name].cast(dtype) for name, dtype in schema.items()])
+    absent = pl.Series(values=[None]).new_from_index(0, len(frame))
+    columns = {name: frame.get_column(name, default=absent) for name in schema}
+    return pl.DataFrame({name: columns[name].cast(schema[name], strict=False) for name in schema})
 
 
 def _require_entry(offset: int, value: bytes | None) -> None:

@@ -5,7 +5,7 @@ that took longer than all our checks together. A test holds these functions to f
 """
 
 import struct
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from functools import cache
 from itertools import count
 from typing import Any
@@ -17,16 +17,22 @@ Reader = Callable[[bytes, int], tuple[Any, int]]  # from a position, to the one 
 DAMAGE = (IndexError, KeyError, ValueError, struct.error)  # what a reader raises for bad bytes
 
 Lines = Iterator[str]
+FieldName = tuple[str, str]  # the record's name, and the field's
 
 
-def compile_writer(schema: Any) -> Writer:
-    """A missing field takes its default. A union's record comes as `(full name, record)`."""
-    lines = _Writing(schema).lines(schema, "record")
+def compile_writer(schema: Any, sparse: Set[FieldName] = frozenset()) -> Writer:
+    """A missing field takes its default. A union's record comes as `(full name, record)`.
+
+    A `sparse` field takes no bytes at its default, and otherwise comes after its name. That is no
+    longer Avro, and is only for hashing.
+    """
+    lines = _Writing(schema, sparse).lines(schema, "record")
     return _function("def run(record, out):", lines, _digit_pairs())
 
 
-def compile_reader(schema: Any) -> Reader:
-    lines = *_Reading(schema).lines(schema, "record"), "return record, at"
+def compile_reader(written: Any, wanted: Any) -> Reader:
+    """Reads one schema's bytes as another's records, in which each added field has its default."""
+    lines = *_Reading(written, wanted).lines(written, "record"), "return record, at"
     return _function("def run(data, at):", lines, {"long_tail": _long_tail})
 
 
@@ -43,6 +49,10 @@ class _Source:
 
 
 class _Writing(_Source):
+    def __init__(self, schema: Any, sparse: Set[FieldName]) -> None:
+        super().__init__(schema)
+        self._sparse = sparse
+
     def lines(self, node: Any, value: str) -> Lines:
         """They append the variable `value` to `out`."""
         node, inner = self._resolved(node), next(self._variables)
@@ -50,7 +60,11 @@ class _Writing(_Source):
             case "record":
                 for field in node["fields"]:
                     yield f"{inner} = {value}{_lookup(field)}"
-                    yield from self.lines(field["type"], inner)
+                    lines = self.lines(field["type"], inner)
+                    if (node["name"], field["name"]) in self._sparse:
+                        is_set = f"if {inner} != {field['default']!r}:"
+                        lines = _block(is_set, f"out += b{field['name']!r}", *lines)
+                    yield from lines
             case ["null", other]:
                 yield f"if {value} is None: out.append(0)"
                 yield from _block("else:", "out.append(2)", *self.lines(other, value))
@@ -90,6 +104,10 @@ class _Writing(_Source):
 
 
 class _Reading(_Source):
+    def __init__(self, written: Any, wanted: Any) -> None:
+        super().__init__(written)
+        self._wanted = {node["name"]: node for node in definitions(wanted)}
+
     def lines(self, node: Any, target: str) -> Lines:
         """They read `data` from `at` into the variable `target`."""
         node, inner = self._resolved(node), next(self._variables)
@@ -98,7 +116,11 @@ class _Reading(_Source):
                 names = {field["name"]: f"{inner}_{field['name']}" for field in node["fields"]}
                 for field in node["fields"]:
                     yield from self.lines(field["type"], names[field["name"]])
-                yield f"{target} = {{{', '.join(f'{k!r}: {v}' for k, v in names.items())}}}"
+                pairs = (
+                    f"{one['name']!r}: {names.get(one['name']) or repr(one['default'])}"
+                    for one in self._wanted[node["name"]]["fields"]
+                )
+                yield f"{target} = {{{', '.join(pairs)}}}"
             case [*branches]:
                 yield "branch = data[at]; at += 1"
                 yield from _choice(

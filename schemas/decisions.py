@@ -3,8 +3,8 @@
 from ..core.matchmaking.matches import Matches
 from ..core.matchmaking.records import Decision
 from .bulk import encode_columns
+from .codec import Codec
 from .matchmaking import DECISION, encode_decision
-from .records import BOOKMARK
 
 
 def encode_decided(decided: Decision | Matches) -> list[bytes]:
@@ -16,4 +16,4 @@ def encode_decided(decided: Decision | Matches) -> list[bytes]:
 
 def compile_encoder() -> None:
     """So that no real tick has to wait for its kernels."""
-    encode_columns(BOOKMARK, {"topic_id": [""], "offset": [0]})
+    encode_columns(Codec("origin"), {"topic": [""], "partition": [0], "offset": [0]})

@@ -4,7 +4,7 @@ from typing import Any, get_args
 
 from ..core.entries import CONTENT_BYTES, Command, Entry, Kind, Origin, command_identity, identity
 from ..core.match import Match
-from .codec import Codec
+from .codec import HEADER_BYTES, Codec, content_writer, released
 from .compiler import compile_writer
 from .inbound import Inbound
 
@@ -18,28 +18,38 @@ _KINDS = {branch: kind for kind, branch in _BRANCHES.items()}
 
 
 def entry_starts(*kinds: Kind) -> tuple[bytes, ...]:
-    """How the bytes of entries of these kinds begin."""
-    return tuple(ENTRY.header + bytes([2 * get_args(Kind).index(kind)]) for kind in kinds)
+    """How the bytes of entries of these kinds begin, in any release."""
+    return tuple(header + _branch_byte(kind) for header in ENTRY.versions for kind in kinds)
 
 
-(_RESULT_START,) = entry_starts("result")
+def _branch_byte(kind: Kind) -> bytes:
+    names = [f"ladderlog.{one['name']}" for one in ENTRY.plain_schema["fields"][0]["type"]]
+    return bytes([2 * names.index(_BRANCHES[kind])])
+
+
+_RESULT_START = ENTRY.header + _branch_byte("result")
+# An import takes a `sequence` from the order of its rows, so that is no part of a result's id.
+_CONTENT = [one for one in MATCH.plain_schema["fields"] if one["name"] != "sequence"]
+_write_content = content_writer(MATCH.plain_schema | {"fields": _CONTENT}, released("result")[0])
+_write_command_content = content_writer(COMMAND.plain_schema, first=released("command")[0])
 _write_after_body = compile_writer(
     ENTRY.plain_schema | {"fields": ENTRY.plain_schema["fields"][1:]}
 )
 
 
 def to_entry(
-    command: Command, time_ms: int, origin: Origin | None = None, content: bytes | None = None
+    command: Command, time_ms: int, origin: Origin | None = None, content: Match | None = None
 ) -> Entry:
     """The entry for a checked command. All but a result need an id.
 
     Results without one are the same entry if they have the same `content`: by default, their match.
     """
-    _, kind, body, own_id, batch, actor, reason = command
+    _, kind, body, own_id, batch, actor, reason, based_on = command
     if kind != "result":
         entry_id = command_identity(own_id or "")
     else:
-        entry_id = identity(content or match_bytes(body))
+        _write_content(content or body, hashed := bytearray())
+        entry_id = identity(hashed)
         if own_id:
             entry_id = entry_id[:CONTENT_BYTES] + command_identity(own_id)[CONTENT_BYTES:]
     return Entry(
@@ -51,15 +61,22 @@ def to_entry(
         origin,
         actor,
         reason,
+        based_on=None if based_on is None else bytes.fromhex(based_on),
     )
 
 
 def match_bytes(match: Match) -> bytes:
-    return MATCH.encode(match)[len(MATCH.header) :]
+    return MATCH.encode(match)[HEADER_BYTES:]
 
 
 def encode_command(command: Command, strict: bool = False) -> bytes:
     return COMMAND.encode(_to_record(command), strict)
+
+
+def command_content(command: Command) -> bytes:
+    """Bytes to hash, which are the same for one command in every release."""
+    _write_command_content(_to_record(command), out := bytearray([*COMMAND.versions][-1]))
+    return bytes(out)
 
 
 def decode_command(value: bytes | None, inbound: Inbound | None = None) -> Command:

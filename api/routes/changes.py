@@ -1,6 +1,7 @@
 """Operators' changes. Each answers once its effect can be read, and a repeat changes nothing."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -8,12 +9,12 @@ from fastapi import APIRouter, Request, Response
 from ...core.entries import Ban
 from ...core.errors import Invalid
 from ...core.ids import clean_id
+from ...core.ladder.ladder import Ladder
 from ...flows.deployment import Deployment
 from ...log.files.fields import FileOptions
 from ...log.files.players import AdjustmentRow
 from ...log.files.table import Frame
 from ...ops import adjust, backfill, integrity
-from ...ops.prepare import ladder_to_change
 from .. import bodies
 from ..bodies import Board, InPath
 from ..errors import blaming
@@ -30,9 +31,8 @@ async def correct(request: Request, match_id: InPath, asked: bodies.Correction) 
     fields = [one.model_dump(exclude_none=True) | {"match_id": match_id} for one in asked.results]
     rows = Frame({name: [one.get(name) for one in fields] for name in set().union(*fields)})
 
-    def patch(deployment: Deployment, game: str) -> Any:
+    def require_players(game: str, ladder: Ladder) -> None:
         with blaming("match_id"):
-            ladder = ladder_to_change(deployment, game, manner.wait, manner.dry_run)
             match = backfill.standing_match(ladder, game, match_id)
             if match is None:
                 raise Invalid(f"match {match_id!r} is void")
@@ -40,9 +40,10 @@ async def correct(request: Request, match_id: InPath, asked: bodies.Correction) 
         for at, one in enumerate(asked.results):
             if clean_id(one.player_id) not in ids:
                 raise Invalid(f"{one.player_id!r} is not in the match", f"results.{at}.player_id")
-        return backfill.backfill(
-            deployment, game, rows, FileOptions(), asked.reason, manner, ladder
-        )
+
+    def patch(deployment: Deployment, game: str) -> Any:
+        check = partial(require_players, game)
+        return backfill.backfill(deployment, game, rows, FileOptions(), asked.reason, manner, check)
 
     return await _change(request, asked.game, "results", patch)
 

@@ -1,6 +1,6 @@
 """What has to be appended for a ladder to hold the truth."""
 
-import re
+from collections.abc import Set
 from typing import NamedTuple
 
 import polars as pl
@@ -9,7 +9,8 @@ from ..errors import Invalid
 from ..ladder.ladder import Ladder
 from ..ladder.reports import SEED, VOID
 from ..match import Match, describe
-from .cases import ERASED
+from ..sequences import by_time, turns
+from . import doubts
 
 MOST_VOIDED = 0.05  # of the matches in range, unless it is confirmed
 
@@ -22,42 +23,53 @@ class Backfill(NamedTuple):
     doubts: list[str]  # what suggests that the file is not what it is taken for
 
 
-def standing_matches(ladder: Ladder, match_ids: list[str]) -> dict[str, Match | None]:
-    """Each known match as the ledger has it, also if it is held or barred. None if it is void."""
-    reports = {report.offset: report for report in ladder.reports(match_ids)}
-    if not reports:
-        return {}
-    offsets = ladder.decided(match_ids).filter("prevails")["offset"]
-    prevailing = (reports[offset] for offset in offsets)
-    return {one.match["match_id"]: None if one.kind == "void" else one.match for one in prevailing}
-
-
 def backfill(
-    ladder: Ladder, truth: list[Match], unstated: set[str], void_missing: bool
+    ladder: Ladder, truth: list[Match], unstated: set[str], outdated: Set[str], void_missing: bool
 ) -> Backfill:
-    """A known match keeps the optional fields that the truth leaves `unstated`."""
-    known = standing_matches(ladder, [match["match_id"] for match in truth])
+    """A known match keeps the optional fields that the truth leaves `unstated`.
+
+    The `outdated` ones were copied from a revision that no longer stands.
+    """
+    known = ladder.standing_matches([match["match_id"] for match in truth])
     true: dict[str, Match] = {}
     for match in truth:
         match = completed(match, known.get(match["match_id"]), unstated)
         if true.setdefault(match["match_id"], match) != match:
             raise Invalid(f"match {describe(match)} is given twice, with different content")
+    if "sequence" in unstated:
+        _follow_the_files_order(true, truth)
     changed = sorted(
         (match for match_id, match in true.items() if known.get(match_id) != match),
         key=lambda match: match["ended_at"],  # the order in which the fold has least to repair
     )
     in_range = _in_range(ladder, list(true.values())) if void_missing and true else []
     voided = [match_id for match_id in in_range if match_id not in true]
-    doubts = _dropped_players(changed, known) + _dropped_scores(changed, known)
-    doubts = [_masked(doubt, ladder.docket.erased, known) for doubt in doubts]
+    added = [match for match in changed if match["match_id"] not in known]
+    corrected = [match for match in changed if match["match_id"] in known]
+
+    pairs = [(old, new) for new in corrected if (old := known[new["match_id"]])]
+    found = [*doubts.of_corrections(pairs), *doubts.of_new_matches(ladder, added, {*true, *voided})]
+    if overwritten := [match for match in corrected if match["match_id"] in outdated]:
+        found.append(
+            f"it would undo changes that were made to {len(overwritten):,} match(es) after this "
+            f"export, such as {describe(overwritten[0])}. Edit a new export"
+        )
     if len(voided) > MOST_VOIDED * len(in_range):
-        doubts.append(
+        found.append(
             f"it would void {len(voided):,} of the {len(in_range):,} matches in its time span, "
             f"modes and regions, such as {voided[0]}"
         )
-    added = [match for match in changed if match["match_id"] not in known]
-    corrected = [match for match in changed if match["match_id"] in known]
-    return Backfill(added, corrected, voided, len(truth) - len(changed), doubts)
+    found = [doubts.without_erased(doubt, ladder.docket.erased) for doubt in found]
+    return Backfill(added, corrected, voided, len(truth) - len(changed), found)
+
+
+def _follow_the_files_order(true: dict[str, Match], filed: list[Match]) -> None:
+    """Known matches keep their `sequence`, unless that orders them otherwise than the file does."""
+    for simultaneous in by_time({one["match_id"]: one for one in filed}.values()):
+        if turns(simultaneous) != turns(true[one["match_id"]] for one in simultaneous):
+            for one in simultaneous:
+                if one["sequence"] is not None:
+                    true[one["match_id"]] = {**true[one["match_id"]], "sequence": one["sequence"]}
 
 
 def completed(match: Match, old: Match | None, unstated: set[str]) -> Match:
@@ -74,6 +86,8 @@ def completed(match: Match, old: Match | None, unstated: set[str]) -> Match:
         match = {**match, "region": old["region"]}
     if old and "started_at" in unstated and (old["started_at"] or 0) <= match["ended_at"]:
         match = {**match, "started_at": old["started_at"]}
+    if old and "sequence" in unstated and old["ended_at"] == match["ended_at"]:
+        match = {**match, "sequence": old["sequence"]}
     return match
 
 
@@ -99,44 +113,3 @@ def _in_range(ladder: Ladder, matches: list[Match]) -> list[str]:
     offsets = [offset for _, offset in others]
     withheld = decided.filter(pl.col("kind") != VOID, pl.col("offset").is_in(offsets))
     return counting + withheld["match_id"].to_list()
-
-
-def _dropped_players(changed: list[Match], known: dict[str, Match | None]) -> list[str]:
-    losses = []
-    for match in changed:
-        old = known.get(match["match_id"])
-        lost = _players(old) - _players(match) if old else None
-        if old and lost:
-            losses.append((min(lost), old))
-    if not losses:
-        return []
-    player_id, match = losses[0]
-    return [
-        f"it would drop players from {len(losses):,} match(es), such as {player_id!r} from "
-        f"{describe(match)}. To change only the players that the file names, use --patch"
-    ]
-
-
-def _dropped_scores(changed: list[Match], known: dict[str, Match | None]) -> list[str]:
-    def has_scores(match: Match | None) -> bool:
-        return match is not None and any(one["score"] is not None for one in match["participants"])
-
-    scored = (match for match in changed if has_scores(known.get(match["match_id"])))
-    lost = [match for match in scored if not has_scores(match)]
-    if not lost:
-        return []
-    return [f"it would erase the scores of {len(lost):,} match(es), such as {describe(lost[0])}"]
-
-
-def _masked(doubt: str, erased: set[str], known: dict[str, Match | None]) -> str:
-    """Without the ids of the erased players of known matches."""
-    if not erased:
-        return doubt
-    named = {player_id for match in known.values() if match for player_id in _players(match)}
-    for player_id in erased & named:
-        doubt = re.sub(rf"(?<=[ ']){re.escape(player_id)}(?=[,)'])", ERASED, doubt)
-    return doubt
-
-
-def _players(match: Match) -> set[str]:
-    return {one["player_id"] for one in match["participants"]}

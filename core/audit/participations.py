@@ -31,6 +31,7 @@ SCHEMA = pl.Schema(
         "revision": pl.Int32,  # 1 for a match's first report
         "verdict": pl.String,  # accepted, flagged, or approved on review
         "offset": pl.Int64,
+        "sequence": pl.Int64,
     }
 )
 
@@ -97,6 +98,7 @@ def _named(ladder: Ladder, season: str, rows: pl.DataFrame) -> pl.DataFrame:
             "revision",
             pl.when(is_approved).then(pl.lit("approved")).otherwise(verdict).alias("verdict"),
             "offset",
+            "sequence",
         )
         .cast(SCHEMA)
     )

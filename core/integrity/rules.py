@@ -1,4 +1,4 @@
-"""A mode's integrity settings. Verdicts are recorded, so the ledger does not keep these."""
+"""A mode's integrity settings."""
 
 from typing import Annotated, Self
 

@@ -37,11 +37,9 @@ ELO_UNIT = 400 / math.log(10)
 def observe(
     plays: Plays, starts: Ints, norms: Norms, lives: Lives, means: Floats, out: Floats
 ) -> None:
-    """Learn from each match, and fill in `out`. A repeat or a match with a leaver is skipped."""
+    """Learn from each match, and fill in `out`. A match with a leaver is skipped."""
     for match in range(len(starts) - 1):
         start, end, sides, is_whole = starts[match], starts[match + 1], 0, True
-        if _is_repeat(plays, lives, start):
-            continue
         for i in range(start, end):
             sides, is_whole = max(sides, plays.side[i] + 1), is_whole and not plays.left[i]
         for i in range(start, end):
@@ -79,22 +77,14 @@ def _learn(norms: Norms, column: int, value: float) -> float:
 
 
 @inner_kernel
-def _is_repeat(plays: Plays, lives: Lives, i: int) -> bool:
-    seen = 0
-    for at in range(s.MATCHES):
-        seen += lives.matches[plays.player[i], at, 0] == plays.match[i]
-    return seen > 0
-
-
-@inner_kernel
 def _overlap_s(plays: Plays, lives: Lives, i: int, stayed: bool) -> float:
     """With more than two sides, a player who is out may rightly be in another match."""
     recent, activity = lives.matches[plays.player[i]], lives.activity[plays.player[i]]
     start, end, most = plays.started_at[i] if stayed else plays.ended_at[i], plays.ended_at[i], 0
     for at in range(s.MATCHES):
-        most = max(most, min(end, recent[at, 2]) - max(start, recent[at, 1]))
+        most = max(most, min(end, recent[at, 1]) - max(start, recent[at, 0]))
     at = activity[s.TURN] = (activity[s.TURN] + 1) % s.MATCHES
-    recent[at, 0], recent[at, 1], recent[at, 2] = plays.match[i], start, end
+    recent[at, 0], recent[at, 1] = start, end
     return most / 1000
 
 

@@ -38,7 +38,6 @@ class Plays(NamedTuple):
     """Participations, in match order."""
 
     player: Ints
-    match: Ints  # a hash of its id
     started_at: Ints  # its end, if the start is not known
     ended_at: Ints
     score: Floats  # higher is better; NaN for none
@@ -86,14 +85,14 @@ class Lives(NamedTuple):
     """Of all modes."""
 
     activity: Ints  # by player; the count is in millionths
-    matches: Ints  # by player, in a ring: hash, start and end
+    matches: Ints  # by player, in a ring: start and end
     devices: Ints  # a table in which a newer device takes an older one's row: hash, accounts
 
     @classmethod
     def new(cls) -> "Lives":
         return cls(
             np.zeros((0, 4), np.int64),
-            np.zeros((0, MATCHES, 3), np.int64),
+            np.zeros((0, MATCHES, 2), np.int64),
             np.zeros((0, 1), np.int64),
         )
 

@@ -9,6 +9,7 @@ import polars as pl
 from ..entries import Entry, Finding, Reading
 from ..errors import Unsafe
 from ..match import Match
+from ..rules import ModeSettings
 from .rules import SIGNALS, Integrity
 
 Signal = Callable[[Match, str], float]  # of a match and one of its players
@@ -30,15 +31,18 @@ def worth_judging(
     return found
 
 
-def judged(entry: Entry, rules: Integrity, readings: Readings, own: Mapping[str, Signal]) -> Entry:
+def judged(
+    entry: Entry, mode: ModeSettings, readings: Readings, own: Mapping[str, Signal]
+) -> Entry:
     """The entry of a result, with its verdict and the findings behind that."""
     match: Match = entry.body
-    findings, minutes = [], None
+    findings, minutes, rules = [], None, mode.integrity
     if own and any(one["left"] for one in match["participants"]):
         own = {}
     if match["started_at"] is not None:
         minutes = (match["ended_at"] - match["started_at"]) / 60_000
-    if limits := _limits_of_match(match, minutes, entry.recorded_at, rules):
+    limits = _limits_of_match(match, minutes, entry.recorded_at, rules)
+    if limits := limits + _limits_of_sides(match, mode):
         findings.append(_finding(None, limits, {}, rules))
     for one in match["participants"]:
         player_id, values = one["player_id"], {}
@@ -83,6 +87,23 @@ def _limits_of_match(
     is_forfeit = rules.shortest_s and any(one["left"] for one in match["participants"])
     if minutes is not None and 60 * minutes < (rules.shortest_s or 0) and not is_forfeit:
         limits.append(Reading(name="shortest_s", value=60 * minutes))
+    return limits
+
+
+def _limits_of_sides(match: Match, mode: ModeSettings) -> list[Reading]:
+    """A match may be short of players, but may not have more than its mode seats."""
+    participants, team_size = match["participants"], mode.team_size or 1
+    if mode.teams is None:
+        return []
+    sizes: dict[str | int, int] = {}
+    for seat, one in enumerate(participants):
+        side = one["team"] or seat
+        sizes[side] = sizes.get(side, 0) + 1
+    limits = []
+    if len(sizes) > mode.teams:
+        limits.append(Reading(name="teams", value=len(sizes)))
+    if (largest := max(sizes.values())) > team_size:
+        limits.append(Reading(name="team_size", value=largest))
     return limits
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from ..entries import Entry
+from ..ladder.index import MatchIndex
 from ..ladder.intake import Entries
 from ..ladder.names import Names
 from ..ladder.outcomes import NO_SCORE
@@ -20,6 +21,7 @@ _FINGERPRINT = pl.Struct({"player_id": pl.String, "device": pl.Int64, "address":
 WATCH_SCHEMA = pl.Schema(
     {**REPORT_SCHEMA, "recorded_at": pl.Int64, "fingerprints": pl.List(_FINGERPRINT)}
 )
+MATCHES_IN_MEMORY = 1_000_000  # the ids of the others are on the shelf
 FUTURE_MS = 300_000
 READINGS = (*SIGNALS, "overlap_s")
 _NO_PRINT = pl.lit(0, pl.Int64)
@@ -33,6 +35,7 @@ class Watch:
     def __init__(self, shelf: Shelf) -> None:
         self.offset, self.shelf = 0, shelf  # how much of the ledger it has seen
         self._players, self._labels = Names(), Names()
+        self._seen = MatchIndex(shelf, MATCHES_IN_MEMORY)
         self._lives = Lives.new()
         self._norms: dict[str, Norms] = {}
 
@@ -56,7 +59,7 @@ class Watch:
     def _participations(self, reports: pl.DataFrame) -> pl.DataFrame:
         """A result from the future is left out, since it would set its players' clocks."""
         is_credible = pl.col("ended_at") <= pl.col("recorded_at") + FUTURE_MS
-        results = reports.filter(is_credible, kind=RESULT)
+        results = self._unseen(reports.filter(is_credible, kind=RESULT))
         rows = to_rows(results[REPORT_SCHEMA.names()], self._players, self._labels)
         rows = rows.with_columns(
             player_id=self._players.names(rows["player"]), mode=self._labels.names(rows["mode"])
@@ -67,13 +70,19 @@ class Watch:
         whose = ["offset", "player_id"]
         return rows.join(prints.unique(whose), whose, "left", maintain_order="left")
 
+    def _unseen(self, results: pl.DataFrame) -> pl.DataFrame:
+        """The first result of each match. One that is sent, read or redriven again is left out."""
+        results = results.filter(results["match_id"].is_first_distinct())
+        results = results.filter(~self._seen.find(results["match_id"])[0])
+        self._seen.add(results["match_id"], results["ended_at"].to_numpy())
+        return results
+
     def _observe(self, mode: str, rules: Integrity, rows: pl.DataFrame) -> pl.DataFrame:
         norms = self._norms.get(mode) or Norms.new()
         norms = self._norms[mode] = norms.with_room(len(self._players))
         score = pl.col("score").replace(NO_SCORE, None) * (-1.0 if rules.lower_is_better else 1.0)
         columns = rows.select(
             pl.col("player").cast(pl.Int64),
-            pl.col("match_id").hash().reinterpret(signed=True),
             pl.col("started_at").fill_null(pl.col("ended_at")),
             "ended_at",
             score.fill_null(np.nan),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..address import BANNED, SMURF
 from ..charter import Charter
-from ..entries import Entry, Finding
+from ..entries import Entry, Finding, Review
 from .intake import Effect
 
 DOCKET_KINDS = ("review", "ban", "erasure")
@@ -28,6 +28,8 @@ class Docket:
         self.findings: dict[int, list[Finding]] = {}  # by offset
         self.held: dict[int, str] = {}  # the match of each held result, by offset
         self.conflicts: dict[int, str] = {}  # the same, of results that differ from an earlier one
+        self.result_ids: dict[int, bytes] = {}  # of the results that may open a case, by offset
+        self._offsets: dict[bytes, int] = {}  # the reverse
         self.suspicions: defaultdict[str, list[Suspicion]] = defaultdict(list)  # by player
         self.erased: set[str] = set()
         self.marks: dict[str, bytes] = {}  # what the matchmaker should know of a player
@@ -43,14 +45,28 @@ class Docket:
         if entry.verdict == "held":
             self.held[offset] = entry.body["match_id"]
 
-    def admit(self, position: int, offset: int, match_id: str) -> None:
-        """Such a result has taken effect."""
+    def contest(self, offset: int, result_id: bytes, match_id: str, is_conflict: bool) -> None:
+        """A result has taken effect that is, or may become, a case."""
+        self.result_ids[offset], self._offsets[result_id] = result_id, offset
+        if is_conflict:
+            self.conflicts[offset] = match_id
+
+    def admit(self, position: int, offset: int, result_id: bytes, match_id: str) -> None:
+        """A flagged or held result has taken effect."""
+        self.contest(offset, result_id, match_id, is_conflict=False)
         for number, finding in enumerate(self.findings[offset]):
             if finding["is_flagged"] and (player_id := finding["player_id"]):
                 self.suspicions[player_id].append(
                     Suspicion(position, f"{offset}.{number}", match_id, finding)
                 )
                 self._mark(player_id)
+
+    def case_of(self, review: Review) -> str:
+        """The name in this ledger of a review's case. Offset 0 stands for an unknown result."""
+        if review["result"] is None:
+            return review["case"]
+        _, dot, finding = review["case"].partition(".")
+        return f"{self._offsets.get(review['result'], 0)}{dot}{finding}"
 
     def rule(self, effect: Effect) -> None:
         self._rulings.append(effect)
@@ -101,8 +117,8 @@ class Docket:
         kind, body = effect.entry.kind, effect.entry.body
         player_id = body["player_id"]
         if kind == "review":
-            self.reviews[body["case"]].append(effect)
-            for finding in self.findings.get(int(body["case"].partition(".")[0]), ()):
+            self.reviews[case := self.case_of(body)].append(effect)
+            for finding in self.findings.get(int(case.partition(".")[0]), ()):
                 self._mark(finding["player_id"] or "")
         elif kind == "erasure":
             self.erased.add(player_id)

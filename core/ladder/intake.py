@@ -1,8 +1,9 @@
-"""Holds back the entries of a batch until its commit, and drops repeated commands."""
+"""Holds back a batch until its commit, drops repeated commands, and refuses stale ones."""
 
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
 import polars as pl
@@ -34,10 +35,19 @@ class Effect(NamedTuple):
     entry: Entry
 
 
+# Whether reports, or another entry, were built on a change that is no longer the latest.
+IsStale = Callable[[pl.DataFrame | Entry], bool]
+
+
 @dataclass
 class OpenBatch:
     reports: list[Block] = field(default_factory=list)
     others: list[tuple[int, Entry]] = field(default_factory=list)
+    early_commits: list[Entry] = field(default_factory=list)  # that came while it was not whole
+
+    def has_stale_parts(self, is_stale: IsStale) -> bool:
+        reports = (read(block, ["match_id", "based_on"]) for block in self.reports)
+        return any(map(is_stale, chain(reports, (entry for _, entry in self.others))))
 
     def size(self) -> int:
         ids = [read(block, ["id"]) for block in self.reports]
@@ -49,10 +59,11 @@ class Intake:
         self.open_batches: dict[bytes, OpenBatch] = {}
         self.committed: dict[bytes, Effect] = {}  # the commit of each batch
         self.effects: dict[bytes, Effect] = {}  # of the entries that are not reports, by id
+        self.refused: dict[bytes, Effect] = {}  # stale entries by id, and commits by batch
         self._seed_offsets: dict[bytes, int] = {}  # where each was first seen
         self._shelf = shelf
 
-    def take(self, entries: Entries) -> Iterator[pl.DataFrame | Effect]:
+    def take(self, entries: Entries, is_stale: IsStale) -> Iterator[pl.DataFrame | Effect]:
         """What takes effect. Reports come in that order, in frames with a `position` column."""
         reports = self._reports(entries)
         for offset, entry in entries.others:
@@ -61,14 +72,21 @@ class Intake:
                 yield from self._sort_out(reports[:earlier])
                 reports = reports[earlier:]
             if entry.kind == "commit":
-                yield from self._commit(offset, entry)
-            elif entry.kind in KINDS or entry.batch in self.committed:
+                yield from self._commit(offset, entry, is_stale)
+            elif entry.kind in KINDS or self._is_closed(entry.batch) or entry.id in self.refused:
                 continue
             elif entry.batch:
                 self._batch(entry.batch).others.append((offset, entry))
+            elif entry.id not in self.effects and is_stale(entry):
+                self._refuse(entry.id, offset, entry)
             else:
                 yield from self._once(Effect(offset, offset, entry))
         yield from self._sort_out(reports)
+
+    def position_of(self, name: bytes) -> int | None:
+        """Where a batch took effect, or an entry that is not about a match."""
+        effect = self.committed.get(name) or self.effects.get(name)
+        return effect.position if effect else self._seed_offsets.get(name)
 
     def _reports(self, entries: Entries) -> pl.DataFrame:
         more = [
@@ -87,27 +105,43 @@ class Intake:
         if reports["batch"].null_count() < len(reports):
             batched = reports.drop_nulls("batch").partition_by("batch", as_dict=True)
             for (batch,), part in batched.items():
-                if batch not in self.committed:
+                if not self._is_closed(batch):
                     is_large = part.estimated_size() >= SHELVED_FROM_BYTES
                     self._batch(batch).reports.append(self._shelf.put(part) if is_large else part)
             reports = reports.filter(pl.col("batch").is_null())
         if len(reports):
             yield reports.with_columns(position="offset")
 
-    def _commit(self, position: int, commit: Entry) -> Iterator[pl.DataFrame | Effect]:
-        if commit.batch is None or commit.batch in self.committed:
+    def _commit(
+        self, position: int, commit: Entry, is_stale: IsStale
+    ) -> Iterator[pl.DataFrame | Effect]:
+        if commit.batch is None or self._is_closed(commit.batch):
             return
-        size, expected = self._batch(commit.batch).size(), commit.body["entries"]
+        batch = self._batch(commit.batch)
+        if commit in batch.early_commits:  # a copy of the ledger has repeated it
+            return
+        size, expected = batch.size(), commit.body["entries"]
         if size != expected:
             message = "the batch that ends at offset %d has %d of its %d entries, and has no effect"
             logger.warning(message, position, size, expected)
+            batch.early_commits.append(commit)
             return
-        batch = self.open_batches.pop(commit.batch)
+        del self.open_batches[commit.batch]
+        if batch.has_stale_parts(is_stale):
+            self._refuse(commit.batch, position, commit)
+            return
         self.committed[commit.batch] = Effect(position, position, commit)
         for block in batch.reports:
             yield read(block).with_columns(position=pl.lit(position, pl.Int64))
         for offset, entry in batch.others:
             yield from self._once(Effect(position, offset, entry))
+
+    def _refuse(self, name: bytes, offset: int, entry: Entry) -> None:
+        """The refusal is kept, so that a repeat does not take effect later."""
+        self.refused[name] = Effect(offset, offset, entry)
+
+    def _is_closed(self, batch: bytes | None) -> bool:
+        return batch in self.committed or batch in self.refused
 
     def _batch(self, batch: bytes) -> OpenBatch:
         return self.open_batches.setdefault(batch, OpenBatch())

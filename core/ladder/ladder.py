@@ -1,6 +1,7 @@
 """A game's ladder: a pure function of its ledger up to an offset."""
 
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import polars as pl
 from ..address import BoardId
 from ..arrays import Ints
 from ..charter import Charter
-from ..entries import Adjustment
+from ..entries import Adjustment, Entry, Reference
 from ..errors import Unsafe
 from ..match import Match
 from ..ratings.row import LAST_PLAYED, ROW
@@ -25,6 +26,7 @@ from .precedence import Rulings, admit, decided_reports, reconsider
 from .ratings import Ratings, rated_eras
 from .repair import repair, unwind
 from .reports import KINDS, is_within, to_matches, to_rows
+from .revisions import UNCHANGED, has_stale_reports, latest_changes
 from .segment import Shelf
 
 RECENT = 4  # segments
@@ -67,7 +69,7 @@ class Ladder:
         flagged = len(self.docket.flagged)
         for offset, entry in entries.suspects.items():
             self.docket.note(offset, entry)
-        for effect in self.intake.take(entries):
+        for effect in self.intake.take(entries, self._is_stale):
             is_rules = isinstance(effect, Effect) and effect.entry.kind == "rules"
             if not self.charter.entries and not is_rules:
                 raise Unsafe("the ledger does not begin with its rules")
@@ -85,7 +87,7 @@ class Ladder:
             else:
                 self._boards.adjust(adjustments)
                 adjustments = []
-                self._amend(Charter([*self.charter.entries, (effect.position, effect.entry)]))
+                self._amend(self._amended(effect))
         self._boards.adjust(adjustments)
         if has_rulings or len(self.docket.flagged) != flagged:
             self._enforce(None)
@@ -121,11 +123,33 @@ class Ladder:
 
     def reports(self, match_ids: list[str]) -> Iterator[Report]:
         """All that has taken effect about these matches, also what was reverted since."""
-        wanted = pl.Series(match_ids, dtype=pl.String)
-        for rows in self._history.reports(wanted, self._history.index.find(wanted)[1]):
+        for rows in self.report_rows(match_ids):
             for row, match in to_matches(rows, self.players, self.labels):
                 kind = KINDS[row["kind"]]
                 yield Report(row["position"], row["offset"], kind, row["counts"], match)
+
+    def report_rows(
+        self, match_ids: list[str], columns: Sequence[str] | None = None
+    ) -> Iterator[pl.DataFrame]:
+        """The same, as history keeps it."""
+        wanted = pl.Series(match_ids, dtype=pl.String)
+        return self._history.reports(wanted, self._history.index.find(wanted)[1], columns)
+
+    def revisions(self, match_ids: list[str]) -> dict[str, list[Report]]:
+        """The reports of each known match, in the order in which they took effect."""
+        found: defaultdict[str, list[Report]] = defaultdict(list)
+        for report in sorted(self.reports(match_ids)):
+            found[report.match["match_id"]].append(report)
+        return dict(found)
+
+    def standing_matches(self, match_ids: list[str]) -> dict[str, Match | None]:
+        """Each known match as the ledger has it, also if it is held or barred. None if void."""
+        reports = {report.offset: report for report in self.reports(match_ids)}
+        offsets = self.decided(match_ids).filter("prevails")["offset"] if reports else ()
+        standing = (reports[offset] for offset in offsets)
+        return {
+            one.match["match_id"]: None if one.kind == "void" else one.match for one in standing
+        }
 
     def adjustments(self) -> list[Effect]:
         """Those that count."""
@@ -149,7 +173,7 @@ class Ladder:
         others = sum(
             one.position in positions and not self.charter.is_reverted(one.position)
             for one in self.intake.effects.values()
-            if one.entry.kind not in ("erasure", "day")
+            if one.entry.kind not in ("erasure", "day", "settings")
         )
         is_live = pl.col("head") & is_within([positions]) & ~is_within(self.charter.reverted)
         frames = (segment.frame(["head", "position"]) for segment in self._history.segments)
@@ -159,18 +183,38 @@ class Ladder:
         """How each report of these matches stands. At least one of them must be known."""
         return decided_reports(self._history, pl.Series(match_ids), self._rulings)
 
+    def latest_changes(self, match_ids: pl.Series) -> pl.Series:
+        """The id that a new change to each of these matches is based on."""
+        return latest_changes(self._history, self.charter, match_ids)
+
+    def latest_change(self, entry: Entry) -> bytes:
+        """The same, for a review, a ban or an adjustment."""
+        if entry.kind == "review":
+            latest = [None, *self.docket.reviews.get(self.docket.case_of(entry.body), ())][-1]
+        elif entry.kind == "ban":
+            latest = self.docket.bans.get(entry.body["player_id"])
+        else:
+            latest = self.intake.effects.get(entry.id)
+        return latest.entry.id if latest else UNCHANGED
+
     def erase(self, player_ids: Iterable[str]) -> None:
         """Apply erasures from later in the ledger."""
         self.docket.erased.update(player_ids)
         self._enforce(None)
 
+    def _is_stale(self, part: pl.DataFrame | Entry) -> bool:
+        if isinstance(part, Entry):
+            return part.based_on is not None and part.based_on != self.latest_change(part)
+        return has_stale_reports(self._history, self.charter, part)
+
     def _admit(self, reports: pl.DataFrame) -> None:
         rows = to_rows(reports, self.players, self.labels)
-        rows, conflicts = admit(self._history, rows, self._rulings)
-        self.docket.conflicts.update(conflicts.rows())
+        rows, contested = admit(self._history, rows, self._rulings)
+        for result in contested.iter_rows():
+            self.docket.contest(*result)
         if reports["verdict"].max():
             suspects = rows.filter("head", pl.col("verdict") != 0).sort("offset")
-            for suspect in suspects.select("position", "offset", "match_id").iter_rows():
+            for suspect in suspects.select("position", "offset", "id", "match_id").iter_rows():
                 self.docket.admit(*suspect)
         # A change far back waits until the ladder is read, and is then repaired with all others.
         if (self._history.first_pending() or 0) >= len(self._history.segments) - RECENT:
@@ -206,6 +250,21 @@ class Ladder:
 
     def _codes(self, player_ids: Iterable[str]) -> Ints:
         return self.players.codes(pl.Series(sorted(player_ids), dtype=pl.String)).to_numpy()
+
+    def _amended(self, effect: Effect) -> Charter:
+        """The charter with one more entry, and with the positions of the entries that it names."""
+        named = {
+            one["id"]: self._position_of(one) for one in effect.entry.body.get("entries") or ()
+        }
+        positions = {name: at for name, at in named.items() if at is not None}
+        entries = [*self.charter.entries, (effect.position, effect.entry)]
+        return Charter(entries, self.charter.positions | positions)
+
+    def _position_of(self, entry: Reference) -> int | None:
+        if entry["match_id"] is None:
+            return self.intake.position_of(entry["id"])
+        found = self.report_rows([entry["match_id"]], ["id", "position"])
+        return next((at for rows in found for at in rows.filter(id=entry["id"])["position"]), None)
 
     def _amend(self, charter: Charter) -> None:
         old, had = self.charter, {one.offset: one.entry.body for one in self.adjustments()}

@@ -21,6 +21,7 @@ _COLUMNS = (
     "player",
     "head",
 )
+CONTESTED = ("offset", "id", "match_id", "is_conflict")
 HELD = VERDICTS.index("held")
 
 
@@ -37,8 +38,8 @@ def admit(
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Put reports that took effect after all of history into it.
 
-    Returns the rows that were not duplicates, and the `offset` and `match_id` of each new result
-    that differs from an earlier one.
+    Returns the rows that were not duplicates, and the `CONTESTED` columns of each new result
+    that may be up for review.
     """
     rows = rows.with_columns(counts=pl.col("kind") != VOID)
     heads = rows.select("match_id", "offset", "verdict").filter(rows["head"])
@@ -48,7 +49,7 @@ def admit(
         offsets.append(rows["offset"].filter(rows["player"].is_in(rulings.barred)))
     if not sum(map(len, offsets)):
         history.insert(rows)
-        return rows, heads.select("offset", "match_id").clear()
+        return rows, pl.DataFrame(schema=CONTESTED)
 
     is_contested = pl.col("offset").is_in(pl.concat(offsets).implode())
     contested = rows.select(_COLUMNS).filter(is_contested)
@@ -60,7 +61,7 @@ def admit(
     rows = rows.filter(~is_contested | pl.col("offset").is_in(kept["offset"].implode()))
     lost = pl.col("offset").is_in(kept.filter(~pl.col("stands"))["offset"].implode())
     history.insert(rows.with_columns(pl.col("counts") & ~lost))
-    return rows, kept.filter("is_conflict").select("offset", "match_id")
+    return rows, kept.filter(kind=RESULT).select(CONTESTED)
 
 
 def reconsider(history: History, has_changed: pl.Expr, rulings: Rulings) -> None:

@@ -19,7 +19,7 @@ from .segment import SEED_COLUMNS
 
 KINDS = ("result", "correction", "void", "seed")
 RESULT, CORRECTION, VOID, SEED = range(len(KINDS))
-MATCH_ORDER = ("ended_at", "match_id", "offset")
+MATCH_ORDER = ("ended_at", "sequence", "match_id", "offset")
 
 _PARTICIPANT = {
     "player_id": pl.String,
@@ -43,12 +43,14 @@ REPORT_SCHEMA = pl.Schema(
         "kind": pl.Int8,
         "id": pl.Binary,
         "batch": pl.Binary,
+        "based_on": pl.Binary,
         "verdict": pl.Int8,  # an index into VERDICTS
         "match_id": pl.String,
         "mode": pl.String,
         "region": pl.String,
         "started_at": pl.Int64,
         "ended_at": pl.Int64,
+        "sequence": pl.Int64,
         "team_scores": pl.Boolean,
         "participants": pl.List(pl.Struct(_PARTICIPANT)),
     }
@@ -75,6 +77,7 @@ def void_report(offset: int, entry: Entry) -> dict[str, Any]:
         "kind": VOID,
         "id": entry.id,
         "batch": entry.batch,
+        "based_on": entry.based_on,
         "verdict": 0,
         "match_id": entry.body["match_id"],
         "ended_at": entry.recorded_at,
@@ -91,7 +94,7 @@ def thousandths(number: pl.Expr) -> pl.Expr:
 
 def to_rows(reports: pl.DataFrame, players: Names, labels: Names) -> pl.DataFrame:
     """Participations in match order, with players, modes and regions interned."""
-    reports = reports.drop("batch").sort(MATCH_ORDER)
+    reports = reports.drop("batch", "based_on").sort(MATCH_ORDER)
     reports = reports.with_columns(labels.codes(reports["mode"]), labels.codes(reports["region"]))
     flat = (
         reports.drop("seed", strict=False).explode("participants").unnest("participants").rechunk()
@@ -141,6 +144,7 @@ def to_matches(rows: pl.DataFrame, players: Names, labels: Names) -> Iterator[tu
             "ended_at": seats[0]["ended_at"],
             "team_scores": seats[0]["team_scores"],
             "participants": [_participant(row) for row in seats if row["player"]],
+            "sequence": seats[0]["sequence"],
         }
         yield seats[0], match
 

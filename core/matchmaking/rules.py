@@ -1,4 +1,4 @@
-"""A mode's matchmaking settings. They shape no ladder, so the ledger does not keep them."""
+"""A mode's matchmaking settings."""
 
 from typing import Annotated, Literal
 

@@ -87,6 +87,9 @@ class Line:
     def value(self, name: str) -> float | None:
         return self._read(name, self._spelling.numbers.read)
 
+    def whole_number(self, name: str) -> int | None:
+        return self._read(name, _whole_number)
+
     def place(self, name: str) -> int | str | None:
         """A number, or a word such as DNF."""
         return self._read(name, _place)
@@ -136,6 +139,12 @@ def _ends_in_totals(lines: list[Line]) -> bool:
             if total is not None and math.isclose(total, sum(filter(None, parts)), abs_tol=0.01):
                 return True
     return False
+
+
+def _whole_number(text: str) -> int:
+    if found := re.fullmatch(r"(-?[0-9]{1,18})([.,]0{1,2})?", text):
+        return int(found[1])
+    raise Invalid(f"{text[:50]!r} is not a whole number in plain digits")
 
 
 def _place(text: str) -> int | str:

@@ -1,10 +1,12 @@
 """Which columns of a file hold which fields."""
 
 import logging
+import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
+from itertools import islice
 from typing import NamedTuple
 
 from ...core.errors import Invalid
@@ -32,6 +34,10 @@ _SYNONYMS = {
     "rating": "elo mmr mu",
     "uncertainty": "deviation rd sigma",
 }
+_CLOCK_NAMES = ("time", "timeofday", "endtime", "kickoff", "hour")
+_CLOCK = re.compile(
+    r"(?i)([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)? ?([ap]m|z|utc|[+-][\d:]{2,5})?"
+)
 
 
 @dataclass(frozen=True)
@@ -83,11 +89,16 @@ class Sheet:
         self._columns: dict[str, list[int]] = {}  # of each field, once `read` has chosen a shape
 
     def fitted(self) -> FileOptions:
-        """The options, with a guess at each required field that they leave open."""
+        """The options, with a guess at each required field that they leave open.
+
+        It reads the first rows, so `read` cannot follow.
+        """
         guesses = {name: self._guess(name) for name in self._known if not self._has(name)}
         guesses = {name: column for name, column in guesses.items() if column}
         shape = self._shape([*filter(self._has, self._known), *guesses])
         used = {name: column for name, column in guesses.items() if shape and name in shape.fields}
+        if "ended_at" in used and (clock := self._clock_column(used | dict(self._options.map))):
+            used["ended_at"] += f"+{clock}"
         return replace(self._options, map={**used, **self._options.map})
 
     def read(self) -> tuple[Shape, Iterator[tuple[int, dict[str, list[str]] | BadRow]]]:
@@ -142,6 +153,30 @@ class Sheet:
                 if simplified(column) == word and word not in taken:
                     return column
         return None
+
+    def _clock_column(self, chosen: Mapping[str, str]) -> str | None:
+        """The spare column that holds each match's time of day, beside one of bare dates."""
+        spare = [one for one in self._table.columns if one not in chosen.values()]
+        names = [one for one in spare if simplified(one) in _CLOCK_NAMES]
+        if not names:
+            return None
+        sample = (row for _, row in islice(self._table.rows, 1000) if isinstance(row, list))
+        has_ids = "match_id" in chosen or self._named("match_id")
+        wanted = (
+            chosen["ended_at"],
+            names[0],
+            chosen.get("match_id", "match_id") if has_ids else names[0],
+        )
+        places = [at for name in wanted for at in self._named(name)[:1]]
+        rows = {tuple(str(row[at] or "").strip() for at in places) for row in sample}
+        clocks = {row[1] for row in rows} - {""}
+        is_by_match = len({(row[0], row[-1]) for row in rows}) == len(rows)  # unlike race times
+        is_clock = clocks and all(map(_CLOCK.fullmatch, clocks))
+        return (
+            names[0]
+            if is_clock and is_by_match and not any(":" in row[0] for row in rows)
+            else None
+        )
 
     def _shape(self, present: list[str]) -> Shape | None:
         """The first that the file has in full, and that has a use for every --map and --set."""

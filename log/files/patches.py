@@ -15,7 +15,7 @@ from .table import Source
 _OF_A_PLAYER = ("score", "place", "outcome", "team", "left", "clan", "verified")
 _TIMES = ("ended_at", "started_at")
 _LABELS = ("mode", "region")
-PATCH = Shape(("match_id", "player_id"), (*_OF_A_PLAYER, *_TIMES, *_LABELS))
+PATCH = Shape(("match_id", "player_id"), (*_OF_A_PLAYER, *_TIMES, *_LABELS, "sequence"))
 
 # The new values, by player and field. Those of the match itself are no player's.
 _Changes = dict[tuple[str | None, str], Any]
@@ -114,6 +114,7 @@ def _fields(line: Line) -> dict[str, Any]:
     fields: dict[str, Any] = {**participant(line), "left": line.flag("left")}
     fields |= {name: line.time(name) for name in _TIMES}
     fields |= {name: line.id(name) for name in _LABELS}
+    fields["sequence"] = line.whole_number("sequence")
     given = {name: fields[name] for name in PATCH.optional if fields[name] is not None}
     if isinstance(line.place("place"), str):  # such as DNF
         given["place"] = None

@@ -2,20 +2,21 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Set
 from typing import NamedTuple
 
 from ...core.entries import identity
 from ...core.errors import Invalid
 from ...core.match import BadMatch, Match, Outcome, Participant, check_time, checked
 from ...core.progress import Progress, silent
+from ...core.sequences import set_sequences
 from ...core.timeline import Timeline
 from ...core.times import to_text
 from .cells import Line, read_lines
 from .fields import BadRow, FileOptions, Shape, Sheet
 from .table import Source
 
-_ANY_FILE = ("started_at", "mode", "region")
+_ANY_FILE = ("started_at", "mode", "region", "sequence")
 SCORELINE = Shape(
     ("ended_at", "player_a", "player_b", "score_a", "score_b"), ("match_id", *_ANY_FILE)
 )
@@ -36,6 +37,7 @@ class ResultFile(NamedTuple):
     matches: list[Match]  # checked, in the file's order
     bad: list[BadRow]  # one for each match that could not be read
     unstated: set[str]  # the optional fields of a match that it has no column for
+    outdated: Set[str] = frozenset()  # the ids of exported matches that have been changed since
 
 
 class _Draft(NamedTuple):
@@ -48,8 +50,13 @@ class _Draft(NamedTuple):
 def read_results(
     path: Source, options: FileOptions, timeline: Timeline, progress: Progress = silent
 ) -> ResultFile:
-    sheet = Sheet(path, options, SHAPES)
-    shape, lines, bad = read_lines(sheet, options)
+    return read_matches(Sheet(path, options, SHAPES), options, timeline, progress)
+
+
+def read_matches(
+    sheet: Sheet, options: FileOptions, timeline: Timeline, progress: Progress
+) -> ResultFile:
+    path, (shape, lines, bad) = sheet.path, read_lines(sheet, options)
     if shape is SOLO and lines and any(map(lines[0].has, ("place", "outcome", "team"))):
         raise Invalid(f"{path} has places, outcomes or teams but no match_id to say who met whom")
     if shape is PARTICIPANT:
@@ -70,7 +77,18 @@ def read_results(
             bad.append(error)
         if done % 10_000 == 0 or done == len(groups):
             progress(f"reading {path.name}", done, len(groups))
-    return ResultFile(matches, bad, sheet.lacks(*_ANY_FILE, "clan", "verified"))
+    if sheet.lacks("sequence"):
+        set_sequences(matches, has_ids=not sheet.lacks("match_id"))
+    return ResultFile(matches, bad, unstated_in(sheet))
+
+
+def unstated_in(sheet: Sheet) -> set[str]:
+    return sheet.lacks(*_ANY_FILE, "clan", "verified")
+
+
+def read_group(lines: list[Line], timeline: Timeline, finish: Callable[[Match], Match]) -> Match:
+    """A match with a row for each participant, which `finish` may change before it is checked."""
+    return _checked(_participants(lines), timeline, finish)
 
 
 def by_match(lines: list[Line], bad: list[BadRow]) -> list[list[Line]]:
@@ -160,6 +178,7 @@ def _header(line: Line, match_id: str) -> Match:
         ended_at=line.required("ended_at", line.time("ended_at")),
         team_scores=False,
         participants=[],
+        sequence=line.whole_number("sequence"),
     )
 
 
@@ -176,9 +195,11 @@ def _made_id(line: Line, ended_at: int, sides: list[list[str]], numbering: Count
     return match_id if numbering[match_id] == 1 else f"{match_id}-{numbering[match_id]:07}"
 
 
-def _checked(draft: _Draft, timeline: Timeline) -> Match:
+def _checked(
+    draft: _Draft, timeline: Timeline, finish: Callable[[Match], Match] = lambda match: match
+) -> Match:
     try:
-        return checked(draft.match, timeline.at(draft.match["ended_at"]))
+        return checked(finish(draft.match), timeline.at(draft.match["ended_at"]))
     except BadMatch as error:
         line, id_field = draft.seats[error.seat or 0]
         names = {"player_id": id_field, "score": _score_field(id_field), "participants": None}

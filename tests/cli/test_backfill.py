@@ -35,13 +35,13 @@ def test_a_backfilled_season_equals_one_that_was_right_and_stays_so(site, new_si
 
 
 def test_an_interrupted_backfill_has_no_effect_until_it_is_run_again(site, monkeypatch):
-    def append_all_but_two(deployment, commands):
-        append(deployment, commands[:-2])
+    def append_all_but_one(deployment, commands):
+        append(deployment, commands[:-1])
         raise OSError("cut off")
 
     before, append, file = digest(begin(site)), send.append, results_file(site, TRUTH)
     with monkeypatch.context() as patch:
-        patch.setattr(send, "append", append_all_but_two)
+        patch.setattr(send, "append", append_all_but_one)
         assert "cut off" in site.error("backfill", "arena", file, "--reason=Audit")
     site.run("run", "--until-idle")
     assert (end(site), digest(site)) == (7, before)

@@ -38,6 +38,7 @@ def player(player_id, score=None, **more):
 
 def match(match_id, ended_at, *participants, **more):
     blank = {"mode": None, "region": None, "started_at": None, "team_scores": False}
+    blank["sequence"] = None
     header = {"match_id": match_id, "ended_at": ended_at}
     return {**header, "participants": list(participants), **blank, **more}
 
@@ -51,7 +52,8 @@ def run(match_id, ended_at, player_id, score):
 
 
 def first_entry(game_rules):
-    return Entry("rules", {"rules": game_rules.recorded(), "since": None}, identity(b"first"), 0)
+    body = {"rules": game_rules.recorded(), "since": None, "settings": None}
+    return Entry("rules", body, identity(b"first"), 0)
 
 
 def result(one, game_rules, **more):
@@ -59,7 +61,8 @@ def result(one, game_rules, **more):
 
 
 def command(kind, body, command_id, **more):
-    return Entry(kind, body, command_identity(command_id), 0, **more)
+    blanks = {"rules": {"settings": None}, "revert": {"entries": None}, "review": {"result": None}}
+    return Entry(kind, blanks.get(kind, {}) | body, command_identity(command_id), 0, **more)
 
 
 class MemoryShelf:

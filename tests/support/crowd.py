@@ -147,6 +147,7 @@ def _play(rng, slot, one, other, is_fixed, cheating):
         "started_at": start_ms,
         "ended_at": start_ms + rng.randint(200_000, 400_000),
         "team_scores": False,
+        "sequence": None,
         "participants": participants,
     }
     return Played(match, devices, [who.name for who in (one, other) if who in cheating])

@@ -7,6 +7,7 @@ from ladderlog.core.entries import Entry
 from ladderlog.core.integrity.rules import Integrity
 from ladderlog.core.integrity.verdict import judged, worth_judging
 from ladderlog.core.integrity.watch import WATCH_SCHEMA, Watch
+from ladderlog.core.rules import ModeSettings
 from ladderlog.schemas.columnar import decode_entries
 from ladderlog.schemas.records import encode_entry
 
@@ -42,7 +43,8 @@ def verdicts(played, rules=None, watch=None):
         )
         readings = worth_judging(watch.observe(decoded, lambda _: rules), lambda _: rules)
         yield from (
-            judged(entry, rules, readings.get(at, {}), {}) for at, entry in enumerate(entries)
+            judged(entry, ModeSettings(integrity=rules), readings.get(at, {}), {})
+            for at, entry in enumerate(entries)
         )
 
 

@@ -26,7 +26,7 @@ def in_effect(entries):
             continue
         elif entry.kind != "commit":
             waiting[entry.batch].setdefault(entry.id, (position, entry))
-        elif len(waiting[entry.batch]) == entry.body["entries"]:
+        elif entry not in entries[:position] and len(waiting[entry.batch]) == entry.body["entries"]:
             committed.add(entry.batch)
             for offset, one in waiting[entry.batch].values():
                 effects.setdefault(one.id, (position, offset, one))
@@ -281,6 +281,10 @@ def seeded_plays(seed, rating):
         )
 
 
+def turn_of(match):
+    return -math.inf if match["sequence"] is None else match["sequence"], match["match_id"].encode()
+
+
 def rated_plays(effects, eras, ratings):
     """Every play and seed in order. `ratings` gets each player's last row, by mode."""
     seeds = [
@@ -288,9 +292,7 @@ def rated_plays(effects, eras, ratings):
         for offset, entry in effects
         if entry.kind == "seed"
     ]
-    matches = [
-        ((one["ended_at"], 1, one["match_id"].encode()), one) for one in true_matches(effects)
-    ]
+    matches = [((one["ended_at"], 1, turn_of(one)), one) for one in true_matches(effects)]
     for (time_ms, is_match, _), body in sorted(seeds + matches, key=itemgetter(0)):
         mode, rows = body["mode"], ratings[body["mode"]]
         systems = [

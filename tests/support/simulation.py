@@ -182,7 +182,7 @@ class Simulation:
             name: Faulty(getattr(self.real, name), lambda: self.mishap(flow))
             for name in ("log", "store")
         }
-        vars(deployment).update(parts, games=self.real.games)
+        vars(deployment).update(parts)
         self.processes[flow].append(flow(deployment, self.rng))
 
     def step(self, flow, is_latest=False):

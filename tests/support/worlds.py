@@ -187,6 +187,7 @@ def random_match(rng, rules, match_id):
         }
         ended_at = random_time(rng)
         where["started_at"] = rng.choice([None, ended_at - 1000, ended_at - STEP_MS])
+        where["sequence"] = rng.choice([None, None, -1, 0, 2])
         with suppress(BadMatch):
             return checked(
                 match(match_id, ended_at, *participants, team_scores=team_scores, **where),

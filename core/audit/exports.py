@@ -1,0 +1,53 @@
+"""Tells what was edited in an export of participations from what the export had worked out."""
+
+from collections import defaultdict
+from typing import Any
+
+from ..ladder.ladder import Ladder, Report
+from ..match import OUTCOMES, BadMatch, Match, Participant
+from .cases import ERASED
+
+_DERIVED = ("place", "outcome")
+
+
+class Exported:
+    """Some matches of a ladder, with each revision as an export showed it."""
+
+    def __init__(self, ladder: Ladder, match_ids: list[str]) -> None:
+        self.outdated: set[str] = set()  # the matches that have been changed since their export
+        self._erased = ladder.docket.erased
+        self._revisions = ladder.revisions(match_ids)
+        self._standing = ladder.standing_matches(match_ids)
+        self._shown: defaultdict[int, dict[str, list[object]]] = defaultdict(dict)  # by offset
+        for rows in ladder.report_rows(match_ids, ["offset", "player", *_DERIVED]):
+            named = rows.with_columns(player=ladder.players.names(rows["player"]))
+            for offset, player_id, place, outcome in named.iter_rows():
+                self._shown[offset][player_id] = [place or None, [None, *OUTCOMES][outcome]]
+
+    def as_reported(self, edited: Match, revision: int | None) -> Match:
+        """The match without the places or outcomes that were only worked out, and not edited."""
+        reports = self._revisions.get(edited["match_id"])
+        if not reports:
+            return edited
+        report = reports[revision - 1] if revision and revision <= len(reports) else reports[-1]
+        if report.match != self._standing.get(edited["match_id"]):
+            self.outdated.add(edited["match_id"])
+        players = self._with_erased_named(edited["participants"], report)
+        reported = {one["player_id"]: one for one in report.match["participants"]}
+        known: list[Any] = [one for one in players if one["player_id"] in reported]
+        for at, field in enumerate(_DERIVED):
+            if all(one[field] == self._shown[report.offset][one["player_id"]][at] for one in known):
+                for one in known:
+                    one[field] = reported[one["player_id"]][field]
+        return {**edited, "team_scores": report.match["team_scores"], "participants": players}
+
+    def _with_erased_named(self, players: list[Participant], report: Report) -> list[Participant]:
+        """The rows of erased players have no id, but are in the match's order."""
+        if nameless := [one for one in players if one["player_id"] == ERASED]:
+            missing = {one["player_id"] for one in report.match["participants"]} & self._erased
+            missing -= {one["player_id"] for one in players}
+            if len(nameless) != len(missing):
+                raise BadMatch("player_id", f"the match has {len(missing)} erased player(s)")
+            for row, player_id in zip(nameless, sorted(missing), strict=True):
+                row["player_id"] = player_id
+        return players

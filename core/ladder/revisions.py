@@ -1,0 +1,36 @@
+"""Finds the operator's change that a new one builds on, so that a stale one can be refused.
+
+Only operators' entries count here. They all come through one partition, so whoever sends a change
+can work out whether it will be refused, however servers' results fall in between.
+"""
+
+import polars as pl
+
+from ..charter import Charter
+from .history import History
+from .reports import RESULT, is_within
+
+UNCHANGED = b""  # stands for the change before the first
+_COLUMNS = ("match_id", "id", "head", "kind", "position", "offset")
+
+
+def latest_changes(history: History, charter: Charter, match_ids: pl.Series) -> pl.Series:
+    """The id of each match's latest import, correction or void that is not reverted."""
+    times_ms = history.index.find(match_ids)[1]
+    if not len(times_ms):
+        return pl.repeat(UNCHANGED, len(match_ids), eager=True)
+    is_an_operators = (pl.col("kind") != RESULT) | (pl.col("position") != pl.col("offset"))
+    latest = (
+        pl.concat(history.reports(match_ids, times_ms, _COLUMNS))
+        .filter("head", is_an_operators, ~is_within(charter.reverted))
+        .sort("position", "offset")
+        .unique("match_id", keep="last")
+    )
+    found = match_ids.to_frame("match_id").join(latest, "match_id", "left", maintain_order="left")
+    return found["id"].fill_null(UNCHANGED)
+
+
+def has_stale_reports(history: History, charter: Charter, reports: pl.DataFrame) -> bool:
+    """Whether any of these was built on another change than its match's latest."""
+    built = reports.drop_nulls("based_on")
+    return bool((latest_changes(history, charter, built["match_id"]) != built["based_on"]).any())

@@ -1,0 +1,52 @@
+"""Orders the matches of a file that end at the same time, as in one that has only dates."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+
+from .match import Match
+
+_NUMBER = re.compile(r"[0-9]+")
+
+
+def set_sequences(matches: list[Match], has_ids: bool) -> None:
+    """Number those that share a time and a player, since their order moves ratings.
+
+    They keep the file's order. If its own ids differ only in their numbers, they take that order.
+    """
+    for simultaneous in by_time(matches):
+        distinct = {one["match_id"]: one for one in simultaneous}
+        games = Counter(player for one in distinct.values() for player in _players(one))
+        ids = [
+            name for name, one in distinct.items() if any(games[who] > 1 for who in _players(one))
+        ]
+        if has_ids and len({_NUMBER.sub("0", name) for name in ids}) == 1:
+            ids.sort(key=lambda name: [*map(int, _NUMBER.findall(name))])
+        numbers = {name: number for number, name in enumerate(ids, 1)}
+        for one in simultaneous:
+            one["sequence"] = numbers.get(one["match_id"])
+
+
+def by_time(matches: Iterable[Match]) -> list[list[Match]]:
+    """The groups of two or more that end at the same time."""
+    groups: defaultdict[int, list[Match]] = defaultdict(list)
+    for match in matches:
+        groups[match["ended_at"]].append(match)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def turns(simultaneous: Iterable[Match]) -> dict[str, list[str]]:
+    """By player, the ids of their matches in the order in which those are rated."""
+    found: defaultdict[str, list[str]] = defaultdict(list)
+    for match in sorted(simultaneous, key=_order):
+        for player_id in _players(match):
+            found[player_id].append(match["match_id"])
+    return found
+
+
+def _order(match: Match) -> tuple[bool, int, str]:
+    return match["sequence"] is not None, match["sequence"] or 0, match["match_id"]
+
+
+def _players(match: Match) -> Iterable[str]:
+    return (one["player_id"] for one in match["participants"])
