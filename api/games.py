@@ -30,7 +30,9 @@ class Games:
         try:
             self._rulebook = self._rulebook or Rulebook(self._deployment.log)
             self._rulebook.refresh()
-            recorded = {game: self._rulebook.timeline(game) for game in self._rulebook.games()}
+            recorded = {
+                game: self._rulebook.timeline(game) for game in self._rulebook.readable_games()
+            }
             self.timelines = self.timelines | recorded
             self.begun = {game for game in recorded if self._rulebook.charter(game).settings}
             self._go_by(self._deployment.recorded_games(self._rulebook))

@@ -12,7 +12,8 @@ from fastapi import Request, Response
 from ..core.errors import LadderlogError, NotFound, TooLarge, Unavailable
 from ..core.ladder.ladder import Ladder
 from ..flows.deployment import Deployment
-from ..log.log import Record, Topic
+from ..flows.inputs import input_topics
+from ..log.log import Record, Topic, ledger
 from ..ops.documents import plain, to_json
 from ..ops.profiles import ProfileWriter
 from ..ops.settle import settle
@@ -62,9 +63,9 @@ class Service:
         if refusal := await self._appends.ask(topic, (key.encode(), value)):
             raise refusal
 
-    async def settle(self) -> bool:
-        """Whether all that is in the log now could be read within our patience."""
-        return await self._settles.ask(None, None)
+    async def settle(self, game: str) -> bool:
+        """Whether all that is in the log for a game now could be read within our patience."""
+        return await self._settles.ask(game, None)
 
     async def job(self, lane: str, work: Callable[[], T]) -> T:
         """For slow work. That of one lane takes turns, so that its memory does not add up."""
@@ -94,9 +95,9 @@ class Service:
             return [self._append(topic, [one])[0] for one in records] if records[1:] else [error]
         return [None] * len(records)
 
-    def _settle(self, _: None, asked: list[None]) -> list[bool]:
+    def _settle(self, game: str, asked: list[None]) -> list[bool]:
         with suppress(LadderlogError):  # it is in the log, for a host that can validate it
-            settle(self.deployment)
+            settle(self.deployment, only=[*input_topics(self.deployment), ledger(game)])
             return [True] * len(asked)
         return [False] * len(asked)
 

@@ -107,11 +107,13 @@ def rebuild(
 
 @command("status")
 def status(deployment: Deployment, style: Format = Style.table) -> None:
-    """Print each flow's offset and lag, and the age of its last record."""
+    """Print each flow's offset and lag, the age of its last record, and any trouble."""
     from ..ops.status import Status, status
 
     rows = status(deployment)
-    show(style, {"flows": rows}, Status._fields, rows)
+    is_troubled = any(one.trouble for one in rows)
+    columns = [name for name in Status._fields if name != "trouble" or is_troubled]
+    show(style, {"flows": rows}, columns, rows)
 
 
 @command("doctor")

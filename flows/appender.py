@@ -2,27 +2,26 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
 from functools import cache, partial
 
-from ..core.ladder.references import needs_pinning, pinned
+from ..core.entries import Entry
 from ..core.matchmaking.records import Request
 from ..log.bookmarks import Bookmark, input_mark
 from ..log.log import REJECTS, REQUESTS, Record, Topic, TopicInfo
 from ..schemas.matchmaking import encode_request
-from ..schemas.records import REJECT, decode_entry, encode_entry, entry_starts
+from ..schemas.records import REJECT, decode_entry
 from . import metrics
 from .days import Days
 from .deployment import Deployment
-from .fold import advance, current_ladder, ledger_end
-from .inspector import Inspector
-from .judge import Judged, Verdicts
+from .inspector import Refusal
+from .judge import Verdicts
+from .ledger_writer import LedgerWriter
 from .profiles import forget_player
+from .rejecting import reject
 from .rulebook import Rulebook
+from .troubles import Troubles
 
 logger = logging.getLogger("ladderlog")
-
-_NAMING_ENTRIES = entry_starts("revert", "review")
 
 
 class Appender:
@@ -33,7 +32,7 @@ class Appender:
     ) -> None:
         self._deployment, self._rulebook, self._infos = deployment, rulebook, infos
         self._days = Days(deployment, rulebook)
-        self._inspector = cache(partial(Inspector, deployment, rulebook))
+        self._writer = cache(partial(LedgerWriter, deployment, rulebook))
 
     def append(self, judged: list[Verdicts]) -> None:
         """All that has been judged since the last call goes together, to share the round trips."""
@@ -44,49 +43,48 @@ class Appender:
                 ends[input_mark(topic, partition)] = Bookmark(self._infos[topic].id, verdicts.end)
         if ends:
             # 1. Inspect and append the entries and all that follows from them, and wait for it.
-            self._append_entries(judged)
+            unerased = self._append_entries(judged)
             self._release_seats(judged)
             for verdicts in judged:
                 for game, player_id in verdicts.erasures:
-                    forget_player(self._deployment, bookmarks, game, player_id)
-                self._append_rejects(verdicts)
+                    if (game, player_id) not in unerased:
+                        forget_player(self._deployment, bookmarks, game, player_id)
+                self._append_rejects(verdicts.span.topic.name, verdicts.rejects)
             # 2. Only then move the bookmarks.
             bookmarks.set_all(ends)
         self._days.poll()
 
-    def _append_entries(self, judged: list[Verdicts]) -> None:
-        entries, amendments = defaultdict(list), []
+    def _append_entries(self, judged: list[Verdicts]) -> set[tuple[str, str]]:
+        """Returns the erasures that were rejected, each as its game and player."""
+        entries, amendments = defaultdict(list), defaultdict(list)
         for verdicts in judged:
-            amendments += verdicts.amendments
+            for game, entry in verdicts.amendments:
+                amendments[game].append(entry)
             for game, its in verdicts.entries.items():
                 entries[game] += its
         if entries.keys() - self._rulebook.games():  # another worker has learnt of a new game
             self._rulebook.refresh()
-        for game, entry in amendments:
-            self._rulebook.mark(game, entry)
+        unerased = set()
         for game, its in entries.items():
-            for run in self._pinned(game, its):
-                self._inspector(game).append(run)
-        for game in {game for game, _ in amendments}:
-            self._rulebook.complete_marks(game)
+            for entry in self._reject(game, self._writer(game).append(its, amendments[game])):
+                if entry.kind == "erasure":
+                    unerased.add((game, entry.body["player_id"]))
+        return unerased
 
-    def _pinned(self, game: str, entries: list[Judged]) -> Iterator[list[Judged]]:
-        """The entries in runs, of which each must be appended before the next is asked for.
-
-        A revert or a review that another program sent with offsets alone gets the ids that those
-        stand for. That takes the ladder of all that comes before it.
-        """
-        start, ladder = 0, None
-        for at, (value, verdict, is_served) in enumerate(entries):
-            entry = decode_entry(value) if value.startswith(_NAMING_ENTRIES) else None
-            if entry and needs_pinning(entry.kind, entry.body):
-                if at > start:
-                    yield entries[start:at]
-                ladder = ladder or current_ladder(self._deployment, game)
-                advance(self._deployment, game, ladder, ledger_end(self._deployment, game))
-                entry = entry._replace(body=pinned(ladder, entry.kind, entry.body))
-                start, entries[at] = at, (encode_entry(entry), verdict, is_served)
-        yield entries[start:]
+    def _reject(self, game: str, refusals: list[Refusal]) -> list[Entry]:
+        """Sends a game's refused records to rejects, and returns their entries."""
+        entries, rejects, trouble = [], defaultdict(list), None
+        for (value, _, is_served, record), reason in refusals:
+            entries.append(entry := decode_entry(value))
+            assert entry.origin is not None
+            one = reject(self._deployment.log, entry.origin, record, reason, entry.recorded_at)
+            rejects[entry.origin["topic"]].append(one)
+            trouble = reason if is_served else trouble  # a command's sender is told anyway
+        if trouble:
+            Troubles(self._rulebook.bookmarks).note(game, "validate", trouble)
+        for topic, its in rejects.items():
+            self._append_rejects(topic, its)
+        return entries
 
     def _release_seats(self, judged: list[Verdicts]) -> None:
         releases = [
@@ -101,8 +99,7 @@ class Appender:
         if releases:
             self._deployment.log.append(REQUESTS, releases)
 
-    def _append_rejects(self, verdicts: Verdicts) -> None:
-        rejects, topic = verdicts.rejects, verdicts.span.topic.name
+    def _append_rejects(self, topic: str, rejects: list[Record]) -> None:
         metrics.REJECTED.labels(topic).inc(len(rejects))
         if rejects:
             self._deployment.log.append(REJECTS, rejects)

@@ -1,6 +1,7 @@
 """Appends an entry for each new day, once `validate` has read all that was sent before it."""
 
 from ..core.entries import Command
+from ..core.errors import Unsafe
 from ..log.log import ledger
 from ..schemas.records import encode_entry, to_entry
 from .deployment import Deployment, now_ms
@@ -38,14 +39,17 @@ class Days:
         if time_ms < self._look_ms:
             return
         self._look_ms = time_ms + LOOK_EVERY_MS
-        for game in self._rulebook.games():
+        for game in self._rulebook.readable_games():
             at_ms = self._rulebook.timeline(game).day_at(time_ms).start_ms
             if at_ms > self._last_ms(game):
                 self._begun[game] = at_ms
         self._inputs = inputs(self._deployment) if self._begun else []
 
     def _append(self, game: str, at_ms: int) -> None:
-        self._rulebook.ledger_id(game)  # raises unless the ledger is whole
+        try:
+            self._rulebook.ledger_id(game)
+        except Unsafe:  # it gets its day once its ledger is whole again
+            return
         entry = to_entry(day_command(game, at_ms), now_ms())
         self._deployment.log.append(ledger(game), [(None, encode_entry(entry))])
         self._rulebook.bookmarks.put(f"day/{game}", at_ms)

@@ -144,7 +144,9 @@ class Deployment:
 
     def recorded_games(self, rulebook: "Rulebook") -> "dict[str, Rules]":
         """The file stands in only for a ledger that has no settings yet."""
-        found = {game: rulebook.rules(game) or self.filed.get(game) for game in rulebook.games()}
+        found = {
+            game: rulebook.rules(game) or self.filed.get(game) for game in rulebook.readable_games()
+        }
         return {game: rules for game, rules in found.items() if rules}
 
     def go_by(self, games: "dict[str, Rules]") -> None:

@@ -3,24 +3,28 @@
 They check all that the record itself shows. What takes a player's history is the inspector's.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..core.charter import CHARTER_KINDS
 from ..core.commands import checked_command
 from ..core.entries import Command, Entry, Fingerprint, Origin
-from ..core.errors import Invalid
+from ..core.errors import Invalid, Unsafe
 from ..core.ids import clean_id
 from ..core.integrity.verdict import judged
 from ..core.timeline import Timeline
 from ..core.tokens import Claims, vouched
-from ..log.log import COMMANDS, RESULTS, ledger
+from ..log.log import BOOKMARKS, COMMANDS, RESULTS, ledger
 from ..schemas.inbound import Inbound
 from ..schemas.records import RESULT, decode_command, encode_entry, match_bytes, to_entry
 from .deployment import Deployment, now_ms
 from .findings import NOTE_BYTES, encode_judged
 from .profiles import Memberships
 from .rulebook import Rulebook
+
+BOOKMARK_BYTES = 1000  # at most, beside the copy of an entry that it holds
 
 
 @dataclass(slots=True, eq=False)
@@ -53,7 +57,7 @@ class Drafter:
         self._deployment, self._rulebook, self._topic_ids = deployment, rulebook, topic_ids
         self._memberships = Memberships(deployment)
         self._inbound = Inbound()
-        self._fitting: dict[str, int] = {}  # by game, the bytes of an entry that is sure to fit
+        self._fitting: dict[str, float] = {}  # by game, the bytes of an entry that is sure to fit
         self.time_ms = 0
         self.steps: list[Step] = [
             self._open_token,
@@ -89,7 +93,11 @@ class Drafter:
     def _open_token(self, draft: Draft) -> None:
         """The latest rules say whether a token is needed, so that no date can get round them."""
         draft.claims, result = None, draft.result
-        draft.timeline = self._rulebook.timeline(result["game"] if result else draft.command.game)
+        game = result["game"] if result else draft.command.game
+        try:
+            draft.timeline = self._rulebook.timeline(game)
+        except Unsafe as error:  # which must not stop the other games
+            raise Invalid(str(error)) from None
         if result and draft.timeline.latest.tokens:
             if not result["token"]:
                 problem = f"there is none, and {result['game']} does not have tokens = false"
@@ -135,6 +143,10 @@ class Drafter:
         is_unchanged = draft.entry.body is draft.command.body
         draft.encoded = encode_entry(draft.entry, draft.encoded_match if is_unchanged else None)
         log, game = self._deployment.log, draft.command.game
+        if draft.entry.kind in CHARTER_KINDS:
+            log.sizes.require(BOOKMARKS, len(draft.encoded) + BOOKMARK_BYTES)
+        if game not in self._fitting and not log.describe(ledger(game)):
+            self._fitting[game] = math.inf  # it is gone, for which the appender rejects this
         if len(draft.encoded) > self._fitting.get(game, 0):
             draft.encoded = encode_judged(log, game, draft.entry)
             is_noted = bool(draft.entry.findings)

@@ -38,9 +38,9 @@ def watching_topics(deployment: Deployment, flow: str) -> Duty:
     bookmarks = rulebook.bookmarks
 
     def look() -> list[object]:
-        settings = [rulebook.charter(game).settings for game in rulebook.games()]
+        settings = [rulebook.charter(game).settings for game in rulebook.readable_games()]
         if flow == "matchmake":
-            eras = [rulebook.timeline(game).eras for game in rulebook.games()]
+            eras = [rulebook.timeline(game).eras for game in rulebook.readable_games()]
             return [log.describe(REQUESTS), log.describe(MATCHES), settings, eras]
         topics = *input_topics(deployment), *map(ledger, rulebook.games())
         return [*map(log.describe, topics), settings, recorded_archive_root(bookmarks)]

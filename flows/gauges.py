@@ -59,9 +59,14 @@ def _of_validate(deployment: Deployment, only: Only) -> list[Gauge]:
 def _of_ladder(deployment: Deployment, only: Only) -> list[Gauge]:
     rulebook = Rulebook(deployment.log)
 
-    def gauge(game: str) -> Gauge:
-        publisher = publisher_for(deployment, game, rulebook.ledger_id(game))
+    def gauge(game: str) -> Gauge | None:
+        """None for a game whose ledger or store cannot be used."""
+        try:
+            publisher = publisher_for(deployment, game, rulebook.ledger_id(game))
+        except Unsafe:
+            return None
         topic = ledger(game)
         return Gauge(topic, 0, deployment.log.bounds(topic)[1], publisher.shown_offset)
 
-    return [gauge(game) for game in rulebook.games() if is_among(ledger(game), only)]
+    games = (game for game in rulebook.games() if is_among(ledger(game), only))
+    return list(filter(None, map(gauge, games)))

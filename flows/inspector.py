@@ -2,12 +2,14 @@
 
 import logging
 from itertools import repeat
+from typing import NamedTuple
 
 import polars as pl
 
 from ..core.entries import VERDICTS, Entry, Verdict
+from ..core.errors import Unsafe
 from ..core.integrity.rules import Integrity
-from ..core.integrity.verdict import Readings, Signal, judged, worth_judging
+from ..core.integrity.verdict import Readings, Signal, judged, own_readings, worth_judging
 from ..core.integrity.watch import WATCH_SCHEMA, Watch
 from ..log.log import ledger, scan
 from ..schemas.columnar import decode_entries
@@ -16,10 +18,23 @@ from . import metrics
 from .deployment import Deployment
 from .findings import encode_judged
 from .fold import checkpoints, new_shelf
+from .judge import Judged
 from .rulebook import Rulebook
 from .signals import own_signals
 
 logger = logging.getLogger("ladderlog")
+
+
+class Refusal(NamedTuple):
+    judged: Judged
+    reason: str
+
+
+class Inspected(NamedTuple):
+    values: list[bytes]
+    verdicts: list[Verdict]
+    watch: Watch | None  # if it has seen them
+    refusals: list[Refusal]
 
 
 class Inspector:
@@ -34,22 +49,52 @@ class Inspector:
         self._watch: Watch | None = None
         self._checkpoints = checkpoints(deployment, game, "watches")
 
-    def append(self, entries: list[tuple[bytes, Verdict, bool]]) -> None:
-        """What comes from an operator has met the hard limits, and meets no check of behaviour."""
-        values, verdicts, is_served = map(list, zip(*entries, strict=True))
+    def inspect(self, entries: list[Judged]) -> Inspected:
+        """What comes from an operator has met the hard limits, and meets no check of behaviour.
+
+        The watch takes the entries as appended, so after a failure use another inspector.
+        """
+        entries, own, failed = self._with_own_readings(entries)
+        values = [value for value, _, _, _ in entries]
+        verdicts: list[Verdict] = [verdict for _, verdict, _, _ in entries]
+        is_served = [served for _, _, served, _ in entries]
         watch = self._caught_up_watch() if any(is_served) else None
         readings = worth_judging(self._observe(watch, values), self._rules_of) if watch else {}
-        own = self._own_signals() if watch else {}
-        for at in range(len(values)) if own else readings:
+        for at in readings.keys() | own.keys():
             if is_served[at]:
-                entry = self._judged(decode_entry(values[at]), readings.get(at, {}), own)
+                entry = self._judged(
+                    decode_entry(values[at]), readings.get(at, {}), own.get(at, {})
+                )
                 values[at] = encode_judged(self._deployment.log, self._game, entry)
                 verdicts[at] = entry.verdict
+        return Inspected(values, verdicts, watch, failed)
+
+    def append(self, inspected: Inspected) -> None:
+        values, verdicts, watch, _ = inspected
         self._deployment.log.append(ledger(self._game), zip(repeat(None), values))
         self._report(verdicts)
         if watch:
             watch.offset += len(values)
             self._checkpoints.save_if_due(watch)
+
+    def _with_own_readings(
+        self, entries: list[Judged]
+    ) -> tuple[list[Judged], dict[int, Readings], list[Refusal]]:
+        """The entries on which no signal of the team's fails, their readings, and the others."""
+        signals = self._own_signals() if any(is_served for _, _, is_served, _ in entries) else {}
+        if not signals:
+            return entries, {}, []
+        passed, own, failed = [], {}, []
+        for one in entries:
+            value, _, is_served, _ = one
+            try:
+                if is_served:
+                    match = decode_entry(value).body
+                    own[len(passed)] = own_readings(match, signals.get(match["mode"], {}))
+                passed.append(one)
+            except Unsafe as error:
+                failed.append(Refusal(one, str(error)))
+        return passed, own, failed
 
     def _caught_up_watch(self) -> Watch:
         log, topic = self._deployment.log, ledger(self._game)
@@ -71,10 +116,10 @@ class Inspector:
         entries = decode_entries(range(len(values)), values, len(values), WATCH_SCHEMA)
         return watch.observe(entries, self._rules_of)
 
-    def _judged(self, entry: Entry, readings: Readings, own: dict[str, dict[str, Signal]]) -> Entry:
+    def _judged(self, entry: Entry, readings: Readings, own: Readings) -> Entry:
         mode = entry.body["mode"]
         settings = self._rulebook.charter(self._game).mode_settings(mode)
-        return judged(entry, settings, readings, own.get(mode, {}))
+        return judged(entry, settings, readings, own)
 
     def _rules_of(self, mode: str) -> Integrity:
         return self._rulebook.charter(self._game).mode_settings(mode).integrity

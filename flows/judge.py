@@ -19,7 +19,8 @@ from .rulebook import Rulebook
 REFRESH_S = 1
 RUN_DRAFTS = 250  # so that a run stays in the processor's cache from step to step
 
-Judged = tuple[bytes, Verdict, bool]  # an entry, its verdict, and whether a server sent it
+# An entry, its verdict, whether a server sent it, and the record that it was made from.
+Judged = tuple[bytes, Verdict, bool, Record]
 
 
 class Verdicts(NamedTuple):
@@ -83,7 +84,8 @@ class Judge:
             verdicts.rejects.append(reject(self._log, draft.origin, record, draft.error, time_ms))
             return
         game, entry, is_served = draft.command.game, draft.entry, draft.result is not None
-        verdicts.entries[game].append((draft.encoded, entry.verdict, is_served))
+        record = draft.key, draft.value
+        verdicts.entries[game].append((draft.encoded, entry.verdict, is_served, record))
         if is_served:
             verdicts.served[game].append(entry.body["match_id"])
         elif entry.kind == "erasure":

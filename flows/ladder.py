@@ -1,56 +1,59 @@
 """The `ladder` dataflow: each game's ledger in, its boards out."""
 
-from functools import cache
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import bytewax.operators as op
 from bytewax.dataflow import Dataflow
 
 from ..core.ladder.intake import Entries
 from ..log.guard import Guard
-from ..log.log import RUN_RECORDS, Only, Topic, is_among, ledger
+from ..log.log import Only
 from ..log.sink import Sink
-from ..log.source import Batch, LogSource, Span
+from ..log.source import Batch
 from ..schemas.columnar import decode_entries
 from .deployment import Deployment
-from .live import LiveLadder
-from .rulebook import Rulebook
+from .lanes import Attempt, Lanes, Read
 
 
 class Decoded(NamedTuple):
+    attempt: Attempt
     batch: Batch
     entries: Entries
 
 
+Item = TypeVar("Item", Read, Decoded)
+R = TypeVar("R")
+
+
 def build(deployment: Deployment, guard: Guard, until_idle: bool, only: Only) -> Dataflow:
     """A game is read, folded and published on one worker. Bytewax spreads the games."""
-    log, rulebook = deployment.log, Rulebook(deployment.log)
-    games = {ledger(name): name for name in rulebook.games() if is_among(ledger(name), only)}
-
-    @cache
-    def live(topic: Topic) -> LiveLadder:
-        return LiveLadder(deployment, games[topic], rulebook.ledger_id(games[topic]))
-
-    def start(span: Span) -> int:
-        return live(span.topic).ladder.offset
-
-    def decode(batch: Batch) -> Decoded:
-        offsets, _, values, end, _ = batch.records
-        return Decoded(batch, decode_entries(offsets, values, end))
-
-    def fold(decoded: Decoded) -> Batch | None:
-        """Passes on only what has caught up, so that a backlog is published once, at its end."""
-        live(decoded.batch.span.topic).ladder.apply(decoded.entries)
-        return decoded.batch if decoded.batch.is_caught_up else None
-
-    def publish(batch: Batch) -> None:
-        live(batch.span.topic).publish(batch.as_of_s)
-
-    spans = [Span(topic, 0, log.bounds(topic)[1] if until_idle else None) for topic in games]
-    source = LogSource(log, spans, start, RUN_RECORDS, guard, deployment.progress)
+    lanes = Lanes(deployment, guard, until_idle, only)
     flow = Dataflow("ladder")
-    batches = op.input("read", flow, source)
-    entries = op.filter_map("decode", batches, guard(decode))
-    caught_up = op.filter_map("fold", entries, guard(fold))
-    op.output("publish", caught_up, Sink(publish, guard))
+    batches = op.input("read", flow, lanes)
+    entries = op.filter_map("decode", batches, guard(_for_its_game(_decode)))
+    caught_up = op.filter_map("fold", entries, guard(_for_its_game(_fold)))
+    op.output("publish", caught_up, Sink(_for_its_game(_publish), guard, lanes.finish))
     return flow
+
+
+def _for_its_game(step: Callable[[Item], R]) -> Callable[[Item], R | None]:
+    """Runs a step under the guard of its item's attempt, so a failure stops that game alone."""
+    return lambda item: item.attempt(step)(item)
+
+
+def _decode(read: Read) -> Decoded:
+    attempt, batch = read
+    offsets, _, values, end, _ = batch.records
+    return Decoded(attempt, batch, decode_entries(offsets, values, end))
+
+
+def _fold(decoded: Decoded) -> Read | None:
+    """Passes on only what has caught up, so that a backlog is published once, at its end."""
+    attempt, batch, entries = decoded
+    attempt.live.ladder.apply(entries)
+    return Read(attempt, batch) if batch.is_caught_up else None
+
+
+def _publish(read: Read) -> None:
+    read.attempt.lane.publish(read.batch.as_of_s)

@@ -25,11 +25,15 @@ def publisher_for(deployment: Deployment, game: str, ledger_id: str) -> Publishe
 class LiveLadder:
     """Starts where the store and the events stand, so that a restart has nothing to write again."""
 
-    def __init__(self, deployment: Deployment, name: str, ledger_id: str) -> None:
+    def __init__(
+        self, deployment: Deployment, name: str, ledger_id: str, is_patient: bool = True
+    ) -> None:
+        """Unless it `is_patient`, `publish` leaves a slow archive for a later call."""
         self.name, self._is_copy = name, bool(deployment.settings.rebuild_prefix)
         self._publisher = publisher_for(deployment, name, ledger_id)
         self._announcer = Announcer(deployment, name)
         self._closer = Closer(deployment, name, ledger_id, self._publisher, self._announcer)
+        self._closer.is_patient = is_patient
         self._checkpoints = checkpoints(deployment, name)
         stored = self._publisher.stored_offset()
         announced = None if self._is_copy else self._announcer.offset
@@ -60,6 +64,11 @@ class LiveLadder:
         if self._announcer.offset in (None, self.ladder.offset):
             self._checkpoints.save_if_due(self.ladder)
         return None
+
+    def finish(self) -> None:
+        """Completes the archives that `publish` has left for later."""
+        if self._closer.wait():
+            self.publish(0)
 
     def _report(self, began: float) -> None:
         if self.ladder.offset > self._reported:

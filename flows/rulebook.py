@@ -7,6 +7,7 @@ to the entry itself.
 
 import secrets
 from collections.abc import Iterator
+from contextlib import suppress
 
 from ..core.charter import CHARTER_KINDS, Charter
 from ..core.entries import Entry, RulesChange, SettingsChange, identity
@@ -27,9 +28,19 @@ class Rulebook:
         self.bookmarks = Bookmarks(log)
         self._log = log
         self._charters: dict[str, Charter] = {}
+        self._unreadable: dict[str, str] = {}  # why, until the next refresh
 
     def games(self) -> list[str]:
         return self.bookmarks.games()
+
+    def readable_games(self) -> list[str]:
+        """Those whose rules can be read. That may take a ledger, and a ledger may be broken."""
+        readable = []
+        for game in self.games():
+            with suppress(Unsafe):
+                self.charter(game)
+                readable.append(game)
+        return readable
 
     def timeline(self, game: str) -> Timeline:
         return self.charter(game).timeline
@@ -42,8 +53,14 @@ class Rulebook:
     def charter(self, game: str) -> Charter:
         if game not in self._charters:
             self._require(game)
+            if game in self._unreadable:
+                raise Unsafe(self._unreadable[game])
             found = (self._find(game, one) for one in {FIRST_RULES_ID, *self._marked(game)})
-            self._charters[game] = Charter(filter(None, found))
+            try:
+                self._charters[game] = Charter(filter(None, found))
+            except Unsafe as error:
+                self._unreadable[game] = str(error)
+                raise
         return self._charters[game]
 
     def ledger_id(self, game: str) -> str:
@@ -77,6 +94,10 @@ class Rulebook:
             position = max(known[-1][0] + 1, _NOT_YET_APPENDED)
             self._charters[game] = Charter([*known, (position, entry)])
 
+    def expect_nothing(self, game: str) -> None:
+        """Forget what was expected, since it has been rejected."""
+        self._charters.pop(game, None)
+
     def mark(self, game: str, entry: Entry) -> None:
         """Call before such an entry is appended, so that it is found even after a crash."""
         info = self._ledger(game)
@@ -99,12 +120,14 @@ class Rulebook:
     def refresh(self) -> None:
         """Learn of new games, and of the rules, settings and reverts appended since, by anyone."""
         self.bookmarks.refresh()
+        self._unreadable.clear()
         for game, charter in list(self._charters.items()):
             entries = {entry.id: (at, entry) for at, entry in charter.entries}
             placed = {one for one, (at, _) in entries.items() if at < _NOT_YET_APPENDED}
             found = (self._find(game, one) for one in set(self._marked(game)) - placed)
-            if new := {entry.id: (at, entry) for at, entry in filter(None, found)}:
-                self._charters[game] = Charter((entries | new).values())
+            with suppress(Unsafe):  # a broken ledger keeps the rules that it had
+                if new := {entry.id: (at, entry) for at, entry in filter(None, found)}:
+                    self._charters[game] = Charter((entries | new).values())
 
     def _copy(self, game: str, info: TopicInfo, entries: list[tuple[int, Entry]]) -> None:
         marks = {

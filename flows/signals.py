@@ -23,7 +23,7 @@ def own_signals(config: Path, settings: GameSettings | None) -> dict[str, dict[s
 
 def require_signals(deployment: Deployment, rulebook: Rulebook) -> None:
     """A host that lacks one must not validate results, or its verdicts would differ."""
-    for game in rulebook.games():
+    for game in rulebook.readable_games():
         own_signals(deployment.settings.config, rulebook.charter(game).settings)
 
 

@@ -10,7 +10,7 @@ from bytewax.inputs import FixedPartitionedSource, StatefulSourcePartition
 
 from ..core.progress import Progress
 from .guard import Guard
-from .log import Log, Reader, Records, Topic, require_end, until
+from .log import Log, Reader, Records, Topic, require_end, require_progress, until
 
 IDLE_BATCH_S = 1.0
 POLL = timedelta(milliseconds=5)
@@ -59,11 +59,11 @@ class LogSource(FixedPartitionedSource[Batch, None]):
     def list_parts(self) -> list[str]:
         return list(self._spans)
 
-    def build_part(self, step_id: str, for_part: str, resume_state: None) -> "_Partition":
-        return _Partition(self, self._spans[for_part])
+    def build_part(self, step_id: str, for_part: str, resume_state: None) -> "SpanPartition":
+        return SpanPartition(self, self._spans[for_part])
 
 
-class _Partition(StatefulSourcePartition[Batch, None]):
+class SpanPartition(StatefulSourcePartition[Batch, None]):
     def __init__(self, source: LogSource, span: Span) -> None:
         self._source, self._span = source, span
         self._reader: Reader | None = None
@@ -71,6 +71,7 @@ class _Partition(StatefulSourcePartition[Batch, None]):
         self._goal = span.end
         self._goal_s = time.time()
         self._sent_at = -IDLE_BATCH_S
+        self._stalled_s: float | None = None  # since when it has got nothing, though there is more
         self._is_done = False
         self._awake: datetime | None = None
 
@@ -111,8 +112,12 @@ class _Partition(StatefulSourcePartition[Batch, None]):
         is_news = records.end > self._position
         if not is_news and time.monotonic() < self._sent_at + IDLE_BATCH_S:
             return None
-        if not is_news and records.end < self._goal:
-            require_end(self._source.log, span.topic, span.partition, self._goal)
+        if is_news or records.end >= self._goal:
+            self._stalled_s = None
+        else:
+            self._stalled_s = self._stalled_s or time.monotonic()
+            log = self._source.log
+            require_progress(log, span.topic, span.partition, self._goal, self._stalled_s)
         is_caught_up, as_of_s = records.end >= self._goal, self._goal_s
         if is_caught_up:
             self._goal, self._goal_s = self._reader.known_end(), time.time()

@@ -22,8 +22,10 @@ from ..log.bookmarks import Bookmarks
 from ..log.kafka import KafkaLog
 from ..log.kafka_settings import required_settings, size_settings
 from ..log.log import Topic, backwards, ledger
+from ..sinks.archive import Archive
 from ..sinks.redis import RedisStore
 from .erasures import Erasures
+from .health import game_faults, replica_faults
 from .prepare import timeline_of
 
 LEAST_DAYS = {"days": 1, "a week": 3, "weeks": 7}  # to outlast an outage
@@ -75,7 +77,7 @@ def _settings(deployment: Deployment) -> Iterator[Check]:
     with suppress(Unavailable):  # the check of the log names that
         rulebook = Rulebook(deployment.log)
         deployment.go_by(deployment.recorded_games(rulebook) | deployment.filed)
-        for game in rulebook.games():
+        for game in rulebook.readable_games():
             recorded, filed = rulebook.charter(game).settings, deployment.filed.get(game)
             mend = "`ladderlog run` records those of the rules file"
             if recorded is None:
@@ -109,13 +111,19 @@ def _log(deployment: Deployment) -> Iterator[Check]:
             yield Check("fail", topic.name, "it does not exist", "Mend the source in the rules")
     if any(not info.id.strip("A") for info in existing.values()):  # all zeros, in base64
         yield Check("fail", "Kafka's version", "its topics have no ids", "Upgrade to 2.8 or later")
+    faults = list(replica_faults(log, list(existing)))
     for topic, info in existing.items():
-        troubles = list(_topic(log, topic, info.partitions))
+        troubles = [
+            Check("fail" if part == "replicas" else "warn", topic.name, found, mend)
+            for its, (part, found, mend) in faults
+            if its == topic
+        ]
+        troubles += _topic(log, topic, info.partitions)
         yield from troubles or [Check("ok", topic.name, "kept and replicated")]
 
 
 def _topic(log: KafkaLog, topic: Topic, partitions: int) -> Iterator[Check]:
-    name, config, replicas, in_sync, _ = log.facts(topic)
+    name, config, replicas, *_ = log.facts(topic)
 
     def setting(state: Literal["warn", "fail"], key: str, value: object) -> Check:
         mend = f"kafka-configs --alter --topic {name} --add-config {key}={value}"
@@ -142,9 +150,6 @@ def _topic(log: KafkaLog, topic: Topic, partitions: int) -> Iterator[Check]:
         yield Check("warn", topic.name, f"it has {replicas} replica(s)", mend)
     elif int(config["min.insync.replicas"]) < 2:
         yield setting("warn", "min.insync.replicas", 2)
-    if in_sync < replicas:
-        found = f"{in_sync} of {replicas} replicas are in sync"
-        yield Check("warn", topic.name, found, "Bring back the missing broker")
 
 
 def _store(deployment: Deployment) -> Iterator[Check]:
@@ -170,9 +175,22 @@ def _games(deployment: Deployment) -> Iterator[Check]:
     for one in inputs(deployment):
         one.position(rulebook.bookmarks)  # raises if records expired unread
     for game in rulebook.games():
+        faults = game_faults(deployment, rulebook, game)
+        yield from (Check("fail", game, one.found, one.mend) for one in faults)
+        if all(one.part != "ladder" for one in faults):
+            yield from _game(deployment, rulebook, game)
+
+
+def _game(deployment: Deployment, rulebook: Rulebook, game: str) -> Iterator[Check]:
+    publisher = publisher_for(deployment, game, rulebook.ledger_id(game))
+    try:
         timeline_of(deployment, game)
-        shown = publisher_for(deployment, game, rulebook.ledger_id(game)).shown_offset()
-        yield Check("ok", game, f"its ledger is whole, and the store shows offset {shown}")
+        if publisher.archived:  # one stands for all, since a silent store takes long to tell
+            Archive(max(publisher.archived.values())).require_readable()
+    except LadderlogError as error:
+        yield Check("fail", game, str(error))
+    shown = publisher.shown_offset()
+    yield Check("ok", game, f"its ledger is whole, and the store shows offset {shown}")
 
 
 def _sources(deployment: Deployment) -> Iterator[Check]:

@@ -14,7 +14,9 @@ from ..flows.gauges import gauges
 from ..flows.rulebook import Rulebook
 from ..flows.runner import is_running
 from ..log.bookmarks import verified_mark
+from ..log.log import ledger
 from ..sinks.redis import RedisStore
+from .health import game_faults, replica_faults
 from .status import needed_flows
 from .tickets import queues
 
@@ -24,6 +26,7 @@ MEANINGS = {
     "running": "Whether any process is running a flow.",
     "lag": "Offsets that a flow has yet to deal with.",
     "age_seconds": "A game's boards take in all that its ledger held so long ago.",
+    "trouble": "1 for each part of a game that `status` names as in trouble.",
     "waiting_players": "Players in a queue.",
     "free_seats": "Seats that a queue could have.",
     "verify_ok": "Whether the last scheduled `verify` passed.",
@@ -71,6 +74,14 @@ class Probe:
         yield from self._lags("validate")
         with suppress(Unavailable):  # its place is in the store, whose outage is not the log's
             yield from self._lags("ladder")
+            for game in self._games:
+                for fault in game_faults(deployment, rulebook, game):
+                    yield "trouble", {"game": game, "part": fault.part}, 1
+        ledgers = {
+            ledger(game): game for game in self._games if deployment.log.describe(ledger(game))
+        }
+        for topic, fault in replica_faults(deployment.log, list(ledgers)):
+            yield "trouble", {"game": ledgers[topic], "part": fault.part}, 1
         for flow in needed_flows(deployment):
             with suppress(Unavailable):
                 yield "running", {"flow": flow}, is_running(deployment, flow)

@@ -13,6 +13,7 @@ from ..flows.live import publisher_for
 from ..flows.rulebook import Rulebook
 from ..flows.runner import try_run
 from ..flows.supervisor import follow, supervise
+from ..log.log import ledger
 
 
 def rebuild(deployment: Deployment, to_redis: str | None, to_prefix: str | None) -> dict[str, int]:
@@ -47,7 +48,7 @@ def refill(deployment: Deployment, games: Sequence[str]) -> dict[str, int]:
         publisher.condemn()
     for game, publisher in publishers.items():
         while publisher.catalog() == old[game] or publisher.shown_offset() < ends[game]:
-            if not try_run(deployment, "ladder", until_idle=True):
+            if not try_run(deployment, "ladder", until_idle=True, only=list(map(ledger, games))):
                 time.sleep(0.05)
     return {game: publisher.shown_offset() for game, publisher in publishers.items()}
 

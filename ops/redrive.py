@@ -10,6 +10,7 @@ from ..core.errors import Invalid, NotFound
 from ..flows.deployment import Deployment
 from ..flows.drafts import decode_result
 from ..flows.fold import ledger_end
+from ..flows.troubles import Troubles
 from ..log.log import COMMANDS, REJECTS, REQUESTS, RESULTS, Topic, scan
 from ..schemas.records import REJECT, decode_command, encode_command
 from .actors import actor
@@ -45,7 +46,9 @@ def redrive(
         ledger_end(deployment, game)
     ranges = _resolve(deployment, topic, offsets, since_ms, until_ms)
     if not dry_run:
-        prepare(deployment, [])
+        rulebook = prepare(deployment, [])
+        for its in ([game] if game else rulebook.games()) if topic is REJECTS else ():
+            Troubles(rulebook.bookmarks).clear(its, "validate")  # it is noted anew if it lasts
     rejects_before = deployment.log.bounds(REJECTS)[1]
     command_id = secrets.token_hex(8)
     sent: set[tuple[str, int, int]] = set()

@@ -1,20 +1,22 @@
 """Runs the flows."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 
 from prometheus_client import CollectorRegistry
 from prometheus_client.multiprocess import MultiProcessCollector
 
-from ..core.errors import Invalid, Unavailable
+from ..core.errors import Invalid, Unavailable, Unsafe
 from ..flows import inputs
 from ..flows.deployment import Deployment
+from ..flows.live import publisher_for
 from ..flows.rulebook import Rulebook
 from ..flows.runner import FLOWS, is_running
 from ..flows.supervisor import Job, follow, supervise
-from ..log.log import EVENTS, MATCHES
+from ..log.log import EVENTS, MATCHES, ledger
+from .health import replica_faults
 from .monitor import monitoring
 from .prepare import no_rules, prepare, timeline_of
 from .probe import Probe
@@ -64,12 +66,18 @@ def run_for_ever(
 def _prepared(deployment: Deployment, names: Sequence[str], accept_loss: bool) -> Sequence[str]:
     if unknown := [name for name in names if name not in FLOWS]:
         raise Invalid(f"there is no flow {unknown[0]!r}; the flows are {', '.join(FLOWS)}")
-    for game in deployment.filed:
+    needs_store = set(names) != {"matchmake"}
+    broken = _broken_games(deployment, needs_store)
+    games = [game for game in deployment.filed if game not in broken]
+    for game in games:
         timeline_of(deployment, game)
-    rulebook = prepare(deployment, deployment.filed, needs_store=set(names) != {"matchmake"})
+    if broken and not games and len(broken) == len(Rulebook(deployment.log).games()):
+        raise next(iter(broken.values()))
+    rulebook = prepare(deployment, games, needs_store)
     if not rulebook.games():
         raise no_rules(deployment)
-    _record_this_hosts_settings(deployment, rulebook)
+    _record_this_hosts_settings(deployment, rulebook, broken)
+    _log_faults(deployment, rulebook, broken)
     if "matchmake" in names and not deployment.matched_games:
         raise Invalid("no mode of any game has `teams`, so none has matchmaking")
     with suppress(Unavailable):  # a missing schema is named now; an outage only pauses a flow
@@ -80,9 +88,34 @@ def _prepared(deployment: Deployment, names: Sequence[str], accept_loss: bool) -
     return [name for name in FLOWS if name in names] or needed_flows(deployment)
 
 
-def _record_this_hosts_settings(deployment: Deployment, rulebook: Rulebook) -> None:
-    """This is how an edit of the rules file takes effect. Without a file, the log's stand."""
+def _broken_games(deployment: Deployment, needs_store: bool) -> dict[str, Unsafe]:
+    """Those whose ledger or store cannot be used. The flows start without them."""
+    rulebook, broken = Rulebook(deployment.log), {}
     for game in rulebook.games():
+        try:
+            ledger_id = rulebook.ledger_id(game)
+            if needs_store:
+                publisher_for(deployment, game, ledger_id)
+        except Unsafe as error:
+            broken[game] = error
+    return broken
+
+
+def _log_faults(deployment: Deployment, rulebook: Rulebook, broken: dict[str, Unsafe]) -> None:
+    for game, error in broken.items():
+        logger.error("%s: %s", game, error)
+    ledgers = [ledger(game) for game in rulebook.games() if game not in broken]
+    for topic, fault in replica_faults(deployment.log, ledgers):
+        logger.warning("%s: %s. %s", topic.name, fault.found, fault.mend)
+
+
+def _record_this_hosts_settings(
+    deployment: Deployment, rulebook: Rulebook, broken: Container[str]
+) -> None:
+    """This is how an edit of the rules file takes effect. Without a file, the log's stand."""
+    for game in rulebook.readable_games():
+        if game in broken:
+            continue
         if game in deployment.filed:
             record_settings(deployment, rulebook, game, deployment.filed[game])
         elif rulebook.charter(game).settings is None:

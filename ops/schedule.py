@@ -3,7 +3,9 @@
 import logging
 import time
 
+from ..core.errors import Unavailable
 from ..flows.deployment import Deployment, now_ms
+from ..flows.troubles import described
 from ..log.bookmarks import Bookmarks, verified_mark
 from .verify import verify
 
@@ -27,7 +29,14 @@ def verify_when_due(every_s: float, deployment: Deployment) -> None:
         game = min(bookmarks.games(), key=last_ms, default=None)
         if game and last_ms(game) + 1000 * every_s <= now_ms():
             break
-    found = verify(deployment, game, repair=False)
+    try:
+        found = verify(deployment, game, repair=False)
+    except (Unavailable, OSError):
+        raise
+    except Exception as error:  # one broken game must not end `run`
+        bookmarks.put(verified_mark(game), -now_ms())
+        logger.error("%s cannot be verified: %s", game, described(error))
+        return
     bookmarks.put(verified_mark(game), now_ms() if found.ok else -now_ms())
     if found.ok:
         logger.info("%s is verified at offset %d", game, found.offset)

@@ -1,5 +1,6 @@
 """Closes seasons by hand."""
 
+import time
 from typing import NamedTuple
 
 from ..core.address import parts_of
@@ -8,11 +9,15 @@ from ..flows.closing import SOUND
 from ..flows.days import day_command
 from ..flows.deployment import Deployment, now_ms
 from ..flows.fold import current_ladder
+from ..flows.runner import is_running
+from ..flows.troubles import Troubles
 from ..log.bookmarks import Bookmarks, archive_mark
 from .prepare import prepare, timeline_of
 from .send import send
 from .settings import move_archive
 from .settle import settle
+
+ARCHIVE_PATIENCE_S = 600
 
 
 class Closed(NamedTuple):
@@ -29,8 +34,15 @@ def close_seasons(deployment: Deployment, game: str) -> Closed:
     ladder = current_ladder(deployment, game)
     bookmarks = Bookmarks(deployment.log)
     over = sorted(filter(ladder.is_over, {board.season for board in ladder.boards.ids()}))
-    if left := [span for span in over if bookmarks.number(archive_mark(game, span)) != SOUND]:
-        raise Unavailable(
-            f"{', '.join(left[:5])} could not be archived yet, and stays in the store"
-        )
+    deadline = time.monotonic() + min(deployment.patience_s, ARCHIVE_PATIENCE_S)
+    while left := [span for span in over if bookmarks.number(archive_mark(game, span)) != SOUND]:
+        # A running `ladder` publishes first if the archive is slow.
+        trouble = Troubles(bookmarks).of(game, "archive")
+        if trouble or time.monotonic() > deadline or not is_running(deployment, "ladder"):
+            raise Unavailable(
+                f"{', '.join(left[:5])} could not be archived yet, and stays in the store"
+                + (f": {trouble.text}" if trouble else "")
+            )
+        time.sleep(0.2)
+        bookmarks.refresh()
     return Closed([span for span in over if parts_of(span)[0] == "season"], offset)

@@ -25,7 +25,7 @@ def record_settings(deployment: Deployment, rulebook: Rulebook, game: str, rules
 
 def record_missing_settings(deployment: Deployment, rulebook: Rulebook) -> None:
     """Give the log those of this host's settings that it has none of, and change no other."""
-    for game in rulebook.games():
+    for game in rulebook.readable_games():
         if game in deployment.filed and rulebook.charter(game).settings is None:
             record_settings(deployment, rulebook, game, deployment.filed[game])
     if not recorded_archive_root(rulebook.bookmarks):

@@ -7,16 +7,19 @@ from collections.abc import Sequence
 
 from ..core.errors import Invalid, Unavailable
 from ..flows.deployment import Deployment
-from ..flows.gauges import gauges
+from ..flows.gauges import Gauge, gauges
 from ..flows.inputs import input_topics
 from ..flows.rulebook import Rulebook
 from ..flows.runner import FLOWS, try_run
 from ..flows.signals import require_signals
+from ..flows.troubles import Troubles, ladder_trouble
+from ..log.bookmarks import Bookmarks
 from ..log.log import COMMANDS, Only, ledger
 
 logger = logging.getLogger("ladderlog")
 
 QUIET_S = 10
+LOOK_EVERY_S = 2  # for trouble with a ladder that another process is running
 WRITING_FLOWS = ("validate", "ladder")
 
 
@@ -35,7 +38,7 @@ def can_validate_results(deployment: Deployment) -> bool:
         require_signals(deployment, rulebook)
     except Invalid:
         return False
-    return all(rulebook.charter(game).settings for game in rulebook.games())
+    return all(rulebook.charter(game).settings for game in rulebook.readable_games())
 
 
 def settle(
@@ -51,15 +54,27 @@ def settle(
     deadline = time.monotonic() + deployment.patience_s
     for name in (name for name in FLOWS if name in names):
         behind = gauges(deployment, name, only)
-        quiet_until = time.monotonic() + QUIET_S
+        quiet_until, look_at = time.monotonic() + QUIET_S, time.monotonic() + LOOK_EVERY_S
         if always_run and try_run(deployment, name, until_idle=True):
             continue
         while behind := [one for one in behind if one.position() < one.end]:
             if try_run(deployment, name, until_idle=True, only=only):
                 break
             time.sleep(0.02)
+            if name == "ladder" and time.monotonic() > look_at:
+                _require_one_running(deployment, behind)
+                look_at = time.monotonic() + LOOK_EVERY_S
             if time.monotonic() > deadline:
                 raise Unavailable(f"{name} is behind. What is in the log will take effect later")
             if time.monotonic() > quiet_until:
                 logger.info("waiting for %s, which another process is running", name)
                 quiet_until = math.inf
+
+
+def _require_one_running(deployment: Deployment, behind: list[Gauge]) -> None:
+    """Raises if all the ladders that are behind have stopped, since waiting would not help."""
+    bookmarks, topics = Bookmarks(deployment.log), {one.topic for one in behind}
+    games = [game for game in bookmarks.games() if ledger(game) in topics]
+    found = [ladder_trouble(deployment, Troubles(bookmarks), game) for game in games]
+    if all(found):
+        raise Unavailable(f"the ladder of {games[0]} has stopped: {found[0]}")

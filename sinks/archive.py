@@ -1,18 +1,22 @@
 """Closed spans as Parquet, in a folder or an object store: `standings` and `participations`."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
 
 from ..core.address import BoardId
 from ..core.errors import Unavailable
-from .export import gathered
 from .store import Counts, Layout, Slice, keys_of
 
+Checksum = tuple[int, int | None]  # the number of rows, and a hash of them
+
+TIMEOUT_S = 5  # of one request to an object store. Polars makes a failed one a second time.
+UPLOAD_S = 120  # at most, on top of that, for one part of a large table
 ROW_GROUP = 50_000
 _FORMAT = {"ladderlog_archive": "1"}
 
@@ -25,10 +29,11 @@ class Archive:
         self._version = version
         self._ledger_id = ledger_id
 
-    def write(self, name: str, parts: Iterable[pl.DataFrame], closed_ms: int) -> None:
+    def write(self, name: str, rows: pl.LazyFrame, closed_ms: int, size_bytes: int = 0) -> Checksum:
         """Replaces a table whole, and reads it back. Raises `Unavailable` unless it is the same.
 
-        One that was written from later in the ledger is left alone.
+        One that was written from later in the ledger is left alone. `size_bytes` is roughly the
+        table's size on disk, since a large upload is given more time.
         """
         if self._metadata().get("ledger_id", self._ledger_id) != self._ledger_id:
             raise Unavailable(f"{self.where} is another log's archive. Use another --archive")
@@ -37,29 +42,32 @@ class Archive:
             "ledger_id": self._ledger_id,
             "offset": self._version,
         }
-        folder = None if "://" in self.where else Path(self.where)
-        target = self._path(name)
+        target, timeout_s = self._path(name), TIMEOUT_S + min(size_bytes // 10**6, UPLOAD_S)
         with self._errors():
-            if folder:
-                folder.mkdir(parents=True, exist_ok=True)
-            with gathered(parts, folder) as (rows, draft):
-                if int(self._metadata(name).get("offset", 0)) > int(self._version):
-                    return
-                first_to = draft if folder else target  # an object store replaces whole anyway
-                rows.sink_parquet(first_to, row_group_size=ROW_GROUP, metadata=metadata)
-                if folder:
-                    _move_durably(draft, target)
-                if _checksum(rows) != _checksum(self._scan(name)):
-                    raise Unavailable(f"{target} did not read back as it was written")
+            wanted = checksum(rows)
+            if int(self._metadata(name).get("offset", 0)) > int(self._version):
+                return wanted
+            with self._replacing(target) as draft:
+                options = self._options(timeout_s)
+                rows.sink_parquet(
+                    draft, row_group_size=ROW_GROUP, metadata=metadata, storage_options=options
+                )
+            if wanted != checksum(self._scan(name, timeout_s)):
+                raise Unavailable(f"{target} did not read back as it was written")
+        return wanted
 
     def closed_ms(self) -> int | None:
         """The day of its first writing. None unless it is ours, and can be read through."""
-        with suppress(Unavailable), self._errors():
-            metadata = self._metadata()
-            if metadata.get("ledger_id") == self._ledger_id:
-                _checksum(self._scan("standings"))
+        metadata = self._metadata()
+        if metadata.get("ledger_id") == self._ledger_id:
+            with self._errors(), _unless_unreadable():
+                checksum(self._scan("standings"))
                 return int(metadata["closed_ms"])
         return None
+
+    def require_readable(self) -> None:
+        with self._errors():
+            self._scan("standings").head(1).collect()
 
     def table(self, board: BoardId) -> pl.DataFrame:
         with self._errors():
@@ -96,12 +104,39 @@ class Archive:
         return self._scan("standings").filter(region=board.region, board=board.name)
 
     def _metadata(self, name: str = "standings") -> dict[str, str]:
-        with suppress(Unavailable), self._errors():
-            return pl.read_parquet_metadata(self._path(name))
+        with self._errors(), _unless_unreadable():
+            return pl.read_parquet_metadata(self._path(name), self._options(TIMEOUT_S))
         return {}
 
-    def _scan(self, name: str) -> pl.LazyFrame:
-        return pl.scan_parquet(self._path(name), glob=False, hive_partitioning=False)
+    def _scan(self, name: str, timeout_s: int | None = None) -> pl.LazyFrame:
+        options = self._options(timeout_s or TIMEOUT_S)
+        return pl.scan_parquet(
+            self._path(name), glob=False, hive_partitioning=False, storage_options=options
+        )
+
+    def _options(self, timeout_s: int) -> dict[str, Any] | None:
+        """By itself, Polars waits for an object store for ever."""
+        if "://" not in self.where:
+            return None
+        return {
+            "timeout": f"{timeout_s}s",
+            "connect_timeout": f"{TIMEOUT_S}s",
+            "retry_timeout_ms": TIMEOUT_S * 500,  # so that it does not repeat what has timed out
+        }
+
+    @contextmanager
+    def _replacing(self, target: str) -> Iterator[str]:
+        """Gives the place to write to. An object store replaces a file whole by itself."""
+        if "://" in target:
+            yield target
+            return
+        Path(self.where).mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=self.where, prefix=".export-") as folder:
+            draft = Path(folder, "draft")
+            yield str(draft)
+            with draft.open("rb") as file:
+                os.fsync(file.fileno())
+            draft.replace(target)
 
     def _path(self, name: str) -> str:
         return f"{self.where}/{name}.parquet"
@@ -110,6 +145,8 @@ class Archive:
     def _errors(self) -> Iterator[None]:
         try:
             yield
+        except TimeoutError:
+            raise Unavailable(f"the archive {self.where} does not answer") from None
         except (OSError, pl.exceptions.PolarsError) as error:
             raise Unavailable(f"cannot use the archive {self.where}: {error}") from None
 
@@ -128,11 +165,16 @@ def standings_part(board: BoardId, keyed: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _move_durably(draft: Path, target: str) -> None:
-    with draft.open("rb") as file:
-        os.fsync(file.fileno())
-    draft.replace(target)
-
-
-def _checksum(rows: pl.LazyFrame) -> Any:
+def checksum(rows: pl.LazyFrame) -> Checksum:
     return rows.select(pl.len(), pl.struct(pl.all()).hash().bitwise_xor()).collect().row(0)
+
+
+@contextmanager
+def _unless_unreadable() -> Iterator[None]:
+    """Passes over a file that is missing or damaged, but not over a store that is silent."""
+    try:
+        yield
+    except TimeoutError:
+        raise
+    except (OSError, pl.exceptions.PolarsError):
+        pass

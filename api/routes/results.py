@@ -52,7 +52,7 @@ async def report(
     service.require_log()
     start = await asyncio.to_thread(ledger_end) if wait else 0
     await service.append(RESULTS, match["match_id"], value)
-    if wait and await service.settle():
+    if wait and await service.settle(game):
         return answer(receipt | await asyncio.to_thread(outcome))
     return answer(receipt)
 

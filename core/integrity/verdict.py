@@ -31,14 +31,10 @@ def worth_judging(
     return found
 
 
-def judged(
-    entry: Entry, mode: ModeSettings, readings: Readings, own: Mapping[str, Signal]
-) -> Entry:
+def judged(entry: Entry, mode: ModeSettings, readings: Readings, own: Readings) -> Entry:
     """The entry of a result, with its verdict and the findings behind that."""
     match: Match = entry.body
     findings, minutes, rules = [], None, mode.integrity
-    if own and any(one["left"] for one in match["participants"]):
-        own = {}
     if match["started_at"] is not None:
         minutes = (match["ended_at"] - match["started_at"]) / 60_000
     limits = _limits_of_match(match, minutes, entry.recorded_at, rules)
@@ -52,7 +48,7 @@ def judged(
             if (overlap_s := readings[player_id]["overlap_s"]) > rules.overlap_s:
                 limits.append(Reading(name="overlap_s", value=overlap_s))
         if own:
-            values |= {name: _own(name, signal, match, player_id) for name, signal in own.items()}
+            values |= own[player_id]
         if limits or (values and _vote(values, rules) >= rules.flag_at):
             findings.append(_finding(player_id, limits, values, rules))
     if not findings:
@@ -122,8 +118,17 @@ def _limits_of_score(score: float | None, minutes: float | None, rules: Integrit
     return limits
 
 
+def own_readings(match: Match, signals: Mapping[str, Signal]) -> Readings:
+    """What a team's own signals give. Raises `Unsafe` if one fails: nothing passes unchecked."""
+    if not signals or any(one["left"] for one in match["participants"]):
+        return {}
+    return {
+        player_id: {name: _own(name, signal, match, player_id) for name, signal in signals.items()}
+        for player_id in (one["player_id"] for one in match["participants"])
+    }
+
+
 def _own(name: str, signal: Signal, match: Match, player_id: str) -> float:
-    """A signal that fails stops the flow, since the result must not pass unchecked."""
     where = f"the signal {name!r}, on match {match['match_id']!r},"
     try:
         value = float(signal(deepcopy(match), player_id))

@@ -7,7 +7,14 @@ tests:
       - { series: 'ladderlog_redis_memory_limit_bytes{server="a"}', values: "100x30" }
       - { series: 'ladderlog_redis_memory_bytes{server="without a limit"}', values: "60x30" }
       - { series: 'ladderlog_redis_memory_limit_bytes{server="without a limit"}', values: "0x30" }
+      - { series: 'ladderlog_trouble{game="arena", part="archive"}', values: "1x5" }
     alert_rule_test:
+      - eval_time: 3m
+        alertname: LadderlogGameInTrouble
+        exp_alerts:
+          - exp_labels: { game: arena, part: archive, severity: critical }
+            exp_annotations:
+              summary: arena has trouble with its archive; run `ladderlog doctor`
       - { eval_time: 3m, alertname: LadderlogVerifyFailed, exp_alerts: [] }
       - eval_time: 6m
         alertname: LadderlogVerifyFailed

@@ -36,6 +36,12 @@ groups:
         labels: { severity: critical }
         annotations:
           summary: "The boards of {{ $labels.game }} are out of date"
+      - alert: LadderlogGameInTrouble
+        expr: max by (game, part) (ladderlog_trouble) == 1
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.game }} has trouble with its {{ $labels.part }}; run `ladderlog doctor`"
       - alert: LadderlogVerifyFailed
         expr: min by (game) (ladderlog_verify_ok) == 0
         labels: { severity: critical }
