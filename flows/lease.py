@@ -1,5 +1,7 @@
 """A name in the store that one process at a time may hold, for some seconds."""
 
+import os
+import secrets
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -28,6 +30,10 @@ class Lease(NamedTuple):
     def give_up(self) -> None:
         with suppress(Unavailable):  # then it lapses
             self.store.lease(self.name, self.holder, 0)
+
+
+def new_holder() -> str:
+    return f"{os.getpid()}.{secrets.token_hex(8)}"
 
 
 def is_held(store: Store, name: str) -> bool:

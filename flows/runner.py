@@ -1,8 +1,6 @@
 """Runs one flow in this process, under a lease that keeps a second copy from starting."""
 
 import gc
-import os
-import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -16,7 +14,7 @@ from ..log.log import BOOKMARKS, Only
 from .cluster import Company, bytewax_options, cluster_for
 from .deployment import Deployment
 from .duties import Duty, showing_offsets, watching_topics
-from .lease import Lease, is_held
+from .lease import Lease, is_held, new_holder
 from .profiles import copy_to_store
 from .threads import each_second
 
@@ -24,16 +22,21 @@ FLOWS = ("matchmake", "validate", "ladder")
 YOUNG_OBJECTS = 50_000  # between collections
 
 
-def try_run(deployment: Deployment, name: str, until_idle: bool, only: Only = None) -> bool:
+def try_run(
+    deployment: Deployment, name: str, until_idle: bool, only: Only = None, holder: str = ""
+) -> bool:
     """Returns False at once if another process is running the flow.
 
     With `until_idle` the flow reads what is there now. Without, it ends only by raising. The lease
     saves work but is not needed for safety: entry ids, the store's fence and the fenced writer
     of `matches` make a second copy harmless.
+
+    With the `holder` of a process that has died, it need not wait for that one's lease to lapse.
+    In a cluster it must, so that the other processes notice the death.
     """
-    holder = f"{os.getpid()}.{secrets.token_hex(8)}"
-    lease = Lease(deployment.store, _lease_name(deployment, name), holder)
     cluster = cluster_for(deployment.settings, name)
+    holder = holder if holder and not cluster else new_holder()
+    lease = Lease(deployment.store, _lease_name(deployment, name), holder)
     company = cluster and Company(deployment.store, lease.name, cluster)
     if company:
         company.gather(name)

@@ -1,5 +1,7 @@
 """Keeps a process running for each flow."""
 
+import atexit
+import gc
 import logging
 import multiprocessing
 import os
@@ -8,12 +10,14 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
 from ..core.errors import LadderlogError, Unavailable
 from . import metrics
 from .deployment import Deployment, Settings
+from .lease import new_holder
 from .runner import FLOWS, try_run
 
 logger = logging.getLogger("ladderlog")
@@ -56,9 +60,14 @@ def supervise(
         _stop(list(running.values()))
 
 
-def follow(name: str, deployment: Deployment) -> None:
-    """The job of a flow. It stands by while another process has it."""
-    while not try_run(deployment, name, until_idle=False):
+def following(name: str) -> Job:
+    """Returns the job of a flow. Each process that runs it inherits the lease of the one before."""
+    return partial(_follow, name, new_holder())
+
+
+def _follow(name: str, holder: str, deployment: Deployment) -> None:
+    """Stands by while another process has the flow."""
+    while not try_run(deployment, name, until_idle=False, holder=holder):
         time.sleep(0.2)
 
 
@@ -77,6 +86,7 @@ def _run(
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the supervisor ends us
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     threading.Thread(target=_end_with_parent, daemon=True).start()
+    atexit.register(gc.freeze)  # the collections at exit would hold up a restart
     set_up_logging()
     try:
         job(Deployment(settings))

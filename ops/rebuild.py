@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
-from functools import partial
 
 from ..core.errors import NotFound
 from ..flows.deployment import Deployment, Settings
@@ -12,7 +11,7 @@ from ..flows.fold import ledger_end
 from ..flows.live import publisher_for
 from ..flows.rulebook import Rulebook
 from ..flows.runner import try_run
-from ..flows.supervisor import follow, supervise
+from ..flows.supervisor import following, supervise
 from ..log.log import ledger
 
 
@@ -34,7 +33,7 @@ def follow_log(
 ) -> None:
     deployment.close()
     settings = _target(deployment.settings, to_redis, to_prefix)
-    supervise(settings, {"ladder": partial(follow, "ladder")}, set_up_logging)
+    supervise(settings, {"ladder": following("ladder")}, set_up_logging)
 
 
 def refill(deployment: Deployment, games: Sequence[str]) -> dict[str, int]:

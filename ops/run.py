@@ -14,7 +14,7 @@ from ..flows.deployment import Deployment
 from ..flows.live import publisher_for
 from ..flows.rulebook import Rulebook
 from ..flows.runner import FLOWS, is_running
-from ..flows.supervisor import Job, follow, supervise
+from ..flows.supervisor import Job, following, supervise
 from ..log.log import EVENTS, MATCHES, ledger
 from .health import replica_faults
 from .monitor import monitoring
@@ -46,7 +46,7 @@ def run_for_ever(
     if "matchmake" in names:
         deployment.check_secret()
     deployment.close()
-    jobs: dict[str, Job] = {name: partial(follow, name) for name in names}
+    jobs: dict[str, Job] = {name: following(name) for name in names}
     if verify_every_s:
         jobs["verify"] = partial(verify_when_due, verify_every_s)
 

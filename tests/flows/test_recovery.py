@@ -5,10 +5,11 @@ import signal
 
 import pytest
 
+from ladderlog.flows.lease import LEASE_S
 from ladderlog.flows.runner import is_running
 from ladderlog.log.log import ledger
 from support.build import duel
-from support.deployment import eventually
+from support.deployment import eventually, first_few
 from support.duels import BOARD, RULES, await_ladder_of, duels
 
 
@@ -35,9 +36,9 @@ def test_killed_flows_come_back_to_the_same_ladder(site):
     await_ladder_of(site, matches)
 
 
-@pytest.mark.parametrize("log", [(), ("kafka",)], ids=["embedded log", "kafka"])
+@pytest.mark.parametrize("log", first_few(1, ["kafka", ""]), ids=["kafka", "embedded log"])
 def test_a_flushed_or_restarted_redis_is_refilled(new_site, own_redis, log):
-    site, matches = new_site(*log, redis=own_redis.url), duels(300)
+    site, matches = new_site(*log.split(), redis=own_redis.url), duels(300)
     site.rules(f"[games.arena]\n{RULES}")
     site.start("run")
     site.report("arena", matches[:200])
@@ -83,3 +84,14 @@ def test_a_command_on_the_wrong_log_does_not_wait_for_the_flows_of_the_right_one
     right.report("arena", duels(1))
     await_ladder_of(right, duels(1))
     assert "Check that --kafka" in wrong.error("adjust", BOARD, "a", "--by=1", "--reason=test")
+
+
+def test_a_restarted_flow_does_not_wait_for_the_lease_of_the_one_that_died(new_site, own_redis):
+    site, client = new_site(redis=own_redis.url), own_redis.client
+    site.rules(f"[games.arena]\n{RULES}")
+    site.start("run", "ladder")
+    (lease,) = eventually(lambda: client.keys("*lease.ladder*"))
+    pid = eventually(site.pids)["ladder"]
+    os.kill(pid, signal.SIGKILL)
+    client.expire(lease, 3600)
+    eventually(lambda: site.pids()["ladder"] != pid and client.ttl(lease) <= LEASE_S)
