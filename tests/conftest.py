@@ -2,9 +2,11 @@ import os
 import time
 import uuid
 from contextlib import ExitStack
+from functools import cache
 
 import pytest
 import redis
+import typer.main
 from confluent_kafka.admin import AdminClient
 
 from support.deployment import Site, server
@@ -16,7 +18,16 @@ def no_settings_from_outside(monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.startswith("LADDERLOG_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("LADDERLOG_SECRET", "only for tests")
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")  # or NumPy's threads spin at each start
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def one_parser():
+    """Typer would build the parser of every command anew for each that a test runs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(typer.main, "get_command", cache(typer.main.get_command))
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -25,7 +36,7 @@ def kafka_admin():
 
 
 @pytest.fixture
-def new_site(tmp_path):
+def new_site(tmp_path, request):
     """Makes deployments on the servers named, and clears their topics and keys away."""
     sites = []
 
@@ -37,15 +48,16 @@ def new_site(tmp_path):
         )
         sites.append(Site(tmp_path / f"site{len(sites)}", **given))
         used.update(names)
+        if "kafka" in names:
+            admins.append(request.getfixturevalue("kafka_admin"))
         return sites[-1]
 
-    used = set()
+    used, admins = set(), []
     yield make
     for site in sites:
         site.close()
     starts = tuple(site.given["prefix"] for site in sites)
-    if "kafka" in used:
-        admin = AdminClient({"bootstrap.servers": server("kafka")})
+    for admin in admins[:1]:
         if topics := [name for name in admin.list_topics().topics if name.startswith(starts)]:
             for deleted in admin.delete_topics(topics).values():
                 deleted.exception()

@@ -29,6 +29,8 @@ def run(command, monkeypatch):
         return ran.out
     if program == "./dev" and "LADDERLOG_KAFKA" in os.environ:
         return None  # it is the same on servers
+    if words[:1] == ["demo"]:
+        command += " --seconds=2"
     if program == "cd":
         return monkeypatch.chdir(words[0])
     command = re.sub(r"^\./dev", shlex.quote(str(ROOT / "dev")), command)

@@ -61,6 +61,14 @@ def test_each_command_is_listed_under_the_file_that_holds_it():
     assert groups <= {name for _, name in listed}
 
 
+def lend_kernels(installed):
+    """Copies Numba's cache, which it uses only where the source is the same."""
+    for cached in ROOT.glob("core/*/__pycache__/*.nb[ic]"):
+        target = installed / cached.relative_to(ROOT)
+        target.parent.mkdir(exist_ok=True)
+        shutil.copy(cached, target)
+
+
 @pytest.mark.parametrize("source", first_few(1, ["wheel", "git"]))
 def test_it_installs_and_works_outside_the_checkout(tmp_path, source):
     copy, venv = tmp_path / "copy", tmp_path / "venv"
@@ -79,6 +87,8 @@ def test_it_installs_and_works_outside_the_checkout(tmp_path, source):
     call("uv", "venv", "--python", sys.executable, venv)
     call("uv", "pip", "install", "--python", venv, package)
     shutil.rmtree(copy)
+    if source == "wheel":  # the other compiles its own
+        lend_kernels(*venv.glob("lib/*/site-packages/ladderlog"))
 
     shutil.copytree(EXAMPLE, tmp_path, dirs_exist_ok=True)
     call(venv / "bin" / "ladderlog", "import", "league", "results.csv")

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+from ladderlog.flows.runner import is_running
 from ladderlog.log.log import REQUESTS, RESULTS
 from support.deployment import eventually
 from support.http import ARENA, KEY_LIST, bearer, ok, refusal, result, serve
@@ -17,6 +18,7 @@ def test_from_a_server_to_a_corrected_rank(site, monkeypatch):
     site.rules(ARENA)
     api, gateway, server = serve(site), bearer("gateway"), bearer("server")
     site.start("run")
+    eventually(lambda: is_running(site.deployment, "matchmake"))  # or a ticket could fall silent
     lease = {
         "server_id": "eu/1",
         "region": "eu",

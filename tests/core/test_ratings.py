@@ -30,6 +30,7 @@ ROOM = new_room()
 def ours(rating, teams, ranks, time_ms=0):
     rows = [row for team in teams for row in team]
     side = np.array([at for at, team in enumerate(teams) for _ in team], np.int16)
+    side.flags.writeable = False  # as in the fold, so that Numba need not compile `rate` again
     ROOM.lobby[: len(rows)], ROOM.rank[: len(teams)] = rows, ranks
     rate(system_settings(rating), ROOM, side, len(teams), np.zeros(len(rows), np.bool_), time_ms)
     return [Row(*row) for row in ROOM.lobby[: len(rows)].tolist()]

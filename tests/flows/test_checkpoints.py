@@ -8,6 +8,7 @@ import pytest
 from ladderlog.flows import fold
 from ladderlog.sinks import checkpoints
 from support.build import duel, ms
+from support.deployment import first_few
 from support.season import MARCH, RULES, begin
 
 
@@ -82,7 +83,7 @@ def test_a_checkpoint_cannot_run_code(embedded):
         checkpoints._Unpacker(file, None, None).load()
 
 
-@pytest.mark.parametrize("shards", [1, 4])
+@pytest.mark.parametrize("shards", first_few(1, [4, 1]))
 def test_a_reader_sees_whole_boards_through_large_repairs_and_restarts(site, shards):
     def poll():
         with site.api() as api:

@@ -1,4 +1,4 @@
-"""Bytewax's cluster mode, with a process in each of two network namespaces."""
+"""Bytewax's cluster mode: on loopback, and with a process in each of two network namespaces."""
 
 import os
 import signal
@@ -8,10 +8,34 @@ import pytest
 
 from support.deployment import eventually
 from support.duels import RULES, await_ladder_of, duels
+from support.servers import unused_port
 
 GAMES = "arena", "other"
 
 
+def test_two_processes_share_the_work(new_site):
+    first = new_site("kafka", "redis")
+    sites, matches = [first, new_site("kafka", "redis", prefix=first.given["prefix"])], duels(400)
+    for site in sites:
+        site.rules("".join(f"[games.{game}]\n{RULES}\n" for game in GAMES))
+    first.run("run", "validate", "--until-idle")
+    cluster = ",".join(f"127.0.0.1:{unused_port()}" for _ in sites)
+    processes = [
+        site.start("run", f"--cluster={cluster}", f"--process-id={at}")
+        for at, site in enumerate(sites)
+    ]
+    for game in GAMES:
+        first.report(game, matches)
+    for game in GAMES:
+        await_ladder_of(first, matches, game)
+    for site in sites:  # each has folded one game
+        eventually(lambda site=site: len(list(site.given["data"].glob("checkpoints/*"))) == 1)
+    for process in processes:
+        process.terminate()
+    assert [process.wait(30) for process in processes] == [0, 0]
+
+
+@pytest.mark.long
 def test_two_hosts_share_the_work_through_a_kill_and_changes_in_their_number(
     two_hosts, new_kafka, new_redis, new_site
 ):

@@ -16,7 +16,7 @@ from ladderlog.core.times import to_text
 from ladderlog.flows.deployment import now_ms
 from ladderlog.log.log import COMMANDS, MATCHES, PROFILES, REJECTS, REQUESTS, RESULTS
 from support.build import duel
-from support.deployment import eventually, server
+from support.deployment import eventually, first_few, server
 from support.registry import StandInRegistry
 from support.season import scores
 from support.servers import java
@@ -207,7 +207,9 @@ def their_topic(kafka_admin):
     return make
 
 
-@pytest.mark.parametrize(("start", "points"), [("earliest", 9), ("between", 6), ("latest", 3)])
+@pytest.mark.parametrize(
+    ("start", "points"), first_few(1, [("between", 6), ("earliest", 9), ("latest", 3)])
+)
 def test_a_teams_own_topic_is_read_from_its_start_by_its_own_names(
     new_site, their_topic, start, points
 ):

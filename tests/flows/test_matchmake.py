@@ -19,7 +19,7 @@ from ladderlog.flows.inputs import ensure_topics
 from ladderlog.log.log import MATCHES, REQUESTS, scan
 from ladderlog.schemas.matchmaking import decode_decision
 from support.build import duel, player
-from support.deployment import eventually
+from support.deployment import eventually, first_few
 from support.lobby import lease, member, ticket
 
 RULES = """
@@ -167,7 +167,8 @@ def test_a_second_matchmaker_fences_the_first(site):
     assert eventually(lambda: endings(site)) == [("a", "matched"), ("b", "matched")]
 
 
-def test_kills_and_a_rival_lose_no_ticket_double_none_and_overbook_no_server(new_site):
+@pytest.mark.parametrize("kills", first_few(1, [2, 4]))
+def test_kills_and_a_rival_lose_no_ticket_double_none_and_overbook_no_server(new_site, kills):
     """Each has its own store, so that no lease keeps the two from fencing each other in turn."""
     site = new_site("kafka")
     rivals = [site, new_site("kafka", prefix=site.given["prefix"])]
@@ -192,7 +193,7 @@ def test_kills_and_a_rival_lose_no_ticket_double_none_and_overbook_no_server(new
         one.rules(RULES + "matchmaking.presence_s = 600")
     send(site, "lease", lease(capacity=60))
     site.start("run", "matchmake")
-    for round_ in range(4):
+    for round_ in range(kills):
         rival = rivals[1].start("run", "matchmake") if round_ == 1 else None
         made = release()
         eventually(lambda: traffic() or release() > made + 10)  # noqa: B023
@@ -219,7 +220,9 @@ def test_kills_and_a_rival_lose_no_ticket_double_none_and_overbook_no_server(new
             made = []
 
 
-@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP], ids=["dead", "frozen"])
+@pytest.mark.parametrize(
+    "fault", first_few(1, [signal.SIGSTOP, signal.SIGKILL]), ids=["frozen", "dead"]
+)
 def test_matching_goes_on_with_redis_down(new_site, own_redis, fault):
     def match(*tickets):
         made = len(decisions(site, "matched"))

@@ -16,7 +16,7 @@ from support.deployment import eventually
 from support.duels import RULES, await_ladder_of, duels
 from support.servers import unused_port
 
-PASSWORD = "hush-hush-0"
+PASSWORD, WRONG_PASSWORD = "hush-hush-right", "hush-hush-wrong"
 OF_THE_FLOWS = {
     ResourceType.TOPIC: ["READ", "WRITE", "CREATE", "DESCRIBE_CONFIGS"],
     ResourceType.GROUP: ["READ"],
@@ -105,10 +105,11 @@ sasl.password = {PASSWORD}
         site.run("import", "arena", site.write("r.csv", "ended_at,winner,loser\n2026-01-01,a,b"))
     ]
 
-    printed.append(site.error("top", "arena:all:global", f"--redis={url.replace('-0', '-1')}"))
+    wrong_url = url.replace(f":{PASSWORD}@", f":{WRONG_PASSWORD}@")
+    printed.append(site.error("top", "arena:all:global", f"--redis={wrong_url}"))
     assert "refused" in printed[-1]
     for change, message in [
-        (("hush-0", "hush-1"), "Authentication failed"),
+        ((PASSWORD, WRONG_PASSWORD), "Authentication failed"),
         (("# for the tests", "acks=1"), "acks cannot be changed"),
         (("sasl.password =", "sasl.password"), "line 6"),
         (("sasl.password", "sasl.pasword"), "sasl.pasword"),

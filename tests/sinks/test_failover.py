@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 from support.deployment import eventually
 from support.duels import BOARD, RULES, await_ladder_of, duels
 from support.servers import sentinel_group, unused_port
@@ -34,6 +36,7 @@ def in_step(primary, replicas):
     )
 
 
+@pytest.mark.long
 def test_sentinel(new_site, new_redis):
     servers, _, url = sentinel_group(new_redis)
     outlast(new_site(redis=url), servers, lambda: in_step(servers[0], servers[1:]))

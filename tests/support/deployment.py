@@ -177,7 +177,8 @@ class Site:
 
 
 def first_few(count, values):
-    """Parameters of which only the first run by default."""
+    """Parameters of which only the first run by default. A tuple holds several arguments."""
+    cases = (one if isinstance(one, tuple) else (one,) for one in values)
     return [
-        pytest.param(one, marks=[pytest.mark.long] * (at >= count)) for at, one in enumerate(values)
+        pytest.param(*one, marks=[pytest.mark.long] * (at >= count)) for at, one in enumerate(cases)
     ]

@@ -1,9 +1,10 @@
 """Servers that a test may flush, fill, freeze, reconfigure or restart."""
 
 import os
+import secrets
 import socket
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,8 +14,15 @@ from support.deployment import eventually
 
 
 def unused_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """The one after it is free too. Both lie below the ports that outgoing connections take."""
+    while True:
+        port = 22_000 + 2 * secrets.randbelow(5_000)
+        with (
+            suppress(OSError),
+            socket.create_server(("127.0.0.1", port)),
+            socket.create_server(("127.0.0.1", port + 1)),
+        ):
+            return port
 
 
 class OwnRedis:
@@ -79,6 +87,7 @@ def java(main_class, *arguments):
         "java",
         "-Xmx512m",
         "-XX:TieredStopAtLevel=1",
+        "-XX:+UseSerialGC",
         "-cp",
         f"{libraries}/*",
         main_class,
@@ -102,6 +111,7 @@ inter.broker.listener.name=INNER
 listeners=OUTER://{self.address},INNER://{self.inner},CONTROLLER://{controller}
 listener.security.protocol.map=OUTER:{protocol},INNER:PLAINTEXT,CONTROLLER:PLAINTEXT
 log.dirs=data
+log.cleaner.dedupe.buffer.size=8388608
 broker.session.timeout.ms=2000
 broker.heartbeat.interval.ms=400
 offsets.topic.replication.factor=1

@@ -1,0 +1,25 @@
+"""Compiles the kernels of the `ladder` or of the `matchmaker` into Numba's cache."""
+
+import sys
+
+from ladderlog.core.matchmaking.simulation import warm_up
+from ladderlog.schemas.decisions import compile_encoder
+from support.build import ladder_of, rules, tables
+from support.crowd import Played
+from support.detection import verdicts
+from support.duels import RULES, duels
+
+
+def ladder():
+    tables(ladder_of(rules(RULES), *duels(3)))
+
+
+def matchmaker():
+    """With the cheat signals, so that the two parts take about as long."""
+    warm_up()
+    compile_encoder()
+    list(verdicts([Played(one | {"mode": "duel"}, {}, []) for one in duels(3)]))
+
+
+if __name__ == "__main__":
+    {"ladder": ladder, "matchmaker": matchmaker}[sys.argv[1]]()
