@@ -1,6 +1,7 @@
-"""Recomputes a sample of a ladder's matches with the packages that its kernels follow."""
+"""Checks a ladder's ratings: the range of all, and a sample against the reference packages."""
 
 import random
+from collections.abc import Iterator
 from contextlib import suppress
 
 import numpy as np
@@ -9,17 +10,20 @@ from ..ladder.ladder import Ladder
 from ..ladder.ratings import Ratings
 from ..ladder.reports import SEED
 from ..ladder.segment import Columns
+from ..ratings.row import MAX_VALUE, UNCERTAINTY, VALUE
 from . import reference
 
 SAMPLE_MATCHES, SAMPLE_SEGMENTS = 200, 10  # of each mode
+SAMPLE_PLAYERS = 16  # of a match. Under Glicko-2 each takes a game against every other side.
 TOLERANCE = 0.002
+MAX_SHOWN = 4 * MAX_VALUE
 
 
 def recheck(ladder: Ladder) -> tuple[int, list[str]]:
     """How many matches were recomputed, and each difference. The offset decides the sample."""
     rng = random.Random(ladder.offset)
     count = 0
-    differences = []
+    differences = list(_out_of_range(ladder))
     segments = ladder.history.segments
     segments = rng.sample(segments, min(len(segments), SAMPLE_SEGMENTS))
     for segment in segments:
@@ -30,28 +34,49 @@ def recheck(ladder: Ladder) -> tuple[int, list[str]]:
             for row in rng.sample(heads, min(len(heads), SAMPLE_MATCHES // len(segments))):
                 match = plays.where(plays["offset"] == plays["offset"][row])
                 with suppress(ArithmeticError, ValueError):  # the packages give up on wide gaps
-                    found = _differences(ladder, mode, ratings, match)
+                    found = _differences(ladder, mode, ratings, match, rng)
                     differences += [f"match {match_ids[row]!r}: {text}" for text in found]
                     count += 1
     return count, differences
 
 
-def _differences(ladder: Ladder, mode: str, ratings: Ratings, match: Columns) -> list[str]:
+def _out_of_range(ladder: Ladder) -> Iterator[str]:
+    """Names each mode with an impossible rating, now or after any match. It needs no reference."""
+    for mode, ratings in ladder.rated_modes.items():
+        value, uncertainty = ratings.rows[:, VALUE], ratings.rows[:, UNCERTAINTY]
+        is_sound = (abs(value) <= MAX_VALUE) & (uncertainty >= 0) & (uncertainty <= MAX_VALUE)
+        players = set(np.flatnonzero(~is_sound).tolist())  # NaN fails every comparison
+        for segment in ladder.history.segments:
+            plays = segment.columns()
+            is_wild = abs(plays["shown"] / 1000) > MAX_SHOWN
+            if is_wild.any():
+                players.update(plays["player"][is_wild & ratings.rates(plays) & plays["counted"]])
+        if players:
+            yield f"mode {mode!r}: {len(players):,} players' ratings are not finite or out of range"
+
+
+def _differences(
+    ladder: Ladder, mode: str, ratings: Ratings, match: Columns, rng: random.Random
+) -> list[str]:
     time_ms = int(match["ended_at"][0])
     rating = ladder.timeline.at(time_ms).modes[mode].rating
-    rows = [reference.Row(*row) for row in ratings.began_with(match).tolist()]
-    sides = [np.flatnonzero(match["side"] == side).tolist() for side in np.unique(match["side"])]
-    ranks = [int(match["rank"][seats[0]]) for seats in sides]
-    after = reference.rate(rating, [[rows[i] for i in seats] for seats in sides], ranks, time_ms)
+    sides = match["side"].tolist()
+    teams: reference.Teams = [[] for _ in range(max(sides) + 1)]
+    ranks, seats = [0] * len(teams), []
+    for side, rank, row in zip(
+        sides, match["rank"].tolist(), ratings.began_with(match).tolist(), strict=True
+    ):
+        ranks[side] = rank
+        seats.append(len(teams[side]))
+        teams[side].append(reference.Row(*row))
+    rated = reference.rater(rating, teams, ranks, time_ms)
     names = ladder.players.names(match["player"])
+    stayed = np.flatnonzero(~match["left"]).tolist()
+    named = [at for at in stayed if names[at] not in ladder.docket.erased]
     differences = []
-    for seats, team in zip(sides, after, strict=True):
-        for seat, row in zip(seats, team, strict=True):
-            name = names[seat]
-            if match["left"][seat] or name in ladder.docket.erased:
-                continue
-            ours = match["shown"][seat] / 1000
-            theirs = reference.shown(rating, row)
-            if not abs(ours - theirs) <= TOLERANCE:  # so that NaN differs too
-                differences.append(f"{name!r} got {ours}, and {rating.system} gives {theirs:.3f}")
+    for at in sorted(rng.sample(named, min(len(named), SAMPLE_PLAYERS))):
+        ours = match["shown"][at] / 1000
+        theirs = reference.shown(rating, rated(sides[at], seats[at]))
+        if not abs(ours - theirs) <= TOLERANCE:  # so that NaN differs too
+            differences.append(f"{names[at]!r} got {ours}, and {rating.system} gives {theirs:.3f}")
     return differences

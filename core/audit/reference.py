@@ -1,6 +1,10 @@
 """One match's ratings, the slow way: from the `trueskill`, `glicko2` and `openskill` packages."""
 
 import math
+from collections import defaultdict
+from collections.abc import Callable
+from decimal import Decimal
+from itertools import accumulate, groupby
 from statistics import NormalDist, fmean
 from typing import Any, NamedTuple
 
@@ -9,9 +13,11 @@ import trueskill
 from openskill.models import PlackettLuce
 
 from .. import rules
+from ..ratings.row import MAX_VALUE
 from ..times import DAY_MS
 
 SCALE = 173.7178
+OPENSKILL_SIDES = 100  # the most that go to the package, which takes time by their square
 
 
 class Row(NamedTuple):
@@ -23,6 +29,7 @@ class Row(NamedTuple):
 
 
 Teams = list[list[Row]]
+Rater = Callable[[int, int], Row]  # gives the new row of a team's seat
 
 
 def shown(rating: rules.Rating, row: Row) -> float:
@@ -31,22 +38,66 @@ def shown(rating: rules.Rating, row: Row) -> float:
 
 def rate(rating: rules.Rating, teams: Teams, ranks: list[int], time_ms: int) -> Teams:
     """The rows of each team after the match."""
+    rated = rater(rating, teams, ranks, time_ms)
+    return [[rated(at, seat) for seat in range(len(team))] for at, team in enumerate(teams)]
+
+
+def rater(rating: rules.Rating, teams: Teams, ranks: list[int], time_ms: int) -> Rater:
+    """Rates players one at a time. Making it, and each call, take time in line with the match."""
     match rating:
         case rules.Elo():
-            rated = _elo(rating, teams, ranks)
+            published = _elo(rating, teams, ranks)
         case rules.Glicko2():
-            rated = _glicko2(rating, teams, ranks, time_ms)
+            published = _glicko2(rating, teams, ranks, time_ms)
         case rules.TrueSkill():
-            rated = _trueskill(rating, teams, ranks)
+            published = _in_order(rating, teams, ranks, _trueskill(rating, teams, ranks))
         case rules.OpenSkill():
-            rated = _openskill(rating, teams, ranks)
+            published = _in_order(rating, teams, ranks, _openskill(rating, teams, ranks))
         case rules.Unrated():
-            return teams
+            return lambda at, seat: teams[at][seat]
+    first, last = min(ranks), max(ranks)
 
-    def played(old: Row, new: Row) -> Row:
+    def rated(at: int, seat: int) -> Row:
+        old, new = teams[at][seat], _bounded(published(at, seat))
+        if first == ranks[at] < last and shown(rating, new) < shown(rating, old):
+            surer = old._replace(uncertainty=min(old.uncertainty, new.uncertainty))
+            gained = shown(rating, surer) - shown(rating, old)
+            new = _lifted(rating, new, surer._replace(value=old.value - gained))
         return new._replace(games=old.games + 1, last_played=time_ms)
 
-    return [list(map(played, old, new)) for old, new in zip(teams, rated, strict=True)]
+    return rated
+
+
+def _bounded(row: Row) -> Row:
+    return row._replace(value=min(max(row.value, -MAX_VALUE), MAX_VALUE))
+
+
+def _lifted(rating: rules.Rating, row: Row, floor: Row) -> Row:
+    """The row, made no lower than a floor in value or as shown."""
+    value = max(row.value, floor.value)
+    if not isinstance(rating, rules.Gaussian):
+        return row._replace(value=value)
+    return Row(value, (value - max(shown(rating, row), shown(rating, floor))) / 3)
+
+
+def _strength(rating: rules.Gaussian, team: list[Row]) -> tuple[float, ...]:
+    """A key that sorts teams strongest first, and is the same for equal ones."""
+    variance = math.fsum(row.uncertainty**2 + rating.tau**2 for row in team)
+    return round(-math.fsum(row.value for row in team), 8), round(-variance, 8), -len(team)
+
+
+def _in_order(
+    rating: rules.TrueSkill | rules.OpenSkill, teams: Teams, ranks: list[int], after: Teams
+) -> Rater:
+    """Lifts each player to their equals on equal teams that finished behind."""
+    floors: dict[tuple[float, ...], Row] = {}
+    for at in sorted(range(len(teams)), key=ranks.__getitem__, reverse=True):
+        strength = _strength(rating, teams[at])
+        for seat, old in enumerate(teams[at]):
+            equals = *strength, round(old.value, 8), round(old.uncertainty, 8)
+            new = _bounded(after[at][seat])
+            after[at][seat] = floors[equals] = _lifted(rating, new, floors.get(equals, new))
+    return lambda at, seat: after[at][seat]
 
 
 class MendedGlicko2(glicko2.Player):
@@ -58,13 +109,16 @@ class MendedGlicko2(glicko2.Player):
 
 
 class _MatchByMatch(MendedGlicko2):
-    """Its rating period may be a fraction of one, and its volatility is bounded."""
+    """Its rating period may be a fraction of one, and its volatility and v are bounded."""
 
     def __init__(self, rating: rules.Glicko2, row: Row, periods: float) -> None:
         super().__init__(*row[:3])  # pyright: ignore[reportArgumentType]
         self._tau = rating.tau
         self._max_volatility = rating.max_volatility
         self._periods = periods
+
+    def _v(self, rating_list: list[float], RD_list: list[float]) -> float:
+        return min(super()._v(rating_list, RD_list), 1e12)
 
     def _preRatingRD(self) -> None:
         self.vol = min(self.vol, self._max_volatility)
@@ -75,19 +129,20 @@ def _share(rank: int, other: int) -> float:
     return 1 if rank < other else 0.5 if rank == other else 0
 
 
-def _elo(rating: rules.Elo, teams: Teams, ranks: list[int]) -> Teams:
-    def gain(ours: int) -> float:
-        return rating.k * fmean(
+def _elo(rating: rules.Elo, teams: Teams, ranks: list[int]) -> Rater:
+    def update(ours: int, seat: int) -> Row:
+        surprise = fmean(
             _share(ranks[ours], ranks[team]) - 1 / (1 + 10 ** ((means[team] - means[ours]) / 400))
             for team in range(len(teams))
             if team != ours
         )
+        return Row(teams[ours][seat].value + rating.k * surprise)
 
     means = [fmean(row.value for row in team) for team in teams]
-    return [[Row(row.value + gain(ours)) for row in team] for ours, team in enumerate(teams)]
+    return update
 
 
-def _glicko2(rating: rules.Glicko2, teams: Teams, ranks: list[int], time_ms: int) -> Teams:
+def _glicko2(rating: rules.Glicko2, teams: Teams, ranks: list[int], time_ms: int) -> Rater:
     def periods(row: Row) -> float:
         return (time_ms - row.last_played) / DAY_MS / rating.period_days
 
@@ -97,51 +152,84 @@ def _glicko2(rating: rules.Glicko2, teams: Teams, ranks: list[int], time_ms: int
             return row.uncertainty
         return min(math.sqrt(row.uncertainty**2 + growth), rating.deviation)
 
-    def update(row: Row, ours: int) -> Row:
-        others = [team for team in range(len(teams)) if team != ours]
+    def update(ours: int, seat: int) -> Row:
+        row, others = teams[ours][seat], [team for team in range(len(teams)) if team != ours]
         one = _MatchByMatch(rating, row._replace(uncertainty=aged(row)), min(periods(row), 1))
         one.update_player(
             [row.value + means[team] - means[ours] for team in others],
-            [math.sqrt(fmean(aged(them) ** 2 for them in teams[team])) for team in others],
+            [deviations[team] for team in others],
             [_share(ranks[ours], ranks[team]) for team in others],
         )
         return Row(one.rating, max(min(one.rd, rating.deviation), rating.min_deviation), one.vol)
 
     means = [fmean(row.value for row in team) for team in teams]
-    return [[update(row, ours) for row in team] for ours, team in enumerate(teams)]
+    deviations = [math.sqrt(fmean(aged(row) ** 2 for row in team)) for team in teams]
+    return update
 
 
 def _trueskill(rating: rules.TrueSkill, teams: Teams, ranks: list[int]) -> Teams:
-    def standing(team: int) -> tuple[float, ...]:
-        total = sum(row.value for row in teams[team])
-        variance = sum(row.uncertainty**2 + rating.tau**2 for row in teams[team])
-        return ranks[team], round(-total, 8), round(-variance, 8), -len(teams[team])
+    """Equal teams that tied each get the mean of what the package gives in their places."""
 
-    def update(row: Row, ours: int) -> Row:
-        """The mean of what the row would get in the place of each team that equals its own."""
-        variance = row.uncertainty**2 + rating.tau**2
-        pulls, shrinks = [], []
-        for team in (team for team in order if standing(team) == standing(ours)):
-            old, new = teams[team][0], after[team][0]
-            its_variance = old.uncertainty**2 + rating.tau**2
-            pulls.append((new.mu - old.value) / its_variance)
-            shrinks.append((its_variance - new.sigma**2) / its_variance**2)
-        sigma = math.sqrt(variance - variance**2 * fmean(shrinks))
-        return Row(row.value + variance * fmean(pulls), sigma)
+    def variance(row: Row) -> float:
+        return row.uncertainty**2 + rating.tau**2
+
+    def update(row: Row, pull: float, shrink: float) -> Row:
+        sigma = math.sqrt(variance(row) - variance(row) ** 2 * shrink)
+        return Row(row.value + variance(row) * pull, sigma)
 
     normal = NormalDist()  # the package's own is good to only seven digits
     backend = (lambda x: math.erfc(-x / math.sqrt(2)) / 2, normal.pdf, normal.inv_cdf)
     env: Any = trueskill.TrueSkill(
         rating.mu, rating.sigma, rating.beta, rating.tau, rating.draw_probability, backend
     )
-    order = sorted(range(len(teams)), key=standing)
+    widest = math.sqrt(max(sum(map(variance, team)) for team in teams))
+    draw_margin = trueskill.calc_draw_margin(rating.draw_probability, 2, env)
+    if len(set(ranks)) < len(ranks) and draw_margin < 1e-4 * widest:
+        raise FloatingPointError("the package loses its digits in so narrow a draw")
+    standings = [(rank, _strength(rating, team)) for rank, team in zip(ranks, teams, strict=True)]
+    order = sorted(range(len(teams)), key=standings.__getitem__)
     groups = [[env.create_rating(*row[:2]) for row in teams[team]] for team in order]
     rated = env.rate(groups, [ranks[team] for team in order], min_delta=1e-12)
-    after = dict(zip(order, rated, strict=True))
-    return [[update(row, ours) for row in team] for ours, team in enumerate(teams)]
+    pulls, shrinks = defaultdict(list), defaultdict(list)
+    for team, after in zip(order, rated, strict=True):
+        # The least certain player moves most, and so shows the team's update to the most digits.
+        old, new = max(zip(teams[team], after, strict=True), key=lambda pair: variance(pair[0]))
+        pulls[standings[team]].append((new.mu - old.value) / variance(old))
+        shrinks[standings[team]].append((variance(old) - new.sigma**2) / variance(old) ** 2)
+    means = {standing: (fmean(pulls[standing]), fmean(shrinks[standing])) for standing in pulls}
+    return [[update(row, *means[standings[at]]) for row in team] for at, team in enumerate(teams)]
 
 
 def _openskill(rating: rules.OpenSkill, teams: Teams, ranks: list[int]) -> Teams:
+    """The package rates the match, unless it is large or has a tie that is not for last."""
+    last = max(ranks)
+    ahead = [rank for rank in ranks if rank < last]
+    if len(teams) > OPENSKILL_SIDES or len(set(ahead)) < len(ahead):
+        return plackett_luce(rating, teams, ranks)
     model = PlackettLuce(rating.mu, rating.sigma, rating.beta, tau=rating.tau)
     groups = [[model.rating(row.value, row.uncertainty) for row in team] for team in teams]
     return [[Row(one.mu, one.sigma) for one in team] for team in model.rate(groups, [*ranks])]
+
+
+def plackett_luce(rating: rules.OpenSkill, teams: Teams, ranks: list[int]) -> Teams:
+    """Weng and Lin's update in decimals, with Breslow's rule for a tie that is not for last."""
+    variances = [sum(row.uncertainty**2 + rating.tau**2 for row in team) for team in teams]
+    c = math.sqrt(sum(variances) + len(teams) * rating.beta**2)
+    strengths = [Decimal(sum(row.value for row in team) / c).exp() for team in teams]
+    order = sorted(range(len(teams)), key=ranks.__getitem__)
+    places = [list(tied) for _, tied in groupby(order, ranks.__getitem__)]
+    fields = [*accumulate(sum(strengths[at] for at in tied) for tied in reversed(places))][::-1]
+    after: Teams = [[] for _ in teams]
+    over_fields = over_squares = Decimal(0)
+    for tied, field in zip(places, fields, strict=True):
+        wins = Decimal(1 if tied is places[-1] else len(tied))
+        over_fields += wins / field
+        over_squares += wins / field**2
+        for at in tied:
+            omega = float(wins / len(tied) - strengths[at] * over_fields)
+            delta = float(strengths[at] * over_fields - strengths[at] ** 2 * over_squares)
+            for row in teams[at]:
+                variance = row.uncertainty**2 + rating.tau**2
+                kept = max(1 - variance * math.sqrt(variances[at]) * delta / c**3, 1e-4)
+                after[at].append(Row(row.value + variance * omega / c, math.sqrt(variance * kept)))
+    return after

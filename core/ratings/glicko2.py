@@ -5,14 +5,15 @@ import math
 from ..arrays import Floats, Ints
 from ..compiled import inner_kernel, kernel
 from .row import LAST_PLAYED, UNCERTAINTY, VALUE, VOLATILITY, Settings
-from .sides import SIZE, TOTAL, VARIANCE, share, sum_sides
+from .sides import EVERY_SIDE, SIZE, TOTAL, VARIANCE, share, sum_sides
 
 SCALE = 173.7178
+INFORMATION, SURPRISE = range(4, 6)
 
 
 @inner_kernel
 def glicko2(
-    settings: Settings, lobby: Floats, side: Ints, rank: Ints, sums: Floats, time_ms: int
+    settings: Settings, lobby: Floats, side: Ints, rank: Ints, sums: Floats, only: int, time_ms: int
 ) -> None:
     """A match is one game against each opposing side, at the gap between the sides' means.
 
@@ -22,8 +23,9 @@ def glicko2(
     for i in range(len(lobby)):
         age(settings, lobby, i, time_ms)
     sum_sides(lobby, side, sums, 0.0)
-    for i in range(len(lobby)):
-        ours = int(side[i])
+    for ours in range(len(rank)):
+        if only != EVERY_SIDE and ours != only:
+            continue
         information, surprise = 0.0, 0.0
         for theirs in range(len(rank)):
             if theirs != ours:
@@ -33,8 +35,11 @@ def glicko2(
                 more, surprised = game(lead, sums[theirs, VARIANCE] / size, score)
                 information += more
                 surprise += surprised
-        periods = min(_periods(settings, lobby, i, time_ms), 1.0)
-        update(settings, lobby, i, information, surprise, periods)
+        sums[ours, INFORMATION], sums[ours, SURPRISE] = information, surprise
+    for i in range(len(lobby)):
+        if only == EVERY_SIDE or side[i] == only:
+            periods = min(_periods(settings, lobby, i, time_ms), 1.0)
+            update(settings, lobby, i, sums[side[i], INFORMATION], sums[side[i], SURPRISE], periods)
 
 
 @inner_kernel

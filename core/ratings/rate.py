@@ -10,6 +10,7 @@ from ..compiled import inner_kernel, kernel
 from ..match import MAX_PARTICIPANTS
 from ..times import DAY_MS
 from .elo import elo
+from .floors import keep_floors
 from .glicko2 import glicko2
 from .openskill import openskill
 from .row import (
@@ -17,6 +18,7 @@ from .row import (
     GAMES,
     GLICKO2,
     LAST_PLAYED,
+    MAX_VALUE,
     ROW,
     TRUESKILL,
     UNCERTAINTY,
@@ -24,7 +26,7 @@ from .row import (
     VOLATILITY,
     Settings,
 )
-from .sides import SUMS_WIDTH
+from .sides import EVERY_SIDE, SUMS_WIDTH
 from .trueskill import trueskill
 
 WIDTH = len(ROW)
@@ -57,16 +59,19 @@ def rate(settings: Settings, room: Room, side: Ints, sides: int, left: Bools, ti
     for i in range(len(lobby)):
         carry(settings, lobby, i, time_ms)
         _copy_row(lobby, room.before, i)
-    _update(settings, lobby, side, rank, sums, time_ms)
+    _update(settings, lobby, side, rank, sums, EVERY_SIDE, time_ms)
+    keep_floors(settings, room.before, lobby, side, rank, sums)
     for i in range(len(lobby)):
-        if left[i] and _has_stayer(side, left, side[i]):
+        if left[i] and _is_first_to_leave_stayers(side, left, i):
             for other in range(len(lobby)):
                 _copy_row(room.before, room.as_last, other)
             true_rank = rank[side[i]]
             rank[side[i]] = sides
-            _update(settings, room.as_last[: len(side)], side, rank, sums, time_ms)
+            _update(settings, room.as_last[: len(side)], side, rank, sums, side[i], time_ms)
             rank[side[i]] = true_rank
-            _copy_row(room.as_last, lobby, i)
+            for mate in range(i, len(lobby)):
+                if left[mate] and side[mate] == side[i]:
+                    _copy_row(room.as_last, lobby, mate)
         lobby[i, GAMES] += 1
         lobby[i, LAST_PLAYED] = time_ms
 
@@ -126,23 +131,32 @@ def shown(settings: Settings, value: float, uncertainty: float) -> int:
 
 
 @inner_kernel
-def _has_stayer(side: Ints, left: Bools, one: int) -> bool:
-    """A side without one has been ranked last already, tied with any other such side."""
+def _is_first_to_leave_stayers(side: Ints, left: Bools, leaver: int) -> bool:
+    """Whether a leaver is the first listed of their side, and some of that side stayed.
+
+    A side without a stayer has been ranked last already, tied with any other such side.
+    """
+    for i in range(leaver - 1, -1, -1):
+        if side[i] == side[leaver] and left[i]:
+            return False
     stayers = 0
     for i in range(len(side)):
-        stayers += side[i] == one and not left[i]
+        stayers += side[i] == side[leaver] and not left[i]
     return stayers > 0
 
 
 @inner_kernel
 def _update(
-    settings: Settings, lobby: Floats, side: Ints, rank: Ints, sums: Floats, time_ms: int
+    settings: Settings, lobby: Floats, side: Ints, rank: Ints, sums: Floats, only: int, time_ms: int
 ) -> None:
     if settings.system == ELO:
-        elo(settings, lobby, side, rank, sums)
+        elo(settings, lobby, side, rank, sums, only)
     elif settings.system == GLICKO2:
-        glicko2(settings, lobby, side, rank, sums, time_ms)
+        glicko2(settings, lobby, side, rank, sums, only, time_ms)
     elif settings.system == TRUESKILL:
         trueskill(settings, lobby, side, rank, sums)
     else:
         openskill(settings, lobby, side, rank, sums)
+    for i in range(len(lobby)):
+        if abs(lobby[i, VALUE]) > MAX_VALUE:
+            lobby[i, VALUE] = math.copysign(MAX_VALUE, lobby[i, VALUE])

@@ -2,7 +2,8 @@
 
 A system's kernel gets a `lobby` with a row for each player, each player's `side` (0, 1, ...), and
 each side's `rank` (lower is better, equal is a tie). It updates the lobby in place, and keeps its
-working in `sums`, which has a row for each side.
+working in `sums`, which has a row for each side. Where a kernel takes `only`, it may leave the
+rows of all other sides undone.
 """
 
 import math
@@ -19,6 +20,7 @@ from ..times import DAY_MS, EARLIEST_MS
 ROW = ("value", "uncertainty", "volatility", "games", "last_played")
 VALUE, UNCERTAINTY, VOLATILITY, GAMES, LAST_PLAYED = range(len(ROW))
 NO_ROW = (0.0, 0.0, 0.0, 0.0, -math.inf)  # that of a player who has never been rated
+MAX_VALUE = 1e12  # a thousand times the largest seed; a float still holds its thousandths
 
 SYSTEMS = ("elo", "glicko2", "trueskill", "openskill")
 ELO, GLICKO2, TRUESKILL, OPENSKILL = range(len(SYSTEMS))

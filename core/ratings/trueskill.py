@@ -6,9 +6,9 @@ from ..arrays import Floats, Ints
 from ..compiled import inner_kernel, kernel
 from .normal import tied, won
 from .row import UNCERTAINTY, VALUE, Settings
-from .sides import SIZE, TOTAL, VARIANCE, sum_sides
+from .sides import ORDER, SIZE, TOTAL, VARIANCE, order_gap, order_sides, sum_sides
 
-PULL, SHRINK, ORDER = range(3, 6)  # down the ORDER column stand the sides as they finished
+PULL, SHRINK = range(4, 6)
 # A message to a side is a precision, and after it the precision times the mean.
 FROM_ABOVE, FROM_BELOW = 6, 8
 MAX_SWEEPS = 100
@@ -22,13 +22,14 @@ def trueskill(settings: Settings, lobby: Floats, side: Ints, rank: Ints, sums: F
     to stand. Here they stand strongest first, and equal ones share their update equally.
     """
     sum_sides(lobby, side, sums, settings.tau)
-    _order_sides(sums, rank)
+    order_sides(sums, rank)
     propagate(settings, sums, rank)
     _share_among_equals(sums, rank)
     for i in range(len(lobby)):
         variance = lobby[i, UNCERTAINTY] ** 2 + settings.tau**2
+        kept = max(1 - variance * sums[side[i], SHRINK], 0.0)  # rounding can take it below zero
         lobby[i, VALUE] += variance * sums[side[i], PULL]
-        lobby[i, UNCERTAINTY] = math.sqrt(variance * (1 - variance * sums[side[i], SHRINK]))
+        lobby[i, UNCERTAINTY] = math.sqrt(variance * kept)
 
 
 @kernel
@@ -57,17 +58,19 @@ def _compare(settings: Settings, sums: Floats, upper: int, lower: int, is_tie: b
     """Renew the messages between two neighbours. Returns how far they moved, without unit."""
     upper_mean, upper_variance = _belief(settings, sums, upper, FROM_ABOVE)
     lower_mean, lower_variance = _belief(settings, sums, lower, FROM_BELOW)
-    c2 = upper_variance + lower_variance
-    c = math.sqrt(c2)
+    c = math.sqrt(upper_variance + lower_variance)
     players = sums[upper, SIZE] + sums[lower, SIZE]
     margin = settings.draw_quantile * math.sqrt(players) * settings.beta / c
     lead = (upper_mean - lower_mean) / c
     v, w = tied(lead, margin) if is_tie else won(lead, margin)
     previous = sums[upper, FROM_BELOW + 1]
-    sums[upper, FROM_BELOW] = w / (c2 - w * upper_variance)
-    sums[upper, FROM_BELOW + 1] = (upper_mean * w + c * v) / (c2 - w * upper_variance)
-    sums[lower, FROM_ABOVE] = w / (c2 - w * lower_variance)
-    sums[lower, FROM_ABOVE + 1] = (lower_mean * w - c * v) / (c2 - w * lower_variance)
+    # Each is c^2 less w times a variance, in a form that cannot round to zero.
+    upper_rest = lower_variance + (1 - w) * upper_variance
+    lower_rest = upper_variance + (1 - w) * lower_variance
+    sums[upper, FROM_BELOW] = w / upper_rest
+    sums[upper, FROM_BELOW + 1] = (upper_mean * w + c * v) / upper_rest
+    sums[lower, FROM_ABOVE] = w / lower_rest
+    sums[lower, FROM_ABOVE + 1] = (lower_mean * w - c * v) / lower_rest
     return abs(sums[upper, FROM_BELOW + 1] - previous) * c
 
 
@@ -85,31 +88,11 @@ def _performance_variance(settings: Settings, sums: Floats, one: int) -> float:
 
 
 @inner_kernel
-def _order_sides(sums: Floats, rank: Ints) -> None:
-    for one in range(len(rank)):
-        at = one
-        while at > 0 and _gap(sums, rank, one, int(sums[at - 1, ORDER])) < 0:
-            sums[at, ORDER] = sums[at - 1, ORDER]
-            at -= 1
-        sums[at, ORDER] = one
-
-
-@inner_kernel
-def _gap(sums: Floats, rank: Ints, one: int, other: int) -> float:
-    """Negative if `one` stands first. Zero if they tied and are equal, but for rounding."""
-    if rank[one] != rank[other]:
-        return rank[one] - rank[other]
-    for column in (TOTAL, VARIANCE, SIZE):
-        if abs(sums[other, column] - sums[one, column]) > 1e-9:
-            return sums[other, column] - sums[one, column]
-    return 0.0
-
-
-@inner_kernel
 def _share_among_equals(sums: Floats, rank: Ints) -> None:
     start = 0
     for end in range(1, len(rank) + 1):
-        if end < len(rank) and not _gap(sums, rank, int(sums[start, ORDER]), int(sums[end, ORDER])):
+        first = int(sums[start, ORDER])
+        if end < len(rank) and not order_gap(sums, rank, first, int(sums[end, ORDER])):
             continue
         for column in (PULL, SHRINK):
             total = 0.0
