@@ -3,13 +3,14 @@
 import csv
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from ...core.errors import Invalid
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN_LINES = 100
+MAX_ROW_LENGTH = 2_000_000  # characters: twice the longest list of friends
 
 # A line number, and the cells there or what keeps them from being read.
 Row = tuple[int, list[Any] | Invalid]
@@ -25,14 +26,19 @@ def split(
     lines: Iterator[str], count_known: Callable[[list[str]], int]
 ) -> tuple[list[str], Iterator[Row], str]:
     """The columns, rows and delimiter. The header is the early line with the most known names."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_LENGTH))  # it is the whole process's
     head = list(islice(lines, HEADER_WITHIN_LINES))
     skipped, delimiter, _ = _find_header(head, count_known)
     has_ended = False
+    start, length = skipped + 1, 0  # of the row at hand, which quotes can spread over many lines
 
     def all_lines() -> Iterator[str]:
-        nonlocal has_ended
-        yield from head[skipped:]
-        yield from lines
+        nonlocal has_ended, length
+        for line in chain(head[skipped:], lines):
+            length += len(line)
+            if length > MAX_ROW_LENGTH:
+                raise ValueError(f"{too_wide(start)}; is a quote left open there?")
+            yield line
         has_ended = True  # a row that is read past the last line has a quote left open
 
     reader = csv.reader(all_lines(), delimiter=delimiter, skipinitialspace=True)
@@ -40,18 +46,23 @@ def split(
     width = len(columns)
 
     def rows() -> Iterator[Row]:
-        start = skipped + reader.line_num + 1
+        nonlocal start, length
+        start, length = skipped + reader.line_num + 1, 0
         for cells in reader:
             end = skipped + reader.line_num
             if has_ended or (end > start and _swallows_rows(cells, delimiter, width)):
                 raise ValueError(f"a quote opens on line {start} and runs on to line {end}")
-            if any(map(str.strip, cells[width:])):
+            if len(cells) > width and "".join(cells[width:]).strip():
                 yield start, Invalid(f"it has {len(cells)} cells, and the header {width}")
-            elif any(map(str.strip, cells)):
-                yield start, cells + [""] * (width - len(cells))
-            start = end + 1
+            elif "".join(cells).strip():
+                yield start, cells if len(cells) >= width else cells + [""] * (width - len(cells))
+            start, length = end + 1, 0
 
     return columns if any(columns) else [], rows(), delimiter
+
+
+def too_wide(line: int) -> ValueError:
+    return ValueError(f"the row on line {line} is longer than {MAX_ROW_LENGTH:,} characters")
 
 
 def _find_header(head: list[str], count_known: Callable[[list[str]], int]) -> _Header:

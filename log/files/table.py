@@ -2,12 +2,16 @@
 
 import csv
 import json
+import lzma
 import re
+import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
-from itertools import islice
+from decimal import Decimal
+from functools import partial
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 from unicodedata import normalize
@@ -17,10 +21,21 @@ import polars as pl
 
 from ...core.errors import Invalid
 from ...core.ids import clean_id
-from .delimited import Row, split
+from .delimited import MAX_ROW_LENGTH, Row, split, too_wide
+from .sizes import avro_blocks, may_pass_limits, parquet_groups
 
 MAX_BYTES = 2 * 10**9
 MAX_ROWS = 10_000_000
+MAX_COLUMNS = 20_000
+_DAMAGE = (
+    ValueError,
+    LookupError,
+    EOFError,
+    csv.Error,
+    zlib.error,
+    lzma.LZMAError,
+    pl.exceptions.PolarsError,
+)
 
 
 class Frame:
@@ -30,7 +45,9 @@ class Frame:
 
     def __init__(self, data: Any) -> None:
         try:
-            self.rows = data.collect() if isinstance(data, pl.LazyFrame) else pl.DataFrame(data)
+            if isinstance(data, pl.LazyFrame):
+                data = data.head(MAX_ROWS + 1).collect()  # enough to be refused by
+            self.rows = pl.DataFrame(data)
         except (TypeError, ValueError, ImportError, pl.exceptions.PolarsError) as error:
             problem = f"this is neither a path nor a data frame that Polars takes: {error}"
             raise Invalid(problem) from None
@@ -58,12 +75,26 @@ def as_text(cell: Any) -> str:
     if cell is None:
         return ""
     if isinstance(cell, str):
+        if len(cell) > MAX_ROW_LENGTH:
+            raise Invalid(f"it is longer than {MAX_ROW_LENGTH:,} characters")
         return clean_id(cell)
     if isinstance(cell, list | dict | bytes):
         raise Invalid("it is not a single text, number or time")
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
+    if isinstance(cell, Decimal):  # its trailing zeros are the column's, not the number's
+        whole, _, fraction = f"{cell:f}".partition(".")
+        return f"{whole}.{fraction}".rstrip("0").removesuffix(".")
     return cell.isoformat() if isinstance(cell, date) else str(cell)
+
+
+def _json_number(text: str) -> str:
+    """A JSON number that has a point or an exponent: as written, unless it is whole."""
+    if float(text).is_integer() and len(text.lower().partition("e")[2]) <= len("+99"):
+        number = Decimal(text)  # a float would round a long id
+        if number == number.to_integral_value():
+            return str(int(number))
+    return text
 
 
 def read_table(path: Source, encoding: str | None, expected: set[str]) -> Table:
@@ -76,12 +107,15 @@ def read_table(path: Source, encoding: str | None, expected: set[str]) -> Table:
     with _errors(path):
         _require_small(path)
         if suffix in (".parquet", ".pq"):
+            _require_small_blocks(path, parquet_groups(path))
             table = _from_frame(path, pl.scan_parquet(path, glob=False))
         elif suffix == ".avro":
             table = _avro(path)
         elif suffix in (".jsonl", ".ndjson", ".json"):
             table = _from_records(json_records(path, encoding), "line")
         else:
+            if _may_pass_limits(path, encoding):
+                _require_few(path, _csv(_lines(path, encoding), expected).rows)
             table = _csv(_lines(path, encoding), expected)
     if not table.columns:
         raise Invalid(f"{path} is empty")
@@ -93,9 +127,25 @@ def _require_small(path: Path) -> None:
         raise Invalid(f"{path} is larger than {MAX_BYTES // 10**9} GB; split it")
 
 
+def _may_pass_limits(path: Path, encoding: str | None) -> bool:
+    """Whether a text file should be counted before it is kept. A pipe, of size 0, cannot be."""
+    if path.stat().st_size <= MAX_ROWS:
+        return False
+    with path.open(encoding=encoding or "utf-8-sig") as file:
+        return may_pass_limits(file, MAX_ROWS, MAX_ROW_LENGTH)
+
+
+def _require_few(path: Path, rows: Iterator[object]) -> None:
+    if next(islice(rows, MAX_ROWS, None), None):
+        raise _too_long(path)
+
+
 def _lines(path: Path, encoding: str | None) -> Iterator[str]:
     with path.open(encoding=encoding or "utf-8-sig", newline="") as file:
-        yield from file
+        for at, line in enumerate(iter(partial(file.readline, MAX_ROW_LENGTH + 1), ""), 1):
+            if len(line) > MAX_ROW_LENGTH:
+                raise too_wide(at)
+            yield line
 
 
 def _csv(lines: Iterator[str], expected: set[str]) -> Table:
@@ -103,6 +153,7 @@ def _csv(lines: Iterator[str], expected: set[str]) -> Table:
         return len(expected.intersection(map(simplified, names)))
 
     columns, rows, delimiter = split(lines, count_known)
+    _require_narrow(len(columns))
     return Table(columns, rows, delimiter=delimiter)
 
 
@@ -110,14 +161,16 @@ def json_records(path: Path, encoding: str | None) -> list[tuple[int, dict[str, 
     def parse(line: str) -> dict[str, Any] | Invalid:
         if line.lstrip().startswith("["):
             raise ValueError("it holds a JSON array; write one object on each line")
-        try:  # numbers stay as they were written, since an id is text
-            record = json.loads(line, parse_int=str, parse_float=str, parse_constant=str)
+        try:  # numbers stay text, since an id is text
+            record = json.loads(line, parse_int=str, parse_float=_json_number, parse_constant=str)
         except (ValueError, RecursionError) as error:
             return Invalid(f"it is not a JSON object on one line: {getattr(error, 'msg', error)}")
         return record if isinstance(record, dict) else Invalid("it is not a JSON object")
 
     with _errors(path):
         _require_small(path)
+        if _may_pass_limits(path, encoding):
+            _require_few(path, filter(str.strip, _lines(path, encoding)))
         lines = enumerate(_lines(path, encoding), 1)
         parsed = ((at, parse(text)) for at, text in lines if text.strip())
         records = list(islice(parsed, MAX_ROWS + 1))
@@ -126,10 +179,23 @@ def json_records(path: Path, encoding: str | None) -> list[tuple[int, dict[str, 
     return records
 
 
+def _require_small_blocks(path: Path, blocks: Iterable[tuple[int, Iterable[int]]]) -> None:
+    """Each block is a number of rows, and the sizes of the pieces that it unpacks to."""
+    rows = 0
+    for records, pieces in blocks:
+        rows += records
+        if rows > MAX_ROWS:
+            raise _too_long(path)
+        most_bytes = min(records * 4 * MAX_ROW_LENGTH, MAX_BYTES)  # a character takes up to four
+        if records and any(size > most_bytes for size in accumulate(pieces)):
+            span = f"{rows - records + 1} to {rows}"
+            raise ValueError(f"rows {span} unpack to more than {most_bytes:,} bytes")
+
+
 def _avro(path: Path) -> Table:
+    _require_small_blocks(path, avro_blocks(path))
     with path.open("rb") as file:
-        records = islice(fastavro.reader(file), MAX_ROWS + 1)
-        return _from_records(list(enumerate(records, 1)), "row")
+        return _from_records(list(enumerate(fastavro.reader(file), 1)), "row")
 
 
 def _from_records(records: list[tuple[int, Any]], unit: str) -> Table:
@@ -139,6 +205,7 @@ def _from_records(records: list[tuple[int, Any]], unit: str) -> Table:
         raise ValueError("it should hold one object or record for each row")
     columns: dict[tuple[str, int], str] = {}
     places = {layout: _places(layout, columns) for layout in layouts}
+    _require_narrow(len(columns))
 
     def cells(record: dict[str, Any]) -> list[Any]:
         by_column = dict(zip(places[tuple(record)], record.values(), strict=True))
@@ -163,8 +230,18 @@ def _places(keys: tuple[str, ...], columns: dict[tuple[str, int], str]) -> list[
 def _from_frame(path: Source, frame: pl.LazyFrame) -> Table:
     if frame.select(pl.len()).collect().item() > MAX_ROWS:
         raise _too_long(path)
-    rows = frame.collect().iter_rows()
-    return Table(frame.collect_schema().names(), enumerate(map(list, rows), 1), "row")
+    collected = frame.collect()
+    for column in collected:
+        if column.dtype == pl.String and (column.str.len_chars() > MAX_ROW_LENGTH).any():
+            problem = f"has a cell of more than {MAX_ROW_LENGTH:,} characters"
+            raise Invalid(f"{path} {problem}, in column {column.name!r:.100}")
+    return Table(collected.columns, enumerate(map(list, collected.iter_rows()), 1), "row")
+
+
+def _require_narrow(columns: int) -> None:
+    """Each row is filled out to all columns, so a small file could take very long."""
+    if columns > MAX_COLUMNS:
+        raise ValueError(f"it has more than {MAX_COLUMNS:,} columns")
 
 
 def _guarded(path: Path, rows: Iterator[Row]) -> Iterator[Row]:
@@ -189,5 +266,5 @@ def _errors(path: Path) -> Iterator[None]:
         ) from None
     except OSError as error:
         raise Invalid(f"cannot read {path}: {error.strerror or error}") from None
-    except (ValueError, LookupError, EOFError, csv.Error, pl.exceptions.PolarsError) as error:
+    except _DAMAGE as error:
         raise Invalid(f"cannot read {path}: {error}") from None
