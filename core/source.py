@@ -1,5 +1,6 @@
 """A results topic that a team already has, and how to read its records."""
 
+from decimal import Decimal
 from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
@@ -14,12 +15,16 @@ _PROOF = ("token", "server_id")
 _OF_A_PLAYER = ("player_id", "score", "place", "outcome", "team", "left", "clan", "verified")
 _OF_A_CLIENT = ("device", "address")
 _IDS = {"match_id", "mode", "region", "server_id", "player_id", "team", "clan"}
+_IDS |= {"winner", "loser", "player_a", "player_b"}
 _SHAPES = {  # the fields that each needs, and those that it may have
     ("participants", "player_id"): (*_OF_A_PLAYER, *_OF_A_CLIENT),
     ("player_a", "player_b", "score_a", "score_b"): (),
     ("winner", "loser"): (),
     ("player_id", "score"): ("clan", "verified", *_OF_A_CLIENT),
 }
+_MAY_BE_OPTIONAL = ("started_at", "mode", "region", *_OF_A_PLAYER[1:], *_OF_A_CLIENT)
+_SPARSE = ["left", "clan", "verified", "device", "address"]  # often sent only when they are set
+_ABSENT = object()  # what a path leads to when a key is not there, as opposed to null
 _MS_IN = {"s": 1000, "ms": 1, "us": 0.001}
 
 
@@ -27,6 +32,7 @@ class Source(Table):
     topic: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
     start: str = "earliest"  # or latest, or a time
     fields: dict[str, Annotated[str, Field(min_length=1)]]  # ours, and the dotted path of each
+    optional: list[str] = _SPARSE  # the fields that a record may leave out
     set: dict[Literal["mode", "region"], str] = {}
     time_unit: Literal["s", "ms", "us"] | None = None  # of times that are bare numbers
 
@@ -41,6 +47,13 @@ class Source(Table):
             raise ValueError(advice) from None
         return start
 
+    @field_validator("optional")
+    @classmethod
+    def _can_be_left_out(cls, names: list[str]) -> list[str]:
+        if unknown := [name for name in names if name not in _MAY_BE_OPTIONAL]:
+            raise ValueError(f"{unknown[0]!r} is not one of {', '.join(_MAY_BE_OPTIONAL)}")
+        return names
+
     @model_validator(mode="after")
     def _has_one_shape(self) -> Self:
         given = self.fields.keys()
@@ -54,11 +67,12 @@ class Source(Table):
 
     def to_result(self, game: str, record: Any) -> dict[str, Any]:
         """In the shape of `result.avsc`, to which it has yet to be fitted."""
-        match: dict[str, Any] = self._read(record, _OF_A_MATCH)
-        match.update(self.set.items())
         players = self._players(record)
+        (match,) = self._read([record], _OF_A_MATCH)
+        (proof,) = self._read([record], _PROOF)
+        match.update(self.set.items())
         for name in ("ended_at", "started_at"):
-            if type(match.get(name)) in (int, float):
+            if type(match.get(name)) in (int, float, Decimal):
                 match[name] = self._in_ms(name, match[name])
         clients = [
             {name: one.pop(name, None) for name in _OF_A_CLIENT} | {"player_id": one["player_id"]}
@@ -66,7 +80,7 @@ class Source(Table):
         ]
         clients = [one for one in clients if one["device"] or one["address"]]
         match["participants"] = players
-        return {"game": game, "match": match, "clients": clients, **self._read(record, _PROOF)}
+        return {"game": game, "match": match, "clients": clients, **proof}
 
     def fields_in(self, record: Any) -> list[str]:
         """Those whose path leads to something."""
@@ -75,50 +89,73 @@ class Source(Table):
         return [
             name
             for name, path in self.fields.items()
-            if any(_follow(one, path) is not None for one in roots)
+            if any(_follow(one, path) not in (None, _ABSENT) for one in roots)
         ]
 
     def _players(self, record: Any) -> list[dict[str, Any]]:
-        def at(name: str) -> Any:
-            return _follow(record, self.fields[name])
-
         if "winner" in self.fields:
+            (pair,) = self._read([record], ("winner", "loser"))
             return [
-                {"player_id": _text(at("winner")), "outcome": "win"},
-                {"player_id": _text(at("loser")), "outcome": "loss"},
+                {"player_id": pair["winner"], "outcome": "win"},
+                {"player_id": pair["loser"], "outcome": "loss"},
             ]
         if "player_a" in self.fields:
+            (pair,) = self._read([record], ("player_a", "player_b", "score_a", "score_b"))
             return [
-                {"player_id": _text(at("player_a")), "score": at("score_a")},
-                {"player_id": _text(at("player_b")), "score": at("score_b")},
+                {"player_id": pair["player_a"], "score": pair["score_a"]},
+                {"player_id": pair["player_b"], "score": pair["score_b"]},
             ]
-        items = at("participants") if "participants" in self.fields else [record]
+        path = self.fields.get("participants")
+        items = _follow(record, path) if path else [record]
         if not isinstance(items, list):
-            raise Invalid(f"participants: there is no list at {self.fields['participants']}")
-        return [self._read(one, (*_OF_A_PLAYER, *_OF_A_CLIENT)) for one in items]
+            raise Invalid(f"participants: there is no list at {path}")
+        return self._read(items, (*_OF_A_PLAYER, *_OF_A_CLIENT))
 
-    def _read(self, record: Any, names: tuple[str, ...]) -> dict[str, Any]:
-        found = {name: _follow(record, self.fields[name]) for name in names if name in self.fields}
-        if isinstance(found.get("outcome"), str):
-            found["outcome"] = found["outcome"].lower()
-        return {name: _text(value) if name in _IDS else value for name, value in found.items()}
+    def _read(self, items: list[Any], names: tuple[str, ...]) -> list[dict[str, Any]]:
+        """The mapped fields of a record, or of each of its players.
 
-    def _in_ms(self, name: str, number: float) -> int:
+        One player may lack a field, as one who did not finish lacks a place. If all of them do,
+        the producer may have renamed it, so the record is refused.
+        """
+        read: list[dict[str, Any]] = [{} for _ in items]
+        for name in names:
+            if not (path := self.fields.get(name)):
+                continue
+            is_sent = False
+            for item, fields in zip(items, read, strict=True):
+                value = _follow(item, path)
+                is_sent |= value is not _ABSENT
+                fields[name] = None if value is _ABSENT else _as_ours(name, value)
+            if items and not is_sent:
+                self._require_optional(name, path)
+        return read
+
+    def _require_optional(self, name: str, path: str) -> None:
+        if name in self.optional or name in self.set or name in _PROOF:  # proof has its own check
+            return
+        advice = f"mend source.fields.{name}"
+        if name in _MAY_BE_OPTIONAL:
+            advice += ", or list it in source.optional if records may leave it out"
+        raise Invalid(f"{name}: the record has nothing at {path}; {advice}")
+
+    def _in_ms(self, name: str, number: float | Decimal) -> int:
         if self.time_unit is None:
             raise Invalid(f"{name}: it is a bare number, so the source needs a time_unit")
         if not abs(number) < 1e18:
             raise Invalid(f"{name}: it is not a time")
-        return round(number * _MS_IN[self.time_unit])
+        return round(float(number) * _MS_IN[self.time_unit])
 
 
 def _follow(value: Any, path: str) -> Any:
-    """A step is a key or an index. What is not there is None."""
+    """What is at a path of keys and indexes: None if that or a step to it is null, or `_ABSENT`."""
     for step in path.split("."):
         value = _branch(value)
-        if isinstance(value, list):
-            value = value[int(step)] if step.isdecimal() and int(step) < len(value) else None
+        if isinstance(value, dict):
+            value = value.get(step, _ABSENT)
+        elif isinstance(value, list) and step.isdecimal() and int(step) < len(value):
+            value = value[int(step)]
         else:
-            value = value.get(step) if isinstance(value, dict) else None
+            return None if value is None else _ABSENT
     return _branch(value)
 
 
@@ -127,5 +164,19 @@ def _branch(value: Any) -> Any:
     return value[1] if isinstance(value, tuple) else value
 
 
-def _text(value: Any) -> Any:
-    return str(value) if type(value) is int or isinstance(value, UUID) else value
+def _as_ours(name: str, value: Any) -> Any:
+    """A value in the type that our field has, where nothing is lost by that."""
+    if isinstance(value, str):
+        return value.lower() if name == "outcome" else value
+    if name != "place" and name not in _IDS:
+        return value
+    if isinstance(value, float | Decimal) and _is_whole(value):
+        value = int(value)
+    return str(value) if name in _IDS and (type(value) is int or isinstance(value, UUID)) else value
+
+
+def _is_whole(number: float | Decimal) -> bool:
+    """A float beyond 2^53 is not: it may have been rounded from another id."""
+    if isinstance(number, Decimal):
+        return number == number.to_integral_value()
+    return abs(number) < 2**53 and number % 1 == 0

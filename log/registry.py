@@ -25,7 +25,9 @@ CODECS = {
     MATCHES: DECISION,
     EVENTS: EVENT,
 }
-NO_SUBJECT, NO_SCHEMA = 40401, 40403
+NO_SUBJECT, NO_VERSION, NO_SCHEMA = 40401, 40402, 40403
+REFUSALS = (400, 403, 404, 410, 422)  # statuses that may be about one schema, or about every call
+UNUSED_ID = 2**31 - 1
 
 
 class Registry:
@@ -49,21 +51,58 @@ class Registry:
             return {name: self._client.register_schema(name, one) for name, one in schemas.items()}
 
     def _writer_schema(self, schema_id: int) -> Any:
-        """Only a plain "no such schema" is `Invalid`. An outage must not reject a record."""
+        """Raises `Invalid` if the trouble is with this schema, and `Unavailable` for an outage.
+
+        An outage must not reject a record, nor a record pass for an outage. So a refusal is laid
+        to the schema only if the registry answers another call, and then refuses this one again.
+        """
+        with self._errors(Invalid(f"the registry has no schema {schema_id}")):
+            try:
+                return self._fetch(schema_id)
+            except SchemaRegistryError as error:
+                if _is_missing(error) or error.http_status_code not in REFUSALS:
+                    raise
+            self._require_answers()
+            try:
+                return self._fetch(schema_id)
+            except SchemaRegistryError as error:
+                if error.http_status_code not in REFUSALS:
+                    raise
+                raise Invalid(f"the registry refuses schema {schema_id}: {error!s:.200}") from None
+
+    def _require_answers(self) -> None:
+        """Asks for a schema that is not there, since the client would remember one that is."""
+        try:
+            self._client.get_schema(UNUSED_ID)
+        except SchemaRegistryError as error:
+            if not _is_missing(error):
+                raise
+
+    def _fetch(self, schema_id: int) -> Any:
         named: dict[str, Any] = {}
+        followed: set[tuple[str, int]] = set()  # references may run in a circle
 
         def parse(found: Any) -> Any:
             for one in found.references or ():
-                if one.name not in named:
-                    parse(self._client.get_version(one.subject, one.version).schema)
+                if one.name not in named and (one.subject, one.version) not in followed:
+                    followed.add((one.subject, one.version))
+                    parse(referred(one))
             try:
                 return fastavro.parse_schema(json.loads(found.schema_str), named)
             except Exception as error:
                 raise Invalid(f"schema {schema_id} is not Avro: {error!r:.200}") from None
 
-        with self._errors(Invalid(f"the registry has no schema {schema_id}")):
-            found = self._client.get_schema(schema_id)
-            return JSON if found.schema_type == "JSON" else parse(found)
+        def referred(one: Any) -> Any:
+            lack = f"the registry has no version {one.version} of {one.subject}"
+            try:
+                return self._client.get_version(one.subject, one.version).schema
+            except SchemaRegistryError as error:
+                if not _is_missing(error):
+                    raise
+                raise Invalid(f"{lack}, to which schema {schema_id} refers") from None
+
+        found = self._client.get_schema(schema_id)
+        return JSON if found.schema_type == "JSON" else parse(found)
 
     def _frame(self, topic: Topic) -> bytes:
         """How a value of a topic starts."""
@@ -83,10 +122,15 @@ class Registry:
         except LadderlogError:
             raise
         except Exception as error:  # the client passes on those of HTTP, TLS and JSON
-            code = error.error_code if isinstance(error, SchemaRegistryError) else None
-            if if_missing and code in (NO_SUBJECT, NO_SCHEMA):
+            if if_missing and _is_missing(error):
                 raise if_missing from None
             raise Unavailable(f"cannot use the registry at {self._address}: {error}") from None
+
+
+def _is_missing(error: Exception) -> bool:
+    """Whether the registry itself says that it has no such thing. A proxy's 404 does not."""
+    codes = NO_SUBJECT, NO_VERSION, NO_SCHEMA
+    return isinstance(error, SchemaRegistryError) and error.error_code in codes
 
 
 def _without_logins(text: str) -> str:

@@ -28,7 +28,7 @@ class Inbound:
         if value is None:
             raise Invalid("the value is null")
         if value[:1] == b"\0" and len(value) >= CONFLUENT_BYTES:
-            schema = self._schema(int.from_bytes(value[1:CONFLUENT_BYTES]))
+            schema = self._schema(int.from_bytes(value[1:CONFLUENT_BYTES], signed=True))
             if schema is not JSON:
                 return read_whole(
                     value, CONFLUENT_BYTES, foreign_reader(schema), "record of its schema"
@@ -44,6 +44,10 @@ class Inbound:
     def _schema(self, schema_id: int) -> Any:
         if self._writer_schema is None:
             raise Invalid("the value seems to be in Confluent's framing, which needs --registry")
+        if schema_id < 0:  # registries answer these in ways of their own, which look like outages
+            raise Invalid(
+                f"the value starts with a zero, but no schema can have the id {schema_id}"
+            )
         if schema_id not in self._unknown:
             try:
                 return self._writer_schema(schema_id)
