@@ -1,4 +1,4 @@
-"""Listens."""
+"""Starts the HTTP server, after checking that its address and keys are safe."""
 
 import gc
 import socket
@@ -15,6 +15,7 @@ from ..ops.monitor import monitoring
 from .access import Keys, is_loopback
 from .allowances import PerMinute
 from .app import build_app
+from .connection import BoundedConnection
 from .service import Service
 
 STOP_WITHIN_S = 5
@@ -54,6 +55,8 @@ def server_for(app: FastAPI) -> uvicorn.Server:
     return uvicorn.Server(
         uvicorn.Config(
             app,
+            http=BoundedConnection,
+            ws="none",
             log_config=None,
             timeout_graceful_shutdown=STOP_WITHIN_S,
             access_log=False,
