@@ -47,6 +47,11 @@ class Charter:
         modes = {name: mode for one in recorded for name, mode in one.modes.items()}
         return recorded[-1].model_copy(update={"modes": modes}) if recorded else None
 
+    @cached_property
+    def rules(self) -> Rules | None:
+        """The latest rules with the latest settings. None if the ledger has no settings yet."""
+        return self.settings and self.timeline.latest.with_settings(self.settings)
+
     def mode_settings(self, mode: str) -> ModeSettings:
         return self.settings.modes.get(mode, _DEFAULTS) if self.settings else _DEFAULTS
 

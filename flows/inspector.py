@@ -125,8 +125,8 @@ class Inspector:
         return self._rulebook.charter(self._game).mode_settings(mode).integrity
 
     def _own_signals(self) -> dict[str, dict[str, Signal]]:
-        settings = self._rulebook.charter(self._game).settings
-        return own_signals(self._deployment.settings.config, settings)
+        rules = self._rulebook.charter(self._game).rules
+        return own_signals(self._deployment.settings.config, rules)
 
     def _report(self, verdicts: list[Verdict]) -> None:
         for verdict in VERDICTS:

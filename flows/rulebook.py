@@ -45,11 +45,6 @@ class Rulebook:
     def timeline(self, game: str) -> Timeline:
         return self.charter(game).timeline
 
-    def rules(self, game: str) -> Rules | None:
-        """The latest rules with the latest settings. None if the ledger has no settings yet."""
-        charter = self.charter(game)
-        return charter.settings and charter.timeline.latest.with_settings(charter.settings)
-
     def charter(self, game: str) -> Charter:
         if game not in self._charters:
             self._require(game)

@@ -7,16 +7,16 @@ from pkgutil import resolve_name
 
 from ..core.errors import Invalid
 from ..core.integrity.verdict import Signal
-from ..core.rules import GameSettings
+from ..core.rules import Rules
 from .deployment import Deployment
 from .rulebook import Rulebook
 
 
-def own_signals(config: Path, settings: GameSettings | None) -> dict[str, dict[str, Signal]]:
+def own_signals(config: Path, rules: Rules | None) -> dict[str, dict[str, Signal]]:
     """By mode and name. A module may lie beside the rules file. Raises `Invalid` without it."""
     return {
         name: {its: _load(config.resolve().parent, target) for its, target in signals.items()}
-        for name, mode in (settings.modes if settings else {}).items()
+        for name, mode in (rules.modes if rules else {}).items()
         if (signals := mode.integrity.signals)
     }
 
@@ -24,7 +24,7 @@ def own_signals(config: Path, settings: GameSettings | None) -> dict[str, dict[s
 def require_signals(deployment: Deployment, rulebook: Rulebook) -> None:
     """A host that lacks one must not validate results, or its verdicts would differ."""
     for game in rulebook.readable_games():
-        own_signals(deployment.settings.config, rulebook.charter(game).settings)
+        own_signals(deployment.settings.config, rulebook.charter(game).rules)
 
 
 @cache

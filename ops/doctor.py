@@ -85,7 +85,7 @@ def _settings(deployment: Deployment) -> Iterator[Check]:
             elif filed and (changed := changed_settings(recorded, filed.settings)):
                 yield Check("warn", game, f"the rules file has {'; '.join(changed[:5])}", mend)
     for rules in deployment.games.values():
-        own_signals(deployment.settings.config, rules.settings)
+        own_signals(deployment.settings.config, rules)
 
 
 def _tokens(deployment: Deployment) -> list[Check]:

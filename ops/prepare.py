@@ -1,5 +1,6 @@
 """Makes a deployment ready for writing."""
 
+import logging
 from collections.abc import Collection
 
 from ..core.errors import Invalid, NotFound
@@ -11,6 +12,9 @@ from ..flows.live import publisher_for
 from ..flows.rulebook import Rulebook
 from ..log.log import BOOKMARKS
 from .settings import record_missing_settings, warn_of_other_settings
+from .settle import obstacle_to_validating
+
+logger = logging.getLogger("ladderlog")
 
 
 def timeline_of(deployment: Deployment, game: str) -> Timeline:
@@ -63,4 +67,7 @@ def prepare(deployment: Deployment, games: Collection[str], needs_store: bool = 
 
 def prepare_change(deployment: Deployment, game: str) -> None:
     """The same for a command, which goes by the log's settings whatever this host's are."""
-    warn_of_other_settings(deployment, prepare(deployment, [game]), game)
+    rulebook = prepare(deployment, [game])
+    warn_of_other_settings(deployment, rulebook, game)
+    if obstacle := obstacle_to_validating(deployment, rulebook):
+        logger.warning("servers' results are left to `ladderlog run`: %s", obstacle)

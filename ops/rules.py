@@ -91,7 +91,7 @@ def recorded_rules(deployment: Deployment, game: str) -> list[RecordedEra]:
 
 def recorded_settings(deployment: Deployment, game: str) -> dict[str, Any] | None:
     """Those that are not at their defaults. None if the ledger has no settings yet."""
-    rules = Rulebook(deployment.log).rules(game)
+    rules = Rulebook(deployment.log).charter(game).rules
     return rules and rules.settings.model_dump(exclude_defaults=True)
 
 

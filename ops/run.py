@@ -120,6 +120,8 @@ def _record_this_hosts_settings(
             record_settings(deployment, rulebook, game, deployment.filed[game])
         elif rulebook.charter(game).settings is None:
             logger.warning("%s runs with default settings: no rules file has given it any", game)
+            if deployment.filed:  # which has dropped the game, so none will
+                record_settings(deployment, rulebook, game, rulebook.timeline(game).latest)
     move_archive(deployment, rulebook)
     deployment.go_by(deployment.recorded_games(rulebook))
     inputs.ensure_topics(deployment)

@@ -18,7 +18,7 @@ def record_settings(deployment: Deployment, rulebook: Rulebook, game: str, rules
     if old is None:
         rulebook.record(game, rules.settings, actor(), "the ledger had none")
     elif changed := changed_settings(old, rules.settings):
-        own_signals(deployment.settings.config, rules.settings)  # or a typo would stop every host
+        own_signals(deployment.settings.config, rules)  # or a typo would stop every host
         rulebook.record(game, rules.settings, actor(), "; ".join(changed)[:1000])
         logger.info("%s has new settings: %s", game, "; ".join(changed[:5]))
 

@@ -28,17 +28,18 @@ def settle_game(deployment: Deployment, game: str, names: Sequence[str] = WRITIN
 
     Results are left waiting if this host could not give them the verdicts that `run` would.
     """
-    inputs = input_topics(deployment) if can_validate_results(deployment) else [COMMANDS]
+    obstacle = obstacle_to_validating(deployment, Rulebook(deployment.log))
+    inputs = [COMMANDS] if obstacle else input_topics(deployment)
     settle(deployment, names, only=[*inputs, ledger(game)])
 
 
-def can_validate_results(deployment: Deployment) -> bool:
-    rulebook = Rulebook(deployment.log)
+def obstacle_to_validating(deployment: Deployment, rulebook: Rulebook) -> str | None:
     try:
         require_signals(deployment, rulebook)
-    except Invalid:
-        return False
-    return all(rulebook.charter(game).settings for game in rulebook.readable_games())
+    except Invalid as error:
+        return str(error)
+    bare = [game for game in rulebook.readable_games() if not rulebook.charter(game).settings]
+    return f"the ledger of {bare[0]} has no settings, which its rules file gives" if bare else None
 
 
 def settle(

@@ -142,15 +142,15 @@ def test_a_teams_own_signals_vote_and_none_decides_alone(embedded):
         own_signals(embedded, "return player_id == 'ann'", names)
         play(embedded, duel(f"m{at}", NOON, "ann", "bob"))
     assert cases(embedded) == [
-        ("2.0", "flag", "open", "one, two, three"),
-        ("3", "held", "open", "one, two, three"),
+        ("3.0", "flag", "open", "one, two, three"),
+        ("5", "held", "open", "one, two, three"),
     ]
     assert scores(embedded, MARCH)["ann"] == 6
-    evidence = embedded.json("review", "show", "arena", "3")["findings"][0]
+    evidence = embedded.json("review", "show", "arena", "5")["findings"][0]
     assert (evidence["vote"], len(evidence["signals"])) == (3, 14)
-    review(embedded, "approve", "2.0")
+    review(embedded, "approve", "3.0")
     play(embedded, duel("again", NOON, "ann", "bob"))
-    assert [case for case, kind, *_ in cases(embedded) if kind == "flag"] == ["5.0"]
+    assert [case for case, kind, *_ in cases(embedded) if kind == "flag"] == ["7.0"]
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,14 @@
-"""The five promises, in the seeded simulation. And that it notices when a safeguard is gone."""
+"""The promises, in the seeded simulation. And that it notices when a safeguard is gone."""
 
 import numpy as np
 import pytest
 
+from ladderlog.core.charter import Charter
 from ladderlog.core.ladder.index import MatchIndex
+from ladderlog.core.ladder.ladder import Ladder
+from ladderlog.core.rules import ModeSettings
+from ladderlog.flows import ledger_writer
+from ladderlog.ops import plans
 from ladderlog.sinks import sqlite
 from ladderlog.sinks.sqlite import SqliteStore
 from support.deployment import first_few
@@ -37,8 +42,31 @@ def remove_duplicate_detection(patch):
     patch.setattr(MatchIndex, "find", lambda _, ids: (np.zeros(len(ids), bool), np.zeros(0, int)))
 
 
+def remove_the_refusal_of_stale_changes(patch):
+    patch.setattr(Ladder, "_is_stale", lambda *_: False)
+
+
+def remove_the_ids_in_reverts_and_reviews(patch):
+    for module in (plans, ledger_writer):
+        patch.setattr(module, "pinned", lambda ladder, kind, body: body)
+
+
+def remove_the_settings_from_the_log(patch):
+    patch.setattr(Charter, "mode_settings", lambda *_: ModeSettings())
+
+
 @pytest.mark.parametrize(
-    "remove", first_few(1, [remove_duplicate_detection, remove_the_offset_fence])
+    "remove",
+    first_few(
+        1,
+        [
+            remove_duplicate_detection,
+            remove_the_offset_fence,
+            remove_the_refusal_of_stale_changes,
+            remove_the_ids_in_reverts_and_reviews,
+            remove_the_settings_from_the_log,
+        ],
+    ),
 )
 def test_it_catches_a_missing_safeguard(remove, tmp_path, monkeypatch):
     remove(monkeypatch)

@@ -1,6 +1,7 @@
 """What a release wrote opens in every later one. `tests/released/` has a folder for each.
 
-To add one, run `PYTHONPATH=tests python tests/schemas/test_released.py VERSION`.
+To add one, run `PYTHONPATH=tests python tests/schemas/test_released.py VERSION`. That also copies
+the schemas to `schemas/released/`.
 """
 
 import json
@@ -16,11 +17,12 @@ import pytest
 
 from ladderlog import Ladderlog
 from ladderlog.core.address import BoardId
-from ladderlog.schemas.codec import Codec
+from ladderlog.schemas.codec import Codec, schema
 from ladderlog.sinks.archive import Archive
 from support.records import OF_TOPICS, random_record
 
 RELEASED = Path(__file__).parents[1] / "released"
+SCHEMAS = Path(__file__).parents[2] / "schemas" / "released"
 RULES = """[games.it]
 seasons.every = "year"
 modes.duel.integrity.highest_score = 50
@@ -76,7 +78,9 @@ def test_a_releases_log_and_archive_open_whole(release, tmp_path):
 def record(release, scratch):
     values, rng = {}, random.Random(0)
     for name in OF_TOPICS:
-        codec = Codec(name)
+        codec, kept = Codec(name), SCHEMAS / release.name / f"{name}.avsc"
+        kept.parent.mkdir(exist_ok=True)
+        kept.write_text(json.dumps(schema(name)) + "\n")
         made = (random_record(rng, codec.plain_schema) for _ in range(200))
         records = list(
             {str(one.get("body", [0])[0]): one for one in made}.values()

@@ -45,7 +45,7 @@ class Arena:
         self.rng, self.seats, self.outbox = rng, seats, []
         self.idle, self.waiting, self.sent = [f"p{at}" for at in range(players)], {}, 0
         self.truth, self.held, self.adjustments, self.decisions = {}, set(), [], []
-        self._offset, self._last_command = 0, {}
+        self._offset, self.commanded = 0, set()
 
     def request(self, kind, **body):
         self.outbox.append((REQUESTS, encode_request("arena", kind, body)))
@@ -94,18 +94,19 @@ class Arena:
         rng, own_id = self.rng, str(self.rng.random())
         match_id = rng.choice(list(self.truth))
         kind = rng.choice(["correction", "void", "adjustment"])
-        if kind == "adjustment" or match_id in self._last_command:
+        if kind == "adjustment" or match_id in self.commanded:
             where = {"season": "all/all", "region": "global", "board": "table"}
             kind, body = "adjustment", where | {"player_id": "p0", "by": 7.0, "at": now_ms()}
             self.adjustments.append(command(kind, body, own_id))
         elif kind == "void":
-            body, self._last_command[match_id] = {"match_id": match_id}, kind
+            body = {"match_id": match_id}
+            self.commanded.add(match_id)
             del self.truth[match_id]
         else:
             old = self.truth[match_id]
             players = [one | {"score": float(rng.randrange(9))} for one in old["participants"]]
             body = self.truth[match_id] = old | {"participants": players}
-            self._last_command[match_id] = kind
+            self.commanded.add(match_id)
         self.outbox.append((COMMANDS, encode_command("arena", kind, body, id=own_id)))
 
     def assert_boards_are_true(self, rules, reader):

@@ -2,12 +2,14 @@
 
 The steps are those of the dataflows. Before and after each call to the log or the store, the caller
 may crash, or freeze while a successor overtakes it, and the store may lose its latest writes.
+Operators' commands crash and overtake each other in the same way.
 """
 
 import random
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
+from dataclasses import replace
 
 from ladderlog import Unavailable
 from ladderlog.core.address import BoardId
@@ -16,7 +18,7 @@ from ladderlog.core.ladder.ladder import Ladder
 from ladderlog.core.ladder.published import Published
 from ladderlog.core.times import DAY_MS
 from ladderlog.flows.appender import Appender
-from ladderlog.flows.deployment import Deployment, Settings, now_ms
+from ladderlog.flows.deployment import DEFAULT_CONFIG, Deployment, Settings, now_ms
 from ladderlog.flows.desk import Desk
 from ladderlog.flows.fold import advance, new_shelf
 from ladderlog.flows.inputs import inputs
@@ -25,13 +27,16 @@ from ladderlog.flows.live import LiveLadder
 from ladderlog.flows.rulebook import Rulebook
 from ladderlog.log.log import REQUESTS, Records, ledger, scan
 from ladderlog.log.source import Batch, Span
+from ladderlog.ops import settle
 from ladderlog.ops.prepare import prepare
 from ladderlog.schemas.columnar import decode_entries
 from ladderlog.sinks.compare import compare, compare_archives
 from ladderlog.sinks.reader import BoardReader
 from ladderlog.sinks.store import archived_spans
-from support.arena import RULES, TABLE, Arena
+from support.arena import RULES, TABLE, Arena, records
 from support.build import ms
+from support.mirror import mirrored
+from support.operators import Operators
 
 ROUNDS = 8
 WRITES = {"append", "commit", "write", "fill", "claim", "switch", "sweep", "drop"}
@@ -48,6 +53,7 @@ class Clock:
         self.ms = ms("2026-06-01T12:00")
         patch.setattr(time, "time_ns", lambda: self._look() * 10**6)
         patch.setattr(time, "monotonic", lambda: self._look() / 1000)
+        patch.setattr(time, "sleep", lambda _: None)
 
     def _look(self):
         self.ms += 1
@@ -138,6 +144,8 @@ class Simulation:
         (folder / "rules.toml").write_text(RULES.format(shards=rng.choice([1, 3]), system=system))
         self.real = Deployment(Settings(folder / "rules.toml", data=folder, secret="simulated"))
         prepare(self.real, ["arena"])
+        self.operators = Operators(self.arena, self.command)
+        patch.setattr(settle, "try_run", self.run_in_a_command)
         self.reader, self.seen = BoardReader(self.real.store), {}
         self.processes = {flow: [] for flow in FLOWS}  # the latest last; those before it are stale
         self.is_stormy, self._store = False, sqlite3.connect(folder / "store.sqlite")
@@ -151,6 +159,7 @@ class Simulation:
             self.clock.ms += DAY_MS if number == midnight else 1000
             self.is_stormy = True
             self.arena.act()
+            self.operators.act()
             for flow in FLOWS:
                 self.deliver(share=0.8)
                 self.step(flow)
@@ -176,14 +185,33 @@ class Simulation:
             while not self.step(flow, is_latest=True):
                 pass
 
-    def start(self, flow):
-        deployment = Deployment(self.real.settings)
-        parts = {
-            name: Faulty(getattr(self.real, name), lambda: self.mishap(flow))
-            for name in ("log", "store")
-        }
+    def host(self, mishap, has_file):
+        """A deployment of its own, on the one log and store."""
+        config = self.real.settings.config if has_file else DEFAULT_CONFIG
+        deployment = Deployment(replace(self.real.settings, config=config))
+        parts = {name: Faulty(getattr(self.real, name), mishap) for name in ("log", "store")}
         vars(deployment).update(parts)
+        return deployment
+
+    def start(self, flow):
+        deployment = self.host(lambda: self.mishap(flow), has_file=self.rng.random() < 0.5)
         self.processes[flow].append(flow(deployment, self.rng))
+
+    def command(self, call):
+        """An operator runs it, with no rules file, until it answers."""
+        while True:
+            with suppress(Crash, Unavailable):
+                return call(self.host(self.operators_mishap, has_file=False))
+
+    def run_in_a_command(self, deployment, name, **_):
+        return any(globals()[name](deployment, self.rng))
+
+    def operators_mishap(self):
+        roll = self.rng.random() if self.is_stormy else 1
+        if roll < 0.02:
+            raise Crash
+        if roll < 0.12:
+            self.operators.interject()
 
     def step(self, flow, is_latest=False):
         processes = self.processes[flow]
@@ -229,13 +257,16 @@ class Simulation:
                 BoardId("all/all", "global", "table")
             )
             assert table.rows() == entries, offset
+        copy = Ladder(new_shelf(real))
+        copy.apply(mirrored(self.rng, [value for *_, value in records(real.log, ledger("arena"))]))
+        assert View(copy).digest() == View(replay).digest()
         catalog = real.store.catalog("arena")
         archived = archived_spans(real.store, catalog)
         assert not [
             *compare(real.store, catalog.layout, Published(replay, catalog.rated_modes, archived))
         ]
         assert not [*compare_archives("arena", archived, replay)]
-        arena.assert_boards_are_true(real.games["arena"], self.reader)  # 3
+        arena.assert_boards_are_true(real.games["arena"], self.reader)  # 3 and 6, and each change
         arena.assert_decisions_stand(real.log)  # 4 and 5
         arena.assert_nothing_was_dropped(real.log)  # 5
 
