@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, TypeVar
 
 from confluent_kafka import (
     Consumer,
-    ConsumerGroupTopicPartitions,
     KafkaError,
     KafkaException,
     Producer,
@@ -64,6 +63,7 @@ class KafkaLog:
         self._servers, self._prefix = servers, prefix
         self._offsets_lock = threading.Lock()
         self._producers: dict[int, Producer] = {}  # by the bytes of their batches
+        self._committers: dict[str, Consumer] = {}  # by flow
         self.sizes = Sizes(self._record_limit, self._name)
         self._settings: dict[str, Any] = {
             "client.id": "ladderlog",
@@ -113,10 +113,13 @@ class KafkaLog:
 
     def commit(self, flow: str, offsets: Mapping[tuple[Topic, int], int]) -> None:
         places = [TopicPartition(self._name(t), at, offset) for (t, at), offset in offsets.items()]
-        request = ConsumerGroupTopicPartitions(f"{self._prefix}.{flow}", places)
+        # Not through the admin client, which can abort the process if the coordinator is lost.
+        if flow not in self._committers:
+            patience = {"session.timeout.ms": TIMEOUT_S * 1000}  # for a coordinator to be found
+            group = {"group.id": f"{self._prefix}.{flow}"}
+            self._committers[flow] = Consumer(self._configured(CONSUMER | patience) | group)
         with self._errors():
-            asked = self._admin.alter_consumer_group_offsets([request], request_timeout=TIMEOUT_S)
-            asked[request.group_id].result()
+            self._committers[flow].commit(offsets=places, asynchronous=False)
 
     def append(self, topic: Topic, records: Iterable[Record]) -> None:
         with self._errors():
@@ -164,6 +167,8 @@ class KafkaLog:
         for client in ("_offsets", "_admin"):
             vars(self).pop(client, None)
         self._producers.clear()
+        while self._committers:
+            self._committers.popitem()[1].close()
 
     @cached_property
     def _admin(self) -> AdminClient:
