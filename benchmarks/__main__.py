@@ -13,6 +13,7 @@ SUITES = [
     "fold",
     "replay",
     "repair",
+    "growth",
     "live",
     "ratings",
     "memory",

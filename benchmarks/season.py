@@ -131,6 +131,13 @@ def clear_redis(settings: Settings) -> None:
             client.delete(*keys[start : start + 1000])
 
 
+def clear_kafka(settings: Settings) -> None:
+    admin = AdminClient({"bootstrap.servers": settings.kafka})
+    topics = [name for name in admin.list_topics().topics if name.startswith(settings.prefix)]
+    for deleted in admin.delete_topics(topics).values():
+        deleted.result()
+
+
 @contextmanager
 def deployed(season: Season, rules: str = RULES) -> Iterator[Deployment]:
     """A new deployment whose ledger holds the season, and whose store is empty."""
@@ -148,7 +155,4 @@ def deployed(season: Season, rules: str = RULES) -> Iterator[Deployment]:
         finally:
             deployment.close()
             clear_redis(settings)
-            admin = AdminClient({"bootstrap.servers": settings.kafka})
-            topics = [name for name in admin.list_topics().topics if name.startswith(prefix)]
-            for deleted in admin.delete_topics(topics).values():
-                deleted.result()
+            clear_kafka(settings)
