@@ -56,7 +56,7 @@ def replay(
     bounds = Bounds(from_offset, to_offset, None, shared.time_ms("--until", until))
     offsets = replay_range(deployment, game, bounds)
     note(f"replaying ledger.{game}, offsets {offsets.start}..{offsets.stop}")
-    done = Replay(deployment, game, offsets, season, rules)
+    done = Replay(deployment, game, offsets, season, rules, bounds.has_end)
     if out:
         if rows is Rows.standings:
             export(done.standings_in_parts(board), out)

@@ -385,7 +385,8 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
 
         bounds = Bounds(from_offset, to_offset, until_ms=_ms(until))
         offsets = replay_range(self._deployment, game, bounds)
-        return Replay(self._deployment, game, offsets, season, Path(rules) if rules else None)
+        other_rules = Path(rules) if rules else None
+        return Replay(self._deployment, game, offsets, season, other_rules, bounds.has_end)
 
     def verify(self, game: str, *, repair: bool = False) -> Verified:
         from .verify import verify

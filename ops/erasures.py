@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from ..core.audit.cases import ERASED
-from ..core.ids import clean_id
+from ..core.ids import ERASED, clean_id
 from ..log.bookmarks import Bookmarks, erasure_mark
 
 _ID_FIELDS = ("player_id", "teams")

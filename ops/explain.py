@@ -99,8 +99,7 @@ def player_story(game: str, ladder: Ladder, player_id: str) -> PlayerStory:
     ]
     their_cases = [
         {name: getattr(one, name) for name in ("case", "kind", "state", "match_id", "why")}
-        for one in cases(ladder)
-        if player_id in one.players
+        for one in cases(ladder, player_id)
     ]
     matches, adjustments = _matches(ladder, code), _adjustments(ladder, player_id)
     is_banned = player_id in ladder.docket.bans
@@ -108,7 +107,7 @@ def player_story(game: str, ladder: Ladder, player_id: str) -> PlayerStory:
 
 
 def _matches(ladder: Ladder, code: int) -> Rows:
-    matches = pl.concat(participations(View(ladder), lambda _, plays: plays["player"] == code))
+    matches = pl.concat(participations(View(ladder), lambda plays: plays["player"] == code))
     times = pl.Series("ended_at", map(to_text, matches["ended_at"].dt.epoch("ms")), pl.String)
     return matches.drop("player_id").with_columns(times).to_dicts()
 
@@ -185,8 +184,8 @@ def _revision(
 def _as_if_it_stood(game: str, ladder: Ladder, match: Match) -> Rows:
     """This changes the ladder, but only in this one match."""
     offset = try_out(ladder, [single(game, "correction", match, "what if")]).offset - 1
-    rows = pl.concat(participations(View(ladder), lambda _, plays: plays["offset"] == offset))
+    rows = pl.concat(participations(View(ladder), lambda plays: plays["offset"] == offset))
     if len(rows):
         return rows.select(OF_A_PLAYER).to_dicts()
-    shown = (one for one in match["participants"] if one["player_id"] not in ladder.docket.erased)
+    shown = masked(match["participants"], ladder.docket.erased)
     return [dict.fromkeys(OF_A_PLAYER) | dict(one) for one in shown]  # it is held, or barred

@@ -46,7 +46,7 @@ class Ruled(NamedTuple):
 def list_cases(
     deployment: Deployment, game: str, player_id: str | None, with_closed: bool
 ) -> list[Case]:
-    found = _about(cases(current_ladder(deployment, game)), player_id)
+    found = cases(current_ladder(deployment, game), player_id and clean_id(player_id))
     return [one for one in found if with_closed or one.state == "open"]
 
 
@@ -67,7 +67,7 @@ def review(
         raise Invalid("name the cases, or give either --player or --all")
 
     def plan(ladder: Ladder) -> Plan[Reviewed]:
-        chosen = _chosen(game, cases(ladder), which, decision)
+        chosen = _chosen(game, ladder, which, decision)
         commands = []
         for one in chosen:
             flagged = one.players[0] if one.kind == "flag" else None
@@ -145,17 +145,14 @@ def _require_game(deployment: Deployment, game: str) -> None:
         ledger_end(deployment, game)
 
 
-def _about(found: list[Case], player_id: str | None) -> list[Case]:
-    return [one for one in found if player_id is None or clean_id(player_id) in one.players]
-
-
-def _chosen(game: str, known: list[Case], which: Which, decision: str) -> list[Case]:
+def _chosen(game: str, ladder: Ladder, which: Which, decision: str) -> list[Case]:
     """Raises unless there are some, and each awaits this decision."""
     due = "rejected" if decision == "appeal" else "open"
+    known = cases(ladder, which.player_id and clean_id(which.player_id))
     if which.names:
         chosen = _named(game, known, which.names)
     else:
-        chosen = [one for one in _about(known, which.player_id) if one.state == due]
+        chosen = [one for one in known if one.state == due]
     if not chosen:
         raise NotFound(f"there is no {due} case to {decision}")
     for one in chosen:

@@ -15,6 +15,10 @@ class Bounds(NamedTuple):
     since_ms: int | None = None
     until_ms: int | None = None
 
+    @property
+    def has_end(self) -> bool:
+        return self.to_offset is not None or self.until_ms is not None
+
     def resolve(self, log: Log, topic: Topic, partition: int = 0) -> range:
         """Its end is fixed now, whatever is appended later."""
         first, end = log.bounds(topic, partition)

@@ -48,7 +48,9 @@ class Replay:
         offsets: range,
         season: str | None,
         rules: Path | None,
+        is_past: bool,
     ) -> None:
+        """`is_past` says that the range's end was asked for, so that no board is a live one."""
         self.game = game
         self.from_offset, self.offset = offsets.start, offsets.stop
         self._deployment = deployment
@@ -57,6 +59,7 @@ class Replay:
             raise NotFound(f"{rules} has no game {game!r}")
         ladder = real = replayed(deployment, game, offsets.stop)
         real.erase(_erased(deployment, game, offsets.stop))
+        real.boards.is_past = is_past
         if other:
             change = RulesChange(rules=other.recorded(), since=None, settings=None)
             ladder = try_out(deepcopy(real), [single(game, "rules", change, "what if")])
@@ -156,7 +159,7 @@ def offsets(deployment: Deployment, game: str) -> list[SeasonRange]:
 
 
 def _erased(deployment: Deployment, game: str, start: int) -> list[str]:
-    """The players who are erased from an offset on. No replay shows them, however early it ends."""
+    """The players who are erased from an offset on. No replay names them, however early it ends."""
     return [one.body["player_id"] for _, one in entries_since(deployment, game, start, "erasure")]
 
 

@@ -17,7 +17,7 @@ from ..core.address import (
     outline_of,
 )
 from ..core.errors import Invalid, NotFound, Unavailable
-from ..core.ids import clean_id
+from ..core.ids import ERASED, clean_id
 from ..core.sortkey import Buckets, rating_row_of
 from .store import PROFILE_ROWS, Catalog, Store
 from .view import BoardView, Moved, Page, Rank, Standing, absent, read_cursor
@@ -215,7 +215,8 @@ class BoardReader:
         about = {}
         for entry, profile, was in zip(entries, profiles, earlier, strict=True):
             known = {name: profile[name] for name in ("name", "avatar")} if profile else {}
-            if size and outline.tiers:
+            # Details go by id, which all the erased share, so one would get another's tier.
+            if size and outline.tiers and entry.player_id != ERASED:
                 known["tier"] = outline.tier(entry.rank, float(entry.score), size)
             if size and was:
                 known["change"] = int(was) - entry.rank

@@ -12,6 +12,7 @@ from zlib import crc32
 from ..core import sortkey
 from ..core.address import BoardId
 from ..core.errors import Invalid, NotFound
+from ..core.ids import shown_id
 from ..core.sortkey import Buckets, score_of, split_member
 from .store import Counts, Layout, Slice, offset_of
 
@@ -101,7 +102,7 @@ class BoardView:
     def friends(self, player_ids: list[str]) -> Page:
         """Ranked among themselves."""
         players = [player_id.encode() for player_id in player_ids]
-        keys = self._store.keys(self._layout, self._board, players)
+        keys = self._look_up(players)
         members = sorted(key + player for key, player in zip(keys, players, strict=True) if key)
         return self._page(_Window(self.require_shards(), len(members), 0, members))
 
@@ -138,10 +139,15 @@ class BoardView:
     def _keys(self, player_ids: Sequence[str]) -> dict[str, bytes]:
         """Of those who are on the board."""
         players = [player_id.encode(errors="replace") for player_id in player_ids]
-        keys = self._store.keys(self._layout, self._board, players)
+        keys = self._look_up(players)
         if not all(keys):
             self.require_shards()
         return {player_id: key for player_id, key in zip(player_ids, keys, strict=True) if key}
+
+    def _look_up(self, players: Sequence[bytes]) -> list[bytes | None]:
+        """An archive answers to the word for an erased player, with more than a key."""
+        keys = self._store.keys(self._layout, self._board, players)
+        return [key if key and key[-1] <= sortkey.DESCENDING else None for key in keys]
 
     def _estimated(self, keys: dict[str, bytes], buckets: Buckets) -> dict[str, Rank]:
         """The ranks of those who are too far down to be worth counting."""
@@ -199,7 +205,7 @@ class BoardView:
                 rank = min(position, self._window(key, 0, 0).ahead + 1)
             elif key != previous_key:
                 rank = position
-            entries.append(Standing(rank, player_id, score_of(key)))
+            entries.append(Standing(rank, shown_id(player_id), score_of(key)))
             previous_key = key
         return Page(self._name, window.size, window.offset, entries)
 

@@ -6,16 +6,16 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from ..entries import Finding
+from ..ids import ERASED
 from ..ladder.docket import Docket
 from ..ladder.ladder import Ladder
 from ..ladder.precedence import HELD
 from ..ladder.reports import CORRECTION, RESULT
 from ..times import to_text
 
-ERASED = "(erased)"
 SHOWN_FINDINGS = 5  # of a flag
 NAMED_SIGNAL = 0.3  # from which a signal is among a case's reasons
-_ID_FIELDS = ("player_id", "players", "teams", "tickets", "members")
+_ID_FIELDS = ("player_id", "players", "team", "teams", "tickets", "members")
 
 
 class Case(NamedTuple):
@@ -31,9 +31,18 @@ class Case(NamedTuple):
     reviews: list[dict[str, Any]]
 
 
-def cases(ladder: Ladder) -> list[Case]:
-    """Oldest first."""
-    found = [*_of_results(ladder), *_of_flags(ladder.docket)]
+def cases(ladder: Ladder, player_id: str | None = None) -> list[Case]:
+    """Everyone's, oldest first; or one player's, without working out the others."""
+    docket = ladder.docket
+    if player_id is None:
+        match_ids = list((docket.held | docket.conflicts).values())
+        found = [*_of_results(ladder, match_ids), *_of_flags(docket, docket.suspicions)]
+    else:
+        found = [
+            *_of_results(ladder, _disputed(ladder, player_id)),
+            *_of_flags(docket, [player_id]),
+        ]
+        found = [one for one in found if player_id in one.players]
     return sorted(found, key=lambda one: tuple(map(int, one.case.split("."))))
 
 
@@ -48,9 +57,19 @@ def masked(value: Any, erased: set[str]) -> Any:
     return ERASED if isinstance(value, str) and value in erased else value
 
 
-def _of_results(ladder: Ladder) -> Iterator[Case]:
+def _disputed(ladder: Ladder, player_id: str) -> list[str]:
+    """The matches of the held and conflicting results that a player is in."""
+    docket, code = ladder.docket, ladder.players.find(player_id)
+    match_ids = []
+    for segment in ladder.history.segments if code else ():
+        if (is_theirs := segment.column("player") == code).any():
+            offsets = segment.column("offset").filter(is_theirs)
+            match_ids += [docket.held.get(one) or docket.conflicts.get(one) for one in offsets]
+    return list(filter(None, match_ids))
+
+
+def _of_results(ladder: Ladder, match_ids: list[str]) -> Iterator[Case]:
     docket = ladder.docket
-    match_ids = list((docket.held | docket.conflicts).values())
     reports = {one.offset: one.match for one in ladder.reports(match_ids)}
     if not reports:
         return
@@ -65,7 +84,7 @@ def _of_results(ladder: Ladder) -> Iterator[Case]:
     corrections = dict(decided.filter("prevails", kind=CORRECTION)["match_id", "offset"].rows())
     rows = decided.filter(pl.col("is_conflict") | (is_first & (pl.col("verdict") == HELD)))
     for offset, match_id, is_conflict in rows["offset", "match_id", "is_conflict"].iter_rows():
-        findings = [(match_id, one) for one in docket.findings.get(offset, ())]
+        findings = [(match_id, one) for one in docket.findings(offset)]
         case = _case(docket, str(offset), "conflict" if is_conflict else "held", match_id, findings)
         reported = participants(offset)
         yield case._replace(
@@ -75,10 +94,10 @@ def _of_results(ladder: Ladder) -> Iterator[Case]:
         )
 
 
-def _of_flags(docket: Docket) -> Iterator[Case]:
-    for player_id in docket.suspicions.keys() - docket.erased:
+def _of_flags(docket: Docket, player_ids: Iterable[str]) -> Iterator[Case]:
+    for player_id in set(player_ids) - docket.erased:
         for flag in docket.flags(player_id):
-            findings = [(one.match_id, one.finding) for one in flag[-SHOWN_FINDINGS:]]
+            findings = [(one.match_id, docket.finding(one)) for one in flag[-SHOWN_FINDINGS:]]
             yield _case(docket, flag[0].case, "flag", flag[-1].match_id, findings)
 
 

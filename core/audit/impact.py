@@ -8,6 +8,7 @@ import polars as pl
 from ..address import GLOBAL, Address, BoardId
 from ..arrays import Ints
 from ..errors import NotFound
+from ..ids import shown_id
 from ..ladder.ladder import Ladder
 from ..ladder.reports import SEED
 from .view import View
@@ -44,7 +45,9 @@ def impact(game: str, before: View, after: View) -> Impact:
         scores_moved=_players(standings, "score"),
         ranks_moved=_players(standings, "rank"),
         ratings_moved=_players(ratings, "rating"),
-        movers=_largest(standings, "score"),
+        movers=[
+            one | {"player_id": shown_id(one["player_id"])} for one in _largest(standings, "score")
+        ],
         rating_movers=_largest(ratings, "rating"),
         board=main and main.address(game),
         top_before=before.table(main).head(SHOWN).to_dicts() if main else [],
@@ -58,7 +61,7 @@ def _board_moves(before: View, after: View) -> dict[BoardId, pl.DataFrame]:
     """Of the boards that have any. A span that is closed in both has not been touched."""
     untouched = before.ladder.boards.closed.keys() & after.ladder.boards.closed.keys()
     moves = {
-        board: _moves(before.table(board), after.table(board))
+        board: _moves(before.held_table(board), after.held_table(board))
         for board in sorted({*before.board_ids(), *after.board_ids()})
         if board.season not in untouched
     }

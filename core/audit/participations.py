@@ -7,10 +7,11 @@ import polars as pl
 
 from ..arrays import Bools
 from ..entries import VERDICTS
+from ..ids import ERASED
 from ..ladder.ladder import Ladder
 from ..ladder.outcomes import NO_PLACE, NO_SCORE
 from ..ladder.reports import SEED, as_decimal
-from ..ladder.segment import Columns, Segment
+from ..ladder.segment import Columns
 from ..match import OUTCOMES
 from ..ratings.row import UNCERTAINTY, VALUE
 from .view import View
@@ -37,17 +38,26 @@ SCHEMA = pl.Schema(
 
 
 def participations(
-    view: View, wanted: Callable[[Segment, Columns], Bools] | None = None
+    view: View, wanted: Callable[[Columns], Bools] | None = None
 ) -> Iterator[pl.DataFrame]:
-    """In match order. Ratings are as boards show them. A seed is a row without a `match_id`."""
+    """In match order. Ratings are as boards show them. A seed is a row without a `match_id`.
+
+    An erased player's rows stay, without the id.
+    """
     yield pl.DataFrame(schema=SCHEMA)
-    for segment, plays in view.plays():
-        season = str(plays["season"])
-        plays = plays.where(wanted(segment, plays)) if wanted else plays
-        plays = plays.where(~np.isin(plays["player"], view.ladder.boards.exclusions.erased))
-        if len(plays["row"]):
-            rows = segment.frame()[plays["row"]].with_columns(**_ratings(view.ladder, plays))
-            yield _named(view.ladder, season, rows)
+    for segment, plays in view.plays(wanted):
+        rows = segment.frame()[plays["row"]].with_columns(**_ratings(view.ladder, plays))
+        yield _without_erased(_named(view.ladder, str(plays["season"]), rows), rows, view.ladder)
+
+
+def _without_erased(named: pl.DataFrame, rows: pl.DataFrame, ladder: Ladder) -> pl.DataFrame:
+    """A team may be named after a player. Its side's number keeps it apart from other such."""
+    erased = pl.Series(ladder.docket.erasures, dtype=pl.String).implode()
+    stand_ins = {"player_id": pl.lit(ERASED), "team": f"{ERASED} " + (rows["side"] + 1).cast(str)}
+    return named.with_columns(
+        pl.when(pl.col(name).is_in(erased)).then(stand_in).otherwise(name).alias(name)
+        for name, stand_in in stand_ins.items()
+    )
 
 
 def _ratings(ladder: Ladder, plays: Columns) -> dict[str, pl.Series]:

@@ -1,6 +1,6 @@
 """A ladder, or the part of it that one season or the entries from an offset on make up."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from hashlib import blake2b
 
@@ -11,7 +11,7 @@ from ..address import BoardId
 from ..arrays import Bools
 from ..ladder.boards import Boards
 from ..ladder.ladder import Ladder
-from ..ladder.periods import by_span
+from ..ladder.periods import by_span, within
 from ..ladder.reports import SEED
 from ..ladder.segment import Columns, Segment
 from ..times import EARLIEST_MS, LATEST_MS
@@ -25,12 +25,17 @@ class View:
         self.season = season
         self.from_offset = from_offset
 
-    def plays(self) -> Iterator[tuple[Segment, Columns]]:
+    def plays(
+        self, wanted: Callable[[Columns], Bools] | None = None
+    ) -> Iterator[tuple[Segment, Columns]]:
         """The counted participations and seeds, each with its `row` in the segment."""
-        for segment in self.ladder.history.between(*self._bounds_ms()):
+        bounds_ms = self._bounds_ms()
+        for segment in self.ladder.history.between(*bounds_ms):
             plays = segment.columns()
-            plays["row"] = np.arange(segment.rows)
-            plays = plays.where(plays["counted"] & self._is_recent(segment))
+            plays["row"], plays["is_recent"] = np.arange(segment.rows), self._is_recent(segment)
+            plays = within(plays, *bounds_ms)
+            plays = plays.where(wanted(plays)) if wanted else plays
+            plays = plays.where(plays["counted"] & plays["is_recent"])
             for season, _, part in by_span(self.ladder.timeline, self.ladder.labels, plays):
                 if self.season in (None, season):
                     part["season"] = np.array(season)
@@ -46,6 +51,10 @@ class View:
 
     def table(self, board: BoardId) -> pl.DataFrame:
         return self._boards.table(board)
+
+    def held_table(self, board: BoardId) -> pl.DataFrame:
+        """The same, with aliases that tell its erased players apart."""
+        return self._boards.held_table(board).drop("key")
 
     def ratings(self, with_erased: bool = False) -> dict[str, pl.DataFrame]:
         """By mode, as the season left them and as they are published."""
@@ -81,6 +90,7 @@ class View:
         boards = Boards(ladder.timeline, ladder.history, ladder.players, ladder.labels)
         boards.exclude(ladder.boards.exclusions)
         boards.advance(ladder.boards.now_ms)
+        boards.day_ms, boards.is_past = ladder.day_ms, ladder.boards.is_past
         for segment in ladder.history.segments:
             plays = segment.columns()
             plays["new"] = plays["beside_new"] = plays["counted"]

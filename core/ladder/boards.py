@@ -1,7 +1,7 @@
 """All the boards of a game: a division for each span and region."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import compress
 
 import numpy as np
@@ -10,14 +10,19 @@ import polars as pl
 from ..address import GLOBAL, BoardId, parts_of
 from ..arrays import Ints
 from ..entries import Adjustment
+from ..ids import ERASED
+from ..seasons import Period
 from ..timeline import Era, Timeline
-from ..times import EARLIEST_MS
+from ..times import DAY_MS, EARLIEST_MS
 from .division import NO_PLAYERS, TABLE_SCHEMA, Division, Exclusions, Standings
 from .history import History
 from .names import CLAN, NOBODY, Names
-from .periods import by_span
+from .periods import by_span, within
 from .reports import thousandths
 from .segment import Columns
+
+# As `ids.shown_id`, for a whole table.
+SHOWN_ID = pl.col("player_id").str.replace("^ .*", ERASED, literal=False)
 
 
 class Boards:
@@ -26,7 +31,10 @@ class Boards:
     def __init__(self, timeline: Timeline, history: History, players: Names, labels: Names) -> None:
         self.divisions: dict[str, dict[str, Division]] = {}  # by span and region
         self.closed: dict[str, list[BoardId]] = {}
+        self.live: set[str] = set()  # the spans that are not over
         self.exclusions, self.now_ms = Exclusions(), EARLIEST_MS
+        self.day_ms: int | None = None  # when the latest day began of which the ledger has an entry
+        self.is_past = False  # these are the boards of an earlier offset, so none is shown as live
         self.is_reshaped = False  # the rules have changed since `forget_changes`
         self._timeline = timeline
         self._history = history
@@ -37,12 +45,22 @@ class Boards:
         self._to_rebuild: set[str] = set()
         self._to_look_for: list[Ints] = []  # players whose exclusion may change closed spans
         self._touched: set[str] = set()
+        self._published: set[str] = set()  # in any other open span, all entries count as changed
 
     def count(self, plays: Columns) -> None:
-        """See `Division.count`."""
-        for span, era, part in by_span(self._timeline, self._labels, plays, None):
-            if self._is_counting(span):
-                self._count(span, era, part)
+        """See `Division.count`. A match that was only rated again opens no span without ratings.
+
+        A season always has them, in the participations of its archive.
+        """
+        boards = [board for era in self._timeline.eras for board in era.rules.boards.values()]
+        with_ratings = {"season", *(board.period for board in boards if board.by == "rating")}
+        periods: set[Period] = {board.period for board in boards}
+        for period in sorted(periods):
+            due = plays if period in with_ratings else plays.where(plays["beside_new"])
+            for span, era, part in by_span(self._timeline, self._labels, due, period):
+                has_boards = any(board.period == period for board in era.rules.boards.values())
+                if has_boards and self._is_counting(span):
+                    self._count(span, era, part)
 
     def uncount(self, plays: Columns) -> None:
         """Note participations that no longer count. `recount` then makes their players right."""
@@ -79,20 +97,47 @@ class Boards:
         self.exclusions = exclusions
         if len(differing):
             self._to_look_for.append(differing)
-            for span in self.divisions:
+            for span in self._published & self.divisions.keys():
                 for division in self._divisions(span):
                     division.touch(differing)
 
     def advance(self, now_ms: int) -> None:
         self.now_ms = now_ms
-        for span in self.divisions:
+        for span in self.live & self.divisions.keys():
             for division in self._divisions(span):
                 division.advance(now_ms)
+
+    def begin_day(self, at_ms: int) -> None:
+        """Let time pass. The erased get their places back on the boards that are now over."""
+        self.advance(max(at_ms, self.now_ms))
+        self.day_ms = at_ms
+        for span in list(filter(self.is_over, self.live)):
+            self.reopen(span)
+            for division in self._divisions(span):
+                division.touch(self.exclusions.erased)
+            self.live.discard(span)
+
+    def is_over(self, span: str) -> bool:
+        """Whether a day has begun after its grace period. Nothing closes before the first has."""
+        if self.day_ms is None:
+            return False
+        eras = self._timeline.eras_of(span)
+        return (
+            not eras or eras[-1].end_ms + eras[-1].rules.seasons.grace_days * DAY_MS <= self.day_ms
+        )
+
+    def exclusions_in(self, span: str, with_erased: bool = False) -> Exclusions:
+        """The erased leave only the live boards. `with_erased` keeps them on all, by their ids."""
+        if with_erased:
+            return self.exclusions._replace(erased=NO_PLAYERS)
+        is_live = span in self.live and not self.is_past
+        return self.exclusions if is_live else self.exclusions.in_the_past()
 
     def recount(self) -> None:
         if self._to_look_for:
             self._look_in_closed(np.concatenate(self._to_look_for))
             self._to_look_for = []
+        due: dict[str, Ints | None] = {}  # by span, the players and clans to add again, or all
         for span in {*self._to_rebuild, *self._to_recount}:
             players = np.unique(np.concatenate([NO_PLAYERS, *self._to_recount.pop(span, [])]))
             is_whole = not self._is_counting(span)
@@ -100,7 +145,11 @@ class Boards:
             self.closed.pop(span, None)
             for division in self._divisions(span):
                 division.clear(players)
-            self._recount(span, None if is_whole else players)
+            due[span] = None if is_whole else players
+        if due:
+            self._recount_plays(due)
+        for span, players in due.items():
+            self._readjust(span, players)
 
     def close(self, span: str) -> None:
         """Its changes must have been published."""
@@ -113,7 +162,7 @@ class Boards:
             self.recount()
 
     def ids(self, with_erased: bool = False) -> list[BoardId]:
-        """The boards that anyone is on. Of a closed span, one may have only erased players."""
+        """The boards that anyone is on."""
         return [
             one
             for span in sorted({*self.divisions, *self.closed})
@@ -125,21 +174,30 @@ class Boards:
             BoardId(span, region, name)
             for region, division in self.divisions.get(span, {}).items()
             for name in division.tallies
-            if len(division.listed(name, self._excluded(with_erased)))
+            if len(division.listed(name, self.exclusions_in(span, with_erased)))
         )
 
     def standings(self, board: BoardId) -> Iterator[Standings]:
         if division := self._opened(board):
-            yield from division.standings(board.name, self.exclusions)
+            yield from division.standings(board.name, self.exclusions_in(board.season))
 
     def table(self, board: BoardId, with_erased: bool = False) -> pl.DataFrame:
-        return self.keyed_table(board, with_erased).drop("key")
+        return self.held_table(board, with_erased).with_columns(SHOWN_ID).drop("key")
 
-    def keyed_table(
+    def keyed_table(self, board: BoardId, top: int | None = None) -> pl.DataFrame:
+        """A `table` with a `key`, which is all that comes before `player_id` in each member."""
+        table = self.held_table(board, top=top)
+        if not table["player_id"].str.starts_with(" ").any():
+            return table
+        number = pl.col("player_id").str.strip_suffix(SHOWN_ID).cast(pl.Binary)
+        return table.with_columns(SHOWN_ID, key=pl.col("key") + number)
+
+    def held_table(
         self, board: BoardId, with_erased: bool = False, top: int | None = None
     ) -> pl.DataFrame:
+        """See `Division.table`. No two rows have one `player_id`."""
         if division := self._opened(board):
-            return division.table(board.name, self._excluded(with_erased), top)
+            return division.table(board.name, self.exclusions_in(board.season, with_erased), top)
         return pl.DataFrame(schema={**TABLE_SCHEMA, "key": pl.Binary})
 
     def size(self) -> int:
@@ -151,15 +209,12 @@ class Boards:
 
     def changes(self) -> Iterator[Standings]:
         for division in self.touched():
-            yield from division.changes(self.exclusions)
+            yield from division.changes(self.exclusions_in(division.span))
 
     def forget_changes(self) -> None:
         for division in self.touched():
             division.forget_changes()
-        self._touched, self.is_reshaped = set(), False
-
-    def _excluded(self, with_erased: bool) -> Exclusions:
-        return self.exclusions._replace(erased=NO_PLAYERS) if with_erased else self.exclusions
+        self._touched, self._published, self.is_reshaped = set(), set(self.divisions), False
 
     def _opened(self, board: BoardId) -> Division | None:
         self.reopen(board.season)
@@ -192,36 +247,49 @@ class Boards:
         for division in self._divisions(span):
             division.count(plays, era)
 
-    def _recount(self, span: str, players: Ints | None) -> None:
-        """Add these players and clans again, or with None everyone."""
-        period, _ = parts_of(span)
-        for plays in self._plays_of(players, self._timeline.eras_of(span)):
-            for its_span, era, part in by_span(self._timeline, self._labels, plays, period):
-                if its_span == span:
-                    self._count(span, era, part)
+    def _recount_plays(self, due: Mapping[str, Ints | None]) -> None:
+        """Each segment is read once, however many spans it holds, and each span sees its part."""
+        eras = {span: its for span in due if (its := self._timeline.eras_of(span))}
+        for segment in self._history.segments:
+            here = [
+                span
+                for span, its in eras.items()
+                if segment.last_ms >= its[0].start_ms and segment.first_ms < its[-1].end_ms
+            ]
+            columns = segment.columns()
+            for span in here:
+                start_ms, end_ms = eras[span][0].start_ms, eras[span][-1].end_ms
+                is_inside = start_ms <= segment.first_ms and segment.last_ms < end_ms
+                plays = columns if is_inside else within(columns, start_ms, end_ms)
+                if theirs := self._as_new(plays, due[span], eras[span]):
+                    parts = by_span(self._timeline, self._labels, theirs, parts_of(span)[0])
+                    for its_span, era, part in parts:
+                        if its_span == span:
+                            self._count(span, era, part)
+
+    def _as_new(self, plays: Columns, players: Ints | None, eras: list[Era]) -> Columns | None:
+        """The counted participations of these players and clans, or of all, marked as new."""
+        if players is None:
+            plays = plays.cut(slice(None)).where(plays["counted"])
+        else:
+            is_wanted = np.zeros(len(self._players), np.bool_)
+            is_wanted[players[players != NOBODY]] = True
+            has_clans = any(one.of == "clans" for era in eras for one in era.rules.boards.values())
+            whose = ["player", "clan"] if has_clans else ["player"]
+            theirs = np.any([is_wanted.take(plays[who]) for who in whose], axis=0)
+            if not theirs.any():
+                return None
+            plays = plays.cut(np.flatnonzero(theirs & plays["counted"]))
+            for who in whose:
+                plays[who] = np.where(is_wanted[plays[who]], plays[who], NOBODY)
+        plays["new"] = plays["beside_new"] = plays["counted"]
+        return plays
+
+    def _readjust(self, span: str, players: Ints | None) -> None:
         adjustments = self._adjustments.get(span, [])
         if adjustments and players is not None:
             adjustments = list(compress(adjustments, np.isin(self._codes(adjustments), players)))
         self._apply(adjustments)
-
-    def _plays_of(self, players: Ints | None, eras: list[Era]) -> Iterator[Columns]:
-        """Their counted participations around these eras, marked as new."""
-        is_wanted = np.full(len(self._players), players is None)
-        is_wanted[[] if players is None else players] = True
-        is_wanted[NOBODY] = False
-        has_clans = any(board.of == "clans" for era in eras for board in era.rules.boards.values())
-        whose = ["player", "clan"] if has_clans else ["player"]
-        for segment in self._history.between(eras[0].start_ms, eras[-1].end_ms) if eras else ():
-            theirs = np.any(
-                [is_wanted.take(one.to_numpy()) for one in segment.frame(whose)], axis=0
-            )
-            if theirs.any():
-                plays = segment.columns(*whose, "ended_at", "mode", "ratable", "counted", "shown")
-                plays = plays.where(theirs & plays["counted"])
-                plays["new"] = plays["beside_new"] = plays["counted"]
-                for who in whose:
-                    plays[who] = np.where(is_wanted[plays[who]], plays[who], NOBODY)
-                yield plays
 
     def _codes(self, adjustments: list[Adjustment]) -> Ints:
         """Of whom they are for: a player, or on a board of clans a clan."""
@@ -252,6 +320,7 @@ class Boards:
         """The divisions of a span, which are about to be changed."""
         if span not in self.divisions:
             eras = self._timeline.eras_of(span)
+            (self.live.discard if self.is_over(span) else self.live.add)(span)
             regions = {GLOBAL, *(region for era in eras for region in era.rules.regions)}
             self.divisions[span] = {
                 one: Division(span, one, eras, self._players, self._labels) for one in regions

@@ -8,6 +8,7 @@ import polars as pl
 
 from ..address import GLOBAL, BoardId, parts_of
 from ..arrays import Bools, Ints
+from ..ids import alias
 from ..ratings.row import settings_of
 from ..rules import Rules
 from ..timeline import Era
@@ -32,14 +33,20 @@ class Standings(NamedTuple):
 
 
 class Exclusions(NamedTuple):
-    """Players who are kept off boards. Their figures go on being kept."""
+    """Players who are kept off boards, or whose ids are. Their figures go on being kept."""
 
     banned: Ints = NO_PLAYERS
-    erased: Ints = NO_PLAYERS
+    erased: Ints = NO_PLAYERS  # in the order of their erasures
     flagged: Ints = NO_PLAYERS  # only off the boards that say so
+    unnamed: Ints = NO_PLAYERS  # who stay on the boards, under aliases in this order
 
     def of(self, tally: Tally) -> Ints:
-        return np.concatenate(self if tally.board.eligible.not_flagged else self[:2])
+        flagged = self.flagged if tally.board.eligible.not_flagged else NO_PLAYERS
+        return np.concatenate([self.banned, self.erased, flagged])
+
+    def in_the_past(self) -> "Exclusions":
+        """The erased keep their places, so that no one moves up a final table."""
+        return self._replace(erased=NO_PLAYERS, unnamed=self.erased)
 
 
 class Division:
@@ -123,17 +130,21 @@ class Division:
     def standings(self, name: str, excluded: Exclusions) -> Iterator[Standings]:
         """A whole board, about worst first: the order in which a sorted set fills fastest."""
         slots = self.listed(name, excluded)
-        yield from self._chunks(name, slots[np.argsort(-self.tallies[name].roughly(slots))])
+        slots = slots[np.argsort(-self.tallies[name].roughly(slots))]
+        yield from self._chunks(name, slots, excluded)
 
     def table(self, name: str, excluded: Exclusions, top: int | None = None) -> pl.DataFrame:
-        """A board in order, as `TABLE_SCHEMA` and the sort `key`. With `top`, at least so many."""
+        """A board in order, as `TABLE_SCHEMA` and the sort `key`. With `top`, at least so many.
+
+        The unnamed have their aliases for ids.
+        """
         tally, slots = self.tallies[name], self.listed(name, excluded)
         if top and len(slots) > top:
             rough = tally.roughly(slots)
             slots = slots[rough <= np.partition(rough, top)[top]]
         columns = {
             "key": pl.Series(tally.keys(slots), dtype=pl.Binary),
-            "player_id": self._names(slots),
+            "player_id": self._held_ids(slots, excluded),
             "score": tally.scores(slots),
         }
         is_behind = pl.col("key").ne_missing(pl.col("key").shift())
@@ -144,9 +155,12 @@ class Division:
     def changes(self, excluded: Exclusions) -> Iterator[Standings]:
         for name in self.tallies:
             listed, gone = self._changed(name, excluded)
-            yield from self._chunks(name, listed)
-            if len(gone):
-                ids = self._names(gone).cast(pl.Binary).to_list()
+            yield from self._chunks(name, listed, excluded)
+            changed = np.append(listed, gone)
+            renamed = changed[np.isin(self.roster.players[changed], excluded.unnamed)]
+            if len(gone) or len(renamed):
+                leaving = pl.concat([self._held_ids(gone, excluded), self._names(renamed)])
+                ids = leaving.cast(pl.Binary).to_list()
                 yield Standings(BoardId(self.span, self.region, name), ids, [b""] * len(ids))
 
     def histogram(self, name: str, excluded: Exclusions) -> Histogram:
@@ -175,12 +189,22 @@ class Division:
         is_clan = self._players.names(players[~is_listed]).str.starts_with(CLAN).to_numpy()
         return slots[is_listed], slots[~is_listed][is_clan == (tally.board.of == "clans")]
 
-    def _chunks(self, name: str, slots: Ints) -> Iterator[Standings]:
+    def _chunks(self, name: str, slots: Ints, excluded: Exclusions) -> Iterator[Standings]:
         board = BoardId(self.span, self.region, name)
         for start in range(0, len(slots), CHUNK_ENTRIES):
             chunk = slots[start : start + CHUNK_ENTRIES]
-            ids = self._names(chunk).cast(pl.Binary).to_list()
+            ids = self._held_ids(chunk, excluded).cast(pl.Binary).to_list()
             yield Standings(board, ids, self.tallies[name].keys(chunk))
+
+    def _held_ids(self, slots: Ints, excluded: Exclusions) -> pl.Series:
+        """The ids that a board holds for these slots: names, or aliases."""
+        ids, players = self._names(slots), self.roster.players[slots]
+        rows = np.flatnonzero(np.isin(players, excluded.unnamed))
+        if not len(rows):
+            return ids
+        order = np.argsort(excluded.unnamed)
+        numbers = order[np.searchsorted(excluded.unnamed, players[rows], sorter=order)]
+        return ids.scatter(rows, list(map(alias, numbers.tolist())))
 
     def _names(self, slots: Ints) -> pl.Series:
         return self._players.names(self.roster.players[slots]).str.strip_prefix(CLAN)

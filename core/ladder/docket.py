@@ -1,5 +1,6 @@
 """What a ledger says about trust: findings, reviews, bans and erasures."""
 
+import json
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -18,20 +19,22 @@ class Suspicion(NamedTuple):
     position: int
     case: str  # the id of the case that it opens, if it opens one
     match_id: str
-    finding: Finding
+    is_smurf: bool
 
 
 class Docket:
     """A result's case is named by its offset. A flag's adds the number of its finding: `17.0`."""
 
     def __init__(self) -> None:
-        self.findings: dict[int, list[Finding]] = {}  # by offset
+        # By offset, as JSON: so many small dicts would slow every command that loads a checkpoint.
+        self._findings: dict[int, str] = {}
         self.held: dict[int, str] = {}  # the match of each held result, by offset
         self.conflicts: dict[int, str] = {}  # the same, of results that differ from an earlier one
         self.result_ids: dict[int, bytes] = {}  # of the results that may open a case, by offset
         self._offsets: dict[bytes, int] = {}  # the reverse
         self.suspicions: defaultdict[str, list[Suspicion]] = defaultdict(list)  # by player
         self.erased: set[str] = set()
+        self.erasures: list[str] = []  # the same players, in the order of their erasures
         self.marks: dict[str, bytes] = {}  # what the matchmaker should know of a player
         self.flagged: set[str] = set()  # those with a flag that is open, or was upheld
         self.reviews: defaultdict[str, list[Effect]] = defaultdict(list)  # that count, by case
@@ -41,7 +44,7 @@ class Docket:
 
     def note(self, offset: int, entry: Entry) -> None:
         """A flagged or held result, which may yet turn out to be a duplicate."""
-        self.findings[offset] = list(entry.findings)
+        self._findings[offset] = json.dumps(entry.findings)
         if entry.verdict == "held":
             self.held[offset] = entry.body["match_id"]
 
@@ -54,10 +57,10 @@ class Docket:
     def admit(self, position: int, offset: int, result_id: bytes, match_id: str) -> None:
         """A flagged or held result has taken effect."""
         self.contest(offset, result_id, match_id, is_conflict=False)
-        for number, finding in enumerate(self.findings[offset]):
+        for number, finding in enumerate(self.findings(offset)):
             if finding["is_flagged"] and (player_id := finding["player_id"]):
                 self.suspicions[player_id].append(
-                    Suspicion(position, f"{offset}.{number}", match_id, finding)
+                    Suspicion(position, f"{offset}.{number}", match_id, _is_smurf(finding))
                 )
                 self._mark(player_id)
 
@@ -72,6 +75,11 @@ class Docket:
         self._rulings.append(effect)
         self._apply(effect)
 
+    def erase(self, player_id: str) -> None:
+        if player_id not in self.erased:
+            self.erased.add(player_id)
+            self.erasures.append(player_id)
+
     def amend(self, charter: Charter) -> None:
         """An erasure cannot be reverted."""
         self._charter = charter
@@ -82,6 +90,13 @@ class Docket:
                 self._apply(effect)
         for player_id in {*self.marks, *self.suspicions}:
             self._mark(player_id)
+
+    def findings(self, offset: int) -> list[Finding]:
+        return json.loads(self._findings.get(offset, "[]"))
+
+    def finding(self, suspicion: Suspicion) -> Finding:
+        offset, number = map(int, suspicion.case.split("."))
+        return self.findings(offset)[number]
 
     def state(self, case: str) -> str:
         reviews = self.reviews.get(case)
@@ -118,10 +133,10 @@ class Docket:
         player_id = body["player_id"]
         if kind == "review":
             self.reviews[case := self.case_of(body)].append(effect)
-            for finding in self.findings.get(int(case.partition(".")[0]), ()):
+            for finding in self.findings(int(case.partition(".")[0])):
                 self._mark(finding["player_id"] or "")
         elif kind == "erasure":
-            self.erased.add(player_id)
+            self.erase(player_id)
         elif body["banned"]:
             self.bans[player_id] = effect
         else:
@@ -132,8 +147,7 @@ class Docket:
         standing = [
             case for case in self.flags(player_id) if self.state(case[0].case) != "approved"
         ]
-        signals = (signal for case in standing for one in case for signal in one.finding["signals"])
-        is_smurf = any(one["name"] == "new_account" and one["value"] >= 0.5 for one in signals)
+        is_smurf = any(one.is_smurf for case in standing for one in case)
         if standing:
             self.flagged.add(player_id)
         else:
@@ -142,3 +156,7 @@ class Docket:
             self.marks[player_id] = BANNED if player_id in self.bans else SMURF
         else:
             self.marks.pop(player_id, None)
+
+
+def _is_smurf(finding: Finding) -> bool:
+    return any(one["name"] == "new_account" and one["value"] >= 0.5 for one in finding["signals"])

@@ -15,7 +15,7 @@ from ..errors import Unsafe
 from ..match import Match
 from ..ratings.row import LAST_PLAYED, ROW
 from ..timeline import Timeline
-from ..times import DAY_MS, LATEST_MS
+from ..times import LATEST_MS
 from .boards import Boards
 from .division import Exclusions
 from .docket import DOCKET_KINDS, Docket
@@ -54,7 +54,6 @@ class Ladder:
         self.charter = Charter()
         self.intake = Intake(shelf)
         self.docket = Docket()
-        self.day_ms: int | None = None  # when the latest day began of which the ledger has an entry
         self.yesterday: dict[BoardId, dict[str, int]] = {}  # ranks at that entry
         self.published: dict[BoardId, Any] = {}  # the store's small tables, as it last got them
         self.made: dict[BoardId, Any] = {}  # some of them, each with what it was made from
@@ -96,6 +95,10 @@ class Ladder:
     @property
     def timeline(self) -> Timeline:
         return self.charter.timeline
+
+    @property
+    def day_ms(self) -> int | None:
+        return self._boards.day_ms
 
     @property
     def boards(self) -> Boards:
@@ -160,13 +163,7 @@ class Ladder:
         ]
 
     def is_over(self, span: str) -> bool:
-        """Whether a day has begun after its grace period. Nothing closes before the first has."""
-        if self.day_ms is None:
-            return False
-        eras = self.timeline.eras_of(span)
-        return (
-            not eras or eras[-1].end_ms + eras[-1].rules.seasons.grace_days * DAY_MS <= self.day_ms
-        )
+        return self._boards.is_over(span)
 
     def live_entries(self, positions: range) -> int:
         """How many entries took effect at these positions, and are not reverted."""
@@ -199,7 +196,8 @@ class Ladder:
 
     def erase(self, player_ids: Iterable[str]) -> None:
         """Apply erasures from later in the ledger."""
-        self.docket.erased.update(player_ids)
+        for player_id in player_ids:
+            self.docket.erase(player_id)
         self._enforce(None)
 
     def _is_stale(self, part: pl.DataFrame | Entry) -> bool:
@@ -224,20 +222,21 @@ class Ladder:
         """Note the ranks on the boards that go on, and then let time pass."""
         if self.day_ms is None or at_ms > self.day_ms:
             self._enforce(None)
-            boards, self.day_ms = self.boards, at_ms
+            boards = self.boards
             self.yesterday = {
                 board: _top_ranks(boards, board)
-                for board in boards.ids()
-                if self.timeline.eras_of(board.season)[-1].end_ms > at_ms
+                for span in sorted(boards.live)
+                for board in boards.ids_of(span)
+                if self.timeline.eras_of(span)[-1].end_ms > at_ms
             }
-            boards.advance(max(at_ms, boards.now_ms))
+            boards.begin_day(at_ms)
 
     def _enforce(self, has_changed: pl.Expr | None) -> None:
         """Make history and the boards follow the charter and the docket."""
         old = self._rulings
         docket = self.docket
         changes = [] if has_changed is None else [has_changed]
-        barred = self._codes(docket.barred()).tolist()
+        barred = self._codes(sorted(docket.barred())).tolist()
         self._rulings = new = Rulings(self.charter, docket.approved_results(), barred)
         if offsets := {offset for offset, _ in old.approved.items() ^ new.approved.items()}:
             changes.append(pl.col("offset").is_in(offsets))
@@ -245,11 +244,11 @@ class Ladder:
             changes.append(pl.col("player").is_in(players))
         if changes:
             reconsider(self._history, pl.any_horizontal(changes), new)
-        excluded = map(self._codes, (docket.bans, docket.erased, docket.flagged))
+        excluded = map(self._codes, (sorted(docket.bans), docket.erasures, sorted(docket.flagged)))
         self._boards.exclude(Exclusions(*excluded))
 
-    def _codes(self, player_ids: Iterable[str]) -> Ints:
-        return self.players.codes(pl.Series(sorted(player_ids), dtype=pl.String)).to_numpy()
+    def _codes(self, player_ids: list[str]) -> Ints:
+        return self.players.codes(pl.Series(player_ids, dtype=pl.String)).to_numpy()
 
     def _amended(self, effect: Effect) -> Charter:
         """The charter with one more entry, and with the positions of the entries that it names."""

@@ -30,6 +30,11 @@ def by_span(
                 yield span_of(kind, name), era, part.cut(rows)
 
 
+def within(plays: Columns, start_ms: int, end_ms: int) -> Columns:
+    """Those that ended from one time on, and before another."""
+    return plays.cut(slice(*np.searchsorted(plays["ended_at"], [start_ms, end_ms]).tolist()))
+
+
 def _calendar_times(calendar: Calendar, labels: Names, plays: Columns) -> Ints:
     times_ms = plays["ended_at"]
     if calendar.by_start:  # a missing start is NaN

@@ -58,5 +58,6 @@ def _histograms(ladder: Ladder, has_shards: bool) -> Table:
                 elif tally.histogram and board in old and not tally.cell("changed").any():
                     table[board] = old[board]
                 else:
-                    table[board] = division.histogram(name, boards.exclusions).encode(ladder.offset)
+                    histogram = division.histogram(name, boards.exclusions_in(span))
+                    table[board] = histogram.encode(ladder.offset)
     return table

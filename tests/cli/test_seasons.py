@@ -79,7 +79,8 @@ def test_a_correction_ban_or_erasure_reissues_an_archive_and_carries_through(sit
         assert site.table(board) == right.table(board)
     site.run("ban", "arena", "cy", "--reason=r")
     site.run("erase", "arena", "bob", "--reason=r")
-    assert site.table(MARCH) == [(1, "ann", 0)] and stored(site) == in_memory(site) == []
+    final = [(1, "(erased)", 6), (2, "ann", 0)]
+    assert site.table(MARCH) == final and stored(site) == in_memory(site) == []
     assert all(
         "bob" not in pl.read_parquet(archive(site, "2026-03", name))["player_id"]
         for name in ("standings", "participations")
@@ -89,7 +90,7 @@ def test_a_correction_ban_or_erasure_reissues_an_archive_and_carries_through(sit
     archive(site, "2026-03").unlink()
     assert "cannot use the archive" in site.error("top", MARCH)
     assert site.json("verify", "arena", "--repair")["repaired"]
-    assert site.table(MARCH) == [(1, "ann", 0)]
+    assert site.table(MARCH) == final
 
 
 def test_a_failed_archive_keeps_the_board_in_the_store(embedded, caplog):
@@ -257,7 +258,8 @@ def test_a_board_whose_archive_cannot_be_rewritten_comes_back_to_the_store(embed
     shutil.rmtree(embedded.given["data"] / "archive")
     embedded.write("data/archive", "a file")
     embedded.run("erase", "arena", "bob", "--reason=r")
-    assert (stored(embedded), set(scores(embedded, MARCH))) == (["2026-03"], {"ann", "cy"})
+    assert stored(embedded) == ["2026-03"]
+    assert set(scores(embedded, MARCH)) == {"ann", "(erased)", "cy"}
 
 
 @pytest.mark.parametrize(

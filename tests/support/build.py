@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from ladderlog.core.entries import Command, Entry, command_identity, identity
+from ladderlog.core.ids import shown_id
 from ladderlog.core.ladder.ladder import Ladder
 from ladderlog.core.match import checked
 from ladderlog.core.rules import parse_games
@@ -102,7 +103,9 @@ def ranked(keys):
     """(rank, player, score) in board order, from a mapping of players to sort keys."""
     order = sorted((key, player_id) for player_id, key in keys.items())
     first_of = {key: rank for rank, (key, _) in reversed(list(enumerate(order, 1)))}
-    return [(first_of[key], player_id.decode(), score_of(key)) for key, player_id in order]
+    return [
+        (first_of[key], shown_id(player_id.decode()), score_of(key)) for key, player_id in order
+    ]
 
 
 def tables(ladder):

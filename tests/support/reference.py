@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 
 from ladderlog.core.audit import reference
 from ladderlog.core.audit.reference import Row
+from ladderlog.core.ids import alias, shown_id
 from ladderlog.core.rules import Rules
 from ladderlog.core.timeline import Timeline
 from ladderlog.core.times import DAY_MS
@@ -424,8 +425,10 @@ def table(name, period, eras, region, plays, adjustments, world):
         who: 1 + sum(other < key for _, other in standings.values())
         for who, (_, key) in standings.items()
     }
-    rows = [(ranks[who], who, score) for who, (score, _) in standings.items()]
-    return sorted(rows, key=lambda row: (row[0], row[1].encode()))
+    aliases = {} if board.of == "clans" else world.aliases
+    rows = [(ranks[who], aliases.get(who, who), score) for who, (score, _) in standings.items()]
+    rows.sort(key=lambda row: (row[0], row[1].encode()))
+    return [(rank, shown_id(who), score) for rank, who, score in rows]
 
 
 def flagged_of(effects):
@@ -450,19 +453,23 @@ def reference_ladder(entries):
         for span in spans_of(play):
             spans[span].append(play)
     adjustments = [entry.body for _, entry in effects if entry.kind == "adjustment"]
-    erased = {entry.body["player_id"] for _, entry in effects if entry.kind == "erasure"}
+    erased = dict.fromkeys(e.body["player_id"] for _, e in effects if e.kind == "erasure")
     made_ms = (
         Timeline.of(Rules.model_validate_json(entries[0].body["rules"]))
         .day_at(entries[0].recorded_at)
         .start_ms
     )
-    now_ms = max([made_ms, *(entry.body["at"] for _, entry in effects if entry.kind == "day")])
+    days_ms = [entry.body["at"] for _, entry in effects if entry.kind == "day"]
+    now_ms = max([made_ms, *days_ms])
     timeline = Timeline((None if at == -math.inf else at, rules) for at, rules in eras.items())
     tables = {}
     for span in {*spans, *(one["season"] for one in adjustments)}:
         period, its = span.rpartition("/")[0] or "season", timeline.eras_of(span)
+        over_ms = its and its[-1].end_ms + its[-1].rules.seasons.grace_days * DAY_MS
+        is_over = its and any(day_ms >= over_ms for day_ms in days_ms)
         world = SimpleNamespace(
-            hidden={*bans_of(effects), *erased},
+            hidden={*bans_of(effects), *([] if is_over else erased)},
+            aliases={who: alias(number) for number, who in enumerate(erased)},
             flagged=flagged_of(effects),
             now_ms=its and min(now_ms, its[-1].end_ms),
         )
