@@ -67,18 +67,18 @@ def backfill(
     if manner.patch and manner.void_missing:
         raise Invalid("--void-missing needs whole matches, so it cannot go with --patch")
 
-    def read(ladder: Ladder) -> ResultFile:
+    def read(ladder: Ladder) -> tuple[ResultFile, set[str]]:
         if manner.patch:
-            return read_patches(source, options, timeline, ladder.standing_matches)
+            return read_patches(source, options, timeline, ladder.standing_matches), set()
         return read_truth(source, options, timeline, deployment.progress, partial(Exported, ladder))
 
     def plan(ladder: Ladder) -> Plan[Backfilled]:
         if check:
             check(ladder)
-        truth = read(ladder)
+        truth, outdated = read(ladder)
         _refuse_bad_rows(truth.bad, manner)
         added, corrected, voided, unchanged, doubts = planning.backfill(
-            ladder, truth.matches, truth.unstated, truth.outdated, manner.void_missing
+            ladder, truth.matches, truth.unstated, outdated, manner.void_missing
         )
         if not (manner.yes or manner.dry_run):
             refuse_doubts(doubts)

@@ -431,9 +431,10 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         return status(self._deployment)
 
     def run_until_idle(self) -> None:
-        """Returns once all that is in the log now can be read."""
+        """Records the settings that the file has now, and returns once the log has been read."""
         from .run import run_until_idle
 
+        self._deployment.reread_rules()
         run_until_idle(self._deployment)
 
     @cached_property

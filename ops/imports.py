@@ -8,6 +8,7 @@ from ..core.address import GLOBAL
 from ..core.audit.backfill import completed
 from ..core.commands import rated_mode
 from ..core.entries import Command, Entry, Seed
+from ..core.errors import Invalid
 from ..core.integrity.verdict import judged
 from ..core.ladder.ladder import Ladder
 from ..core.match import MAX_PARTICIPANTS, Match, describe
@@ -47,7 +48,7 @@ def import_file(
 ) -> Imported:
     """Appends the matches that the ledger does not have, as one batch."""
     timeline = timeline_of(deployment, game)
-    matches, bad, unstated, _ = read_results(source, options, timeline, deployment.progress)
+    matches, bad, unstated = read_results(source, options, timeline, deployment.progress)
     if not skip_bad:
         refuse(bad, "Nothing was imported; --skip-bad imports the rest")
     season = timeline.season_at(max(one["ended_at"] for one in matches)) if matches else "current"
@@ -56,6 +57,8 @@ def import_file(
 
     def plan(ladder: Ladder) -> Plan[Imported]:
         added, conflicts = _new_and_conflicting(ladder, matches, unstated)
+        if added and not ladder.charter.settings:
+            raise Invalid(f"the ledger of {game} has no limits yet; give its rules file, once")
         added.sort(key=itemgetter("ended_at"))  # the order in which the fold has least to repair
         unchanged, held = len(matches) - len(added) - len(conflicts), _count_held(ladder, added)
         answer = Imported(len(added), unchanged, conflicts, rejected, held, board, None)

@@ -18,7 +18,7 @@ from .prepare import prepare
 from .ranges import Bounds
 from .rejects import rejects_since, whole_reject
 from .send import append, required
-from .settle import settle
+from .settle import obstacle_to_validating, settle
 
 
 class Redriven(NamedTuple):
@@ -47,6 +47,8 @@ def redrive(
     ranges = _resolve(deployment, topic, offsets, since_ms, until_ms)
     if not dry_run:
         rulebook = prepare(deployment, [])
+        if obstacle := obstacle_to_validating(deployment, rulebook):
+            raise Invalid(f"nothing was sent: {obstacle}")
         for its in ([game] if game else rulebook.games()) if topic is REJECTS else ():
             Troubles(rulebook.bookmarks).clear(its, "validate")  # it is noted anew if it lasts
     rejects_before = deployment.log.bounds(REJECTS)[1]

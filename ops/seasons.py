@@ -15,7 +15,7 @@ from ..log.bookmarks import Bookmarks, archive_mark
 from .prepare import prepare, timeline_of
 from .send import send
 from .settings import move_archive
-from .settle import settle
+from .settle import settle_game
 
 ARCHIVE_PATIENCE_S = 600
 
@@ -29,7 +29,7 @@ def close_seasons(deployment: Deployment, game: str) -> Closed:
     """Append today's entry, as `validate` does at midnight, once it has read what there is."""
     today_ms = timeline_of(deployment, game).day_at(now_ms()).start_ms
     move_archive(deployment, prepare(deployment, [game]))
-    settle(deployment, ["validate"])
+    settle_game(deployment, game, ["validate"])
     offset = send(deployment, game, [day_command(game, today_ms)], wait=True)
     ladder = current_ladder(deployment, game)
     bookmarks = Bookmarks(deployment.log)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ..ids import ERASED
 from ..ladder.ladder import Ladder
 from ..ladder.reports import CORRECTION, is_within
 from ..match import OUTCOMES, Match, describe
-from .cases import ERASED
 
 Pairs = list[tuple[Match, Match]]  # each match as it stands, and as it would be
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from typing import Any
 
+from ..ids import ERASED
 from ..ladder.ladder import Ladder, Report
 from ..match import OUTCOMES, BadMatch, Match, Participant
-from .cases import ERASED
 
 _DERIVED = ("place", "outcome")
 
@@ -42,7 +42,10 @@ class Exported:
         return {**edited, "team_scores": report.match["team_scores"], "participants": players}
 
     def _with_erased_named(self, players: list[Participant], report: Report) -> list[Participant]:
-        """The rows of erased players have no id, but are in the match's order."""
+        """The rows of erased players have no id, but are in the match's order.
+
+        A team that is named after one has a stand-in for its name.
+        """
         if nameless := [one for one in players if one["player_id"] == ERASED]:
             missing = {one["player_id"] for one in report.match["participants"]} & self._erased
             missing -= {one["player_id"] for one in players}
@@ -50,4 +53,8 @@ class Exported:
                 raise BadMatch("player_id", f"the match has {len(missing)} erased player(s)")
             for row, player_id in zip(nameless, sorted(missing), strict=True):
                 row["player_id"] = player_id
+        teams = {one["player_id"]: one["team"] for one in report.match["participants"]}
+        for row in players:
+            if (row["team"] or "").startswith(ERASED):
+                row["team"] = teams.get(row["player_id"], row["team"])
         return players

@@ -31,10 +31,11 @@ def read_truth(
     timeline: Timeline,
     progress: Progress,
     look_up: Callable[[list[str]], Exported],
-) -> ResultFile:
+) -> tuple[ResultFile, set[str]]:
+    """Also returns the ids of the matches that have been changed since they were exported."""
     sheet = Sheet(path, options, SHAPES)
     if sheet.lacks(*EXPORT.required):
-        return read_matches(sheet, options, timeline, progress)
+        return read_matches(sheet, options, timeline, progress), set()
     sheet = Sheet(path, options, [EXPORT])
     _, lines, bad = read_lines(sheet, options)
     groups = by_match([line for line in lines if not _is_a_seed(line)], bad)
@@ -54,7 +55,7 @@ def read_truth(
             matches.append(read_group(group, timeline, finish))
         except BadRow as error:
             bad.append(error)
-    return ResultFile(matches, bad, unstated_in(sheet), exported.outdated)
+    return ResultFile(matches, bad, unstated_in(sheet)), exported.outdated
 
 
 def _is_a_seed(line: Line) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Set
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ...core.entries import identity
@@ -37,7 +37,6 @@ class ResultFile(NamedTuple):
     matches: list[Match]  # checked, in the file's order
     bad: list[BadRow]  # one for each match that could not be read
     unstated: set[str]  # the optional fields of a match that it has no column for
-    outdated: Set[str] = frozenset()  # the ids of exported matches that have been changed since
 
 
 class _Draft(NamedTuple):

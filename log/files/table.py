@@ -3,6 +3,7 @@
 import csv
 import json
 import lzma
+import math
 import re
 import zlib
 from collections import Counter
@@ -80,6 +81,8 @@ def as_text(cell: Any) -> str:
         return clean_id(cell)
     if isinstance(cell, list | dict | bytes):
         raise Invalid("it is not a single text, number or time")
+    if isinstance(cell, float) and math.isnan(cell):  # as text it would be a player, or a DNF
+        raise Invalid("it is NaN; give null for no value")
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     if isinstance(cell, Decimal):  # its trailing zeros are the column's, not the number's

@@ -225,7 +225,7 @@ def mixed_season(site, bobs_score=0, outcomes=("win", "loss")):
     begin(site, {"1": f"2026-03-01,ann,bob,1,{bobs_score}", "x": "2026-03-01,-zed,ann,4,2"}, TOTALS)
     seeds = {"player_id": ["ann"], "rating": [1700]}
     site.client.seed("arena", seeds, mode="duel", at="2026-02-01")
-    pairs = [player(who, 3 + at // 2, team="ab"[at // 2]) for at, who in enumerate("pqrs")]
+    pairs = [player(who, 3 + at // 2, team="ps"[at // 2]) for at, who in enumerate("pqrs")]
     race = player("p", 9, place=1), player("q", 8, place=4), player("r", 1, outcome="loss")
     stated = (player(who, outcome=outcome) for who, outcome in zip("pq", outcomes, strict=True))
     others = [

@@ -17,6 +17,7 @@ from ladderlog.log.files import table
 from ladderlog.log.files.fields import FileOptions
 from ladderlog.log.files.players import read_adjustments
 from ladderlog.log.files.results import read_results
+from ladderlog.log.files.table import Frame
 from support.build import ms, rules
 
 HEADER = "ended_at,player_a,player_b,score_a,score_b\n"
@@ -239,3 +240,9 @@ def test_a_row_of_totals_is_no_player(last_rows, players):
     rows, bad = read_adjustments(Path("by.csv"), FileOptions())
     assert [row.player_id for row in rows] == players
     assert ["row of totals" in str(one) for one in bad] == [True] * (3 - len(players))
+
+
+def test_nan_is_not_an_id():
+    rows = Frame({"ended_at": ["2026-03-01"], "winner": [7.0], "loser": [float("nan")]})
+    (bad,) = read_results(rows, FileOptions(), Timeline.of(rules())).bad
+    assert "column loser: it is NaN" in str(bad)
