@@ -1,8 +1,12 @@
-"""The one spelling of an id, wherever it comes in."""
+"""The one spelling of an id, wherever it comes in, and how messages quote one."""
 
+import re
 from unicodedata import normalize
 
 ERASED = "(erased)"  # what is shown for the id of any erased player
+
+# As `repr` quotes an id. A message that was cut short may end within one.
+QUOTED = re.compile(r"""(?<!\w)(['"])(?:\\.?|(?!\1)[^\\])*(?:\1|\Z)""")
 
 
 def clean_id(text: str) -> str:
@@ -21,3 +25,8 @@ def alias(number: int) -> str:
 def shown_id(held: str) -> str:
     """The id to show for an id or an alias."""
     return ERASED if held.startswith(" ") else held
+
+
+def without_ids(message: str) -> str:
+    """Blanks all that a message quotes, for a log: its lines outlast a later erasure."""
+    return QUOTED.sub("'...'", message)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from functools import cache, partial
 
 from ..core.entries import Entry
+from ..core.ids import without_ids
 from ..core.matchmaking.records import Request
 from ..log.bookmarks import Bookmark, input_mark
 from ..log.log import REJECTS, REQUESTS, Record, Topic, TopicInfo
@@ -103,7 +104,7 @@ class Appender:
         metrics.REJECTED.labels(topic).inc(len(rejects))
         if rejects:
             self._deployment.log.append(REJECTS, rejects)
-            reason = REJECT.decode(rejects[-1][1])["reason"]
+            reason = without_ids(REJECT.decode(rejects[-1][1])["reason"])
             message = "%d record(s) of %s went to rejects, the last because: %s"
             logger.warning(message, len(rejects), topic, reason)
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ..core.entries import Origin
 from ..core.errors import Invalid
+from ..core.ids import without_ids
 from ..core.matchmaking.matches import Matches
 from ..core.matchmaking.outlook import outlook
 from ..core.matchmaking.records import Decision, Request
@@ -127,7 +128,7 @@ class Desk:
 
     def _reject(self, records: Records, offset: int, error: Invalid) -> None:
         if not self._rejects:
-            logger.warning("a request went to rejects: %s", error)
+            logger.warning("a request went to rejects: %s", without_ids(str(error)))
         origin = Origin(topic=REQUESTS.name, partition=0, offset=offset)
         at = bisect_left(records.offsets, offset)
         record = records.keys[at], records.values[at]

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from ..core.ids import ERASED, clean_id
+from ..core.ids import ERASED, QUOTED, clean_id
 from ..log.bookmarks import Bookmarks, erasure_mark
 
 _ID_FIELDS = ("player_id", "teams")
-_QUOTED = re.compile(r"""(?<!\w)(['"])(?:\\.|(?!\1)[^\\])*\1""")  # as `repr` quotes an id
 
 
 class Erasures:
@@ -33,7 +32,7 @@ class Erasures:
         if not isinstance(value, str):
             return value
         if field == "reason":
-            return _QUOTED.sub(self._masked_quote, value)
+            return QUOTED.sub(self._masked_quote, value)
         return ERASED if field in _ID_FIELDS and value in self else value
 
     def _masked_quote(self, quote: re.Match[str]) -> str:

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from ..core.entries import Command, Kind, command_identity
+from ..core.entries import Command, Kind
 from ..core.errors import Invalid, LadderlogError
 from ..flows.deployment import Deployment
 from ..log.log import COMMANDS, REJECTS, Record, ledger
-from ..schemas.records import decode_command, encode_command
+from ..schemas.records import decode_command, encode_command, to_entry
 from .actors import actor
 from .entries import entries_since
 from .rejects import rejects_since
@@ -90,6 +90,6 @@ def _records(deployment: Deployment, commands: Sequence[Command]) -> Iterable[Re
 
 
 def _offset_of(deployment: Deployment, command: Command, start: int) -> int | None:
-    wanted = command_identity(command.id or "")
+    wanted = to_entry(command, 0).id
     found = entries_since(deployment, command.game, start, command.kind)
     return next((offset for offset, entry in found if entry.id == wanted), None)

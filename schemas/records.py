@@ -40,12 +40,14 @@ _write_after_body = compile_writer(
 def to_entry(
     command: Command, time_ms: int, origin: Origin | None = None, content: Match | None = None
 ) -> Entry:
-    """The entry for a checked command. All but a result need an id.
+    """The entry for a checked command. All but a result and an erasure need an id.
 
     Results without one are the same entry if they have the same `content`: by default, their match.
     """
     _, kind, body, own_id, batch, actor, reason, based_on = command
-    if kind != "result":
+    if kind == "erasure":  # by whom it erases, so that a reused id cannot make it a duplicate
+        entry_id = identity(b"erasure " + body["player_id"].encode())
+    elif kind != "result":
         entry_id = command_identity(own_id or "")
     else:
         _write_content(content or body, hashed := bytearray())

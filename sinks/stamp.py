@@ -1,20 +1,20 @@
-"""Tells caches that this code wrote from those that other code did."""
+"""Tells the caches that this code can use from those that it must make anew."""
 
 from functools import cache
-from hashlib import blake2b
 
 import polars as pl
 
-from .. import core, schemas, sinks
-from ..core import integrity, ladder, ratings
-from ..core.compiled import source_stamp
+# Raise it with any change to what a checkpoint or the store holds for a given log, whether in
+# shape or in value. `tests/flows/test_state_version.py` fails if that is forgotten.
+STATE_VERSION = 1
+
+
+def code_stamp() -> str:
+    """Returns what checkpoints and the store's catalogs are marked with."""
+    return f"state-{STATE_VERSION}/{_polars_hash()}"
 
 
 @cache
-def code_stamp() -> str:
-    stamps = [
-        source_stamp(package.__name__)
-        for package in (core, integrity, ladder, ratings, schemas, sinks)
-    ]
-    stamps += [pl.__version__, str(pl.Series(["how this machine hashes"]).hash()[0])]
-    return blake2b(" ".join(stamps).encode(), digest_size=8).hexdigest()
+def _polars_hash() -> str:
+    """Checkpoints hold Polars' hashes of match ids, which vary with its version and the machine."""
+    return f"polars-{pl.__version__}-{pl.Series(['how this machine hashes']).hash()[0]:x}"
