@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
@@ -241,6 +242,7 @@ def parse_games(document: dict[str, Any]) -> dict[str, Rules]:
         raise _invalid(error) from None
 
 
+@lru_cache(4096)
 def parse_recorded(text: str) -> Rules:
     try:
         return Rules.model_validate_json(text)
@@ -248,6 +250,7 @@ def parse_recorded(text: str) -> Rules:
         raise _invalid(error) from None
 
 
+@lru_cache(4096)
 def parse_settings(text: str) -> GameSettings:
     return GameSettings.model_validate_json(text)
 

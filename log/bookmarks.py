@@ -1,6 +1,7 @@
 """Named places in the log, kept in the log itself so that any host can resume from them."""
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from ..core.entries import identity
 from ..core.errors import Unsafe
@@ -49,18 +50,38 @@ class Bookmark(NamedTuple):
     value: bytes | None = None
 
 
+class _Read(NamedTuple):
+    """The marks of one topic, up to an offset."""
+
+    topic_id: str
+    end: int
+    marks: dict[str, Bookmark]
+
+
+# A command makes a dozen `Bookmarks`. Each goes on from where the last one on its log began.
+_latest = WeakKeyDictionary[Log, _Read]()
+
+
 class Bookmarks:
+    """A private copy of the marks, as they were when it was made or last refreshed."""
+
     def __init__(self, log: Log) -> None:
         self._log = log
         self._marks: dict[str, Bookmark] = {}
         self._end = 0
-        self.refresh()
+        if info := log.describe(BOOKMARKS):
+            (first, end), known = log.bounds(BOOKMARKS), _latest.get(log)
+            if known and known.topic_id == info.id and known.end <= end:
+                self._marks, self._end = dict(known.marks), known.end
+            self._read(first, end)
+            _latest[log] = _Read(info.id, end, dict(self._marks))
 
     def refresh(self) -> None:
         """Take in what has been marked since, by anyone."""
-        if not self._end and self._log.describe(BOOKMARKS) is None:
-            return
-        first, end = self._log.bounds(BOOKMARKS)
+        if self._end or self._log.describe(BOOKMARKS):
+            self._read(*self._log.bounds(BOOKMARKS))
+
+    def _read(self, first: int, end: int) -> None:
         for records in scan(self._log, BOOKMARKS, 0, max(first, self._end), end):
             for key, value in dict(zip(records.keys, records.values, strict=True)).items():
                 name = (key or b"").decode()
