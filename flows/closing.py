@@ -61,7 +61,8 @@ class Closer:
         self._moved = list(publisher.archived)  # the spans whose archive may be somewhere else
         self._retry_at = 0.0
         self.is_patient = True  # whether it waits for the archive for as long as that takes
-        self._errands, self._data = Errands(), deployment.settings.data
+        self._errands = Errands()
+        self._staging = self._settings.data / "archiving" / f"{self._settings.prefix}.{game}"
         self._troubles = Troubles(self._bookmarks)
         self._is_behind = False  # something that was due has been left undone, in this round
         self._closed_ms: dict[str, int | None] = {}  # of the archives that were checked today
@@ -202,7 +203,7 @@ class Closer:
         if late and late.offset == ladder.offset:
             return late
         began = time.monotonic()
-        staged = Staged(files, ladder.offset, self._data)
+        staged = Staged(files, ladder.offset, self._staging)
         if late and staged.is_same_as(late):
             return late
         write = partial(staged.write_to, self._archive_of(span, ladder.offset), day_ms)

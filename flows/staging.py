@@ -1,5 +1,6 @@
 """A span's tables in local files, from which they are archived while the ladder moves on."""
 
+import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,10 +21,11 @@ class Staged:
     """Its files are deleted once they are written, or are found to have been written already."""
 
     def __init__(
-        self, tables: Mapping[str, Iterable[pl.DataFrame]], offset: int, near: Path
+        self, tables: Mapping[str, Iterable[pl.DataFrame]], offset: int, folder: Path
     ) -> None:
-        near.mkdir(parents=True, exist_ok=True)
-        self._folder, self._offset = TemporaryDirectory(dir=near, prefix=".archiving-"), offset
+        shutil.rmtree(folder, ignore_errors=True)  # what a process that was killed has left
+        folder.mkdir(parents=True, exist_ok=True)
+        self._folder, self._offset = TemporaryDirectory(dir=folder), offset
         self._files: dict[str, list[Path]] = {name: [] for name in tables}
         for name, parts in tables.items():
             for at, part in enumerate(parts):

@@ -156,13 +156,15 @@ def test_a_teams_own_signals_vote_and_none_decides_alone(embedded):
 @pytest.mark.parametrize(
     ("body", "message"), [("1 / 0", "raised ZeroDivisionError"), ("return 2", "gave 2.0")]
 )
-def test_a_signal_that_fails_stops_the_flow_and_loses_nothing(embedded, body, message):
+def test_a_signal_that_fails_rejects_its_result_and_loses_nothing(embedded, body, message):
     own_signals(embedded, body)
     embedded.report("arena", [duel("m", NOON, "a", "b")])
-    assert message in embedded.error("run", "--until-idle")
+    embedded.run("run", "--until-idle")
+    assert message in embedded.rejects()[0]["reason"]
     assert embedded.log.bounds(ledger("arena")) == (0, 1)
     own_signals(embedded, "return 0")
-    embedded.run("run", "--until-idle")
+    embedded.run("run", "--until-idle")  # which records the mended signal
+    embedded.run("redrive", "rejects", "--reason=r")
     assert scores(embedded, MARCH) == {"a": 3, "b": 0}
 
 

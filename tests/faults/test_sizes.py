@@ -9,12 +9,13 @@ import pytest
 from confluent_kafka import Producer, TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewTopic
 
-from ladderlog import Invalid, encode_command, encode_result
+from ladderlog import Invalid, Unavailable, encode_command, encode_result
 from ladderlog.log.log import COMMANDS, MATCHES, PROFILES, REQUESTS, RESULTS, ledger
 from ladderlog.schemas.matchmaking import decode_decision, decode_request
 from ladderlog.schemas.records import decode_entry
 from support.build import duel, match, ms, player
 from support.deployment import eventually, first_few, server
+from support.http import bearer, serve
 
 RULES = "[games.arena]\ntokens = false\n"
 LOBBY = "[games.arena.modes.it]\nteams = {}\nteam_size = {}\n"
@@ -182,6 +183,26 @@ def test_an_entry_that_its_ledger_cannot_take_is_refused_aloud(by_hand):
     error = site.error("import", "arena", file)
     assert f"too large for the topic {site.given['prefix']}.ledger.arena" in error
     assert len(site.table("arena:all:global")) == 6000
+
+
+def test_a_limit_that_is_lowered_costs_one_restart(by_hand, kafka_admin):
+    site = by_hand(RULES, "results")
+    record = None, bytes(500_000)
+    site.log.append(RESULTS, [record])
+    set_limit(kafka_admin, site, "results", 100_000)
+    with pytest.raises(Unavailable, match=r"\.results no longer takes records as large"):
+        site.log.append(RESULTS, [record])
+    with pytest.raises(Invalid, match="too large for the topic"):
+        site.log.append(RESULTS, [record])
+
+
+def test_the_api_refuses_a_result_that_its_topic_cannot_take(by_hand):
+    site = by_hand(RULES, "results", **{"max.message.bytes": "50000"})
+    results = [{"player_id": one, "score": 1} for one in ids(100)]
+    reply = serve(site).post(
+        "/v1/matches/m/result", json={"results": results}, headers=bearer("server")
+    )
+    assert (reply.status_code, reply.json()["error"]["code"]) == (413, "too_large")
 
 
 def test_a_record_past_the_limit_is_refused_with_its_topic(site):

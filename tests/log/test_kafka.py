@@ -56,8 +56,8 @@ def test_a_ledger_that_can_lose_entries_is_refused(site, kafka_admin, partitions
     assert message in site.error("run", "--until-idle")
 
 
-def test_a_record_that_the_broker_refuses_is_an_error(site):
-    site.log.ensure(RESULTS)
+def test_a_record_that_the_broker_refuses_is_an_error(site, kafka_admin):
+    create(kafka_admin, site, "results", 1)
     with pytest.raises(LadderlogError, match="too large"):
         site.log.append(RESULTS, [(None, bytes(2_000_000))])
 

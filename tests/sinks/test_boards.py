@@ -239,7 +239,7 @@ def test_a_retired_board_is_read_whole_through_a_refill(store, call, monkeypatch
     ladder, board = scored(1, 2), BoardId("all", "global", "it")
     writer = published(store, ladder)
     part = standings_part(board, ladder.boards.keyed_table(board))
-    Archive(str(tmp_path)).write("standings", [part], 0)
+    Archive(str(tmp_path)).write("standings", part.lazy(), 0)
     writer.retire({"all": str(tmp_path)})
     monkeypatch.setattr(reader, "_has_ended", lambda *_: True)
     real = getattr(store, call)
