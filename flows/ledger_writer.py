@@ -75,5 +75,6 @@ class LedgerWriter:
                     self._deployment, self._game, ladder, ledger_end(self._deployment, self._game)
                 )
                 entry = entry._replace(body=pinned(ladder, entry.kind, entry.body))
-                start, entries[at] = at, (encode_entry(entry), entry.verdict, is_served, record)
+                entries[at] = encode_entry(entry), entry.verdict, is_served, record
+                start = at
         yield entries[start:]

@@ -15,8 +15,8 @@ from ladderlog import Invalid, Unavailable
 from ladderlog.core.matchmaking.records import teams_of, tickets_of
 from ladderlog.flows import desk, matchmake
 from ladderlog.flows.deployment import now_ms
-from ladderlog.flows.inputs import ensure_topics
 from ladderlog.log.log import MATCHES, REQUESTS, scan
+from ladderlog.ops.prepare import prepare
 from ladderlog.schemas.matchmaking import decode_decision
 from support.build import duel, player
 from support.deployment import eventually, first_few
@@ -156,7 +156,7 @@ def test_a_second_matchmaker_fences_the_first(site):
             one.receive(records)
         return one.tick(now_ms())
 
-    ensure_topics(site.deployment)
+    prepare(site.deployment, ["arena"])
     send(site, "lease", lease(capacity=2))
     send(site, "ticket", *map(ticket, "abcd"))
     first = desk.Desk(site.deployment)
