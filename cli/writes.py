@@ -26,13 +26,14 @@ def import_(
     file: shared.File,
     options: "FileOptions",
     skip_bad: shared.SkipBad = False,
+    yes: Annotated[bool, Option("--yes", help="Even if they are known under other ids.")] = False,
     no_wait: shared.NoWait = False,
     style: Format = Style.table,
 ) -> None:
     """Add the matches of a result file to a game."""
     from ..ops.imports import import_file
 
-    done = import_file(deployment, game, file, options, skip_bad, not no_wait)
+    done = import_file(deployment, game, file, options, skip_bad, yes, not no_wait)
     for match in done.conflicts:
         note(f"conflict: match {match} is known with other content, which `backfill` can correct")
     if done.held:

@@ -27,6 +27,24 @@ def set_sequences(matches: list[Match], has_ids: bool) -> None:
             one["sequence"] = numbers.get(one["match_id"])
 
 
+def after(known: Iterable[Match], added: list[Match]) -> list[Match]:
+    """The added matches, renumbered to follow known ones that share their time and a player."""
+    last: dict[tuple[int, str], int] = {}  # by time and player
+    for match in sorted(known, key=_order):
+        last.update(dict.fromkeys(_seats(match), match["sequence"] or 0))
+    if not last:
+        return added
+    starts: dict[int, int] = {}  # by time
+    for seat in {seat for match in added for seat in _seats(match)} & last.keys():
+        starts[seat[0]] = max(starts.get(seat[0], last[seat]), last[seat])
+    return [
+        {**match, "sequence": starts[match["ended_at"]] + (match["sequence"] or 1)}
+        if match["ended_at"] in starts and (match["sequence"] or last.keys() & _seats(match))
+        else match
+        for match in added
+    ]
+
+
 def by_time(matches: Iterable[Match]) -> list[list[Match]]:
     """The groups of two or more that end at the same time."""
     groups: defaultdict[int, list[Match]] = defaultdict(list)
@@ -46,6 +64,10 @@ def turns(simultaneous: Iterable[Match]) -> dict[str, list[str]]:
 
 def _order(match: Match) -> tuple[bool, int, str]:
     return match["sequence"] is not None, match["sequence"] or 0, match["match_id"]
+
+
+def _seats(match: Match) -> set[tuple[int, str]]:
+    return {(match["ended_at"], player_id) for player_id in _players(match)}
 
 
 def _players(match: Match) -> Iterable[str]:

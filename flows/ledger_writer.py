@@ -65,7 +65,7 @@ class LedgerWriter:
         stand for. That takes the ladder of all that comes before it.
         """
         start, ladder = 0, None
-        for at, (value, _, is_served, record) in enumerate(entries):
+        for at, (value, verdict, is_served, record) in enumerate(entries):
             entry = decode_entry(value) if value.startswith(_NAMING_ENTRIES) else None
             if entry and needs_pinning(entry.kind, entry.body):
                 if at > start:
@@ -75,6 +75,6 @@ class LedgerWriter:
                     self._deployment, self._game, ladder, ledger_end(self._deployment, self._game)
                 )
                 entry = entry._replace(body=pinned(ladder, entry.kind, entry.body))
-                entries[at] = encode_entry(entry), entry.verdict, is_served, record
+                entries[at] = encode_entry(entry), verdict, is_served, record
                 start = at
         yield entries[start:]

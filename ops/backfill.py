@@ -67,18 +67,18 @@ def backfill(
     if manner.patch and manner.void_missing:
         raise Invalid("--void-missing needs whole matches, so it cannot go with --patch")
 
-    def read(ladder: Ladder) -> tuple[ResultFile, set[str]]:
+    def read(ladder: Ladder) -> tuple[ResultFile, Exported | None]:
         if manner.patch:
-            return read_patches(source, options, timeline, ladder.standing_matches), set()
+            return read_patches(source, options, timeline, ladder.standing_matches), None
         return read_truth(source, options, timeline, deployment.progress, partial(Exported, ladder))
 
     def plan(ladder: Ladder) -> Plan[Backfilled]:
         if check:
             check(ladder)
-        truth, outdated = read(ladder)
+        truth, export = read(ladder)
         _refuse_bad_rows(truth.bad, manner)
         added, corrected, voided, unchanged, doubts = planning.backfill(
-            ladder, truth.matches, truth.unstated, outdated, manner.void_missing
+            ladder, truth.matches, truth.unstated, export, manner.void_missing
         )
         if not (manner.yes or manner.dry_run):
             refuse_doubts(doubts)
@@ -86,7 +86,7 @@ def backfill(
         # A new match goes in as a correction too, to outrank a result that comes later.
         commands += [command("correction", one) for one in corrected + added]
         if not commands and manner.wait and not manner.dry_run:
-            _point_to_earlier_run(game, ladder, reason)
+            _point_to_earlier_run(game, ladder, truth.matches, reason)
         counts = len(added), len(corrected), len(voided), unchanged
         answer = Backfilled(*counts, list(map(str, truth.bad)), doubts, None, None)
         return Plan(commands, answer, is_batch=True)
@@ -124,10 +124,20 @@ def _refuse_bad_rows(bad: list[BadRow], manner: Manner) -> None:
         refuse(bad, "Nothing was changed; --skip-bad applies the rest")
 
 
-def _point_to_earlier_run(game: str, ladder: Ladder, reason: str) -> None:
+def _point_to_earlier_run(game: str, ladder: Ladder, matches: list[Match], reason: str) -> None:
     """A run that was killed may have taken effect without anyone seeing its offset."""
-    for position, _, commit in reversed(ladder.intake.committed.values()):
-        if commit.reason == reason and not ladder.charter.is_reverted(position):
-            message = "a backfill with this reason took effect earlier. To undo that: %s"
-            logger.warning(message, f"ladderlog revert {game} --offset {position} --reason ...")
-            return
+    reports = ladder.report_rows([one["match_id"] for one in matches], ["position"])
+    positions = {position for rows in reports for position in rows["position"].unique()}
+    earlier = [
+        str(at)
+        for at, _, commit in ladder.intake.committed.values()
+        if at in positions and commit.reason == reason and not ladder.charter.is_reverted(at)
+    ]
+    if earlier:
+        logger.warning(
+            "these matches were backfilled for this reason before, at offset %s. To undo that: "
+            "ladderlog revert %s --offset %s --reason ...",
+            " and ".join(earlier[-5:]),
+            game,
+            earlier[0] if len(earlier) == 1 else "OFFSET",
+        )

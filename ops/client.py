@@ -159,11 +159,18 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         return simulate(self._deployment, game, Path(tickets), Path(rules) if rules else None)
 
     def import_results(
-        self, game: str, rows: Any, *, skip_bad: bool = False, wait: bool = True, **options: Any
+        self,
+        game: str,
+        rows: Any,
+        *,
+        skip_bad: bool = False,
+        yes: bool = False,
+        wait: bool = True,
+        **options: Any,
     ) -> Imported:
         from .imports import import_file
 
-        return import_file(self._deployment, game, *_source(rows, options), skip_bad, wait)
+        return import_file(self._deployment, game, *_source(rows, options), skip_bad, yes, wait)
 
     def seed(
         self,

@@ -5,6 +5,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from ..core.address import GLOBAL
+from ..core.audit import doubts
 from ..core.audit.backfill import completed
 from ..core.commands import rated_mode
 from ..core.entries import Command, Entry, Seed
@@ -12,13 +13,14 @@ from ..core.errors import Invalid
 from ..core.integrity.verdict import judged
 from ..core.ladder.ladder import Ladder
 from ..core.match import MAX_PARTICIPANTS, Match, describe
+from ..core.sequences import after
 from ..flows.deployment import Deployment, now_ms
 from ..log.files.fields import FileOptions, refuse
 from ..log.files.players import read_seeds
 from ..log.files.results import read_results
 from ..log.files.table import Source
 from .actors import actor
-from .plans import Plan, carry_out, is_last_batch
+from .plans import Plan, carry_out, is_last_batch, refuse_doubts
 from .prepare import timeline_of
 
 
@@ -44,6 +46,7 @@ def import_file(
     source: Source,
     options: FileOptions,
     skip_bad: bool,
+    yes: bool,
     wait: bool,
 ) -> Imported:
     """Appends the matches that the ledger does not have, as one batch."""
@@ -59,6 +62,11 @@ def import_file(
         added, conflicts = _new_and_conflicting(ladder, matches, unstated)
         if added and not ladder.charter.settings:
             raise Invalid(f"the ledger of {game} has no limits yet; give its rules file, once")
+        if not yes:
+            found = doubts.of_import(ladder, added, {one["match_id"] for one in matches})
+            refuse_doubts([doubts.without_erased(one, ladder.docket.erased) for one in found])
+        if "sequence" in unstated:
+            added = after(ladder.simultaneous(added), added)
         added.sort(key=itemgetter("ended_at"))  # the order in which the fold has least to repair
         unchanged, held = len(matches) - len(added) - len(conflicts), _count_held(ladder, added)
         answer = Imported(len(added), unchanged, conflicts, rejected, held, board, None)

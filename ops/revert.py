@@ -10,7 +10,7 @@ from ..core.ladder.ladder import Ladder
 from ..flows.deployment import Deployment
 from ..flows.fold import ledger_end
 from ..log.log import ledger, value_at
-from ..schemas.records import decode_entry
+from ..schemas.records import decode_entry, to_entry
 from .plans import Plan, carry_out, refuse_doubts
 from .ranges import Bounds
 from .send import single
@@ -60,10 +60,10 @@ def revert(
                 "erasure or settings, or is in a batch that ends later or was refused. "
                 f"`ladderlog changes {game}` lists them"
             )
-        doubts = list(of_revert(ladder, range(start, end)))
+        command = single(game, "revert", Revert(start=start, end=end, entries=None), reason)
+        doubts = list(of_revert(ladder, to_entry(command, 0)))
         if not (yes or dry_run):
             refuse_doubts(doubts)
-        command = single(game, "revert", Revert(start=start, end=end, entries=None), reason)
         return Plan([command], Reverted(start, end, count, None, None, doubts))
 
     return carry_out(deployment, game, plan, dry_run, wait)

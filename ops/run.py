@@ -21,7 +21,7 @@ from .monitor import monitoring
 from .prepare import no_rules, prepare, timeline_of
 from .probe import Probe
 from .schedule import verify_when_due
-from .settings import move_archive, record_settings
+from .settings import is_outdated, move_archive, record_settings, warn_of_other_settings
 from .settle import settle
 from .status import needed_flows
 
@@ -113,15 +113,17 @@ def _record_this_hosts_settings(
     deployment: Deployment, rulebook: Rulebook, broken: Container[str]
 ) -> None:
     """This is how an edit of the rules file takes effect. Without a file, the log's stand."""
+    move_archive(deployment, rulebook)
     for game in rulebook.readable_games():
         if game in broken:
             continue
-        if game in deployment.filed:
+        if game in deployment.filed and is_outdated(deployment, rulebook, game):
+            warn_of_other_settings(deployment, rulebook, game)
+        elif game in deployment.filed:
             record_settings(deployment, rulebook, game, deployment.filed[game])
         elif rulebook.charter(game).settings is None:
             logger.warning("%s runs with default settings: no rules file has given it any", game)
             if deployment.filed:  # which has dropped the game, so none will
                 record_settings(deployment, rulebook, game, rulebook.timeline(game).latest)
-    move_archive(deployment, rulebook)
     deployment.go_by(deployment.recorded_games(rulebook))
     inputs.ensure_topics(deployment)

@@ -2,7 +2,7 @@
 
 import logging
 
-from ..core.rules import Rules, changed_settings
+from ..core.rules import Rules, changed_settings, parse_settings
 from ..flows.archives import archive_root, record_archive_root, recorded_archive_root
 from ..flows.deployment import Deployment
 from ..flows.rulebook import Rulebook
@@ -21,6 +21,21 @@ def record_settings(deployment: Deployment, rulebook: Rulebook, game: str, rules
         own_signals(deployment.settings.config, rules)  # or a typo would stop every host
         rulebook.record(game, rules.settings, actor(), "; ".join(changed)[:1000])
         logger.info("%s has new settings: %s", game, "; ".join(changed[:5]))
+
+
+def is_outdated(deployment: Deployment, rulebook: Rulebook, game: str) -> bool:
+    """Whether the file has settings that were replaced since it was last saved.
+
+    A host that missed an edit would otherwise undo it, for every host, by starting again.
+    """
+    texts = ((entry.body.get("settings"), entry) for _, entry in rulebook.charter(game).entries)
+    recorded = [(parse_settings(text), entry.recorded_at) for text, entry in texts if text]
+    filed, saved_ms = (
+        deployment.filed[game].settings,
+        1000 * deployment.settings.config.stat().st_mtime,
+    )
+    was_in_force = any(settings == filed for settings, _ in recorded)
+    return was_in_force and recorded[-1][0] != filed and saved_ms < recorded[-1][1]
 
 
 def record_missing_settings(deployment: Deployment, rulebook: Rulebook) -> None:
@@ -45,5 +60,7 @@ def warn_of_other_settings(deployment: Deployment, rulebook: Rulebook, game: str
     if deployment.settings.archive and archive_root(deployment.settings) != place:
         changed.append(f"--archive (was {place})")
     if changed:
-        message = "going by the log's settings. To record these, use `ladderlog run`: %s"
+        message = (
+            "going by the log's settings. To record these, save the file and restart `run`: %s"
+        )
         logger.warning(message, "; ".join(changed[:5]))

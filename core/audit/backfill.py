@@ -1,6 +1,5 @@
 """What has to be appended for a ladder to hold the truth."""
 
-from collections.abc import Set
 from typing import NamedTuple
 
 import polars as pl
@@ -9,10 +8,9 @@ from ..errors import Invalid
 from ..ladder.ladder import Ladder
 from ..ladder.reports import SEED, VOID
 from ..match import Match, describe
-from ..sequences import by_time, turns
+from ..sequences import after, by_time, turns
 from . import doubts
-
-MOST_VOIDED = 0.05  # of the matches in range, unless it is confirmed
+from .exports import Exported
 
 
 class Backfill(NamedTuple):
@@ -24,12 +22,13 @@ class Backfill(NamedTuple):
 
 
 def backfill(
-    ladder: Ladder, truth: list[Match], unstated: set[str], outdated: Set[str], void_missing: bool
+    ladder: Ladder,
+    truth: list[Match],
+    unstated: set[str],
+    export: Exported | None,
+    void_missing: bool,
 ) -> Backfill:
-    """A known match keeps the optional fields that the truth leaves `unstated`.
-
-    The `outdated` ones were copied from a revision that no longer stands.
-    """
+    """A known match keeps the optional fields that the truth leaves `unstated`."""
     known = ladder.standing_matches([match["match_id"] for match in truth])
     true: dict[str, Match] = {}
     for match in truth:
@@ -37,6 +36,8 @@ def backfill(
         if true.setdefault(match["match_id"], match) != match:
             raise Invalid(f"match {describe(match)} is given twice, with different content")
     if "sequence" in unstated:
+        new = [match for match_id, match in true.items() if match_id not in known]
+        true |= {match["match_id"]: match for match in after(ladder.simultaneous(new), new)}
         _follow_the_files_order(true, truth)
     changed = sorted(
         (match for match_id, match in true.items() if known.get(match_id) != match),
@@ -48,17 +49,15 @@ def backfill(
     corrected = [match for match in changed if match["match_id"] in known]
 
     pairs = [(old, new) for new in corrected if (old := known[new["match_id"]])]
-    found = [*doubts.of_corrections(pairs), *doubts.of_new_matches(ladder, added, {*true, *voided})]
-    if overwritten := [match for match in corrected if match["match_id"] in outdated]:
-        found.append(
-            f"it would undo changes that were made to {len(overwritten):,} match(es) after this "
-            f"export, such as {describe(overwritten[0])}. Edit a new export"
-        )
-    if len(voided) > MOST_VOIDED * len(in_range):
-        found.append(
-            f"it would void {len(voided):,} of the {len(in_range):,} matches in its time span, "
-            f"modes and regions, such as {voided[0]}"
-        )
+    covered = {*true, *voided}
+    found = [
+        *doubts.of_corrections(pairs),
+        *doubts.of_reordering(pairs if "sequence" in unstated and not void_missing else []),
+        *doubts.of_new_matches(ladder, added, covered),
+        *doubts.of_made_ids(ladder, corrected if "match_id" in unstated else [], covered),
+        *doubts.of_voids(voided, len(in_range)),
+        *(doubts.of_export(export, corrected, voided) if export else ()),
+    ]
     found = [doubts.without_erased(doubt, ladder.docket.erased) for doubt in found]
     return Backfill(added, corrected, voided, len(truth) - len(changed), found)
 

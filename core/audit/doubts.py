@@ -1,17 +1,23 @@
-"""Signs that a backfill or a revert would not do what its operator means, and should ask first."""
+"""Signs that an import, a backfill or a revert would not do what its operator means."""
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Hashable, Iterator, Set
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from ..charter import Charter
+from ..entries import Entry
 from ..ids import ERASED
-from ..ladder.ladder import Ladder
+from ..ladder.ladder import Ladder, Report
 from ..ladder.reports import CORRECTION, is_within
 from ..match import OUTCOMES, Match, describe
+from .exports import Exported
 
+MOST_VOIDED = 0.05  # of the matches in range
+LEAST_COPIES = 3
 Pairs = list[tuple[Match, Match]]  # each match as it stands, and as it would be
 
 
@@ -31,20 +37,21 @@ def of_corrections(pairs: Pairs) -> Iterator[str]:
         )
 
 
-def of_new_matches(ladder: Ladder, added: list[Match], replaced: Set[str]) -> Iterator[str]:
-    """A match with the time and the players of a known one is probably that one."""
-    codes = [ladder.players.find(who) for who in {who for one in added for who in _players(one)}]
-    times_ms = np.unique([one["ended_at"] for one in added])
-    is_near = pl.col("ended_at").is_in(times_ms) & pl.col("player").is_in([*filter(None, codes)])
-    near: set[str] = set()
-    for segment in ladder.history.between(times_ms[0], times_ms[-1] + 1) if added else ():
-        near.update(segment.frame(["match_id", "ended_at", "player"]).filter(is_near)["match_id"])
-    others = filter(None, ladder.standing_matches(list(near - replaced)).values())
-    known = {(one["ended_at"], _players(one)): one["match_id"] for one in others}
-    twins = [
-        (one, known[key]) for one in added if (key := (one["ended_at"], _players(one))) in known
+def of_reordering(pairs: Pairs) -> Iterator[str]:
+    """A file that was only sorted another way would move ratings."""
+    moved = [
+        old for old, new in pairs if old["sequence"] and {**new, "sequence": old["sequence"]} == old
     ]
-    if twins:
+    if moved:
+        yield (
+            f"its rows would put {len(moved):,} match(es) in another order among those of the same "
+            f"time, such as {describe(moved[0])}"
+        )
+
+
+def of_new_matches(ladder: Ladder, added: list[Match], covered: Set[str]) -> Iterator[str]:
+    """A match with the time and the players of a known one is probably that one."""
+    if twins := _twins(ladder, added, covered, _meeting):
         yield (
             f"it would add {len(twins):,} match(es) that have the time and the players of a known "
             f"one, such as {describe(twins[0][0])}, which looks like {twins[0][1]}. They would "
@@ -52,29 +59,98 @@ def of_new_matches(ladder: Ladder, added: list[Match], replaced: Set[str]) -> It
         )
 
 
-def of_revert(ladder: Ladder, positions: range) -> Iterator[str]:
-    """A correction carries the whole match, so it may carry on what an earlier one changed."""
-    is_undone = is_within([positions]) & (pl.col("kind") == CORRECTION)
+def of_import(ladder: Ladder, added: list[Match], covered: Set[str]) -> Iterator[str]:
+    """Rematches are usual in a new file, so it takes several whole copies to raise a doubt."""
+    twins = _twins(ladder, added, covered, _result)
+    if len(twins) >= max(LEAST_COPIES, len(added) / 2):
+        yield (
+            f"{len(twins):,} of its matches are known under other ids, such as "
+            f"{describe(twins[0][0])}, which equals {twins[0][1]}. They would count twice"
+        )
+
+
+def of_made_ids(ladder: Ladder, corrected: list[Match], covered: Set[str]) -> Iterator[str]:
+    """Without ids, a row is known by its turn among those of the same time and players."""
+    if twins := _twins(ladder, corrected, covered, _meeting):
+        yield (
+            f"it has no ids, and would correct {describe(twins[0][0])}, though it may mean "
+            f"{twins[0][1]}. Give all the matches of those players at that time, or a match_id"
+        )
+
+
+def of_voids(voided: list[str], in_range: int) -> Iterator[str]:
+    if len(voided) > MOST_VOIDED * in_range:
+        yield (
+            f"it would void {len(voided):,} of the {in_range:,} matches in its time span, modes "
+            f"and regions, such as {voided[0]}"
+        )
+
+
+def of_export(export: Exported, corrected: list[Match], voided: list[str]) -> Iterator[str]:
+    edited = {match["match_id"] for match in corrected}
+    if undone := sorted(edited & export.outdated) + export.newer(voided):
+        yield (
+            f"it would undo changes that were made to {len(undone):,} match(es) after this export, "
+            f"such as {undone[0]}. Edit a new export"
+        )
+
+
+def of_revert(ladder: Ladder, revert: Entry) -> Iterator[str]:
+    """A correction carries the whole match, so it may carry on what a reverted one changed."""
+    before = ladder.charter
+    after = Charter([*before.entries, (ladder.offset, revert)], before.positions)
+    is_flipped = is_within(before.reverted) != is_within(after.reverted)
+    is_affected = is_flipped & (pl.col("kind") == CORRECTION)
     match_ids: set[str] = set()
     for segment in ladder.history.segments:
-        if (is_there := segment.frame(["position", "kind"]).select(is_undone).to_series()).any():
+        if (is_there := segment.frame(["position", "kind"]).select(is_affected).to_series()).any():
             match_ids.update(segment.column("match_id").filter(is_there))
-    later = pl.col("prevails") & (pl.col("position") >= positions.stop)
-    overruled = ladder.decided(list(match_ids)).filter(later)["match_id"] if match_ids else []
-    carried = []
-    for reports in ladder.revisions(list(overruled)).values():
-        live = [one for one in reports if not ladder.charter.is_reverted(one.position)]
-        before = [one for one in live if one.position < positions.start]
-        undone = [one for one in live if one.position in positions]
-        if before and undone and live[-1].kind == "correction":
-            changes = _facts(undone[-1].match) - _facts(before[-1].match)
-            carried += [live[-1]] if changes & _facts(live[-1].match) else []
-    if carried:
+    if not match_ids:
+        return
+    corrected = ladder.decided(list(match_ids)).filter(kind=CORRECTION)["match_id"]
+    carriers = [
+        carrier
+        for reports in ladder.revisions(list(corrected.filter(corrected.is_duplicated()))).values()
+        for carrier, _ in _carried(reports, after).items() - _carried(reports, before).items()
+    ]
+    if carriers:
+        position, match_id = min(carriers)
         yield (
-            f"{len(carried):,} match(es) would keep what it changed, because a later correction "
-            f"carries that on, such as {carried[0].match['match_id']} at offset "
-            f"{carried[0].position}. Revert the later one first"
+            f"{len(carriers):,} match(es) would keep a value from a reverted correction, because a "
+            f"later one carries it on, such as {match_id} at offset {position}. Revert that one "
+            "first, or correct the match again"
         )
+
+
+def _carried(reports: list[Report], charter: Charter) -> dict[tuple[int, str], frozenset[Any]]:
+    """By the position and the match of the report that stands, what it has from reverted ones."""
+    facts: set[Any] = set()
+    carried = {}
+    for earlier, report in pairwise(reports):
+        facts &= _facts(report.match)
+        if not charter.is_reverted(report.position):
+            place = report.position, report.match["match_id"]
+            carried = {place: frozenset(facts)} if facts and report.kind == "correction" else {}
+        elif report.kind == "correction":
+            facts |= _facts(report.match) - _facts(earlier.match)
+    return carried
+
+
+def _twins(
+    ladder: Ladder, matches: list[Match], covered: Set[str], key: Callable[[Match], Hashable]
+) -> list[tuple[Match, str]]:
+    """Each of these that is like a known match which the file does not cover, and its id."""
+    others = (one for one in ladder.simultaneous(matches) if one["match_id"] not in covered)
+    known = {key(one): one["match_id"] for one in others}
+    return [(one, known[key(one)]) for one in matches if key(one) in known] if known else []
+
+
+def _meeting(match: Match) -> Hashable:
+    return match["ended_at"], _players(match)
+
+
+def _result(match: Match) -> Hashable:
+    return frozenset(_facts({**match, "match_id": "", "sequence": None}))
 
 
 def without_erased(doubt: str, erased: Set[str]) -> str:

@@ -15,6 +15,7 @@ class Exported:
 
     def __init__(self, ladder: Ladder, match_ids: list[str]) -> None:
         self.outdated: set[str] = set()  # the matches that have been changed since their export
+        self._ladder, self._position = ladder, 0  # of the newest revision that it has
         self._erased = ladder.docket.erased
         self._revisions = ladder.revisions(match_ids)
         self._standing = ladder.standing_matches(match_ids)
@@ -30,6 +31,7 @@ class Exported:
         if not reports:
             return edited
         report = reports[revision - 1] if revision and revision <= len(reports) else reports[-1]
+        self._position = max(self._position, report.position)
         if report.match != self._standing.get(edited["match_id"]):
             self.outdated.add(edited["match_id"])
         players = self._with_erased_named(edited["participants"], report)
@@ -40,6 +42,11 @@ class Exported:
                 for one in known:
                     one[field] = reported[one["player_id"]][field]
         return {**edited, "team_scores": report.match["team_scores"], "participants": players}
+
+    def newer(self, match_ids: list[str]) -> list[str]:
+        """Those of some other matches that were reported after all that the export has."""
+        revisions = self._ladder.revisions(match_ids).items()
+        return [name for name, reports in revisions if reports[-1].position > self._position]
 
     def _with_erased_named(self, players: list[Participant], report: Report) -> list[Participant]:
         """The rows of erased players have no id, but are in the match's order.

@@ -25,7 +25,7 @@ from .names import Names
 from .precedence import Rulings, admit, decided_reports, reconsider
 from .ratings import Ratings, rated_eras
 from .repair import repair, unwind
-from .reports import KINDS, is_within, to_matches, to_rows
+from .reports import KINDS, SEED, is_within, to_matches, to_rows
 from .revisions import UNCHANGED, has_stale_reports, latest_changes
 from .segment import Shelf
 
@@ -153,6 +153,18 @@ class Ladder:
         return {
             one.match["match_id"]: None if one.kind == "void" else one.match for one in standing
         }
+
+    def simultaneous(self, matches: list[Match]) -> list[Match]:
+        """The standing matches that may share a time and a player with any of these."""
+        names = {one["player_id"] for match in matches for one in match["participants"]}
+        times_ms = sorted({match["ended_at"] for match in matches})
+        codes = [code for name in names if (code := self.players.find(name))]
+        is_near = pl.col("ended_at").is_in(times_ms) & pl.col("player").is_in(codes)
+        near: set[str] = set()
+        for segment in self._history.between(times_ms[0], times_ms[-1] + 1) if codes else ():
+            rows = segment.frame(["match_id", "ended_at", "player", "kind"])
+            near.update(rows.filter(is_near, pl.col("kind") != SEED)["match_id"])
+        return [match for match in self.standing_matches(list(near)).values() if match]
 
     def adjustments(self) -> list[Effect]:
         """Those that count."""

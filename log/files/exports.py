@@ -31,11 +31,11 @@ def read_truth(
     timeline: Timeline,
     progress: Progress,
     look_up: Callable[[list[str]], Exported],
-) -> tuple[ResultFile, set[str]]:
-    """Also returns the ids of the matches that have been changed since they were exported."""
+) -> tuple[ResultFile, Exported | None]:
+    """Also returns what the ladder knows of the export, if the file is one."""
     sheet = Sheet(path, options, SHAPES)
     if sheet.lacks(*EXPORT.required):
-        return read_matches(sheet, options, timeline, progress), set()
+        return read_matches(sheet, options, timeline, progress), None
     sheet = Sheet(path, options, [EXPORT])
     _, lines, bad = read_lines(sheet, options)
     groups = by_match([line for line in lines if not _is_a_seed(line)], bad)
@@ -55,7 +55,7 @@ def read_truth(
             matches.append(read_group(group, timeline, finish))
         except BadRow as error:
             bad.append(error)
-    return ResultFile(matches, bad, unstated_in(sheet)), exported.outdated
+    return ResultFile(matches, bad, unstated_in(sheet)), exported
 
 
 def _is_a_seed(line: Line) -> bool:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ...core.entries import identity
 from ...core.errors import Invalid
+from ...core.ids import ERASED
 from ...core.match import BadMatch, Match, Outcome, Participant, check_time, checked
 from ...core.progress import Progress, silent
 from ...core.sequences import set_sequences
@@ -82,7 +83,7 @@ def read_matches(
 
 
 def unstated_in(sheet: Sheet) -> set[str]:
-    return sheet.lacks(*_ANY_FILE, "clan", "verified")
+    return sheet.lacks(*_ANY_FILE, "match_id", "clan", "verified")
 
 
 def read_group(lines: list[Line], timeline: Timeline, finish: Callable[[Match], Match]) -> Match:
@@ -198,7 +199,11 @@ def _checked(
     draft: _Draft, timeline: Timeline, finish: Callable[[Match], Match] = lambda match: match
 ) -> Match:
     try:
-        return checked(finish(draft.match), timeline.at(draft.match["ended_at"]))
+        match = finish(draft.match)
+        for seat, one in enumerate(match["participants"]):
+            if one["player_id"] == ERASED:
+                raise BadMatch("player_id", f"{ERASED} is what an export shows for no id", seat)
+        return checked(match, timeline.at(match["ended_at"]))
     except BadMatch as error:
         line, id_field = draft.seats[error.seat or 0]
         names = {"player_id": id_field, "score": _score_field(id_field), "participants": None}

@@ -124,10 +124,11 @@ def test_a_program_can_base_its_correction_on_a_revision(embedded):
 def test_a_revert_that_a_later_patch_would_hide_asks_first(embedded):
     api = begin(embedded, DRAWN, TOTALS).client
     first, second = patch(api, "ann", 50).offset, patch(api, "bob", 70).offset
-    with pytest.raises(Invalid, match=f"would keep what it changed.* at offset {second}"):
+    with pytest.raises(Invalid, match=f"would keep a value.* at offset {second}"):
         api.revert("arena", offset=first, reason="Wrong player")
-    for offset in (second, first):
-        api.revert("arena", offset=offset, reason="Wrong player")
+    undone, _ = (api.revert("arena", offset=at, reason="r").offset for at in (second, first))
+    with pytest.raises(Invalid, match=f"would keep a value.* at offset {second}"):
+        api.revert("arena", offset=undone, reason="That one was right")
     assert scores(embedded, TOTAL) == {"ann": 1, "bob": 1}
 
 
@@ -158,6 +159,23 @@ def test_an_interrupted_backfill_says_what_became_of_it(
     embedded.run("backfill", "arena", truth, "--reason=Audit")
     assert scores(embedded, TOTAL)["ann"] == 5
     assert ("revert arena --offset 6" in caplog.text) == is_sent
+
+
+def test_a_backfill_that_is_run_again_points_to_its_own_earlier_run(embedded, caplog):
+    api = begin(embedded).client
+    first = patch(api, "ann", 5).offset
+    patch(api, "cy", 5, match_id="2")
+    assert patch(api, "ann", 5).offset is None
+    assert f"revert arena --offset {first} " in caplog.text
+
+
+def test_a_row_without_an_id_that_could_mean_two_matches_asks_first(embedded):
+    header = HEADER.removeprefix("match_id,")
+    embedded.rules(RULES)
+    both = embedded.write("both.csv", f"{header}\n2026-03-01,ann,bob,3,0\n2026-03-01,ann,bob,0,1")
+    embedded.run("import", "arena", both)
+    one = embedded.write("one.csv", f"{header}\n2026-03-01,ann,bob,0,2")
+    assert "though it may mean" in embedded.error("backfill", "arena", one, "--reason=r")
 
 
 def copy_with_a_repeat(site, copy):
@@ -197,6 +215,7 @@ def test_a_backfill_of_known_matches_under_new_ids_asks_first(embedded):
     file = embedded.write("renamed.csv", text)
     message = embedded.error("backfill", "arena", file, "--reason=r")
     assert "add 4 match(es)" in message and "M-1 (" in message and "looks like 1." in message
+    assert "known under other ids" in embedded.error("import", "arena", file)
     assert digest(embedded) == before
     embedded.run("backfill", "arena", file, "--reason=r", "--void-missing", "--yes")
     assert digest(embedded) == before
@@ -258,6 +277,18 @@ def test_an_old_export_does_not_undo_a_later_correction_unasked(embedded):
     patch(embedded.client, "ann", 50)
     assert "after this export" in embedded.error("backfill", "arena", file, "--reason=r")
     assert scores(embedded, TOTAL)["ann"] == 50
+    file = exported(embedded, "plays.csv")
+    embedded.run("import", "arena", results_file(embedded, {"late": "2026-03-09,di,cy,1,0"}))
+    preview = embedded.client.backfill("arena", file, reason="r", void_missing=True, dry_run=True)
+    assert "after this export, such as late" in preview.doubts[-1]
+
+
+def test_an_erased_players_row_does_not_become_a_player(embedded):
+    begin(embedded).client.erase("arena", "ann", reason="Request")
+    rows = pl.read_csv(exported(embedded, "plays.csv"), infer_schema=False)
+    renamed = rows.with_columns(match_id="x" + pl.col("match_id"))
+    with pytest.raises(Invalid, match=r"\(erased\) is what an export shows"):
+        embedded.client.backfill("arena", renamed, reason="r")
 
 
 def test_places_copied_from_an_export_do_not_outrank_new_scores_unasked(embedded):

@@ -59,8 +59,18 @@ def test_a_backfill_changes_the_order_only_where_the_file_has_another(embedded):
     for some in ([c], [b, c]):
         assert load(embedded, "backfill", header, *some)["corrected"] == 0
     assert order(embedded) == ["x", "q", "k"]
-    load(embedded, "backfill", header, c, b, a)
+    file = embedded.write("sorted.csv", "\n".join([header, c, b, a]))
+    assert "in another order" in embedded.error("backfill", "arena", file, "--reason=r")
+    embedded.run("backfill", "arena", file, "--reason=r", "--yes")
     assert order(embedded) == ["k", "q", "x"]
+
+
+@pytest.mark.parametrize("command", ["import", "backfill"])
+def test_a_day_that_comes_in_several_files_keeps_their_order(embedded, command):
+    rows = [f"{name},2026-03-01,ann,{name}s-rival" for name in "zyxwv"]
+    for some in (rows[:2], rows[2:4], rows[4:]):
+        load(embedded, command, "match_id,ended_at,winner,loser", *some)
+    assert order(embedded) == list("zyxwv")
 
 
 def test_a_server_can_give_a_sequence(site):

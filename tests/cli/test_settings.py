@@ -61,6 +61,18 @@ def test_run_records_an_edit_and_then_needs_no_file(site):
     assert shown["settings"] == {"modes": {"duel": {"integrity": {"highest_score": 50}}}}
 
 
+def test_a_host_that_missed_an_edit_does_not_undo_it_by_starting_again(embedded):
+    stale = begin(embedded).write("stale.toml", RULES)
+    embedded.rules(LIMITED)
+    embedded.run("run", "--until-idle")
+    embedded.report("arena", [scoring("m", 60)])
+    elsewhere(embedded, "run", "--until-idle", config=stale)
+    embedded.rules(RULES)  # but putting the file back does
+    embedded.report("arena", [scoring("n", 60)])
+    embedded.run("run", "--until-idle")
+    assert held(embedded) == [("m", "highest_score 60")]
+
+
 def test_a_new_mode_has_its_limits_from_its_first_result(embedded):
     begin(embedded)
     embedded.rules(f'{RULES}boards.skill.mode = "duel"\nmodes.cup.integrity.highest_score = 5')
