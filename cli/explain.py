@@ -37,7 +37,7 @@ def _explain_match(deployment: Deployment, game: str, match_id: str, style: Styl
     from ..ops.explain import OF_A_PLAYER, Revision, explain_match
 
     story = explain_match(deployment, game, match_id)
-    columns = [name for name in Revision._fields if name != "players"]
+    columns = [name for name in Revision._fields if name not in ("id", "players")]
     if style is not Style.table:
         nobody = [dict.fromkeys(OF_A_PLAYER)]
         rows = [one._asdict() | seat for one in story.revisions for seat in one.players or nobody]

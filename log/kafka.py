@@ -125,7 +125,10 @@ class KafkaLog:
         with self._errors():
             batch_bytes = self._batch_bytes(topic)
             if batch_bytes not in self._producers:
-                self._producers[batch_bytes] = self._new_producer({"batch.size": batch_bytes})
+                producer = self._new_producer({"batch.size": batch_bytes})
+                with suppress(KafkaException):  # or it waits half a second to ask for its id
+                    producer.list_topics(self._name(topic), timeout=1)
+                self._producers[batch_bytes] = producer
             self._send(topic, self._producers[batch_bytes], records)
 
     def sole_writer(self, topic: Topic) -> KafkaWriter:
