@@ -15,6 +15,7 @@ from .output import note
 
 def main(arguments: list[str] | None = None) -> None:
     atexit.register(gc.freeze)  # or the collections at exit would take a quarter of a read's time
+    gc.set_threshold(50_000)  # and those during the imports a tenth of a command's
 
     flags.clear()
     if isinstance(sys.stdout, io.TextIOWrapper):

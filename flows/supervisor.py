@@ -88,6 +88,7 @@ def _run(
     threading.Thread(target=_end_with_parent, daemon=True).start()
     atexit.register(gc.freeze)  # the collections at exit would hold up a restart
     set_up_logging()
+    atexit.register(gc.freeze)  # spares the collections at exit
     try:
         job(Deployment(settings))
     except (Unavailable, OSError) as error:

@@ -1,3 +1,4 @@
+import gc
 import os
 import time
 import uuid
@@ -20,6 +21,10 @@ def no_settings_from_outside(monkeypatch, tmp_path):
     monkeypatch.setenv("LADDERLOG_SECRET", "only for tests")
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")  # or NumPy's threads spin at each start
     monkeypatch.chdir(tmp_path)
+
+
+def pytest_configure():
+    gc.set_threshold(50_000)  # or Python's collector walks through Numba and Polars all the time
 
 
 @pytest.fixture(autouse=True, scope="session")

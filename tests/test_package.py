@@ -96,6 +96,7 @@ def test_it_installs_and_works_outside_the_checkout(tmp_path, source):
     assert table.splitlines()[2].split() == ["1", "Río", "Claro", "21"]
 
 
+@pytest.mark.long
 def test_the_example_prints_its_table():
     table = call(ROOT / "dev", "example").stdout.splitlines()
     assert table[0] == "league:2026:global:table: 6 ranked, at offset 32"

@@ -6,7 +6,6 @@ import sys
 
 import pytest
 
-from support.deployment import first_few
 from support.http import ARENA, KEY_LIST, KEYS, bearer, ok, refusal, serve
 from support.season import MARCH, begin
 
@@ -81,8 +80,8 @@ def test_it_does_not_start_unguarded(embedded, monkeypatch, keys, host, message)
     assert message in printed and "secret" not in printed
 
 
-@pytest.mark.parametrize("examples", first_few(1, [3, 15]))
-def test_schemathesis_finds_no_500(embedded, examples):
+@pytest.mark.long
+def test_schemathesis_finds_no_500(embedded):
     begin(embedded, rules=ARENA.replace("[games.arena]", "[games.arena]\ntokens = false"))
     known = {"board": "arena:all:global", "game": "arena", "match_id": "1", "player_id": "ann"}
     lines = [f'[dictionaries.{name}]\nvalues = ["{value}"]' for name, value in known.items()]
@@ -97,7 +96,7 @@ def test_schemathesis_finds_no_500(embedded, examples):
     command = [sys.executable, "-m", "schemathesis.cli", "--config-file", settings, "run", url]
     command += [
         "--seed=1",
-        f"--max-examples={examples}",
+        "--max-examples=15",
         "--phases=fuzzing",
         "--checks=not_a_server_error,response_schema_conformance",
         "--suppress-health-check=all",

@@ -57,6 +57,7 @@ def confirm(page, place, action, name):
     expect(page.get_by_role("status")).to_contain_text("Done, at offset")
 
 
+@pytest.mark.long
 def test_an_operator_goes_through_every_page_of_the_demo(embedded, page):
     embedded.start("demo", "--serve", "--port=0", "--seconds=3")
     (url,) = eventually(lambda: re.findall(r"is at (http://\S+/)", embedded.messages), 150)

@@ -2,6 +2,8 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from ladderlog.flows.runner import is_running
 from ladderlog.log.log import REQUESTS, RESULTS
 from support.deployment import eventually
@@ -106,6 +108,7 @@ def test_from_a_server_to_a_corrected_rank(site, monkeypatch):
     assert not any(token[-20:] in text for text in [site.messages, *(one.text for one in seen)])
 
 
+@pytest.mark.long
 def test_a_ticket_is_refused_or_cancelled_and_another_process_knows_of_it(embedded):
     embedded.rules(ARENA)
     api = serve(embedded)

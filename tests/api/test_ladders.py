@@ -6,6 +6,8 @@ import json
 import time
 from urllib.parse import quote
 
+import pytest
+
 from ladderlog.api import reads
 from ladderlog.api.reads import Reads
 from support.deployment import eventually
@@ -146,6 +148,7 @@ def test_a_case_is_rejected_appealed_and_approved_and_changes_count_once(embedde
     assert score() == 5
 
 
+@pytest.mark.long
 def test_limits_are_for_each_player_and_shared_by_all_processes(site):
     site.rules(OPEN)
     apis = serve(site), serve(site)

@@ -152,6 +152,7 @@ def test_an_unreachable_server_gives_one_message(new_site, free_port, name):
     assert "hunter2" not in message
 
 
+@pytest.mark.long
 def test_long_work_shows_a_bar_on_a_terminal(embedded):
     embedded.rules("[games.arena]")
     rows = "".join(f"{at},2026-03-01,a,b,1,0\n" for at in range(10_001))

@@ -106,6 +106,7 @@ def test_doctor_says_how_to_mend_each_fault(new_site, own_redis, kafka_admin):
     assert "CONFIG SET maxmemory-policy noeviction" in site.attempt("doctor").out
 
 
+@pytest.mark.long
 def test_a_missing_secret_is_named_at_the_start(new_site, monkeypatch):
     monkeypatch.delenv("LADDERLOG_SECRET")
     on_kafka, embedded = new_site("kafka"), new_site()

@@ -222,6 +222,7 @@ def test_entries_have_profiles_tiers_and_their_change_since_yesterday(site):
     assert site.json("verify", "arena")["ok"]
 
 
+@pytest.mark.long
 def test_profiles_come_back_after_a_flush(new_site, own_redis):
     site = begin(new_site(redis=own_redis.url))
     site.client.set_profiles("arena", {"ann": {"name": "Ann"}})

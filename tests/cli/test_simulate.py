@@ -86,6 +86,7 @@ def test_a_bad_line_is_named(embedded, line, message):
 
 
 @pytest.mark.parametrize("mode", ["fives", pytest.param("royale", marks=pytest.mark.long)])
+@pytest.mark.long
 def test_a_made_up_crowd_is_summed_up_by_party_size_and_skill(embedded, mode):
     def summary(*flags):
         rows = embedded.json(

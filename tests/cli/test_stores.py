@@ -75,6 +75,7 @@ def test_verify_holds_ratings_against_their_package(embedded, system, monkeypatc
     assert f"and {system} gives" in differences(embedded)[0][2]
 
 
+@pytest.mark.long
 def test_verify_passes_while_results_keep_coming(site):
     def report():
         with site.api() as api:
@@ -94,6 +95,7 @@ def test_verify_passes_while_results_keep_coming(site):
         reporter.join()
 
 
+@pytest.mark.long
 def test_rebuild_fills_another_redis_from_the_log_alone_and_follows_it(site, new_site, own_redis):
     begin(site).given["config"].write_text("not even TOML")
     copy = new_site(redis=own_redis.url, prefix="copy")

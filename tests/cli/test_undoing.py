@@ -1,5 +1,6 @@
 """`revert`, `redrive` and `rules apply`."""
 
+import pytest
 from confluent_kafka import TopicPartition
 
 from ladderlog import encode_command, encode_result
@@ -151,6 +152,7 @@ def test_changed_rules_stop_a_run_until_they_are_applied_and_earlier_matches_kee
     assert "rules apply" in site.error("run", "--until-idle")
 
 
+@pytest.mark.long
 def test_running_flows_take_on_new_rules(site):
     begin(site).start("run")
     eventually(lambda: all(one["running"] for one in site.json("status")["flows"]))

@@ -41,7 +41,7 @@ def mirror_changes(mirror, ladder):
     return {board: ranked(keys) for board, keys in mirror.items() if keys}
 
 
-@pytest.mark.parametrize("seed", first_few(12, range(60)))
+@pytest.mark.parametrize("seed", first_few(8, range(60)))
 def test_any_ledger_with_any_runs_and_restarts_always_equals_the_reference(seed, tmp_path):
     """Late results, corrections, voids, seeds, reverts, rules, holds, reviews, bans."""
     rng = random.Random(seed)
@@ -63,7 +63,7 @@ def test_any_ledger_with_any_runs_and_restarts_always_equals_the_reference(seed,
                 ladder.boards.close(span)
 
 
-@pytest.mark.parametrize("seed", first_few(6, range(20)))
+@pytest.mark.parametrize("seed", first_few(2, range(20)))
 def test_shuffled_and_repeated_results_give_the_same_bits(seed):
     rng = random.Random(seed)
     rules = random_rules(rng)

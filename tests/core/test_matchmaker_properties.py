@@ -136,7 +136,7 @@ class Crowd:
         self.made += 1
 
 
-@pytest.mark.parametrize("seed", first_few(12, range(30)))
+@pytest.mark.parametrize("seed", first_few(6, range(30)))
 def test_every_match_keeps_every_rule_and_every_ticket_ends_once(seed):
     crowd = Crowd(random.Random(seed))
     for _ in range(120):

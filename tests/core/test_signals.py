@@ -22,6 +22,7 @@ def test_each_kind_of_cheat_is_flagged_and_few_honest_players_are(world):
     assert all(found.caught[kind] >= found.cheats[kind] / 2 > 0 for kind in KINDS), found
 
 
+@pytest.mark.long
 def test_results_that_come_late_out_of_order_and_twice_alarm_no_one(world):
     honest = [one for one in world[1] if not one.cheats]
     burst = honest[-8000:]
@@ -40,6 +41,7 @@ def test_results_that_come_late_out_of_order_and_twice_alarm_no_one(world):
     assert len(set().union(*map(flagged_in, entries))) <= 6 and max(values, default=0) < 1
 
 
+@pytest.mark.long
 def test_a_result_in_the_future_blinds_no_signal(world):
     kinds, played = world
     future = Played(match("f", 2**51, player("x", 1), player("y", 0), mode="duel"), {}, [])
@@ -47,6 +49,7 @@ def test_a_result_in_the_future_blinds_no_signal(world):
     assert score(kinds, played, entries).caught["pair"] >= 2
 
 
+@pytest.mark.long
 def test_a_no_show_raises_no_flag_and_memory_does_not_grow_with_matches(world):
     def no_show(at, winner, loser):
         sides = player(winner, outcome="win"), player(loser, outcome="loss", left=True)

@@ -79,7 +79,7 @@ def give_the_store_to_another_log(site, _):
 
 
 @pytest.mark.parametrize(
-    "damage", first_few(2, [delete, add_a_non_entry, cut_short, give_the_store_to_another_log])
+    "damage", first_few(1, [delete, add_a_non_entry, cut_short, give_the_store_to_another_log])
 )
 def test_a_broken_game_leaves_the_others_working(new_site, kafka_admin, damage):
     site = begin(new_site("kafka", "redis"))
@@ -97,6 +97,7 @@ def test_a_broken_game_leaves_the_others_working(new_site, kafka_admin, damage):
         assert trouble in site.rejects()[0]["reason"] and b"second" in site.rejects()[0]["value"]
 
 
+@pytest.mark.long
 def test_running_flows_go_on_without_a_game_and_take_it_up_again(embedded):
     site = begin(embedded)
     add_a_non_entry(site, None)

@@ -14,12 +14,15 @@ from ladderlog.sinks.sqlite import SqliteStore
 from support.deployment import first_few
 from support.simulation import simulate
 
-QUICK, ALL = range(8), 1000
+QUICK, LONG, ALL = 3, 20, 1000
 
 
 @pytest.mark.parametrize(
     "seed",
-    [pytest.param(seed, marks=[pytest.mark.chaos] * (seed not in QUICK)) for seed in range(ALL)],
+    [
+        *first_few(QUICK, range(LONG)),
+        *(pytest.param(seed, marks=pytest.mark.chaos) for seed in range(LONG, ALL)),
+    ],
 )
 def test_the_promises_hold(seed, tmp_path, monkeypatch):
     simulate(seed, tmp_path / "run", monkeypatch)

@@ -296,6 +296,7 @@ def test_a_bad_source_is_named(new_site, source, message):
     assert message in site.error("run", "--until-idle")
 
 
+@pytest.mark.long
 def test_javas_console_producer_is_heard_and_its_group_tool_shows_our_lag(new_site):
     site = new_site("kafka")
     site.rules(RULES)

@@ -243,6 +243,7 @@ def test_matching_goes_on_with_redis_down(new_site, own_redis, fault):
     assert rated == [(1500, "store_down"), (1516, "last_known")] and "the store was down" in note
 
 
+@pytest.mark.long
 def test_the_matchmaker_starts_with_redis_down(new_site, free_port):
     site = new_site(redis=f"redis://127.0.0.1:{free_port}")
     site.rules(RULES)

@@ -75,6 +75,7 @@ def test_a_command_waits_for_the_running_flows_which_stop_cleanly(site):
     assert not is_running(site.deployment, "ladder")
 
 
+@pytest.mark.long
 def test_a_command_on_the_wrong_log_does_not_wait_for_the_flows_of_the_right_one(new_site):
     right = new_site("kafka", "redis")
     wrong = new_site("redis", prefix=right.given["prefix"])
@@ -86,6 +87,7 @@ def test_a_command_on_the_wrong_log_does_not_wait_for_the_flows_of_the_right_one
     assert "Check that --kafka" in wrong.error("adjust", BOARD, "a", "--by=1", "--reason=test")
 
 
+@pytest.mark.long
 def test_a_restarted_flow_does_not_wait_for_the_lease_of_the_one_that_died(new_site, own_redis):
     site, client = new_site(redis=own_redis.url), own_redis.client
     site.rules(f"[games.arena]\n{RULES}")

@@ -2,6 +2,7 @@
 
 import subprocess
 
+import pytest
 from confluent_kafka.admin import (
     AclBinding,
     AclOperation,
@@ -24,6 +25,7 @@ OF_THE_FLOWS = {
 }
 
 
+@pytest.mark.long
 def test_tls_and_passwords_reach_every_client_and_never_print(
     tmp_path, new_kafka, new_redis, new_site
 ):

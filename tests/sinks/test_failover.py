@@ -42,6 +42,7 @@ def test_sentinel(new_site, new_redis):
     outlast(new_site(redis=url), servers, lambda: in_step(servers[0], servers[1:]))
 
 
+@pytest.mark.long
 def test_cluster(new_site, new_redis):
     flags = ["--cluster-enabled", "yes", "--cluster-node-timeout", 2000]
     nodes = [new_redis(*flags, "--cluster-port", unused_port()) for _ in range(6)]
