@@ -77,14 +77,14 @@ def backfill(
             check(ladder)
         truth, export = read(ladder)
         _refuse_bad_rows(truth.bad, manner)
-        added, corrected, voided, unchanged, doubts = planning.backfill(
+        added, corrected, renumbered, voided, unchanged, doubts = planning.backfill(
             ladder, truth.matches, truth.unstated, export, manner.void_missing
         )
         if not (manner.yes or manner.dry_run):
             refuse_doubts(doubts)
         commands = [command("void", Void(match_id=one)) for one in voided]
         # A new match goes in as a correction too, to outrank a result that comes later.
-        commands += [command("correction", one) for one in corrected + added]
+        commands += [command("correction", one) for one in corrected + renumbered + added]
         if not commands and manner.wait and not manner.dry_run:
             _point_to_earlier_run(game, ladder, truth.matches, reason)
         counts = len(added), len(corrected), len(voided), unchanged

@@ -16,6 +16,7 @@ from .exports import Exported
 class Backfill(NamedTuple):
     added: list[Match]
     corrected: list[Match]
+    renumbered: list[Match]  # they have another `sequence`, and are among the unchanged
     voided: list[str]
     unchanged: int
     doubts: list[str]  # what suggests that the file is not what it is taken for
@@ -35,10 +36,11 @@ def backfill(
         match = completed(match, known.get(match["match_id"]), unstated)
         if true.setdefault(match["match_id"], match) != match:
             raise Invalid(f"match {describe(match)} is given twice, with different content")
+    moved: set[str] = set()
     if "sequence" in unstated:
         new = [match for match_id, match in true.items() if match_id not in known]
         true |= {match["match_id"]: match for match in after(ladder.simultaneous(new), new)}
-        _follow_the_files_order(true, truth)
+        moved = _follow_the_files_order(true, truth, known)
     changed = sorted(
         (match for match_id, match in true.items() if known.get(match_id) != match),
         key=lambda match: match["ended_at"],  # the order in which the fold has least to repair
@@ -47,6 +49,8 @@ def backfill(
     voided = [match_id for match_id in in_range if match_id not in true]
     added = [match for match in changed if match["match_id"] not in known]
     corrected = [match for match in changed if match["match_id"] in known]
+    renumbered = [match for match in corrected if match["match_id"] in moved]
+    corrected = [match for match in corrected if match["match_id"] not in moved]
 
     pairs = [(old, new) for new in corrected if (old := known[new["match_id"]])]
     covered = {*true, *voided}
@@ -59,16 +63,28 @@ def backfill(
         *(doubts.of_export(export, corrected, voided) if export else ()),
     ]
     found = [doubts.without_erased(doubt, ladder.docket.erased) for doubt in found]
-    return Backfill(added, corrected, voided, len(truth) - len(changed), found)
+    unchanged = len(truth) - len(added) - len(corrected)
+    return Backfill(added, corrected, renumbered, voided, unchanged, found)
 
 
-def _follow_the_files_order(true: dict[str, Match], filed: list[Match]) -> None:
-    """Known matches keep their `sequence`, unless that orders them otherwise than the file does."""
+def _follow_the_files_order(
+    true: dict[str, Match], filed: list[Match], known: dict[str, Match | None]
+) -> set[str]:
+    """Known matches keep their `sequence`, unless that orders them otherwise than the file does.
+
+    Returns those that are right as they stand, and are renumbered only to make room for others.
+    """
+    renumbered = set()
     for simultaneous in by_time({one["match_id"]: one for one in filed}.values()):
-        if turns(simultaneous) != turns(true[one["match_id"]] for one in simultaneous):
-            for one in simultaneous:
-                if one["sequence"] is not None:
-                    true[one["match_id"]] = {**true[one["match_id"]], "sequence": one["sequence"]}
+        if turns(simultaneous) == turns(true[one["match_id"]] for one in simultaneous):
+            continue
+        same = [one for one in simultaneous if true[one["match_id"]] == known.get(one["match_id"])]
+        if turns(same) == turns(true[one["match_id"]] for one in same):
+            renumbered.update(one["match_id"] for one in same)
+        for one in simultaneous:
+            if one["sequence"] is not None:
+                true[one["match_id"]] = {**true[one["match_id"]], "sequence": one["sequence"]}
+    return renumbered
 
 
 def completed(match: Match, old: Match | None, unstated: set[str]) -> Match:

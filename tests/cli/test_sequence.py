@@ -73,6 +73,15 @@ def test_a_day_that_comes_in_several_files_keeps_their_order(embedded, command):
     assert order(embedded) == list("zyxwv")
 
 
+def test_a_forgotten_match_can_be_put_in_the_middle_of_its_day(embedded):
+    header = "match_id,ended_at,winner,loser"
+    a, b, c = (f"{name},2026-03-01,ann,{name}s-rival" for name in "zyx")
+    load(embedded, "import", header, a, c)
+    done = load(embedded, "backfill", header, a, b, c)
+    assert (done["added"], done["corrected"], done["unchanged"]) == (1, 0, 2)
+    assert order(embedded) == list("zyx")
+
+
 def test_a_server_can_give_a_sequence(site):
     site.rules(RULES)
     noon = ms("2026-03-01T12:00")
