@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
 from confluent_kafka import (
@@ -289,7 +289,7 @@ class KafkaLog:
 
     def _patiently(self, ask: Callable[[], T]) -> T:
         """Asks again while news of a topic spreads, or while Kafka replaces a lost broker."""
-        began = time.monotonic()
+        began, has_a_live_broker = time.monotonic(), cache(self._has_a_live_broker)
         while True:
             try:
                 return ask()
@@ -297,8 +297,11 @@ class KafkaLog:
                 code, waited_s = _code(exception), time.monotonic() - began
                 is_new = code in _NOT_YET_KNOWN and waited_s < TIMEOUT_S
                 is_moving = code in _BROKER_LOST and waited_s < FAILOVER_S
-                if not (is_new or (is_moving and self._has_a_live_broker())):
+                if not (is_new or (is_moving and has_a_live_broker())):
                     raise
+                if not is_new:
+                    with suppress(KafkaException):  # it would go on asking the same lost broker
+                        self._admin.list_topics(self._name(BOOKMARKS), TIMEOUT_S / 2)
                 time.sleep(0.02 if is_new else 0.25)
 
     def _has_a_live_broker(self) -> bool:
