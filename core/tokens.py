@@ -18,6 +18,7 @@ from .rules import Rules
 from .times import EARLIEST_MS, LATEST_MS, to_text
 
 CLOCK_SLACK_MS = 60_000  # by which a server's clock may be behind the matchmaker's
+_SIGNATURE_BYTES = 32
 
 
 class Claims(NamedTuple):
@@ -57,6 +58,16 @@ class Keyring:
             return 0
         digest = _digest(self._keys[0], b"client " + text.encode())
         return int.from_bytes(digest[:8], signed=True)
+
+    def seal(self, content: bytes) -> bytes:
+        """The content, followed by its signature."""
+        return content + _digest(self._keys[0], b"item " + content)
+
+    def unseal(self, sealed: bytes) -> bytes | None:
+        """The content, if one of the secrets signed it."""
+        content, signature = sealed[:-_SIGNATURE_BYTES], sealed[-_SIGNATURE_BYTES:]
+        digests = (_digest(key, b"item " + content) for key in self._keys)
+        return content if any(hmac.compare_digest(signature, one) for one in digests) else None
 
     def open(self, token: str) -> Claims:
         """Raises `Invalid` unless one of the secrets signed it. Nothing is parsed before that."""

@@ -34,6 +34,8 @@ def parse_cluster(settings: Settings, text: str, process_id: int | None) -> Clus
         )
     if not (settings.kafka and settings.redis):
         raise Invalid("--cluster needs --kafka and --redis")
+    if not settings.secret:
+        raise Invalid("--cluster needs LADDERLOG_SECRET, by which its processes know each other")
     return Cluster(places, process_id)
 
 

@@ -1,5 +1,7 @@
 """What a flow's process does each second, beside its dataflow."""
 
+import logging
+import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -9,7 +11,10 @@ from .archives import recorded_archive_root
 from .deployment import Deployment
 from .gauges import gauges
 from .inputs import input_topics
+from .profiles import copy_to_store
 from .rulebook import Rulebook
+
+logger = logging.getLogger("ladderlog")
 
 Duty = Callable[[], None]  # it raises to end the flow
 
@@ -27,6 +32,22 @@ def showing_offsets(deployment: Deployment, flow: str, only: Only) -> Duty:
                 shown.update(offsets)
 
     return show
+
+
+def copying_profiles(deployment: Deployment) -> Duty:
+    """Keeps the store's profiles up to date. While a registry is down, boards go on without."""
+    quiet_until = 0.0
+
+    def copy() -> None:
+        nonlocal quiet_until
+        try:
+            copy_to_store(deployment)
+        except Unavailable as error:  # if it is the log or the store, the dataflow finds out too
+            if time.monotonic() >= quiet_until:
+                logger.warning("new profiles are waiting: %s", error)
+                quiet_until = time.monotonic() + 60
+
+    return copy
 
 
 def watching_topics(deployment: Deployment, flow: str) -> Duty:

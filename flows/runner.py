@@ -3,7 +3,6 @@
 import gc
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from importlib import import_module
 
 from bytewax.run import cli_main
@@ -13,9 +12,9 @@ from ..log.guard import Guard
 from ..log.log import BOOKMARKS, Only
 from .cluster import Company, bytewax_options, cluster_for
 from .deployment import Deployment
-from .duties import Duty, showing_offsets, watching_topics
+from .duties import Duty, copying_profiles, showing_offsets, watching_topics
+from .exchange import run_in_cluster
 from .lease import Lease, is_held, new_holder
-from .profiles import copy_to_store
 from .threads import each_second
 
 FLOWS = ("matchmake", "validate", "ladder")
@@ -91,8 +90,9 @@ def _duties_of_first(
 
     if flow != "ladder":
         return [renew]
-    copy_to_store(deployment)  # now as well, since the flow may end within a second
-    return [renew, partial(copy_to_store, deployment)]
+    copy = copying_profiles(deployment)
+    copy()  # now as well, since the flow may end within a second
+    return [renew, copy]
 
 
 def _run_dataflow(
@@ -101,7 +101,10 @@ def _run_dataflow(
     flow = import_module(f".{name}", __package__).build(deployment, guard, until_idle, only)
     options = bytewax_options(cluster_for(deployment.settings, name), name)
     with _little_collecting(by_itself=name == "matchmake" and not until_idle), guard.over_signals():
-        cli_main(flow, **options)
+        if options:
+            run_in_cluster(flow, options)
+        else:
+            cli_main(flow)
 
 
 @contextmanager

@@ -1,5 +1,7 @@
 """The `validate` dataflow: results and commands in, ledger entries and rejects out."""
 
+from typing import Any
+
 import bytewax.operators as op
 from bytewax.dataflow import Dataflow
 from bytewax.operators import StatefulBatchLogic
@@ -10,8 +12,9 @@ from ..log.sink import Sink
 from ..log.source import LogSource, Span
 from .appender import Appender
 from .deployment import Deployment
+from .exchange import Exchange
 from .inputs import ensure_topics, inputs
-from .judge import Judge, Verdicts
+from .judge import Judge
 from .rulebook import Rulebook
 from .signals import require_signals
 
@@ -28,6 +31,10 @@ def build(deployment: Deployment, guard: Guard, until_idle: bool, only: Only) ->
     infos = {one.topic: one.info for one in partitions.values()}
     judge = Judge(deployment, rulebook, {topic.name: info.id for topic, info in infos.items()})
     appender = Appender(deployment, rulebook, infos)
+    exchange = Exchange(deployment)
+
+    def append(sealed: list[Any]) -> None:
+        appender.append(list(map(exchange.open, sealed)))
 
     def start(span: Span) -> int:
         rulebook.refresh()
@@ -38,16 +45,17 @@ def build(deployment: Deployment, guard: Guard, until_idle: bool, only: Only) ->
     flow = Dataflow("validate")
     batches = op.input("read", flow, source)
     verdicts = op.filter_map("judge", batches, guard(judge.judge))
-    keyed = op.key_on("for the ledgers", verdicts, lambda _: "ledgers")
+    sealed = op.filter_map("seal", verdicts, guard(exchange.seal))
+    keyed = op.key_on("for the ledgers", sealed, lambda _: "ledgers")
     gathered = op.stateful_batch("gather", keyed, lambda _: Gather())
-    op.output("append", op.key_rm("verdicts", gathered), Sink(appender.append, guard))
+    op.output("append", op.key_rm("verdicts", gathered), Sink(append, guard))
     return flow
 
 
-class Gather(StatefulBatchLogic[Verdicts, list[Verdicts], None]):
+class Gather(StatefulBatchLogic[Any, list[Any], None]):
     """Passes on, as one item, all that has come since the last append."""
 
-    def on_batch(self, values: list[Verdicts]) -> tuple[list[list[Verdicts]], bool]:
+    def on_batch(self, values: list[Any]) -> tuple[list[list[Any]], bool]:
         return [values], self.RETAIN
 
     def snapshot(self) -> None:

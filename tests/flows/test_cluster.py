@@ -6,7 +6,9 @@ import signal
 import httpx2
 import pytest
 
-from support.deployment import eventually
+from ladderlog.log.log import ledger
+from ladderlog.schemas.records import decode_entry
+from support.deployment import eventually, first_few
 from support.duels import RULES, await_ladder_of, duels
 from support.servers import unused_port
 
@@ -33,6 +35,45 @@ def test_two_processes_share_the_work(new_site):
     for process in processes:
         process.terminate()
     assert [process.wait(30) for process in processes] == [0, 0]
+
+
+OUTSIDER = """
+import os
+from ladderlog.flows.exchange import Exchange
+
+os.environ["LADDERLOG_SECRET"] = "not the cluster's"
+
+
+class Touch:
+    def __reduce__(self):
+        return os.mkdir, ({touched!r},)
+
+
+if {sends_an_object}:
+    Exchange.seal = lambda self, item: Touch()
+"""
+
+
+@pytest.mark.parametrize("sends_an_object", first_few(1, [False, True]))
+def test_a_process_without_the_secret_gets_nothing_in(new_site, monkeypatch, sends_an_object):
+    """Whichever process appends, the other is an outsider to it."""
+    first = new_site("kafka", "redis")
+    sites = [first, new_site("kafka", "redis", prefix=first.given["prefix"])]
+    for site in sites:
+        site.rules(f"[games.arena]\n{RULES}")
+    first.run("run", "validate", "--until-idle")
+    first.report("arena", duels(40))
+    touched, cluster = first.folder / "touched", [f"127.0.0.1:{unused_port()}" for _ in sites]
+    for at, site in enumerate(sites):
+        code = OUTSIDER.format(touched=str(touched), sends_an_object=sends_an_object)
+        site.write("sitecustomize.py", code.replace("cluster's", f"cluster's {at}"))
+        monkeypatch.setenv("PYTHONPATH", str(site.folder))
+        site.start("run", "validate", f"--cluster={','.join(cluster)}", f"--process-id={at}")
+    refusal = "unsigned object" if sends_an_object else "does not have our LADDERLOG_SECRET"
+    eventually(lambda: any(refusal in site.messages for site in sites))
+    assert not touched.exists()
+    entries = map(decode_entry, first.read(ledger("arena"))[1:])
+    assert len({one.origin["partition"] % 2 for one in entries}) < 2  # only the appender's own
 
 
 @pytest.mark.long

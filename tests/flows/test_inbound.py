@@ -317,3 +317,21 @@ def test_javas_console_producer_is_heard_and_its_group_tool_shows_our_lag(new_si
     lines = subprocess.run(describe, check=True, capture_output=True, text=True).stdout.splitlines()
     rows = [line.split() for line in lines if f"{prefix}.results" in line]
     assert [sum(int(row[column]) for row in rows) for column in (3, 5)] == [1, 2]  # read, and lag
+
+
+def test_a_profile_that_waits_for_the_registry_holds_up_no_board(new_site, registry):
+    site = new_site("kafka", registry=registry.url)
+    site.rules("[games.arena]\ntokens = false")
+    site.log.ensure(PROFILES)
+    schema = {"type": "record", "name": "Theirs", "fields": [{"name": "name", "type": "string"}]}
+    send(site, PROFILES, framed(registry, "people", schema, {"name": "Ann"}), key=b"arena:ann")
+    site.run("register")
+    rows = {"ended_at": ["2026-03-01"], "winner": ["ann"], "loser": ["bob"]}
+    site.client.import_results("arena", rows, wait=False)
+    site.run("run", "validate", "--until-idle")
+    registry.outage = 500
+    site.run("run", "ladder", "--until-idle")
+    assert site.client.top(BOARD).about["ann"] == {}
+    registry.outage = None
+    site.run("run", "--until-idle")
+    assert site.client.top(BOARD).about["ann"]["name"] == "Ann"
