@@ -9,7 +9,7 @@ from ..core.errors import Invalid
 from ..core.match import MAX_ID_LENGTH, MAX_PARTICIPANTS, MAX_PLACE, Outcome
 from ..core.matchmaking.ticket import MAX_BLOCKED
 from ..core.times import EARLIEST_MS, LATEST_MS, looks_like_seconds, parse_time
-from ..flows.profiles import MAX_FRIENDS, MAX_TEXT
+from ..runtime.profiles import MAX_FRIENDS, MAX_TEXT
 
 MAX_BODY_BYTES = 1_000_000
 MAX_LISTED = 1000  # k, n, and the ids of one call

@@ -5,7 +5,7 @@ from http import HTTPStatus
 
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
-from ..ops.monitor import CLIENT_PATIENCE_S, MAX_HEAD_BYTES
+from ..ops.monitoring.monitor import CLIENT_PATIENCE_S, MAX_HEAD_BYTES
 from .errors import failure
 
 

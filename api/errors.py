@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
 from ..core.errors import Invalid, LadderlogError, NotFound, TooLarge
-from ..flows import metrics
+from ..runtime import metrics
 
 logger = logging.getLogger("ladderlog")
 

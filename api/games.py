@@ -7,11 +7,11 @@ from ..core.errors import Invalid, LadderlogError, NotFound, Unavailable
 from ..core.ladder.ladder import Ladder
 from ..core.rules import Rules
 from ..core.timeline import Timeline
-from ..flows.deployment import Deployment
-from ..flows.fold import advance, current_ladder
-from ..flows.rulebook import Rulebook
 from ..log.log import ledger
-from ..ops.erasures import Erasures
+from ..ops.moderation.erasures import Erasures
+from ..runtime.deployment import Deployment
+from ..runtime.fold import advance, current_ladder
+from ..runtime.rulebook import Rulebook
 
 
 class Games:

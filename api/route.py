@@ -10,8 +10,8 @@ from pydantic import ValidationError, create_model
 from starlette.types import Message
 
 from ..core.errors import Invalid
-from ..flows import metrics
-from ..ops.actors import acting_for
+from ..ops.writing.actors import acting_for
+from ..runtime import metrics
 from .access import Role
 from .bodies import MAX_BODY_BYTES
 from .errors import Failure, Refused

@@ -10,8 +10,8 @@ from fastapi import FastAPI
 from prometheus_client import REGISTRY
 
 from ..core.errors import Invalid, Unavailable
-from ..flows.deployment import Deployment
-from ..ops.monitor import monitoring
+from ..ops.monitoring.monitor import monitoring
+from ..runtime.deployment import Deployment
 from .access import Keys, is_loopback
 from .allowances import PerMinute
 from .app import build_app

@@ -11,12 +11,12 @@ from fastapi import Request, Response
 
 from ..core.errors import LadderlogError, NotFound, TooLarge, Unavailable
 from ..core.ladder.ladder import Ladder
-from ..flows.deployment import Deployment
-from ..flows.inputs import input_topics
 from ..log.log import Record, Topic, ledger
 from ..ops.documents import plain, to_json
-from ..ops.profiles import ProfileWriter
-from ..ops.settle import settle
+from ..ops.moderation.profiles import ProfileWriter
+from ..ops.writing.settle import settle
+from ..runtime.deployment import Deployment
+from ..runtime.inputs import input_topics
 from .allowances import Allowances, PerMinute
 from .batcher import Batcher
 from .games import Games

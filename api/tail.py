@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from ..core.errors import LadderlogError, Unsafe
-from ..flows.deployment import now_ms
 from ..log.log import Log, Reader, Records, Topic, require_end
+from ..runtime.deployment import now_ms
 
 
 class Tail:

@@ -12,8 +12,8 @@ from ..core.matchmaking.matchmaker import MEMORY_MS
 from ..core.matchmaking.memory import Recent
 from ..core.matchmaking.records import Decision, Request, teams_of, tickets_of
 from ..core.times import to_text
-from ..flows.deployment import Deployment, now_ms
 from ..log.log import MATCHES, REQUESTS
+from ..runtime.deployment import Deployment, now_ms
 from ..schemas.matchmaking import decode_decision, decode_request
 from .batcher import Batcher
 from .tail import Tail

@@ -22,7 +22,7 @@ from ladderlog.api.allowances import PerMinute
 from ladderlog.api.app import build_app
 from ladderlog.api.server import server_for
 from ladderlog.api.service import Service
-from ladderlog.flows.deployment import Deployment, Settings
+from ladderlog.runtime.deployment import Deployment, Settings
 
 from .board import filled
 from .measure import Figure, at_most, beside

@@ -11,7 +11,7 @@ from ladderlog.core.ladder.histogram import Histogram
 from ladderlog.core.sortkey import DESCENDING
 from ladderlog.core.timeline import Timeline
 from ladderlog.core.times import DAY_MS
-from ladderlog.flows.deployment import Deployment
+from ladderlog.runtime.deployment import Deployment
 from ladderlog.sinks.publisher import buckets_for, by_shard
 from ladderlog.sinks.store import Catalog, Change, Layout, Write
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from ladderlog.core.integrity.watch import Watch
 from ladderlog.core.rules import Rules
 from ladderlog.core.timeline import Timeline
-from ladderlog.log.files.fields import FileOptions
-from ladderlog.log.files.results import read_results
+from ladderlog.importers.fields import FileOptions
+from ladderlog.importers.results import read_results
 
 from .measure import Figure
 

@@ -8,10 +8,10 @@ import redis
 
 import ladderlog.flows.ladder  # noqa: F401  (imported before the clock starts, as the baseline's are)
 from ladderlog.core.address import BoardId
-from ladderlog.flows.deployment import Deployment, Settings
-from ladderlog.flows.fold import replayed
-from ladderlog.flows.runner import try_run
 from ladderlog.log.log import ledger
+from ladderlog.runtime.deployment import Deployment, Settings
+from ladderlog.runtime.fold import replayed
+from ladderlog.supervision.runner import try_run
 
 from . import baseline
 from .measure import Figure, beside, cost_of, typical

@@ -12,10 +12,10 @@ from confluent_kafka import Producer
 
 from ladderlog import encode_result
 from ladderlog.core.tokens import Claims
-from ladderlog.flows.deployment import Deployment
-from ladderlog.flows.live import publisher_for
-from ladderlog.flows.rulebook import Rulebook
+from ladderlog.flows.ladder.live import publisher_for
 from ladderlog.log.log import REJECTS, RESULTS, ledger, scan
+from ladderlog.runtime.deployment import Deployment
+from ladderlog.runtime.rulebook import Rulebook
 from ladderlog.schemas.columnar import decode_entries
 
 from . import baseline

@@ -15,7 +15,7 @@ from ladderlog.core.matchmaking.simulation import World, population, simulate
 from ladderlog.core.matchmaking.zone import Zone
 from ladderlog.core.rules import Rules
 from ladderlog.core.tokens import Keyring
-from ladderlog.flows.desk import collect_garbage
+from ladderlog.flows.matchmake.operator import collect_garbage
 from ladderlog.schemas.decisions import encode_decided
 from ladderlog.schemas.matchmaking import DECISION, REQUEST, decode_request
 

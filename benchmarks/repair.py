@@ -8,10 +8,10 @@ from statistics import median
 import numpy as np
 
 from ladderlog.core.entries import Command, Commit
-from ladderlog.flows.deployment import Deployment
 from ladderlog.log.log import ledger
-from ladderlog.ops.send import append
-from ladderlog.ops.verify import verify
+from ladderlog.ops.audits.verify import verify
+from ladderlog.ops.writing.send import append
+from ladderlog.runtime.deployment import Deployment
 from ladderlog.sinks.reader import BoardReader
 
 from .fold import compile_kernels, rebuild, run_ladder

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from ladderlog.core.address import BoardId
-from ladderlog.flows.deployment import Deployment, Settings
-from ladderlog.flows.fold import replayed
 from ladderlog.log.log import ledger
+from ladderlog.runtime.deployment import Deployment, Settings
+from ladderlog.runtime.fold import replayed
 
 from . import baseline
 from .fold import compile_kernels

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from ladderlog.flows.deployment import Deployment
+from ladderlog.runtime.deployment import Deployment
 
 from .measure import memory_mb
 

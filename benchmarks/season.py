@@ -14,9 +14,9 @@ from confluent_kafka.admin import AdminClient
 from ladderlog.core.entries import Entry
 from ladderlog.core.match import Match
 from ladderlog.core.times import DAY_MS
-from ladderlog.flows.deployment import Deployment, Settings
 from ladderlog.log.log import Record, ledger
-from ladderlog.ops.prepare import prepare
+from ladderlog.ops.writing.prepare import prepare
+from ladderlog.runtime.deployment import Deployment, Settings
 from ladderlog.schemas.records import encode_entry
 
 GAME, BOARD = "bench", "bench:all:global"

@@ -11,11 +11,11 @@ import numpy as np
 from ladderlog import LadderlogError
 from ladderlog.core.entries import Command
 from ladderlog.core.times import DAY_MS
-from ladderlog.flows.days import day_command
-from ladderlog.flows.deployment import Deployment, Settings
-from ladderlog.flows.fold import checkpoints, restored
-from ladderlog.ops.send import append, send
-from ladderlog.ops.settle import settle
+from ladderlog.flows.validate.days import day_command
+from ladderlog.ops.writing.send import append, send
+from ladderlog.ops.writing.settle import settle
+from ladderlog.runtime.deployment import Deployment, Settings
+from ladderlog.runtime.fold import checkpoints, restored
 from ladderlog.sinks.reader import BoardReader
 from ladderlog.sinks.store import archived_spans
 

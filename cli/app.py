@@ -12,7 +12,7 @@ import typer
 from typer.core import TyperGroup
 from typer.main import get_group
 
-from ..flows.deployment import Deployment, Settings
+from ..runtime.deployment import Deployment, Settings
 from .options import file_options
 from .output import note
 from .progress import progress_bars

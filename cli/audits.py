@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Exit, Option
 
 from ..core.errors import Invalid
-from ..flows.deployment import Deployment
+from ..runtime.deployment import Deployment
 from . import options as shared
 from .app import command
 from .impact import print_impact
 from .output import Format, Style, note, print_section, ranges_text, show
 
 if TYPE_CHECKING:
-    from ..ops.replay import Replay
+    from ..ops.audits.replay import Replay
 
 
 class Rows(StrEnum):
@@ -45,8 +45,8 @@ def replay(
     style: Format = Style.table,
 ) -> None:
     """Recompute a ladder from the log. It touches nothing live."""
-    from ..ops.ranges import Bounds
-    from ..ops.replay import Replay, replay_range
+    from ..ops.audits.ranges import Bounds
+    from ..ops.audits.replay import Replay, replay_range
     from ..sinks.export import check_export, export
 
     if out:
@@ -101,7 +101,7 @@ def verify(
     style: Format = Style.table,
 ) -> None:
     """Compare the store with a fresh replay. Exits with 1 if they differ."""
-    from ..ops.verify import verify
+    from ..ops.audits.verify import verify
 
     done = verify(deployment, game, repair)
     if style is Style.csv:
@@ -121,7 +121,7 @@ def verify(
 def offsets(deployment: Deployment, game: shared.Game, style: Format = Style.table) -> None:
     """List each season's range in the ledger and in results."""
     from ..core.audit.ranges import SeasonRange
-    from ..ops.replay import offsets
+    from ..ops.audits.replay import offsets
 
     seasons = offsets(deployment, game)
     rows = [one._asdict() | {"results": ranges_text(one.results)} for one in seasons]
@@ -131,7 +131,7 @@ def offsets(deployment: Deployment, game: shared.Game, style: Format = Style.tab
 @command("changes")
 def changes(deployment: Deployment, game: shared.Game, style: Format = Style.table) -> None:
     """List what operators have appended to a ledger, each with the offset that reverts it."""
-    from ..ops.changes import Change, changes
+    from ..ops.audits.changes import Change, changes
 
     rows = changes(deployment, game)
     show(style, {"changes": rows}, Change._fields, rows)
@@ -144,7 +144,7 @@ def rejects(
     style: Format = Style.table,
 ) -> None:
     """List the latest records that could not be used, and why."""
-    from ..ops.rejects import Reject, rejects
+    from ..ops.audits.rejects import Reject, rejects
 
     rows = rejects(deployment, n)
     show(style, {"rejects": rows}, Reject._fields, rows)

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from ..core.errors import Invalid
-from ..flows.deployment import Deployment
+from ..runtime.deployment import Deployment
 from . import options as shared
 from .app import command
 from .impact import show_change
 from .output import Format, Style, note, ranges_text, show
 
 if TYPE_CHECKING:
-    from ..log.files.fields import FileOptions
+    from ..importers.fields import FileOptions
 
 
 @command("backfill")
@@ -37,7 +37,7 @@ def backfill(
     style: Format = Style.table,
 ) -> None:
     """Make the log agree with a file of the truth, by appending what differs."""
-    from ..ops.backfill import Manner, backfill
+    from ..ops.corrections.backfill import Manner, backfill
 
     manner = Manner(patch, void_missing, skip_bad, yes, dry_run, not no_wait)
     done = backfill(deployment, game, file, options, reason, manner)
@@ -56,7 +56,7 @@ def void(
     style: Format = Style.table,
 ) -> None:
     """Make one match count no longer."""
-    from ..ops.backfill import void
+    from ..ops.corrections.backfill import void
 
     done = void(deployment, game, match, reason, dry_run, not no_wait)
     show_change(style, game, done, ["voided"])
@@ -82,8 +82,8 @@ def revert(
     style: Format = Style.table,
 ) -> None:
     """Undo one backfill or other change, or a range of the ledger, by appending."""
-    from ..ops.ranges import Bounds
-    from ..ops.revert import revert
+    from ..ops.audits.ranges import Bounds
+    from ..ops.corrections.revert import revert
 
     bounds = Bounds(from_offset, to_offset, *shared.times_ms(since, until))
     done = revert(deployment, game, offset, bounds, reason, yes, dry_run, not no_wait)
@@ -110,7 +110,7 @@ def redrive(
     style: Format = Style.table,
 ) -> None:
     """Send a range of results or rejects through validation again."""
-    from ..ops.redrive import redrive
+    from ..ops.corrections.redrive import redrive
 
     since_ms, until_ms = shared.times_ms(since, until)
     ends = _by_partition(offsets or [])

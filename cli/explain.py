@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from ..core.errors import Invalid
-from ..flows.deployment import Deployment
+from ..runtime.deployment import Deployment
 from . import options as shared
 from .app import command
 from .output import Format, Style, print_section, print_table, show
@@ -21,7 +21,7 @@ def explain(
     style: Format = Style.table,
 ) -> None:
     """Tell the story of a match, a player or a ticket."""
-    from ..ops.tickets import explain_ticket
+    from ..ops.matchmaking.tickets import explain_ticket
 
     if [match, player, ticket].count(None) != 2:
         raise Invalid("give one of --match, --player and --ticket")
@@ -34,7 +34,7 @@ def explain(
 
 
 def _explain_match(deployment: Deployment, game: str, match_id: str, style: Style) -> None:
-    from ..ops.explain import OF_A_PLAYER, Revision, explain_match
+    from ..ops.audits.explain import OF_A_PLAYER, Revision, explain_match
 
     story = explain_match(deployment, game, match_id)
     columns = [name for name in Revision._fields if name not in ("id", "players")]
@@ -59,7 +59,7 @@ def _explain_match(deployment: Deployment, game: str, match_id: str, style: Styl
 
 def _explain_player(deployment: Deployment, game: str, player_id: str, style: Style) -> None:
     from ..core.audit.participations import SCHEMA
-    from ..ops.explain import explain_player
+    from ..ops.audits.explain import explain_player
 
     story = explain_player(deployment, game, player_id)
     if style is not Style.table:

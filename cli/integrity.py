@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from ..core.entries import Ban
-from ..flows.deployment import Deployment
+from ..runtime.deployment import Deployment
 from . import options as shared
 from .app import command, command_group
 from .impact import show_change
@@ -27,7 +27,7 @@ def list_(
     style: Format = Style.table,
 ) -> None:
     """List the open cases."""
-    from ..ops.integrity import list_cases
+    from ..ops.moderation.integrity import list_cases
 
     cases = list_cases(deployment, game, player, with_closed)
     show(style, {"cases": cases}, _COLUMNS, cases)
@@ -41,7 +41,7 @@ def show_(
     style: Format = Style.table,
 ) -> None:
     """Print a case with its evidence and its reviews."""
-    from ..ops.integrity import show_case
+    from ..ops.moderation.integrity import show_case
 
     found = show_case(deployment, game, case)
     show(style, found, _COLUMNS)
@@ -75,7 +75,7 @@ def _deciding(decision: Literal["approve", "reject", "appeal"], summary: str) ->
         no_wait: shared.NoWait = False,
         style: Format = Style.table,
     ) -> None:
-        from ..ops.integrity import Which, review
+        from ..ops.moderation.integrity import Which, review
 
         which = Which(cases or (), player, everyone)
         done = review(deployment, game, decision, which, reason, dry_run, not no_wait)
@@ -104,7 +104,7 @@ def ban(
     style: Format = Style.table,
 ) -> None:
     """Take a player off every board, and out of the queues."""
-    from ..ops.integrity import ban
+    from ..ops.moderation.integrity import ban
 
     wanted = Ban(player_id=player, banned=True, void_matches=void_matches)
     done = ban(deployment, game, wanted, reason, dry_run, not no_wait)
@@ -122,7 +122,7 @@ def unban(
     style: Format = Style.table,
 ) -> None:
     """Restore a banned player, and any matches that the ban voided."""
-    from ..ops.integrity import ban
+    from ..ops.moderation.integrity import ban
 
     wanted = Ban(player_id=player, banned=False, void_matches=False)
     done = ban(deployment, game, wanted, reason, dry_run, not no_wait)
@@ -140,7 +140,7 @@ def erase(
     style: Format = Style.table,
 ) -> None:
     """Hide a player's id from every board, export and replay. It cannot be undone."""
-    from ..ops.integrity import erase
+    from ..ops.moderation.integrity import erase
 
     show(style, erase(deployment, game, player, reason, yes, not no_wait), ["player_id", "state"])
 
@@ -154,7 +154,7 @@ def calibrate(
 ) -> None:
     """Propose hard limits from a game's history."""
     from ..core.audit.calibration import Proposal
-    from ..ops.integrity import calibrate
+    from ..ops.moderation.integrity import calibrate
 
     proposals = calibrate(deployment, game, margin)
     show(style, {"proposals": proposals}, Proposal._fields, proposals)

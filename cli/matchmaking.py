@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from ..core.errors import Invalid
-from ..flows.deployment import Deployment
+from ..runtime.deployment import Deployment
 from . import options as shared
 from .app import command
 from .output import Format, Style, print_section, show
@@ -33,8 +33,8 @@ def simulate(
 ) -> None:
     """Run the matchmaker on a virtual clock, and sum up waits and fairness."""
     from ..core.matchmaking.simulation import Summary
-    from ..ops.ranges import Bounds
-    from ..ops.simulate import Crowd, simulate
+    from ..ops.audits.ranges import Bounds
+    from ..ops.matchmaking.simulate import Crowd, simulate
 
     if [tickets is not None, rate is not None, recorded].count(True) != 1:
         raise Invalid("give one of --tickets FILE, --rate N and --recorded")
@@ -53,7 +53,7 @@ def simulate(
 @command("queues")
 def queues(deployment: Deployment, game: shared.Game, style: Format = Style.table) -> None:
     """Print each queue with its demand forecast, and the servers."""
-    from ..ops.tickets import queues
+    from ..ops.matchmaking.tickets import queues
 
     found = queues(deployment, game)
     columns = ["mode", "region", "waiting", "arriving_per_min"]

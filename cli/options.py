@@ -9,7 +9,7 @@ from ..core.errors import Invalid
 from ..core.times import parse_time
 
 if TYPE_CHECKING:
-    from ..log.files.fields import FileOptions
+    from ..importers.fields import FileOptions
 
 Game = Annotated[str, Argument(metavar="GAME")]
 Board = Annotated[str, Argument(metavar="BOARD", help="GAME:SEASON:REGION[:BOARD]")]
@@ -52,7 +52,7 @@ def file_options(
     decimal: DecimalMark = None,
     encoding: Encoding = None,
 ) -> "FileOptions":
-    from ..log.files.fields import FileOptions
+    from ..importers.fields import FileOptions
 
     return FileOptions(_pairs("--map", maps), _pairs("--set", sets), date_format, decimal, encoding)
 

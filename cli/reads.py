@@ -4,8 +4,8 @@ from typing import Annotated
 
 from typer import Option
 
-from ..flows.deployment import Deployment
 from ..ops.documents import entry_table, page_document, rank_document
+from ..runtime.deployment import Deployment
 from ..sinks.reader import BoardReader
 from ..sinks.view import Page
 from .app import command

@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ..flows.deployment import Deployment
+from ..runtime.deployment import Deployment
 from . import options as shared
 from .app import command, command_group
 from .impact import print_impact
 from .output import Format, Style, show
 
 if TYPE_CHECKING:
-    from ..ops.rules import RulesApplied
+    from ..ops.corrections.rules import RulesApplied
 
 rules = command_group("rules", "Show or change the rules in a ledger.")
 
@@ -27,7 +27,7 @@ def apply(
     style: Format = Style.table,
 ) -> None:
     """Preview and record the rules file's rules. Earlier matches keep theirs."""
-    from ..ops.rules import apply_rules
+    from ..ops.corrections.rules import apply_rules
 
     on_preview = _print_preview if style is Style.table else None
     done = apply_rules(deployment, game, since, reason, dry_run, not no_wait, on_preview)
@@ -41,7 +41,7 @@ def apply(
 def show_rules(deployment: Deployment, game: shared.Game, style: Format = Style.table) -> None:
     """Print the rules that a ledger holds, from when, and its settings."""
     from ..core.rules import dotted
-    from ..ops.rules import recorded_rules, recorded_settings
+    from ..ops.corrections.rules import recorded_rules, recorded_settings
 
     eras, settings = recorded_rules(deployment, game), recorded_settings(deployment, game)
     rows = [{"since": era.since, "setting": line} for era in eras for line in era.changes]

@@ -11,15 +11,15 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from ..core.errors import Invalid
-from ..flows.cluster import parse_cluster
-from ..flows.deployment import Deployment
+from ..runtime.cluster import parse_cluster
+from ..runtime.deployment import Deployment
 from .app import command, command_line
 from .logs import set_up_logging
 from .options import Metrics
 from .output import Format, Style, show
 
 if TYPE_CHECKING:
-    from ..log.files.fields import FileOptions
+    from ..importers.fields import FileOptions
 
 
 @command("init")
@@ -108,7 +108,7 @@ def rebuild(
 @command("status")
 def status(deployment: Deployment, style: Format = Style.table) -> None:
     """Print each flow's offset and lag, the age of its last record, and any trouble."""
-    from ..ops.status import Status, status
+    from ..ops.monitoring.status import Status, status
 
     rows = status(deployment)
     is_troubled = any(one.trouble for one in rows)
@@ -119,7 +119,7 @@ def status(deployment: Deployment, style: Format = Style.table) -> None:
 @command("doctor")
 def doctor(deployment: Deployment, style: Format = Style.table) -> None:
     """Check the topics, Redis and versions, and say how to mend what is amiss."""
-    from ..ops.doctor import Check, examine
+    from ..ops.monitoring.doctor import Check, examine
 
     checks = examine(deployment)
     is_sound = all(one.state != "fail" for one in checks)

@@ -4,19 +4,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from ..flows.deployment import Deployment
+from ..runtime.deployment import Deployment
 from . import options as shared
 from .app import command
 from .output import Format, Style, show
 
 if TYPE_CHECKING:
-    from ..log.files.fields import FileOptions
+    from ..importers.fields import FileOptions
 
 
 @command("close")
 def close(deployment: Deployment, game: shared.Game, style: Format = Style.table) -> None:
     """Close the seasons that are over now, and not only at the ledger's first midnight."""
-    from ..ops.seasons import close_seasons
+    from ..ops.corrections.seasons import close_seasons
 
     show(style, close_seasons(deployment, game), ["seasons", "offset"])
 
@@ -28,7 +28,7 @@ def events(
     style: Format = Style.table,
 ) -> None:
     """List the latest milestones and season ends."""
-    from ..ops.events import events
+    from ..ops.audits.events import events
 
     found = events(deployment, n)
     rows = [one | {"what": _told(one)} for one in found]
@@ -44,7 +44,7 @@ def profiles(
     style: Format = Style.table,
 ) -> None:
     """Set profiles: player_id, and any of name, avatar, clan, verified, friends (joined by |)."""
-    from ..ops.profiles import import_profiles
+    from ..ops.moderation.profiles import import_profiles
 
     show(style, {"profiles": import_profiles(deployment, game, file, options)}, ["profiles"])
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from ..flows.deployment import Deployment
+from ..runtime.deployment import Deployment
 from .app import command
 from .options import Metrics, Port
 from .output import note

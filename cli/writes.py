@@ -8,7 +8,7 @@ from typer import Argument, Option
 from ..core.address import Address
 from ..core.errors import Invalid, NotFound
 from ..core.times import parse_time
-from ..flows.deployment import Deployment
+from ..runtime.deployment import Deployment
 from ..sinks.reader import BoardReader
 from . import options as shared
 from .app import command, command_line
@@ -16,7 +16,7 @@ from .impact import show_change
 from .output import Format, Style, note
 
 if TYPE_CHECKING:
-    from ..log.files.fields import FileOptions
+    from ..importers.fields import FileOptions
 
 
 @command("import")
@@ -31,7 +31,7 @@ def import_(
     style: Format = Style.table,
 ) -> None:
     """Add the matches of a result file to a game."""
-    from ..ops.imports import import_file
+    from ..ops.corrections.imports import import_file
 
     done = import_file(deployment, game, file, options, skip_bad, yes, not no_wait)
     for match in done.conflicts:
@@ -56,7 +56,7 @@ def seed(
     style: Format = Style.table,
 ) -> None:
     """Bring in existing ratings: player_id, rating, and any of uncertainty, volatility, games."""
-    from ..ops.imports import seed
+    from ..ops.corrections.imports import seed
 
     at_ms = parse_time("--at", at)
     done = seed(deployment, game, file, options, mode, at_ms, skip_bad, not no_wait)
@@ -81,8 +81,8 @@ def adjust(
     style: Format = Style.table,
 ) -> None:
     """Add to a player's score on a board, or take from it."""
-    from ..log.files.players import AdjustmentRow
-    from ..ops.adjust import adjust, adjust_from
+    from ..importers.players import AdjustmentRow
+    from ..ops.corrections.adjust import adjust, adjust_from
 
     if file and all(one is None for one in (player, by, command_id, at)):
         done = adjust_from(deployment, board, file, options, reason, skip_bad, not no_wait)

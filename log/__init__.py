@@ -1,1 +1,1 @@
-"""The Kafka and SQLite logs, their Bytewax source and sink, and result files."""
+"""The Kafka and SQLite logs, and their Bytewax source and sink."""

@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 from ..core.entries import Ban
 from ..core.errors import Invalid
 from ..core.times import parse_time, to_ms
-from ..flows.deployment import Deployment, Settings
 from ..log.log import REQUESTS, RESULTS
+from ..runtime.deployment import Deployment, Settings
 from ..sinks.reader import BoardReader
 from ..sinks.view import Page, Rank
 from .encoding import encode_request, encode_result
@@ -24,23 +24,23 @@ if TYPE_CHECKING:
     from ..core.audit.cases import Case
     from ..core.audit.ranges import SeasonRange
     from ..core.matchmaking.records import Decision, RequestKind
-    from ..log.files.fields import FileOptions
-    from ..log.files.table import Source
-    from .adjust import Adjusted
-    from .backfill import Backfilled, Voided
-    from .changes import Change
-    from .explain import MatchStory, PlayerStory
-    from .imports import Imported, Seeded
-    from .integrity import Reviewed, Ruled
-    from .redrive import Redriven
-    from .rejects import Reject
-    from .replay import Replay
-    from .revert import Reverted
-    from .rules import RecordedEra, RulesApplied
-    from .seasons import Closed
-    from .simulate import Simulation
-    from .status import Status
-    from .verify import Verified
+    from ..importers.fields import FileOptions
+    from ..importers.table import Source
+    from .audits.changes import Change
+    from .audits.explain import MatchStory, PlayerStory
+    from .audits.rejects import Reject
+    from .audits.replay import Replay
+    from .audits.verify import Verified
+    from .corrections.adjust import Adjusted
+    from .corrections.backfill import Backfilled, Voided
+    from .corrections.imports import Imported, Seeded
+    from .corrections.redrive import Redriven
+    from .corrections.revert import Reverted
+    from .corrections.rules import RecordedEra, RulesApplied
+    from .corrections.seasons import Closed
+    from .matchmaking.simulate import Simulation
+    from .moderation.integrity import Reviewed, Ruled
+    from .monitoring.status import Status
 
 Time = datetime | str
 
@@ -113,7 +113,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         self, from_offset: int | None = None, idle_s: float | None = 0
     ) -> Iterator[tuple[int, Decision]]:
         """Each with its offset, until none has come for `idle_s`. With None it never ends."""
-        from .tickets import follow_decisions
+        from .matchmaking.tickets import follow_decisions
 
         return follow_decisions(self._deployment, from_offset, idle_s)
 
@@ -142,19 +142,19 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         return self._deployment.keyring.sign(claims)
 
     def explain_ticket(self, game: str, ticket_id: str) -> dict[str, Any]:
-        from .tickets import explain_ticket
+        from .matchmaking.tickets import explain_ticket
 
         return explain_ticket(self._deployment, game, ticket_id)
 
     def queues(self, game: str) -> dict[str, Any]:
-        from .tickets import queues
+        from .matchmaking.tickets import queues
 
         return queues(self._deployment, game)
 
     def simulate(
         self, game: str, tickets: str | Path, *, rules: str | Path | None = None
     ) -> Simulation:
-        from .simulate import simulate
+        from .matchmaking.simulate import simulate
 
         return simulate(self._deployment, game, Path(tickets), Path(rules) if rules else None)
 
@@ -168,7 +168,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         wait: bool = True,
         **options: Any,
     ) -> Imported:
-        from .imports import import_file
+        from .corrections.imports import import_file
 
         return import_file(self._deployment, game, *_source(rows, options), skip_bad, yes, wait)
 
@@ -183,7 +183,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         wait: bool = True,
         **options: Any,
     ) -> Seeded:
-        from .imports import seed
+        from .corrections.imports import seed
 
         return seed(self._deployment, game, *_source(rows, options), mode, _ms(at), skip_bad, wait)
 
@@ -201,7 +201,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         wait: bool = True,
         **options: Any,
     ) -> Backfilled:
-        from .backfill import Manner, backfill
+        from .corrections.backfill import Manner, backfill
 
         manner = Manner(patch, void_missing, skip_bad, yes, dry_run, wait)
         return backfill(self._deployment, game, *_source(rows, options), reason, manner)
@@ -209,7 +209,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
     def void(
         self, game: str, match_id: str, *, reason: str, dry_run: bool = False, wait: bool = True
     ) -> Voided:
-        from .backfill import void
+        from .corrections.backfill import void
 
         return void(self._deployment, game, match_id, reason, dry_run, wait)
 
@@ -224,8 +224,8 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         at: Time | None = None,
         wait: bool = True,
     ) -> Adjusted:
-        from ..log.files.players import AdjustmentRow
-        from .adjust import adjust
+        from ..importers.players import AdjustmentRow
+        from .corrections.adjust import adjust
 
         row = AdjustmentRow(player_id, by, id, _ms(at), reason)
         return adjust(self._deployment, board, row, wait)
@@ -240,7 +240,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         wait: bool = True,
         **options: Any,
     ) -> Adjusted:
-        from .adjust import adjust_from
+        from .corrections.adjust import adjust_from
 
         return adjust_from(self._deployment, board, *_source(rows, options), reason, skip_bad, wait)
 
@@ -258,8 +258,8 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         dry_run: bool = False,
         wait: bool = True,
     ) -> Reverted:
-        from .ranges import Bounds
-        from .revert import revert
+        from .audits.ranges import Bounds
+        from .corrections.revert import revert
 
         bounds = Bounds(from_offset, to_offset, _ms(since), _ms(until))
         return revert(self._deployment, game, offset, bounds, reason, yes, dry_run, wait)
@@ -276,7 +276,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         dry_run: bool = False,
         wait: bool = True,
     ) -> Redriven:
-        from .redrive import redrive
+        from .corrections.redrive import redrive
 
         times = _ms(since), _ms(until)
         return redrive(self._deployment, topic, offsets or {}, *times, game, reason, dry_run, wait)
@@ -285,27 +285,27 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         self, game: str, *, since: Time, reason: str, dry_run: bool = False, wait: bool = True
     ) -> RulesApplied:
         """Record the rules that the file holds now. `since` may be a season, `now` or `start`."""
-        from .rules import apply_rules
+        from .corrections.rules import apply_rules
 
         self._deployment.reread_rules()
         text = since if isinstance(since, str) else since.isoformat()
         return apply_rules(self._deployment, game, text, reason, dry_run, wait)
 
     def rules(self, game: str) -> list[RecordedEra]:
-        from .rules import recorded_rules
+        from .corrections.rules import recorded_rules
 
         return recorded_rules(self._deployment, game)
 
     def settings(self, game: str) -> dict[str, Any] | None:
         """The game's `source`, `shards` and each mode's limits and matchmaking, as recorded."""
-        from .rules import recorded_settings
+        from .corrections.rules import recorded_settings
 
         return recorded_settings(self._deployment, game)
 
     def cases(
         self, game: str, *, player_id: str | None = None, with_closed: bool = False
     ) -> list[Case]:
-        from .integrity import list_cases
+        from .moderation.integrity import list_cases
 
         return list_cases(self._deployment, game, player_id, with_closed)
 
@@ -319,7 +319,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         dry_run: bool = False,
         wait: bool = True,
     ) -> Reviewed:
-        from .integrity import Which, review
+        from .moderation.integrity import Which, review
 
         if decision not in ("approve", "reject", "appeal"):
             raise Invalid(f"a decision is approve, reject or appeal, not {decision!r}")
@@ -336,7 +336,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         dry_run: bool = False,
         wait: bool = True,
     ) -> Ruled:
-        from .integrity import ban
+        from .moderation.integrity import ban
 
         wanted = Ban(player_id=player_id, banned=True, void_matches=void_matches)
         return ban(self._deployment, game, wanted, reason, dry_run, wait)
@@ -344,7 +344,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
     def unban(
         self, game: str, player_id: str, *, reason: str, dry_run: bool = False, wait: bool = True
     ) -> Ruled:
-        from .integrity import ban
+        from .moderation.integrity import ban
 
         wanted = Ban(player_id=player_id, banned=False, void_matches=False)
         return ban(self._deployment, game, wanted, reason, dry_run, wait)
@@ -352,28 +352,28 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
     def erase(
         self, game: str, player_id: str, *, reason: str, yes: bool = False, wait: bool = True
     ) -> Ruled:
-        from .integrity import erase
+        from .moderation.integrity import erase
 
         return erase(self._deployment, game, player_id, reason, yes, wait)
 
     def calibrate(self, game: str, *, margin: float = 1.5) -> list[Proposal]:
-        from .integrity import calibrate
+        from .moderation.integrity import calibrate
 
         return calibrate(self._deployment, game, margin)
 
     def set_profiles(self, game: str, profiles: Mapping[str, Mapping[str, Any] | None]) -> None:
         """By player. Each replaces the one before, and None removes it."""
-        from .profiles import set_profiles
+        from .moderation.profiles import set_profiles
 
         set_profiles(self._deployment, game, profiles)
 
     def close_seasons(self, game: str) -> Closed:
-        from .seasons import close_seasons
+        from .corrections.seasons import close_seasons
 
         return close_seasons(self._deployment, game)
 
     def events(self, count: int = 20) -> list[dict[str, Any]]:
-        from .events import events
+        from .audits.events import events
 
         return events(self._deployment, count)
 
@@ -387,8 +387,8 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         until: Time | None = None,
         rules: str | Path | None = None,
     ) -> Replay:
-        from .ranges import Bounds
-        from .replay import Replay, replay_range
+        from .audits.ranges import Bounds
+        from .audits.replay import Replay, replay_range
 
         bounds = Bounds(from_offset, to_offset, until_ms=_ms(until))
         offsets = replay_range(self._deployment, game, bounds)
@@ -396,7 +396,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         return Replay(self._deployment, game, offsets, season, other_rules, bounds.has_end)
 
     def verify(self, game: str, *, repair: bool = False) -> Verified:
-        from .verify import verify
+        from .audits.verify import verify
 
         return verify(self._deployment, game, repair)
 
@@ -408,32 +408,32 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         return rebuild(self._deployment, to_redis, to_prefix)
 
     def explain_match(self, game: str, match_id: str) -> MatchStory:
-        from .explain import explain_match
+        from .audits.explain import explain_match
 
         return explain_match(self._deployment, game, match_id)
 
     def explain_player(self, game: str, player_id: str) -> PlayerStory:
-        from .explain import explain_player
+        from .audits.explain import explain_player
 
         return explain_player(self._deployment, game, player_id)
 
     def offsets(self, game: str) -> list[SeasonRange]:
-        from .replay import offsets
+        from .audits.replay import offsets
 
         return offsets(self._deployment, game)
 
     def changes(self, game: str) -> list[Change]:
-        from .changes import changes
+        from .audits.changes import changes
 
         return changes(self._deployment, game)
 
     def rejects(self, count: int = 20) -> list[Reject]:
-        from .rejects import rejects
+        from .audits.rejects import rejects
 
         return rejects(self._deployment, count)
 
     def status(self) -> list[Status]:
-        from .status import status
+        from .monitoring.status import status
 
         return status(self._deployment)
 
@@ -466,7 +466,7 @@ def _ms(time: Time | None) -> int | None:
 
 
 def _source(rows: Any, options: dict[str, Any]) -> tuple[Source, FileOptions]:
-    from ..log.files.fields import FileOptions
-    from ..log.files.table import Frame
+    from ..importers.fields import FileOptions
+    from ..importers.table import Frame
 
     return Path(rows) if isinstance(rows, str | PathLike) else Frame(rows), FileOptions(**options)

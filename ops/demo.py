@@ -13,7 +13,7 @@ from typing import Any
 
 from ..core.errors import Unavailable
 from ..core.matchmaking.records import teams_of
-from ..flows.deployment import Settings, now_ms
+from ..runtime.deployment import Settings, now_ms
 from .client import Ladderlog
 
 GAME, BOARD = "arena", "arena:all:global"

@@ -5,10 +5,10 @@ from contextlib import suppress
 from ..core.address import GLOBAL, Address
 from ..core.errors import NotFound
 from ..core.match import Match
-from ..flows.deployment import Deployment
+from ..runtime.deployment import Deployment
 from ..sinks.reader import BoardReader
 from ..sinks.view import Rank
-from .entries import entries_since
+from .audits.entries import entries_since
 
 
 def verdict_since(deployment: Deployment, game: str, match_id: str, start: int) -> str:

@@ -6,13 +6,13 @@ from contextlib import closing
 from dataclasses import replace
 
 from ..core.errors import NotFound
-from ..flows.deployment import Deployment, Settings
-from ..flows.fold import ledger_end
-from ..flows.live import publisher_for
-from ..flows.rulebook import Rulebook
-from ..flows.runner import try_run
-from ..flows.supervisor import following, supervise
+from ..flows.ladder.live import publisher_for
 from ..log.log import ledger
+from ..runtime.deployment import Deployment, Settings
+from ..runtime.fold import ledger_end
+from ..runtime.rulebook import Rulebook
+from ..supervision.runner import try_run
+from ..supervision.supervisor import following, supervise
 
 
 def rebuild(deployment: Deployment, to_redis: str | None, to_prefix: str | None) -> dict[str, int]:

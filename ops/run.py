@@ -9,21 +9,21 @@ from prometheus_client import CollectorRegistry
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from ..core.errors import Invalid, Unavailable, Unsafe
-from ..flows import inputs
-from ..flows.deployment import Deployment
-from ..flows.live import publisher_for
-from ..flows.rulebook import Rulebook
-from ..flows.runner import FLOWS, is_running
-from ..flows.supervisor import Job, following, supervise
+from ..flows.ladder.live import publisher_for
 from ..log.log import EVENTS, MATCHES, ledger
-from .health import replica_faults
-from .monitor import monitoring
-from .prepare import no_rules, prepare, timeline_of
-from .probe import Probe
-from .schedule import verify_when_due
-from .settings import is_outdated, move_archive, record_settings, warn_of_other_settings
-from .settle import settle
-from .status import needed_flows
+from ..runtime import inputs
+from ..runtime.deployment import Deployment
+from ..runtime.rulebook import Rulebook
+from ..supervision.runner import FLOWS, is_running
+from ..supervision.supervisor import Job, following, supervise
+from .monitoring.health import replica_faults
+from .monitoring.monitor import monitoring
+from .monitoring.probe import Probe
+from .monitoring.schedule import verify_when_due
+from .monitoring.status import needed_flows
+from .writing.prepare import no_rules, prepare, timeline_of
+from .writing.settings import is_outdated, move_archive, record_settings, warn_of_other_settings
+from .writing.settle import settle
 
 logger = logging.getLogger("ladderlog")
 

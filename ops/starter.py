@@ -11,9 +11,9 @@ from ..core.address import GLOBAL
 from ..core.errors import Invalid
 from ..core.rules import parse_games
 from ..core.times import to_datetime
-from ..log.files.cells import Line, read_lines
-from ..log.files.fields import BadRow, FileOptions, Shape, Sheet
-from ..log.files.results import PARTICIPANT, SCORELINE, SHAPES, SOLO
+from ..importers.cells import Line, read_lines
+from ..importers.fields import BadRow, FileOptions, Shape, Sheet
+from ..importers.results import PARTICIPANT, SCORELINE, SHAPES, SOLO
 
 _GAME = """\
 # The rules of each game. They become the first entry of its ledger, and `ladderlog rules apply`

@@ -11,7 +11,19 @@ import pytest
 from ladderlog.cli.app import FILES, app
 from support.deployment import ROOT, first_few, run_command
 
-LAYERS = ["cli", "api", "ops", "flows", "sinks", "log", "schemas", "core"]
+LAYERS = [
+    "cli",
+    "api",
+    "ops",
+    "supervision",
+    "flows",
+    "runtime",
+    "sinks",
+    "importers",
+    "log",
+    "schemas",
+    "core",
+]
 NOT_IN_THE_CORE = {"bytewax", "confluent_kafka", "redis", "sqlite3", "os", "pathlib", "time", "io"}
 EXAMPLE = ROOT / "examples" / "league"
 

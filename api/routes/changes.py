@@ -10,11 +10,12 @@ from ...core.entries import Ban
 from ...core.errors import Invalid
 from ...core.ids import clean_id
 from ...core.ladder.ladder import Ladder
-from ...flows.deployment import Deployment
-from ...log.files.fields import FileOptions
-from ...log.files.players import AdjustmentRow
-from ...log.files.table import Frame
-from ...ops import adjust, backfill, integrity
+from ...importers.fields import FileOptions
+from ...importers.players import AdjustmentRow
+from ...importers.table import Frame
+from ...ops.corrections import adjust, backfill
+from ...ops.moderation import integrity
+from ...runtime.deployment import Deployment
 from .. import bodies
 from ..bodies import Board, InPath
 from ..errors import blaming

@@ -5,8 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from ...core.address import GLOBAL
-from ...flows.deployment import now_ms
 from ...ops.listings import boards_of, seasons_of
+from ...runtime.deployment import now_ms
 from ..access import READERS
 from ..bodies import InPath
 from ..errors import blaming

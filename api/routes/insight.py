@@ -10,11 +10,11 @@ from fastapi import APIRouter, Query, Request, Response
 from ...core.audit.cases import cases
 from ...core.ladder.ladder import Ladder
 from ...core.ladder.names import CLAN
-from ...ops.changes import changes_of
-from ...ops.explain import explain_match, player_story
-from ...ops.rejects import rejects
-from ...ops.status import status
-from ...ops.tickets import explain_ticket, queues
+from ...ops.audits.changes import changes_of
+from ...ops.audits.explain import explain_match, player_story
+from ...ops.audits.rejects import rejects
+from ...ops.matchmaking.tickets import explain_ticket, queues
+from ...ops.monitoring.status import status
 from ..bodies import MAX_LISTED, Game, InPath
 from ..errors import blaming
 from ..route import GuardedRoute, for_roles

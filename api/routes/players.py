@@ -9,8 +9,8 @@ from fastapi import APIRouter, Query, Request, Response
 from ...core.errors import NotFound
 from ...core.ladder.ladder import Ladder
 from ...core.match import checked_id
-from ...ops.explain import player_story
-from ...ops.integrity import Which, review
+from ...ops.audits.explain import player_story
+from ...ops.moderation.integrity import Which, review
 from .. import bodies
 from ..access import READERS
 from ..bodies import MAX_LISTED, Game, InPath, Viewer

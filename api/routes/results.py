@@ -8,12 +8,12 @@ from fastapi import APIRouter, Request, Response
 from ...core.errors import Invalid
 from ...core.match import BadMatch, Match, checked
 from ...core.tokens import vouched
-from ...flows.deployment import now_ms
 from ...log.log import RESULTS, ledger
 from ...ops.documents import rank_document
 from ...ops.encoding import encode_result
 from ...ops.outcome import standings_after, verdict_since
-from ...ops.prepare import prepare
+from ...ops.writing.prepare import prepare
+from ...runtime.deployment import now_ms
 from ...schemas.records import RESULT
 from .. import bodies, replies
 from ..access import caller_of

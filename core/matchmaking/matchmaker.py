@@ -121,7 +121,7 @@ class Matchmaker:
     def open_regions(self, policy: Policy) -> int:
         return policy.mask(self._room(policy))
 
-    def recall(self, decision: Decision) -> None:
+    def restore(self, decision: Decision) -> None:
         """Take in a decision of an earlier matchmaker, before any request."""
         tickets, at = tickets_of(decision), decision.at
         states = (ticket.get("state", "matched") for ticket in tickets)

@@ -18,10 +18,10 @@ class Zone:
         }
         self._refusals: list[Decision | Matches] = []
 
-    def receive(self, request: Request, is_recalled: bool = False) -> None:
+    def receive(self, request: Request, is_restored: bool = False) -> None:
         """Raises `Invalid` for a request that cannot be used, unless it is a ticket."""
         matchmaker = self.matchmakers.get(request.game)
-        if matchmaker and is_recalled and request.kind == "ticket":
+        if matchmaker and is_restored and request.kind == "ticket":
             return matchmaker.resume(request)
         if matchmaker:
             return matchmaker.receive(request)

@@ -14,7 +14,7 @@ from fastapi import FastAPI, Request, Response
 from prometheus_client import CollectorRegistry
 
 from ladderlog.api.server import server_for
-from ladderlog.ops.monitor import monitoring
+from ladderlog.ops.monitoring.monitor import monitoring
 from support.deployment import eventually
 from support.http import serve
 
@@ -26,7 +26,7 @@ LARGE = 30_000_000  # more than the kernel's buffers hold
 
 @pytest.fixture
 def impatient(monkeypatch):
-    for name in ("ladderlog.api.connection", "ladderlog.ops.monitor"):
+    for name in ("ladderlog.api.connection", "ladderlog.ops.monitoring.monitor"):
         if module := sys.modules.get(name):
             monkeypatch.setattr(module, "CLIENT_PATIENCE_S", PATIENCE_S, raising=False)
 

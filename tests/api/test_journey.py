@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ladderlog.flows.runner import is_running
 from ladderlog.log.log import REQUESTS, RESULTS
+from ladderlog.supervision.runner import is_running
 from support.deployment import eventually
 from support.http import ARENA, KEY_LIST, bearer, ok, refusal, result, serve
 

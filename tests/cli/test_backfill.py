@@ -5,7 +5,7 @@ import pytest
 
 from ladderlog import encode_command
 from ladderlog.log.log import COMMANDS, ledger
-from ladderlog.ops import send
+from ladderlog.ops.writing import send
 from support.build import duel, ms
 from support.season import APRIL, HEADER, MARCH, RULES, begin, digest, results_file, scores
 

@@ -7,7 +7,7 @@ import pytest
 
 from ladderlog import Invalid, encode_command
 from ladderlog.log.log import COMMANDS, ledger
-from ladderlog.ops import send
+from ladderlog.ops.writing import send
 from support.build import duel, match, ms, player
 from support.season import HEADER, MARCH, RULES, begin, digest, results_file, scores
 
@@ -148,7 +148,7 @@ def test_an_interrupted_backfill_says_what_became_of_it(
     def append_and_go_deaf(deployment, commands):
         append(deployment, commands)
         if commands[-1].kind == "commit":
-            patched.setattr("ladderlog.ops.settle.try_run", lambda *_, **__: interrupt())
+            patched.setattr("ladderlog.ops.writing.settle.try_run", lambda *_, **__: interrupt())
 
     with monkeypatch.context() as patched:
         patched.setattr(send, "append", append_and_go_deaf if is_sent else interrupt)

@@ -4,9 +4,9 @@ import polars as pl
 import pytest
 
 from ladderlog import encode_command
-from ladderlog.flows.deployment import now_ms
 from ladderlog.log.bookmarks import Bookmarks, input_mark
 from ladderlog.log.log import COMMANDS, RESULTS, ledger
+from ladderlog.runtime.deployment import now_ms
 from ladderlog.schemas.records import decode_entry, encode_entry
 from ladderlog.sinks.reader import BoardReader
 from ladderlog.sinks.store import PROFILE_ROWS

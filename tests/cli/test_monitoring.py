@@ -9,9 +9,9 @@ import pytest
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 from prometheus_client.parser import text_string_to_metric_families
 
-from ladderlog.flows import metrics
 from ladderlog.log.log import RESULTS
-from ladderlog.ops.probe import MEANINGS
+from ladderlog.ops.monitoring.probe import MEANINGS
+from ladderlog.runtime import metrics
 from support.build import duel, match, player
 from support.deployment import ROOT, eventually
 from support.season import RULES, begin

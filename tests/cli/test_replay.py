@@ -5,8 +5,8 @@ import polars as pl
 import pytest
 
 from ladderlog.core.times import to_text
-from ladderlog.flows.deployment import now_ms
 from ladderlog.log.log import RESULTS, ledger
+from ladderlog.runtime.deployment import now_ms
 from support.build import duel, ms
 from support.season import APRIL, MARCH, RULES, begin, digest, results_file, scores
 

@@ -4,9 +4,9 @@ import pytest
 from confluent_kafka import TopicPartition
 
 from ladderlog import encode_command, encode_result
-from ladderlog.flows.rulebook import Rulebook
 from ladderlog.log.bookmarks import Bookmarks, input_mark
 from ladderlog.log.log import COMMANDS, RESULTS
+from ladderlog.runtime.rulebook import Rulebook
 from support.build import duel, ms, rules
 from support.deployment import eventually
 from support.season import APRIL, MARCH, RULES, begin, digest, results_file, scores

@@ -9,7 +9,7 @@ import pytest
 from ladderlog.core.address import BoardId
 from ladderlog.core.audit.cases import cases
 from ladderlog.core.times import DAY_MS
-from ladderlog.ops.explain import player_story
+from ladderlog.ops.audits.explain import player_story
 from support.build import command, duel, feed, ladder_of, match, player, result, rules
 
 

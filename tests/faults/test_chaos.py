@@ -13,9 +13,9 @@ from itertools import groupby
 import pytest
 
 from ladderlog import LadderlogError
-from ladderlog.flows.runner import FLOWS
 from ladderlog.log.log import ledger
 from ladderlog.sinks.reader import BoardReader
+from ladderlog.supervision.runner import FLOWS
 from support.arena import RULES, TABLE, Arena
 from support.deployment import eventually
 from support.servers import sentinel_group

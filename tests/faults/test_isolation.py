@@ -12,10 +12,10 @@ from confluent_kafka import TopicPartition
 
 from ladderlog import encode_command
 from ladderlog.core.ladder.ladder import Ladder
-from ladderlog.flows import closing as closing_seasons
-from ladderlog.flows.fold import advance
-from ladderlog.flows.live import LiveLadder, publisher_for
+from ladderlog.flows.ladder import closing as closing_seasons
+from ladderlog.flows.ladder.live import LiveLadder, publisher_for
 from ladderlog.log.log import COMMANDS, ledger
+from ladderlog.runtime.fold import advance
 from ladderlog.sinks import archive
 from ladderlog.sinks.store import archived_spans
 from support.build import duel, ms

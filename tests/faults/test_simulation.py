@@ -7,8 +7,8 @@ from ladderlog.core.charter import Charter
 from ladderlog.core.ladder.index import MatchIndex
 from ladderlog.core.ladder.ladder import Ladder
 from ladderlog.core.rules import ModeSettings
-from ladderlog.flows import ledger_writer
-from ladderlog.ops import plans
+from ladderlog.flows.validate import ledger_writer
+from ladderlog.ops.writing import plans
 from ladderlog.sinks import sqlite
 from ladderlog.sinks.sqlite import SqliteStore
 from support.deployment import first_few

@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from ladderlog.flows import fold
+from ladderlog.runtime import fold
 from ladderlog.sinks import checkpoints
 from support.build import duel, ms
 from support.deployment import first_few
@@ -27,8 +27,8 @@ def test_a_restart_reads_only_what_came_after_its_checkpoint(site, monkeypatch):
 
     read, real = [], fold.decode_entries
     begin(site)
-    for module in ("fold", "ladder"):
-        monkeypatch.setattr(f"ladderlog.flows.{module}.decode_entries", decode)
+    for module in ("runtime.fold", "flows.ladder.flow"):
+        monkeypatch.setattr(f"ladderlog.{module}.decode_entries", decode)
     site.run("void", "arena", "1", "--reason=r")
     assert read == [6]
     site.run("void", "arena", "2", "--reason=r")

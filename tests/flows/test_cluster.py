@@ -39,7 +39,7 @@ def test_two_processes_share_the_work(new_site):
 
 OUTSIDER = """
 import os
-from ladderlog.flows.exchange import Exchange
+from ladderlog.runtime.exchange import Exchange
 
 os.environ["LADDERLOG_SECRET"] = "not the cluster's"
 

@@ -13,10 +13,11 @@ import pytest
 
 from ladderlog import Invalid, Unavailable
 from ladderlog.core.matchmaking.records import teams_of, tickets_of
-from ladderlog.flows import desk, matchmake
-from ladderlog.flows.deployment import now_ms
+from ladderlog.flows.matchmake import flow as matchmake
+from ladderlog.flows.matchmake import operator
 from ladderlog.log.log import MATCHES, REQUESTS, scan
-from ladderlog.ops.prepare import prepare
+from ladderlog.ops.writing.prepare import prepare
+from ladderlog.runtime.deployment import now_ms
 from ladderlog.schemas.matchmaking import decode_decision
 from support.build import duel, player
 from support.deployment import eventually, first_few
@@ -159,8 +160,8 @@ def test_a_second_matchmaker_fences_the_first(site):
     prepare(site.deployment, ["arena"])
     send(site, "lease", lease(capacity=2))
     send(site, "ticket", *map(ticket, "abcd"))
-    first = desk.Desk(site.deployment)
-    stale, second = read(first), desk.Desk(site.deployment)
+    first = operator.Operator(site.deployment)
+    stale, second = read(first), operator.Operator(site.deployment)
     second.write(read(second))
     with pytest.raises(Unavailable, match="taken over"):
         first.write(stale)

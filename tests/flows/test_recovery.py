@@ -5,9 +5,9 @@ import signal
 
 import pytest
 
-from ladderlog.flows.lease import LEASE_S
-from ladderlog.flows.runner import is_running
 from ladderlog.log.log import ledger
+from ladderlog.runtime.lease import LEASE_S
+from ladderlog.supervision.runner import is_running
 from support.build import duel
 from support.deployment import eventually, first_few
 from support.duels import BOARD, RULES, await_ladder_of, duels

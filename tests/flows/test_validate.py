@@ -3,10 +3,10 @@ import random
 
 from ladderlog import encode_result
 from ladderlog.core.entries import Command
-from ladderlog.flows.runner import try_run
 from ladderlog.log.bookmarks import Bookmarks, input_mark
 from ladderlog.log.log import COMMANDS, RESULTS, ledger
 from ladderlog.schemas.records import decode_entry, encode_command
+from ladderlog.supervision.runner import try_run
 from support.build import duel, first_entry, match, player, result, rules
 from support.reference import reference_ladder
 from support.worlds import random_match

@@ -5,8 +5,8 @@ from collections import Counter
 from ladderlog import decode_decision, encode_command, encode_request, encode_result
 from ladderlog.core.address import BoardId
 from ladderlog.core.matchmaking.records import teams_of, tickets_of
-from ladderlog.flows.deployment import now_ms
 from ladderlog.log.log import COMMANDS, MATCHES, REJECTS, REQUESTS, RESULTS, ledger, scan
+from ladderlog.runtime.deployment import now_ms
 from ladderlog.schemas.matchmaking import decode_request
 from ladderlog.schemas.records import REJECT, decode_entry
 from support.build import command, first_entry, match, player, result

@@ -17,8 +17,8 @@ import pytest
 
 from ladderlog import Ladderlog, LadderlogError
 from ladderlog.cli.main import main
-from ladderlog.flows.deployment import Deployment, Settings
 from ladderlog.log.log import REJECTS, scan
+from ladderlog.runtime.deployment import Deployment, Settings
 from ladderlog.schemas.records import REJECT
 
 ROOT = Path(__file__).parents[2]

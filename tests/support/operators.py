@@ -7,11 +7,12 @@ from contextlib import suppress
 from functools import partial
 
 from ladderlog import Invalid, NotFound
-from ladderlog.log.files.fields import FileOptions
-from ladderlog.log.files.players import AdjustmentRow
-from ladderlog.log.files.table import Frame
-from ladderlog.ops import adjust, backfill, integrity, revert
-from ladderlog.ops.ranges import Bounds
+from ladderlog.importers.fields import FileOptions
+from ladderlog.importers.players import AdjustmentRow
+from ladderlog.importers.table import Frame
+from ladderlog.ops.audits.ranges import Bounds
+from ladderlog.ops.corrections import adjust, backfill, revert
+from ladderlog.ops.moderation import integrity
 from support.arena import TABLE
 from support.build import command
 

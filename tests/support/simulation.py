@@ -17,18 +17,18 @@ from ladderlog.core.audit.view import View
 from ladderlog.core.ladder.ladder import Ladder
 from ladderlog.core.ladder.published import Published
 from ladderlog.core.times import DAY_MS
-from ladderlog.flows.appender import Appender
-from ladderlog.flows.deployment import DEFAULT_CONFIG, Deployment, Settings, now_ms
-from ladderlog.flows.desk import Desk
-from ladderlog.flows.fold import advance, new_shelf
-from ladderlog.flows.inputs import inputs
-from ladderlog.flows.judge import Judge
-from ladderlog.flows.live import LiveLadder
-from ladderlog.flows.rulebook import Rulebook
+from ladderlog.flows.ladder.live import LiveLadder
+from ladderlog.flows.matchmake.operator import Operator
+from ladderlog.flows.validate.appender import Appender
+from ladderlog.flows.validate.validator import Validator
 from ladderlog.log.log import REQUESTS, Records, ledger, scan
 from ladderlog.log.source import Batch, Span
-from ladderlog.ops import settle
-from ladderlog.ops.prepare import prepare
+from ladderlog.ops.writing import settle
+from ladderlog.ops.writing.prepare import prepare
+from ladderlog.runtime.deployment import DEFAULT_CONFIG, Deployment, Settings, now_ms
+from ladderlog.runtime.fold import advance, new_shelf
+from ladderlog.runtime.inputs import inputs
+from ladderlog.runtime.rulebook import Rulebook
 from ladderlog.schemas.columnar import decode_entries
 from ladderlog.sinks.compare import compare, compare_archives
 from ladderlog.sinks.reader import BoardReader
@@ -97,7 +97,9 @@ def run_of(log, topic, start, most):
 def validate(deployment, rng):
     rulebook, partitions = Rulebook(deployment.log), inputs(deployment)
     infos = {one.topic: one.info for one in partitions}
-    judge = Judge(deployment, rulebook, {topic.name: info.id for topic, info in infos.items()})
+    validator = Validator(
+        deployment, rulebook, {topic.name: info.id for topic, info in infos.items()}
+    )
     appender = Appender(deployment, rulebook, infos)
     positions = {one.topic: one.position(rulebook.bookmarks) for one in partitions}
     while True:
@@ -105,7 +107,9 @@ def validate(deployment, rng):
         for topic in rng.sample(list(positions), len(positions)):
             run, is_caught_up = run_of(deployment.log, topic, positions[topic], rng.choice([2, 99]))
             judged.append(
-                judge.judge(Batch(Span(topic, 0, None), run, bool(run.offsets), is_caught_up, 0))
+                validator.validate(
+                    Batch(Span(topic, 0, None), run, bool(run.offsets), is_caught_up, 0)
+                )
             )
             positions[topic] = run.end
             ends.append(is_caught_up)
@@ -126,10 +130,10 @@ def ladder(deployment, rng):
 
 
 def matchmake(deployment, rng):
-    desk = Desk(deployment)
+    operator = Operator(deployment)
     while True:
-        desk.receive(run_of(deployment.log, REQUESTS, desk.read, 9999)[0])
-        desk.write(desk.tick(now_ms()))
+        operator.receive(run_of(deployment.log, REQUESTS, operator.read, 9999)[0])
+        operator.write(operator.tick(now_ms()))
         yield True
 
 

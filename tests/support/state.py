@@ -23,7 +23,7 @@ from ladderlog.core.integrity.rules import Integrity
 from ladderlog.core.integrity.watch import WATCH_SCHEMA, Watch
 from ladderlog.core.ladder.history import Limits
 from ladderlog.core.ladder.ladder import Ladder
-from ladderlog.flows.profiles import checked_profile
+from ladderlog.runtime.profiles import checked_profile
 from ladderlog.schemas.columnar import decode_entries
 from ladderlog.schemas.records import PROFILE
 from ladderlog.sinks.checkpoints import Checkpoints

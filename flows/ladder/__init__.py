@@ -1,0 +1,1 @@
+"""The `ladder` dataflow, in `flow.py`, and its steps."""

@@ -1,0 +1,109 @@
+"""Writes milestones and season ends to the events topic, at least once and under stable ids."""
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from ...core.address import BoardId
+from ...core.entries import identity
+from ...core.ladder.ladder import Ladder
+from ...core.ladder.milestones import Levels, levels, milestones
+from ...log.bookmarks import Bookmarks
+from ...log.log import EVENTS, Record
+from ...log.sizes import Sizes
+from ...runtime.deployment import Deployment
+from ...schemas.records import EVENT
+
+PAGE_RANKS = 3000
+RANK_BYTES, PAGE_BYTES = 20, 2000  # at most: of a rank without its id, and of a page without ranks
+EDITION_BYTES = 7  # so that it fits a bookmark
+SHARE = 0.05  # the most of its time that a ladder spends on looking for milestones
+
+
+class Announcer:
+    """A bookmark says up to which offset milestones are out, so that a restart repeats none."""
+
+    def __init__(self, deployment: Deployment, game: str) -> None:
+        self._log = deployment.log
+        self._framed = deployment.outbound
+        self._game = game
+        self._bookmarks = Bookmarks(deployment.log)
+        self._mark = f"announced/{game}"
+        self.offset = self._bookmarks.number(self._mark)  # None until a board has had levels
+        self._levels: Levels = {}
+        self._seen = 0  # the offset at the last look
+        self._next_look = 0.0
+
+    def start_from(self, ladder: Ladder) -> None:
+        self._levels = levels(ladder)
+
+    def announce(self, ladder: Ladder) -> None:
+        if ladder.offset <= (self.offset or self._seen):
+            return
+        began = time.monotonic()
+        if began < self._next_look:
+            return
+        now = levels(ladder)
+        self._seen = ladder.offset
+        if not now and not self.offset:
+            return
+        events = []
+        for board, body in milestones(self._levels, now):
+            what = self.offset, body["player_id"], body["top"], body["tier"]
+            events.append(self._event(ladder, "Milestone", board, body, what))
+        if events:
+            self._log.ensure(EVENTS)
+            self._log.append(EVENTS, events)
+        self._bookmarks.put(self._mark, ladder.offset)
+        self._levels = now
+        self.offset = ladder.offset
+        self._next_look = began + (time.monotonic() - began) / SHARE
+
+    def ended(self, span: str) -> list[BoardId]:
+        """The boards of a season whose final ranks have been announced."""
+        names = self._bookmarks.under(f"ended/{self._game}/{span}:")
+        return [BoardId(span, *name.split(":")) for name in names]
+
+    def season_end(self, ladder: Ladder, board: BoardId, table: pl.DataFrame) -> None:
+        """Unless these very ranks have been announced."""
+        ranks = table.select("rank", "player_id", pl.col("score").cast(pl.Float64))
+        edition = identity(ranks.write_csv().encode())[:EDITION_BYTES]
+        mark = f"ended/{self._game}/{board}"
+        earlier = self._bookmarks.number(mark)
+        if earlier == int.from_bytes(edition):
+            return
+        self._log.ensure(EVENTS)
+        self._log.append(
+            EVENTS,
+            (
+                self._event(ladder, "SeasonEnd", board, body, (earlier, edition, at, body["pages"]))
+                for at, body in enumerate(_pages(self._log.sizes, ranks, edition), 1)
+            ),
+        )
+        self._bookmarks.put(mark, int.from_bytes(edition))
+
+    def _event(self, ladder: Ladder, kind: str, board: BoardId, body: Any, what: object) -> Record:
+        """`what` tells it from the board's other events of its kind, and so makes its id."""
+        address = board.address(self._game)
+        event_id = identity(repr((address, kind, what)).encode()).hex()
+        event = {
+            "body": (f"ladderlog.{kind}", body),
+            "id": event_id,
+            "board": address,
+            "offset": ladder.offset,
+        }
+        return event_id.encode(), self._framed(EVENTS, EVENT.encode(event))
+
+
+def _pages(sizes: Sizes, ranks: pl.DataFrame, edition: bytes) -> Iterator[dict[str, Any]]:
+    """An empty board has one too."""
+    runs = list(ranks.iter_slices(PAGE_RANKS)) or [ranks]
+    pages = [page for run in runs for page in sizes.parts(EVENTS, run, _page_bytes)]
+    for at, page in enumerate(pages, 1):
+        yield {"edition": edition.hex(), "page": at, "pages": len(pages), "ranks": page.to_dicts()}
+
+
+def _page_bytes(page: pl.DataFrame) -> int:
+    return int(page["player_id"].str.len_bytes().sum()) + RANK_BYTES * len(page) + PAGE_BYTES

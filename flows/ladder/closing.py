@@ -1,0 +1,247 @@
+"""Closes spans once their grace is over: into the archive, out of memory, and out of the store."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
+
+import polars as pl
+
+from ...core.address import BoardId, parts_of
+from ...core.audit.participations import SCHEMA, participations
+from ...core.audit.view import View
+from ...core.errors import Unavailable
+from ...core.ladder.ladder import Ladder
+from ...core.times import DAY_MS
+from ...log.bookmarks import Bookmarks, archive_mark
+from ...runtime import metrics
+from ...runtime.archives import archive_root, record_archive_root, recorded_archive_root
+from ...runtime.cores import leaving_a_core
+from ...runtime.deployment import Deployment
+from ...runtime.errands import Errands, NotYet
+from ...runtime.troubles import Troubles
+from ...sinks.archive import Archive, standings_part
+from ...sinks.publisher import Publisher
+from .announcer import Announcer
+from .staging import Staged, Written
+
+logger = logging.getLogger("ladderlog")
+
+RETRY_S = 60
+# How long the boards wait for an archive, beside a few times what its tables took to make. They
+# wait longer for a span that has left the store, which would otherwise have to be refilled.
+PATIENCE_S, RETIRED_PATIENCE_S = 0.5, 3
+NONE, SOUND, STALE = range(3)  # a span's archive
+_NO_BOARD = BoardId("", "", "")
+
+
+class Closer:
+    """A bookmark for each span says whether it has an archive, and whether that is up to date.
+
+    The archive is used from another thread, so that one that stalls holds up no board. A span
+    stays open, and in the store, until its archive is known to equal it.
+    """
+
+    def __init__(
+        self,
+        deployment: Deployment,
+        game: str,
+        ledger_id: str,
+        publisher: Publisher,
+        announcer: Announcer,
+    ) -> None:
+        self._game = game
+        self._ledger_id = ledger_id
+        self._publisher = publisher
+        self._announcer = announcer
+        self._bookmarks = Bookmarks(deployment.log)
+        self._settings = deployment.settings
+        self._root = recorded_archive_root(self._bookmarks) or archive_root(self._settings)
+        self._moved = list(publisher.archived)  # the spans whose archive may be somewhere else
+        self._retry_at = 0.0
+        self.is_patient = True  # whether it waits for the archive for as long as that takes
+        self._errands = Errands()
+        self._staging = self._settings.data / "archiving" / f"{self._settings.prefix}.{game}"
+        self._troubles = Troubles(self._bookmarks)
+        self._is_behind = False  # something that was due has been left undone, in this round
+        self._closed_ms: dict[str, int | None] = {}  # of the archives that were checked today
+        self._day_ms: int | None = None
+        self._check_mark = f"checked/{game}"  # the day on which all the archives were last checked
+        self._rewritten: set[str] = set()  # since it last looked for spans to retire
+
+    def archive(self, ladder: Ladder) -> list[str]:
+        """Write each open span that is due, or was opened again. Returns those written."""
+        boards, self._is_behind = ladder.boards, False
+        if ladder.day_ms != self._day_ms:
+            self._day_ms, self._closed_ms = ladder.day_ms, {}
+        self._moved = list(filter(self._has_moved, self._moved))
+        for span in self._moved:
+            boards.reopen(span)
+        written = []
+        for span in sorted(filter(ladder.is_over, boards.divisions)):
+            if self._try(partial(self._write, ladder, span)):
+                written.append(span)
+            elif self._state(span) == SOUND:
+                self._mark(span, STALE)
+        # A span whose archive is out of date, or that goes on again, comes back to the store.
+        reopened = self._publisher.archived.keys() & boards.divisions.keys()
+        self._publisher.take_back(reopened - set(written))
+        return written
+
+    def close(self, ladder: Ladder, written: list[str]) -> None:
+        """Once the store has them too: drop them from memory, and old ones from the store."""
+        for span in written:
+            ladder.boards.close(span)
+        for span in ladder.boards.divisions:
+            if self._state(span) != NONE and not ladder.is_over(span):
+                self._try(partial(self._blank, ladder, span))
+        self._rewritten.update(written)
+        if self._rewritten or self._is_check_due(ladder):
+            self._try(partial(self._retire, ladder))
+        if not self._is_behind:
+            self._troubles.clear(self._game, "archive")
+
+    def wait(self) -> bool:
+        """Waits for the archive, from now on. False if there was nothing to wait for."""
+        self.is_patient = True
+        return self._errands.wait()
+
+    def _retire(self, ladder: Ladder) -> None:
+        archived = self._publisher.archived
+        leaving = list(self._rewritten & archived.keys())  # again, since they may have moved
+        kept, is_due = ladder.boards.closed.keys() - archived.keys(), self._is_check_due(ladder)
+        for span in sorted(kept if is_due else kept & self._rewritten):
+            eras = ladder.timeline.eras_of(span)
+            closed_ms = self._checked(span)
+            if closed_ms is None:  # it is lost or damaged, so it has to be written again
+                ladder.boards.reopen(span)
+            elif eras and closed_ms + eras[-1].rules.seasons.keep_days * DAY_MS <= (
+                ladder.day_ms or 0
+            ):
+                leaving.append(span)
+        if leaving or archived:
+            self._publisher.retire({span: self._archive_of(span).where for span in leaving})
+        self._rewritten = set()
+        if is_due:
+            self._bookmarks.put(self._check_mark, ladder.day_ms or 0)
+
+    def _is_check_due(self, ladder: Ladder) -> bool:
+        is_new_day = ladder.day_ms != self._bookmarks.number(self._check_mark)
+        return is_new_day and bool(ladder.boards.closed)
+
+    def _checked(self, span: str) -> int | None:
+        """When a span was closed, if its archive can be read through. That is asked once a day."""
+        if span not in self._closed_ms:
+            archive, name = self._archive_of(span), ("check", span)
+            self._closed_ms |= self._errands.late_answer(name) or self._errands.run(
+                name, lambda: {span: archive.closed_ms()}, self._patience_s(span)
+            )
+        return self._closed_ms[span]
+
+    def _has_moved(self, span: str) -> bool:
+        """Whether the store sends its readers to another folder than the one now named."""
+        return self._publisher.archived.get(span) not in (None, self._archive_of(span).where)
+
+    def _try(self, step: Callable[[], None]) -> bool:
+        """False if it is left for later. After a failure, nothing is tried for a while."""
+        try:
+            if time.monotonic() >= self._retry_at:
+                step()
+                return True
+        except NotYet:
+            pass
+        except Unavailable as error:
+            logger.warning(
+                "%s: what is over stays open, to be archived later: %s", self._game, error
+            )
+            metrics.ARCHIVE_FAILURES.inc()
+            self._troubles.note(self._game, "archive", str(error))
+            self._retry_at = time.monotonic() + RETRY_S
+        self._is_behind = True
+        return False
+
+    def _write(self, ladder: Ladder, span: str) -> None:
+        # The embedded log's archive lies beside it by default, wherever that folder is moved.
+        if self._settings.kafka and not recorded_archive_root(self._bookmarks):
+            record_archive_root(self._bookmarks, self._root)
+        late = self._errands.late_answer(("write", span))
+        is_season = parts_of(span)[0] == "season"
+        with leaving_a_core():
+            ids = ladder.boards.ids_of(span)
+            tables = {board: ladder.boards.keyed_table(board) for board in ids}
+            files = {"participations": participations(View(ladder, span))} if is_season else {}
+            files["standings"] = _standings(ladder, tables)
+            written = self._put(ladder, span, files, ladder.day_ms or 0, late)
+            if is_season:
+                # A board that has lost all its players since it was announced is announced empty.
+                announced = dict.fromkeys(self._announcer.ended(span), _empty_table(ladder))
+                for board, table in (announced | tables).items():
+                    self._announcer.season_end(ladder, board, table)
+        self._closed_ms[span] = written.closed_ms
+        self._mark(span, SOUND)
+
+    def _blank(self, ladder: Ladder, span: str) -> None:
+        """The archive of a span that goes on again would miss corrections and erasures."""
+        late = self._errands.late_answer(("blank", span))
+        files = {
+            "participations": [pl.DataFrame(schema=SCHEMA)],
+            "standings": _standings(ladder, {}),
+        }
+        self._put(ladder, span, files, None, late)
+        self._mark(span, NONE)
+
+    def _put(
+        self,
+        ladder: Ladder,
+        span: str,
+        files: Mapping[str, Iterable[pl.DataFrame]],
+        day_ms: int | None,
+        late: Written | None,
+    ) -> Written:
+        """Writes these tables, unless an errand that came `late` has written the very same."""
+        if late and late.offset == ladder.offset:
+            return late
+        began = time.monotonic()
+        staged = Staged(files, ladder.offset, self._staging)
+        if late and staged.is_same_as(late):
+            return late
+        write = partial(staged.write_to, self._archive_of(span, ladder.offset), day_ms)
+        patience_s = self._patience_s(span) + 3 * (time.monotonic() - began)
+        try:
+            return self._errands.run(
+                ("blank" if day_ms is None else "write", span), write, patience_s
+            )
+        except NotYet:
+            self._mark(span, STALE)  # so that it is blanked, should the span go on after all
+            raise
+
+    def _patience_s(self, span: str) -> float:
+        if self.is_patient:
+            return math.inf
+        return RETIRED_PATIENCE_S if span in self._publisher.archived else PATIENCE_S
+
+    def _archive_of(self, span: str, offset: int = 0) -> Archive:
+        return Archive(
+            f"{self._root}/{self._settings.prefix}/{self._game}/{span}",
+            str(offset),
+            self._ledger_id,
+        )
+
+    def _state(self, span: str) -> int:
+        return self._bookmarks.number(archive_mark(self._game, span)) or NONE
+
+    def _mark(self, span: str, state: int) -> None:
+        if state != self._state(span):
+            self._bookmarks.put(archive_mark(self._game, span), state)
+
+
+def _standings(ladder: Ladder, tables: dict[BoardId, pl.DataFrame]) -> Iterator[pl.DataFrame]:
+    """An empty part comes first, so that a span without boards has the columns too."""
+    yield standings_part(_NO_BOARD, _empty_table(ladder))
+    for board, table in tables.items():
+        yield standings_part(board, table)
+
+
+def _empty_table(ladder: Ladder) -> pl.DataFrame:
+    return ladder.boards.keyed_table(_NO_BOARD)

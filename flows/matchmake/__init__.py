@@ -1,0 +1,1 @@
+"""The `matchmake` dataflow, in `flow.py`, and its steps."""

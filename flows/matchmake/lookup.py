@@ -1,0 +1,131 @@
+"""Finds the ratings of the players on new tickets, and never keeps a tick waiting for long."""
+
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import partial
+from itertools import compress
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ...core.errors import LadderlogError
+from ...core.ids import clean_id
+from ...core.ladder.ratings import RatedEra, rated_eras
+from ...core.matchmaking.memory import Recent
+from ...core.matchmaking.records import Member, Request
+from ...core.ratings.odds import as_of_now
+from ...core.ratings.row import NO_ROW, UNCERTAINTY, VALUE
+from ...core.timeline import Timeline
+from ...core.times import DAY_MS, LATEST_MS
+from ...runtime.deployment import Deployment, now_ms
+from ...runtime.fold import current_ladder
+from ...runtime.rulebook import Rulebook
+from ...sinks.reader import BoardReader
+
+logger = logging.getLogger("ladderlog")
+
+T = TypeVar("T")
+Rating = tuple[float, float]  # and its uncertainty
+
+PATIENCE_S, PATIENCE_A_PLAYER_S = 0.25, 50e-6
+MARKS_PATIENCE_S = 3  # a long list takes a while, and a frozen store is not asked twice
+UNREAD = b"unread"  # in the place of the stamp of the store's marks
+LAST_KNOWN_PLAYERS = 500_000  # of a mode
+
+
+class Lookup:
+    def __init__(self, deployment: Deployment) -> None:
+        self._deployment, self._reader = deployment, BoardReader(deployment.store)
+        rulebook = Rulebook(deployment.log)
+        self._begun, self._rated = rulebook.games(), _rated_modes(deployment, rulebook)
+        self._last_known: defaultdict[tuple[str, str], Recent[Rating]] = defaultdict(
+            lambda: Recent(7 * DAY_MS, LAST_KNOWN_PLAYERS)
+        )
+        self._asker = ThreadPoolExecutor(1, "lookup")
+        self._asked: Future[Any] | None = None
+        self._quiet_until = 0.0
+        self._stamps: dict[str, bytes | None] = {}
+
+    def fill(self, requests: list[Request]) -> None:
+        """Give each member who has no rating one, and its source."""
+        unrated: defaultdict[tuple[str, str | None], list[Member]] = defaultdict(list)
+        for game, kind, body, _, _ in requests:
+            for member in body["members"] if kind == "ticket" else ():
+                if member["rating"] is None:
+                    unrated[game, body["mode"]].append(member)
+        for (game, named), members in unrated.items():
+            if (game, named) in self._rated:
+                self._fill(game, *self._rated[game, named], members)
+
+    def _fill(self, game: str, mode: str, era: RatedEra, members: list[Member]) -> None:
+        ids = [clean_id(one["player_id"]) for one in members]
+        last_known, time_ms = self._last_known[game, mode], now_ms()
+        patience_s = PATIENCE_S + PATIENCE_A_PLAYER_S * len(ids)
+        found = self._ask(partial(self._reader.ratings, game, mode, ids), patience_s)
+        if found is None:
+            for member, last in zip(members, map(last_known.get, ids), strict=True):
+                member["source"] = "last_known" if last else "store_down"
+                member["rating"], member["uncertainty"] = last or (None, None)
+            return
+        rows = np.array([row or NO_ROW for row in found])
+        as_of_now(era.at(time_ms)[0], rows, time_ms)
+        ratings = list(zip(rows[:, VALUE].tolist(), rows[:, UNCERTAINTY].tolist(), strict=True))
+        for member, stored, rating in zip(members, found, ratings, strict=True):
+            member["rating"], member["uncertainty"] = rating
+            member["source"] = "store" if stored else "starting"
+        last_known.put_all(list(compress(ids, found)), compress(ratings, found), time_ms)
+        last_known.forget(time_ms)
+
+    def marks(self, game: str) -> dict[str, bytes] | None:
+        """Who is banned or a smurf. None if that has not changed, or cannot be learnt now.
+
+        The first time, the ledger answers if the store cannot, so that no banned player gets in.
+        """
+        question = partial(self._reader.marks, game, self._stamps.get(game, UNREAD))
+        answer = self._ask(question, MARKS_PATIENCE_S)
+        if answer:
+            self._stamps[game] = answer[0]
+            return answer[1]
+        if game in self._stamps or game not in self._begun:
+            return None
+        self._stamps[game] = UNREAD
+        return current_ladder(self._deployment, game).docket.marks
+
+    def _ask(self, question: Callable[[], T], patience_s: float) -> T | None:
+        """None if the store fails, is slow, or has not yet answered the question before."""
+        if self._asked and not self._asked.done():
+            return None
+        self._asked = self._asker.submit(_attempt, question)
+        wait([self._asked], patience_s)
+        answer, trouble = self._asked.result() if self._asked.done() else (None, "it is slow")
+        if trouble and time.monotonic() >= self._quiet_until:
+            logger.warning("matching goes on without the store: %s", trouble)
+            self._quiet_until = time.monotonic() + 60
+        return answer
+
+
+def _attempt(question: Callable[[], T]) -> tuple[T | None, str | None]:
+    """An error is kept as text: its traceback is a cycle, which `collect_garbage` would freeze."""
+    try:
+        return question(), None
+    except LadderlogError as error:
+        return None, str(error)
+
+
+def _rated_modes(
+    deployment: Deployment, rulebook: Rulebook
+) -> dict[tuple[str, str | None], tuple[str, RatedEra]]:
+    """Those that are rated now, by game and by the mode that a ticket names, if it names one."""
+    found = {}
+    for game, rules in deployment.matched_games.items():
+        timeline = rulebook.timeline(game) if game in rulebook.games() else Timeline.of(rules)
+        for mode in rules.matched_modes:
+            eras = rated_eras(timeline, mode)
+            if eras and eras[-1].end_ms == LATEST_MS:
+                found[game, mode] = mode, eras[-1]
+                if len(rules.matched_modes) == 1:
+                    found[game, None] = mode, eras[-1]
+    return found

@@ -1,0 +1,1 @@
+"""The `validate` dataflow, in `flow.py`, and its steps."""

@@ -1,0 +1,1 @@
+"""Reads files and data frames as results, patches, seeds, profiles and tickets."""

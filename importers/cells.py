@@ -1,0 +1,163 @@
+"""Reads the cells of a file's rows as times, numbers, places and ids."""
+
+import math
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from ..core.errors import Invalid
+from ..core.match import Outcome
+from .dates import Dates
+from .fields import BadRow, FileOptions, Shape, Sheet
+from .numbers import Ambiguous, Numbers
+
+T = TypeVar("T")
+Cells = dict[str, list[str]]
+
+_TIMES = ("ended_at", "started_at", "at")
+_NUMBERS = ("score", "score_a", "score_b", "by", "rating", "uncertainty", "volatility", "games")
+_BLANKS = {"", "-", "na", "n/a", "#n/a", "null", "none", "\\n"}
+_PLACE = re.compile(r"(?i)[=#PT]? ?([0-9]{1,9})(?:[.,]0*|st|nd|rd|th)?=?")
+_TOTALS = re.compile(r"(?i)\s*(grand )?(totals?|sum):?\s*")
+_GOOD_PLACES = {"winner", "won", "win", "first", "second", "third", "gold", "champion"}
+_OUTCOMES: dict[str, Outcome] = {
+    **dict.fromkeys(("win", "won", "w", "victory"), "win"),
+    **dict.fromkeys(("draw", "drew", "d", "tie", "tied"), "draw"),
+    **dict.fromkeys(("loss", "lost", "lose", "l", "defeat"), "loss"),
+}
+_FLAGS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False),
+}
+
+
+class Spelling:
+    """How one file writes its numbers and dates, judged from all of its rows."""
+
+    def __init__(self, sheet: Sheet, rows: list[Cells], options: FileOptions) -> None:
+        def texts(names: tuple[str, ...]) -> set[str]:
+            return {" ".join(row[name]).strip() for name in names for row in rows if name in row}
+
+        self.sheet = sheet
+        self.dates = Dates(texts(_TIMES), options.date_format)
+        self.numbers = Numbers(texts(_NUMBERS), options.decimal, sheet.delimiter)
+
+
+class Line:
+    """One row. A blank cell reads as None, and one that cannot be read raises `BadRow`."""
+
+    __slots__ = ("_cells", "_spelling", "number")
+
+    def __init__(self, number: int, cells: Cells, spelling: Spelling) -> None:
+        self.number = number
+        self._cells = cells
+        self._spelling = spelling
+
+    def __str__(self) -> str:
+        return self._spelling.sheet.label(self.number)
+
+    def bad(self, name: str | None, problem: object) -> BadRow:
+        return BadRow(self._spelling.sheet.where(self.number, name), problem)
+
+    def required(self, name: str, value: T | None) -> T:
+        if value is None:
+            raise self.bad(name, "it is blank")
+        return value
+
+    def has(self, name: str) -> bool:
+        return name in self._cells
+
+    def texts(self, name: str) -> list[str]:
+        return [text for text in self._cells.get(name, ()) if text]
+
+    def id(self, name: str) -> str | None:
+        """Several columns are joined by `+`, in a way that tells ("a+", "b") from ("a", "+b")."""
+        parts = self._cells.get(name, ())
+        if len(parts) > 1 and any(parts):
+            return "+".join(part.replace("\\", "\\\\").replace("+", "\\+") for part in parts)
+        return parts[0] if parts and parts[0] else None
+
+    def required_id(self, name: str) -> str:
+        return self.required(name, self.id(name))
+
+    def time(self, name: str) -> int | None:
+        return self._read(name, self._spelling.dates.read)
+
+    def value(self, name: str) -> float | None:
+        return self._read(name, self._spelling.numbers.read)
+
+    def whole_number(self, name: str) -> int | None:
+        return self._read(name, _whole_number)
+
+    def place(self, name: str) -> int | str | None:
+        """A number, or a word such as DNF."""
+        return self._read(name, _place)
+
+    def outcome(self, name: str) -> Outcome | None:
+        return self._read(name, lambda text: _choice(text, _OUTCOMES, "win, draw or loss"))
+
+    def flag(self, name: str) -> bool | None:
+        return self._read(name, lambda text: _choice(text, _FLAGS, "true or false"))
+
+    def _read(self, name: str, read: Callable[[str], T]) -> T | None:
+        text = " ".join(self._cells.get(name, ())).strip()
+        if text.casefold() in _BLANKS:
+            return None
+        try:
+            return read(text)
+        except Ambiguous as error:
+            raise Ambiguous(str(self.bad(name, error))) from None
+        except Invalid as error:
+            raise self.bad(name, error) from None
+
+
+def read_lines(sheet: Sheet, options: FileOptions) -> tuple[Shape, list[Line], list[BadRow]]:
+    """The file's shape, its rows, and the rows that could not be split into cells."""
+    shape, found = sheet.read()
+    for name in (*_NUMBERS, "place", "outcome", "left"):
+        if sheet.width(name) > 1:
+            raise Invalid(f"{name} takes one column; + joins ids, players, or a date and a time")
+    rows = list(found)
+    good = [(number, cells) for number, cells in rows if isinstance(cells, dict)]
+    spelling = Spelling(sheet, [cells for _, cells in good], options)
+    lines = [Line(number, cells, spelling) for number, cells in good]
+    bad = [cells for _, cells in rows if isinstance(cells, BadRow)]
+    if _ends_in_totals(lines):
+        problem = "it seems to be a row of totals. Delete it; or if it is a player's, move it up"
+        bad.append(lines.pop().bad("player_id", problem))
+    return shape, lines, bad
+
+
+def _ends_in_totals(lines: list[Line]) -> bool:
+    """As a spreadsheet adds them: the last row is named so, and sums a column of the others."""
+    if len(lines) < 2 or not _TOTALS.fullmatch(lines[-1].id("player_id") or ""):
+        return False
+    for name in _NUMBERS:
+        with suppress(BadRow):
+            *parts, total = (line.value(name) for line in lines)
+            if total is not None and math.isclose(total, sum(filter(None, parts)), abs_tol=0.01):
+                return True
+    return False
+
+
+def _whole_number(text: str) -> int:
+    if found := re.fullmatch(r"(-?[0-9]{1,18})([.,]0{1,2})?", text):
+        return int(found[1])
+    raise Invalid(f"{text[:50]!r} is not a whole number in plain digits")
+
+
+def _place(text: str) -> int | str:
+    if numbered := _PLACE.fullmatch(text):
+        return int(numbered[1])
+    if any(map(str.isdigit, text)):
+        raise Invalid(f"{text[:50]!r} is neither a whole number nor a word such as DNF")
+    if text.casefold() in _GOOD_PLACES:
+        raise Invalid(f"write {text!r} as a number: a word such as DNF loses to every number")
+    return text
+
+
+def _choice(text: str, choices: dict[str, T], described: str) -> T:
+    if text.casefold() not in choices:
+        raise Invalid(f"{text[:50]!r} is not {described}")
+    return choices[text.casefold()]

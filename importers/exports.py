@@ -1,0 +1,62 @@
+"""Reads the truth for a backfill, which may be an edited export of participations."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+from ..core.audit.exports import Exported
+from ..core.match import Match
+from ..core.progress import Progress
+from ..core.timeline import Timeline
+from .cells import Line, read_lines
+from .fields import BadRow, FileOptions, Shape, Sheet
+from .results import (
+    PARTICIPANT,
+    SHAPES,
+    ResultFile,
+    by_match,
+    read_group,
+    read_matches,
+    unstated_in,
+)
+from .table import Source
+
+EXPORT = Shape((*PARTICIPANT.required, "revision", "rating_after"), PARTICIPANT.optional)
+_NOT_A_FORMULA = re.compile(r"^'(?=[-=+@])")  # as an export to CSV marks such text
+
+
+def read_truth(
+    path: Source,
+    options: FileOptions,
+    timeline: Timeline,
+    progress: Progress,
+    look_up: Callable[[list[str]], Exported],
+) -> tuple[ResultFile, Exported | None]:
+    """Also returns what the ladder knows of the export, if the file is one."""
+    sheet = Sheet(path, options, SHAPES)
+    if sheet.lacks(*EXPORT.required):
+        return read_matches(sheet, options, timeline, progress), None
+    sheet = Sheet(path, options, [EXPORT])
+    _, lines, bad = read_lines(sheet, options)
+    groups = by_match([line for line in lines if not _is_a_seed(line)], bad)
+    unmarked = partial(_NOT_A_FORMULA.sub, "") if sheet.delimiter else str
+    exported = look_up([unmarked(group[0].id("match_id") or "") for group in groups])
+
+    def as_reported(revision: int | None, match: Match) -> Match:
+        for record in (match, *match["participants"]):
+            texts = {name: text for name, text in record.items() if isinstance(text, str)}
+            record.update({name: unmarked(text) for name, text in texts.items()})  # pyright: ignore
+        return exported.as_reported(match, revision)
+
+    matches = []
+    for group in groups:
+        try:
+            finish = partial(as_reported, group[0].whole_number("revision"))
+            matches.append(read_group(group, timeline, finish))
+        except BadRow as error:
+            bad.append(error)
+    return ResultFile(matches, bad, unstated_in(sheet)), exported
+
+
+def _is_a_seed(line: Line) -> bool:
+    return not any(map(line.texts, ("match_id", "place", "outcome", "score")))

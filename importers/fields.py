@@ -1,0 +1,266 @@
+"""Which columns of a file hold which fields."""
+
+import logging
+import re
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from itertools import islice
+from typing import NamedTuple
+
+from ..core.errors import Invalid
+from .table import Source, as_text, read_table, simplified
+
+logger = logging.getLogger("ladderlog")
+
+SHOWN_ROWS = 10
+
+# What other programs call our fields. These are only ever suggested, never assumed.
+_SYNONYMS = {
+    "ended_at": "date time timestamp datetime playedat finishedat endtime matchdate racedate day",
+    "match_id": "match gameid raceid id",
+    "player_a": "hometeam home white player1 team1 teama p1",
+    "player_b": "awayteam away black player2 team2 teamb p2",
+    "score_a": "homescore homegoals fthg score1 goals1",
+    "score_b": "awayscore awaygoals ftag score2 goals2",
+    "winner": "winnerid winnername",
+    "loser": "loserid losername",
+    "player_id": "player userid user username driverid driver name",
+    "place": "position placement rank finish",
+    "outcome": "result",
+    "score": "points",
+    "by": "amount points delta adjustment",
+    "rating": "elo mmr mu",
+    "uncertainty": "deviation rd sigma",
+}
+_CLOCK_NAMES = ("time", "timeofday", "endtime", "kickoff", "hour")
+_CLOCK = re.compile(
+    r"(?i)([01]?\d|2[0-3]):[0-5]\d(:[0-5]\d(\.\d+)?)? ?([ap]m|z|utc|[+-][\d:]{2,5})?"
+)
+
+
+@dataclass(frozen=True)
+class FileOptions:
+    map: Mapping[str, str] = field(default_factory=dict)  # field: column, or several joined by +
+    set: Mapping[str, str] = field(default_factory=dict)  # field: its value in every row
+    date_format: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+
+    def flags(self) -> list[str]:
+        """These options as the words of a command line."""
+        pairs = [("--map", f"{name}={column}") for name, column in self.map.items()]
+        pairs += [("--set", f"{name}={value}") for name, value in self.set.items()]
+        pairs += [
+            ("--date-format", self.date_format),
+            ("--decimal", self.decimal),
+            ("--encoding", self.encoding),
+        ]
+        return [word for flag, value in pairs if value for word in (flag, value)]
+
+
+class Shape(NamedTuple):
+    required: tuple[str, ...]
+    optional: tuple[str, ...] = ()
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return *self.required, *self.optional
+
+
+class BadRow(Invalid):
+    def __init__(self, where: str, problem: object) -> None:
+        super().__init__(f"{where}: {problem}")
+
+
+class Sheet:
+    """A file's rows, with the cells of each field of the first of `shapes` that it has."""
+
+    def __init__(self, path: Source, options: FileOptions, shapes: Sequence[Shape]) -> None:
+        self.path = path
+        self._options = options
+        self._shapes = shapes
+        self._known = list(dict.fromkeys(name for shape in shapes for name in shape.fields))
+        self._given = {*options.map, *options.set}
+        _check_options(options, self._known)
+        self._table = read_table(path, options.encoding, _header_words(options, self._known))
+        self.delimiter = self._table.delimiter
+        self._columns: dict[str, list[int]] = {}  # of each field, once `read` has chosen a shape
+
+    def fitted(self) -> FileOptions:
+        """The options, with a guess at each required field that they leave open.
+
+        It reads the first rows, so `read` cannot follow.
+        """
+        guesses = {name: self._guess(name) for name in self._known if not self._has(name)}
+        guesses = {name: column for name, column in guesses.items() if column}
+        shape = self._shape([*filter(self._has, self._known), *guesses])
+        used = {name: column for name, column in guesses.items() if shape and name in shape.fields}
+        if "ended_at" in used and (clock := self._clock_column(used | dict(self._options.map))):
+            used["ended_at"] += f"+{clock}"
+        return replace(self._options, map={**used, **self._options.map})
+
+    def read(self) -> tuple[Shape, Iterator[tuple[int, dict[str, list[str]] | BadRow]]]:
+        """The shape, and each row's line and cells by field. A field may have several columns."""
+        shape = self._shape(list(filter(self._has, self._known)))
+        if shape is None:
+            raise self._no_shape()
+        names = [name for name in shape.fields if self._has(name)]
+        self._columns = {name: self._find(name) for name in names if name not in self._options.set}
+        self._warn_of_unused(shape)
+        return shape, ((line, self._cells(line, row)) for line, row in self._table.rows)
+
+    def lacks(self, *names: str) -> set[str]:
+        return {name for name in names if not self._has(name)}
+
+    def width(self, name: str) -> int:
+        """How many columns hold a field."""
+        return len(self._columns.get(name, ()))
+
+    def label(self, line: int) -> str:
+        """Such as `line 3`, or `row 3` in a format that has no lines."""
+        return f"{self._table.unit} {line}"
+
+    def where(self, line: int, name: str | None = None) -> str:
+        place = f"{self.path.name}, {self.label(line)}"
+        if name in self._options.set:
+            return f"{place}, --set {name}"
+        if name in self._columns:
+            columns = "+".join(self._table.columns[at] for at in self._columns[name])
+            return f"{place}, column {columns}"
+        return f"{place}, field {name}" if name else place
+
+    def _cells(self, line: int, row: list[object] | Invalid) -> dict[str, list[str]] | BadRow:
+        if isinstance(row, Invalid):
+            return BadRow(self.where(line), row)
+        cells = {name: [as_text(value)] for name, value in self._options.set.items()}
+        for name, columns in self._columns.items():
+            try:
+                cells[name] = [as_text(row[at]) for at in columns]
+            except Invalid as error:
+                return BadRow(self.where(line, name), error)
+        return cells
+
+    def _has(self, name: str) -> bool:
+        return name in self._given or bool(self._named(name))
+
+    def _guess(self, name: str) -> str | None:
+        """The column that has the likeliest of a field's other names."""
+        taken = {simplified(column) for column in self._options.map.values()}
+        for word in _synonyms(name):
+            for column in self._table.columns:
+                if simplified(column) == word and word not in taken:
+                    return column
+        return None
+
+    def _clock_column(self, chosen: Mapping[str, str]) -> str | None:
+        """The spare column that holds each match's time of day, beside one of bare dates."""
+        spare = [one for one in self._table.columns if one not in chosen.values()]
+        names = [one for one in spare if simplified(one) in _CLOCK_NAMES]
+        if not names:
+            return None
+        sample = (row for _, row in islice(self._table.rows, 1000) if isinstance(row, list))
+        has_ids = "match_id" in chosen or self._named("match_id")
+        wanted = (
+            chosen["ended_at"],
+            names[0],
+            chosen.get("match_id", "match_id") if has_ids else names[0],
+        )
+        places = [at for name in wanted for at in self._named(name)[:1]]
+        rows = {tuple(str(row[at] or "").strip() for at in places) for row in sample}
+        clocks = {row[1] for row in rows} - {""}
+        is_by_match = len({(row[0], row[-1]) for row in rows}) == len(rows)  # unlike race times
+        is_clock = clocks and all(map(_CLOCK.fullmatch, clocks))
+        return (
+            names[0]
+            if is_clock and is_by_match and not any(":" in row[0] for row in rows)
+            else None
+        )
+
+    def _shape(self, present: list[str]) -> Shape | None:
+        """The first that the file has in full, and that has a use for every --map and --set."""
+        fitting = (shape for shape in self._shapes if self._given <= set(shape.fields))
+        return next((shape for shape in fitting if set(shape.required) <= set(present)), None)
+
+    def _named(self, name: str) -> list[int]:
+        columns = list(enumerate(self._table.columns))
+        exact = [at for at, column in columns if column == name]
+        return exact or [at for at, column in columns if simplified(column) == simplified(name)]
+
+    def _find(self, name: str) -> list[int]:
+        given = self._options.map.get(name, name)
+        parts = [given] if given in self._table.columns else given.split("+")
+        found = []
+        for part in parts:
+            matching = self._named(part.strip())
+            if len(matching) != 1:
+                count = "more than one column" if matching else "no column"
+                raise Invalid(f"{self.path} has {count} {part!r} for {name}; {self._listing()}")
+            found += matching
+        return found
+
+    def _warn_of_unused(self, shape: Shape) -> None:
+        unused = [name for name in self._known if self._has(name) and name not in shape.fields]
+        if unused:
+            message = "%s is read by %s; its column for %s is not used"
+            logger.warning(message, self.path.name, ", ".join(shape.required), ", ".join(unused))
+        used = {at for columns in self._columns.values() for at in columns}
+        spare = [column for at, column in enumerate(self._table.columns) if at not in used]
+        for name in sorted(self.lacks(*shape.optional)):
+            for column in get_close_matches(name, spare, n=1, cutoff=0.8):
+                logger.warning("the column %r is not used; is it meant as %s?", column, name)
+
+    def _no_shape(self) -> Invalid:
+        def nearness(shape: Shape) -> float:
+            return len(shape.required) - 1.5 * len(self.lacks(*shape.required))
+
+        nearest = max(self._shapes, key=nearness)
+        missing = ", ".join(name for name in nearest.required if not self._has(name))
+        if not missing:
+            unused = ", ".join(sorted(self._given - set(nearest.fields)))
+            return Invalid(f"a file with {', '.join(nearest.required)} has no use for {unused}")
+        problem = f"{self.path} has no column for {missing}"
+        return Invalid(f"{problem}; {self._listing()}. {self._advice()}")
+
+    def _advice(self) -> str:
+        fitted = self.fitted()
+        if fitted == self._options:
+            advice = "Name the columns with --map FIELD=COLUMN"
+        else:
+            advice = f"Perhaps you mean: {shlex.join(FileOptions(fitted.map).flags())}"
+        if self._has("match_id") and self._has("player_id") and not self._has("ended_at"):
+            advice += ". To change some fields of known matches, use `backfill --patch`"
+        return advice
+
+    def _listing(self) -> str:
+        return f"its columns are {', '.join(self._table.columns)!r:.500}"
+
+
+def refuse(bad: list[BadRow], advice: str) -> None:
+    """Raises `Invalid` if there are bad rows, naming the first few."""
+    if not bad:
+        return
+    lines = [str(error) for error in bad[:SHOWN_ROWS]]
+    if len(bad) > SHOWN_ROWS:
+        lines.append(f"and {len(bad) - SHOWN_ROWS:,} more")
+    raise Invalid("\n".join([*lines, advice]))
+
+
+def _check_options(options: FileOptions, known: list[str]) -> None:
+    for name in (*options.map, *options.set):
+        if name not in known:
+            raise Invalid(f"there is no field {name!r}; the fields are {', '.join(known)}")
+        if name in options.map and name in options.set:
+            raise Invalid(f"{name} is given by both --map and --set")
+
+
+def _header_words(options: FileOptions, known: list[str]) -> set[str]:
+    """The simplified names by which a header is told from the lines above it."""
+    mapped = [part for column in options.map.values() for part in (column, *column.split("+"))]
+    synonyms = [word for name in known for word in _synonyms(name)]
+    return set(map(simplified, [*known, *mapped, *synonyms]))
+
+
+def _synonyms(name: str) -> list[str]:
+    return _SYNONYMS.get(name, "").split()

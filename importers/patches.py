@@ -1,0 +1,121 @@
+"""Reads a file that changes some fields of some players in known matches."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any
+
+from ..core.errors import Invalid
+from ..core.match import BadMatch, Match, checked
+from ..core.timeline import Timeline
+from .cells import Line, read_lines
+from .fields import BadRow, FileOptions, Shape, Sheet
+from .results import ResultFile, by_match, participant
+from .table import Source
+
+_OF_A_PLAYER = ("score", "place", "outcome", "team", "left", "clan", "verified")
+_TIMES = ("ended_at", "started_at")
+_LABELS = ("mode", "region")
+PATCH = Shape(("match_id", "player_id"), (*_OF_A_PLAYER, *_TIMES, *_LABELS, "sequence"))
+
+# The new values, by player and field. Those of the match itself are no player's.
+_Changes = dict[tuple[str | None, str], Any]
+
+
+def read_patches(
+    path: Source,
+    options: FileOptions,
+    timeline: Timeline,
+    look_up: Callable[[list[str]], dict[str, Match | None]],
+) -> ResultFile:
+    """The whole matches, as they are once patched. A blank cell changes nothing."""
+    sheet = Sheet(path, options, [PATCH])
+    _, lines, bad = read_lines(sheet, options)
+    if sheet.lacks(*PATCH.optional) == set(PATCH.optional):
+        raise Invalid(f"{path} changes nothing: it has no column for {', '.join(PATCH.optional)}")
+    groups = {group[0].id("match_id") or "": group for group in by_match(lines, bad)}
+    known = look_up(list(groups))
+    matches = []
+    for match_id, group in groups.items():
+        try:
+            match = known.get(match_id)
+            if match is None:
+                problem = "is void" if match_id in known else "is not in the ledger"
+                raise group[0].bad("match_id", f"match {match_id!r} {problem}")
+            matches.append(_patched(deepcopy(match), group, timeline))
+        except BadRow as error:
+            bad.append(error)
+    return ResultFile(matches, bad, set())
+
+
+def _patched(match: Any, lines: list[Line], timeline: Timeline) -> Match:
+    players = {one["player_id"]: one for one in match["participants"]}
+    changes = _changes(match["match_id"], players, lines)
+    decider = _new_decider(players, changes)
+    for (player_id, name), value in changes.items():
+        (players[player_id] if player_id else match)[name] = value
+    _share_with_teams(players, changes, match["team_scores"])
+    if decider:
+        _require_of_all(match, changes, decider, lines[0])
+    try:
+        return checked(match, timeline.at(match["ended_at"]))
+    except BadMatch as error:
+        problem = f"once patched, match {match['match_id']!r} has a bad {error}"
+        raise lines[0].bad(None, problem) from None
+
+
+def _changes(match_id: str, players: dict[str, Any], lines: list[Line]) -> _Changes:
+    changes: _Changes = {}
+    for line in lines:
+        player_id = line.required_id("player_id")
+        if player_id not in players:
+            raise line.bad("player_id", f"{player_id!r} is not in match {match_id!r}")
+        for name, value in _fields(line).items():
+            whose = player_id if name in _OF_A_PLAYER else None
+            if changes.setdefault((whose, name), value) != value:
+                raise line.bad(name, "an earlier line gives it another value")
+    return changes
+
+
+def _new_decider(players: dict[str, Any], changes: _Changes) -> str | None:
+    """Places outrank outcomes, and those scores. Which would now decide that did not before?"""
+    changed = {name for _, name in changes}
+    for name in ("place", "outcome"):
+        if any(one[name] for one in players.values()):
+            return None
+        if name in changed:
+            return name
+    return None
+
+
+def _share_with_teams(players: dict[str, Any], changes: _Changes, has_team_scores: bool) -> None:
+    """What is a whole side's goes to each team-mate who is not given their own."""
+    shared = ("place", "outcome", "score") if has_team_scores else ("place", "outcome")
+    for (player_id, name), value in changes.items():
+        team = player_id and players[player_id]["team"]
+        if not team or name not in shared:
+            continue
+        for mate_id, mate in players.items():
+            if mate["team"] == team and (mate_id, name) not in changes:
+                mate[name] = value
+
+
+def _require_of_all(match: Any, changes: _Changes, name: str, line: Line) -> None:
+    for one in match["participants"]:
+        if one[name] is None and (one["player_id"], name) not in changes and not one["left"]:
+            raise line.bad(
+                name,
+                f"match {match['match_id']!r} was not decided by {name}s, so give one for "
+                f"every player; {one['player_id']!r} has none",
+            )
+
+
+def _fields(line: Line) -> dict[str, Any]:
+    """Those that it gives a value."""
+    fields: dict[str, Any] = {**participant(line), "left": line.flag("left")}
+    fields |= {name: line.time(name) for name in _TIMES}
+    fields |= {name: line.id(name) for name in _LABELS}
+    fields["sequence"] = line.whole_number("sequence")
+    given = {name: fields[name] for name in PATCH.optional if fields[name] is not None}
+    if isinstance(line.place("place"), str):  # such as DNF
+        given["place"] = None
+    return given

@@ -1,0 +1,88 @@
+"""Reads files that have a row for each player: seeds, adjustments and profiles."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from ..core.commands import checked_seeded
+from ..core.entries import Seeded
+from ..core.match import BadMatch, check_time, checked_id, checked_score
+from .cells import Line, read_lines
+from .fields import BadRow, FileOptions, Shape, Sheet
+from .table import Source
+
+T = TypeVar("T")
+
+SEEDS = Shape(("player_id", "rating"), ("uncertainty", "volatility", "games"))
+PROFILES = Shape(("player_id",), ("name", "avatar", "clan", "verified", "friends"))
+ADJUSTMENTS = Shape(("player_id", "by"), ("id", "at", "reason"))
+
+
+class AdjustmentRow(NamedTuple):
+    player_id: str
+    by: float
+    id: str | None = None
+    at_ms: int | None = None
+    reason: str | None = None
+
+
+def read_seeds(path: Source, options: FileOptions) -> tuple[list[Seeded], list[BadRow]]:
+    seen: dict[str, Line] = {}
+
+    def read(line: Line) -> Seeded:
+        player_id = line.required_id("player_id")
+        games = line.value("games") or 0
+        if seen.setdefault(player_id, line) is not line:
+            raise line.bad("player_id", f"{player_id!r} is on {seen[player_id]} too")
+        if games % 1:
+            raise line.bad("games", f"{games} is not a whole number")
+        seeded = Seeded(
+            player_id=player_id,
+            rating=line.required("rating", line.value("rating")),
+            uncertainty=line.value("uncertainty"),
+            volatility=line.value("volatility"),
+            games=int(games),
+        )
+        return checked_seeded(seeded)
+
+    return _read(path, options, SEEDS, read)
+
+
+def read_adjustments(
+    path: Source, options: FileOptions
+) -> tuple[list[AdjustmentRow], list[BadRow]]:
+    def read(line: Line) -> AdjustmentRow:
+        player_id = checked_id("player_id", line.required_id("player_id"))
+        by = checked_score("by", line.required("by", line.value("by")))
+        at_ms = line.time("at")
+        check_time("at", at_ms or 0)
+        return AdjustmentRow(player_id, by, line.id("id"), at_ms, line.id("reason"))
+
+    return _read(path, options, ADJUSTMENTS, read)
+
+
+def read_profiles(
+    path: Source, options: FileOptions
+) -> tuple[list[tuple[str, dict[str, Any]]], list[BadRow]]:
+    def read(line: Line) -> tuple[str, dict[str, Any]]:
+        texts = {name: line.id(name) for name in ("name", "avatar", "clan")}
+        listed = "|".join(line.texts("friends")).split("|")
+        friends = [one.strip() for one in listed if one.strip()]
+        profile = texts | {"verified": line.flag("verified") or False, "friends": friends}
+        return checked_id("player_id", line.required_id("player_id")), profile
+
+    return _read(path, options, PROFILES, read)
+
+
+def _read(
+    path: Source, options: FileOptions, shape: Shape, read: Callable[[Line], T]
+) -> tuple[list[T], list[BadRow]]:
+    _, lines, bad = read_lines(Sheet(path, options, [shape]), options)
+    rows = []
+    for line in lines:
+        try:
+            rows.append(read(line))
+        except BadRow as error:
+            bad.append(error)
+        except BadMatch as error:
+            bad.append(line.bad(error.field, error.problem))
+    return rows, bad

@@ -1,0 +1,217 @@
+"""Reads the matches of a result file."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from ..core.entries import identity
+from ..core.errors import Invalid
+from ..core.ids import ERASED
+from ..core.match import BadMatch, Match, Outcome, Participant, check_time, checked
+from ..core.progress import Progress, silent
+from ..core.sequences import set_sequences
+from ..core.timeline import Timeline
+from ..core.times import to_text
+from .cells import Line, read_lines
+from .fields import BadRow, FileOptions, Shape, Sheet
+from .table import Source
+
+_ANY_FILE = ("started_at", "mode", "region", "sequence")
+SCORELINE = Shape(
+    ("ended_at", "player_a", "player_b", "score_a", "score_b"), ("match_id", *_ANY_FILE)
+)
+WINNER = Shape(("ended_at", "winner", "loser"), ("match_id", *_ANY_FILE))
+PARTICIPANT = Shape(
+    ("ended_at", "match_id", "player_id"),
+    ("place", "outcome", "score", "team", "left", "clan", "verified", *_ANY_FILE),
+)
+SOLO = Shape(
+    ("ended_at", "player_id", "score"), ("place", "outcome", "team", "clan", "verified", *_ANY_FILE)
+)
+SHAPES = (SCORELINE, WINNER, PARTICIPANT, SOLO)
+
+_OUTCOME_OF: dict[str, Outcome] = {"winner": "win", "loser": "loss"}  # by id field
+
+
+class ResultFile(NamedTuple):
+    matches: list[Match]  # checked, in the file's order
+    bad: list[BadRow]  # one for each match that could not be read
+    unstated: set[str]  # the optional fields of a match that it has no column for
+
+
+class _Draft(NamedTuple):
+    """A match before it is checked, and the line and the id field of each participant."""
+
+    match: Match
+    seats: list[tuple[Line, str]]
+
+
+def read_results(
+    path: Source, options: FileOptions, timeline: Timeline, progress: Progress = silent
+) -> ResultFile:
+    return read_matches(Sheet(path, options, SHAPES), options, timeline, progress)
+
+
+def read_matches(
+    sheet: Sheet, options: FileOptions, timeline: Timeline, progress: Progress
+) -> ResultFile:
+    path, (shape, lines, bad) = sheet.path, read_lines(sheet, options)
+    if shape is SOLO and lines and any(map(lines[0].has, ("place", "outcome", "team"))):
+        raise Invalid(f"{path} has places, outcomes or teams but no match_id to say who met whom")
+    if shape is PARTICIPANT:
+        _require_numbered_places(path, lines)
+        groups = by_match(lines, bad)
+    else:
+        groups = [[line] for line in lines]
+    matches = []
+    numbering = Counter[str]()
+    for done, group in enumerate(groups, 1):
+        try:
+            if shape is PARTICIPANT:
+                draft = _participants(group)
+            else:
+                draft = _row(group[0], shape, numbering)
+            matches.append(_checked(draft, timeline))
+        except BadRow as error:
+            bad.append(error)
+        if done % 10_000 == 0 or done == len(groups):
+            progress(f"reading {path.name}", done, len(groups))
+    if sheet.lacks("sequence"):
+        set_sequences(matches, has_ids=not sheet.lacks("match_id"))
+    return ResultFile(matches, bad, unstated_in(sheet))
+
+
+def unstated_in(sheet: Sheet) -> set[str]:
+    return sheet.lacks(*_ANY_FILE, "match_id", "clan", "verified")
+
+
+def read_group(lines: list[Line], timeline: Timeline, finish: Callable[[Match], Match]) -> Match:
+    """A match with a row for each participant, which `finish` may change before it is checked."""
+    return _checked(_participants(lines), timeline, finish)
+
+
+def by_match(lines: list[Line], bad: list[BadRow]) -> list[list[Line]]:
+    groups: dict[str | None, list[Line]] = {}
+    for line in lines:
+        groups.setdefault(line.id("match_id"), []).append(line)
+    strays = bad + [line.bad("match_id", "it is blank") for line in groups.get(None, [])]
+    if strays:
+        raise Invalid(f"{strays[0]}. It cannot be skipped: some match would lose a player")
+    return list(groups.values())
+
+
+def _require_numbered_places(path: Source, lines: Iterable[Line]) -> None:
+    """Words are places such as DNF, unless the file has nothing else."""
+    places = {text for line in lines for text in line.texts("place")}
+    if places and not any(char.isdigit() for text in places for char in text):
+        raise Invalid(f"{path} has no place that is a number, only words such as {min(places)!r}")
+
+
+def _row(line: Line, shape: Shape, numbering: Counter[str]) -> _Draft:
+    """A whole match on one row."""
+    if shape is SOLO:
+        id_fields = ["player_id"]
+        sides = [[line.required_id("player_id")]]
+    else:
+        id_fields = ["winner", "loser"] if shape is WINNER else ["player_a", "player_b"]
+        sides = [line.required(name, line.texts(name) or None) for name in id_fields]
+    ended_at = line.required("ended_at", line.time("ended_at"))
+    if line.has("match_id"):
+        match_id = line.required_id("match_id")
+    else:  # before anything else can fail, so that a mended file numbers its matches the same
+        match_id = _made_id(line, ended_at, sides, numbering)
+    draft = _Draft(_header(line, match_id), [])
+    draft.match["team_scores"] = shape is SCORELINE
+    for name, team, players in zip(id_fields, "ab", sides, strict=False):
+        score_field = _score_field(name)
+        score = line.required(score_field, line.value(score_field)) if shape is not WINNER else None
+        for player_id in players:
+            player = Participant(
+                player_id=player_id,
+                team=team if len(players) > 1 else None,
+                place=None,
+                outcome=_OUTCOME_OF.get(name),
+                score=score,
+                left=False,
+                clan=line.id("clan"),
+                verified=line.flag("verified"),
+            )
+            draft.match["participants"].append(player)
+            draft.seats.append((line, name))
+    return draft
+
+
+def _participants(lines: list[Line]) -> _Draft:
+    """A match with a row for each participant."""
+    match_id = lines[0].id("match_id") or ""
+    draft = _Draft(_header(lines[0], match_id), [(line, "player_id") for line in lines])
+    for line in lines:
+        header = _header(line, match_id)
+        for name in ("ended_at", *_ANY_FILE):
+            if header[name] != draft.match[name]:
+                raise line.bad(name, f"it differs from {lines[0]} of the same match")
+        draft.match["participants"].append(participant(line))
+    return draft
+
+
+def participant(line: Line) -> Participant:
+    place = line.place("place")
+    return Participant(
+        player_id=line.required_id("player_id"),
+        team=line.id("team"),
+        place=place if isinstance(place, int) else None,
+        outcome=line.outcome("outcome") or ("loss" if isinstance(place, str) else None),
+        score=line.value("score"),
+        left=line.flag("left") or False,
+        clan=line.id("clan"),
+        verified=line.flag("verified"),
+    )
+
+
+def _header(line: Line, match_id: str) -> Match:
+    return Match(
+        match_id=match_id,
+        mode=line.id("mode"),
+        region=line.id("region"),
+        started_at=line.time("started_at"),
+        ended_at=line.required("ended_at", line.time("ended_at")),
+        team_scores=False,
+        participants=[],
+        sequence=line.whole_number("sequence"),
+    )
+
+
+def _made_id(line: Line, ended_at: int, sides: list[list[str]], numbering: Counter[str]) -> str:
+    """The date, and a hash of the time and the players. Repeats are numbered, and sort in turn."""
+    try:
+        check_time("ended_at", ended_at)
+    except BadMatch as error:
+        raise line.bad("ended_at", error.problem) from None
+    day = to_text(ended_at)[:10]
+    digest = identity(json.dumps([ended_at, sides]).encode())
+    match_id = f"{day}-{digest[:8].hex()}"
+    numbering[match_id] += 1
+    return match_id if numbering[match_id] == 1 else f"{match_id}-{numbering[match_id]:07}"
+
+
+def _checked(
+    draft: _Draft, timeline: Timeline, finish: Callable[[Match], Match] = lambda match: match
+) -> Match:
+    try:
+        match = finish(draft.match)
+        for seat, one in enumerate(match["participants"]):
+            if one["player_id"] == ERASED:
+                raise BadMatch("player_id", f"{ERASED} is what an export shows for no id", seat)
+        return checked(match, timeline.at(match["ended_at"]))
+    except BadMatch as error:
+        line, id_field = draft.seats[error.seat or 0]
+        names = {"player_id": id_field, "score": _score_field(id_field), "participants": None}
+        problem = error.problem
+        if "of team" in problem:
+            problem += ". If teams are not sides, give --set team="
+        raise line.bad(names.get(error.field, error.field), problem) from None
+
+
+def _score_field(id_field: str) -> str:
+    return {"player_a": "score_a", "player_b": "score_b"}.get(id_field, "score")

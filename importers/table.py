@@ -1,0 +1,273 @@
+"""A CSV, JSON Lines, Parquet or Avro file as columns of text."""
+
+import csv
+import json
+import lzma
+import math
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import date
+from decimal import Decimal
+from functools import partial
+from itertools import accumulate, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+from unicodedata import normalize
+
+import fastavro
+import polars as pl
+
+from ..core.errors import Invalid
+from ..core.ids import clean_id
+from .delimited import MAX_ROW_LENGTH, Row, split, too_wide
+from .sizes import avro_blocks, may_pass_limits, parquet_groups
+
+MAX_BYTES = 2 * 10**9
+MAX_ROWS = 10_000_000
+MAX_COLUMNS = 20_000
+_DAMAGE = (
+    ValueError,
+    LookupError,
+    EOFError,
+    csv.Error,
+    zlib.error,
+    lzma.LZMAError,
+    pl.exceptions.PolarsError,
+)
+
+
+class Frame:
+    """A data frame in the place of a file."""
+
+    name = "the data frame"
+
+    def __init__(self, data: Any) -> None:
+        try:
+            if isinstance(data, pl.LazyFrame):
+                data = data.head(MAX_ROWS + 1).collect()  # enough to be refused by
+            self.rows = pl.DataFrame(data)
+        except (TypeError, ValueError, ImportError, pl.exceptions.PolarsError) as error:
+            problem = f"this is neither a path nor a data frame that Polars takes: {error}"
+            raise Invalid(problem) from None
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Source = Path | Frame
+
+
+class Table(NamedTuple):
+    columns: list[str]
+    rows: Iterator[Row]  # with their line numbers, and without blank ones
+    unit: str = "line"
+    delimiter: str | None = None  # None in a format that has its own way to write numbers
+
+
+def simplified(name: str) -> str:
+    """What is left of a column's name without case, spaces and punctuation."""
+    return re.sub(r"[\W_]", "", normalize("NFC", name).casefold()) or name.strip()
+
+
+def as_text(cell: Any) -> str:
+    if cell is None:
+        return ""
+    if isinstance(cell, str):
+        if len(cell) > MAX_ROW_LENGTH:
+            raise Invalid(f"it is longer than {MAX_ROW_LENGTH:,} characters")
+        return clean_id(cell)
+    if isinstance(cell, list | dict | bytes):
+        raise Invalid("it is not a single text, number or time")
+    if isinstance(cell, float) and math.isnan(cell):  # as text it would be a player, or a DNF
+        raise Invalid("it is NaN; give null for no value")
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    if isinstance(cell, Decimal):  # its trailing zeros are the column's, not the number's
+        whole, _, fraction = f"{cell:f}".partition(".")
+        return f"{whole}.{fraction}".rstrip("0").removesuffix(".")
+    return cell.isoformat() if isinstance(cell, date) else str(cell)
+
+
+def _json_number(text: str) -> str:
+    """A JSON number that has a point or an exponent: as written, unless it is whole."""
+    if float(text).is_integer() and len(text.lower().partition("e")[2]) <= len("+99"):
+        number = Decimal(text)  # a float would round a long id
+        if number == number.to_integral_value():
+            return str(int(number))
+    return text
+
+
+def read_table(path: Source, encoding: str | None, expected: set[str]) -> Table:
+    """A CSV file's header is the early line that holds the most `expected` simplified names."""
+    if isinstance(path, Frame):
+        return _from_frame(path, path.rows.lazy())
+    suffix = path.suffix.lower()
+    if suffix in (".xlsx", ".xls", ".ods", ".zip", ".gz"):
+        raise Invalid(f"{path}: cannot read {suffix} files; use CSV, JSON Lines, Parquet or Avro")
+    with _errors(path):
+        _require_small(path)
+        if suffix in (".parquet", ".pq"):
+            _require_small_blocks(path, parquet_groups(path))
+            table = _from_frame(path, pl.scan_parquet(path, glob=False))
+        elif suffix == ".avro":
+            table = _avro(path)
+        elif suffix in (".jsonl", ".ndjson", ".json"):
+            table = _from_records(json_records(path, encoding), "line")
+        else:
+            if _may_pass_limits(path, encoding):
+                _require_few(path, _csv(_lines(path, encoding), expected).rows)
+            table = _csv(_lines(path, encoding), expected)
+    if not table.columns:
+        raise Invalid(f"{path} is empty")
+    return table._replace(rows=_guarded(path, table.rows))
+
+
+def _require_small(path: Path) -> None:
+    if path.stat().st_size > MAX_BYTES:
+        raise Invalid(f"{path} is larger than {MAX_BYTES // 10**9} GB; split it")
+
+
+def _may_pass_limits(path: Path, encoding: str | None) -> bool:
+    """Whether a text file should be counted before it is kept. A pipe, of size 0, cannot be."""
+    if path.stat().st_size <= MAX_ROWS:
+        return False
+    with path.open(encoding=encoding or "utf-8-sig") as file:
+        return may_pass_limits(file, MAX_ROWS, MAX_ROW_LENGTH)
+
+
+def _require_few(path: Path, rows: Iterator[object]) -> None:
+    if next(islice(rows, MAX_ROWS, None), None):
+        raise _too_long(path)
+
+
+def _lines(path: Path, encoding: str | None) -> Iterator[str]:
+    with path.open(encoding=encoding or "utf-8-sig", newline="") as file:
+        for at, line in enumerate(iter(partial(file.readline, MAX_ROW_LENGTH + 1), ""), 1):
+            if len(line) > MAX_ROW_LENGTH:
+                raise too_wide(at)
+            yield line
+
+
+def _csv(lines: Iterator[str], expected: set[str]) -> Table:
+    def count_known(names: list[str]) -> int:
+        return len(expected.intersection(map(simplified, names)))
+
+    columns, rows, delimiter = split(lines, count_known)
+    _require_narrow(len(columns))
+    return Table(columns, rows, delimiter=delimiter)
+
+
+def json_records(path: Path, encoding: str | None) -> list[tuple[int, dict[str, Any] | Invalid]]:
+    def parse(line: str) -> dict[str, Any] | Invalid:
+        if line.lstrip().startswith("["):
+            raise ValueError("it holds a JSON array; write one object on each line")
+        try:  # numbers stay text, since an id is text
+            record = json.loads(line, parse_int=str, parse_float=_json_number, parse_constant=str)
+        except (ValueError, RecursionError) as error:
+            return Invalid(f"it is not a JSON object on one line: {getattr(error, 'msg', error)}")
+        return record if isinstance(record, dict) else Invalid("it is not a JSON object")
+
+    with _errors(path):
+        _require_small(path)
+        if _may_pass_limits(path, encoding):
+            _require_few(path, filter(str.strip, _lines(path, encoding)))
+        lines = enumerate(_lines(path, encoding), 1)
+        parsed = ((at, parse(text)) for at, text in lines if text.strip())
+        records = list(islice(parsed, MAX_ROWS + 1))
+    if len(records) > MAX_ROWS:
+        raise _too_long(path)
+    return records
+
+
+def _require_small_blocks(path: Path, blocks: Iterable[tuple[int, Iterable[int]]]) -> None:
+    """Each block is a number of rows, and the sizes of the pieces that it unpacks to."""
+    rows = 0
+    for records, pieces in blocks:
+        rows += records
+        if rows > MAX_ROWS:
+            raise _too_long(path)
+        most_bytes = min(records * 4 * MAX_ROW_LENGTH, MAX_BYTES)  # a character takes up to four
+        if records and any(size > most_bytes for size in accumulate(pieces)):
+            span = f"{rows - records + 1} to {rows}"
+            raise ValueError(f"rows {span} unpack to more than {most_bytes:,} bytes")
+
+
+def _avro(path: Path) -> Table:
+    _require_small_blocks(path, avro_blocks(path))
+    with path.open("rb") as file:
+        return _from_records(list(enumerate(fastavro.reader(file), 1)), "row")
+
+
+def _from_records(records: list[tuple[int, Any]], unit: str) -> Table:
+    """A key may be spelled in another way from record to record."""
+    layouts = dict.fromkeys(tuple(record) for _, record in records if isinstance(record, dict))
+    if records and not layouts:
+        raise ValueError("it should hold one object or record for each row")
+    columns: dict[tuple[str, int], str] = {}
+    places = {layout: _places(layout, columns) for layout in layouts}
+    _require_narrow(len(columns))
+
+    def cells(record: dict[str, Any]) -> list[Any]:
+        by_column = dict(zip(places[tuple(record)], record.values(), strict=True))
+        return list(map(by_column.get, columns))
+
+    rows = ((at, cells(record) if isinstance(record, dict) else record) for at, record in records)
+    return Table(list(columns.values()), rows, unit)
+
+
+def _places(keys: tuple[str, ...], columns: dict[tuple[str, int], str]) -> list[tuple[str, int]]:
+    """The column of each key, added if it is new. Like keys of one record get one each."""
+    seen = Counter[str]()
+    places = []
+    for key in keys:
+        name = simplified(key)
+        seen[name] += 1
+        places.append((name, seen[name]))
+        columns.setdefault(places[-1], key)
+    return places
+
+
+def _from_frame(path: Source, frame: pl.LazyFrame) -> Table:
+    if frame.select(pl.len()).collect().item() > MAX_ROWS:
+        raise _too_long(path)
+    collected = frame.collect()
+    for column in collected:
+        if column.dtype == pl.String and (column.str.len_chars() > MAX_ROW_LENGTH).any():
+            problem = f"has a cell of more than {MAX_ROW_LENGTH:,} characters"
+            raise Invalid(f"{path} {problem}, in column {column.name!r:.100}")
+    return Table(collected.columns, enumerate(map(list, collected.iter_rows()), 1), "row")
+
+
+def _require_narrow(columns: int) -> None:
+    """Each row is filled out to all columns, so a small file could take very long."""
+    if columns > MAX_COLUMNS:
+        raise ValueError(f"it has more than {MAX_COLUMNS:,} columns")
+
+
+def _guarded(path: Path, rows: Iterator[Row]) -> Iterator[Row]:
+    with _errors(path):
+        yield from islice(rows, MAX_ROWS)
+        if next(rows, None):
+            raise _too_long(path)
+
+
+def _too_long(path: Source) -> Invalid:
+    return Invalid(f"{path} has more than {MAX_ROWS:,} rows; split it")
+
+
+@contextmanager
+def _errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        raise Invalid(
+            f"{path} is not text in the expected encoding (UTF-8 by default). Name its encoding, "
+            "such as --encoding cp1252 or --encoding utf-16"
+        ) from None
+    except OSError as error:
+        raise Invalid(f"cannot read {path}: {error.strerror or error}") from None
+    except _DAMAGE as error:
+        raise Invalid(f"cannot read {path}: {error}") from None

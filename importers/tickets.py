@@ -1,0 +1,97 @@
+"""Reads a ticket file: JSON Lines of what is asked of a matchmaker, with `at` in seconds."""
+
+from operator import attrgetter
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from ..core.errors import Invalid
+from ..core.matchmaking.fleet import MAX_LEASE_S
+from ..core.matchmaking.records import Request, RequestKind
+from .table import json_records
+
+_Number = Annotated[float, BeforeValidator(lambda value: str(value))]  # so that true is not 1
+
+
+class _Line(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class _Member(_Line):
+    player_id: str
+    rating: _Number | None = None
+    uncertainty: _Number | None = None
+    pings: dict[str, float] = {}
+    blocked: list[str] = []
+    present: bool = True
+
+
+class _Ticket(_Line):
+    ticket_id: str
+    mode: str | None = None
+    region: str | None = None
+    party_id: str | None = None
+    fill: bool = False
+    members: list[_Member]
+
+
+class _Server(_Line):
+    server_id: str
+    region: str | None = None
+    modes: list[str] = []
+    capacity: Annotated[int, Field(ge=0)]
+    load: Annotated[int, Field(ge=0)] = 0
+    healthy: bool = True
+
+
+class _Timed(BaseModel):
+    at: Annotated[float, Field(ge=0, le=4e9, allow_inf_nan=False)]
+
+
+class _Other(_Line):
+    cancel: str | None = None
+    silent: str | None = None
+    heartbeat: str | None = None
+    server: _Server | None = None
+
+
+def read_tickets(path: Path, game: str, encoding: str | None = None) -> list[Request]:
+    """In order of time. Each request's `offset` is its line."""
+    requests = []
+    for line, record in json_records(path, encoding):
+        try:
+            if isinstance(record, Invalid):
+                raise record
+            time_ms = round(1000 * _Timed.model_validate(record).at)
+            del record["at"]
+            requests += [Request(game, *one, line, time_ms) for one in _requests(record)]
+        except ValidationError as error:
+            mistake = error.errors()[0]
+            where = ".".join(map(str, mistake["loc"]))
+            raise Invalid(f"{path.name}, line {line}, {where}: {mistake['msg'].lower()}") from None
+        except Invalid as error:
+            raise Invalid(f"{path.name}, line {line}: {error}") from None
+    if not requests:
+        raise Invalid(f"{path} is empty")
+    return sorted(requests, key=attrgetter("time_ms"))
+
+
+def _requests(record: dict[str, Any]) -> list[tuple[RequestKind, Any]]:
+    if "ticket_id" in record or "members" in record:
+        ticket = _Ticket.model_validate(record)
+        gone = [member.player_id for member in ticket.members if not member.present]
+        return [
+            ("ticket", ticket.model_dump()),
+            ("heartbeat", {"player_ids": gone, "present": False}),
+        ]
+    other = _Other.model_validate(record)
+    if len(other.model_dump(exclude_none=True)) != 1:
+        raise Invalid("it should be one ticket, cancel, silent, heartbeat or server")
+    if other.server:
+        return [("lease", other.server.model_dump() | {"address": None, "seconds": MAX_LEASE_S})]
+    if other.cancel is not None:
+        return [("cancel", {"ticket_id": other.cancel})]
+    player_ids = [other.silent or other.heartbeat or ""]
+    heartbeat = {"player_ids": player_ids, "present": not other.silent, "is_lasting": True}
+    return [("heartbeat", heartbeat)]

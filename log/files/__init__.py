@@ -1,1 +1,0 @@
-"""Result files as people save them. Start with `results.py`."""

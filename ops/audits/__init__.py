@@ -1,0 +1,1 @@
+"""Commands that read the log to explain or check a ladder."""

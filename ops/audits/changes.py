@@ -1,0 +1,80 @@
+"""Lists what operators have appended to a ledger."""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from ...core.audit.cases import masked
+from ...core.entries import Entry
+from ...core.ladder.ladder import Ladder
+from ...core.ladder.reports import VOID
+from ...core.times import to_text
+from ...log.log import Log, ledger, value_at
+from ...runtime.deployment import Deployment
+from ...runtime.fold import current_ladder
+from ...schemas.records import decode_entry
+
+
+class Change(NamedTuple):
+    offset: int
+    recorded_at: str
+    what: str
+    actor: str | None
+    reason: str | None
+    reverted: bool
+
+
+def changes(deployment: Deployment, game: str) -> list[Change]:
+    return changes_of(deployment.log, game, current_ladder(deployment, game))
+
+
+def changes_of(log: Log, game: str, ladder: Ladder, count: int | None = None) -> list[Change]:
+    """The latest `count` or all, oldest first. A batch is one change."""
+    entries = {
+        position: entry
+        for position, _, entry in ladder.intake.effects.values()
+        if not entry.batch and entry.kind != "day"
+    }
+    entries |= {position: commit for position, _, commit in ladder.intake.committed.values()}
+    refused = {position: entry for position, _, entry in ladder.intake.refused.values()}
+    entries |= refused
+    offsets = sorted([*entries, *_single_voids(ladder)])
+    found = []
+    for offset in offsets[-count:] if count else offsets:
+        # A ladder does not keep who voided a match, or why.
+        entry = entries.get(offset) or decode_entry(value_at(log, ledger(game), offset))
+        what = _what(entry, ladder.docket.erased)
+        if offset in refused:
+            what += ": refused, since another change came first"
+        when, is_reverted = to_text(entry.recorded_at), ladder.charter.is_reverted(offset)
+        found.append(Change(offset, when, what, entry.actor, entry.reason, is_reverted))
+    return found
+
+
+def _single_voids(ladder: Ladder) -> list[int]:
+    is_single_void = (pl.col("kind") == VOID) & (pl.col("position") == pl.col("offset"))
+    frames = (one.frame(["kind", "position", "offset"]) for one in ladder.history.segments)
+    return [offset for frame in frames for offset in frame.filter(is_single_void)["offset"]]
+
+
+def _what(entry: Entry, erased: set[str]) -> str:
+    body = masked(entry.body, erased)
+    match entry.kind:
+        case "commit":
+            return f"a batch of {body['entries']:,}"
+        case "revert":
+            return f"revert of {body['start']}..{body['end']}"
+        case "rules":
+            return f"rules from {'the start' if body['since'] is None else to_text(body['since'])}"
+        case "settings":
+            return "settings"
+        case "review":
+            return f"{body['decision']} case {body['case']}"
+        case "void":
+            return f"void match {body['match_id']}"
+        case "erasure":
+            return f"erase {body['player_id']}"
+        case "ban":
+            return f"{'ban' if body['banned'] else 'unban'} {body['player_id']}"
+        case _:
+            return f"{body['by']:+g} for {body['player_id']}"

@@ -1,0 +1,47 @@
+"""Turns the offsets and times that users give into ranges of a partition."""
+
+from typing import NamedTuple
+
+from ...core.errors import Invalid
+from ...core.times import to_text
+from ...log.log import Log, Topic
+
+
+class Bounds(NamedTuple):
+    """A range as asked for. `to_offset` is the first offset after it; `until_ms` is in it."""
+
+    from_offset: int | None = None
+    to_offset: int | None = None
+    since_ms: int | None = None
+    until_ms: int | None = None
+
+    @property
+    def has_end(self) -> bool:
+        return self.to_offset is not None or self.until_ms is not None
+
+    def resolve(self, log: Log, topic: Topic, partition: int = 0) -> range:
+        """Its end is fixed now, whatever is appended later."""
+        first, end = log.bounds(topic, partition)
+        if None not in (self.from_offset, self.since_ms):
+            raise Invalid("give the start as an offset or as a time, not both")
+        if None not in (self.to_offset, self.until_ms):
+            raise Invalid("give the end as an offset or as a time, not both")
+        where = f"{topic.name}, partition {partition}," if topic.partitions > 1 else topic.name
+        for offset in (self.from_offset, self.to_offset):
+            if offset is not None and not first <= offset <= end:
+                problem = "has expired" if 0 <= offset < first else "is out of range"
+                raise Invalid(f"offset {offset} {problem}: {where} runs from {first} to {end}")
+        start = self.from_offset or first
+        stop = end if self.to_offset is None else self.to_offset
+        if self.since_ms is not None:
+            start = log.offset_at(topic, partition, self.since_ms)
+            if start == first > 0:
+                raise Invalid(
+                    f"{where} no longer reaches back to {to_text(self.since_ms)}. What is left "
+                    f"starts at offset {first}"
+                )
+        if self.until_ms is not None:
+            stop = min(end, log.offset_at(topic, partition, self.until_ms + 1))
+        if start > stop:
+            raise Invalid(f"the range of {where} would end at {stop}, before it starts at {start}")
+        return range(start, stop)

@@ -1,0 +1,63 @@
+"""Reads the records that could not be used."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ...core.entries import Origin
+from ...core.times import to_text
+from ...log.bookmarks import Bookmarks
+from ...log.log import REJECTS, Record, scan
+from ...runtime.deployment import Deployment
+from ...runtime.rejecting import CUT, original_record
+from ...schemas.records import REJECT
+from ..moderation.erasures import Erasures
+
+_UNMARKED_CUT_BYTES = 3_500_000  # release 0.1.0 cut to this length, and did not say so
+
+
+class Reject(NamedTuple):
+    offset: int
+    recorded_at: str
+    origin: str
+    reason: str
+
+
+def rejects(deployment: Deployment, count: int) -> list[Reject]:
+    """The latest ones, oldest first."""
+    log = deployment.log
+    if not log.describe(REJECTS):
+        return []
+    first, end = log.bounds(REJECTS)
+    bookmarks = Bookmarks(log)
+    erasures = Erasures(bookmarks, bookmarks.games())  # a bad record may not tell its game
+    found = []
+    for run in scan(log, REJECTS, 0, max(first, end - count), end):
+        for offset, value in zip(run.offsets, run.values, strict=True):
+            one = erasures.masked(REJECT.decode(value))
+            origin = origin_text(one["origin"])
+            found.append(Reject(offset, to_text(one["recorded_at"]), origin, one["reason"]))
+    return found
+
+
+def rejects_since(deployment: Deployment, start: int) -> Iterator[dict[str, Any]]:
+    """Each has its whole record, if that is still kept."""
+    log = deployment.log
+    for run in scan(log, REJECTS, 0, start, log.bounds(REJECTS)[1]):
+        for record in zip(run.keys, run.values, strict=True):
+            yield whole_reject(deployment, record) or REJECT.decode(record[1])
+
+
+def whole_reject(deployment: Deployment, record: Record) -> dict[str, Any] | None:
+    """Decodes a reject, and completes a cut one from its origin. None if that is gone."""
+    reject = REJECT.decode(record[1])
+    key, value = reject["key"] or b"", reject["value"] or b""
+    if record[0] != CUT and _UNMARKED_CUT_BYTES not in (len(key), len(value)):
+        return reject
+    original = original_record(deployment, reject["origin"])
+    if original and (original[0] or b"").startswith(key) and (original[1] or b"").startswith(value):
+        return reject | {"key": original[0], "value": original[1]}
+    return None
+
+
+def origin_text(origin: Origin) -> str:
+    return f"{origin['topic']} {origin['partition']}:{origin['offset']}"

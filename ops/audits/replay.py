@@ -1,0 +1,171 @@
+"""Recomputes a ladder from its ledger. It writes to neither the log nor the store."""
+
+from collections.abc import Iterator
+from copy import deepcopy
+from functools import cached_property
+from pathlib import Path
+
+import polars as pl
+
+from ...core.address import GLOBAL, Address, BoardId
+from ...core.audit.forecasts import Forecasts, forecasts
+from ...core.audit.impact import Impact, impact
+from ...core.audit.participations import participations
+from ...core.audit.ranges import SeasonRange, season_ranges, sources_of
+from ...core.audit.view import View
+from ...core.entries import RulesChange
+from ...core.errors import Invalid, NotFound
+from ...core.ladder.division import TABLE_SCHEMA
+from ...core.times import to_text
+from ...log.log import ledger, scan
+from ...runtime.deployment import Deployment, now_ms, read_rules
+from ...runtime.fold import current_ladder, ledger_end, replayed
+from ...schemas.columnar import SOURCE_SCHEMA, decode_entries
+from ..writing.preview import try_out
+from ..writing.send import single
+from .entries import entries_since
+from .ranges import Bounds
+
+
+def replay_range(deployment: Deployment, game: str, bounds: Bounds) -> range:
+    ledger_end(deployment, game)
+    offsets = bounds.resolve(deployment.log, ledger(game))
+    if offsets.stop == 0:
+        began = to_text(deployment.log.time_before(ledger(game), 0, 1) or 0)
+        raise Invalid(
+            f"nothing was known of {game} then: its ledger begins at {began}, with offset 0"
+        )
+    return offsets
+
+
+class Replay:
+    """A game as its ledger has it in a range of offsets. With `rules`, as it would then be."""
+
+    def __init__(
+        self,
+        deployment: Deployment,
+        game: str,
+        offsets: range,
+        season: str | None,
+        rules: Path | None,
+        is_past: bool,
+    ) -> None:
+        """`is_past` says that the range's end was asked for, so that no board is a live one."""
+        self.game = game
+        self.from_offset, self.offset = offsets.start, offsets.stop
+        self._deployment = deployment
+        other = read_rules(rules).get(game) if rules else None
+        if rules and other is None:
+            raise NotFound(f"{rules} has no game {game!r}")
+        ladder = real = replayed(deployment, game, offsets.stop)
+        real.erase(_erased(deployment, game, offsets.stop))
+        real.boards.is_past = is_past
+        if other:
+            change = RulesChange(rules=other.recorded(), since=None, settings=None)
+            ladder = try_out(deepcopy(real), [single(game, "rules", change, "what if")])
+        self.season = ladder.timeline.season_at(now_ms()) if season == "current" else season
+        self._spans = {board.season for board in ladder.boards.ids()}
+        self._seasons = sorted(
+            (one for one in self._spans if "/" not in one),
+            key=lambda one: ladder.timeline.eras_of(one)[0].start_ms,
+        )
+        self._is_mid_batch = bool(ladder.intake.open_batches)
+        if self.season is not None:
+            self._require_season(self.season)
+        self._real = View(real, self.season, offsets.start)
+        self._view = View(ladder, self.season, offsets.start)
+
+    @cached_property
+    def matches(self) -> int:
+        return self._view.matches()
+
+    @cached_property
+    def digest(self) -> str:
+        return self._view.digest()
+
+    def board(self, board: str) -> str:
+        """The full address of a board. A name alone means the global one of the (last) season."""
+        return self._board_id(board).address(self.game)
+
+    def standings(self, board: str | None = None) -> pl.DataFrame:
+        """`board`, `rank`, `player_id` and `score`: of one board, or of all."""
+        return pl.concat(self.standings_in_parts(board))
+
+    def standings_in_parts(self, board: str | None = None) -> Iterator[pl.DataFrame]:
+        yield pl.DataFrame(schema={"board": pl.String, **TABLE_SCHEMA})
+        for one in [self._board_id(board)] if board else self._view.board_ids():
+            table = self._view.table(one)
+            address = pl.repeat(one.address(self.game), len(table)).alias("board")
+            yield table.insert_column(0, address)
+
+    def ratings(self, mode: str) -> pl.DataFrame:
+        """Each player's rating row, as the season left it."""
+        ratings = self._view.ratings()
+        if mode not in ratings:
+            known = ", ".join(ratings) or "none"
+            raise NotFound(f"{self.game} has no rated mode {mode!r}; it has {known}")
+        return ratings[mode].with_columns(pl.col("last_played").cast(pl.Datetime("ms", "UTC")))
+
+    def participations(self) -> pl.DataFrame:
+        """A row for each player of each match that counts, with ratings, revision and origin."""
+        return pl.concat(self.participations_in_parts())
+
+    def participations_in_parts(self) -> Iterator[pl.DataFrame]:
+        sources = _sources(self._deployment, self.game, self.offset)
+        for part in participations(self._view):
+            origin = pl.col("origin").name.prefix_fields("origin_").struct.unnest()
+            came = sources_of(sources, part["offset"]).select(origin)
+            yield part.hstack(came).cast({"origin_topic": pl.String})
+
+    def impact(self) -> Impact:
+        """How the other rules differ from the real ones in effect."""
+        return impact(self.game, self._real, self._view)
+
+    def forecasts(self) -> dict[str, list[Forecasts]]:
+        """How well ratings foretold the matches: under the `real` rules, and any `what_if` ones."""
+        found = {"real": forecasts(self._real)}
+        if self._view.ladder is not self._real.ladder:
+            found["what_if"] = forecasts(self._view)
+        return found
+
+    def _board_id(self, board: str) -> BoardId:
+        if ":" in board:
+            address = Address.parse(board)
+        else:
+            last = self.season or (self._seasons[-1] if self._seasons else "current")
+            address = Address(self.game, last, GLOBAL, board)
+        board_id = address.resolve(self._view.ladder.timeline.outlines, now_ms())
+        if address.game != self.game or self.season not in (None, board_id.season):
+            raise Invalid(f"{board} is not a board of the game and season that are being replayed")
+        self._require_season(board_id.season)
+        return board_id
+
+    def _require_season(self, season: str) -> None:
+        if season in self._spans:
+            return
+        message = f"{self.game} has no season {season!r} by offset {self.offset}; "
+        if self._seasons:
+            message += f"its seasons run from {self._seasons[0]} to {self._seasons[-1]}"
+        else:
+            message += "it has none"
+        if self._is_mid_batch:
+            message += ". An import or backfill counts only from its last entry"
+        raise NotFound(message)
+
+
+def offsets(deployment: Deployment, game: str) -> list[SeasonRange]:
+    ladder = current_ladder(deployment, game)
+    return season_ranges(ladder, _sources(deployment, game, ladder.offset))
+
+
+def _erased(deployment: Deployment, game: str, start: int) -> list[str]:
+    """The players who are erased from an offset on. No replay names them, however early it ends."""
+    return [one.body["player_id"] for _, one in entries_since(deployment, game, start, "erasure")]
+
+
+def _sources(deployment: Deployment, game: str, end: int) -> pl.DataFrame:
+    runs = scan(deployment.log, ledger(game), 0, 0, end)
+    parts = (
+        decode_entries(run.offsets, run.values, run.end, SOURCE_SCHEMA).reports for run in runs
+    )
+    return pl.concat(parts, rechunk=True)

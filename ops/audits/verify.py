@@ -1,0 +1,91 @@
+"""Proves the store equal to a fresh replay of the log, or names how it differs."""
+
+import time
+from typing import NamedTuple
+
+from ...core.audit.recheck import recheck
+from ...core.audit.view import View
+from ...core.errors import Unavailable
+from ...core.ladder.ladder import Ladder
+from ...core.ladder.published import Published
+from ...flows.ladder.live import publisher_for
+from ...runtime.deployment import Deployment
+from ...runtime.fold import advance, checkpoints, ledger_end, replayed
+from ...runtime.rulebook import Rulebook
+from ...sinks.compare import Difference, compare, compare_archives, label
+from ...sinks.publisher import Publisher
+from ...sinks.store import archived_spans
+from ...supervision.runner import is_running
+from ..rebuild import refill
+
+PATIENCE_S = 60  # with a running flow that is behind
+ATTEMPTS = 3
+
+
+class Verified(NamedTuple):
+    ok: bool
+    offset: int
+    digest: str
+    matches_recomputed: int
+    differences: list[Difference]
+    repaired: list[Difference]  # those that are no longer there
+
+
+def verify(deployment: Deployment, game: str, repair: bool) -> Verified:
+    end = ledger_end(deployment, game)
+    publisher = publisher_for(deployment, game, Rulebook(deployment.log).ledger_id(game))
+    ladder = replayed(deployment, game, end)
+    differences = _differences(deployment, game, publisher, ladder)
+    repaired = []
+    if differences and repair:
+        checkpoints(deployment, game).clear()
+        refill(deployment, [game])
+        repaired = differences
+        differences = _differences(deployment, game, publisher, ladder)
+    count, wrong = recheck(ladder)
+    differences += [Difference(None, None, problem) for problem in wrong]
+    remaining = set(differences)
+    repaired = [one for one in repaired if one not in remaining]
+    digest = View(ladder).digest()
+    return Verified(not differences, ladder.offset, digest, count, differences, repaired)
+
+
+def _differences(
+    deployment: Deployment, game: str, publisher: Publisher, ladder: Ladder
+) -> list[Difference]:
+    """The store may move on while it is read. Entries that changed meanwhile are not judged."""
+    _wait_for_store(deployment, publisher, ladder.offset)
+    for _ in range(ATTEMPTS):
+        catalog, shown = publisher.catalog(), publisher.shown_offset()
+        if catalog is None:
+            return [Difference(None, None, f"the store has no ladder for {game}")]
+        archived = archived_spans(deployment.store, catalog)
+        content = Published(advance(deployment, game, ladder, shown), catalog.rated_modes, archived)
+        content.forget_changes()
+        found = list(compare(deployment.store, catalog.layout, content))
+        found += compare_archives(game, archived, ladder)
+        if catalog.outlines != ladder.timeline.outlines:
+            problem = "the store has other seasons or boards than the rules"
+            found.insert(0, Difference(None, None, problem))
+        if shown < ladder.offset:
+            behind = f"the store is at offset {shown}, and the ledger at {ladder.offset}"
+            return [Difference(None, None, behind), *found]
+        if publisher.catalog() == catalog:
+            is_cleanly_there = publisher.stored_offset() == shown
+            end = shown if is_cleanly_there else ledger_end(deployment, game)
+            advance(deployment, game, ladder, end)
+            moved = {
+                (label(catalog.layout, board), player.decode())
+                for board, players, _ in Published(ladder, catalog.rated_modes, archived).changes()
+                for player in players
+            }
+            return [one for one in found if (one.board, one.player_id) not in moved]
+    raise Unavailable(f"the store was refilled {ATTEMPTS} times while {game} was compared")
+
+
+def _wait_for_store(deployment: Deployment, publisher: Publisher, offset: int) -> None:
+    deadline = time.monotonic() + PATIENCE_S
+    while publisher.shown_offset() < offset and time.monotonic() < deadline:
+        if not is_running(deployment, "ladder"):
+            return
+        time.sleep(0.05)

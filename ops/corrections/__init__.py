@@ -1,0 +1,1 @@
+"""Commands that add to a ladder or correct it."""

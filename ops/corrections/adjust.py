@@ -1,0 +1,113 @@
+"""Adds to players' scores on a board, or takes from them."""
+
+import json
+import secrets
+from collections import Counter
+from typing import NamedTuple
+
+from ...core.address import Address
+from ...core.commands import checked_command
+from ...core.entries import Adjustment, Command, command_identity
+from ...core.errors import Invalid
+from ...core.ladder.ladder import Ladder
+from ...importers.fields import FileOptions, refuse
+from ...importers.players import AdjustmentRow, read_adjustments
+from ...importers.table import Source
+from ...runtime.deployment import Deployment, now_ms
+from ..writing.actors import actor
+from ..writing.plans import Plan, carry_out
+from ..writing.prepare import prepare_change, timeline_of
+from ..writing.send import required, send
+
+
+class Adjusted(NamedTuple):
+    board: str
+    applied: int
+    unchanged: int  # the ledger had them already
+    rejected: list[str]
+    offset: int | None
+
+
+def adjust(deployment: Deployment, board: str, row: AdjustmentRow, wait: bool) -> Adjusted:
+    """Without an id, it counts each time that it is made."""
+    name, (command,) = _commands(deployment, board, [row])
+    if not row.id:  # then it depends on nothing in the ladder
+        prepare_change(deployment, command.game)
+        offset = send(deployment, command.game, [command._replace(id=secrets.token_hex(12))], wait)
+        return Adjusted(name, 1, 0, [], offset)
+
+    def plan(ladder: Ladder) -> Plan[Adjusted]:
+        unknown = _unknown(ladder, [command])
+        return Plan(unknown, Adjusted(name, len(unknown), 1 - len(unknown), [], None))
+
+    return carry_out(deployment, command.game, plan, False, wait)
+
+
+def adjust_from(
+    deployment: Deployment,
+    board: str,
+    source: Source,
+    options: FileOptions,
+    reason: str,
+    skip_bad: bool,
+    wait: bool,
+) -> Adjusted:
+    """As one batch. A row without an id is known by its content, so a file counts once."""
+    rows, bad = read_adjustments(source, options)
+    if not skip_bad:
+        refuse(bad, "Nothing was changed; --skip-bad applies the rest")
+    changing = [row._replace(reason=row.reason or reason) for row in rows if row.by]
+    name, commands = _commands(deployment, board, changing)
+    seen = Counter[str]()
+    for at, row in enumerate(changing):
+        content = json.dumps([name, *row])
+        seen[content] += 1
+        commands[at] = commands[at]._replace(id=row.id or f"{content} {seen[content]}")
+    if twice := [one for one, times in Counter(one.id for one in commands).items() if times > 1]:
+        raise Invalid(f"{source} has the id {twice[0]!r} more than once")
+
+    def plan(ladder: Ladder) -> Plan[Adjusted]:
+        unknown = _unknown(ladder, commands)
+        answer = Adjusted(name, len(unknown), len(rows) - len(unknown), list(map(str, bad)), None)
+        return Plan(unknown, answer, is_batch=True)
+
+    return carry_out(deployment, Address.parse(board).game, plan, False, wait)
+
+
+def _commands(
+    deployment: Deployment, board: str, rows: list[AdjustmentRow]
+) -> tuple[str, list[Command]]:
+    """Also returns the board's full address."""
+    address = Address.parse(board)
+    game = address.game
+    timeline = timeline_of(deployment, game)
+    who, time_ms = actor(), now_ms()
+    board_id = address.resolve(timeline.outlines, time_ms)
+    season, region, name = board_id
+    commands = []
+    for player_id, by, row_id, at_ms, reason in rows:
+        at_ms = time_ms if at_ms is None else at_ms
+        body = Adjustment(
+            season=season, region=region, board=name, player_id=player_id, by=by, at=at_ms
+        )
+        command = Command(game, "adjustment", body, row_id, None, who, required(reason or ""))
+        commands.append(checked_command(command, timeline))
+    return board_id.address(game), commands
+
+
+def _unknown(ladder: Ladder, commands: list[Command]) -> list[Command]:
+    """Those whose id does not count yet. One that was reverted is made again, under a new id."""
+    unknown = []
+    for command in commands:
+        own_id, attempt = command.id or "", 0
+        earlier = ladder.intake.effects.get(command_identity(own_id))
+        while earlier and ladder.charter.is_reverted(earlier.position):
+            attempt += 1
+            own_id = f"{command.id} (again {attempt})"
+            earlier = ladder.intake.effects.get(command_identity(own_id))
+        if earlier is None:
+            unknown.append(command._replace(id=own_id))
+        elif {**earlier.entry.body, "at": command.body["at"]} != command.body:
+            problem = f"the id {command.id!r} was used for another, at offset {earlier.offset}"
+            raise Invalid(problem, "id")
+    return unknown

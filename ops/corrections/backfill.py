@@ -1,0 +1,143 @@
+"""Corrects matches: from a file of the truth, or one at a time."""
+
+import logging
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+from ...core.audit import backfill as planning
+from ...core.audit.exports import Exported
+from ...core.audit.impact import Impact
+from ...core.entries import Command, Void
+from ...core.errors import Invalid, NotFound
+from ...core.ladder.ladder import Ladder
+from ...core.match import Match, checked_id
+from ...importers.exports import read_truth
+from ...importers.fields import BadRow, FileOptions, refuse
+from ...importers.patches import read_patches
+from ...importers.results import ResultFile
+from ...importers.table import Source
+from ...runtime.deployment import Deployment
+from ..writing.actors import actor
+from ..writing.plans import Plan, carry_out, refuse_doubts
+from ..writing.prepare import timeline_of
+from ..writing.send import required, single
+
+logger = logging.getLogger("ladderlog")
+
+
+class Manner(NamedTuple):
+    patch: bool = False
+    void_missing: bool = False
+    skip_bad: bool = False
+    yes: bool = False
+    dry_run: bool = False
+    wait: bool = True
+
+
+class Backfilled(NamedTuple):
+    added: int
+    corrected: int
+    voided: int
+    unchanged: int
+    rejected: list[str]
+    doubts: list[str]  # what `yes` has to confirm
+    offset: int | None
+    impact: Impact | None
+
+
+class Voided(NamedTuple):
+    voided: int  # none if it was void already
+    offset: int | None
+    impact: Impact | None
+
+
+def backfill(
+    deployment: Deployment,
+    game: str,
+    source: Source,
+    options: FileOptions,
+    reason: str,
+    manner: Manner,
+    check: Callable[[Ladder], object] | None = None,
+) -> Backfilled:
+    """Appends what differs, as one batch. A `check` sees the ladder first, and may raise."""
+    command = partial(Command, game, actor=actor(), reason=required(reason))
+    timeline = timeline_of(deployment, game)
+    if manner.patch and manner.void_missing:
+        raise Invalid("--void-missing needs whole matches, so it cannot go with --patch")
+
+    def read(ladder: Ladder) -> tuple[ResultFile, Exported | None]:
+        if manner.patch:
+            return read_patches(source, options, timeline, ladder.standing_matches), None
+        return read_truth(source, options, timeline, deployment.progress, partial(Exported, ladder))
+
+    def plan(ladder: Ladder) -> Plan[Backfilled]:
+        if check:
+            check(ladder)
+        truth, export = read(ladder)
+        _refuse_bad_rows(truth.bad, manner)
+        added, corrected, renumbered, voided, unchanged, doubts = planning.backfill(
+            ladder, truth.matches, truth.unstated, export, manner.void_missing
+        )
+        if not (manner.yes or manner.dry_run):
+            refuse_doubts(doubts)
+        commands = [command("void", Void(match_id=one)) for one in voided]
+        # A new match goes in as a correction too, to outrank a result that comes later.
+        commands += [command("correction", one) for one in corrected + renumbered + added]
+        if not commands and manner.wait and not manner.dry_run:
+            _point_to_earlier_run(game, ladder, truth.matches, reason)
+        counts = len(added), len(corrected), len(voided), unchanged
+        answer = Backfilled(*counts, list(map(str, truth.bad)), doubts, None, None)
+        return Plan(commands, answer, is_batch=True)
+
+    return carry_out(deployment, game, plan, manner.dry_run, manner.wait)
+
+
+def void(
+    deployment: Deployment, game: str, match_id: str, reason: str, dry_run: bool, wait: bool = True
+) -> Voided:
+    match_id = checked_id("match_id", match_id)
+    command = single(game, "void", Void(match_id=match_id), reason)
+    timeline_of(deployment, game)
+
+    def plan(ladder: Ladder) -> Plan[Voided]:
+        commands = [command] if standing_match(ladder, game, match_id) else []
+        return Plan(commands, Voided(len(commands), None, None))
+
+    return carry_out(deployment, game, plan, dry_run, wait)
+
+
+def standing_match(ladder: Ladder, game: str, match_id: str) -> Match | None:
+    """None if it is void."""
+    match_id = checked_id("match_id", match_id)
+    known = ladder.standing_matches([match_id])
+    if match_id not in known:
+        raise NotFound(f"{game} has no match {match_id!r}")
+    return known[match_id]
+
+
+def _refuse_bad_rows(bad: list[BadRow], manner: Manner) -> None:
+    if manner.void_missing:
+        refuse(bad, "Nothing was changed. With --void-missing, a skipped match would be voided")
+    if not manner.skip_bad:
+        refuse(bad, "Nothing was changed; --skip-bad applies the rest")
+
+
+def _point_to_earlier_run(game: str, ladder: Ladder, matches: list[Match], reason: str) -> None:
+    """A run that was killed may have taken effect without anyone seeing its offset."""
+    reports = ladder.report_rows([one["match_id"] for one in matches], ["position"])
+    positions = {position for rows in reports for position in rows["position"].unique()}
+    earlier = [
+        str(at)
+        for at, _, commit in ladder.intake.committed.values()
+        if at in positions and commit.reason == reason and not ladder.charter.is_reverted(at)
+    ]
+    if earlier:
+        logger.warning(
+            "these matches were backfilled for this reason before, at offset %s. To undo that: "
+            "ladderlog revert %s --offset %s --reason ...",
+            " and ".join(earlier[-5:]),
+            game,
+            earlier[0] if len(earlier) == 1 else "OFFSET",
+        )

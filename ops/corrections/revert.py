@@ -1,0 +1,79 @@
+"""Undoes a range of a ledger by appending."""
+
+from typing import NamedTuple
+
+from ...core.audit.doubts import of_revert
+from ...core.audit.impact import Impact
+from ...core.entries import Revert
+from ...core.errors import Invalid
+from ...core.ladder.ladder import Ladder
+from ...log.log import ledger, value_at
+from ...runtime.deployment import Deployment
+from ...runtime.fold import ledger_end
+from ...schemas.records import decode_entry, to_entry
+from ..audits.ranges import Bounds
+from ..writing.plans import Plan, carry_out, refuse_doubts
+from ..writing.send import single
+
+
+class Reverted(NamedTuple):
+    from_offset: int
+    to_offset: int
+    entries: int
+    offset: int | None
+    impact: Impact | None
+    doubts: list[str]  # what `yes` has to confirm
+
+
+def revert(
+    deployment: Deployment,
+    game: str,
+    offset: int | None,
+    bounds: Bounds,
+    reason: str,
+    yes: bool,
+    dry_run: bool,
+    wait: bool,
+) -> Reverted:
+    """Takes a range, or else the offset of one entry. That of a batch's entry means the batch."""
+    is_one = offset is not None and bounds == Bounds()
+    is_range = offset is None and (bounds.from_offset, bounds.since_ms) != (None, None)
+    if not (is_one or is_range):
+        raise Invalid("say what to revert: --offset, or else a range from --from-offset or --since")
+    ledger_end(deployment, game)
+
+    def plan(ladder: Ladder) -> Plan[Reverted]:
+        if offset is None:
+            offsets = bounds.resolve(deployment.log, ledger(game))
+        else:
+            position = _position(deployment, game, ladder, offset)
+            offsets = range(position, position + 1)
+        start, end = max(offsets.start, 1), min(offsets.stop, ladder.offset)
+        if start >= end:
+            raise Invalid(
+                "the range holds no entry but perhaps the first rules, which always stand"
+            )
+        count = ladder.live_entries(range(start, end))
+        if not count:
+            raise Invalid(
+                f"nothing to revert in {start}..{end}: what is there is reverted already, is an "
+                "erasure or settings, or is in a batch that ends later or was refused. "
+                f"`ladderlog changes {game}` lists them"
+            )
+        command = single(game, "revert", Revert(start=start, end=end, entries=None), reason)
+        doubts = list(of_revert(ladder, to_entry(command, 0)))
+        if not (yes or dry_run):
+            refuse_doubts(doubts)
+        return Plan([command], Reverted(start, end, count, None, None, doubts))
+
+    return carry_out(deployment, game, plan, dry_run, wait)
+
+
+def _position(deployment: Deployment, game: str, ladder: Ladder, offset: int) -> int:
+    """Where the entry at an offset took effect."""
+    last = min(ladder.offset, ledger_end(deployment, game)) - 1
+    if not 0 <= offset <= last:
+        raise Invalid(f"offset {offset} is out of range: the last entry is at {last}")
+    entry = decode_entry(value_at(deployment.log, ledger(game), offset))
+    commit = ladder.intake.committed.get(entry.batch or b"")
+    return commit.position if commit else offset

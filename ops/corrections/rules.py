@@ -1,0 +1,119 @@
+"""Records a change of a game's rules in its ledger."""
+
+import json
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ...core.audit.impact import Impact
+from ...core.entries import RulesChange
+from ...core.errors import Invalid, NotFound
+from ...core.ladder.ladder import Ladder
+from ...core.match import check_time
+from ...core.rules import Rules, changed_settings, differences
+from ...core.timeline import Timeline
+from ...core.times import EARLIEST_MS, parse_time, to_text
+from ...runtime.deployment import Deployment, now_ms
+from ...runtime.fold import ledger_end
+from ...runtime.rulebook import Rulebook
+from ..writing.plans import Plan, carry_out
+from ..writing.prepare import no_rules
+from ..writing.preview import ladder_to_preview, preview
+from ..writing.send import single
+from ..writing.settings import record_settings
+
+
+class RulesApplied(NamedTuple):
+    since: str  # a time, or "the start"
+    changes: list[str]  # empty if the ledger has these rules from then on
+    offset: int | None
+    impact: Impact
+
+
+class RecordedEra(NamedTuple):
+    since: str
+    changes: list[str]  # from the era before
+    rules: dict[str, Any]
+
+
+def apply_rules(
+    deployment: Deployment,
+    game: str | None,
+    since: str,
+    reason: str,
+    dry_run: bool,
+    wait: bool,
+    show: Callable[[RulesApplied], None] | None = None,
+) -> RulesApplied:
+    """The file's rules, from a season, a time, `now` or `start`. `show` gets the preview first."""
+    if not deployment.filed:
+        raise no_rules(deployment)
+    if game is None and len(deployment.filed) == 1:
+        (game,) = deployment.filed
+    if game is None or game not in deployment.filed:
+        known = ", ".join(deployment.filed)
+        raise NotFound(f"name a game of {deployment.settings.config}: {known}")
+    ledger_end(deployment, game)
+    rules, rulebook = deployment.filed[game], Rulebook(deployment.log)
+    _start_of(since, rules, rulebook.timeline(game))  # raises before anything is recorded
+    settings = changed_settings(rulebook.charter(game).settings, rules.settings)
+
+    def plan(ladder: Ladder) -> Plan[RulesApplied]:
+        since_ms = _start_of(since, rules, ladder.timeline)
+        replaced = [era.rules for era in ladder.timeline.eras if era.end_ms > since_ms]
+        changed = list(dict.fromkeys(line for old in replaced for line in differences(old, rules)))
+        start_ms = None if since_ms == EARLIEST_MS else since_ms
+        change = RulesChange(rules=rules.recorded(), since=start_ms, settings=None)
+        commands = [single(game, "rules", change, reason)] if changed else []
+        applied = RulesApplied(
+            _when(since_ms), changed + settings, None, preview(game, ladder, commands)
+        )
+        if show:
+            show(applied)
+        return Plan(commands, applied)
+
+    if dry_run:
+        return plan(ladder_to_preview(deployment, game)).answer
+    # The settings go first, so that a new mode has its limits from its first result.
+    record_settings(deployment, rulebook, game, rules)
+    return carry_out(deployment, game, plan, False, wait)
+
+
+def recorded_rules(deployment: Deployment, game: str) -> list[RecordedEra]:
+    eras = Rulebook(deployment.log).timeline(game).eras
+    earlier = [None, *(era.rules for era in eras)]
+    return [
+        RecordedEra(
+            _when(era.start_ms), differences(old, era.rules), json.loads(era.rules.recorded())
+        )
+        for old, era in zip(earlier, eras, strict=False)
+    ]
+
+
+def recorded_settings(deployment: Deployment, game: str) -> dict[str, Any] | None:
+    """Those that are not at their defaults. None if the ledger has no settings yet."""
+    rules = Rulebook(deployment.log).charter(game).rules
+    return rules and rules.settings.model_dump(exclude_defaults=True)
+
+
+def _when(since_ms: int) -> str:
+    return "the start" if since_ms == EARLIEST_MS else to_text(since_ms)
+
+
+def _start_of(since: str, rules: Rules, timeline: Timeline) -> int:
+    if since == "start":
+        return EARLIEST_MS
+    if since == "now":
+        return now_ms()
+    current = timeline.season_at(now_ms())
+    name = current if since == "current" else since
+    if eras := timeline.eras_of(name) or Timeline.of(rules).eras_of(name):
+        return eras[0].start_ms
+    try:
+        since_ms = parse_time("--from", since)
+        check_time("--from", since_ms)
+    except Invalid:
+        raise Invalid(
+            f"--from takes a season such as {current}, a time such as 2026-03-31T18:00Z, now or "
+            f"start, not {since!r}"
+        ) from None
+    return since_ms

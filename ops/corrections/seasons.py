@@ -1,0 +1,48 @@
+"""Closes seasons by hand."""
+
+import time
+from typing import NamedTuple
+
+from ...core.address import parts_of
+from ...core.errors import Unavailable
+from ...flows.ladder.closing import SOUND
+from ...flows.validate.days import day_command
+from ...log.bookmarks import Bookmarks, archive_mark
+from ...runtime.deployment import Deployment, now_ms
+from ...runtime.fold import current_ladder
+from ...runtime.troubles import Troubles
+from ...supervision.runner import is_running
+from ..writing.prepare import prepare, timeline_of
+from ..writing.send import send
+from ..writing.settings import move_archive
+from ..writing.settle import settle_game
+
+ARCHIVE_PATIENCE_S = 600
+
+
+class Closed(NamedTuple):
+    seasons: list[str]  # all that are closed, also from before
+    offset: int | None
+
+
+def close_seasons(deployment: Deployment, game: str) -> Closed:
+    """Append today's entry, as `validate` does at midnight, once it has read what there is."""
+    today_ms = timeline_of(deployment, game).day_at(now_ms()).start_ms
+    move_archive(deployment, prepare(deployment, [game]))
+    settle_game(deployment, game, ["validate"])
+    offset = send(deployment, game, [day_command(game, today_ms)], wait=True)
+    ladder = current_ladder(deployment, game)
+    bookmarks = Bookmarks(deployment.log)
+    over = sorted(filter(ladder.is_over, {board.season for board in ladder.boards.ids()}))
+    deadline = time.monotonic() + min(deployment.patience_s, ARCHIVE_PATIENCE_S)
+    while left := [span for span in over if bookmarks.number(archive_mark(game, span)) != SOUND]:
+        # A running `ladder` publishes first if the archive is slow.
+        trouble = Troubles(bookmarks).of(game, "archive")
+        if trouble or time.monotonic() > deadline or not is_running(deployment, "ladder"):
+            raise Unavailable(
+                f"{', '.join(left[:5])} could not be archived yet, and stays in the store"
+                + (f": {trouble.text}" if trouble else "")
+            )
+        time.sleep(0.2)
+        bookmarks.refresh()
+    return Closed([span for span in over if parts_of(span)[0] == "season"], offset)

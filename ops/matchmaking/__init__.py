@@ -1,0 +1,1 @@
+"""Commands about tickets and queues, and the simulator."""

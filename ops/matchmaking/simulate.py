@@ -1,0 +1,108 @@
+"""Tries a game's matchmaking rules on a file of tickets, a made-up crowd, or recorded requests."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...core.errors import Invalid, NotFound
+from ...core.match import checked_mode
+from ...core.matchmaking import simulation
+from ...core.matchmaking.policy import Policy
+from ...core.matchmaking.records import Decision, Request, teams_of, tickets_of
+from ...core.matchmaking.simulation import Summary, World
+from ...core.rules import Rules
+from ...flows.matchmake.lookup import Lookup
+from ...importers.tickets import read_tickets
+from ...log.bookmarks import Bookmarks
+from ...log.log import REQUESTS, scan
+from ...runtime.deployment import Deployment, read_rules
+from ...schemas.matchmaking import decode_request
+from ..audits.ranges import Bounds
+from ..moderation.erasures import Erasures
+from ..writing.prepare import no_rules
+
+MAX_MADE_UP = 2_000_000  # tickets
+
+
+class Crowd(NamedTuple):
+    per_s: float
+    seconds: float = 300
+    mode: str | None = None
+    seed: int = 0
+
+
+class Simulation(NamedTuple):
+    decisions: list[dict[str, Any]]
+    lost_cancels: list[dict[str, Any]]
+    summary: list[Summary]
+
+
+def simulate(
+    deployment: Deployment,
+    game: str,
+    source: Path | Crowd | Bounds,
+    rules_file: Path | None = None,
+    match_s: float = 600,
+    encoding: str | None = None,
+) -> Simulation:
+    games = read_rules(rules_file) if rules_file else deployment.filed or deployment.games
+    if not games:
+        raise no_rules(deployment)
+    if game not in games or not games[game].matched_modes:
+        raise NotFound(f"the rules have no game {game!r} with a mode that has `teams`")
+    rules = games[game]
+    if isinstance(source, Path):
+        requests = read_tickets(source, game, encoding)
+        has_leases = any(one.kind == "lease" for one in requests)
+        world = World(has_servers=has_leases, match_s=match_s)
+    elif isinstance(source, Crowd):
+        requests = _made_up(game, rules, source)
+        world = World()
+    else:
+        requests = _recorded(deployment, game, source)
+        world = World(has_heartbeats=True)
+    decisions, summary = simulation.simulate(game, rules, requests, world)
+    shown = [_shown(one) for one in decisions if one.kind != "cancel_lost"]
+    if isinstance(source, Bounds):
+        shown = Erasures(Bookmarks(deployment.log), [game]).masked(shown)
+    lost = [{"at": one.at / 1000, **one.body} for one in decisions if one.kind == "cancel_lost"]
+    return Simulation(shown, lost, summary)
+
+
+def _made_up(game: str, rules: Rules, crowd: Crowd) -> Iterable[Request]:
+    if not (crowd.per_s > 0 and 0 < crowd.per_s * crowd.seconds <= MAX_MADE_UP):
+        raise Invalid(f"the rate times the seconds should be above 0, and at most {MAX_MADE_UP:,}")
+    mode = checked_mode(crowd.mode, rules.model_copy(update={"modes": rules.matched_modes}))
+    return simulation.population(game, Policy(rules, mode), crowd.per_s, crowd.seconds, crowd.seed)
+
+
+def _recorded(deployment: Deployment, game: str, bounds: Bounds) -> Iterator[Request]:
+    """With today's ratings. Leases are left out, since other matches would need other seats."""
+    if deployment.log.describe(REQUESTS) is None:
+        raise NotFound("no requests have been recorded")
+    offsets = bounds.resolve(deployment.log, REQUESTS)
+    lookup = Lookup(deployment)
+    for run in scan(deployment.log, REQUESTS, 0, offsets.start, offsets.stop):
+        requests = []
+        for record in zip(run.values, run.offsets, run.times_ms, strict=True):
+            with suppress(Invalid):
+                requests.append(decode_request(*record, deployment.inbound()))
+        requests = [
+            one for one in requests if one.game == game and one.kind not in ("lease", "release")
+        ]
+        lookup.fill(requests)
+        yield from requests
+
+
+def _shown(decision: Decision) -> dict[str, Any]:
+    body, tickets = decision.body, tickets_of(decision)
+    shown = {
+        "at": decision.at / 1000,
+        "state": body.get("state", "matched"),
+        "tickets": [one["ticket_id"] for one in tickets],
+    }
+    if decision.kind != "matched":
+        return shown | {"reason": body["reason"]}
+    why = {name: body[name] for name in body if name not in ("tickets", "token", "address")}
+    return shown | {"teams": teams_of(body), **why, "details": tickets}

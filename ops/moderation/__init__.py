@@ -1,0 +1,1 @@
+"""Commands about players: reviews, bans, erasures and profiles."""

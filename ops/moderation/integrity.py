@@ -1,0 +1,174 @@
+"""Reviews, bans, erasures, and proposals for limits."""
+
+import logging
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from ...core.audit import calibration
+from ...core.audit.cases import Case, cases
+from ...core.audit.impact import Impact
+from ...core.entries import Ban, Review
+from ...core.errors import Invalid, NotFound
+from ...core.ids import clean_id
+from ...core.ladder.ladder import Ladder
+from ...core.match import checked_id
+from ...log.bookmarks import Bookmarks
+from ...runtime.deployment import Deployment
+from ...runtime.fold import current_ladder, ledger_end
+from ...runtime.profiles import copy_to_store, forget_player
+from ..writing.plans import Plan, carry_out
+from ..writing.send import single
+
+logger = logging.getLogger("ladderlog")
+
+
+class Which(NamedTuple):
+    """The cases named, or all that await a decision: one player's, or everyone's."""
+
+    names: Sequence[str] = ()
+    player_id: str | None = None
+    everyone: bool = False
+
+
+class Reviewed(NamedTuple):
+    cases: list[str]
+    offset: int | None
+    impact: Impact | None
+
+
+class Ruled(NamedTuple):
+    player_id: str
+    state: str
+    offset: int | None
+    impact: Impact | None
+
+
+def list_cases(
+    deployment: Deployment, game: str, player_id: str | None, with_closed: bool
+) -> list[Case]:
+    found = cases(current_ladder(deployment, game), player_id and clean_id(player_id))
+    return [one for one in found if with_closed or one.state == "open"]
+
+
+def show_case(deployment: Deployment, game: str, case: str) -> Case:
+    return _named(game, cases(current_ladder(deployment, game)), [case])[0]
+
+
+def review(
+    deployment: Deployment,
+    game: str,
+    decision: Literal["approve", "reject", "appeal"],
+    which: Which,
+    reason: str,
+    dry_run: bool = False,
+    wait: bool = True,
+) -> Reviewed:
+    if [bool(which.names), which.player_id is not None, which.everyone].count(True) != 1:
+        raise Invalid("name the cases, or give either --player or --all")
+
+    def plan(ladder: Ladder) -> Plan[Reviewed]:
+        chosen = _chosen(game, ladder, which, decision)
+        commands = []
+        for one in chosen:
+            flagged = one.players[0] if one.kind == "flag" else None
+            body = Review(case=one.case, decision=decision, player_id=flagged, result=None)
+            commands.append(single(game, "review", body, reason))
+        answer = Reviewed([one.case for one in chosen], None, None)
+        return Plan(commands, answer, is_batch=len(commands) > 1)
+
+    _require_game(deployment, game)
+    return carry_out(deployment, game, plan, dry_run, wait)
+
+
+def ban(
+    deployment: Deployment,
+    game: str,
+    wanted: Ban,
+    reason: str,
+    dry_run: bool = False,
+    wait: bool = True,
+) -> Ruled:
+    """Or unban. A ban can be made again to void the matches too, but not to bring them back."""
+    player_id = checked_id("player_id", wanted["player_id"])
+    state = "banned" if wanted["banned"] else "unbanned"
+    answer = Ruled(player_id, f"would be {state}" if dry_run else state, None, None)
+
+    def plan(ladder: Ladder) -> Plan[Ruled]:
+        command = single(game, "ban", wanted | {"player_id": player_id}, reason)
+        earlier = ladder.docket.bans.get(player_id)
+        if not wanted["banned"] and not earlier:
+            raise NotFound(f"{player_id!r} is not banned from {game}")
+        if wanted["banned"] and earlier:
+            voids_more = wanted["void_matches"] and not earlier.entry.body["void_matches"]
+            if not voids_more:
+                raise Invalid(f"{player_id!r} is banned already, since offset {earlier.offset}")
+        if not ladder.players.find(player_id):
+            logger.warning("%r has not played %s so far", player_id, game)
+        return Plan([command], answer)
+
+    _require_game(deployment, game)
+    return carry_out(deployment, game, plan, dry_run, wait)
+
+
+def erase(
+    deployment: Deployment, game: str, player_id: str, reason: str, yes: bool, wait: bool
+) -> Ruled:
+    """Erasing twice appends nothing."""
+    player_id = checked_id("player_id", player_id)
+    command = single(game, "erasure", {"player_id": player_id}, reason)
+
+    def plan(ladder: Ladder) -> Plan[Ruled]:
+        if not (yes or ladder.players.find(player_id)):
+            raise NotFound(
+                f"{player_id!r} has not played {game}. To erase that id for good, give --yes"
+            )
+        forget_player(deployment, Bookmarks(deployment.log), game, player_id)
+        copy_to_store(deployment)
+        commands = [] if player_id in ladder.docket.erased else [command]
+        return Plan(commands, Ruled(player_id, "erased", None, None))
+
+    _require_game(deployment, game)
+    return carry_out(deployment, game, plan, False, wait)
+
+
+def calibrate(deployment: Deployment, game: str, margin: float) -> list[calibration.Proposal]:
+    if not 1 <= margin <= 1000:
+        raise Invalid("the margin should be between 1 and 1,000")
+    if proposals := calibration.calibrate(current_ladder(deployment, game), margin):
+        return proposals
+    raise NotFound(f"no mode of {game} has {calibration.LEAST_VALUES} scores or durations to go by")
+
+
+def _require_game(deployment: Deployment, game: str) -> None:
+    """One that is only in the rules file will do, so that a ban can precede the first match."""
+    if game not in deployment.filed:
+        ledger_end(deployment, game)
+
+
+def _chosen(game: str, ladder: Ladder, which: Which, decision: str) -> list[Case]:
+    """Raises unless there are some, and each awaits this decision."""
+    due = "rejected" if decision == "appeal" else "open"
+    known = cases(ladder, which.player_id and clean_id(which.player_id))
+    if which.names:
+        chosen = _named(game, known, which.names)
+    else:
+        chosen = [one for one in known if one.state == due]
+    if not chosen:
+        raise NotFound(f"there is no {due} case to {decision}")
+    for one in chosen:
+        if one.state != due:
+            last = one.reviews[-1] if one.reviews else None
+            how = f", by {last['actor']} at {last['at']}" if last else ""
+            raise Invalid(
+                f"case {one.case} is {one.state} already{how}; `{decision}` takes {due} ones"
+            )
+    return chosen
+
+
+def _named(game: str, known: list[Case], names: Sequence[str]) -> list[Case]:
+    by_name = {one.case: one for one in known}
+    if unknown := [name for name in names if name not in by_name]:
+        raise NotFound(
+            f"{game} has no case {unknown[0]!r}; `ladderlog review list {game}` lists them"
+        )
+    return [by_name[name] for name in dict.fromkeys(names)]

@@ -1,0 +1,239 @@
+"""Checks a deployment, and says how to mend what is amiss. It changes nothing."""
+
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from importlib.metadata import version
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from ...core.errors import Invalid, LadderlogError, Unavailable
+from ...core.match import checked
+from ...core.rules import Rules, changed_settings
+from ...core.times import DAY_MS
+from ...flows.ladder.live import publisher_for
+from ...flows.validate.parser import decode_result
+from ...flows.validate.signals import own_signals
+from ...log import log as topics
+from ...log.bookmarks import Bookmarks
+from ...log.kafka import KafkaLog
+from ...log.kafka_settings import required_settings, size_settings
+from ...log.log import Topic, backwards, ledger
+from ...runtime.deployment import Deployment
+from ...runtime.inputs import inputs
+from ...runtime.rulebook import Rulebook
+from ...sinks.archive import Archive
+from ...sinks.redis import RedisStore
+from ..moderation.erasures import Erasures
+from ..writing.prepare import timeline_of
+from .health import game_faults, replica_faults
+
+LEAST_DAYS = {"days": 1, "a week": 3, "weeks": 7}  # to outlast an outage
+LEAST_FREE_BYTES = 10**9
+OWN_TOPICS = [one for one in vars(topics).values() if isinstance(one, Topic)]
+
+
+class Check(NamedTuple):
+    state: Literal["ok", "warn", "fail"]
+    what: str
+    found: str
+    mend: str | None = None
+
+
+def examine(deployment: Deployment) -> list[Check]:
+    """A part that raises fails with that message, which says how to mend it."""
+    checks = []
+    parts: dict[str, Callable[[Deployment], Iterable[Check]]] = {
+        "this host": _host,
+        "settings": _settings,
+        "tokens": _tokens,
+        "log": _log,
+        "store": _store,
+        "games": _games,
+        "sources": _sources,
+        "registry": _registry,
+    }
+    for part, examine_part in parts.items():
+        try:
+            for check in examine_part(deployment):
+                checks.append(check)
+        except LadderlogError as error:
+            checks.append(Check("fail", part, str(error)))
+    return checks
+
+
+def _host(deployment: Deployment) -> Iterator[Check]:
+    names = "ladderlog", "bytewax", "confluent-kafka", "redis"
+    yield Check("ok", "versions", ", ".join(f"{name} {version(name)}" for name in names))
+    data = deployment.settings.data.resolve()
+    free = shutil.disk_usage(next(one for one in (data, *data.parents) if one.exists())).free
+    if free < LEAST_FREE_BYTES:
+        yield Check("warn", "disk", f"{free / 1e6:,.0f} MB are free", "Make room, or move --data")
+
+
+def _settings(deployment: Deployment) -> Iterator[Check]:
+    """The later checks then go by those that `run` would have on this host."""
+    deployment.go_by(deployment.filed)
+    with suppress(Unavailable):  # the check of the log names that
+        rulebook = Rulebook(deployment.log)
+        deployment.go_by(deployment.recorded_games(rulebook) | deployment.filed)
+        for game in rulebook.readable_games():
+            recorded, filed = rulebook.charter(game).settings, deployment.filed.get(game)
+            mend = "`ladderlog run` records those of the rules file"
+            if recorded is None:
+                yield Check("warn", game, "its ledger has no settings", mend)
+            elif filed and (changed := changed_settings(recorded, filed.settings)):
+                yield Check("warn", game, f"the rules file has {'; '.join(changed[:5])}", mend)
+    for rules in deployment.games.values():
+        own_signals(deployment.settings.config, rules)
+
+
+def _tokens(deployment: Deployment) -> list[Check]:
+    deployment.check_secret()
+    return []
+
+
+def _log(deployment: Deployment) -> Iterator[Check]:
+    log = deployment.log
+    games = Rulebook(log).games()
+    if not isinstance(log, KafkaLog):
+        yield Check("ok", "log", "embedded, for one machine")
+        return
+    infos = {
+        one: log.describe(one) for one in (*OWN_TOPICS, *map(ledger, games), *deployment.sources)
+    }
+    existing = {topic: info for topic, info in infos.items() if info}
+    for topic in (topics.RESULTS, topics.COMMANDS, topics.BOOKMARKS):
+        if topic not in existing:
+            yield Check("warn", topic.name, "it does not exist", "`ladderlog run` creates it")
+    for topic in deployment.sources:
+        if topic not in existing:
+            yield Check("fail", topic.name, "it does not exist", "Mend the source in the rules")
+    if any(not info.id.strip("A") for info in existing.values()):  # all zeros, in base64
+        yield Check("fail", "Kafka's version", "its topics have no ids", "Upgrade to 2.8 or later")
+    faults = list(replica_faults(log, list(existing)))
+    for topic, info in existing.items():
+        troubles = [
+            Check("fail" if part == "replicas" else "warn", topic.name, found, mend)
+            for its, (part, found, mend) in faults
+            if its == topic
+        ]
+        troubles += _topic(log, topic, info.partitions)
+        yield from troubles or [Check("ok", topic.name, "kept and replicated")]
+
+
+def _topic(log: KafkaLog, topic: Topic, partitions: int) -> Iterator[Check]:
+    name, config, replicas, *_ = log.facts(topic)
+
+    def setting(state: Literal["warn", "fail"], key: str, value: object) -> Check:
+        mend = f"kafka-configs --alter --topic {name} --add-config {key}={value}"
+        return Check(state, topic.name, f"{key} is {config[key]}", mend)
+
+    required = required_settings(topic)
+    for key, value in required.items():
+        if config[key] != value:
+            yield setting("fail", key, value)
+    if required and partitions != 1:
+        yield Check("fail", topic.name, f"it has {partitions} partitions", "Restore it with one")
+    for key, least in size_settings(topic).items():
+        if int(config.get(key) or least) < least:
+            yield setting("warn", key, least)
+    least_ms = LEAST_DAYS.get(topic.kept, 0) * DAY_MS
+    if 0 <= int(config["retention.ms"]) < least_ms:
+        yield setting("warn", "retention.ms", least_ms)
+    if topic.is_timed and config["message.timestamp.type"] != "LogAppendTime":
+        yield setting("warn", "message.timestamp.type", "LogAppendTime")
+    if config["unclean.leader.election.enable"] != "false":
+        yield setting("warn", "unclean.leader.election.enable", "false")
+    if replicas < 3:
+        mend = "Raise that to 3 with kafka-reassign-partitions"
+        yield Check("warn", topic.name, f"it has {replicas} replica(s)", mend)
+    elif int(config["min.insync.replicas"]) < 2:
+        yield setting("warn", "min.insync.replicas", 2)
+
+
+def _store(deployment: Deployment) -> Iterator[Check]:
+    store = deployment.store
+    if not isinstance(store, RedisStore):
+        yield Check("ok", "store", "embedded, for one machine")
+        return
+    for address, info in store.servers.infos().items():
+        what = f"Redis {address}"
+        yield Check("ok", what, f"it answers, and has version {info['redis_version']}")
+        if info["role"] != "master":
+            yield Check("fail", what, "it is a replica", "Name the primary first, or use Sentinel")
+        elif not info["connected_slaves"]:
+            yield Check("warn", what, "it has no replica", "Add one, so that reads outlast it")
+        if 0 < info["maxmemory"] < 2 * info["used_memory"]:
+            mend = "Raise maxmemory: a refill needs room for a copy"
+            yield Check("warn", what, "over half its memory is used", mend)
+    store.check()
+
+
+def _games(deployment: Deployment) -> Iterator[Check]:
+    rulebook = Rulebook(deployment.log)
+    for one in inputs(deployment):
+        one.position(rulebook.bookmarks)  # raises if records expired unread
+    for game in rulebook.games():
+        faults = game_faults(deployment, rulebook, game)
+        yield from (Check("fail", game, one.found, one.mend) for one in faults)
+        if all(one.part != "ladder" for one in faults):
+            yield from _game(deployment, rulebook, game)
+
+
+def _game(deployment: Deployment, rulebook: Rulebook, game: str) -> Iterator[Check]:
+    publisher = publisher_for(deployment, game, rulebook.ledger_id(game))
+    try:
+        timeline_of(deployment, game)
+        if publisher.archived:  # one stands for all, since a silent store takes long to tell
+            Archive(max(publisher.archived.values())).require_readable()
+    except LadderlogError as error:
+        yield Check("fail", game, str(error))
+    shown = publisher.shown_offset()
+    yield Check("ok", game, f"its ledger is whole, and the store shows offset {shown}")
+
+
+def _sources(deployment: Deployment) -> Iterator[Check]:
+    for topic, game in deployment.sources.items():
+        yield from _source(deployment, topic, deployment.games[game])
+
+
+def _source(deployment: Deployment, topic: Topic, rules: Rules) -> Iterator[Check]:
+    """Tries the latest records of a team's own topic."""
+    assert rules.source is not None
+    values = [
+        value
+        for one in inputs(deployment)
+        if one.topic == topic
+        for _, value in islice(backwards(deployment.log, topic, one.partition), 100)
+    ]
+    unseen = dict(rules.source.fields) if values else {}
+    if unseen.keys() & {"device", "address"} and not deployment.settings.secret:
+        found = "devices and addresses need a secret"
+        yield Check("fail", topic.name, found, "Set LADDERLOG_SECRET")
+    inbound = deployment.inbound()
+    problems = []
+    for value in values:
+        try:
+            for name in rules.source.fields_in(inbound.plain(value)):
+                unseen.pop(name, None)
+            match = decode_result(deployment, inbound, topic.name, value)["match"]
+            if not rules.tokens:
+                checked(match, rules)
+        except Invalid as error:
+            problems.append(str(error))
+    if problems:
+        bookmarks = Bookmarks(deployment.log)
+        first = Erasures(bookmarks, bookmarks.games()).masked(problems[0], "reason")
+        found = f"{len(problems)} of its latest {len(values)} records are bad: {first}"
+        yield Check("warn", topic.name, found, "Mend the source, then `ladderlog redrive rejects`")
+    for name, path in unseen.items():
+        found = f"no recent record has {path}"
+        yield Check("warn", topic.name, found, f"Check source.fields.{name}")
+
+
+def _registry(deployment: Deployment) -> Iterator[Check]:
+    if registry := deployment.registry:
+        for topic in (topics.MATCHES, topics.EVENTS):
+            registry.frame(topic)
+        yield Check("ok", "registry", "it has our schemas")

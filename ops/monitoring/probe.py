@@ -1,0 +1,113 @@
+"""The metrics that are read from the log and the store at each scrape."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+
+from prometheus_client import Metric
+from prometheus_client.core import GaugeMetricFamily
+
+from ...core.errors import LadderlogError, NotFound, Unavailable
+from ...log.bookmarks import verified_mark
+from ...log.log import ledger
+from ...runtime.deployment import Deployment
+from ...runtime.rulebook import Rulebook
+from ...sinks.redis import RedisStore
+from ...supervision.gauges import gauges
+from ...supervision.runner import is_running
+from ..matchmaking.tickets import queues
+from .health import game_faults, replica_faults
+from .status import needed_flows
+
+Reading = tuple[str, dict[str, str], float]
+MEANINGS = {
+    "up": "Whether the log or the store answered.",
+    "running": "Whether any process is running a flow.",
+    "lag": "Offsets that a flow has yet to deal with.",
+    "age_seconds": "A game's boards take in all that its ledger held so long ago.",
+    "trouble": "1 for each part of a game that `status` names as in trouble.",
+    "waiting_players": "Players in a queue.",
+    "free_seats": "Seats that a queue could have.",
+    "verify_ok": "Whether the last scheduled `verify` passed.",
+    "verify_age_seconds": "How long ago that was.",
+    "redis_memory_bytes": "Used by a primary.",
+    "redis_memory_limit_bytes": "Its maxmemory, or zero.",
+    "redis_replica_lag_bytes": "By which a replica is behind its primary.",
+}
+
+
+class Probe:
+    """A collector."""
+
+    def __init__(self, deployment: Deployment) -> None:
+        self._deployment = deployment
+        self._games = list(deployment.filed)  # the log's, once it has answered
+
+    def collect(self) -> Iterator[Metric]:
+        found: defaultdict[str, list[Reading]] = defaultdict(list)
+        for part, read in {"log": self._of_the_log, "store": self._of_the_store}.items():
+            is_up = False
+            with suppress(LadderlogError):
+                for reading in read():
+                    found[reading[0]].append(reading)
+                is_up = True
+            found["up"].append(("up", {"part": part}, is_up))
+        for name, readings in found.items():
+            label_names = list(readings[0][1])
+            family = GaugeMetricFamily(f"ladderlog_{name}", MEANINGS[name], labels=label_names)
+            for _, labels, value in readings:
+                family.add_metric(list(labels.values()), value)
+            yield family
+
+    def _of_the_log(self) -> Iterator[Reading]:
+        deployment = self._deployment
+        rulebook = Rulebook(deployment.log)
+        deployment.go_by(deployment.recorded_games(rulebook))
+        bookmarks = rulebook.bookmarks
+        self._games = bookmarks.games()
+        for game in self._games:
+            if mark := bookmarks.number(verified_mark(game)):
+                yield "verify_ok", {"game": game}, mark > 0
+                yield "verify_age_seconds", {"game": game}, time.time() - abs(mark) / 1000
+        yield from self._lags("matchmake")
+        yield from self._lags("validate")
+        with suppress(Unavailable):  # its place is in the store, whose outage is not the log's
+            yield from self._lags("ladder")
+            for game in self._games:
+                for fault in game_faults(deployment, rulebook, game):
+                    yield "trouble", {"game": game, "part": fault.part}, 1
+        ledgers = {
+            ledger(game): game for game in self._games if deployment.log.describe(ledger(game))
+        }
+        for topic, fault in replica_faults(deployment.log, list(ledgers)):
+            yield "trouble", {"game": ledgers[topic], "part": fault.part}, 1
+        for flow in needed_flows(deployment):
+            with suppress(Unavailable):
+                yield "running", {"flow": flow}, is_running(deployment, flow)
+        for game in deployment.matched_games:
+            with suppress(NotFound):
+                for queue in queues(deployment, game)["queues"]:
+                    where = {"game": game, "mode": queue["mode"], "region": queue["region"]}
+                    yield "waiting_players", where, queue["waiting"]
+                    yield "free_seats", where, queue["seats_free"]
+
+    def _lags(self, flow: str) -> Iterator[Reading]:
+        for topic, partition, end, position in gauges(self._deployment, flow):
+            where = {"flow": flow, "topic": topic.name, "partition": str(partition)}
+            yield "lag", where, max(end - position(), 0)
+
+    def _of_the_store(self) -> Iterator[Reading]:
+        store = self._deployment.store
+        for game in self._games:
+            if as_of_s := store.confirmed(game):
+                yield "age_seconds", {"game": game}, time.time() - as_of_s
+        if not isinstance(store, RedisStore):
+            return
+        for address, info in store.servers.infos().items():
+            yield "redis_memory_bytes", {"server": address}, info["used_memory"]
+            yield "redis_memory_limit_bytes", {"server": address}, info["maxmemory"]
+            replicas = (info.get(f"slave{at}") for at in range(info["connected_slaves"]))
+            for one in filter(None, replicas):
+                where = {"replica": f"{one['ip']}:{one['port']}"}
+                yield "redis_replica_lag_bytes", where, info["master_repl_offset"] - one["offset"]

@@ -1,0 +1,1 @@
+"""How any command writes: prepare, plan, send, and wait for the flows."""

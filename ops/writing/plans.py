@@ -1,0 +1,148 @@
+"""Carries out a change that depends on the ladder, beside other operators who make theirs.
+
+A change is planned on the ladder as it will be once all earlier commands are in it, and each of its
+commands names the change that it builds on. If another operator gets in between, the fold refuses
+it, and it is planned again.
+"""
+
+import random
+import time
+from collections.abc import Callable, Sequence
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
+
+import polars as pl
+
+from ...core.commands import checked_command
+from ...core.entries import Command, Commit, identity
+from ...core.errors import Invalid, Unavailable
+from ...core.ladder.ladder import Ladder
+from ...core.ladder.references import pinned
+from ...log.log import COMMANDS
+from ...runtime.deployment import Deployment
+from ...schemas.records import command_content, to_entry
+from .pending import foreseen_ladder, unread_commands
+from .prepare import prepare_change
+from .preview import ladder_to_preview, preview
+from .send import send
+from .settle import settle_game
+
+ATTEMPTS = 25  # of operators who change one thing at once, one gets through each time
+_OF_A_MATCH = ("result", "correction", "void")
+
+
+class Answer(Protocol):
+    """A named tuple with an `offset`, and with an `impact` if it can be previewed."""
+
+    def _replace(self) -> Self: ...
+
+
+A = TypeVar("A", bound=Answer)
+
+
+class Plan(NamedTuple, Generic[A]):
+    commands: Sequence[Command]
+    answer: A
+    is_batch: bool = False  # else there is at most one command, which has an id
+
+
+def carry_out(
+    deployment: Deployment,
+    game: str,
+    plan: Callable[[Ladder], Plan[A]],
+    dry_run: bool,
+    wait: bool,
+) -> A:
+    """Returns the plan's answer, with its preview or with the offset at which it took effect.
+
+    Without `wait` it has no offset, but is as sure to take effect. A dry run writes nothing at all.
+    """
+    if dry_run:
+        ladder = ladder_to_preview(deployment, game)
+        commands, answer = _sealed(plan(ladder), ladder)
+        return _with(answer, impact=preview(game, ladder, commands))
+    prepare_change(deployment, game)
+    for attempt in range(ATTEMPTS):
+        if wait:
+            settle_game(deployment, game, ["validate"])
+        unread = unread_commands(deployment)
+        ladder = foreseen_ladder(deployment, game, unread)
+        commands, answer = _sealed(plan(ladder), ladder)
+        del ladder  # the flows may run in this process, and need the memory
+        offset = send(deployment, game, commands, wait)
+        is_alone = deployment.log.bounds(COMMANDS)[1] - unread.start == len(commands)
+        if not commands or is_alone or _takes_effect(deployment, game, commands):
+            return _with(answer, offset=offset)
+        time.sleep(random.uniform(0, 0.05 * attempt))
+    raise Unavailable(
+        f"nothing was changed: another operator came first, {ATTEMPTS} times in a row"
+    )
+
+
+def refuse_doubts(doubts: Sequence[str]) -> None:
+    if doubts:
+        raise Invalid(
+            f"nothing was changed: {'; and '.join(doubts)}. If so it should be, give --yes"
+        )
+
+
+def is_last_batch(commands: Sequence[Command], ladder: Ladder) -> bool:
+    """Whether these very commands were the last to be committed, and still count."""
+    name = _batch_name(commands, _closed_batches(ladder) - 1)
+    commit = ladder.intake.committed.get(identity(name.encode()))
+    return commit is not None and not ladder.charter.is_reverted(commit.position)
+
+
+def _with(answer: A, **fields: object) -> A:
+    return answer._replace(**fields)
+
+
+def _sealed(plan: Plan[A], ladder: Ladder) -> tuple[list[Command], A]:
+    """The commands as they are sent: tied to this ladder, and with a commit if they are a batch."""
+    match_ids = [one.body["match_id"] for one in plan.commands if one.kind in _OF_A_MATCH]
+    of_matches = iter(ladder.latest_changes(pl.Series(match_ids, dtype=pl.String)))
+    commands = []
+    for command in plan.commands:
+        command = command._replace(body=pinned(ladder, command.kind, command.body))
+        if command.kind in _OF_A_MATCH and plan.is_batch:
+            command = command._replace(based_on=next(of_matches).hex())
+        elif command.kind in ("review", "ban", "adjustment"):
+            command = command._replace(based_on=ladder.latest_change(to_entry(command, 0)).hex())
+        commands.append(command)
+    return _as_batch(commands, ladder) if commands and plan.is_batch else commands, plan.answer
+
+
+def _as_batch(commands: list[Command], ladder: Ladder) -> list[Command]:
+    """The commands and a commit, to take effect together.
+
+    The batch is named by its content and by how many have ended before it, so that running an
+    interrupted job again completes the same batch.
+    """
+    batch = _batch_name(commands, _closed_batches(ladder))
+    named = [
+        one._replace(batch=batch, id=one.id or f"{batch}/{at}") for at, one in enumerate(commands)
+    ]
+    count = Commit(entries=len(named))
+    return [*named, named[-1]._replace(kind="commit", body=count, id=batch, based_on=None)]
+
+
+def _closed_batches(ladder: Ladder) -> int:
+    return len(ladder.intake.committed) + len(ladder.intake.refused)
+
+
+def _batch_name(commands: Sequence[Command], number: int) -> str:
+    content = b"".join(identity(command_content(one._replace(actor=None))) for one in commands)
+    return f"{number}-{identity(content).hex()}"
+
+
+def _takes_effect(deployment: Deployment, game: str, commands: Sequence[Command]) -> bool:
+    """Whether commands that were just sent count, or will. Raises if new rules forbid them."""
+    ladder = foreseen_ladder(deployment, game, unread_commands(deployment))
+    last = to_entry(commands[-1], 0)
+    if last.batch:
+        counts = last.batch in ladder.intake.committed
+    else:
+        effect = ladder.intake.effects.get(last.id)
+        counts = last.kind == "void" or (effect is not None and effect.entry.body == last.body)
+    for command in () if counts else commands:
+        checked_command(command, ladder.timeline)
+    return counts

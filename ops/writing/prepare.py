@@ -1,0 +1,73 @@
+"""Makes a deployment ready for writing."""
+
+import logging
+from collections.abc import Collection
+
+from ...core.errors import Invalid, NotFound
+from ...core.rules import differences
+from ...core.timeline import Timeline
+from ...flows.ladder.live import publisher_for
+from ...log.log import BOOKMARKS
+from ...runtime.deployment import Deployment
+from ...runtime.inputs import ensure_topics
+from ...runtime.rulebook import Rulebook
+from .settings import record_missing_settings, warn_of_other_settings
+from .settle import obstacle_to_validating
+
+logger = logging.getLogger("ladderlog")
+
+
+def timeline_of(deployment: Deployment, game: str) -> Timeline:
+    """The rules by which to write to a game. Those in the file must be the ledger's latest."""
+    rulebook = Rulebook(deployment.log)
+    filed = deployment.filed.get(game)
+    if game in rulebook.games():
+        timeline = rulebook.timeline(game)
+        if changed := differences(timeline.latest, filed or timeline.latest):
+            raise Invalid(
+                f"the rules of {game} in {deployment.settings.config} differ from its ledger's, in "
+                f"{'; '.join(changed[:5])}. Put the file back, or record the change with "
+                f"`ladderlog rules apply {game} --from` a season, a time, now or start"
+            )
+        return timeline
+    if filed:
+        return Timeline.of(filed)
+    if deployment.filed:
+        known = ", ".join(deployment.filed)
+        raise NotFound(f"{deployment.settings.config} has no game {game!r}; it has {known}")
+    if rulebook.games():
+        return rulebook.timeline(game)  # which raises, and names the games of the log
+    raise no_rules(deployment)
+
+
+def no_rules(deployment: Deployment) -> NotFound:
+    path = deployment.settings.config
+    return NotFound(f"there are no rules in {path}; `ladderlog init` writes some")
+
+
+def prepare(deployment: Deployment, games: Collection[str], needs_store: bool = True) -> Rulebook:
+    """Check the store and the log, create topics, and begin the ledgers of new games."""
+    if needs_store:
+        deployment.store.check()
+    deployment.log.ensure(BOOKMARKS)
+    rulebook = Rulebook(deployment.log)
+    for game in games:
+        if game not in rulebook.games() and game in deployment.filed:
+            rulebook.begin(game, deployment.filed[game])
+        rulebook.complete_marks(game)
+    record_missing_settings(deployment, rulebook)
+    deployment.go_by(deployment.recorded_games(rulebook))
+    ensure_topics(deployment)
+    for game in games:
+        ledger_id = rulebook.ledger_id(game)
+        if needs_store:
+            publisher_for(deployment, game, ledger_id)  # refuses another log's store
+    return rulebook
+
+
+def prepare_change(deployment: Deployment, game: str) -> None:
+    """The same for a command, which goes by the log's settings whatever this host's are."""
+    rulebook = prepare(deployment, [game])
+    warn_of_other_settings(deployment, rulebook, game)
+    if obstacle := obstacle_to_validating(deployment, rulebook):
+        logger.warning("servers' results are left to `ladderlog run`: %s", obstacle)

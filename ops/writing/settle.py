@@ -1,0 +1,81 @@
+"""Waits until what is in the log can be read, running the flows here if no one else is."""
+
+import logging
+import math
+import time
+from collections.abc import Sequence
+
+from ...core.errors import Invalid, Unavailable
+from ...flows.validate.signals import require_signals
+from ...log.bookmarks import Bookmarks
+from ...log.log import COMMANDS, Only, ledger
+from ...runtime.deployment import Deployment
+from ...runtime.inputs import input_topics
+from ...runtime.rulebook import Rulebook
+from ...runtime.troubles import Troubles, ladder_trouble
+from ...supervision.gauges import Gauge, gauges
+from ...supervision.runner import FLOWS, try_run
+
+logger = logging.getLogger("ladderlog")
+
+QUIET_S = 10
+LOOK_EVERY_S = 2  # for trouble with a ladder that another process is running
+WRITING_FLOWS = ("validate", "ladder")
+
+
+def settle_game(deployment: Deployment, game: str, names: Sequence[str] = WRITING_FLOWS) -> None:
+    """Settle what a command needs: one game's ladder, and what `validate` has to read.
+
+    Results are left waiting if this host could not give them the verdicts that `run` would.
+    """
+    obstacle = obstacle_to_validating(deployment, Rulebook(deployment.log))
+    inputs = [COMMANDS] if obstacle else input_topics(deployment)
+    settle(deployment, names, only=[*inputs, ledger(game)])
+
+
+def obstacle_to_validating(deployment: Deployment, rulebook: Rulebook) -> str | None:
+    try:
+        require_signals(deployment, rulebook)
+    except Invalid as error:
+        return str(error)
+    bare = [game for game in rulebook.readable_games() if not rulebook.charter(game).settings]
+    return f"the ledger of {bare[0]} has no settings, which its rules file gives" if bare else None
+
+
+def settle(
+    deployment: Deployment,
+    names: Sequence[str] = WRITING_FLOWS,
+    always_run: bool = False,
+    only: Only = None,
+) -> None:
+    """Take the named flows, in order, to where their inputs end now.
+
+    With `always_run`, a flow that no one is running is run even if it has nothing to read.
+    """
+    deadline = time.monotonic() + deployment.patience_s
+    for name in (name for name in FLOWS if name in names):
+        behind = gauges(deployment, name, only)
+        quiet_until, look_at = time.monotonic() + QUIET_S, time.monotonic() + LOOK_EVERY_S
+        if always_run and try_run(deployment, name, until_idle=True):
+            continue
+        while behind := [one for one in behind if one.position() < one.end]:
+            if try_run(deployment, name, until_idle=True, only=only):
+                break
+            time.sleep(0.02)
+            if name == "ladder" and time.monotonic() > look_at:
+                _require_one_running(deployment, behind)
+                look_at = time.monotonic() + LOOK_EVERY_S
+            if time.monotonic() > deadline:
+                raise Unavailable(f"{name} is behind. What is in the log will take effect later")
+            if time.monotonic() > quiet_until:
+                logger.info("waiting for %s, which another process is running", name)
+                quiet_until = math.inf
+
+
+def _require_one_running(deployment: Deployment, behind: list[Gauge]) -> None:
+    """Raises if all the ladders that are behind have stopped, since waiting would not help."""
+    bookmarks, topics = Bookmarks(deployment.log), {one.topic for one in behind}
+    games = [game for game in bookmarks.games() if ledger(game) in topics]
+    found = [ladder_trouble(deployment, Troubles(bookmarks), game) for game in games]
+    if all(found):
+        raise Unavailable(f"the ladder of {games[0]} has stopped: {found[0]}")

@@ -1,0 +1,1 @@
+"""What the flows and the commands run on: settings, connections, recorded rules and leases."""

@@ -1,0 +1,111 @@
+"""Bytewax's cluster mode: where each process listens, and how they all stop together."""
+
+import logging
+import os
+import re
+import socket
+import threading
+import time
+from contextlib import AbstractContextManager, suppress
+from datetime import timedelta
+from typing import Any
+
+from ..core.errors import Invalid, LadderlogError, Unavailable
+from ..log.guard import Guard
+from ..sinks.store import Store
+from .deployment import Cluster, Settings
+from .lease import Lease, is_held
+from .threads import beside
+
+logger = logging.getLogger("ladderlog")
+# A source waits for the slowest worker only between epochs. So `validate`, whose workers feed one,
+# has short ones. The workers of `ladder` share nothing, and must not wait for each other's repairs.
+EPOCHS = {"validate": timedelta(milliseconds=250), "ladder": timedelta(days=365)}
+PATIENCE_S = 10  # with the other processes
+
+
+def parse_cluster(settings: Settings, text: str, process_id: int | None) -> Cluster:
+    found = [re.fullmatch(r"(\S+):(\d{1,5})", one.strip()) for one in text.split(",")]
+    places = [(one[1], int(one[2])) for one in found if one and 0 < int(one[2]) < 65535]
+    are_sound = len(set(places)) == len(found)  # each was read, and none is there twice
+    if not are_sound or process_id is None or not 0 <= process_id < len(places):
+        raise Invalid(
+            "--cluster takes each process's HOST:PORT, and --process-id which one this is"
+        )
+    if not (settings.kafka and settings.redis):
+        raise Invalid("--cluster needs --kafka and --redis")
+    if not settings.secret:
+        raise Invalid("--cluster needs LADDERLOG_SECRET, by which its processes know each other")
+    return Cluster(places, process_id)
+
+
+def cluster_for(settings: Settings, flow: str) -> Cluster | None:
+    """A zone has one writer, so `matchmake` is never shared: its other processes stand by."""
+    cluster = settings.cluster
+    return cluster if cluster and len(cluster.places) > 1 and flow in EPOCHS else None
+
+
+def bytewax_options(cluster: Cluster | None, flow: str) -> dict[str, Any]:
+    """`validate` listens on each process's port, and `ladder` on the next."""
+    if cluster is None:
+        return {}
+    addresses = [f"{host}:{port + list(EPOCHS).index(flow)}" for host, port in cluster.places]
+    return {
+        "addresses": addresses,
+        "process_id": cluster.process_id,
+        "epoch_interval": EPOCHS[flow],
+    }
+
+
+class Membership:
+    """Each process of a cluster holds a lease while it is there, and stops when another's lapses.
+
+    A dataflow ends only once the sources of all its processes have, so they must stop together.
+    """
+
+    def __init__(self, store: Store, name: str, cluster: Cluster) -> None:
+        self._store = store
+        self._name = name
+        self._cluster = cluster
+        holder = f"{socket.gethostname()}.{os.getpid()}"
+        self._lease = Lease(store, f"{name}/{cluster.process_id}", holder)
+
+    def gather(self, flow: str) -> None:
+        """Waits here, and not in Bytewax, which could not be stopped meanwhile."""
+        quiet_until = time.monotonic() + PATIENCE_S
+        while absent := self._absent():
+            if time.monotonic() > quiet_until:
+                logger.warning("%s is waiting for %s", flow, absent)
+                quiet_until += 6 * PATIENCE_S
+            time.sleep(0.1)
+
+    def keep(self) -> None:
+        absent = None
+        with suppress(Unavailable):  # `validate` can go on without the store
+            absent = self._absent()
+        if absent:
+            raise Unavailable(f"{absent} has left the cluster")
+
+    def leaving(self, flow: str, guard: Guard) -> AbstractContextManager[None]:
+        """Leaves once the guard trips. If the others do not follow, it ends the process."""
+
+        def leave(has_ended: threading.Event) -> None:
+            while not (guard.has_tripped or has_ended.wait(0.05)):
+                pass
+            for _ in range(10 * PATIENCE_S):
+                with suppress(LadderlogError):
+                    self._lease.give_up()
+                if has_ended.wait(0.1):
+                    return
+            logger.warning("%s stops without the rest of its cluster: %r", flow, guard.failure)
+            os._exit(1)
+
+        return beside(leave)
+
+    def _absent(self) -> str | None:
+        """Renews our own lease, and names a process that holds none."""
+        self._lease.take()
+        for at, (host, port) in enumerate(self._cluster.places):
+            if at != self._cluster.process_id and not is_held(self._store, f"{self._name}/{at}"):
+                return f"{host}:{port}"
+        return None

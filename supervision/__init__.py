@@ -1,0 +1,1 @@
+"""Starts the flows, keeps them running, and tells how far they have come."""
