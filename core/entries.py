@@ -150,7 +150,7 @@ class Entry(NamedTuple):
     based_on: bytes | None = None  # the id of the change that it must follow, if that matters
 
 
-def identity(content: bytes | bytearray) -> bytes:
+def identity(content: bytes) -> bytes:
     """The 96-bit id of an entry or a batch."""
     return blake2b(content, digest_size=12).digest()
 

@@ -18,7 +18,7 @@ from fastavro.validation import ValidationError
 
 from ..core.errors import Invalid
 from .compiler import DAMAGE, Reader, Writer, compile_reader, compile_writer
-from .conform import Shape, definitions
+from .conform import Shape
 
 MARKER = b"\xc3\x01"
 HEADER_BYTES = 10  # the marker, and the schema's fingerprint
@@ -31,19 +31,6 @@ def released(name: str) -> list[Any]:
     in_turn = sorted(folders, key=lambda folder: [*map(int, folder.name.split("."))])
     files = (folder.joinpath(f"{name}.avsc") for folder in in_turn)
     return [json.loads(file.read_bytes()) for file in files if file.is_file()]
-
-
-def content_writer(today: Any, first: Any) -> Writer:
-    """Writes the bytes that a record's id is a hash of, which are the same in every release.
-
-    They are the bytes of the `first` schema, for as long as no field added since is set.
-    """
-    old, new = (
-        {(node["name"], one["name"]) for node in definitions(its) for one in node.get("fields", ())}
-        for its in (first, today)
-    )
-    old_records = {record for record, _ in old}
-    return compile_writer(today, sparse={name for name in new - old if name[0] in old_records})
 
 
 def schema(name: str, defined: set[str] | None = None) -> Any:

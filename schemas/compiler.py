@@ -18,15 +18,19 @@ DAMAGE = (IndexError, KeyError, ValueError, struct.error)  # what a reader raise
 
 Lines = Iterator[str]
 FieldName = tuple[str, str]  # the record's name, and the field's
+# It returns each field's name, where its bytes start and end, and whether it has its default.
+MarkingWriter = Callable[[Any, bytearray], list[tuple[str, int, int, bool]]]
 
 
-def compile_writer(schema: Any, sparse: Set[FieldName] = frozenset()) -> Writer:
-    """A missing field takes its default. A union's record comes as `(full name, record)`.
+def compile_writer(schema: Any) -> Writer:
+    """A missing field takes its default. A union's record comes as `(full name, record)`."""
+    lines = _Writing(schema).lines(schema, "record")
+    return _function("def run(record, out):", lines, _digit_pairs())
 
-    A `sparse` field takes no bytes at its default, and otherwise comes after its name. That is no
-    longer Avro, and is only for hashing.
-    """
-    lines = _Writing(schema, sparse).lines(schema, "record")
+
+def compile_marking_writer(schema: Any, marked: Set[FieldName]) -> MarkingWriter:
+    """The same, but it also returns where it has written the marked fields, in that order."""
+    lines = "marks = []", *_Writing(schema, marked).lines(schema, "record"), "return marks"
     return _function("def run(record, out):", lines, _digit_pairs())
 
 
@@ -49,9 +53,9 @@ class _Source:
 
 
 class _Writing(_Source):
-    def __init__(self, schema: Any, sparse: Set[FieldName]) -> None:
+    def __init__(self, schema: Any, marked: Set[FieldName] = frozenset()) -> None:
         super().__init__(schema)
-        self._sparse = sparse
+        self._marked = marked
 
     def lines(self, node: Any, value: str) -> Lines:
         """They append the variable `value` to `out`."""
@@ -60,11 +64,13 @@ class _Writing(_Source):
             case "record":
                 for field in node["fields"]:
                     yield f"{inner} = {value}{_lookup(field)}"
-                    lines = self.lines(field["type"], inner)
-                    if (node["name"], field["name"]) in self._sparse:
-                        is_set = f"if {inner} != {field['default']!r}:"
-                        lines = _block(is_set, f"out += b{field['name']!r}", *lines)
-                    yield from lines
+                    is_marked = (node["name"], field["name"]) in self._marked
+                    if is_marked:
+                        yield f"{inner}_start = len(out)"
+                    yield from self.lines(field["type"], inner)
+                    if is_marked:
+                        place, default = f"{inner}_start, len(out)", repr(field["default"])
+                        yield f"marks.append(({field['name']!r}, {place}, {inner} == {default}))"
             case ["null", other]:
                 yield f"if {value} is None: out.append(0)"
                 yield from _block("else:", "out.append(2)", *self.lines(other, value))

@@ -3,9 +3,9 @@
 from typing import Any, get_args
 
 from ..core.entries import CONTENT_BYTES, Command, Entry, Kind, Origin, command_identity, identity
-from ..core.match import Match
-from .codec import HEADER_BYTES, Codec, content_writer, released
+from .codec import Codec, released
 from .compiler import compile_writer
+from .content import ContentWriter
 from .inbound import Inbound
 
 MATCH, RESULT, REJECT, BOOKMARK = map(Codec, ("match", "result", "reject", "bookmark"))
@@ -29,16 +29,15 @@ def _branch_byte(kind: Kind) -> bytes:
 
 _RESULT_START = ENTRY.header + _branch_byte("result")
 # An import takes a `sequence` from the order of its rows, so that is no part of a result's id.
-_CONTENT = [one for one in MATCH.plain_schema["fields"] if one["name"] != "sequence"]
-_write_content = content_writer(MATCH.plain_schema | {"fields": _CONTENT}, released("result")[0])
-_write_command_content = content_writer(COMMAND.plain_schema, first=released("command")[0])
+encode_match = ContentWriter(MATCH.plain_schema, released("result")[0], {"sequence"}).encode
+_COMMAND_CONTENT = ContentWriter(COMMAND.plain_schema, released("command")[0])
 _write_after_body = compile_writer(
     ENTRY.plain_schema | {"fields": ENTRY.plain_schema["fields"][1:]}
 )
 
 
 def to_entry(
-    command: Command, time_ms: int, origin: Origin | None = None, content: Match | None = None
+    command: Command, time_ms: int, origin: Origin | None = None, content: bytes | None = None
 ) -> Entry:
     """The entry for a checked command. All but a result and an erasure need an id.
 
@@ -50,8 +49,7 @@ def to_entry(
     elif kind != "result":
         entry_id = command_identity(own_id or "")
     else:
-        _write_content(content or body, hashed := bytearray())
-        entry_id = identity(hashed)
+        entry_id = identity(content or encode_match(body).content)
         if own_id:
             entry_id = entry_id[:CONTENT_BYTES] + command_identity(own_id)[CONTENT_BYTES:]
     return Entry(
@@ -67,18 +65,13 @@ def to_entry(
     )
 
 
-def match_bytes(match: Match) -> bytes:
-    return MATCH.encode(match)[HEADER_BYTES:]
-
-
 def encode_command(command: Command, strict: bool = False) -> bytes:
     return COMMAND.encode(_to_record(command), strict)
 
 
 def command_content(command: Command) -> bytes:
     """Bytes to hash, which are the same for one command in every release."""
-    _write_command_content(_to_record(command), out := bytearray([*COMMAND.versions][-1]))
-    return bytes(out)
+    return [*COMMAND.versions][-1] + _COMMAND_CONTENT.encode(_to_record(command)).content
 
 
 def decode_command(value: bytes | None, inbound: Inbound | None = None) -> Command:
@@ -86,7 +79,7 @@ def decode_command(value: bytes | None, inbound: Inbound | None = None) -> Comma
 
 
 def encode_entry(entry: Entry, encoded_match: bytes | None = None) -> bytes:
-    """A result's `match_bytes` can be given, if they are at hand."""
+    """A result's match can be given as Avro, if that is at hand."""
     if encoded_match is None:
         return ENTRY.encode(_to_record(entry))
     _write_after_body(entry._asdict(), out := bytearray(_RESULT_START + encoded_match))

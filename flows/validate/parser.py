@@ -21,7 +21,7 @@ from ...runtime.deployment import Deployment, now_ms
 from ...runtime.profiles import Memberships
 from ...runtime.rulebook import Rulebook
 from ...schemas.inbound import Inbound
-from ...schemas.records import RESULT, decode_command, encode_entry, match_bytes, to_entry
+from ...schemas.records import RESULT, decode_command, encode_entry, encode_match, to_entry
 from .findings import NOTE_BYTES, encode_judged
 
 BOOKMARK_BYTES = 1000  # at most, beside the copy of an entry that it holds
@@ -41,6 +41,7 @@ class Draft:
     claims: Claims | None = None  # of its token, if it needs one
     command: Command = field(init=False)
     encoded_match: bytes | None = None
+    content: bytes | None = None  # of which a result's id is a hash
     entry: Entry = field(init=False)
     encoded: bytes = b""
 
@@ -123,12 +124,12 @@ class Parser:
 
     def _encode_match(self, draft: Draft) -> None:
         if draft.command.kind == "result":
-            draft.encoded_match = match_bytes(draft.command.body)
+            draft.encoded_match, draft.content = encode_match(draft.command.body)
 
     def _enter(self, draft: Draft) -> None:
-        command, result, content = draft.command, draft.result, None
+        command, result, content = draft.command, draft.result, draft.content
         if result and result["is_time_assumed"]:  # each retry has another
-            content = command.body | {"started_at": None, "ended_at": 0}
+            content = encode_match(command.body | {"started_at": None, "ended_at": 0}).content
         entry = to_entry(command, self.time_ms, draft.origin, content)
         if result:
             entry = self._memberships.stamped(command.game, entry)

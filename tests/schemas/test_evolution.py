@@ -10,9 +10,10 @@ import pytest
 
 from ladderlog.core.entries import Command
 from ladderlog.schemas import codec
-from ladderlog.schemas.codec import Codec, content_writer, released
+from ladderlog.schemas.codec import Codec, released
 from ladderlog.schemas.columnar import decode_entries
 from ladderlog.schemas.conform import definitions
+from ladderlog.schemas.content import ContentWriter
 from ladderlog.schemas.records import ENTRY, MATCH, encode_entry, to_entry
 from support.build import duel
 from support.deployment import ROOT
@@ -93,11 +94,10 @@ def test_a_results_id_is_the_same_in_every_release():
     played = duel("m", 1, "ann", "bob")
     assert to_entry(Command("arena", "result", played), 0).id.hex() == "a6bedddd4ef435ec2f6d74e1"
     first, later = released("result")[0], with_a_new_field_in_each_record(MATCH.plain_schema)
-    contents = []
-    for schema, more in [(MATCH.plain_schema, {}), (later, {}), (later, {"novelty": ""})]:
-        content_writer(schema, first)(played | more, content := bytearray())
-        contents.append(content)
-    assert contents[0] == contents[1] != contents[2]
+    writers = ContentWriter(MATCH.plain_schema, first), ContentWriter(later, first)
+    assert writers[0].encode(played).content == writers[1].encode(played).content
+    assert writers[0].encode(played).avro == MATCH.encode(played)[10:]
+    assert writers[1].encode(played | {"novelty": ""}).content != writers[1].encode(played).content
 
 
 @pytest.mark.parametrize("seed", range(3))

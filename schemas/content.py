@@ -1,0 +1,44 @@
+"""The bytes that a record's id is a hash of, which are the same in every release."""
+
+from collections.abc import Set
+from typing import Any, NamedTuple
+
+from .compiler import compile_marking_writer
+from .conform import definitions
+
+
+class Encoded(NamedTuple):
+    avro: bytes  # in today's schema, without framing
+    content: bytes
+
+
+class ContentWriter:
+    """A record's content is its bytes in the first release's schema.
+
+    A field that was added since takes no bytes at its default, and otherwise follows its name.
+    """
+
+    def __init__(self, today: Any, first: Any, left_out: Set[str] = frozenset()) -> None:
+        """The added fields that are `left_out` are never part of the content."""
+        old, new = (
+            {
+                (node["name"], one["name"])
+                for node in definitions(its)
+                for one in node.get("fields", ())
+            }
+            for its in (first, today)
+        )
+        old_records = {record for record, _ in old}
+        added = {(record, field) for record, field in new - old if record in old_records}
+        self._write, self._left_out = compile_marking_writer(today, added), left_out
+
+    def encode(self, record: Any) -> Encoded:
+        """It encodes the record once, since a second time would cost `validate` an eighth."""
+        marks = self._write(record, out := bytearray())
+        avro = bytes(out)
+        for name, start, end, is_default in reversed(marks):
+            if is_default or name in self._left_out:
+                del out[start:end]
+            else:
+                out[start:start] = name.encode()
+        return Encoded(avro, bytes(out))
