@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Hashable, Iterator, Set
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -96,9 +97,35 @@ def of_export(export: Exported, corrected: list[Match], voided: list[str]) -> It
 
 
 def of_revert(ladder: Ladder, revert: Entry) -> Iterator[str]:
+    """Of a revert that is planned, or that the ladder has already."""
+    charter = ladder.charter
+    others = [one for one in charter.entries if one[1].id != revert.id]
+    position = charter.positions.get(revert.id, ladder.offset)
+    before = Charter(others, charter.positions)
+    after = Charter([*others, (position, revert)], charter.positions)
+    yield from _of_carried_values(ladder, before, after)
+    yield from _of_restored_adjustments(ladder, before, after)
+
+
+def _of_restored_adjustments(ladder: Ladder, before: Charter, after: Charter) -> Iterator[str]:
+    """One that was reverted may have been made again since."""
+    restored, twice = set(), []
+    for effect in sorted(ladder.intake.effects.values(), key=attrgetter("position")):
+        if effect.entry.kind == "adjustment" and not after.is_reverted(effect.position):
+            content = frozenset((effect.entry.body | {"at": None}).items())
+            if before.is_reverted(effect.position):
+                restored.add(content)
+            elif content in restored:
+                twice.append(effect.offset)
+    if twice:
+        yield (
+            f"{len(twice):,} adjustment(s) would count twice, because they were made again after "
+            f"their revert, such as the one at offset {twice[0]}. Revert that one"
+        )
+
+
+def _of_carried_values(ladder: Ladder, before: Charter, after: Charter) -> Iterator[str]:
     """A correction carries the whole match, so it may carry on what a reverted one changed."""
-    before = ladder.charter
-    after = Charter([*before.entries, (ladder.offset, revert)], before.positions)
     is_flipped = is_within(before.reverted) != is_within(after.reverted)
     is_affected = is_flipped & (pl.col("kind") == CORRECTION)
     match_ids: set[str] = set()
@@ -117,8 +144,8 @@ def of_revert(ladder: Ladder, revert: Entry) -> Iterator[str]:
         position, match_id = min(carriers)
         yield (
             f"{len(carriers):,} match(es) would keep a value from a reverted correction, because a "
-            f"later one carries it on, such as {match_id} at offset {position}. Revert that one "
-            "first, or correct the match again"
+            f"later one carries it on, such as {match_id} at offset {position}. Revert that one, "
+            "or correct the match again"
         )
 
 

@@ -1,10 +1,11 @@
 """Undoes a range of a ledger by appending."""
 
+from functools import partial
 from typing import NamedTuple
 
 from ...core.audit.doubts import of_revert
 from ...core.audit.impact import Impact
-from ...core.entries import Revert
+from ...core.entries import Entry, Revert
 from ...core.errors import Invalid
 from ...core.ladder.ladder import Ladder
 from ...log.log import ledger, value_at
@@ -61,12 +62,21 @@ def revert(
                 f"`ladderlog changes {game}` lists them"
             )
         command = single(game, "revert", Revert(start=start, end=end, entries=None), reason)
-        doubts = list(of_revert(ladder, to_entry(command, 0)))
+        entry = to_entry(command, 0)
+        doubts = list(of_revert(ladder, entry))
         if not (yes or dry_run):
             refuse_doubts(doubts)
-        return Plan([command], Reverted(start, end, count, None, None, doubts))
+        answer = Reverted(start, end, count, None, None, doubts)
+        return Plan([command], answer, recheck=partial(_report_new_doubts, entry, doubts))
 
     return carry_out(deployment, game, plan, dry_run, wait)
+
+
+def _report_new_doubts(revert: Entry, confirmed: list[str], ladder: Ladder) -> None:
+    """The fold cannot refuse a revert, since `validate` follows reverts without folding."""
+    if doubts := [one for one in of_revert(ladder, revert) if one not in confirmed]:
+        problem = "the revert was made, but another operator's change came just before it"
+        raise Invalid(f"{problem}, so that {'; and '.join(doubts)}")
 
 
 def _position(deployment: Deployment, game: str, ladder: Ladder, offset: int) -> int:

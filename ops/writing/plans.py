@@ -43,6 +43,8 @@ class Plan(NamedTuple, Generic[A]):
     commands: Sequence[Command]
     answer: A
     is_batch: bool = False  # else there is at most one command, which has an id
+    # Gets the ladder with the change in it, if another operator has sent something meanwhile.
+    recheck: Callable[[Ladder], None] = lambda _: None
 
 
 def carry_out(
@@ -58,20 +60,20 @@ def carry_out(
     """
     if dry_run:
         ladder = ladder_to_preview(deployment, game)
-        commands, answer = _sealed(plan(ladder), ladder)
-        return _with(answer, impact=preview(game, ladder, commands))
+        planned = _sealed(plan(ladder), ladder)
+        return _with(planned.answer, impact=preview(game, ladder, planned.commands))
     prepare_change(deployment, game)
     for attempt in range(ATTEMPTS):
         if wait:
             settle_game(deployment, game, ["validate"])
         unread = unread_commands(deployment)
         ladder = foreseen_ladder(deployment, game, unread)
-        commands, answer = _sealed(plan(ladder), ladder)
+        planned = _sealed(plan(ladder), ladder)
         del ladder  # the flows may run in this process, and need the memory
-        offset = send(deployment, game, commands, wait)
-        is_alone = deployment.log.bounds(COMMANDS)[1] - unread.start == len(commands)
-        if not commands or is_alone or _takes_effect(deployment, game, commands):
-            return _with(answer, offset=offset)
+        offset = send(deployment, game, planned.commands, wait)
+        is_alone = deployment.log.bounds(COMMANDS)[1] - unread.start == len(planned.commands)
+        if not planned.commands or is_alone or _takes_effect(deployment, game, planned):
+            return _with(planned.answer, offset=offset)
         time.sleep(random.uniform(0, 0.05 * attempt))
     raise Unavailable(
         f"nothing was changed: another operator came first, {ATTEMPTS} times in a row"
@@ -96,8 +98,8 @@ def _with(answer: A, **fields: object) -> A:
     return answer._replace(**fields)
 
 
-def _sealed(plan: Plan[A], ladder: Ladder) -> tuple[list[Command], A]:
-    """The commands as they are sent: tied to this ladder, and with a commit if they are a batch."""
+def _sealed(plan: Plan[A], ladder: Ladder) -> Plan[A]:
+    """With its commands as they are sent: tied to this ladder, and a batch with its commit."""
     match_ids = [one.body["match_id"] for one in plan.commands if one.kind in _OF_A_MATCH]
     of_matches = iter(ladder.latest_changes(pl.Series(match_ids, dtype=pl.String)))
     commands = []
@@ -108,7 +110,9 @@ def _sealed(plan: Plan[A], ladder: Ladder) -> tuple[list[Command], A]:
         elif command.kind in ("review", "ban", "adjustment"):
             command = command._replace(based_on=ladder.latest_change(to_entry(command, 0)).hex())
         commands.append(command)
-    return _as_batch(commands, ladder) if commands and plan.is_batch else commands, plan.answer
+    if commands and plan.is_batch:
+        commands = _as_batch(commands, ladder)
+    return plan._replace(commands=commands)
 
 
 def _as_batch(commands: list[Command], ladder: Ladder) -> list[Command]:
@@ -134,15 +138,18 @@ def _batch_name(commands: Sequence[Command], number: int) -> str:
     return f"{number}-{identity(content).hex()}"
 
 
-def _takes_effect(deployment: Deployment, game: str, commands: Sequence[Command]) -> bool:
-    """Whether commands that were just sent count, or will. Raises if new rules forbid them."""
+def _takes_effect(deployment: Deployment, game: str, plan: Plan[A]) -> bool:
+    """Whether a plan that was just sent counts, or will. Raises if new rules forbid it."""
     ladder = foreseen_ladder(deployment, game, unread_commands(deployment))
-    last = to_entry(commands[-1], 0)
+    last = to_entry(plan.commands[-1], 0)
     if last.batch:
         counts = last.batch in ladder.intake.committed
     else:
         effect = ladder.intake.effects.get(last.id)
         counts = last.kind == "void" or (effect is not None and effect.entry.body == last.body)
-    for command in () if counts else commands:
-        checked_command(command, ladder.timeline)
+    if counts:
+        plan.recheck(ladder)
+    else:
+        for command in plan.commands:
+            checked_command(command, ladder.timeline)
     return counts

@@ -132,6 +132,30 @@ def test_a_revert_that_a_later_patch_would_hide_asks_first(embedded):
     assert scores(embedded, TOTAL) == {"ann": 1, "bob": 1}
 
 
+@pytest.mark.parametrize("wait", [True, False])
+def test_a_revert_that_such_a_patch_overtakes_says_so(embedded, meanwhile, wait):
+    api = begin(embedded, DRAWN | {"2": "2026-03-02,bob,cy,1,0"}, TOTALS).client
+    first = patch(api, "ann", 50).offset
+    meanwhile(lambda: patch(api, "bob", 70))
+    with pytest.raises(Invalid, match=f"revert was made.*keep a value.* at offset {first + 2}"):
+        api.revert("arena", offset=first, reason="Wrong player", wait=wait)
+    meanwhile(lambda: patch(api, "cy", 9, match_id="2"))
+    api.revert("arena", offset=first + 2, reason="It has the wrong score too")
+    assert scores(embedded, TOTAL) == {"cy": 9, "bob": 2, "ann": 1}
+
+
+def test_undoing_the_revert_of_an_adjustment_that_was_made_again_asks_first(embedded):
+    api = begin(embedded, DRAWN, TOTALS).client
+    bonus = {"by": 5, "id": "case-1", "reason": "Bonus"}
+    undone = api.revert("arena", offset=api.adjust(TOTAL, "bob", **bonus).offset, reason="r").offset
+    again = api.adjust(TOTAL, "bob", **bonus).offset
+    with pytest.raises(Invalid, match=f"would count twice.* at offset {again}"):
+        api.revert("arena", offset=undone, reason="It was right")
+    for offset in (again, undone):
+        api.revert("arena", offset=offset, reason="r")
+    assert scores(embedded, TOTAL) == {"bob": 6, "ann": 1}
+
+
 @pytest.mark.parametrize(
     ("is_sent", "message"), [(False, "Nothing was changed"), (True, "The change was sent")]
 )
