@@ -126,21 +126,16 @@ class Faults:
         return pid
 
     def _active(self, flow):
-        """The site and the process that hold a flow's lease."""
+        """The site whose supervisor has a flow's lease, and its process for that flow."""
 
         def find():
             client = self._primary().client
             holders = [client.get(key) or b"" for key in client.scan_iter(f"*:lease.{flow}.*")]
-            pids = [site.pids().get(flow) for site in self._sites]
-            return next(
-                (
-                    (at, pid)
-                    for at, pid in enumerate(pids)
-                    for one in holders
-                    if one.startswith(b"%d." % (pid or 0)) and is_alive(pid)
-                ),
-                None,
-            )
+            for at, site in enumerate(self._sites):
+                holds_it = any(one.startswith(b"%d." % site.processes[0].pid) for one in holders)
+                if holds_it and is_alive(pid := site.pids().get(flow)):
+                    return at, pid
+            return None
 
         return eventually(find)
 

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
 
 from support.deployment import eventually
 
@@ -29,7 +31,9 @@ class OwnRedis:
     def __init__(self, folder, *arguments, settings="", host="127.0.0.1"):
         self.host, self.port = host, unused_port()
         self.url, self._folder = f"redis://{host}:{self.port}", folder / f"redis{self.port}"
-        self.client, self.arguments = redis.from_url(self.url), arguments
+        # A Sentinel closes every connection to a server whose role it changes.
+        self.client = redis.from_url(self.url, retry=Retry(NoBackoff(), 1))
+        self.arguments = arguments
         self._folder.mkdir()
         (self._folder / "redis.conf").write_text(
             f"bind {host}\nprotected-mode no\nport {self.port}\n{settings}"
