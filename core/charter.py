@@ -39,11 +39,15 @@ class Charter:
     def is_reverted(self, position: int) -> bool:
         return any(position in one for one in self.reverted)
 
+    def settings_history(self) -> list[tuple[GameSettings, int]]:
+        """All that are recorded, oldest first, each with the time of its entry."""
+        texts = ((entry.body.get("settings"), entry.recorded_at) for _, entry in self.entries)
+        return [(parse_settings(text), at_ms) for text, at_ms in texts if text]
+
     @cached_property
     def settings(self) -> GameSettings | None:
         """The latest that are recorded. A mode that they lack keeps its last, for late results."""
-        texts = (entry.body.get("settings") for _, entry in self.entries)
-        recorded = [parse_settings(text) for text in texts if text]
+        recorded = [one for one, _ in self.settings_history()]
         modes = {name: mode for one in recorded for name, mode in one.modes.items()}
         return recorded[-1].model_copy(update={"modes": modes}) if recorded else None
 

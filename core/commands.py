@@ -18,7 +18,8 @@ from .match import (
 from .rules import Unrated, parse_recorded
 from .timeline import Timeline
 
-CONDITIONAL_KINDS = ("result", "correction", "void", "review", "ban", "adjustment")
+MATCH_KINDS = ("result", "correction", "void")
+CONDITIONAL_KINDS = (*MATCH_KINDS, "review", "ban", "adjustment")
 _SEED_BOUNDS = {
     "rating": (-1e9, 1e9),
     "uncertainty": (0, 1e6),
@@ -91,7 +92,7 @@ def _check_base(based_on: str, command: Command) -> None:
         raise Invalid("based_on should be an id as `explain` shows it, or empty")
     if command.kind not in CONDITIONAL_KINDS:
         raise Invalid(f"a {command.kind} cannot have based_on")
-    if command.kind in ("result", "correction", "void") and not command.batch:
+    if command.kind in MATCH_KINDS and not command.batch:
         raise Invalid(f"a {command.kind} with based_on needs a batch")
 
 

@@ -86,9 +86,8 @@ def _run(
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the supervisor ends us
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    atexit.register(gc.freeze)  # the collections at exit would hold up a restart
     set_up_logging()
-    atexit.register(gc.freeze)  # spares the collections at exit
+    atexit.register(gc.freeze)  # the collections at exit would hold up a restart
     try:
         job(Deployment(settings))
     except (Unavailable, OSError) as error:

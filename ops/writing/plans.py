@@ -12,7 +12,7 @@ from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 import polars as pl
 
-from ...core.commands import checked_command
+from ...core.commands import MATCH_KINDS, checked_command
 from ...core.entries import Command, Commit, identity
 from ...core.errors import Invalid, Unavailable
 from ...core.ladder.ladder import Ladder
@@ -27,7 +27,6 @@ from .send import send
 from .settle import settle_game
 
 ATTEMPTS = 25  # of operators who change one thing at once, one gets through each time
-_OF_A_MATCH = ("result", "correction", "void")
 
 
 class Answer(Protocol):
@@ -100,12 +99,12 @@ def _with(answer: A, **fields: object) -> A:
 
 def _sealed(plan: Plan[A], ladder: Ladder) -> Plan[A]:
     """With its commands as they are sent: tied to this ladder, and a batch with its commit."""
-    match_ids = [one.body["match_id"] for one in plan.commands if one.kind in _OF_A_MATCH]
+    match_ids = [one.body["match_id"] for one in plan.commands if one.kind in MATCH_KINDS]
     of_matches = iter(ladder.latest_changes(pl.Series(match_ids, dtype=pl.String)))
     commands = []
     for command in plan.commands:
         command = command._replace(body=pinned(ladder, command.kind, command.body))
-        if command.kind in _OF_A_MATCH and plan.is_batch:
+        if command.kind in MATCH_KINDS and plan.is_batch:
             command = command._replace(based_on=next(of_matches).hex())
         elif command.kind in ("review", "ban", "adjustment"):
             command = command._replace(based_on=ladder.latest_change(to_entry(command, 0)).hex())

@@ -2,7 +2,7 @@
 
 import logging
 
-from ...core.rules import Rules, changed_settings, parse_settings
+from ...core.rules import Rules, changed_settings
 from ...flows.validate.signals import own_signals
 from ...runtime.archives import archive_root, record_archive_root, recorded_archive_root
 from ...runtime.deployment import Deployment
@@ -28,12 +28,8 @@ def is_outdated(deployment: Deployment, rulebook: Rulebook, game: str) -> bool:
 
     A host that missed an edit would otherwise undo it, for every host, by starting again.
     """
-    texts = ((entry.body.get("settings"), entry) for _, entry in rulebook.charter(game).entries)
-    recorded = [(parse_settings(text), entry.recorded_at) for text, entry in texts if text]
-    filed, saved_ms = (
-        deployment.filed[game].settings,
-        1000 * deployment.settings.config.stat().st_mtime,
-    )
+    recorded, filed = rulebook.charter(game).settings_history(), deployment.filed[game].settings
+    saved_ms = 1000 * deployment.settings.config.stat().st_mtime
     was_in_force = any(settings == filed for settings, _ in recorded)
     return was_in_force and recorded[-1][0] != filed and saved_ms < recorded[-1][1]
 
