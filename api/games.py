@@ -34,7 +34,7 @@ class Games:
                 game: self._rulebook.timeline(game) for game in self._rulebook.readable_games()
             }
             self.timelines = self.timelines | recorded
-            self.begun = {game for game in recorded if self._rulebook.charter(game).settings}
+            self.begun = {game for game in recorded if self._rulebook.rules_history(game).settings}
             self._go_by(self._deployment.recorded_games(self._rulebook))
             self.log_failure = None
         except LadderlogError as error:

@@ -13,9 +13,9 @@ from ..ops.documents import page_document, to_json
 from ..sinks.reader import BoardReader
 from ..sinks.store import Store
 from ..sinks.view import Rank
-from .allowances import Allowances, Bill
 from .batcher import Batcher
 from .errors import Refused
+from .rate_limits import Cost, RateLimits
 
 T = TypeVar("T")
 Ranks = tuple[list[Rank | None], float | None]
@@ -32,9 +32,9 @@ class Top(NamedTuple):
 class Reads:
     """Each answer comes with the time as of which it is whole, if the ladder has said."""
 
-    def __init__(self, store: Store, allowances: Allowances) -> None:
+    def __init__(self, store: Store, rate_limits: RateLimits) -> None:
         self.reader = BoardReader(store)
-        self._allowances = allowances
+        self._rate_limits = rate_limits
         self._tops: dict[tuple[str, int], tuple[float, asyncio.Future[Top]]] = {}
         self._ranks = Batcher(self._rank_all)
 
@@ -69,19 +69,19 @@ class Reads:
         return await asyncio.to_thread(dated)
 
     async def ranks(
-        self, board: str, player_ids: list[str], exact: bool, bill: Bill | None
+        self, board: str, player_ids: list[str], exact: bool, cost: Cost | None
     ) -> Ranks:
         """The bill is charged in the same turn, which saves each request a wait."""
-        found = await self._ranks.ask((board, exact), (player_ids, bill))
+        found = await self._ranks.ask((board, exact), (player_ids, cost))
         if isinstance(found, Refused):
             raise found
         return found
 
     def _rank_all(
-        self, key: tuple[str, bool], asked: list[tuple[list[str], Bill | None]]
+        self, key: tuple[str, bool], asked: list[tuple[list[str], Cost | None]]
     ) -> list[Ranks | Refused]:
         board, exact = key
-        refusals = self._allowances.refusals([bill for _, bill in asked])
+        refusals = self._rate_limits.refusals([cost for _, cost in asked])
         allowed = [
             [] if refusal else ids for (ids, _), refusal in zip(asked, refusals, strict=True)
         ]

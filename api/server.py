@@ -13,9 +13,9 @@ from ..core.errors import Invalid, Unavailable
 from ..ops.monitoring.monitor import monitoring
 from ..runtime.deployment import Deployment
 from .access import Keys, is_loopback
-from .allowances import PerMinute
 from .app import build_app
 from .connection import BoundedConnection
+from .rate_limits import PerMinute
 from .service import Service
 
 STOP_WITHIN_S = 5

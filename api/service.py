@@ -17,9 +17,9 @@ from ..ops.moderation.profiles import ProfileWriter
 from ..ops.writing.settle import settle
 from ..runtime.deployment import Deployment
 from ..runtime.inputs import input_topics
-from .allowances import Allowances, PerMinute
 from .batcher import Batcher
 from .games import Games
+from .rate_limits import PerMinute, RateLimits
 from .reads import Reads
 from .tickets import TicketBook
 
@@ -33,8 +33,8 @@ class Service:
         deployment.patience_s = PATIENCE_S
         self.deployment = deployment
         self.games = Games(deployment)
-        self.allowances = Allowances(deployment.readers_store, per_minute)
-        self.reads = Reads(deployment.readers_store, self.allowances)
+        self.rate_limits = RateLimits(deployment.readers_store, per_minute)
+        self.reads = Reads(deployment.readers_store, self.rate_limits)
         self.tickets = TicketBook(deployment)
         self.profiles = ProfileWriter(deployment)
         self._appends = Batcher(self._append)

@@ -24,7 +24,7 @@ CHARTED = 1000  # of each game's latest matches
 POLL_S = 0.02
 
 
-class Ticket(NamedTuple):
+class KnownTicket(NamedTuple):
     request: int  # its offset
     state: dict[str, Any]
     player_ids: Collection[str]  # none, if it was sent before the hour began
@@ -39,7 +39,7 @@ class TicketBook:
         self.charted: defaultdict[str, deque[dict[str, Any]]] = defaultdict(
             lambda: deque(maxlen=CHARTED)
         )
-        self._tickets = Recent[Ticket](MEMORY_MS, MOST)  # these by `game:id`
+        self._tickets = Recent[KnownTicket](MEMORY_MS, MOST)  # these by `game:id`
         self._latest = Recent[str](MEMORY_MS, MOST)  # the ticket of each party's first player
         self._playing = Recent[dict[str, Any]](MEMORY_MS, MOST)  # matches that have no result yet
         self._assigned = Recent[deque[str]](MEMORY_MS, MOST)  # their ids, by server
@@ -69,10 +69,10 @@ class TicketBook:
         for memory in (self._tickets, self._latest, self._playing, self._assigned):
             memory.forget(now_ms())
 
-    def ticket(self, game: str, ticket_id: str) -> Ticket | None:
+    def ticket(self, game: str, ticket_id: str) -> KnownTicket | None:
         return self._tickets.get(f"{game}:{ticket_id}")
 
-    def latest(self, game: str, player_id: str) -> Ticket | None:
+    def latest(self, game: str, player_id: str) -> KnownTicket | None:
         return self.ticket(game, self._latest.get(f"{game}:{player_id}") or "")
 
     def assigned(self, game: str, server_id: str, start: int) -> list[dict[str, Any]]:
@@ -124,7 +124,7 @@ class TicketBook:
         if known and (known.state["state"] != "refused" or known.request >= offset):
             return
         player_ids = [clean_id(one["player_id"]) for one in body["members"]]
-        self._put(game, ticket_id, Ticket(offset, {"state": "waiting"}, player_ids, body))
+        self._put(game, ticket_id, KnownTicket(offset, {"state": "waiting"}, player_ids, body))
         earlier = self.latest(game, player_ids[0])
         if not (earlier and earlier.body):
             self._latest.put(f"{game}:{player_ids[0]}", ticket_id, now_ms())
@@ -143,7 +143,7 @@ class TicketBook:
             if state["state"] == "refused" and is_sent_again:
                 continue
             player_ids = known.player_ids if known else ()
-            self._put(game, one["ticket_id"], Ticket(one["request"], state, player_ids))
+            self._put(game, one["ticket_id"], KnownTicket(one["request"], state, player_ids))
 
     def _take_match(self, offset: int, decision: Decision) -> dict[str, Any]:
         """Returns what its players may know."""
@@ -170,7 +170,7 @@ class TicketBook:
         self._assigned.put(key, ids, now_ms())
         self._wake(key)
 
-    def _put(self, game: str, ticket_id: str, ticket: Ticket) -> None:
+    def _put(self, game: str, ticket_id: str, ticket: KnownTicket) -> None:
         self._tickets.put(f"{game}:{ticket_id}", ticket, now_ms())
         self._wake(f"{game}:{ticket_id}")
 

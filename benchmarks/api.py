@@ -18,8 +18,8 @@ import uvloop
 from fastapi import Response
 
 from ladderlog.api.access import Keys
-from ladderlog.api.allowances import PerMinute
 from ladderlog.api.app import build_app
+from ladderlog.api.rate_limits import PerMinute
 from ladderlog.api.server import server_for
 from ladderlog.api.service import Service
 from ladderlog.runtime.deployment import Deployment, Settings

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from ladderlog.core.integrity.watch import Watch
+from ladderlog.core.integrity.detector import AnomalyDetector
 from ladderlog.core.rules import Rules
 from ladderlog.core.timeline import Timeline
 from ladderlog.importers.fields import FileOptions
@@ -32,8 +32,8 @@ COLUMNS = {
 
 
 def scored(seed: int) -> tuple[Score, int]:
-    (kinds, played), watch = crowd(seed), Watch(None)
-    return score(kinds, played, verdicts(played, watch=watch)), watch.bytes_a_player()
+    (kinds, played), detector = crowd(seed), AnomalyDetector(None)
+    return score(kinds, played, verdicts(played, detector=detector)), detector.bytes_a_player()
 
 
 def figures(scale: float, runs: int) -> Iterator[Figure]:

@@ -9,7 +9,7 @@ import numpy as np
 import trueskill
 from openskill.models import PlackettLuce
 
-from ladderlog.core.ladder.ratings import Ratings, Repair, rated_eras
+from ladderlog.core.ladder.ratings import Ratings, Repair, rated_versions
 from ladderlog.core.ladder.segment import Columns
 from ladderlog.core.ratings.row import ROW
 from ladderlog.core.rules import Rules
@@ -49,7 +49,10 @@ def ours_s(system: str, season: Season, players: int) -> float:
         "seed": np.empty((1, 0)),
     }
     columns |= {"left": never, "counted": never, "counts": ~never, "ratable": ~never}
-    ratings, plays = Ratings(0, rated_eras(Timeline.of(rules), "it")), Columns(columns.__getitem__)
+    ratings, plays = (
+        Ratings(0, rated_versions(Timeline.of(rules), "it")),
+        Columns(columns.__getitem__),
+    )
     repair, redone, start = Repair(ratings, players), never.copy(), time.perf_counter()
     repair.rewind(plays)
     repair.replay(plays, redone)

@@ -37,10 +37,10 @@ def backfill(
     style: Format = Style.table,
 ) -> None:
     """Make the log agree with a file of the truth, by appending what differs."""
-    from ..ops.corrections.backfill import Manner, backfill
+    from ..ops.corrections.backfill import BackfillOptions, backfill
 
-    manner = Manner(patch, void_missing, skip_bad, yes, dry_run, not no_wait)
-    done = backfill(deployment, game, file, options, reason, manner)
+    how = BackfillOptions(patch, void_missing, skip_bad, yes, dry_run, not no_wait)
+    done = backfill(deployment, game, file, options, reason, how)
     show_change(style, game, done, ["added", "corrected", "voided", "unchanged"])
     _note_doubts([] if yes else done.doubts)
 

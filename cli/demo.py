@@ -51,7 +51,7 @@ def _serve(
 ) -> None:
     from ..api import server
     from ..api.access import Keys
-    from ..api.allowances import PerMinute
+    from ..api.rate_limits import PerMinute
 
     def go_on() -> None:
         while not stop.wait(0.1):

@@ -43,10 +43,14 @@ def show_rules(deployment: Deployment, game: shared.Game, style: Format = Style.
     from ..core.rules import dotted
     from ..ops.corrections.rules import recorded_rules, recorded_settings
 
-    eras, settings = recorded_rules(deployment, game), recorded_settings(deployment, game)
-    rows = [{"since": era.since, "setting": line} for era in eras for line in era.changes]
+    versions, settings = recorded_rules(deployment, game), recorded_settings(deployment, game)
+    rows = [
+        {"since": version.since, "setting": line}
+        for version in versions
+        for line in version.changes
+    ]
     rows += [{"since": "now", "setting": f"{key} = {text}"} for key, text in dotted(settings)]
-    show(style, {"eras": eras, "settings": settings}, ["since", "setting"], rows)
+    show(style, {"eras": versions, "settings": settings}, ["since", "setting"], rows)
 
 
 def _print_preview(applied: "RulesApplied") -> None:

@@ -27,7 +27,7 @@ def serve(
     """Serve the HTTP API and the console."""
     from ..api import server
     from ..api.access import Keys
-    from ..api.allowances import PerMinute
+    from ..api.rate_limits import PerMinute
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     keys = Keys(deployment.settings.keys)

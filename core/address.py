@@ -24,7 +24,7 @@ def parts_of(span: str) -> tuple[Period, str]:
 class BoardId(NamedTuple):
     """One board of a game, in one span and region."""
 
-    season: str  # the span
+    span: str
     region: str
     name: str
 
@@ -35,10 +35,10 @@ class BoardId(NamedTuple):
 
     @property
     def is_ranked(self) -> bool:
-        return bool(self.season)
+        return bool(self.span)
 
     def address(self, game: str) -> str:
-        period, name = parts_of(self.season)
+        period, name = parts_of(self.span)
         if period == "season":
             return f"{game}:{self}"
         board = f"{game}:all:{self.region}:{self.name}"
@@ -49,7 +49,9 @@ class BoardId(NamedTuple):
 
 
 # A store's other tables, which are not ranked either.
-MARKS = BoardId("", "marks", "")  # who is banned or a smurf, and a stamp that changes with that
+RESTRICTIONS = BoardId(
+    "", "marks", ""
+)  # who is banned or a smurf, and a stamp that changes with that
 BANNED, SMURF, STAMP = b"banned", b"smurf", b"\0stamp"
 YESTERDAY = BoardId("", "yesterday", "")  # ranks as the day began, by board and player
 HISTOGRAMS = BoardId("", "histograms", "")  # by board
@@ -78,7 +80,7 @@ class BoardOutline(NamedTuple):
 
 
 class Outline(NamedTuple):
-    """As much of one era's rules as a reader needs."""
+    """As much of one rules version's rules as a reader needs."""
 
     start_ms: int
     end_ms: int
@@ -87,7 +89,7 @@ class Outline(NamedTuple):
     boards: Mapping[str, BoardOutline]
 
     def bounds(self, span: str) -> Season | None:
-        """When matches of a span can end in this era, if any can."""
+        """When matches of a span can end in this rules version, if any can."""
         period, name = parts_of(span)
         calendar = self.calendar.of_period(period)
         season = calendar.season_named(name)
@@ -101,7 +103,7 @@ class Outline(NamedTuple):
 def outline_of(outlines: Sequence[Outline], board: BoardId) -> BoardOutline:
     """By the last rules that have the board in its span."""
     having = (one for one in reversed(outlines) if board.name in one.boards)
-    return next(one for one in having if one.bounds(board.season)).boards[board.name]
+    return next(one for one in having if one.bounds(board.span)).boards[board.name]
 
 
 class Address(NamedTuple):
@@ -135,22 +137,24 @@ class Address(NamedTuple):
         calendar = next(one for one in outlines if now_ms < one.end_ms).calendar
         current = calendar.season_at(now_ms - calendar.stagger_ms.get(self.region, 0)).name
         season = current if self.season == "current" else self.season
-        eras = [one for one in reversed(outlines) if "/" not in season and one.bounds(season)]
-        is_periodic = season == "all" and not eras
+        versions = [one for one in reversed(outlines) if "/" not in season and one.bounds(season)]
+        is_periodic = season == "all" and not versions
         if is_periodic:
-            eras = list(reversed(outlines))
-        name = self.name or (next(iter(eras[0].boards)) if eras else "")
-        periods: list[Period] = [era.boards[name].period for era in eras if name in era.boards]
-        if not eras or (is_periodic and periods[:1] == ["season"]):
+            versions = list(reversed(outlines))
+        name = self.name or (next(iter(versions[0].boards)) if versions else "")
+        periods: list[Period] = [
+            version.boards[name].period for version in versions if name in version.boards
+        ]
+        if not versions or (is_periodic and periods[:1] == ["season"]):
             raise NotFound(f"{self.game} has no season {season!r}; the current one is {current}")
-        regions = [region for era in eras for region in era.regions]
+        regions = [region for version in versions for region in version.regions]
         self._require("region", self.region, [GLOBAL, *regions])
-        self._require("board", name, [board for era in eras for board in era.boards])
+        self._require("board", name, [board for version in versions for board in version.boards])
         if periods[0] == "season":
             if self.period:
                 raise NotFound(f"the board {name!r} is by season, and has no period")
             return BoardId(season, self.region, name)
-        bounds = eras[0].bounds(season)
+        bounds = versions[0].bounds(season)
         at_ms = min(max(now_ms, bounds.start_ms), bounds.end_ms - 1) if bounds else now_ms
         latest = calendar.of_period(periods[0]).season_at(at_ms).name
         return self._of_period(outlines, name, periods[0], latest)

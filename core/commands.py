@@ -3,7 +3,6 @@
 import re
 
 from .address import Address
-from .charter import CHARTER_KINDS
 from .entries import Adjustment, Command, RulesChange, Seed, Seeded
 from .errors import Invalid
 from .match import (
@@ -16,6 +15,7 @@ from .match import (
     checked_score,
 )
 from .rules import Unrated, parse_recorded
+from .rules_history import RULES_HISTORY_KINDS
 from .timeline import Timeline
 
 MATCH_KINDS = ("result", "correction", "void")
@@ -34,7 +34,7 @@ def checked_command(command: Command, timeline: Timeline) -> Command:
     Checking it again changes nothing.
     """
     body = command.body
-    if command.batch and command.kind in (*CHARTER_KINDS, "erasure"):
+    if command.batch and command.kind in (*RULES_HISTORY_KINDS, "erasure"):
         raise Invalid("rules, reverts and erasures cannot be part of a batch")
     if command.based_on is not None:
         _check_base(command.based_on, command)
@@ -111,5 +111,5 @@ def _adjustment(game: str, adjustment: Adjustment, timeline: Timeline) -> Adjust
     by = checked_score("by", adjustment["by"])
     if not by:
         raise BadMatch("by", "to three decimals it is zero, which changes nothing")
-    where = {"season": board.season, "board": board.name}
+    where = {"season": board.span, "board": board.name}
     return adjustment | where | {"player_id": player_id, "by": by}  # pyright: ignore[reportReturnType]

@@ -12,7 +12,7 @@ from .times import EARLIEST_MS, LATEST_MS
 FLIPS_REMEMBERED = 60  # a player who is away for more seasons crosses only so many
 
 
-class Era(NamedTuple):
+class RulesVersion(NamedTuple):
     start_ms: int
     end_ms: int
     rules: Rules
@@ -25,7 +25,7 @@ class Era(NamedTuple):
 
 
 class Timeline:
-    """Eras that cover all time, oldest first."""
+    """Rules versions that cover all time, oldest first."""
 
     def __init__(self, changes: Iterable[tuple[int | None, Rules]]) -> None:
         """Each change replaces all rules from its time on. The first holds from the start."""
@@ -36,8 +36,10 @@ class Timeline:
             if not starts or starts[max(starts)].recorded() != rules.recorded():
                 starts[since_ms] = rules
         bounds_ms = pairwise([*starts, LATEST_MS])
-        self.eras = [Era(start_ms, end_ms, starts[start_ms]) for start_ms, end_ms in bounds_ms]
-        self.outlines = [era.outline for era in self.eras]
+        self.versions = [
+            RulesVersion(start_ms, end_ms, starts[start_ms]) for start_ms, end_ms in bounds_ms
+        ]
+        self.outlines = [version.outline for version in self.versions]
 
     @classmethod
     def of(cls, rules: Rules) -> Self:
@@ -45,16 +47,16 @@ class Timeline:
 
     @property
     def latest(self) -> Rules:
-        return self.eras[-1].rules
+        return self.versions[-1].rules
 
-    def era_at(self, time_ms: int) -> Era:
-        for era in self.eras:
-            if time_ms < era.end_ms:
-                return era
-        return self.eras[-1]
+    def version_at(self, time_ms: int) -> RulesVersion:
+        for version in self.versions:
+            if time_ms < version.end_ms:
+                return version
+        return self.versions[-1]
 
     def at(self, time_ms: int) -> Rules:
-        return self.era_at(time_ms).rules
+        return self.version_at(time_ms).rules
 
     def season_at(self, time_ms: int) -> str:
         return self.at(time_ms).calendar.season_at(time_ms).name
@@ -71,27 +73,31 @@ class Timeline:
         next_ms = None
         at_ms = time_ms
         while len(starts_ms) < FLIPS_REMEMBERED and at_ms >= EARLIEST_MS:
-            era = self.era_at(at_ms)
-            calendar = era.rules.calendar
+            version = self.version_at(at_ms)
+            calendar = version.rules.calendar
             late_ms = calendar.latest_stagger_ms
             season = calendar.season_at(at_ms - late_ms)
             if next_ms is None:
                 next_ms = season.end_ms + late_ms
             flip_ms = season.start_ms + late_ms
-            if season.start_ms > EARLIEST_MS and flip_ms >= era.start_ms:
+            if season.start_ms > EARLIEST_MS and flip_ms >= version.start_ms:
                 starts_ms.insert(0, flip_ms)
                 at_ms = flip_ms - 1
-            else:  # the season began before this era did
-                at_ms = era.start_ms - 1
+            else:  # the season began before this rules version did
+                at_ms = version.start_ms - 1
         return starts_ms, LATEST_MS if next_ms is None else next_ms
 
-    def eras_of(self, span: str) -> list[Era]:
-        """The parts of eras in which a span's matches can end."""
-        found = zip(self.eras, (outline.bounds(span) for outline in self.outlines), strict=True)
-        return [Era(bounds.start_ms, bounds.end_ms, era.rules) for era, bounds in found if bounds]
+    def versions_of(self, span: str) -> list[RulesVersion]:
+        """The parts of rules versions in which a span's matches can end."""
+        found = zip(self.versions, (outline.bounds(span) for outline in self.outlines), strict=True)
+        return [
+            RulesVersion(bounds.start_ms, bounds.end_ms, version.rules)
+            for version, bounds in found
+            if bounds
+        ]
 
     def first_difference(self, other: "Timeline") -> int | None:
-        for start_ms in sorted(era.start_ms for era in (*self.eras, *other.eras)):
+        for start_ms in sorted(version.start_ms for version in (*self.versions, *other.versions)):
             if self.at(start_ms).recorded() != other.at(start_ms).recorded():
                 return start_ms
         return None

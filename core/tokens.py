@@ -78,7 +78,9 @@ class Keyring:
         raise _refusal("it is forged or damaged, or its secret has been retired")
 
 
-def vouched(claims: Claims, game: str, server_id: str | None, match: Match, rules: Rules) -> Match:
+def with_claims(
+    claims: Claims, game: str, server_id: str | None, match: Match, rules: Rules
+) -> Match:
     """The match, with what it leaves out taken from its token. Raises `Invalid` if they differ."""
     if game != claims.game or clean_id(match["match_id"]) != claims.match_id:
         raise _refusal(f"it is reused from match {claims.match_id!r} of {claims.game}")

@@ -22,7 +22,7 @@ def game_mark(game: str) -> str:
     return f"game/{game}"
 
 
-def charter_mark(game: str, entry_id: str) -> str:
+def rules_history_mark(game: str, entry_id: str) -> str:
     """An offset in a game's ledger at or shortly before a rules, settings or revert entry."""
     return f"charter/{game}/{entry_id}"
 

@@ -16,7 +16,7 @@ IDLE_BATCH_S = 1.0
 POLL = timedelta(milliseconds=5)
 
 
-class Span(NamedTuple):
+class PartitionRange(NamedTuple):
     """What to read of a partition. Without an end it is followed for ever."""
 
     topic: Topic
@@ -29,7 +29,7 @@ class Span(NamedTuple):
 
 
 class Batch(NamedTuple):
-    span: Span
+    span: PartitionRange
     records: Records
     is_news: bool  # it ends later than the batch before it
     is_caught_up: bool  # it reaches what was the partition's end when the last such batch was read
@@ -46,8 +46,8 @@ class LogSource(FixedPartitionedSource[Batch, None]):
     def __init__(
         self,
         log: Log,
-        spans: list[Span],
-        start: Callable[[Span], int],
+        spans: list[PartitionRange],
+        start: Callable[[PartitionRange], int],
         batch_records: int,
         guard: Guard,
         progress: Progress,
@@ -59,12 +59,12 @@ class LogSource(FixedPartitionedSource[Batch, None]):
     def list_parts(self) -> list[str]:
         return list(self._spans)
 
-    def build_part(self, step_id: str, for_part: str, resume_state: None) -> "SpanPartition":
-        return SpanPartition(self, self._spans[for_part])
+    def build_part(self, step_id: str, for_part: str, resume_state: None) -> "RangeReader":
+        return RangeReader(self, self._spans[for_part])
 
 
-class SpanPartition(StatefulSourcePartition[Batch, None]):
-    def __init__(self, source: LogSource, span: Span) -> None:
+class RangeReader(StatefulSourcePartition[Batch, None]):
+    def __init__(self, source: LogSource, span: PartitionRange) -> None:
         self._source, self._span = source, span
         self._reader: Reader | None = None
         self._start = self._position = source.guard(source.start)(span) or 0

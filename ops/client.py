@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from .corrections.imports import Imported, Seeded
     from .corrections.redrive import Redriven
     from .corrections.revert import Reverted
-    from .corrections.rules import RecordedEra, RulesApplied
+    from .corrections.rules import RecordedRules, RulesApplied
     from .corrections.seasons import Closed
     from .matchmaking.simulate import Simulation
     from .moderation.integrity import Reviewed, Ruled
@@ -201,10 +201,10 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         wait: bool = True,
         **options: Any,
     ) -> Backfilled:
-        from .corrections.backfill import Manner, backfill
+        from .corrections.backfill import BackfillOptions, backfill
 
-        manner = Manner(patch, void_missing, skip_bad, yes, dry_run, wait)
-        return backfill(self._deployment, game, *_source(rows, options), reason, manner)
+        how = BackfillOptions(patch, void_missing, skip_bad, yes, dry_run, wait)
+        return backfill(self._deployment, game, *_source(rows, options), reason, how)
 
     def void(
         self, game: str, match_id: str, *, reason: str, dry_run: bool = False, wait: bool = True
@@ -291,7 +291,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         text = since if isinstance(since, str) else since.isoformat()
         return apply_rules(self._deployment, game, text, reason, dry_run, wait)
 
-    def rules(self, game: str) -> list[RecordedEra]:
+    def rules(self, game: str) -> list[RecordedRules]:
         from .corrections.rules import recorded_rules
 
         return recorded_rules(self._deployment, game)

@@ -24,7 +24,7 @@ def seasons_of(store: Store, game: str) -> list[dict[str, Any]]:
     stored = _spans(store, catalog.layout, int(monotonic() / SCAN_EVERY_S))
     rows = []
     for name in {current, *archived, *stored}:
-        parts = list(filter(None, (era.bounds(name) for era in catalog.outlines)))
+        parts = list(filter(None, (version.bounds(name) for version in catalog.outlines)))
         if parts and parts_of(name)[0] == "season":
             ends = {"start": _time_text(parts[0].start_ms), "end": _time_text(parts[-1].end_ms)}
             marks = {"is_current": name == current, "is_archived": name in archived}
@@ -37,8 +37,8 @@ def boards_of(store: Store, game: str, season: str) -> list[dict[str, Any]]:
     time_ms = now_ms()
     Address(game, season, GLOBAL).resolve(outlines, time_ms)  # raises if there is no such season
     rows = {}
-    for era in reversed(outlines):
-        for (name, outline), region in product(era.boards.items(), (GLOBAL, *era.regions)):
+    for version in reversed(outlines):
+        for (name, outline), region in product(version.boards.items(), (GLOBAL, *version.regions)):
             try:
                 board = Address(game, season, region, name).resolve(outlines, time_ms)
             except NotFound:
@@ -62,4 +62,4 @@ def _time_text(time_ms: int) -> str | None:
 @lru_cache(64)
 def _spans(store: Store, layout: Layout, _turn: int) -> frozenset[str]:
     """Finding them scans the store's keys, so the answer is kept for a turn."""
-    return frozenset(board.season for board in store.boards(layout) if board.is_ranked)
+    return frozenset(board.span for board in store.boards(layout) if board.is_ranked)

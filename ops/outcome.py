@@ -22,15 +22,15 @@ def verdict_since(deployment: Deployment, game: str, match_id: str, start: int) 
 def standings_after(reader: BoardReader, game: str, match: Match) -> list[Rank]:
     """Its players' ranks on the boards of its season: the global ones, then its region's."""
     outlines = reader.catalog(game).outlines
-    era = next(one for one in outlines if match["ended_at"] < one.end_ms)
+    version = next(one for one in outlines if match["ended_at"] < one.end_ms)
     player_ids = [one["player_id"] for one in match["participants"]]
     region = match["region"] or GLOBAL
     ranks: list[Rank] = []
     for where in dict.fromkeys([GLOBAL, region]):
-        for name, outline in era.boards.items():
+        for name, outline in version.boards.items():
             if outline.is_of_clans:
                 continue
-            is_by_start = era.calendar.by_start and outline.period == "season"
+            is_by_start = version.calendar.by_start and outline.period == "season"
             time_ms = (match["started_at"] if is_by_start else None) or match["ended_at"]
             with suppress(NotFound):
                 board = Address(game, "current", region, name).resolve(outlines, time_ms)

@@ -121,7 +121,7 @@ def _record_this_hosts_settings(
             warn_of_other_settings(deployment, rulebook, game)
         elif game in deployment.filed:
             record_settings(deployment, rulebook, game, deployment.filed[game])
-        elif rulebook.charter(game).settings is None:
+        elif rulebook.rules_history(game).settings is None:
             logger.warning("%s runs with default settings: no rules file has given it any", game)
             if deployment.filed:  # which has dropped the game, so none will
                 record_settings(deployment, rulebook, game, rulebook.timeline(game).latest)

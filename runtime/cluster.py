@@ -14,7 +14,7 @@ from ..core.errors import Invalid, LadderlogError, Unavailable
 from ..log.guard import Guard
 from ..sinks.store import Store
 from .deployment import Cluster, Settings
-from .lease import Lease, is_held
+from .lease import FlowLease, is_held
 from .threads import beside
 
 logger = logging.getLogger("ladderlog")
@@ -68,7 +68,7 @@ class Membership:
         self._name = name
         self._cluster = cluster
         holder = f"{socket.gethostname()}.{os.getpid()}"
-        self._lease = Lease(store, f"{name}/{cluster.process_id}", holder)
+        self._lease = FlowLease(store, f"{name}/{cluster.process_id}", holder)
 
     def gather(self, flow: str) -> None:
         """Waits here, and not in Bytewax, which could not be stopped meanwhile."""

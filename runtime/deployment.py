@@ -145,7 +145,7 @@ class Deployment:
     def recorded_games(self, rulebook: "Rulebook") -> "dict[str, Rules]":
         """The file stands in only for a ledger that has no settings yet."""
         found = {
-            game: rulebook.charter(game).rules or self.filed.get(game)
+            game: rulebook.rules_history(game).rules or self.filed.get(game)
             for game in rulebook.readable_games()
         }
         return {game: rules for game, rules in found.items() if rules}

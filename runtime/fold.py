@@ -8,7 +8,7 @@ from ..core.ladder.ladder import Ladder
 from ..log.log import ledger, scan, value_at
 from ..schemas.columnar import decode_entries
 from ..sinks.checkpoints import Checkpoints
-from ..sinks.shelf import ParquetShelf
+from ..sinks.segment_store import ParquetSegmentStore
 from ..sinks.stamp import code_stamp
 from .deployment import Deployment
 from .rulebook import Rulebook
@@ -16,20 +16,20 @@ from .rulebook import Rulebook
 WORTH_A_CHECKPOINT = 200_000  # entries
 
 
-def new_shelf(deployment: Deployment) -> ParquetShelf:
-    return ParquetShelf(deployment.settings.data / "history")
+def new_segment_store(deployment: Deployment) -> ParquetSegmentStore:
+    return ParquetSegmentStore(deployment.settings.data / "history")
 
 
 def replayed(deployment: Deployment, game: str, offset: int) -> Ladder:
     """The ladder of all the entries before an offset, from the ledger alone."""
-    return advance(deployment, game, Ladder(new_shelf(deployment)), offset)
+    return advance(deployment, game, Ladder(new_segment_store(deployment)), offset)
 
 
 def restored(deployment: Deployment, saved: Checkpoints, *offsets: int) -> Ladder:
     """The newest checkpoint at or before the first offset that has one, or else an empty ladder."""
-    shelf = new_shelf(deployment)
-    found = filter(None, (saved.load(shelf, offset) for offset in offsets))
-    return next(found, None) or Ladder(shelf)
+    segment_store = new_segment_store(deployment)
+    found = filter(None, (saved.load(segment_store, offset) for offset in offsets))
+    return next(found, None) or Ladder(segment_store)
 
 
 def current_ladder(deployment: Deployment, game: str) -> Ladder:

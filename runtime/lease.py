@@ -11,7 +11,7 @@ from ..sinks.store import Store
 LEASE_S = 5
 
 
-class Lease(NamedTuple):
+class FlowLease(NamedTuple):
     store: Store
     name: str
     holder: str

@@ -9,12 +9,12 @@ import secrets
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ..core.charter import CHARTER_KINDS, Charter
 from ..core.entries import Entry, RulesChange, SettingsChange, identity
 from ..core.errors import NotFound, Unsafe
 from ..core.rules import GameSettings, Rules
+from ..core.rules_history import RULES_HISTORY_KINDS, RulesHistory
 from ..core.timeline import Timeline
-from ..log.bookmarks import Bookmark, Bookmarks, charter_mark, game_mark
+from ..log.bookmarks import Bookmark, Bookmarks, game_mark, rules_history_mark
 from ..log.log import Log, TopicInfo, ledger, scan
 from ..schemas.records import decode_entry, encode_entry, entry_starts
 from .deployment import now_ms
@@ -27,7 +27,7 @@ class Rulebook:
     def __init__(self, log: Log) -> None:
         self.bookmarks = Bookmarks(log)
         self._log = log
-        self._charters: dict[str, Charter] = {}
+        self._histories: dict[str, RulesHistory] = {}
         self._unreadable: dict[str, str] = {}  # why, until the next refresh
 
     def games(self) -> list[str]:
@@ -38,25 +38,25 @@ class Rulebook:
         readable = []
         for game in self.games():
             with suppress(Unsafe):
-                self.charter(game)
+                self.rules_history(game)
                 readable.append(game)
         return readable
 
     def timeline(self, game: str) -> Timeline:
-        return self.charter(game).timeline
+        return self.rules_history(game).timeline
 
-    def charter(self, game: str) -> Charter:
-        if game not in self._charters:
+    def rules_history(self, game: str) -> RulesHistory:
+        if game not in self._histories:
             self._require(game)
             if game in self._unreadable:
                 raise Unsafe(self._unreadable[game])
             found = (self._find(game, one) for one in {FIRST_RULES_ID, *self._marked(game)})
             try:
-                self._charters[game] = Charter(filter(None, found))
+                self._histories[game] = RulesHistory(filter(None, found))
             except Unsafe as error:
                 self._unreadable[game] = str(error)
                 raise
-        return self._charters[game]
+        return self._histories[game]
 
     def ledger_id(self, game: str) -> str:
         return self._ledger(game).id
@@ -84,19 +84,19 @@ class Rulebook:
 
     def expect(self, game: str, entry: Entry) -> None:
         """Go by a rules entry or a revert that is on its way to the ledger."""
-        known = self.charter(game).entries
+        known = self.rules_history(game).entries
         if all(other.id != entry.id for _, other in known):
             position = max(known[-1][0] + 1, _NOT_YET_APPENDED)
-            self._charters[game] = Charter([*known, (position, entry)])
+            self._histories[game] = RulesHistory([*known, (position, entry)])
 
     def expect_nothing(self, game: str) -> None:
         """Forget what was expected, since it has been rejected."""
-        self._charters.pop(game, None)
+        self._histories.pop(game, None)
 
     def mark(self, game: str, entry: Entry) -> None:
         """Call before such an entry is appended, so that it is found even after a crash."""
         info = self._ledger(game)
-        name = charter_mark(game, entry.id.hex())
+        name = rules_history_mark(game, entry.id.hex())
         if self.bookmarks.get(name, ledger(game), info) is None:
             self.bookmarks.set(name, info, self._log.bounds(ledger(game))[1])
 
@@ -105,9 +105,9 @@ class Rulebook:
         self.refresh()
         uncopied = [
             (at, entry)
-            for at, entry in self.charter(game).entries
+            for at, entry in self.rules_history(game).entries
             if at < _NOT_YET_APPENDED
-            and not self.bookmarks.value(charter_mark(game, entry.id.hex()))
+            and not self.bookmarks.value(rules_history_mark(game, entry.id.hex()))
         ]
         if uncopied:
             self._copy(game, self._ledger(game), uncopied)
@@ -116,27 +116,27 @@ class Rulebook:
         """Learn of new games, and of the rules, settings and reverts appended since, by anyone."""
         self.bookmarks.refresh()
         self._unreadable.clear()
-        for game, charter in list(self._charters.items()):
-            entries = {entry.id: (at, entry) for at, entry in charter.entries}
+        for game, rules_history in list(self._histories.items()):
+            entries = {entry.id: (at, entry) for at, entry in rules_history.entries}
             placed = {one for one, (at, _) in entries.items() if at < _NOT_YET_APPENDED}
             found = (self._find(game, one) for one in set(self._marked(game)) - placed)
             with suppress(Unsafe):  # a broken ledger keeps the rules that it had
                 if new := {entry.id: (at, entry) for at, entry in filter(None, found)}:
-                    self._charters[game] = Charter((entries | new).values())
+                    self._histories[game] = RulesHistory((entries | new).values())
 
     def _copy(self, game: str, info: TopicInfo, entries: list[tuple[int, Entry]]) -> None:
         marks = {
-            charter_mark(game, entry.id.hex()): Bookmark(info.id, at, encode_entry(entry))
+            rules_history_mark(game, entry.id.hex()): Bookmark(info.id, at, encode_entry(entry))
             for at, entry in entries
         }
         self.bookmarks.set_all(marks)
 
     def _marked(self, game: str) -> list[bytes]:
         """The ids of the entries that bookmarks lead to."""
-        return [bytes.fromhex(name) for name in self.bookmarks.under(charter_mark(game, ""))]
+        return [bytes.fromhex(name) for name in self.bookmarks.under(rules_history_mark(game, ""))]
 
     def _find(self, game: str, entry_id: bytes) -> tuple[int, Entry] | None:
-        name = charter_mark(game, entry_id.hex())
+        name = rules_history_mark(game, entry_id.hex())
         offset = self.bookmarks.number(name) or 0
         if copy := self.bookmarks.value(name):
             return offset, decode_entry(copy)
@@ -144,7 +144,7 @@ class Rulebook:
         return next(((at, one) for at, one in self._scan(game, offset) if one.id == entry_id), None)
 
     def _scan(self, game: str, start: int) -> Iterator[tuple[int, Entry]]:
-        topic, starts = ledger(game), entry_starts(*CHARTER_KINDS)
+        topic, starts = ledger(game), entry_starts(*RULES_HISTORY_KINDS)
         for records in scan(self._log, topic, 0, start, self._log.bounds(topic)[1], run=1000):
             for offset, value in zip(records.offsets, records.values, strict=True):
                 if value and value.startswith(starts):

@@ -1,7 +1,7 @@
-"""Saves a ladder or a watch, so that a restart need not read its ledger again.
+"""Saves a ladder or a detector, so that a restart need not read its ledger again.
 
-A checkpoint is a folder of Parquet files, shared with the shelf by hard links, and a small pickle
-of how they fit together. It is only a cache: one that fails any check is ignored.
+A checkpoint is a folder of Parquet files, shared with the segment store by hard links, and a small
+pickle of how they fit together. It is only a cache: one that fails any check is ignored.
 """
 
 import io
@@ -21,9 +21,9 @@ import polars as pl
 
 from .. import core
 from ..core.errors import Unavailable
-from ..core.integrity.watch import Watch
+from ..core.integrity.detector import AnomalyDetector
 from ..core.ladder.ladder import Ladder
-from .shelf import MappedFile, ParquetFile, ParquetShelf
+from .segment_store import MappedFile, ParquetFile, ParquetSegmentStore
 
 logger = logging.getLogger("ladderlog")
 
@@ -48,16 +48,16 @@ class Checkpoints:
         self._saved_offset = 0
         self._next_save = 0.0
 
-    def save(self, ladder: Ladder | Watch) -> None:
+    def save(self, ladder: Ladder | AnomalyDetector) -> None:
         """A failure is logged, since the ladder can go on without."""
-        shelf = ladder.shelf
-        assert isinstance(shelf, ParquetShelf)
-        draft = shelf.folder / uuid.uuid4().hex
+        segment_store = ladder.segment_store
+        assert isinstance(segment_store, ParquetSegmentStore)
+        draft = segment_store.folder / uuid.uuid4().hex
         final = self._folder / f"{ladder.offset:020}"
         try:
             draft.mkdir()
             with (draft / "ladder.pickle").open("wb") as file:
-                _Packer(file, shelf, draft).dump(ladder)
+                _Packer(file, segment_store, draft).dump(ladder)
             manifest = _manifest(draft, self._seal(ladder.offset))
             (draft / "manifest.json").write_text(json.dumps(manifest))
             self._folder.mkdir(parents=True, exist_ok=True)
@@ -68,7 +68,7 @@ class Checkpoints:
             shutil.rmtree(draft, ignore_errors=True)
         self._prune()
 
-    def save_if_due(self, ladder: Ladder | Watch) -> None:
+    def save_if_due(self, ladder: Ladder | AnomalyDetector) -> None:
         """If it has moved on since it was loaded or saved, and the last save is long enough ago."""
         if ladder.offset <= self._saved_offset:
             return
@@ -78,13 +78,13 @@ class Checkpoints:
             self._saved_offset = ladder.offset
             self._next_save = began + max(PAUSE_S, (time.monotonic() - began) / SHARE)
 
-    def load(self, shelf: ParquetShelf, offset: int) -> Any:
+    def load(self, segment_store: ParquetSegmentStore, offset: int) -> Any:
         """The newest ladder that goes no further than an offset."""
         for folder in self._newest_first():
             if int(folder.name) <= offset and self._is_sound(folder):
                 try:
                     with (folder / "ladder.pickle").open("rb") as file:
-                        loaded = _Unpacker(file, shelf, folder).load()
+                        loaded = _Unpacker(file, segment_store, folder).load()
                     self._saved_offset = loaded.offset
                     return loaded
                 except Exception as error:  # a damaged file can fail in any way
@@ -114,8 +114,8 @@ class Checkpoints:
 
 
 def _manifest(folder: Path, seal: str) -> dict[str, Any]:
-    shelved = (path for path in folder.iterdir() if path.suffix in (".parquet", ".int64"))
-    files = {path.name: path.stat() for path in shelved}
+    stored = (path for path in folder.iterdir() if path.suffix in (".parquet", ".int64"))
+    files = {path.name: path.stat() for path in stored}
     return {
         "seal": seal,
         "pickle": crc32((folder / "ladder.pickle").read_bytes()),
@@ -124,23 +124,25 @@ def _manifest(folder: Path, seal: str) -> dict[str, Any]:
 
 
 class _Packer(pickle.Pickler):
-    def __init__(self, file: io.BufferedWriter, shelf: ParquetShelf, folder: Path) -> None:
+    def __init__(
+        self, file: io.BufferedWriter, segment_store: ParquetSegmentStore, folder: Path
+    ) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
-        self._shelf, self._folder = shelf, folder
+        self._segment_store, self._folder = segment_store, folder
 
     def persistent_id(self, obj: Any) -> tuple[Any, ...] | None:
         match obj:
-            case ParquetShelf():
-                return ("shelf",)
+            case ParquetSegmentStore():
+                return ("segment store",)
             case ParquetFile():
-                return "shelved", self._link(obj)
+                return "stored", self._link(obj)
             case MappedFile():
                 return "mapped", self._link(obj)
             case pl.DataFrame():
-                return "frame", self._link(self._shelf.put(obj))
+                return "frame", self._link(self._segment_store.put(obj))
             case np.ndarray() if obj.nbytes >= OWN_FILE_FROM_BYTES:
                 frame = pl.DataFrame({"values": obj.ravel()})
-                return "array", self._link(self._shelf.put(frame)), obj.shape
+                return "array", self._link(self._segment_store.put(frame)), obj.shape
             case np.ndarray():
                 return "bytes", obj.tobytes(), obj.dtype.str, obj.shape
         return None
@@ -155,9 +157,11 @@ class _Packer(pickle.Pickler):
 class _Unpacker(pickle.Unpickler):
     """Makes nothing but the core's own classes and plain containers, so a file cannot run code."""
 
-    def __init__(self, file: io.BufferedReader, shelf: ParquetShelf, folder: Path) -> None:
+    def __init__(
+        self, file: io.BufferedReader, segment_store: ParquetSegmentStore, folder: Path
+    ) -> None:
         super().__init__(file)
-        self._shelf, self._folder = shelf, folder
+        self._segment_store, self._folder = segment_store, folder
 
     def find_class(self, module: str, name: str) -> Any:
         if f"{module}.{name}" in _CONTAINERS or module.startswith(f"{core.__name__}."):
@@ -168,16 +172,16 @@ class _Unpacker(pickle.Unpickler):
 
     def persistent_load(self, pid: Any) -> Any:
         match pid:
-            case ("shelf",):
-                return self._shelf
-            case "shelved", name:
-                return self._shelf.adopt(self._folder / name)
+            case ("segment store",):
+                return self._segment_store
+            case "stored", name:
+                return self._segment_store.adopt(self._folder / name)
             case "mapped", name:
-                return self._shelf.adopt_mapped(self._folder / name)
+                return self._segment_store.adopt_mapped(self._folder / name)
             case "frame", name:
-                return self._shelf.take_down(self._shelf.adopt(self._folder / name))
+                return self._segment_store.take_down(self._segment_store.adopt(self._folder / name))
             case "array", name, shape:
-                values = self._shelf.adopt(self._folder / name).read(None).to_series()
+                values = self._segment_store.adopt(self._folder / name).read(None).to_series()
                 return values.to_numpy(writable=True).reshape(shape)
             case "bytes", data, dtype, shape:
                 return np.frombuffer(data, dtype).reshape(shape).copy()

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..core.address import HISTOGRAMS, MARKS, BoardId
+from ..core.address import HISTOGRAMS, RESTRICTIONS, BoardId
 from ..core.errors import Unavailable
 from ..core.ladder.ladder import Ladder
 from ..core.ladder.published import Published
@@ -22,7 +22,7 @@ class Difference(NamedTuple):
 
 def compare(store: Store, layout: Layout, content: Published) -> Iterator[Difference]:
     """No one reads what is left of a retired span, and the next day's `retire` drops it."""
-    held = {board for board in store.boards(layout) if board.season not in content.archived}
+    held = {board for board in store.boards(layout) if board.span not in content.archived}
     for board in sorted({*held, *content.ids()} - {HISTOGRAMS}):
         expected: defaultdict[int, dict[bytes, bytes]] = defaultdict(dict)
         for shard, (_, players, keys) in by_shard(layout, content.standings(board)):
@@ -40,10 +40,10 @@ def compare(store: Store, layout: Layout, content: Published) -> Iterator[Differ
 
 def compare_archives(game: str, archived: dict[str, str], ladder: Ladder) -> Iterator[Difference]:
     for board in ladder.boards.ids():
-        if board.season not in archived:
+        if board.span not in archived:
             continue
         try:
-            table = Archive(archived[board.season]).table(board)
+            table = Archive(archived[board.span]).table(board)
             if not table.equals(ladder.boards.table(board)):
                 yield Difference(board.address(game), None, "its archive differs from the log")
         except Unavailable as error:
@@ -51,7 +51,7 @@ def compare_archives(game: str, archived: dict[str, str], ladder: Ladder) -> Ite
 
 
 def label(layout: Layout, board: BoardId) -> str:
-    if board == MARKS:
+    if board == RESTRICTIONS:
         return "bans and smurfs"
     if board.is_ranked:
         return board.address(layout.game)

@@ -123,7 +123,7 @@ class Publisher:
             return
         self.archived |= leaving
         self._last_retired = list(leaving) or self._last_retired
-        retired = [board for board in self._store.boards(layout) if board.season in self.archived]
+        retired = [board for board in self._store.boards(layout) if board.span in self.archived]
         self._store.drop(layout, retired)
 
     def take_back(self, spans: set[str]) -> None:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from ..core.address import (
     ARCHIVED,
     HISTOGRAMS,
-    MARKS,
+    RESTRICTIONS,
     STAMP,
     YESTERDAY,
     Address,
@@ -116,22 +116,26 @@ class BoardReader:
                 return [rating_row_of(key) if key else None for key in keys]
         raise Unavailable(f"the store has no ratings for {game}'s {mode}; `ladderlog run` fills it")
 
-    def marks(self, game: str, stamp: bytes | None) -> tuple[bytes | None, dict[str, bytes]] | None:
+    def restrictions(
+        self, game: str, stamp: bytes | None
+    ) -> tuple[bytes | None, dict[str, bytes]] | None:
         """Who is banned or a smurf, with a stamp of that. None if the given stamp still holds."""
         catalog = self._store.catalog(game)
         if catalog is None:
             return None
         layout = catalog.layout
-        (latest,) = self._store.keys(layout, MARKS, [STAMP])
+        (latest,) = self._store.keys(layout, RESTRICTIONS, [STAMP])
         if latest == stamp:
             return None
-        rows = [self._store.dump(layout, shard, MARKS)[1] for shard in range(layout.shards)]
+        rows = [self._store.dump(layout, shard, RESTRICTIONS)[1] for shard in range(layout.shards)]
         versions = set(self._store.versions(layout))
         if None in versions:
             return None
-        marks = {who.decode(): mark for some in rows for who, mark in some.items() if who != STAMP}
+        restrictions = {
+            who.decode(): mark for some in rows for who, mark in some.items() if who != STAMP
+        }
         is_settled = len(versions) == 1 and "+" not in str(*versions)
-        return latest if is_settled else _UNSETTLED, marks
+        return latest if is_settled else _UNSETTLED, restrictions
 
     def _page(
         self, board: str, read: Callable[[BoardView], Page], is_own_order: bool = False
@@ -151,7 +155,7 @@ class BoardReader:
             board_id = address.resolve(catalog.outlines, now_ms)
             opened = Opened(BoardView(self._store, catalog.layout, board_id), catalog, board_id)
             try:
-                if _has_ended(catalog, board_id.season, now_ms):
+                if _has_ended(catalog, board_id.span, now_ms):
                     return self._read_ended(opened, read)
                 return read(opened)
             except Moved:
@@ -169,7 +173,7 @@ class BoardReader:
         except NotFound as error:
             found = error
         layout = opened.catalog.layout
-        (where,) = self._store.keys(layout, ARCHIVED, [opened.board.season.encode()])
+        (where,) = self._store.keys(layout, ARCHIVED, [opened.board.span.encode()])
         if where:
             from .archive import Archive  # only now, since it loads Polars
 

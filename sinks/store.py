@@ -38,9 +38,9 @@ class Catalog(NamedTuple):
     @classmethod
     @lru_cache(64)
     def decode(cls, text: str) -> Self:
-        layout, eras, *rest = json.loads(text)
+        layout, versions, *rest = json.loads(text)
         outlines = []
-        for start_ms, end_ms, calendar, regions, boards in eras:
+        for start_ms, end_ms, calendar, regions, boards in versions:
             boards = {name: BoardOutline(*fields) for name, fields in boards.items()}
             outlines.append(Outline(start_ms, end_ms, Calendar(*calendar), regions, boards))
         return cls(Layout(*layout), outlines, *rest)

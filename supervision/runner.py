@@ -13,7 +13,7 @@ from ..log.log import BOOKMARKS, Only
 from ..runtime.cluster import Membership, bytewax_options, cluster_for
 from ..runtime.deployment import Deployment
 from ..runtime.exchange import run_in_cluster
-from ..runtime.lease import Lease, is_held, new_holder
+from ..runtime.lease import FlowLease, is_held, new_holder
 from ..runtime.threads import each_second
 from .tasks import PeriodicTask, copying_profiles, showing_offsets, watching_topics
 
@@ -35,7 +35,7 @@ def try_run(
     """
     cluster = cluster_for(deployment.settings, name)
     holder = holder if holder and not cluster else new_holder()
-    lease = Lease(deployment.store, _lease_name(deployment, name), holder)
+    lease = FlowLease(deployment.store, _lease_name(deployment, name), holder)
     membership = cluster and Membership(deployment.store, lease.name, cluster)
     if membership:
         membership.gather(name)
@@ -76,13 +76,13 @@ def _lease_name(deployment: Deployment, flow: str) -> str:
     return f"{flow}.{info and info.id}"
 
 
-def _take(lease: Lease, flow: str) -> bool:
+def _take(lease: FlowLease, flow: str) -> bool:
     """Only `matchmake` can start without the store."""
     return not lease.is_lost() if flow == "matchmake" else lease.take()
 
 
 def _tasks_of_first(
-    deployment: Deployment, flow: str, lease: Lease, until_idle: bool
+    deployment: Deployment, flow: str, lease: FlowLease, until_idle: bool
 ) -> list[PeriodicTask]:
     def renew() -> None:
         if lease.is_lost() and not until_idle:

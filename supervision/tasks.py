@@ -12,7 +12,7 @@ from ..runtime.deployment import Deployment
 from ..runtime.inputs import input_topics
 from ..runtime.profiles import copy_to_store
 from ..runtime.rulebook import Rulebook
-from .gauges import gauges
+from .positions import positions
 
 logger = logging.getLogger("ladderlog")
 
@@ -21,12 +21,12 @@ PeriodicTask = Callable[[], None]  # it raises to end the flow
 
 def showing_offsets(deployment: Deployment, flow: str, only: Only) -> PeriodicTask:
     """Commits the flow's offsets to its consumer group. That is for display, so it may fail."""
-    its_gauges = [] if deployment.settings.rebuild_prefix else gauges(deployment, flow, only)
+    its_positions = [] if deployment.settings.rebuild_prefix else positions(deployment, flow, only)
     shown: dict[tuple[Topic, int], int] = {}
 
     def show() -> None:
         with suppress(LadderlogError):
-            offsets = {(one.topic, one.partition): one.position() for one in its_gauges}
+            offsets = {(one.topic, one.partition): one.position() for one in its_positions}
             if offsets != shown:
                 deployment.log.commit(flow, offsets)
                 shown.update(offsets)
@@ -59,10 +59,10 @@ def watching_topics(deployment: Deployment, flow: str) -> PeriodicTask:
     bookmarks = rulebook.bookmarks
 
     def look() -> list[object]:
-        settings = [rulebook.charter(game).settings for game in rulebook.readable_games()]
+        settings = [rulebook.rules_history(game).settings for game in rulebook.readable_games()]
         if flow == "matchmake":
-            eras = [rulebook.timeline(game).eras for game in rulebook.readable_games()]
-            return [log.describe(REQUESTS), log.describe(MATCHES), settings, eras]
+            versions = [rulebook.timeline(game).versions for game in rulebook.readable_games()]
+            return [log.describe(REQUESTS), log.describe(MATCHES), settings, versions]
         topics = *input_topics(deployment), *map(ledger, rulebook.games())
         return [*map(log.describe, topics), settings, recorded_archive_root(bookmarks)]
 

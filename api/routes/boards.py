@@ -10,9 +10,9 @@ from ...sinks.reader import BoardReader
 from ...sinks.view import Page, absent
 from .. import bodies, replies
 from ..access import ANYONE, READERS, caller_of
-from ..allowances import Bill
 from ..bodies import MAX_LISTED, Board, Player, Viewer
 from ..errors import blaming
+from ..rate_limits import Cost
 from ..reads import age_s
 from ..route import GuardedRoute, for_roles
 from ..service import service_of
@@ -44,9 +44,9 @@ async def rank(
     request: Request, board: Board, player_id: Player, exact: bool = False, viewer: Viewer = None
 ) -> Response:
     """Past the first million of a board that has shards, it is an estimate unless `exact`."""
-    bill = _bill(request, "reads", board, viewer, player_id)
+    cost = _cost(request, "reads", board, viewer, player_id)
     with blaming("board"):
-        (found,), as_of_s = await service_of(request).reads.ranks(board, [player_id], exact, bill)
+        (found,), as_of_s = await service_of(request).reads.ranks(board, [player_id], exact, cost)
     if found is None:
         raise absent(player_id, board)
     return _dated(rank_document(found), as_of_s)
@@ -58,9 +58,9 @@ async def ranks(
 ) -> Response:
     """Many players' ranks in one call."""
     reads = service_of(request).reads
-    bill = _bill(request, "reads", board, viewer, None)
+    cost = _cost(request, "reads", board, viewer, None)
     with blaming("board"):
-        found, as_of_s = await reads.ranks(board, asked.player_ids, asked.exact, bill)
+        found, as_of_s = await reads.ranks(board, asked.player_ids, asked.exact, cost)
         oldest = min(filter(None, found), key=lambda one: one.offset, default=None)
         oldest = oldest or (await reads.read(board, lambda reader: reader.top(board, 1)))[0]
     shared = {name: getattr(oldest, name) for name in ("board", "size", "offset")}
@@ -111,20 +111,20 @@ async def charge(
     viewer: str | None,
     player_id: str | None,
 ) -> None:
-    await service_of(request).allowances.spend(_bill(request, kind, board, viewer, player_id))
+    await service_of(request).rate_limits.spend(_cost(request, kind, board, viewer, player_id))
 
 
-def _bill(
+def _cost(
     request: Request,
     kind: Literal["reads", "friends"],
     board: str,
     viewer: str | None,
     player_id: str | None,
-) -> Bill | None:
+) -> Cost | None:
     """To the viewer, or else to the player asked about. An operator's key is never limited."""
     who, caller = viewer or player_id, caller_of(request)
     if who and (caller is ANYONE or "operator" not in caller.roles):
-        return Bill(kind, board.partition(":")[0], [who], "viewer" if viewer else "player_id")
+        return Cost(kind, board.partition(":")[0], [who], "viewer" if viewer else "player_id")
     return None
 
 

@@ -28,7 +28,7 @@ router = APIRouter(prefix="/v1", tags=["changes"], route_class=GuardedRoute)
 @router.post("/matches/{match_id:path}/correction", **for_roles("operator"))
 async def correct(request: Request, match_id: InPath, asked: bodies.Correction) -> Response:
     """Changes only the given fields of the given players."""
-    manner = backfill.Manner(patch=True, dry_run=asked.dry_run)
+    how = backfill.BackfillOptions(patch=True, dry_run=asked.dry_run)
     fields = [one.model_dump(exclude_none=True) | {"match_id": match_id} for one in asked.results]
     rows = Frame({name: [one.get(name) for one in fields] for name in set().union(*fields)})
 
@@ -44,7 +44,7 @@ async def correct(request: Request, match_id: InPath, asked: bodies.Correction) 
 
     def patch(deployment: Deployment, game: str) -> Any:
         check = partial(require_players, game)
-        return backfill.backfill(deployment, game, rows, FileOptions(), asked.reason, manner, check)
+        return backfill.backfill(deployment, game, rows, FileOptions(), asked.reason, how, check)
 
     return await _change(request, asked.game, "results", patch)
 

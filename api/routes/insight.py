@@ -64,7 +64,7 @@ async def search(
 
     def find(_: str, ladder: Ladder) -> list[str]:
         ids = ladder.players.names(np.arange(len(ladder.players)))
-        is_shown = ~ids.str.starts_with(CLAN) & ~ids.is_in(list(ladder.docket.erased))
+        is_shown = ~ids.str.starts_with(CLAN) & ~ids.is_in(list(ladder.moderation.erased))
         has_text = ids.str.to_lowercase().str.contains(text.lower(), literal=True)
         return ids.filter(is_shown & has_text).bottom_k(n).sort().to_list()
 

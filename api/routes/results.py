@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 
 from ...core.errors import Invalid
 from ...core.match import BadMatch, Match, checked
-from ...core.tokens import vouched
+from ...core.tokens import with_claims
 from ...log.log import RESULTS, ledger
 from ...ops.documents import rank_document
 from ...ops.encoding import encode_result
@@ -17,9 +17,9 @@ from ...runtime.deployment import now_ms
 from ...schemas.records import RESULT
 from .. import bodies, replies
 from ..access import caller_of
-from ..allowances import Bill
 from ..bodies import InPath
 from ..errors import Refused
+from ..rate_limits import Cost
 from ..route import GuardedRoute, for_roles
 from ..service import answer, service_of
 
@@ -36,7 +36,7 @@ async def report(
     game = service.games.named(asked.game)
     value, match = _record(request, game, match_id, asked)
     player_ids = [one["player_id"] for one in match["participants"]]
-    await service.allowances.spend(Bill("results", game, player_ids, "results", match["match_id"]))
+    await service.rate_limits.spend(Cost("results", game, player_ids, "results", match["match_id"]))
     receipt = {"match_id": match["match_id"], "state": "recorded"}
 
     def ledger_end() -> int:
@@ -76,7 +76,7 @@ def _record(
         value = encode_result(game, fields)
         match = RESULT.decode(value)["match"]
         if claims:
-            match = vouched(claims, game, claims.server_id, match, timeline.latest)
+            match = with_claims(claims, game, claims.server_id, match, timeline.latest)
         return value, checked(match, timeline.at(match["ended_at"]))
     except BadMatch as error:
         field = error.field if error.seat is None else f"results.{error.seat}.{error.field}"

@@ -62,7 +62,7 @@ def backfill(
         *doubts.of_voids(voided, len(in_range)),
         *(doubts.of_export(export, corrected, voided) if export else ()),
     ]
-    found = [doubts.without_erased(doubt, ladder.docket.erased) for doubt in found]
+    found = [doubts.without_erased(doubt, ladder.moderation.erased) for doubt in found]
     unchanged = len(truth) - len(added) - len(corrected)
     return Backfill(added, corrected, renumbered, voided, unchanged, found)
 

@@ -7,8 +7,8 @@ import polars as pl
 
 from ..entries import Finding
 from ..ids import ERASED
-from ..ladder.docket import Docket
 from ..ladder.ladder import Ladder
+from ..ladder.moderation import ModerationState
 from ..ladder.precedence import HELD
 from ..ladder.reports import CORRECTION, RESULT
 from ..times import to_text
@@ -33,14 +33,14 @@ class Case(NamedTuple):
 
 def cases(ladder: Ladder, player_id: str | None = None) -> list[Case]:
     """Everyone's, oldest first; or one player's, without working out the others."""
-    docket = ladder.docket
+    moderation = ladder.moderation
     if player_id is None:
-        match_ids = list((docket.held | docket.conflicts).values())
-        found = [*_of_results(ladder, match_ids), *_of_flags(docket, docket.suspicions)]
+        match_ids = list((moderation.held | moderation.conflicts).values())
+        found = [*_of_results(ladder, match_ids), *_of_flags(moderation, moderation.suspicions)]
     else:
         found = [
             *_of_results(ladder, _disputed(ladder, player_id)),
-            *_of_flags(docket, [player_id]),
+            *_of_flags(moderation, [player_id]),
         ]
         found = [one for one in found if player_id in one.players]
     return sorted(found, key=lambda one: tuple(map(int, one.case.split("."))))
@@ -59,24 +59,26 @@ def masked(value: Any, erased: set[str]) -> Any:
 
 def _disputed(ladder: Ladder, player_id: str) -> list[str]:
     """The matches of the held and conflicting results that a player is in."""
-    docket, code = ladder.docket, ladder.players.find(player_id)
+    moderation, code = ladder.moderation, ladder.players.find(player_id)
     match_ids = []
     for segment in ladder.history.segments if code else ():
         if (is_theirs := segment.column("player") == code).any():
             offsets = segment.column("offset").filter(is_theirs)
-            match_ids += [docket.held.get(one) or docket.conflicts.get(one) for one in offsets]
+            match_ids += [
+                moderation.held.get(one) or moderation.conflicts.get(one) for one in offsets
+            ]
     return list(filter(None, match_ids))
 
 
 def _of_results(ladder: Ladder, match_ids: list[str]) -> Iterator[Case]:
-    docket = ladder.docket
+    moderation = ladder.moderation
     reports = {one.offset: one.match for one in ladder.reports(match_ids)}
     if not reports:
         return
 
     def participants(offset: int | None) -> list[dict[str, Any]]:
         match = None if offset is None else reports.get(offset)
-        return masked(match["participants"], docket.erased) if match else []
+        return masked(match["participants"], moderation.erased) if match else []
 
     is_first = (pl.col("kind") == RESULT) & ~pl.col("is_reverted")
     is_first &= is_first.cum_sum().over("match_id") == 1
@@ -84,8 +86,10 @@ def _of_results(ladder: Ladder, match_ids: list[str]) -> Iterator[Case]:
     corrections = dict(decided.filter("prevails", kind=CORRECTION)["match_id", "offset"].rows())
     rows = decided.filter(pl.col("is_conflict") | (is_first & (pl.col("verdict") == HELD)))
     for offset, match_id, is_conflict in rows["offset", "match_id", "is_conflict"].iter_rows():
-        findings = [(match_id, one) for one in docket.findings(offset)]
-        case = _case(docket, str(offset), "conflict" if is_conflict else "held", match_id, findings)
+        findings = [(match_id, one) for one in moderation.findings(offset)]
+        case = _case(
+            moderation, str(offset), "conflict" if is_conflict else "held", match_id, findings
+        )
         reported = participants(offset)
         yield case._replace(
             players=_unique([*case.players, *(one["player_id"] for one in reported)]),
@@ -94,28 +98,32 @@ def _of_results(ladder: Ladder, match_ids: list[str]) -> Iterator[Case]:
         )
 
 
-def _of_flags(docket: Docket, player_ids: Iterable[str]) -> Iterator[Case]:
-    for player_id in set(player_ids) - docket.erased:
-        for flag in docket.flags(player_id):
-            findings = [(one.match_id, docket.finding(one)) for one in flag[-SHOWN_FINDINGS:]]
-            yield _case(docket, flag[0].case, "flag", flag[-1].match_id, findings)
+def _of_flags(moderation: ModerationState, player_ids: Iterable[str]) -> Iterator[Case]:
+    for player_id in set(player_ids) - moderation.erased:
+        for flag in moderation.flags(player_id):
+            findings = [(one.match_id, moderation.finding(one)) for one in flag[-SHOWN_FINDINGS:]]
+            yield _case(moderation, flag[0].case, "flag", flag[-1].match_id, findings)
 
 
 def _case(
-    docket: Docket, case: str, kind: str, match_id: str, findings: list[tuple[str, Finding]]
+    moderation: ModerationState,
+    case: str,
+    kind: str,
+    match_id: str,
+    findings: list[tuple[str, Finding]],
 ) -> Case:
-    told = masked([_told(*pair) for pair in findings], docket.erased)
+    told = masked([_told(*pair) for pair in findings], moderation.erased)
     return Case(
         case=case,
         kind=kind,
-        state=docket.state(case),
+        state=moderation.state(case),
         match_id=match_id,
         players=_unique(one["player_id"] for one in told if one["player_id"]),
         why=_why(kind, told),
         reported=[],
         corrected=[],
         findings=told,
-        reviews=_reviews(docket, case),
+        reviews=_reviews(moderation, case),
     )
 
 
@@ -138,7 +146,7 @@ def _why(kind: str, findings: list[dict[str, Any]]) -> str:
     return ", ".join(_unique(reasons))
 
 
-def _reviews(docket: Docket, case: str) -> list[dict[str, Any]]:
+def _reviews(moderation: ModerationState, case: str) -> list[dict[str, Any]]:
     return [
         {
             "offset": offset,
@@ -147,7 +155,7 @@ def _reviews(docket: Docket, case: str) -> list[dict[str, Any]]:
             "actor": entry.actor,
             "reason": entry.reason,
         }
-        for _, offset, entry in docket.reviews.get(case, ())
+        for _, offset, entry in moderation.reviews.get(case, ())
     ]
 
 

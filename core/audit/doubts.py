@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ..charter import Charter
 from ..entries import Entry
 from ..ids import ERASED
 from ..ladder.ladder import Ladder, Report
 from ..ladder.reports import CORRECTION, is_within
 from ..match import OUTCOMES, Match, describe
+from ..rules_history import RulesHistory
 from .exports import Exported
 
 MOST_VOIDED = 0.05  # of the matches in range
@@ -98,16 +98,18 @@ def of_export(export: Exported, corrected: list[Match], voided: list[str]) -> It
 
 def of_revert(ladder: Ladder, revert: Entry) -> Iterator[str]:
     """Of a revert that is planned, or that the ladder has already."""
-    charter = ladder.charter
-    others = [one for one in charter.entries if one[1].id != revert.id]
-    position = charter.positions.get(revert.id, ladder.offset)
-    before = Charter(others, charter.positions)
-    after = Charter([*others, (position, revert)], charter.positions)
+    rules_history = ladder.rules_history
+    others = [one for one in rules_history.entries if one[1].id != revert.id]
+    position = rules_history.positions.get(revert.id, ladder.offset)
+    before = RulesHistory(others, rules_history.positions)
+    after = RulesHistory([*others, (position, revert)], rules_history.positions)
     yield from _of_carried_values(ladder, before, after)
     yield from _of_restored_adjustments(ladder, before, after)
 
 
-def _of_restored_adjustments(ladder: Ladder, before: Charter, after: Charter) -> Iterator[str]:
+def _of_restored_adjustments(
+    ladder: Ladder, before: RulesHistory, after: RulesHistory
+) -> Iterator[str]:
     """One that was reverted may have been made again since."""
     restored, twice = set(), []
     for effect in sorted(ladder.intake.effects.values(), key=attrgetter("position")):
@@ -124,7 +126,7 @@ def _of_restored_adjustments(ladder: Ladder, before: Charter, after: Charter) ->
         )
 
 
-def _of_carried_values(ladder: Ladder, before: Charter, after: Charter) -> Iterator[str]:
+def _of_carried_values(ladder: Ladder, before: RulesHistory, after: RulesHistory) -> Iterator[str]:
     """A correction carries the whole match, so it may carry on what a reverted one changed."""
     is_flipped = is_within(before.reverted) != is_within(after.reverted)
     is_affected = is_flipped & (pl.col("kind") == CORRECTION)
@@ -149,13 +151,15 @@ def _of_carried_values(ladder: Ladder, before: Charter, after: Charter) -> Itera
         )
 
 
-def _carried(reports: list[Report], charter: Charter) -> dict[tuple[int, str], frozenset[Any]]:
+def _carried(
+    reports: list[Report], rules_history: RulesHistory
+) -> dict[tuple[int, str], frozenset[Any]]:
     """By the position and the match of the report that stands, what it has from reverted ones."""
     facts: set[Any] = set()
     carried = {}
     for earlier, report in pairwise(reports):
         facts &= _facts(report.match)
-        if not charter.is_reverted(report.position):
+        if not rules_history.is_reverted(report.position):
             place = report.position, report.match["match_id"]
             carried = {place: frozenset(facts)} if facts and report.kind == "correction" else {}
         elif report.kind == "correction":

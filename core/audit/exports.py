@@ -16,7 +16,7 @@ class Exported:
     def __init__(self, ladder: Ladder, match_ids: list[str]) -> None:
         self.outdated: set[str] = set()  # the matches that have been changed since their export
         self._ladder, self._position = ladder, 0  # of the newest revision that it has
-        self._erased = ladder.docket.erased
+        self._erased = ladder.moderation.erased
         self._revisions = ladder.revisions(match_ids)
         self._standing = ladder.standing_matches(match_ids)
         self._shown: defaultdict[int, dict[str, list[object]]] = defaultdict(dict)  # by offset

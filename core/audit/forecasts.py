@@ -28,7 +28,7 @@ def forecasts(view: View) -> list[Forecasts]:
     for _, plays in view.plays():
         for mode, ratings in view.ladder.rated_modes.items():
             rated = plays.where(ratings.rates(plays) & (plays["kind"] != SEED))
-            for settings, rows in ratings.by_era(rated):
+            for settings, rows in ratings.by_version(rated):
                 part = rated.cut(rows)
                 total = totals[mode, SYSTEMS[settings.system]]
                 _score(settings, part, ratings.began_with(part), room, total)

@@ -52,7 +52,7 @@ def impact(game: str, before: View, after: View) -> Impact:
         board=main and main.address(game),
         top_before=before.table(main).head(SHOWN).to_dicts() if main else [],
         top_after=after.table(main).head(SHOWN).to_dicts() if main else [],
-        adjustments=_adjustments(before.ladder, involved - after.ladder.docket.erased),
+        adjustments=_adjustments(before.ladder, involved - after.ladder.moderation.erased),
         stranded_adjustments=_stranded(after.ladder) - _stranded(before.ladder),
     )
 
@@ -63,7 +63,7 @@ def _board_moves(before: View, after: View) -> dict[BoardId, pl.DataFrame]:
     moves = {
         board: _moves(before.held_table(board), after.held_table(board))
         for board in sorted({*before.board_ids(), *after.board_ids()})
-        if board.season not in untouched
+        if board.span not in untouched
     }
     return {board: frame for board, frame in moves.items() if len(frame)}
 
@@ -134,7 +134,7 @@ def _main_board(ladder: Ladder, changed: list[BoardId]) -> BoardId | None:
 
     def prominence(board: BoardId) -> tuple[bool, str, bool, int]:
         place = names.index(board.name) if board.name in names else len(names)
-        return "/" not in board.season, board.season, board.region == GLOBAL, -place
+        return "/" not in board.span, board.span, board.region == GLOBAL, -place
 
     return max(changed, key=prominence, default=None)
 

@@ -52,7 +52,7 @@ def participations(
 
 def _without_erased(named: pl.DataFrame, rows: pl.DataFrame, ladder: Ladder) -> pl.DataFrame:
     """A team may be named after a player. Its side's number keeps it apart from other such."""
-    erased = pl.Series(ladder.docket.erasures, dtype=pl.String).implode()
+    erased = pl.Series(ladder.moderation.erasures, dtype=pl.String).implode()
     stand_ins = {"player_id": pl.lit(ERASED), "team": f"{ERASED} " + (rows["side"] + 1).cast(str)}
     return named.with_columns(
         pl.when(pl.col(name).is_in(erased)).then(stand_in).otherwise(name).alias(name)
@@ -67,7 +67,7 @@ def _ratings(ladder: Ladder, plays: Columns) -> dict[str, pl.Series]:
         rated = plays.where(is_rated)
         rows = ratings.began_with(rated)
         caution = np.zeros(len(rows))
-        for settings, part in ratings.by_era(rated):
+        for settings, part in ratings.by_version(rated):
             caution[part] = settings.caution
         before[is_rated] = np.round((rows[:, VALUE] - caution * rows[:, UNCERTAINTY]) * 1000)
         after[is_rated] = rated["shown"]
@@ -87,7 +87,7 @@ def _named(ladder: Ladder, season: str, rows: pl.DataFrame) -> pl.DataFrame:
         return pl.when(pl.col("kind") != SEED).then(column)
 
     outcomes = dict(enumerate(OUTCOMES, 1))
-    is_approved = pl.col("offset").is_in(list(ladder.docket.approved_results()))
+    is_approved = pl.col("offset").is_in(list(ladder.moderation.approved_results()))
     verdict = pl.col("verdict").replace_strict(dict(enumerate(VERDICTS)))
     return (
         rows.join(revisions, "offset", "left", maintain_order="left")

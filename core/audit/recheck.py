@@ -72,7 +72,7 @@ def _differences(
     rated = reference.rater(rating, teams, ranks, time_ms)
     names = ladder.players.names(match["player"])
     stayed = np.flatnonzero(~match["left"]).tolist()
-    named = [at for at in stayed if names[at] not in ladder.docket.erased]
+    named = [at for at in stayed if names[at] not in ladder.moderation.erased]
     differences = []
     for at in sorted(rng.sample(named, min(len(named), SAMPLE_PLAYERS))):
         ours = match["shown"][at] / 1000

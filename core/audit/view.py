@@ -47,7 +47,7 @@ class View:
 
     def board_ids(self, with_erased: bool = False) -> list[BoardId]:
         boards = self._boards.ids(with_erased)
-        return sorted(board for board in boards if self.season in (None, board.season))
+        return sorted(board for board in boards if self.season in (None, board.span))
 
     def table(self, board: BoardId) -> pl.DataFrame:
         return self._boards.table(board)
@@ -63,7 +63,7 @@ class View:
             pl.col("value", "uncertainty").round(3) + 0.0,  # which makes -0.0 plain 0.0
             pl.col("volatility").round(6),
         ]
-        hidden = [] if with_erased else list(self.ladder.docket.erased)
+        hidden = [] if with_erased else list(self.ladder.moderation.erased)
         is_shown = ~pl.col("player_id").is_in(hidden)
         return {
             mode: self.ladder.ratings(mode, end_ms).filter(is_shown).with_columns(*rounded)
@@ -100,8 +100,8 @@ class View:
         return boards
 
     def _bounds_ms(self) -> tuple[int, int]:
-        eras = self.ladder.timeline.eras_of(self.season) if self.season else []
-        return (eras[0].start_ms, eras[-1].end_ms) if eras else (EARLIEST_MS, LATEST_MS)
+        versions = self.ladder.timeline.versions_of(self.season) if self.season else []
+        return (versions[0].start_ms, versions[-1].end_ms) if versions else (EARLIEST_MS, LATEST_MS)
 
     def _is_recent(self, segment: Segment) -> Bools:
         """Whether each row's match was first reported at `from_offset` or later."""

@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Floats, Ints
 from ..compiled import inner_kernel, kernel
 from . import state as s
-from .state import Lives, Norms, Plays
+from .state import ModeStatistics, PlayerActivity, Plays
 
 (
     OWN_SCORE,
@@ -28,14 +28,19 @@ from .state import Lives, Norms, Plays
     OVERLAP_S,
 ) = range(12)
 SETTLED_GAMES, NEW_GAMES = 12, 35
-MATURE = 5000  # participations, before which a mode has no norms
+MATURE = 5000  # participations, before which a mode has no statistics
 PACE_MS, HALF_HOUR_MS, CROWD_MS = 3_600_000, 1_800_000, 900_000
 ELO_UNIT = 400 / math.log(10)
 
 
 @kernel
 def observe(
-    plays: Plays, starts: Ints, norms: Norms, lives: Lives, means: Floats, out: Floats
+    plays: Plays,
+    starts: Ints,
+    stats: ModeStatistics,
+    activity: PlayerActivity,
+    means: Floats,
+    out: Floats,
 ) -> None:
     """Learn from each match, and fill in `out`. A match with a leaver is skipped."""
     for match in range(len(starts) - 1):
@@ -43,18 +48,18 @@ def observe(
         for i in range(start, end):
             sides, is_whole = max(sides, plays.side[i] + 1), is_whole and not plays.left[i]
         for i in range(start, end):
-            out[i, OVERLAP_S] = _overlap_s(plays, lives, i, sides <= 2 and not plays.left[i])
+            out[i, OVERLAP_S] = _overlap_s(plays, activity, i, sides <= 2 and not plays.left[i])
         if not is_whole:
             continue
-        _side_ratings(plays, norms, start, end, means[:sides])
+        _side_ratings(plays, stats, start, end, means[:sides])
         for i in range(start, end):
-            _activity(plays, norms, lives, i, out)
-            _scores(plays, norms, i, out)
-            _wins(plays, norms, i, means[:sides], out)
-            _trading(plays, norms, i, start, end if sides == 2 else start, out)
-            _devices(plays, norms, lives, i, start, end, out)
-            _newcomer(plays, norms, i, out)
-            if norms.means[s.SEEN] < MATURE:
+            _activity(plays, stats, activity, i, out)
+            _scores(plays, stats, i, out)
+            _wins(plays, stats, i, means[:sides], out)
+            _trading(plays, stats, i, start, end if sides == 2 else start, out)
+            _devices(plays, stats, activity, i, start, end, out)
+            _newcomer(plays, stats, i, out)
+            if stats.means[s.SEEN] < MATURE:
                 for signal in range(OVERLAP_S):
                     out[i, signal] = 0.0
 
@@ -71,27 +76,29 @@ def _add(row: Floats, column: int, evidence: float, most: float) -> float:
 
 
 @inner_kernel
-def _learn(norms: Norms, column: int, value: float) -> float:
-    norms.means[column] += (value - norms.means[column]) / min(norms.means[s.SEEN] + 1, 2000)
-    return norms.means[column]
+def _learn(stats: ModeStatistics, column: int, value: float) -> float:
+    stats.means[column] += (value - stats.means[column]) / min(stats.means[s.SEEN] + 1, 2000)
+    return stats.means[column]
 
 
 @inner_kernel
-def _overlap_s(plays: Plays, lives: Lives, i: int, stayed: bool) -> float:
+def _overlap_s(plays: Plays, activity: PlayerActivity, i: int, stayed: bool) -> float:
     """With more than two sides, a player who is out may rightly be in another match."""
-    recent, activity = lives.matches[plays.player[i]], lives.activity[plays.player[i]]
+    recent, row = activity.matches[plays.player[i]], activity.pace[plays.player[i]]
     start, end, most = plays.started_at[i] if stayed else plays.ended_at[i], plays.ended_at[i], 0
     for at in range(s.MATCHES):
         most = max(most, min(end, recent[at, 1]) - max(start, recent[at, 0]))
-    at = activity[s.TURN] = (activity[s.TURN] + 1) % s.MATCHES
+    at = row[s.TURN] = (row[s.TURN] + 1) % s.MATCHES
     recent[at, 0], recent[at, 1] = start, end
     return most / 1000
 
 
 @inner_kernel
-def _activity(plays: Plays, norms: Norms, lives: Lives, i: int, out: Floats) -> None:
+def _activity(
+    plays: Plays, stats: ModeStatistics, activity: PlayerActivity, i: int, out: Floats
+) -> None:
     """Both figures come out the same in whatever order results arrive."""
-    row, time_ms = lives.activity[plays.player[i]], plays.ended_at[i]
+    row, time_ms = activity.pace[plays.player[i]], plays.ended_at[i]
     latest_ms = max(row[s.LATEST_MS], time_ms) if row[s.COUNT] else time_ms
     count = math.exp((time_ms - latest_ms) / PACE_MS)
     if row[s.COUNT]:
@@ -103,25 +110,25 @@ def _activity(plays: Plays, norms: Norms, lives: Lives, i: int, out: Floats) -> 
     for bit in range(48):
         played += row[s.HALF_HOURS] >> bit & 1
     out[i, NO_REST] = _ramp(played / 2, 12, 18)
-    above = math.log(count) - norms.means[s.PACE]  # which settles at the mode's 70th percentile
-    norms.means[s.PACE] += 0.005 * ((above > 0) - 0.3)
+    above = math.log(count) - stats.means[s.PACE]  # which settles at the mode's 70th percentile
+    stats.means[s.PACE] += 0.005 * ((above > 0) - 0.3)
     out[i, PACE] = _ramp(above, 0.35, 0.6)
 
 
 @inner_kernel
-def _scores(plays: Plays, norms: Norms, i: int, out: Floats) -> None:
-    row = norms.players[plays.player[i]]
+def _scores(plays: Plays, stats: ModeStatistics, i: int, out: Floats) -> None:
+    row = stats.players[plays.player[i]]
     if not np.isnan(plays.score[i]):
-        z = _standard(norms, plays.score[i])
-        cohort = norms.cohorts[min(max(int(row[s.RATING] / 100 + s.BANDS / 2), 0), s.BANDS - 1)]
+        z = _standard(stats, plays.score[i])
+        cohort = stats.cohorts[min(max(int(row[s.RATING] / 100 + s.BANDS / 2), 0), s.BANDS - 1)]
         if row[s.IS_NEW] and row[s.GAMES] < NEW_GAMES:
-            cohort = norms.cohorts[s.BANDS]
+            cohort = stats.cohorts[s.BANDS]
         own_gap, cohort_gap = z - row[s.MEAN], z - cohort[1]
         has_history = row[s.GAMES] >= (3 if row[s.IS_NEW] else SETTLED_GAMES)
-        if has_history and norms.means[s.SCORED] >= s.WINDOW:
-            own = _in_deviations(norms, s.OWN_VARIANCE, own_gap)
-            among = _in_deviations(norms, s.COHORT_VARIANCE, cohort_gap)
-            if norms.means[s.SEEN] >= MATURE:
+        if has_history and stats.means[s.SCORED] >= s.WINDOW:
+            own = _in_deviations(stats, s.OWN_VARIANCE, own_gap)
+            among = _in_deviations(stats, s.COHORT_VARIANCE, cohort_gap)
+            if stats.means[s.SEEN] >= MATURE:
                 _add(row, s.OWN, min(own, 4) - 0.7, 14)
                 _add(row, s.COHORT, min(among, 4) - 1 if cohort[0] >= 200 else -1, 14)
                 row[s.SPIKES] = 0.93 * row[s.SPIKES] + _ramp(own, 2.8, 4)
@@ -135,33 +142,33 @@ def _scores(plays: Plays, norms: Norms, i: int, out: Floats) -> None:
 
 
 @inner_kernel
-def _in_deviations(norms: Norms, variance: int, gap: float) -> float:
+def _in_deviations(stats: ModeStatistics, variance: int, gap: float) -> float:
     """The gap also goes into the mode's variance, which is that column of its means."""
-    return gap / math.sqrt(_learn(norms, variance, min(gap**2, 9)) + 0.05)
+    return gap / math.sqrt(_learn(stats, variance, min(gap**2, 9)) + 0.05)
 
 
 @inner_kernel
-def _standard(norms: Norms, score: float) -> float:
+def _standard(stats: ModeStatistics, score: float) -> float:
     """The score as a standard normal, by its rank among the latest, so that skew does no harm.
 
     Cheats crowd the top ranks. So past the 95th percentile it grows with the log of the distance.
     """
-    ranked, scored = norms.ranked, int(norms.means[s.SCORED])
+    ranked, scored = stats.ranked, int(stats.means[s.SCORED])
     count, z = min(scored, s.WINDOW), 0.0
     if count:
         middle, high = ranked[count // 2], ranked[count * 95 // 100]
         no_higher = _place(ranked, count, np.nextafter(score, np.inf))
         place = (_place(ranked, count, score) + no_higher) / 2
-        z = norms.quantiles[min(int(place / count * s.WINDOW), s.WINDOW - 1)]
+        z = stats.quantiles[min(int(place / count * s.WINDOW), s.WINDOW - 1)]
         if score > high > middle:
             z = min(1.645 + 1.25 * math.log((score - middle) / (high - middle)), 6)
-    at = _place(ranked, count, norms.scores[scored % s.WINDOW]) if scored >= s.WINDOW else count
+    at = _place(ranked, count, stats.scores[scored % s.WINDOW]) if scored >= s.WINDOW else count
     while at > 0 and ranked[at - 1] > score:
         ranked[at], at = ranked[at - 1], at - 1
     while at + 1 < count and ranked[at + 1] < score:
         ranked[at], at = ranked[at + 1], at + 1
-    ranked[at] = norms.scores[scored % s.WINDOW] = score
-    norms.means[s.SCORED] += 1
+    ranked[at] = stats.scores[scored % s.WINDOW] = score
+    stats.means[s.SCORED] += 1
     return z
 
 
@@ -176,20 +183,20 @@ def _place(ranked: Floats, count: int, score: float) -> int:
 
 
 @inner_kernel
-def _side_ratings(plays: Plays, norms: Norms, start: int, end: int, means: Floats) -> None:
+def _side_ratings(plays: Plays, stats: ModeStatistics, start: int, end: int, means: Floats) -> None:
     """For each side: its players, their mean rating, and its rank."""
     for side in range(len(means)):
         means[side, 0] = means[side, 1] = 0.0
     for i in range(start, end):
         side = means[plays.side[i]]
         side[0], side[2] = side[0] + 1, plays.rank[i]
-        side[1] += (norms.players[plays.player[i], s.RATING] - side[1]) / side[0]
+        side[1] += (stats.players[plays.player[i], s.RATING] - side[1]) / side[0]
 
 
 @inner_kernel
-def _wins(plays: Plays, norms: Norms, i: int, means: Floats, out: Floats) -> None:
-    """The log-likelihood ratio of being 280 points better than the watch's own Elo says."""
-    row, ours, surprise, evidence = norms.players[plays.player[i]], plays.side[i], 0.0, 0.0
+def _wins(plays: Plays, stats: ModeStatistics, i: int, means: Floats, out: Floats) -> None:
+    """The log-likelihood ratio of being 280 points better than the detector's own Elo says."""
+    row, ours, surprise, evidence = stats.players[plays.player[i]], plays.side[i], 0.0, 0.0
     for theirs in range(len(means)):
         if theirs != ours:
             lead = (means[ours, 1] - means[theirs, 1]) / ELO_UNIT
@@ -206,39 +213,41 @@ def _wins(plays: Plays, norms: Norms, i: int, means: Floats, out: Floats) -> Non
 
 
 @inner_kernel
-def _trading(plays: Plays, norms: Norms, i: int, start: int, end: int, out: Floats) -> None:
+def _trading(
+    plays: Plays, stats: ModeStatistics, i: int, start: int, end: int, out: Floats
+) -> None:
     """`pairs`: the same opponents, far more often than is usual, when there were others to meet.
 
     `rings`: each player has a usual victim, and following those leads back to the start.
     """
     player, rival = plays.player[i], end
-    row, marks, met = norms.players[player], norms.marks[player], 0
+    row, links, met = stats.players[player], stats.links[player], 0
     for other in range(end - 1, start - 1, -1):
         rival = other if plays.side[other] != plays.side[i] else rival
     if rival == end:
         return
     for at in range(s.OPPONENTS):
-        met += norms.opponents[player, at] == plays.player[rival]
-    norms.opponents[player, int(row[s.GAMES]) % s.OPPONENTS] = plays.player[rival]
-    usual = _learn(norms, s.REPEATS, min(met, 1))
-    choice = _ramp(_crowd(norms, plays.ended_at[i]), 10, 45)
+        met += stats.opponents[player, at] == plays.player[rival]
+    stats.opponents[player, int(row[s.GAMES]) % s.OPPONENTS] = plays.player[rival]
+    usual = _learn(stats, s.REPEATS, min(met, 1))
+    choice = _ramp(_crowd(stats, plays.ended_at[i]), 10, 45)
     is_own = plays.device[i] != 0 and plays.device[i] == plays.device[rival]
     _add(row, s.PAIRS, min(met, 4) * choice + 8 * is_own - 1.2 - 4 * usual, 16)
-    vote = 2 * choice if marks[s.VICTIM] == plays.player[rival] else -1
+    vote = 2 * choice if links[s.VICTIM] == plays.player[rival] else -1
     if plays.rank[i] < plays.rank[rival] and not _add(row, s.VICTIM_COUNT, vote, 12):
-        marks[s.VICTIM], row[s.VICTIM_COUNT] = plays.player[rival], 1.5
-    weakest, at = row[s.VICTIM_COUNT], marks[s.VICTIM]
+        links[s.VICTIM], row[s.VICTIM_COUNT] = plays.player[rival], 1.5
+    weakest, at = row[s.VICTIM_COUNT], links[s.VICTIM]
     for _ in range(7):
         if at != player:
-            weakest, at = min(weakest, norms.players[at, s.VICTIM_COUNT]), norms.marks[at, s.VICTIM]
+            weakest, at = min(weakest, stats.players[at, s.VICTIM_COUNT]), stats.links[at, s.VICTIM]
     out[i, PAIRS] = _ramp(row[s.PAIRS], 4, 10)
     out[i, RINGS] = _ramp(weakest, 3, 6) * (at == player) * (1 - _ramp(usual, 0.3, 0.5))
 
 
 @inner_kernel
-def _crowd(norms: Norms, time_ms: int) -> float:
+def _crowd(stats: ModeStatistics, time_ms: int) -> float:
     """About how many have played in the last quarter of an hour. Few must meet each other often."""
-    means = norms.means
+    means = stats.means
     latest_ms = max(means[s.CROWD_MS], time_ms) if means[s.CROWD] else time_ms
     means[s.CROWD] *= math.exp(min(means[s.CROWD_MS] - latest_ms, 0) / CROWD_MS)
     means[s.CROWD] += math.exp((time_ms - latest_ms) / CROWD_MS)
@@ -248,10 +257,16 @@ def _crowd(norms: Norms, time_ms: int) -> float:
 
 @inner_kernel
 def _devices(
-    plays: Plays, norms: Norms, lives: Lives, i: int, start: int, end: int, out: Floats
+    plays: Plays,
+    stats: ModeStatistics,
+    activity: PlayerActivity,
+    i: int,
+    start: int,
+    end: int,
+    out: Floats,
 ) -> None:
     player, device, shared = plays.player[i], plays.device[i], 0.0
-    row, marks = norms.players[player], norms.marks[player]
+    row, links = stats.players[player], stats.links[player]
     for other in range(start, end if device or plays.address[i] else start):
         if plays.side[other] != plays.side[i]:
             if device and device == plays.device[other]:
@@ -260,19 +275,19 @@ def _devices(
                 shared = max(shared, 0.6)
     row[s.SINCE_DEVICE] = max(row[s.SINCE_DEVICE] - 1, 0)
     if device:
-        shared = max(shared, _ramp(_accounts(lives, device, player), 2, 5))
-        if marks[s.DEVICE] not in (0, device) and row[s.GAMES] >= SETTLED_GAMES:
+        shared = max(shared, _ramp(_accounts(activity, device, player), 2, 5))
+        if links[s.DEVICE] not in (0, device) and row[s.GAMES] >= SETTLED_GAMES:
             row[s.SINCE_DEVICE] = 30
-        marks[s.DEVICE] = device
+        links[s.DEVICE] = device
     out[i, SHARED_DEVICE] = row[s.SHARED] = max(0.9 * row[s.SHARED], shared)
     if row[s.SINCE_DEVICE]:
         out[i, NEW_DEVICE] = min(out[i, OWN_SCORE], _ramp(row[s.WINS], 1, 3))
 
 
 @inner_kernel
-def _accounts(lives: Lives, device: int, player: int) -> int:
+def _accounts(activity: PlayerActivity, device: int, player: int) -> int:
     """How many have lately played from a device. The latest comes first."""
-    row = lives.devices[device & (len(lives.devices) - 1)]
+    row = activity.devices[device & (len(activity.devices) - 1)]
     for at in range(1, len(row) if row[0] != device else 0):
         row[at] = 0
     row[0], moving, count = device, player, 0
@@ -284,13 +299,13 @@ def _accounts(lives: Lives, device: int, player: int) -> int:
 
 
 @inner_kernel
-def _newcomer(plays: Plays, norms: Norms, i: int, out: Floats) -> None:
+def _newcomer(plays: Plays, stats: ModeStatistics, i: int, out: Floats) -> None:
     """An account is new only if it came when most who play were not."""
-    row = norms.players[plays.player[i]]
-    veterans = _learn(norms, s.VETERANS, row[s.GAMES] >= NEW_GAMES)
+    row = stats.players[plays.player[i]]
+    veterans = _learn(stats, s.VETERANS, row[s.GAMES] >= NEW_GAMES)
     if not row[s.GAMES]:
         row[s.IS_NEW] = veterans > 0.5
     row[s.GAMES] += 1
-    norms.means[s.SEEN] += 1
+    stats.means[s.SEEN] += 1
     if row[s.IS_NEW] and 8 <= row[s.GAMES] <= NEW_GAMES:
         out[i, NEW_ACCOUNT] = max(_ramp(row[s.MEAN], 0.6, 1.1), _ramp(row[s.RATING], 250, 400))

@@ -1,4 +1,4 @@
-"""What the watch remembers, in arrays of a fixed width."""
+"""What the detector remembers, in arrays of a fixed width."""
 
 from statistics import NormalDist
 from typing import NamedTuple
@@ -48,7 +48,7 @@ class Plays(NamedTuple):
     address: Ints
 
 
-class Norms(NamedTuple):
+class ModeStatistics(NamedTuple):
     """Of one mode."""
 
     means: Floats
@@ -57,11 +57,11 @@ class Norms(NamedTuple):
     quantiles: Floats  # of the standard normal, for each place among those
     cohorts: Floats  # by band: how many scores, and their mean in standard units
     players: Floats
-    marks: Ints  # by player
+    links: Ints  # by player
     opponents: Ints  # by player, in a ring
 
     @classmethod
-    def new(cls) -> "Norms":
+    def new(cls) -> "ModeStatistics":
         quantiles = np.array([NormalDist().inv_cdf((at + 0.5) / WINDOW) for at in range(WINDOW)])
         means = np.zeros(9)
         means[[OWN_VARIANCE, COHORT_VARIANCE]] = 1  # wide, until they have been learnt
@@ -72,35 +72,35 @@ class Norms(NamedTuple):
             quantiles=quantiles,
             cohorts=np.zeros((BANDS + 1, 2)),
             players=np.zeros((0, 12)),
-            marks=np.zeros((0, 2), np.int64),
+            links=np.zeros((0, 2), np.int64),
             opponents=np.zeros((0, OPPONENTS), np.int32),
         )
 
-    def with_room(self, players: int) -> "Norms":
-        by_player = "players", "marks", "opponents"
+    def with_room(self, players: int) -> "ModeStatistics":
+        by_player = "players", "links", "opponents"
         return self._replace(**{name: grown(getattr(self, name), players) for name in by_player})
 
 
-class Lives(NamedTuple):
+class PlayerActivity(NamedTuple):
     """Of all modes."""
 
-    activity: Ints  # by player; the count is in millionths
+    pace: Ints  # by player; the count is in millionths
     matches: Ints  # by player, in a ring: start and end
     devices: Ints  # a table in which a newer device takes an older one's row: hash, accounts
 
     @classmethod
-    def new(cls) -> "Lives":
+    def new(cls) -> "PlayerActivity":
         return cls(
             np.zeros((0, 4), np.int64),
             np.zeros((0, MATCHES, 2), np.int64),
             np.zeros((0, 1), np.int64),
         )
 
-    def with_room(self, players: int) -> "Lives":
+    def with_room(self, players: int) -> "PlayerActivity":
         devices = self.devices
         if len(devices) < players:
             devices = np.zeros((2 ** max(players.bit_length() + 1, 12), 1 + ACCOUNTS), np.int64)
             known = self.devices[self.devices[:, 0] != 0]
             if len(known):
                 devices[known[:, 0] & (len(devices) - 1)] = known
-        return Lives(grown(self.activity, players), grown(self.matches, players), devices)
+        return PlayerActivity(grown(self.pace, players), grown(self.matches, players), devices)

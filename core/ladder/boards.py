@@ -1,4 +1,4 @@
-"""All the boards of a game: a division for each span and region."""
+"""All the boards of a game: a board group for each span and region."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -12,9 +12,9 @@ from ..arrays import Ints
 from ..entries import Adjustment
 from ..ids import ERASED
 from ..seasons import Period
-from ..timeline import Era, Timeline
+from ..timeline import RulesVersion, Timeline
 from ..times import DAY_MS, EARLIEST_MS
-from .division import NO_PLAYERS, TABLE_SCHEMA, Division, Exclusions, Standings
+from .board_group import NO_PLAYERS, TABLE_SCHEMA, BoardGroup, Exclusions, Standings
 from .history import History
 from .names import CLAN, NOBODY, Names
 from .periods import by_span, within
@@ -29,7 +29,7 @@ class Boards:
     """A closed span keeps only its boards' names. It opens again when it is changed or read."""
 
     def __init__(self, timeline: Timeline, history: History, players: Names, labels: Names) -> None:
-        self.divisions: dict[str, dict[str, Division]] = {}  # by span and region
+        self.groups: dict[str, dict[str, BoardGroup]] = {}  # by span and region
         self.closed: dict[str, list[BoardId]] = {}
         self.live: set[str] = set()  # the spans that are not over
         self.exclusions, self.now_ms = Exclusions(), EARLIEST_MS
@@ -48,19 +48,21 @@ class Boards:
         self._published: set[str] = set()  # in any other open span, all entries count as changed
 
     def count(self, plays: Columns) -> None:
-        """See `Division.count`. A match that was only rated again opens no span without ratings.
+        """See `BoardGroup.count`. A match that was only rated again opens no span without ratings.
 
         A season always has them, in the participations of its archive.
         """
-        boards = [board for era in self._timeline.eras for board in era.rules.boards.values()]
+        boards = [
+            board for version in self._timeline.versions for board in version.rules.boards.values()
+        ]
         with_ratings = {"season", *(board.period for board in boards if board.by == "rating")}
         periods: set[Period] = {board.period for board in boards}
         for period in sorted(periods):
             due = plays if period in with_ratings else plays.where(plays["beside_new"])
-            for span, era, part in by_span(self._timeline, self._labels, due, period):
-                has_boards = any(board.period == period for board in era.rules.boards.values())
+            for span, version, part in by_span(self._timeline, self._labels, due, period):
+                has_boards = any(board.period == period for board in version.rules.boards.values())
                 if has_boards and self._is_counting(span):
-                    self._count(span, era, part)
+                    self._count(span, version, part)
 
     def uncount(self, plays: Columns) -> None:
         """Note participations that no longer count. `recount` then makes their players right."""
@@ -81,31 +83,33 @@ class Boards:
 
     def reshape(self, timeline: Timeline, since_ms: int) -> None:
         """Take on rules that differ from a time on. `recount` builds the spans that they reach."""
-        spans = {*self._adjustments, *self.divisions, *self.closed}
+        spans = {*self._adjustments, *self.groups, *self.closed}
         for span in spans:
-            eras = *self._timeline.eras_of(span), *timeline.eras_of(span)
-            if any(era.end_ms > since_ms for era in eras):
+            versions = *self._timeline.versions_of(span), *timeline.versions_of(span)
+            if any(version.end_ms > since_ms for version in versions):
                 self._to_rebuild.add(span)
-                self.divisions.pop(span, None)
+                self.groups.pop(span, None)
         self._timeline, self._touched, self.is_reshaped = timeline, set(), True
 
     def exclude(self, exclusions: Exclusions) -> None:
-        boards = (board for era in self._timeline.eras for board in era.rules.boards.values())
+        boards = (
+            board for version in self._timeline.versions for board in version.rules.boards.values()
+        )
         if not any(board.eligible.not_flagged for board in boards):
             exclusions = exclusions._replace(flagged=NO_PLAYERS)
         differing = np.concatenate(list(map(np.setxor1d, self.exclusions, exclusions)))
         self.exclusions = exclusions
         if len(differing):
             self._to_look_for.append(differing)
-            for span in self._published & self.divisions.keys():
-                for division in self._divisions(span):
-                    division.touch(differing)
+            for span in self._published & self.groups.keys():
+                for group in self._groups(span):
+                    group.touch(differing)
 
     def advance(self, now_ms: int) -> None:
         self.now_ms = now_ms
-        for span in self.live & self.divisions.keys():
-            for division in self._divisions(span):
-                division.advance(now_ms)
+        for span in self.live & self.groups.keys():
+            for group in self._groups(span):
+                group.advance(now_ms)
 
     def begin_day(self, at_ms: int) -> None:
         """Let time pass. The erased get their places back on the boards that are now over."""
@@ -113,17 +117,18 @@ class Boards:
         self.day_ms = at_ms
         for span in list(filter(self.is_over, self.live)):
             self.reopen(span)
-            for division in self._divisions(span):
-                division.touch(self.exclusions.erased)
+            for group in self._groups(span):
+                group.touch(self.exclusions.erased)
             self.live.discard(span)
 
     def is_over(self, span: str) -> bool:
         """Whether a day has begun after its grace period. Nothing closes before the first has."""
         if self.day_ms is None:
             return False
-        eras = self._timeline.eras_of(span)
+        versions = self._timeline.versions_of(span)
         return (
-            not eras or eras[-1].end_ms + eras[-1].rules.seasons.grace_days * DAY_MS <= self.day_ms
+            not versions
+            or versions[-1].end_ms + versions[-1].rules.seasons.grace_days * DAY_MS <= self.day_ms
         )
 
     def exclusions_in(self, span: str, with_erased: bool = False) -> Exclusions:
@@ -143,8 +148,8 @@ class Boards:
             is_whole = not self._is_counting(span)
             self._to_rebuild.discard(span)
             self.closed.pop(span, None)
-            for division in self._divisions(span):
-                division.clear(players)
+            for group in self._groups(span):
+                group.clear(players)
             due[span] = None if is_whole else players
         if due:
             self._recount_plays(due)
@@ -154,7 +159,7 @@ class Boards:
     def close(self, span: str) -> None:
         """Its changes must have been published."""
         self.closed[span] = self.ids_of(span, with_erased=True)
-        del self.divisions[span]
+        del self.groups[span]
 
     def reopen(self, span: str) -> None:
         if span in self.closed:
@@ -165,21 +170,21 @@ class Boards:
         """The boards that anyone is on."""
         return [
             one
-            for span in sorted({*self.divisions, *self.closed})
+            for span in sorted({*self.groups, *self.closed})
             for one in self.ids_of(span, with_erased)
         ]
 
     def ids_of(self, span: str, with_erased: bool = False) -> list[BoardId]:
         return self.closed.get(span) or sorted(
             BoardId(span, region, name)
-            for region, division in self.divisions.get(span, {}).items()
-            for name in division.tallies
-            if len(division.listed(name, self.exclusions_in(span, with_erased)))
+            for region, group in self.groups.get(span, {}).items()
+            for name in group.tallies
+            if len(group.listed(name, self.exclusions_in(span, with_erased)))
         )
 
     def standings(self, board: BoardId) -> Iterator[Standings]:
-        if division := self._opened(board):
-            yield from division.standings(board.name, self.exclusions_in(board.season))
+        if group := self._opened(board):
+            yield from group.standings(board.name, self.exclusions_in(board.span))
 
     def table(self, board: BoardId, with_erased: bool = False) -> pl.DataFrame:
         return self.held_table(board, with_erased).with_columns(SHOWN_ID).drop("key")
@@ -195,31 +200,31 @@ class Boards:
     def held_table(
         self, board: BoardId, with_erased: bool = False, top: int | None = None
     ) -> pl.DataFrame:
-        """See `Division.table`. No two rows have one `player_id`."""
-        if division := self._opened(board):
-            return division.table(board.name, self.exclusions_in(board.season, with_erased), top)
+        """See `BoardGroup.table`. No two rows have one `player_id`."""
+        if group := self._opened(board):
+            return group.table(board.name, self.exclusions_in(board.span, with_erased), top)
         return pl.DataFrame(schema={**TABLE_SCHEMA, "key": pl.Binary})
 
     def size(self) -> int:
-        return sum(one.total("listed") for some in self.divisions.values() for one in some.values())
+        return sum(one.total("listed") for some in self.groups.values() for one in some.values())
 
-    def touched(self) -> list[Division]:
-        """The divisions that may have changed since `forget_changes`."""
-        return [one for span in self._touched for one in self.divisions.get(span, {}).values()]
+    def touched(self) -> list[BoardGroup]:
+        """The board groups that may have changed since `forget_changes`."""
+        return [one for span in self._touched for one in self.groups.get(span, {}).values()]
 
     def changes(self) -> Iterator[Standings]:
-        for division in self.touched():
-            yield from division.changes(self.exclusions_in(division.span))
+        for group in self.touched():
+            yield from group.changes(self.exclusions_in(group.span))
 
     def forget_changes(self) -> None:
-        for division in self.touched():
-            division.forget_changes()
-        self._touched, self._published, self.is_reshaped = set(), set(self.divisions), False
+        for group in self.touched():
+            group.forget_changes()
+        self._touched, self._published, self.is_reshaped = set(), set(self.groups), False
 
-    def _opened(self, board: BoardId) -> Division | None:
-        self.reopen(board.season)
-        division = self.divisions.get(board.season, {}).get(board.region)
-        return division if division and board.name in division.tallies else None
+    def _opened(self, board: BoardId) -> BoardGroup | None:
+        self.reopen(board.span)
+        group = self.groups.get(board.span, {}).get(board.region)
+        return group if group and board.name in group.tallies else None
 
     def _is_counting(self, span: str) -> bool:
         """If not, the span is to be built whole."""
@@ -243,38 +248,42 @@ class Boards:
         for span in spans & self.closed.keys():
             self._to_recount[span].append(players)
 
-    def _count(self, span: str, era: Era, plays: Columns) -> None:
-        for division in self._divisions(span):
-            division.count(plays, era)
+    def _count(self, span: str, version: RulesVersion, plays: Columns) -> None:
+        for group in self._groups(span):
+            group.count(plays, version)
 
     def _recount_plays(self, due: Mapping[str, Ints | None]) -> None:
         """Each segment is read once, however many spans it holds, and each span sees its part."""
-        eras = {span: its for span in due if (its := self._timeline.eras_of(span))}
+        versions = {span: its for span in due if (its := self._timeline.versions_of(span))}
         for segment in self._history.segments:
             here = [
                 span
-                for span, its in eras.items()
+                for span, its in versions.items()
                 if segment.last_ms >= its[0].start_ms and segment.first_ms < its[-1].end_ms
             ]
             columns = segment.columns()
             for span in here:
-                start_ms, end_ms = eras[span][0].start_ms, eras[span][-1].end_ms
+                start_ms, end_ms = versions[span][0].start_ms, versions[span][-1].end_ms
                 is_inside = start_ms <= segment.first_ms and segment.last_ms < end_ms
                 plays = columns if is_inside else within(columns, start_ms, end_ms)
-                if theirs := self._as_new(plays, due[span], eras[span]):
+                if theirs := self._as_new(plays, due[span], versions[span]):
                     parts = by_span(self._timeline, self._labels, theirs, parts_of(span)[0])
-                    for its_span, era, part in parts:
+                    for its_span, version, part in parts:
                         if its_span == span:
-                            self._count(span, era, part)
+                            self._count(span, version, part)
 
-    def _as_new(self, plays: Columns, players: Ints | None, eras: list[Era]) -> Columns | None:
+    def _as_new(
+        self, plays: Columns, players: Ints | None, versions: list[RulesVersion]
+    ) -> Columns | None:
         """The counted participations of these players and clans, or of all, marked as new."""
         if players is None:
             plays = plays.cut(slice(None)).where(plays["counted"])
         else:
             is_wanted = np.zeros(len(self._players), np.bool_)
             is_wanted[players[players != NOBODY]] = True
-            has_clans = any(one.of == "clans" for era in eras for one in era.rules.boards.values())
+            has_clans = any(
+                one.of == "clans" for version in versions for one in version.rules.boards.values()
+            )
             whose = ["player", "clan"] if has_clans else ["player"]
             theirs = np.any([is_wanted.take(plays[who]) for who in whose], axis=0)
             if not theirs.any():
@@ -295,8 +304,8 @@ class Boards:
         """Of whom they are for: a player, or on a board of clans a clan."""
         prefixes = {}  # by span and board
         for span in {one["season"] for one in adjustments}:
-            for era in self._timeline.eras_of(span):
-                for name, board in era.rules.boards.items():
+            for version in self._timeline.versions_of(span):
+                for name, board in version.rules.boards.items():
                     if board.period == parts_of(span)[0]:
                         prefixes[span, name] = CLAN if board.of == "clans" else ""
         names = [
@@ -312,20 +321,23 @@ class Boards:
         frame = pl.DataFrame(adjustments).with_columns(thousandths(pl.col("by")))
         for (span, region, board), part in frame.group_by("season", "region", "board"):
             amounts, times_ms = part["by"].to_numpy(), part["at"].to_numpy()
-            for division in self._divisions(span):
-                if division.region in (GLOBAL, region):
-                    division.adjust(board, part["player_id"], amounts, times_ms)
+            for group in self._groups(span):
+                if group.region in (GLOBAL, region):
+                    group.adjust(board, part["player_id"], amounts, times_ms)
 
-    def _divisions(self, span: str) -> list[Division]:
-        """The divisions of a span, which are about to be changed."""
-        if span not in self.divisions:
-            eras = self._timeline.eras_of(span)
+    def _groups(self, span: str) -> list[BoardGroup]:
+        """The board groups of a span, which are about to be changed."""
+        if span not in self.groups:
+            versions = self._timeline.versions_of(span)
             (self.live.discard if self.is_over(span) else self.live.add)(span)
-            regions = {GLOBAL, *(region for era in eras for region in era.rules.regions)}
-            self.divisions[span] = {
-                one: Division(span, one, eras, self._players, self._labels) for one in regions
+            regions = {
+                GLOBAL,
+                *(region for version in versions for region in version.rules.regions),
             }
-            for division in self.divisions[span].values():
-                division.advance(self.now_ms)
+            self.groups[span] = {
+                one: BoardGroup(span, one, versions, self._players, self._labels) for one in regions
+            }
+            for group in self.groups[span].values():
+                group.advance(self.now_ms)
         self._touched.add(span)
-        return list(self.divisions[span].values())
+        return list(self.groups[span].values())

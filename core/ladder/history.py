@@ -11,7 +11,7 @@ from ..arrays import Ints
 from ..ratings.row import ROW
 from .index import MatchIndex
 from .reports import MATCH_ORDER
-from .segment import Segment, Shelf, read
+from .segment import Segment, SegmentStore, read
 
 
 class Limits(NamedTuple):
@@ -20,12 +20,12 @@ class Limits(NamedTuple):
 
 
 class History:
-    """Segments that do not overlap in time. The newest stay in memory, and the rest on a shelf."""
+    """A game's reports, in segments that do not overlap in time. Old ones leave memory."""
 
-    def __init__(self, shelf: Shelf, limits: Limits) -> None:
+    def __init__(self, segment_store: SegmentStore, limits: Limits) -> None:
         self.segments: list[Segment] = []
-        self.index = MatchIndex(shelf, 4 * limits.segment_rows)
-        self._shelf = shelf
+        self.index = MatchIndex(segment_store, 4 * limits.segment_rows)
+        self._segment_store = segment_store
         self._limits = limits
 
     def insert(self, rows: pl.DataFrame) -> None:
@@ -103,7 +103,7 @@ class History:
             if excess <= 0:
                 return
             if size := segment.bytes_in_memory():
-                self.segments[at] = segment.shelved(self._shelf)
+                self.segments[at] = segment.stored(self._segment_store)
                 excess -= size
 
 

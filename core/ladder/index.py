@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from ..arrays import Bools, Ints
-from .segment import Mapped, Shelf
+from .segment import Mapped, SegmentStore
 
 HASH, TIME = range(2)
 
@@ -15,13 +15,13 @@ HASH, TIME = range(2)
 class MatchIndex:
     """Maps the hash of a match id to the time of each of its reports.
 
-    It is a few sorted runs, merged as they reach like sizes, and the long ones are on the shelf.
+    It is a few sorted runs, merged as they reach like sizes, with the long ones on disk.
     Two ids with one hash cost a needless look at history and no more, since the ids themselves
     are compared there.
     """
 
-    def __init__(self, shelf: Shelf, rows_in_memory: int) -> None:
-        self._shelf, self._rows_in_memory = shelf, rows_in_memory
+    def __init__(self, segment_store: SegmentStore, rows_in_memory: int) -> None:
+        self._segment_store, self._rows_in_memory = segment_store, rows_in_memory
         self._runs: list[Ints | Mapped] = []
 
     def add(self, match_ids: pl.Series, times_ms: Ints) -> None:
@@ -31,7 +31,7 @@ class MatchIndex:
             older, newer = self._runs.pop(), run  # which must outlive the merge
             parts = _merged(_rows(older), _rows(newer), self._rows_in_memory)
             is_long = len(_rows(older)) + len(_rows(newer)) > self._rows_in_memory
-            run = self._shelf.map(parts) if is_long else next(parts)
+            run = self._segment_store.map(parts) if is_long else next(parts)
         if len(hashes):
             self._runs.append(run)
 

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import polars as pl
 
-from ..charter import CHARTER_KINDS
 from ..entries import Entry
+from ..rules_history import RULES_HISTORY_KINDS
 from .reports import KINDS, REPORT_SCHEMA, seed_report, void_report
-from .segment import Block, Shelf, read
+from .segment import Block, SegmentStore, read
 
 logger = logging.getLogger("ladderlog")
 
-SHELVED_FROM_BYTES = 1_000_000
+SPILLED_FROM_BYTES = 1_000_000
 
 
 class Entries(NamedTuple):
@@ -55,19 +55,24 @@ class OpenBatch:
 
 
 class Intake:
-    def __init__(self, shelf: Shelf) -> None:
+    def __init__(self, segment_store: SegmentStore) -> None:
         self.open_batches: dict[bytes, OpenBatch] = {}
         self.committed: dict[bytes, Effect] = {}  # the commit of each batch
         self.effects: dict[bytes, Effect] = {}  # of the entries that are not reports, by id
         self.refused: dict[bytes, Effect] = {}  # stale entries by id, and commits by batch
         self._seed_offsets: dict[bytes, int] = {}  # where each was first seen
-        self._shelf = shelf
+        self._segment_store = segment_store
 
     def take(self, entries: Entries, is_stale: IsStale) -> Iterator[pl.DataFrame | Effect]:
         """What takes effect. Reports come in that order, in frames with a `position` column."""
         reports = self._reports(entries)
         for offset, entry in entries.others:
-            if entry.kind in ("commit", "review", "day", *CHARTER_KINDS):  # order matters to them
+            if entry.kind in (
+                "commit",
+                "review",
+                "day",
+                *RULES_HISTORY_KINDS,
+            ):  # order matters to them
                 earlier = reports["offset"].search_sorted(offset)
                 yield from self._sort_out(reports[:earlier])
                 reports = reports[earlier:]
@@ -106,8 +111,10 @@ class Intake:
             batched = reports.drop_nulls("batch").partition_by("batch", as_dict=True)
             for (batch,), part in batched.items():
                 if not self._is_closed(batch):
-                    is_large = part.estimated_size() >= SHELVED_FROM_BYTES
-                    self._batch(batch).reports.append(self._shelf.put(part) if is_large else part)
+                    is_large = part.estimated_size() >= SPILLED_FROM_BYTES
+                    self._batch(batch).reports.append(
+                        self._segment_store.put(part) if is_large else part
+                    )
             reports = reports.filter(pl.col("batch").is_null())
         if len(reports):
             yield reports.with_columns(position="offset")

@@ -9,25 +9,25 @@ import polars as pl
 
 from ..address import BoardId
 from ..arrays import Ints
-from ..charter import Charter
 from ..entries import Adjustment, Entry, Reference
 from ..errors import Unsafe
 from ..match import Match
 from ..ratings.row import LAST_PLAYED, ROW
+from ..rules_history import RulesHistory
 from ..timeline import Timeline
 from ..times import LATEST_MS
+from .board_group import Exclusions
 from .boards import Boards
-from .division import Exclusions
-from .docket import DOCKET_KINDS, Docket
 from .history import History, Limits
 from .intake import Effect, Entries, Intake
+from .moderation import MODERATION_KINDS, ModerationState
 from .names import Names
 from .precedence import Rulings, admit, decided_reports, reconsider
-from .ratings import Ratings, rated_eras
+from .ratings import Ratings, rated_versions
 from .repair import repair, unwind
 from .reports import KINDS, SEED, is_within, to_matches, to_rows
 from .revisions import UNCHANGED, has_stale_reports, latest_changes
-from .segment import Shelf
+from .segment import SegmentStore
 
 RECENT = 4  # segments
 RANKS_NOTED = 10_000  # of each board, as a day begins
@@ -46,31 +46,31 @@ class Report(NamedTuple):
 class Ladder:
     """Feed it a ledger with `apply`, in runs of any length. What it shows is always up to date."""
 
-    def __init__(self, shelf: Shelf, limits: Limits | None = None) -> None:
+    def __init__(self, segment_store: SegmentStore, limits: Limits | None = None) -> None:
         self.offset = 0  # of the next entry
         self.redone = 0  # participations, by repairs, since this was last set to zero
-        self.shelf = shelf
+        self.segment_store = segment_store
         self.players, self.labels = Names(), Names()
-        self.charter = Charter()
-        self.intake = Intake(shelf)
-        self.docket = Docket()
+        self.rules_history = RulesHistory()
+        self.intake = Intake(segment_store)
+        self.moderation = ModerationState()
         self.yesterday: dict[BoardId, dict[str, int]] = {}  # ranks at that entry
         self.published: dict[BoardId, Any] = {}  # the store's small tables, as it last got them
         self.made: dict[BoardId, Any] = {}  # some of them, each with what it was made from
-        self._rulings = Rulings(self.charter, {}, [])
-        self._history = History(shelf, limits or Limits())
+        self._rulings = Rulings(self.rules_history, {}, [])
+        self._history = History(segment_store, limits or Limits())
         self._boards = Boards(self.timeline, self._history, self.players, self.labels)
         self._ratings: dict[str, Ratings] = {}
 
     def apply(self, entries: Entries) -> None:
         adjustments: list[Adjustment] = []
         has_rulings = False  # that are still to be enforced
-        flagged = len(self.docket.flagged)
+        flagged = len(self.moderation.flagged)
         for offset, entry in entries.suspects.items():
-            self.docket.note(offset, entry)
+            self.moderation.note(offset, entry)
         for effect in self.intake.take(entries, self._is_stale):
             is_rules = isinstance(effect, Effect) and effect.entry.kind == "rules"
-            if not self.charter.entries and not is_rules:
+            if not self.rules_history.entries and not is_rules:
                 raise Unsafe("the ledger does not begin with its rules")
             if not isinstance(effect, Effect):
                 self._admit(effect)
@@ -80,21 +80,21 @@ class Ladder:
                 self._boards.adjust(adjustments)
                 adjustments = []
                 self._begin_day(effect.entry.body["at"])
-            elif effect.entry.kind in DOCKET_KINDS:
-                self.docket.rule(effect)
+            elif effect.entry.kind in MODERATION_KINDS:
+                self.moderation.rule(effect)
                 has_rulings = True
             else:
                 self._boards.adjust(adjustments)
                 adjustments = []
                 self._amend(self._amended(effect))
         self._boards.adjust(adjustments)
-        if has_rulings or len(self.docket.flagged) != flagged:
+        if has_rulings or len(self.moderation.flagged) != flagged:
             self._enforce(None)
         self.offset = entries.end
 
     @property
     def timeline(self) -> Timeline:
-        return self.charter.timeline
+        return self.rules_history.timeline
 
     @property
     def day_ms(self) -> int | None:
@@ -171,7 +171,8 @@ class Ladder:
         return [
             effect
             for effect in self.intake.effects.values()
-            if effect.entry.kind == "adjustment" and not self.charter.is_reverted(effect.position)
+            if effect.entry.kind == "adjustment"
+            and not self.rules_history.is_reverted(effect.position)
         ]
 
     def is_over(self, span: str) -> bool:
@@ -180,11 +181,11 @@ class Ladder:
     def live_entries(self, positions: range) -> int:
         """How many entries took effect at these positions, and are not reverted."""
         others = sum(
-            one.position in positions and not self.charter.is_reverted(one.position)
+            one.position in positions and not self.rules_history.is_reverted(one.position)
             for one in self.intake.effects.values()
             if one.entry.kind not in ("erasure", "day", "settings")
         )
-        is_live = pl.col("head") & is_within([positions]) & ~is_within(self.charter.reverted)
+        is_live = pl.col("head") & is_within([positions]) & ~is_within(self.rules_history.reverted)
         frames = (segment.frame(["head", "position"]) for segment in self._history.segments)
         return others + sum(len(frame.filter(is_live)) for frame in frames)
 
@@ -194,14 +195,16 @@ class Ladder:
 
     def latest_changes(self, match_ids: pl.Series) -> pl.Series:
         """The id that a new change to each of these matches is based on."""
-        return latest_changes(self._history, self.charter, match_ids)
+        return latest_changes(self._history, self.rules_history, match_ids)
 
     def latest_change(self, entry: Entry) -> bytes:
         """The same, for a review, a ban or an adjustment."""
         if entry.kind == "review":
-            latest = [None, *self.docket.reviews.get(self.docket.case_of(entry.body), ())][-1]
+            latest = [None, *self.moderation.reviews.get(self.moderation.case_of(entry.body), ())][
+                -1
+            ]
         elif entry.kind == "ban":
-            latest = self.docket.bans.get(entry.body["player_id"])
+            latest = self.moderation.bans.get(entry.body["player_id"])
         else:
             latest = self.intake.effects.get(entry.id)
         return latest.entry.id if latest else UNCHANGED
@@ -209,23 +212,23 @@ class Ladder:
     def erase(self, player_ids: Iterable[str]) -> None:
         """Apply erasures from later in the ledger."""
         for player_id in player_ids:
-            self.docket.erase(player_id)
+            self.moderation.erase(player_id)
         self._enforce(None)
 
     def _is_stale(self, part: pl.DataFrame | Entry) -> bool:
         if isinstance(part, Entry):
             return part.based_on is not None and part.based_on != self.latest_change(part)
-        return has_stale_reports(self._history, self.charter, part)
+        return has_stale_reports(self._history, self.rules_history, part)
 
     def _admit(self, reports: pl.DataFrame) -> None:
         rows = to_rows(reports, self.players, self.labels)
         rows, contested = admit(self._history, rows, self._rulings)
         for result in contested.iter_rows():
-            self.docket.contest(*result)
+            self.moderation.contest(*result)
         if reports["verdict"].max():
             suspects = rows.filter("head", pl.col("verdict") != 0).sort("offset")
             for suspect in suspects.select("position", "offset", "id", "match_id").iter_rows():
-                self.docket.admit(*suspect)
+                self.moderation.admit(*suspect)
         # A change far back waits until the ladder is read, and is then repaired with all others.
         if (self._history.first_pending() or 0) >= len(self._history.segments) - RECENT:
             self._repair()
@@ -239,37 +242,39 @@ class Ladder:
                 board: _top_ranks(boards, board)
                 for span in sorted(boards.live)
                 for board in boards.ids_of(span)
-                if self.timeline.eras_of(span)[-1].end_ms > at_ms
+                if self.timeline.versions_of(span)[-1].end_ms > at_ms
             }
             boards.begin_day(at_ms)
 
     def _enforce(self, has_changed: pl.Expr | None) -> None:
-        """Make history and the boards follow the charter and the docket."""
+        """Make history and the boards follow the rules history and the moderation state."""
         old = self._rulings
-        docket = self.docket
+        moderation = self.moderation
         changes = [] if has_changed is None else [has_changed]
-        barred = self._codes(sorted(docket.barred())).tolist()
-        self._rulings = new = Rulings(self.charter, docket.approved_results(), barred)
+        barred = self._codes(sorted(moderation.barred())).tolist()
+        self._rulings = new = Rulings(self.rules_history, moderation.approved_results(), barred)
         if offsets := {offset for offset, _ in old.approved.items() ^ new.approved.items()}:
             changes.append(pl.col("offset").is_in(offsets))
         if players := set(old.barred) ^ set(new.barred):
             changes.append(pl.col("player").is_in(players))
         if changes:
             reconsider(self._history, pl.any_horizontal(changes), new)
-        excluded = map(self._codes, (sorted(docket.bans), docket.erasures, sorted(docket.flagged)))
+        excluded = map(
+            self._codes, (sorted(moderation.bans), moderation.erasures, sorted(moderation.flagged))
+        )
         self._boards.exclude(Exclusions(*excluded))
 
     def _codes(self, player_ids: list[str]) -> Ints:
         return self.players.codes(pl.Series(player_ids, dtype=pl.String)).to_numpy()
 
-    def _amended(self, effect: Effect) -> Charter:
-        """The charter with one more entry, and with the positions of the entries that it names."""
+    def _amended(self, effect: Effect) -> RulesHistory:
+        """Returns the rules history with one more entry, and the positions that this names."""
         named = {
             one["id"]: self._position_of(one) for one in effect.entry.body.get("entries") or ()
         }
         positions = {name: at for name, at in named.items() if at is not None}
-        entries = [*self.charter.entries, (effect.position, effect.entry)]
-        return Charter(entries, self.charter.positions | positions)
+        entries = [*self.rules_history.entries, (effect.position, effect.entry)]
+        return RulesHistory(entries, self.rules_history.positions | positions)
 
     def _position_of(self, entry: Reference) -> int | None:
         if entry["match_id"] is None:
@@ -277,13 +282,15 @@ class Ladder:
         found = self.report_rows([entry["match_id"]], ["id", "position"])
         return next((at for rows in found for at in rows.filter(id=entry["id"])["position"]), None)
 
-    def _amend(self, charter: Charter) -> None:
-        old, had = self.charter, {one.offset: one.entry.body for one in self.adjustments()}
-        self.charter = charter
-        self.docket.amend(charter)
+    def _amend(self, rules_history: RulesHistory) -> None:
+        old, had = self.rules_history, {one.offset: one.entry.body for one in self.adjustments()}
+        self.rules_history = rules_history
+        self.moderation.amend(rules_history)
         if not old.entries:  # until its first day entry, a ladder stands at the day of its making
-            self._boards.advance(self.timeline.day_at(charter.entries[0][1].recorded_at).start_ms)
-        positions = set(old.reverted) ^ set(charter.reverted)
+            self._boards.advance(
+                self.timeline.day_at(rules_history.entries[0][1].recorded_at).start_ms
+            )
+        positions = set(old.reverted) ^ set(rules_history.reverted)
         self._enforce(is_within(list(positions)) if positions else None)
         has = {one.offset: one.entry.body for one in self.adjustments()}
         self._boards.withdraw([had[offset] for offset in had.keys() - has.keys()])
@@ -293,9 +300,14 @@ class Ladder:
             unwind(self._history, list(self._ratings.values()), since_ms)
             self._boards.reshape(self.timeline, since_ms)
         self._enforce(None)
-        for mode in {*self._ratings, *(m for era in self.timeline.eras for m in era.rules.modes)}:
-            if eras := rated_eras(self.timeline, mode):
-                self._ratings.setdefault(mode, Ratings(self.labels.code(mode), eras)).eras = eras
+        for mode in {
+            *self._ratings,
+            *(m for version in self.timeline.versions for m in version.rules.modes),
+        }:
+            if versions := rated_versions(self.timeline, mode):
+                self._ratings.setdefault(
+                    mode, Ratings(self.labels.code(mode), versions)
+                ).versions = versions
             else:
                 self._ratings.pop(mode, None)
 

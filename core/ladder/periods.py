@@ -1,4 +1,4 @@
-"""Sorts participations into the eras and spans that they belong to."""
+"""Sorts participations into the rules versions and spans that they belong to."""
 
 from collections.abc import Iterator
 
@@ -7,27 +7,27 @@ import numpy as np
 from ..address import span_of
 from ..arrays import Ints
 from ..seasons import LONGEST_MATCH_MS, Calendar, Period
-from ..timeline import Era, Timeline
+from ..timeline import RulesVersion, Timeline
 from .names import Names
 from .segment import Columns
 
-Part = tuple[str, Era, Columns]
+Part = tuple[str, RulesVersion, Columns]
 
 
 def by_span(
     timeline: Timeline, labels: Names, plays: Columns, period: Period | None = "season"
 ) -> Iterator[Part]:
     """For one kind of period, or with None for each that some board has. Parts stay in order."""
-    for era in timeline.eras:
-        start, end = np.searchsorted(plays["ended_at"], [era.start_ms, era.end_ms]).tolist()
+    for version in timeline.versions:
+        start, end = np.searchsorted(plays["ended_at"], [version.start_ms, version.end_ms]).tolist()
         part = plays if end - start == len(plays["ended_at"]) else plays.cut(slice(start, end))
         kinds: set[Period] = (
-            {period} if period else {board.period for board in era.rules.boards.values()}
+            {period} if period else {board.period for board in version.rules.boards.values()}
         )
         for kind in sorted(kinds) if start < end else ():
-            calendar = era.rules.calendar.of_period(kind)
+            calendar = version.rules.calendar.of_period(kind)
             for name, rows in _split(calendar, _calendar_times(calendar, labels, part)):
-                yield span_of(kind, name), era, part.cut(rows)
+                yield span_of(kind, name), version, part.cut(rows)
 
 
 def within(plays: Columns, start_ms: int, end_ms: int) -> Columns:

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from ..charter import Charter
 from ..entries import CONTENT_BYTES, VERDICTS
+from ..rules_history import RulesHistory
 from .history import History
 from .reports import RESULT, SEED, VOID, is_within
 
@@ -28,7 +28,7 @@ HELD = VERDICTS.index("held")
 class Rulings(NamedTuple):
     """All that bears on a match besides its own reports."""
 
-    charter: Charter
+    rules_history: RulesHistory
     approved: dict[int, int]  # by the offset of a result, the position of its approval
     barred: list[int]  # players whose matches do not count
 
@@ -111,7 +111,7 @@ def decided(rows: pl.DataFrame, rulings: Rulings) -> pl.DataFrame:
         .sort("position", "offset")
         .unique(["match_id", "id"], keep="first", maintain_order=True)
         .with_row_index("turn", offset=1)
-        .with_columns(is_reverted=is_within(rulings.charter.reverted))
+        .with_columns(is_reverted=is_within(rulings.rules_history.reverted))
         .with_columns(authority=authority)
         .with_columns(
             prevails=is_live & (pl.col("authority") == pl.col("authority").max().over("match_id")),

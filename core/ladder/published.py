@@ -10,7 +10,7 @@ from ..arrays import Ints, grown
 from ..ratings.row import LAST_PLAYED
 from ..sortkey import ASCENDING, ROW_UNITS
 from . import keys
-from .division import CHUNK_ENTRIES, Standings
+from .board_group import CHUNK_ENTRIES, Standings
 from .ladder import Ladder
 from .ratings import Ratings
 from .tables import small_tables
@@ -41,7 +41,7 @@ class Published:
         self._edits = [edit for table in self._tables if (edit := self._edited(table)).players]
 
     def ids(self) -> list[BoardId]:
-        boards = [board for board in self._boards.ids() if board.season not in self.archived]
+        boards = [board for board in self._boards.ids() if board.span not in self.archived]
         return [*boards, *self._ratings, *self._tables]
 
     def size(self) -> int:
@@ -52,7 +52,7 @@ class Published:
             yield from self._rows(board, self._rated(self._ratings[board]))
         elif rows := self._tables.get(board):
             yield Standings(board, list(rows), list(rows.values()))
-        elif board.season not in self.archived:
+        elif board.span not in self.archived:
             yield from self._boards.standings(board)
 
     def change_count(self) -> int:
@@ -63,7 +63,7 @@ class Published:
         return sum(counts) + sum(len(edit.players) for edit in self._edits)
 
     def changes(self) -> Iterator[Standings]:
-        yield from (one for one in self._boards.changes() if one.board.season not in self.archived)
+        yield from (one for one in self._boards.changes() if one.board.span not in self.archived)
         for board, (players, _) in self._moves.items():
             yield from self._rows(board, players)
         yield from self._edits

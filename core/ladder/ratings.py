@@ -15,7 +15,7 @@ from .history import History
 from .segment import Columns, Segment
 
 
-class RatedEra(NamedTuple):
+class RatedVersion(NamedTuple):
     start_ms: int
     end_ms: int
     settings: Settings
@@ -31,38 +31,42 @@ class RatedEra(NamedTuple):
         return settings, min(until_ms, self.end_ms)
 
 
-def rated_eras(timeline: Timeline, mode: str) -> list[RatedEra]:
+def rated_versions(timeline: Timeline, mode: str) -> list[RatedVersion]:
     """Ratings carry across a change of settings, and start anew at a change of system."""
-    eras: list[RatedEra] = []
-    for start_ms, end_ms, rules in timeline.eras:
+    versions: list[RatedVersion] = []
+    for start_ms, end_ms, rules in timeline.versions:
         if mode in rules.modes and (settings := settings_of(rules.modes[mode])):
-            goes_on = eras and eras[-1].settings.system == settings.system
-            since_ms = eras[-1].settings.since_ms if goes_on else float(start_ms)
-            eras.append(RatedEra(start_ms, end_ms, settings._replace(since_ms=since_ms), timeline))
-    return eras
+            goes_on = versions and versions[-1].settings.system == settings.system
+            since_ms = versions[-1].settings.since_ms if goes_on else float(start_ms)
+            versions.append(
+                RatedVersion(start_ms, end_ms, settings._replace(since_ms=since_ms), timeline)
+            )
+    return versions
 
 
 class Ratings:
-    def __init__(self, mode: int, eras: list[RatedEra]) -> None:
+    def __init__(self, mode: int, versions: list[RatedVersion]) -> None:
         self.mode = mode
-        self.eras = eras
+        self.versions = versions
         self.rows: Floats = np.zeros((0, len(ROW)))  # by player
         self.touched: Bools = np.zeros(0, np.bool_)  # those whose row may have changed lately
         self.published: Ints = np.zeros(0, np.int64)  # a hash of each row as it was published
 
     def rates(self, plays: Columns) -> Bools:
         """Which participations are a matter for these ratings, if they count."""
-        in_an_era = np.zeros(len(plays["ended_at"]), np.bool_)
-        for era in self.eras:
-            in_an_era[slice(*np.searchsorted(plays["ended_at"], [era.start_ms, era.end_ms]))] = True
-        return in_an_era & plays["ratable"] & (plays["mode"] == self.mode)
+        in_a_version = np.zeros(len(plays["ended_at"]), np.bool_)
+        for version in self.versions:
+            in_a_version[
+                slice(*np.searchsorted(plays["ended_at"], [version.start_ms, version.end_ms]))
+            ] = True
+        return in_a_version & plays["ratable"] & (plays["mode"] == self.mode)
 
-    def by_era(self, plays: Columns) -> Iterator[tuple[Settings, slice]]:
+    def by_version(self, plays: Columns) -> Iterator[tuple[Settings, slice]]:
         times_ms = plays["ended_at"]
-        for era in self.eras:
-            start, last = np.searchsorted(times_ms, [era.start_ms, era.end_ms]).tolist()
+        for version in self.versions:
+            start, last = np.searchsorted(times_ms, [version.start_ms, version.end_ms]).tolist()
             while start < last:
-                settings, until_ms = era.at(int(times_ms[start]))
+                settings, until_ms = version.at(int(times_ms[start]))
                 end = int(np.searchsorted(times_ms, until_ms))
                 yield settings, slice(start, end)
                 start = end
@@ -70,7 +74,7 @@ class Ratings:
     def began_with(self, plays: Columns) -> Floats:
         """The row with which each of these rated participations began. A newcomer has one too."""
         rows = _before(plays)
-        for settings, part in self.by_era(plays):
+        for settings, part in self.by_version(plays):
             carry_all(settings, rows[part], np.array(plays["ended_at"][part]))
         return rows
 
@@ -113,7 +117,7 @@ class Repair:
     def replay(self, plays: Columns, redone: Bools) -> None:
         """Writes to the `before` and `shown` of the plays."""
         stretch, rows, room = self._stretch(plays), self._ratings.rows, new_room()
-        for settings, part in self._ratings.by_era(plays):
+        for settings, part in self._ratings.by_version(plays):
             horizon_ms = repair.replay(
                 settings, stretch, part.start, part.stop, rows, self._changed, redone, room
             )

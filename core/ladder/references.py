@@ -20,11 +20,13 @@ def pinned(ladder: Ladder, kind: Kind, body: Any) -> Any:
     if not needs_pinning(kind, body):
         return body
     if kind == "review":
-        return body | {"result": ladder.docket.result_ids.get(int(body["case"].partition(".")[0]))}
+        return body | {
+            "result": ladder.moderation.result_ids.get(int(body["case"].partition(".")[0]))
+        }
     positions = range(body["start"], body["end"])
     found = _commands(ladder, positions) | _outer_reports(ladder, positions)
     # Whoever reads only the rules and reverts of a ledger needs their part of the range too.
-    amendments = [at for at, _ in ladder.charter.entries if at in positions]
+    amendments = [at for at, _ in ladder.rules_history.entries if at in positions]
     ends = {end(some) for some in (found, amendments) if some for end in (min, max)}
     return body | {"entries": [found[at] for at in sorted(ends)]}
 

@@ -6,7 +6,7 @@ can work out whether it will be refused, however servers' results fall in betwee
 
 import polars as pl
 
-from ..charter import Charter
+from ..rules_history import RulesHistory
 from .history import History
 from .reports import RESULT, is_within
 
@@ -14,7 +14,9 @@ UNCHANGED = b""  # stands for the change before the first
 _COLUMNS = ("match_id", "id", "head", "kind", "position", "offset")
 
 
-def latest_changes(history: History, charter: Charter, match_ids: pl.Series) -> pl.Series:
+def latest_changes(
+    history: History, rules_history: RulesHistory, match_ids: pl.Series
+) -> pl.Series:
     """The id of each match's latest import, correction or void that is not reverted."""
     times_ms = history.index.find(match_ids)[1]
     if not len(times_ms):
@@ -22,7 +24,7 @@ def latest_changes(history: History, charter: Charter, match_ids: pl.Series) -> 
     is_an_operators = (pl.col("kind") != RESULT) | (pl.col("position") != pl.col("offset"))
     latest = (
         pl.concat(history.reports(match_ids, times_ms, _COLUMNS))
-        .filter("head", is_an_operators, ~is_within(charter.reverted))
+        .filter("head", is_an_operators, ~is_within(rules_history.reverted))
         .sort("position", "offset")
         .unique("match_id", keep="last")
     )
@@ -30,7 +32,9 @@ def latest_changes(history: History, charter: Charter, match_ids: pl.Series) -> 
     return found["id"].fill_null(UNCHANGED)
 
 
-def has_stale_reports(history: History, charter: Charter, reports: pl.DataFrame) -> bool:
+def has_stale_reports(history: History, rules_history: RulesHistory, reports: pl.DataFrame) -> bool:
     """Whether any of these was built on another change than its match's latest."""
     built = reports.drop_nulls("based_on")
-    return bool((latest_changes(history, charter, built["match_id"]) != built["based_on"]).any())
+    return bool(
+        (latest_changes(history, rules_history, built["match_id"]) != built["based_on"]).any()
+    )

@@ -1,4 +1,4 @@
-"""An immutable stretch of history, in memory or on a shelf."""
+"""An immutable stretch of history, in memory or on a segment store."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +15,7 @@ STATE = ("counts", "counted", *ROW, "shown")
 SEED_COLUMNS = tuple(f"seed_{name}" for name in ROW[:-1])  # only where there are seeds
 
 
-class Shelved(Protocol):
+class StoredBlock(Protocol):
     """A frame that is out of memory. It lasts as long as this object does."""
 
     def read(self, columns: Sequence[str] | None) -> pl.DataFrame: ...
@@ -30,13 +30,13 @@ class Mapped(Protocol):
     numbers: NDArray[Any]
 
 
-class Shelf(Protocol):
-    def put(self, frame: pl.DataFrame) -> Shelved: ...
+class SegmentStore(Protocol):
+    def put(self, frame: pl.DataFrame) -> StoredBlock: ...
 
     def map(self, parts: Iterable[NDArray[Any]]) -> Mapped: ...
 
 
-Block = pl.DataFrame | Shelved
+Block = pl.DataFrame | StoredBlock
 
 
 def read(block: Block, columns: Sequence[str] | None = None) -> pl.DataFrame:
@@ -45,8 +45,8 @@ def read(block: Block, columns: Sequence[str] | None = None) -> pl.DataFrame:
     return block.read(columns)
 
 
-def shelve(block: Block, shelf: Shelf) -> Shelved:
-    return shelf.put(block) if isinstance(block, pl.DataFrame) else block
+def spill(block: Block, segment_store: SegmentStore) -> StoredBlock:
+    return segment_store.put(block) if isinstance(block, pl.DataFrame) else block
 
 
 class Columns:
@@ -127,8 +127,10 @@ class Segment:
         frames = [block for block in (self.facts, self.state) if isinstance(block, pl.DataFrame)]
         return self.rows * sum(8 * frame.width for frame in frames)  # a fair mean over the columns
 
-    def shelved(self, shelf: Shelf) -> Self:
-        return replace(self, facts=shelve(self.facts, shelf), state=shelve(self.state, shelf))
+    def stored(self, segment_store: SegmentStore) -> Self:
+        return replace(
+            self, facts=spill(self.facts, segment_store), state=spill(self.state, segment_store)
+        )
 
 
 def _as_array(column: pl.Series) -> NDArray[Any]:

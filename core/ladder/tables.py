@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from .. import sortkey
-from ..address import ARCHIVED, HISTOGRAMS, MARKS, STAMP, YESTERDAY, BoardId
+from ..address import ARCHIVED, HISTOGRAMS, RESTRICTIONS, STAMP, YESTERDAY, BoardId
 from ..entries import identity
 from .ladder import Ladder
 
@@ -14,10 +14,14 @@ Table = dict[bytes, bytes]
 def small_tables(
     ladder: Ladder, archived: Mapping[str, str], has_shards: bool
 ) -> dict[BoardId, Table]:
-    docket = ladder.docket
+    moderation = ladder.moderation
     return {
-        MARKS: _unless_same(ladder, MARKS, dict(docket.marks), _marks),
-        YESTERDAY: _unless_same(ladder, YESTERDAY, (ladder.day_ms, len(docket.erased)), _yesterday),
+        RESTRICTIONS: _unless_same(
+            ladder, RESTRICTIONS, dict(moderation.restrictions), _restrictions
+        ),
+        YESTERDAY: _unless_same(
+            ladder, YESTERDAY, (ladder.day_ms, len(moderation.erased)), _yesterday
+        ),
         ARCHIVED: {span.encode(): where.encode() for span, where in archived.items()},
         HISTOGRAMS: _histograms(ladder, has_shards),
     }
@@ -32,9 +36,12 @@ def _unless_same(
     return ladder.made[table][1]
 
 
-def _marks(ladder: Ladder) -> Table:
-    marks = {player_id.encode(): mark for player_id, mark in sorted(ladder.docket.marks.items())}
-    return marks | {STAMP: identity(repr(marks).encode())} if marks else {}
+def _restrictions(ladder: Ladder) -> Table:
+    restrictions = {
+        player_id.encode(): mark
+        for player_id, mark in sorted(ladder.moderation.restrictions.items())
+    }
+    return restrictions | {STAMP: identity(repr(restrictions).encode())} if restrictions else {}
 
 
 def _yesterday(ladder: Ladder) -> Table:
@@ -42,22 +49,22 @@ def _yesterday(ladder: Ladder) -> Table:
         f"{board}:{player_id}".encode(): b"%d" % rank
         for board, ranks in ladder.yesterday.items()
         for player_id, rank in ranks.items()
-        if player_id not in ladder.docket.erased
+        if player_id not in ladder.moderation.erased
     }
 
 
 def _histograms(ladder: Ladder, has_shards: bool) -> Table:
     """For the open boards that are long, if they have shards."""
     boards, old, table = ladder.boards, ladder.published.get(HISTOGRAMS, {}), {}
-    for span, divisions in boards.divisions.items():
-        for region, division in divisions.items():
-            for name, tally in division.tallies.items():
+    for span, groups in boards.groups.items():
+        for region, group in groups.items():
+            for name, tally in group.tallies.items():
                 board = str(BoardId(span, region, name)).encode()
                 if not has_shards or tally.slots <= sortkey.EXACT_RANKS:
                     tally.histogram = None
                 elif tally.histogram and board in old and not tally.cell("changed").any():
                     table[board] = old[board]
                 else:
-                    histogram = division.histogram(name, boards.exclusions_in(span))
+                    histogram = group.histogram(name, boards.exclusions_in(span))
                     table[board] = histogram.encode(ladder.offset)
     return table

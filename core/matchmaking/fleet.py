@@ -7,13 +7,13 @@ from ..address import GLOBAL
 from ..errors import Invalid
 from ..match import checked_id
 from ..rules import Rules
-from .records import Lease, Request
+from .records import Request, ServerLease
 
 MAX_LEASE_S = 600
 
 
 class Server(NamedTuple):
-    lease: Lease
+    lease: ServerLease
     renewed_ms: int
     request: int  # the offset of its lease
 
@@ -36,7 +36,7 @@ class Fleet:
 
     def renew(self, request: Request) -> None:
         """Raises `Invalid`."""
-        lease: Lease = request.body
+        lease: ServerLease = request.body
         lease["server_id"] = checked_id("server_id", lease["server_id"])
         lease["region"] = lease["region"] or GLOBAL
         regions = [GLOBAL, *self._rules.regions]
@@ -52,10 +52,10 @@ class Fleet:
             raise Invalid("address: it is longer than 1,000 characters")
         self.servers[lease["server_id"]] = Server(lease, request.time_ms, request.offset)
 
-    def free(self, lease: Lease) -> int:
+    def free(self, lease: ServerLease) -> int:
         return max(lease["capacity"] - lease["load"] - self.reserved[lease["server_id"]], 0)
 
-    def with_room(self, mode: str, seats: int) -> dict[str, list[Lease]]:
+    def with_room(self, mode: str, seats: int) -> dict[str, list[ServerLease]]:
         """By region, the fullest last. Those are taken first, so that others can be shut down."""
         found = defaultdict(list)
         for lease in sorted(self._leases(), key=self.free, reverse=True):
@@ -63,14 +63,14 @@ class Fleet:
                 found[lease["region"]].append(lease)
         return dict(found)
 
-    def take(self, leases: list[Lease], seats: int, least: int) -> Lease | None:
+    def take(self, leases: list[ServerLease], seats: int, least: int) -> ServerLease | None:
         """The last of these with room. It leaves the list if it will then have under `least`."""
         for at in reversed(range(len(leases))):
             if (free := self.free(leases[at])) >= seats:
                 return leases[at] if free - seats >= least else leases.pop(at)
         return None
 
-    def too_full(self, mode: str, seats: int) -> dict[str, Lease]:
+    def too_full(self, mode: str, seats: int) -> dict[str, ServerLease]:
         """For each region where no server has room now, the emptiest that could come to have it."""
         roomy = self.with_room(mode, seats)
         return {
@@ -81,10 +81,10 @@ class Fleet:
             and lease["region"] not in roomy
         }
 
-    def _leases(self) -> list[Lease]:
+    def _leases(self) -> list[ServerLease]:
         return [server.lease for server in self.servers.values()]
 
-    def _serves(self, lease: Lease, mode: str) -> bool:
+    def _serves(self, lease: ServerLease, mode: str) -> bool:
         return (
             lease["healthy"]
             and mode in (lease["modes"] or [mode])

@@ -17,8 +17,8 @@ from .balance import balance
 from .pool import Groups, Pool
 from .queue import Queue
 from .records import Decision
-from .roll import Roll
 from .seating import Seated
+from .ticket_index import TicketIndex
 
 STALE_NOTE = "the store was down, so some ratings are last known or starting ones"
 
@@ -27,7 +27,7 @@ class Matches:
     """Its `columns` are those of `matched.avsc`. A tick can make too many for a dict each."""
 
     def __init__(
-        self, game: str, queue: Queue, pool: Pool, seated: Seated, roll: Roll, now_ms: int
+        self, game: str, queue: Queue, pool: Pool, seated: Seated, index: TicketIndex, now_ms: int
     ) -> None:
         groups, policy, count = seated.groups, queue.policy, len(seated.match_ids)
         balance(pool, groups)
@@ -39,7 +39,7 @@ class Matches:
         band = groups.each(np.maximum, pool.low[slots]), groups.each(np.minimum, pool.high[slots])
         self.teams = _teams(tickets["members"], sides, team_ends)
         relaxed = _relaxed(queue, pool, seated, tickets["window"], now_ms)
-        relaxed["rematch"] = np.array(roll.are_rematches(self.teams))
+        relaxed["rematch"] = np.array(index.are_rematches(self.teams))
         self.columns: dict[str, Any] = {
             "match_id": seated.match_ids,
             "mode": [policy.mode] * count,
@@ -133,10 +133,10 @@ def _relaxed(
         "merged_regions": groups.spread(queue["region"][slots]) > 0,
         "short": groups.each(np.add, pool.size[slots]) < policy.seats,
     }
-    _, haste = policy.haste(now_ms, queue.waiting)
-    if haste:
+    _, speedup = policy.speedup(now_ms, queue.waiting)
+    if speedup:
         usual = policy.windows(pool.wait_s[slots], queue["uncertainty"][slots])
-        relaxed[haste] = groups.each(np.logical_or, window > usual + 1e-6 * policy.cap)
+        relaxed[speedup] = groups.each(np.logical_or, window > usual + 1e-6 * policy.cap)
     relaxed["high_ping"] = np.array(seated.worst_pings_ms, float) > policy.rules.max_ping_ms
     return relaxed
 

@@ -20,9 +20,9 @@ from .policy import Policy
 from .pool import Groups, Pool
 from .queue import Queue
 from .records import Decision, Request, ended, teams_of, tickets_of
-from .roll import Roll
 from .seating import seat
-from .ticket import Player, Ticket, admitted
+from .ticket import Player, WaitingTicket, admitted
+from .ticket_index import TicketIndex
 
 TICK_MS = 500
 MEMORY_MS = 3_600_000  # for how each ticket ended, and for each player's last opponents
@@ -44,10 +44,10 @@ class Matchmaker:
         self.repeats: list[int] = []  # the offsets of tickets that were sent before
         self.released: list[str] = []  # the matches whose seats are free again
         self._sign = sign
-        self._marks: dict[str, bytes] = {}
+        self._restrictions: dict[str, bytes] = {}
         self._endings = Recent[str](MEMORY_MS, MEMORY_ENTRIES)
-        self._roll = Roll(Recent(MEMORY_MS, MEMORY_ENTRIES))
-        self.tickets = self._roll.tickets  # that wait
+        self._index = TicketIndex(Recent(MEMORY_MS, MEMORY_ENTRIES))
+        self.tickets = self._index.tickets  # that wait
 
     def receive(self, request: Request) -> None:
         """Raises `Invalid` for a bad lease or a clash of ids. A bad ticket is refused."""
@@ -70,11 +70,11 @@ class Matchmaker:
             case "release":
                 self.released += filter(self.fleet.release, body["match_ids"])
 
-    def heed(self, marks: dict[str, bytes], time_ms: int) -> None:
+    def restrict(self, restrictions: dict[str, bytes], time_ms: int) -> None:
         """Take on who is banned, and who is a smurf. A banned player's waiting ticket ends."""
-        self._marks, waiting = marks, self._roll.players
-        for player_id in marks.keys() & waiting.keys():
-            if marks[player_id] == BANNED and (ticket := waiting.get(player_id)):
+        self._restrictions, waiting = restrictions, self._index.players
+        for player_id in restrictions.keys() & waiting.keys():
+            if restrictions[player_id] == BANNED and (ticket := waiting.get(player_id)):
                 self._withdraw(ticket, "refused", f"{player_id!r} is banned", time_ms)
 
     def expire(self, now_ms: int) -> None:
@@ -85,7 +85,7 @@ class Matchmaker:
         for demand in self.demand.values():
             demand.advance(now_ms)
         self._endings.forget(now_ms)
-        self._roll.opponents.forget(now_ms)
+        self._index.opponents.forget(now_ms)
 
     def tick(self, now_ms: int) -> None:
         """The time must be later than at any earlier tick, since match ids are made from it."""
@@ -97,7 +97,7 @@ class Matchmaker:
             if len(groups.ends):
                 seated = seat(queue, pool, groups, self.fleet, match_ids, now_ms)
                 if seated.match_ids:
-                    self._announce(Matches(self.game, queue, pool, seated, self._roll, now_ms))
+                    self._announce(Matches(self.game, queue, pool, seated, self._index, now_ms))
                     self._remove(queue, seated.groups.slots.tolist())
             if queue is not queues[-1]:
                 self._keep_servers(queue, now_ms)
@@ -130,7 +130,7 @@ class Matchmaker:
             match, teams = decision.body, teams_of(decision.body)
             reservation = Reservation(match["server_id"], sum(map(len, teams)), at)
             self.fleet.reserve(match["mode"], match["match_id"], reservation)
-            self._roll.remember([teams], at)
+            self._index.remember([teams], at)
             seen = ((len(one["members"]), one["rating"], one["wait_s"]) for one in tickets)
             self.waits[match["mode"]].seen.extend(seen)
 
@@ -172,10 +172,12 @@ class Matchmaker:
             queue = self._queue_for(body["mode"])
             policy = queue.policy
             ticket, region, reach = admitted(body, policy)
-            if self._marks:
-                ticket.players = tuple(self._heeded(player, policy) for player in ticket.players)
+            if self._restrictions:
+                ticket.players = tuple(
+                    self._restricted(player, policy) for player in ticket.players
+                )
             for player in ticket.players:
-                if player.id in self._roll.players:
+                if player.id in self._index.players:
                     self._make_way(player.id, time_ms)
             if is_new and queue.waiting >= policy.rules.max_tickets:
                 raise Invalid(f"the queue is full, with {queue.waiting:,} tickets")
@@ -183,17 +185,17 @@ class Matchmaker:
             self._end(clean_id(body["ticket_id"]), offset, "refused", str(error), time_ms)
             return
         queue.add(ticket, region, reach, body["fill"], offset, time_ms)
-        self._roll.add(ticket, queue, time_ms)
+        self._index.add(ticket, queue, time_ms)
         where = policy.mode, policy.regions[region]
         if where not in self.demand:
             self.demand[where] = Demand(time_ms)
         self.demand[where].arrived += len(ticket.players)
 
-    def _heeded(self, player: Player, policy: Policy) -> Player:
-        mark = self._marks.get(player.id)
-        if mark == BANNED:
+    def _restricted(self, player: Player, policy: Policy) -> Player:
+        restriction = self._restrictions.get(player.id)
+        if restriction == BANNED:
             raise Invalid(f"{player.id!r} is banned")
-        if mark:
+        if restriction:
             return replace(player, rating=player.rating + policy.smurf_boost, source="raised")
         return player
 
@@ -207,7 +209,7 @@ class Matchmaker:
 
     def _make_way(self, player_id: str, time_ms: int) -> None:
         """In a backlog, a player's earlier ticket may have run out before the next was sent."""
-        other = self._roll.players[player_id]
+        other = self._index.players[player_id]
         queue = self.queues[other.mode]
         if queue["queued_ms"][other.slot] + queue.policy.rules.expire_s * 1000 > time_ms:
             raise Invalid(f"{player_id!r} is already waiting, on ticket {other.id!r}")
@@ -215,7 +217,7 @@ class Matchmaker:
 
     def _hear(self, player_ids: list[str], time_ms: int) -> None:
         for player_id in map(clean_id, player_ids):
-            if ticket := self._roll.players.get(player_id):
+            if ticket := self._index.players.get(player_id):
                 self.queues[ticket.mode].hear(ticket, player_id, time_ms)
 
     def _cancel(self, ticket_id: str, time_ms: int) -> None:
@@ -226,7 +228,7 @@ class Matchmaker:
             lost = {"ticket_id": ticket_id[:MAX_ID_LENGTH], "reason": reason}
             self.decided.append(Decision(self.game, "cancel_lost", time_ms, lost))
 
-    def _withdraw(self, ticket: Ticket, state: str, reason: str, time_ms: int) -> None:
+    def _withdraw(self, ticket: WaitingTicket, state: str, reason: str, time_ms: int) -> None:
         queue = self.queues[ticket.mode]
         self._end(ticket.id, int(queue["request"][ticket.slot]), state, reason, time_ms)
         self._remove(queue, [ticket.slot])
@@ -257,11 +259,11 @@ class Matchmaker:
         self.decided.append(matches)
         tickets = matches.tickets
         self._endings.put_all(tickets["ticket_id"], repeat("matched"), matches.at)
-        self._roll.remember(matches.teams, matches.at)
+        self._index.remember(matches.teams, matches.at)
         self.waits[matches.mode].add(tickets["members"].sizes, tickets["rating"], tickets["wait_s"])
 
     def _remove(self, queue: Queue, slots: list[int]) -> None:
-        self._roll.remove(queue.tickets[slot] for slot in slots)
+        self._index.remove(queue.tickets[slot] for slot in slots)
         queue.remove(slots)
 
 

@@ -7,14 +7,16 @@ from typing import Generic, TypeVar
 
 V = TypeVar("V")
 
-SLACK = 0.001  # of its span and its size, since a dict takes a while to find its first entry
+SLACK = (
+    0.001  # of its time to live and its size, since a dict takes a while to find its first entry
+)
 
 
 class Recent(Generic[V]):
     """Forgets an entry some time after it was put, or sooner once it holds too many."""
 
-    def __init__(self, span_ms: float, most: int) -> None:
-        self._span_ms, self._most = span_ms, most
+    def __init__(self, ttl_ms: float, most: int) -> None:
+        self._ttl_ms, self._most = ttl_ms, most
         self._entries: dict[str, tuple[int, V]] = {}  # the oldest first
         self._next_look_ms = -math.inf
 
@@ -31,13 +33,13 @@ class Recent(Generic[V]):
         self._entries.update(zip(keys, zip(repeat(time_ms), values), strict=False))
 
     def forget(self, now_ms: int) -> None:
-        entries, oldest_ms = self._entries, now_ms - self._span_ms
+        entries, oldest_ms = self._entries, now_ms - self._ttl_ms
         excess = len(entries) - self._most
         if excess > SLACK * self._most:
             self._drop(list(islice(entries, excess)))
         if now_ms >= self._next_look_ms:
             self._drop(list(takewhile(lambda key: entries[key][0] < oldest_ms, entries)))
-            self._next_look_ms = now_ms + SLACK * self._span_ms
+            self._next_look_ms = now_ms + SLACK * self._ttl_ms
 
     def _drop(self, keys: Iterable[str]) -> None:
         for key in keys:

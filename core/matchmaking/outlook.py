@@ -87,7 +87,7 @@ def _too_few(queue: Queue, pool: Pool, slot: int, now_ms: int) -> tuple[str, flo
 def _widening_s(queue: Queue, gap: float, waited_s: float, now_ms: int) -> float:
     """Until two bands that are this far apart meet."""
     policy = queue.policy
-    every_s = policy.rules.widen_every_s / policy.haste(now_ms, queue.waiting)[0]
+    every_s = policy.rules.widen_every_s / policy.speedup(now_ms, queue.waiting)[0]
     return float(math.ceil(gap / (2 * policy.widen_by)) * every_s - waited_s % every_s)
 
 

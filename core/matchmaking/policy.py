@@ -52,7 +52,7 @@ class Policy:
             np.minimum(self.window + self.widen_by * steps, self.cap) + self.rules.k * uncertainty
         )
 
-    def haste(self, now_ms: int, waiting: int) -> tuple[float, str | None]:
+    def speedup(self, now_ms: int, waiting: int) -> tuple[float, str | None]:
         """How many times as fast windows widen now, and the relaxation that says so."""
         speeds: list[tuple[float, str | None]] = [(1.0, None)]
         if (overload := self.rules.overload) and waiting >= overload.tickets:

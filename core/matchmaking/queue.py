@@ -8,7 +8,7 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints, grown
 from .policy import Policy
 from .pool import Pool
-from .ticket import Ticket
+from .ticket import WaitingTicket
 
 _COLUMNS = {
     **dict.fromkeys(("rating", "uncertainty"), np.float64),
@@ -43,7 +43,7 @@ class Queue:
         return self._columns[name][: len(self.tickets)]
 
     def add(
-        self, ticket: Ticket, region: int, reach: int, fill: bool, request: int, time_ms: int
+        self, ticket: WaitingTicket, region: int, reach: int, fill: bool, request: int, time_ms: int
     ) -> None:
         players = ticket.players
         rating, uncertainty = players[0].rating, players[0].uncertainty
@@ -68,7 +68,7 @@ class Queue:
         for slot in slots:
             self.tickets[slot] = None
 
-    def hear(self, ticket: Ticket, player_id: str, time_ms: int) -> None:
+    def hear(self, ticket: WaitingTicket, player_id: str, time_ms: int) -> None:
         """A party is as silent as its most silent member."""
         heard_ms = self["heard_ms"]
         if len(ticket.players) > 1:
@@ -78,7 +78,9 @@ class Queue:
             time_ms = min(ticket.heard_ms.values())
         heard_ms[ticket.slot] = time_ms
 
-    def keep_apart(self, one: Ticket, other: Ticket, until_ms: int = FOR_EVER) -> None:
+    def keep_apart(
+        self, one: WaitingTicket, other: WaitingTicket, until_ms: int = FOR_EVER
+    ) -> None:
         if one is not other and one.mode == other.mode:
             self._new_clashes.append((*sorted((one.slot, other.slot)), until_ms))
 
@@ -95,7 +97,7 @@ class Queue:
 
     def pool(self, now_ms: int, open_regions: int) -> Pool:
         wait_s = np.maximum(now_ms - self["queued_ms"], 0) / 1000
-        speed, _ = self.policy.haste(now_ms, self.waiting)
+        speed, _ = self.policy.speedup(now_ms, self.waiting)
         rating, window = self["rating"], self.policy.windows(wait_s, self["uncertainty"], speed)
         clashes = self._live_clashes()
         clashes = clashes[clashes[:, 2] > now_ms]

@@ -27,7 +27,7 @@ class TicketRequest(TypedDict):
     members: list[Member]
 
 
-class Lease(TypedDict):
+class ServerLease(TypedDict):
     server_id: str
     address: str | None
     region: str | None

@@ -9,7 +9,7 @@ from ..arrays import Ints
 from .fleet import Fleet, Reservation
 from .pool import Groups, Pool
 from .queue import Queue
-from .records import Lease
+from .records import ServerLease
 from .ticket import ping
 
 MAX_PLAYERS_A_TICK = 50_000  # of one mode; the other matches are found again at the next
@@ -20,7 +20,7 @@ class Seated(NamedTuple):
 
     groups: Groups
     match_ids: list[str]
-    servers: list[Lease]
+    servers: list[ServerLease]
     worst_pings_ms: list[float | None]  # None unless someone gave pings
 
 

@@ -18,7 +18,7 @@ from .fleet import MAX_LEASE_S
 from .matches import one_by_one
 from .matchmaker import TICK_MS, Matchmaker
 from .policy import Policy
-from .records import Decision, Lease, Member, Request, TicketRequest, tickets_of
+from .records import Decision, Member, Request, ServerLease, TicketRequest, tickets_of
 
 SKILLS = ("lowest fifth", "low", "middle", "high", "highest fifth")
 FOR_EVER_S = 10**10
@@ -162,9 +162,9 @@ def population(
         yield Request(game, "ticket", ticket, number, int(time_s * 1000))
 
 
-def _unlimited(region: str) -> Lease:
+def _unlimited(region: str) -> ServerLease:
     limits: Any = {"capacity": 2**62, "load": 0, "healthy": True, "seconds": MAX_LEASE_S}
-    return Lease(server_id=region, address=None, region=region, modes=[], **limits)
+    return ServerLease(server_id=region, address=None, region=region, modes=[], **limits)
 
 
 def _summaries(

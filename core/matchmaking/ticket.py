@@ -24,7 +24,7 @@ class Player:
     blocked: tuple[str, ...]
 
 
-class Ticket:
+class WaitingTicket:
     """Its numbers are in its queue's arrays, at `slot`."""
 
     __slots__ = ("heard_ms", "id", "mode", "party_id", "players", "slot")
@@ -37,7 +37,7 @@ class Ticket:
         self.heard_ms: dict[str, int] | None = None  # for a party, once any of it has been heard
 
 
-def admitted(request: TicketRequest, policy: Policy) -> tuple[Ticket, int, int]:
+def admitted(request: TicketRequest, policy: Policy) -> tuple[WaitingTicket, int, int]:
     """The ticket, the region that it queues in, and the mask of those that it may play in.
 
     Raises `Invalid` if it is malformed, or could never be matched.
@@ -59,7 +59,9 @@ def admitted(request: TicketRequest, policy: Policy) -> tuple[Ticket, int, int]:
     if not reach:
         raise Invalid(f"no region is within {policy.rules.max_ping_ms:g} ms of every member")
     party_id = request["party_id"] and checked_id("party_id", request["party_id"])
-    ticket = Ticket(checked_id("ticket_id", request["ticket_id"]), policy.mode, party_id, players)
+    ticket = WaitingTicket(
+        checked_id("ticket_id", request["ticket_id"]), policy.mode, party_id, players
+    )
     return ticket, policy.regions.index(region), reach
 
 

@@ -12,7 +12,7 @@ from polars.exceptions import PanicException
 from ...core.errors import LadderlogError, Unavailable, Unsafe
 from ...log.guard import Guard
 from ...log.log import BOOKMARKS, RUN_RECORDS, Only, is_among, ledger
-from ...log.source import Batch, LogSource, Span, SpanPartition
+from ...log.source import Batch, LogSource, PartitionRange, RangeReader
 from ...runtime.deployment import Deployment
 from ...runtime.rulebook import Rulebook
 from ...runtime.troubles import Troubles, described
@@ -77,7 +77,7 @@ class Lane(StatefulSourcePartition[Read, None]):
         self.fail: Callable[[BaseException], None] = lanes.guard(self._fail)
         self._is_copy = bool(self._deployment.settings.rebuild_prefix)  # it writes to no log
         self._troubles = Troubles(lanes.rulebook.bookmarks)
-        self._partition: SpanPartition | None = None
+        self._partition: RangeReader | None = None
         self._pause_s, self._retry_at = 0.0, datetime.now(UTC)
         self._attempt, self._began_s = Attempt(self), None
 
@@ -121,9 +121,9 @@ class Lane(StatefulSourcePartition[Read, None]):
         ledger_id = self._lanes.rulebook.ledger_id(self.game)
         attempt.live = LiveLadder(deployment, self.game, ledger_id, is_patient=False)
         start, log = attempt.live.ladder.offset, deployment.log
-        span = Span(topic, 0, log.bounds(topic)[1] if self._lanes.until_idle else None)
+        span = PartitionRange(topic, 0, log.bounds(topic)[1] if self._lanes.until_idle else None)
         source = LogSource(log, [span], lambda _: start, RUN_RECORDS, attempt, deployment.progress)
-        self._partition = SpanPartition(source, span)
+        self._partition = RangeReader(source, span)
 
     def _fail(self, failure: BaseException) -> None:
         """Raises, and so ends the flow, if the log or the store fails every game alike."""

@@ -9,7 +9,7 @@ from ...runtime.deployment import Deployment
 from ...runtime.fold import advance, checkpoints, restored
 from ...sinks.publisher import Publisher
 from .announcer import Announcer
-from .closing import Closer
+from .archiver import Archiver
 
 logger = logging.getLogger("ladderlog")
 
@@ -32,8 +32,8 @@ class LiveLadder:
         self.name, self._is_copy = name, bool(deployment.settings.rebuild_prefix)
         self._publisher = publisher_for(deployment, name, ledger_id)
         self._announcer = Announcer(deployment, name)
-        self._closer = Closer(deployment, name, ledger_id, self._publisher, self._announcer)
-        self._closer.is_patient = is_patient
+        self._archiver = Archiver(deployment, name, ledger_id, self._publisher, self._announcer)
+        self._archiver.is_patient = is_patient
         self._checkpoints = checkpoints(deployment, name)
         stored = self._publisher.stored_offset()
         announced = None if self._is_copy else self._announcer.offset
@@ -47,27 +47,27 @@ class LiveLadder:
                 self._publisher.start_from(self.ladder)
             if stop == announced:
                 self._announcer.start_from(self.ladder)
-        self._logged, self._reported = len(self.ladder.docket.conflicts), 0
+        self._logged, self._reported = len(self.ladder.moderation.conflicts), 0
 
     def publish(self, as_of_s: float) -> None:
         """A copy that `rebuild` fills gets its boards, and no more."""
         if self._is_copy:
             return self._publisher.publish(self.ladder, as_of_s)
         # 1. Archive what is over, so that no reader of an archive is behind the store's offset.
-        began, written = time.monotonic(), self._closer.archive(self.ladder)
+        began, written = time.monotonic(), self._archiver.archive(self.ladder)
         # 2. Write to the store, and tell the world.
         self._publisher.publish(self.ladder, as_of_s)
         self._announcer.announce(self.ladder)
         self._report(began)
         # 3. Let go of what is archived, and save the rest.
-        self._closer.close(self.ladder, written)
+        self._archiver.close(self.ladder, written)
         if self._announcer.offset in (None, self.ladder.offset):
             self._checkpoints.save_if_due(self.ladder)
         return None
 
     def finish(self) -> None:
         """Completes the archives that `publish` has left for later."""
-        if self._closer.wait():
+        if self._archiver.wait():
             self.publish(0)
 
     def _report(self, began: float) -> None:
@@ -76,7 +76,7 @@ class LiveLadder:
             metrics.REPAIRS.labels(self.name).inc(self.ladder.redone > 0)
             metrics.REDONE.labels(self.name).inc(self.ladder.redone)
             self._reported, self.ladder.redone = self.ladder.offset, 0
-        conflicts = self.ladder.docket.conflicts
+        conflicts = self.ladder.moderation.conflicts
         if len(conflicts) > self._logged:
             message = (
                 "%s: %d result(s) differ from an earlier one for the same match, and await review"

@@ -12,7 +12,7 @@ from ...core.times import to_datetime
 from ...log.guard import Guard
 from ...log.log import REQUESTS, Log, Only
 from ...log.sink import Sink
-from ...log.source import Batch, LogSource, Span
+from ...log.source import Batch, LogSource, PartitionRange
 from ...runtime.deployment import Deployment, now_ms
 from ...runtime.inputs import ensure_topics
 from ...schemas.decisions import compile_encoder
@@ -28,7 +28,7 @@ def build(deployment: Deployment, guard: Guard, until_idle: bool, _: Only) -> Da
         warm_up()
         compile_encoder()
     log, operator = deployment.log, Operator(deployment)
-    span = Span(REQUESTS, 0, log.bounds(REQUESTS)[1] if until_idle else None)
+    span = PartitionRange(REQUESTS, 0, log.bounds(REQUESTS)[1] if until_idle else None)
     source = LogSource(
         log, [span], lambda _: operator.read, BATCH_RECORDS, guard, deployment.progress
     )

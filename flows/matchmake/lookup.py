@@ -13,7 +13,7 @@ import numpy as np
 
 from ...core.errors import LadderlogError
 from ...core.ids import clean_id
-from ...core.ladder.ratings import RatedEra, rated_eras
+from ...core.ladder.ratings import RatedVersion, rated_versions
 from ...core.matchmaking.memory import Recent
 from ...core.matchmaking.records import Member, Request
 from ...core.ratings.odds import as_of_now
@@ -31,7 +31,7 @@ T = TypeVar("T")
 Rating = tuple[float, float]  # and its uncertainty
 
 PATIENCE_S, PATIENCE_A_PLAYER_S = 0.25, 50e-6
-MARKS_PATIENCE_S = 3  # a long list takes a while, and a frozen store is not asked twice
+RESTRICTIONS_PATIENCE_S = 3  # a long list takes a while, and a frozen store is not asked twice
 UNREAD = b"unread"  # in the place of the stamp of the store's marks
 LAST_KNOWN_PLAYERS = 500_000  # of a mode
 
@@ -60,7 +60,7 @@ class Lookup:
             if (game, named) in self._rated:
                 self._fill(game, *self._rated[game, named], members)
 
-    def _fill(self, game: str, mode: str, era: RatedEra, members: list[Member]) -> None:
+    def _fill(self, game: str, mode: str, version: RatedVersion, members: list[Member]) -> None:
         ids = [clean_id(one["player_id"]) for one in members]
         last_known, time_ms = self._last_known[game, mode], now_ms()
         patience_s = PATIENCE_S + PATIENCE_A_PLAYER_S * len(ids)
@@ -71,7 +71,7 @@ class Lookup:
                 member["rating"], member["uncertainty"] = last or (None, None)
             return
         rows = np.array([row or NO_ROW for row in found])
-        as_of_now(era.at(time_ms)[0], rows, time_ms)
+        as_of_now(version.at(time_ms)[0], rows, time_ms)
         ratings = list(zip(rows[:, VALUE].tolist(), rows[:, UNCERTAINTY].tolist(), strict=True))
         for member, stored, rating in zip(members, found, ratings, strict=True):
             member["rating"], member["uncertainty"] = rating
@@ -79,20 +79,20 @@ class Lookup:
         last_known.put_all(list(compress(ids, found)), compress(ratings, found), time_ms)
         last_known.forget(time_ms)
 
-    def marks(self, game: str) -> dict[str, bytes] | None:
+    def restrictions(self, game: str) -> dict[str, bytes] | None:
         """Who is banned or a smurf. None if that has not changed, or cannot be learnt now.
 
         The first time, the ledger answers if the store cannot, so that no banned player gets in.
         """
-        question = partial(self._reader.marks, game, self._stamps.get(game, UNREAD))
-        answer = self._ask(question, MARKS_PATIENCE_S)
+        question = partial(self._reader.restrictions, game, self._stamps.get(game, UNREAD))
+        answer = self._ask(question, RESTRICTIONS_PATIENCE_S)
         if answer:
             self._stamps[game] = answer[0]
             return answer[1]
         if game in self._stamps or game not in self._begun:
             return None
         self._stamps[game] = UNREAD
-        return current_ladder(self._deployment, game).docket.marks
+        return current_ladder(self._deployment, game).moderation.restrictions
 
     def _ask(self, question: Callable[[], T], patience_s: float) -> T | None:
         """None if the store fails, is slow, or has not yet answered the question before."""
@@ -117,15 +117,15 @@ def _attempt(question: Callable[[], T]) -> tuple[T | None, str | None]:
 
 def _rated_modes(
     deployment: Deployment, rulebook: Rulebook
-) -> dict[tuple[str, str | None], tuple[str, RatedEra]]:
+) -> dict[tuple[str, str | None], tuple[str, RatedVersion]]:
     """Those that are rated now, by game and by the mode that a ticket names, if it names one."""
     found = {}
     for game, rules in deployment.matched_games.items():
         timeline = rulebook.timeline(game) if game in rulebook.games() else Timeline.of(rules)
         for mode in rules.matched_modes:
-            eras = rated_eras(timeline, mode)
-            if eras and eras[-1].end_ms == LATEST_MS:
-                found[game, mode] = mode, eras[-1]
+            versions = rated_versions(timeline, mode)
+            if versions and versions[-1].end_ms == LATEST_MS:
+                found[game, mode] = mode, versions[-1]
                 if len(rules.matched_modes) == 1:
-                    found[game, None] = mode, eras[-1]
+                    found[game, None] = mode, versions[-1]
     return found

@@ -50,7 +50,7 @@ class Operator:
         self._writer = None if is_read_only else log.sole_writer(MATCHES)
         self.zone = Zone(deployment.matched_games, lambda claims: deployment.keyring.sign(claims))
         self._lookup, self._bookmarks = Lookup(deployment), Bookmarks(log)
-        self._heed(now_ms())
+        self._restrict(now_ms())
         self.read, self.time_ms = restore(deployment, self.zone, self._lookup)
         info = log.describe(REQUESTS)
         assert info is not None
@@ -85,7 +85,7 @@ class Operator:
     @metrics.TICK_S.time()
     def tick(self, began_ms: int) -> Commit:
         self.time_ms = max(began_ms, self.time_ms + 1)
-        self._heed(self.time_ms)
+        self._restrict(self.time_ms)
         for matchmaker in self.zone.matchmakers.values():
             matchmaker.tick(self.time_ms)
         commit = self._commit(self._forecasts())
@@ -102,10 +102,10 @@ class Operator:
             self._bookmarks.set(REQUESTS_MARK, self._info, commit.read)
         self._log.append(FORECASTS, commit.forecasts)
 
-    def _heed(self, time_ms: int) -> None:
+    def _restrict(self, time_ms: int) -> None:
         for game, matchmaker in self.zone.matchmakers.items():
-            if (marks := self._lookup.marks(game)) is not None:
-                matchmaker.heed(marks, time_ms)
+            if (restrictions := self._lookup.restrictions(game)) is not None:
+                matchmaker.restrict(restrictions, time_ms)
 
     def _forecasts(self) -> list[Record]:
         if self.time_ms < self._forecast_ms:

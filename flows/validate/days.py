@@ -56,5 +56,5 @@ class Days:
 
     def _last_ms(self, game: str) -> int:
         """A new ledger stands at the time of its making."""
-        _, first = self._rulebook.charter(game).entries[0]
+        _, first = self._rulebook.rules_history(game).entries[0]
         return self._rulebook.bookmarks.number(f"day/{game}") or first.recorded_at

@@ -9,7 +9,7 @@ from bytewax.operators import StatefulBatchLogic
 from ...log.guard import Guard
 from ...log.log import RESULTS, Only, is_among
 from ...log.sink import Sink
-from ...log.source import LogSource, Span
+from ...log.source import LogSource, PartitionRange
 from ...runtime.deployment import Deployment
 from ...runtime.exchange import Exchange
 from ...runtime.inputs import ensure_topics, inputs
@@ -22,7 +22,7 @@ BATCH_RECORDS = 4_000
 
 
 def build(deployment: Deployment, guard: Guard, until_idle: bool, only: Only) -> Dataflow:
-    """Partitions are judged on any worker. One appends, since its watch must see every result."""
+    """Partitions are judged on any worker, and one appends."""
     ensure_topics(deployment)
     rulebook = Rulebook(deployment.log)
     if is_among(RESULTS, only):
@@ -38,11 +38,13 @@ def build(deployment: Deployment, guard: Guard, until_idle: bool, only: Only) ->
     def append(sealed: list[Any]) -> None:
         appender.append(list(map(exchange.open, sealed)))
 
-    def start(span: Span) -> int:
+    def start(span: PartitionRange) -> int:
         rulebook.refresh()
         return partitions[span.topic, span.partition].position(rulebook.bookmarks)
 
-    spans = [Span(*place, one.end if until_idle else None) for place, one in partitions.items()]
+    spans = [
+        PartitionRange(*place, one.end if until_idle else None) for place, one in partitions.items()
+    ]
     source = LogSource(deployment.log, spans, start, BATCH_RECORDS, guard, deployment.progress)
     flow = Dataflow("validate")
     batches = op.input("read", flow, source)

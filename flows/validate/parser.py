@@ -8,14 +8,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...core.charter import CHARTER_KINDS
 from ...core.commands import checked_command
 from ...core.entries import Command, Entry, Fingerprint, Origin
 from ...core.errors import Invalid, Unsafe
 from ...core.ids import clean_id
 from ...core.integrity.verdict import judged
+from ...core.rules_history import RULES_HISTORY_KINDS
 from ...core.timeline import Timeline
-from ...core.tokens import Claims, vouched
+from ...core.tokens import Claims, with_claims
 from ...log.log import BOOKMARKS, COMMANDS, RESULTS, ledger
 from ...runtime.deployment import Deployment, now_ms
 from ...runtime.profiles import Memberships
@@ -110,7 +110,9 @@ class Parser:
             return
         game, match = result["game"], result["match"]
         if draft.claims:
-            match = vouched(draft.claims, game, result["server_id"], match, draft.timeline.latest)
+            match = with_claims(
+                draft.claims, game, result["server_id"], match, draft.timeline.latest
+            )
         if draft.redrive:  # with an id of its own, it counts even if the original was reverted
             draft.command = draft.redrive._replace(game=game, kind="result", body=match)
         else:
@@ -136,7 +138,7 @@ class Parser:
         if result and result["clients"]:
             entry = entry._replace(fingerprints=self._fingerprints(result["clients"]))
         if command.kind == "result":
-            mode = self._rulebook.charter(command.game).mode_settings(command.body["mode"])
+            mode = self._rulebook.rules_history(command.game).mode_settings(command.body["mode"])
             entry = judged(entry, mode, {}, {})
         draft.entry = entry
 
@@ -144,7 +146,7 @@ class Parser:
         is_unchanged = draft.entry.body is draft.command.body
         draft.encoded = encode_entry(draft.entry, draft.encoded_match if is_unchanged else None)
         log, game = self._deployment.log, draft.command.game
-        if draft.entry.kind in CHARTER_KINDS:
+        if draft.entry.kind in RULES_HISTORY_KINDS:
             log.sizes.require(BOOKMARKS, len(draft.encoded) + BOOKMARK_BYTES)
         if game not in self._fitting and not log.describe(ledger(game)):
             self._fitting[game] = math.inf  # it is gone, for which the appender rejects this

@@ -8,13 +8,13 @@ import polars as pl
 
 from ...core.entries import VERDICTS, Entry, Verdict
 from ...core.errors import Unsafe
+from ...core.integrity.detector import DETECTOR_SCHEMA, AnomalyDetector
 from ...core.integrity.rules import Integrity
 from ...core.integrity.verdict import Readings, Signal, judged, own_readings, worth_judging
-from ...core.integrity.watch import WATCH_SCHEMA, Watch
 from ...log.log import ledger, scan
 from ...runtime import metrics
 from ...runtime.deployment import Deployment
-from ...runtime.fold import checkpoints, new_shelf
+from ...runtime.fold import checkpoints, new_segment_store
 from ...runtime.rulebook import Rulebook
 from ...schemas.columnar import decode_entries
 from ...schemas.records import decode_entry
@@ -33,12 +33,12 @@ class Refusal(NamedTuple):
 class Scored(NamedTuple):
     values: list[bytes]
     verdicts: list[Verdict]
-    watch: Watch | None  # if it has seen them
+    detector: AnomalyDetector | None  # if it has seen them
     refusals: list[Refusal]
 
 
 class CheatScorer:
-    """For one game. Its watch has seen the ledger and nothing else, so a crash costs it nothing.
+    """For one game. Its detector has seen the ledger and nothing else, so a crash costs it nothing.
 
     A result that is judged again after a crash has the same id, and its first verdict stands.
     """
@@ -46,7 +46,7 @@ class CheatScorer:
     def __init__(self, deployment: Deployment, rulebook: Rulebook, game: str) -> None:
         rulebook.ledger_id(game)  # raises unless the ledger is whole
         self._deployment, self._rulebook, self._game = deployment, rulebook, game
-        self._watch: Watch | None = None
+        self._detector: AnomalyDetector | None = None
         self._checkpoints = checkpoints(deployment, game, "watches")
 
     def score(self, entries: list[Judged]) -> Scored:
@@ -58,8 +58,10 @@ class CheatScorer:
         values = [value for value, _, _, _ in entries]
         verdicts: list[Verdict] = [verdict for _, verdict, _, _ in entries]
         is_served = [served for _, _, served, _ in entries]
-        watch = self._caught_up_watch() if any(is_served) else None
-        readings = worth_judging(self._observe(watch, values), self._rules_of) if watch else {}
+        detector = self._caught_up_detector() if any(is_served) else None
+        readings = (
+            worth_judging(self._observe(detector, values), self._rules_of) if detector else {}
+        )
         for at in readings.keys() | own.keys():
             if is_served[at]:
                 entry = self._judged(
@@ -67,15 +69,15 @@ class CheatScorer:
                 )
                 values[at] = encode_judged(self._deployment.log, self._game, entry)
                 verdicts[at] = entry.verdict
-        return Scored(values, verdicts, watch, failed)
+        return Scored(values, verdicts, detector, failed)
 
     def append(self, scored: Scored) -> None:
-        values, verdicts, watch, _ = scored
+        values, verdicts, detector, _ = scored
         self._deployment.log.append(ledger(self._game), zip(repeat(None), values))
         self._report(verdicts)
-        if watch:
-            watch.offset += len(values)
-            self._checkpoints.save_if_due(watch)
+        if detector:
+            detector.offset += len(values)
+            self._checkpoints.save_if_due(detector)
 
     def _with_own_readings(
         self, entries: list[Judged]
@@ -96,36 +98,36 @@ class CheatScorer:
                 failed.append(Refusal(one, str(error)))
         return passed, own, failed
 
-    def _caught_up_watch(self) -> Watch:
+    def _caught_up_detector(self) -> AnomalyDetector:
         log, topic = self._deployment.log, ledger(self._game)
         end = log.bounds(topic)[1]
-        watch = self._watch = self._watch or self._saved_watch(end)
-        for run in scan(log, topic, 0, watch.offset, end):
-            watch.observe(
-                decode_entries(run.offsets, run.values, run.end, WATCH_SCHEMA), self._rules_of
+        detector = self._detector = self._detector or self._saved_detector(end)
+        for run in scan(log, topic, 0, detector.offset, end):
+            detector.observe(
+                decode_entries(run.offsets, run.values, run.end, DETECTOR_SCHEMA), self._rules_of
             )
-        watch.offset = end
-        return watch
+        detector.offset = end
+        return detector
 
-    def _saved_watch(self, end: int) -> Watch:
-        shelf = new_shelf(self._deployment)
-        return self._checkpoints.load(shelf, end) or Watch(shelf)
+    def _saved_detector(self, end: int) -> AnomalyDetector:
+        segment_store = new_segment_store(self._deployment)
+        return self._checkpoints.load(segment_store, end) or AnomalyDetector(segment_store)
 
-    def _observe(self, watch: Watch, values: list[bytes]) -> pl.DataFrame:
+    def _observe(self, detector: AnomalyDetector, values: list[bytes]) -> pl.DataFrame:
         """They have no offsets yet, so their places in the list stand in."""
-        entries = decode_entries(range(len(values)), values, len(values), WATCH_SCHEMA)
-        return watch.observe(entries, self._rules_of)
+        entries = decode_entries(range(len(values)), values, len(values), DETECTOR_SCHEMA)
+        return detector.observe(entries, self._rules_of)
 
     def _judged(self, entry: Entry, readings: Readings, own: Readings) -> Entry:
         mode = entry.body["mode"]
-        settings = self._rulebook.charter(self._game).mode_settings(mode)
+        settings = self._rulebook.rules_history(self._game).mode_settings(mode)
         return judged(entry, settings, readings, own)
 
     def _rules_of(self, mode: str) -> Integrity:
-        return self._rulebook.charter(self._game).mode_settings(mode).integrity
+        return self._rulebook.rules_history(self._game).mode_settings(mode).integrity
 
     def _own_signals(self) -> dict[str, dict[str, Signal]]:
-        rules = self._rulebook.charter(self._game).rules
+        rules = self._rulebook.rules_history(self._game).rules
         return own_signals(self._deployment.settings.config, rules)
 
     def _report(self, verdicts: list[Verdict]) -> None:

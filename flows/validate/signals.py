@@ -24,7 +24,7 @@ def own_signals(config: Path, rules: Rules | None) -> dict[str, dict[str, Signal
 def require_signals(deployment: Deployment, rulebook: Rulebook) -> None:
     """A host that lacks one must not validate results, or its verdicts would differ."""
     for game in rulebook.readable_games():
-        own_signals(deployment.settings.config, rulebook.charter(game).rules)
+        own_signals(deployment.settings.config, rulebook.rules_history(game).rules)
 
 
 @cache

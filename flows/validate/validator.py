@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from ...core.charter import CHARTER_KINDS
 from ...core.entries import Entry, Verdict
 from ...core.errors import Invalid, NotFound
+from ...core.rules_history import RULES_HISTORY_KINDS
 from ...log.log import Record
-from ...log.source import Batch, Span
+from ...log.source import Batch, PartitionRange
 from ...runtime.deployment import Deployment
 from ...runtime.rejecting import reject
 from ...runtime.rulebook import Rulebook
@@ -26,7 +26,7 @@ Judged = tuple[bytes, Verdict, bool, Record]
 class Verdicts(NamedTuple):
     """It may cross to another worker, so entries are bytes."""
 
-    span: Span
+    span: PartitionRange
     end: int | None  # of the records, if there were any
     entries: defaultdict[str, list[Judged]]  # by game
     amendments: list[tuple[str, Entry]]  # those of them that are rules or reverts
@@ -122,4 +122,4 @@ def _take_through(steps: list[Step], drafts: list[Draft]) -> None:
 
 
 def _amends(draft: Draft) -> bool:
-    return not (draft.error or draft.result) and draft.command.kind in CHARTER_KINDS
+    return not (draft.error or draft.result) and draft.command.kind in RULES_HISTORY_KINDS

@@ -43,10 +43,10 @@ def changes_of(log: Log, game: str, ladder: Ladder, count: int | None = None) ->
     for offset in offsets[-count:] if count else offsets:
         # A ladder does not keep who voided a match, or why.
         entry = entries.get(offset) or decode_entry(value_at(log, ledger(game), offset))
-        what = _what(entry, ladder.docket.erased)
+        what = _what(entry, ladder.moderation.erased)
         if offset in refused:
             what += ": refused, since another change came first"
-        when, is_reverted = to_text(entry.recorded_at), ladder.charter.is_reverted(offset)
+        when, is_reverted = to_text(entry.recorded_at), ladder.rules_history.is_reverted(offset)
         found.append(Change(offset, when, what, entry.actor, entry.reason, is_reverted))
     return found
 

@@ -71,7 +71,7 @@ def explain_match(deployment: Deployment, game: str, match_id: str) -> MatchStor
     match_id = checked_id("match_id", match_id)
     ladder = current_ladder(deployment, game)
     reports = sorted(ladder.reports([match_id]))
-    making = masked(making_of(deployment, game, match_id), ladder.docket.erased)
+    making = masked(making_of(deployment, game, match_id), ladder.moderation.erased)
     if not reports and not making:
         raise NotFound(f"{game} has no match {match_id!r}")
     states = _states(ladder, match_id, reports) if reports else []
@@ -89,7 +89,7 @@ def explain_player(deployment: Deployment, game: str, player_id: str) -> PlayerS
 def player_story(game: str, ladder: Ladder, player_id: str) -> PlayerStory:
     player_id = checked_id("player_id", player_id)
     code = ladder.players.find(player_id)
-    if not code or player_id in ladder.docket.erased:
+    if not code or player_id in ladder.moderation.erased:
         raise NotFound(f"{game} has no player {player_id!r}", "player_id")
     ratings = [
         _rating(mode, *row)
@@ -102,7 +102,7 @@ def player_story(game: str, ladder: Ladder, player_id: str) -> PlayerStory:
         for one in cases(ladder, player_id)
     ]
     matches, adjustments = _matches(ladder, code), _adjustments(ladder, player_id)
-    is_banned = player_id in ladder.docket.bans
+    is_banned = player_id in ladder.moderation.bans
     return PlayerStory(player_id, ratings, matches, adjustments, is_banned, their_cases)
 
 
@@ -187,5 +187,5 @@ def _as_if_it_stood(game: str, ladder: Ladder, match: Match) -> Rows:
     rows = pl.concat(participations(View(ladder), lambda plays: plays["offset"] == offset))
     if len(rows):
         return rows.select(OF_A_PLAYER).to_dicts()
-    shown = masked(match["participants"], ladder.docket.erased)
+    shown = masked(match["participants"], ladder.moderation.erased)
     return [dict.fromkeys(OF_A_PLAYER) | dict(one) for one in shown]  # it is held, or barred

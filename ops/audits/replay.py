@@ -15,7 +15,7 @@ from ...core.audit.ranges import SeasonRange, season_ranges, sources_of
 from ...core.audit.view import View
 from ...core.entries import RulesChange
 from ...core.errors import Invalid, NotFound
-from ...core.ladder.division import TABLE_SCHEMA
+from ...core.ladder.board_group import TABLE_SCHEMA
 from ...core.times import to_text
 from ...log.log import ledger, scan
 from ...runtime.deployment import Deployment, now_ms, read_rules
@@ -64,10 +64,10 @@ class Replay:
             change = RulesChange(rules=other.recorded(), since=None, settings=None)
             ladder = try_out(deepcopy(real), [single(game, "rules", change, "what if")])
         self.season = ladder.timeline.season_at(now_ms()) if season == "current" else season
-        self._spans = {board.season for board in ladder.boards.ids()}
+        self._spans = {board.span for board in ladder.boards.ids()}
         self._seasons = sorted(
             (one for one in self._spans if "/" not in one),
-            key=lambda one: ladder.timeline.eras_of(one)[0].start_ms,
+            key=lambda one: ladder.timeline.versions_of(one)[0].start_ms,
         )
         self._is_mid_batch = bool(ladder.intake.open_batches)
         if self.season is not None:
@@ -135,9 +135,9 @@ class Replay:
             last = self.season or (self._seasons[-1] if self._seasons else "current")
             address = Address(self.game, last, GLOBAL, board)
         board_id = address.resolve(self._view.ladder.timeline.outlines, now_ms())
-        if address.game != self.game or self.season not in (None, board_id.season):
+        if address.game != self.game or self.season not in (None, board_id.span):
             raise Invalid(f"{board} is not a board of the game and season that are being replayed")
-        self._require_season(board_id.season)
+        self._require_season(board_id.span)
         return board_id
 
     def _require_season(self, season: str) -> None:

@@ -101,7 +101,7 @@ def _unknown(ladder: Ladder, commands: list[Command]) -> list[Command]:
     for command in commands:
         own_id, attempt = command.id or "", 0
         earlier = ladder.intake.effects.get(command_identity(own_id))
-        while earlier and ladder.charter.is_reverted(earlier.position):
+        while earlier and ladder.rules_history.is_reverted(earlier.position):
             attempt += 1
             own_id = f"{command.id} (again {attempt})"
             earlier = ladder.intake.effects.get(command_identity(own_id))

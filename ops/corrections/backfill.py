@@ -26,7 +26,7 @@ from ..writing.send import required, single
 logger = logging.getLogger("ladderlog")
 
 
-class Manner(NamedTuple):
+class BackfillOptions(NamedTuple):
     patch: bool = False
     void_missing: bool = False
     skip_bad: bool = False
@@ -58,17 +58,17 @@ def backfill(
     source: Source,
     options: FileOptions,
     reason: str,
-    manner: Manner,
+    how: BackfillOptions,
     check: Callable[[Ladder], object] | None = None,
 ) -> Backfilled:
     """Appends what differs, as one batch. A `check` sees the ladder first, and may raise."""
     command = partial(Command, game, actor=actor(), reason=required(reason))
     timeline = timeline_of(deployment, game)
-    if manner.patch and manner.void_missing:
+    if how.patch and how.void_missing:
         raise Invalid("--void-missing needs whole matches, so it cannot go with --patch")
 
     def read(ladder: Ladder) -> tuple[ResultFile, Exported | None]:
-        if manner.patch:
+        if how.patch:
             return read_patches(source, options, timeline, ladder.standing_matches), None
         return read_truth(source, options, timeline, deployment.progress, partial(Exported, ladder))
 
@@ -76,22 +76,22 @@ def backfill(
         if check:
             check(ladder)
         truth, export = read(ladder)
-        _refuse_bad_rows(truth.bad, manner)
+        _refuse_bad_rows(truth.bad, how)
         added, corrected, renumbered, voided, unchanged, doubts = planning.backfill(
-            ladder, truth.matches, truth.unstated, export, manner.void_missing
+            ladder, truth.matches, truth.unstated, export, how.void_missing
         )
-        if not (manner.yes or manner.dry_run):
+        if not (how.yes or how.dry_run):
             refuse_doubts(doubts)
         commands = [command("void", Void(match_id=one)) for one in voided]
         # A new match goes in as a correction too, to outrank a result that comes later.
         commands += [command("correction", one) for one in corrected + renumbered + added]
-        if not commands and manner.wait and not manner.dry_run:
+        if not commands and how.wait and not how.dry_run:
             _point_to_earlier_run(game, ladder, truth.matches, reason)
         counts = len(added), len(corrected), len(voided), unchanged
         answer = Backfilled(*counts, list(map(str, truth.bad)), doubts, None, None)
         return Plan(commands, answer, is_batch=True)
 
-    return carry_out(deployment, game, plan, manner.dry_run, manner.wait)
+    return carry_out(deployment, game, plan, how.dry_run, how.wait)
 
 
 def void(
@@ -117,10 +117,10 @@ def standing_match(ladder: Ladder, game: str, match_id: str) -> Match | None:
     return known[match_id]
 
 
-def _refuse_bad_rows(bad: list[BadRow], manner: Manner) -> None:
-    if manner.void_missing:
+def _refuse_bad_rows(bad: list[BadRow], how: BackfillOptions) -> None:
+    if how.void_missing:
         refuse(bad, "Nothing was changed. With --void-missing, a skipped match would be voided")
-    if not manner.skip_bad:
+    if not how.skip_bad:
         refuse(bad, "Nothing was changed; --skip-bad applies the rest")
 
 
@@ -131,7 +131,7 @@ def _point_to_earlier_run(game: str, ladder: Ladder, matches: list[Match], reaso
     earlier = [
         str(at)
         for at, _, commit in ladder.intake.committed.values()
-        if at in positions and commit.reason == reason and not ladder.charter.is_reverted(at)
+        if at in positions and commit.reason == reason and not ladder.rules_history.is_reverted(at)
     ]
     if earlier:
         logger.warning(

@@ -60,11 +60,11 @@ def import_file(
 
     def plan(ladder: Ladder) -> Plan[Imported]:
         added, conflicts = _new_and_conflicting(ladder, matches, unstated)
-        if added and not ladder.charter.settings:
+        if added and not ladder.rules_history.settings:
             raise Invalid(f"the ledger of {game} has no limits yet; give its rules file, once")
         if not yes:
             found = doubts.of_import(ladder, added, {one["match_id"] for one in matches})
-            refuse_doubts([doubts.without_erased(one, ladder.docket.erased) for one in found])
+            refuse_doubts([doubts.without_erased(one, ladder.moderation.erased) for one in found])
         if "sequence" in unstated:
             added = after(ladder.simultaneous(added), added)
         added.sort(key=itemgetter("ended_at"))  # the order in which the fold has least to repair
@@ -114,7 +114,7 @@ def _new_and_conflicting(
     for report in sorted(ladder.reports([match["match_id"] for match in matches])):
         versions = known[report.match["match_id"]]
         is_version = report.kind == "correction" or (report.kind == "result" and not versions)
-        if is_version and not ladder.charter.is_reverted(report.position):
+        if is_version and not ladder.rules_history.is_reverted(report.position):
             versions.append(report.match)
     filled_in = unstated & {"clan", "verified", "sequence"}  # from profiles, or from row order
     new, conflicts = [], []
@@ -130,7 +130,7 @@ def _new_and_conflicting(
 
 def _count_held(ladder: Ladder, matches: list[Match]) -> int:
     """How many `validate` will hold for passing a hard limit."""
-    time_ms, settings = now_ms(), ladder.charter.mode_settings
+    time_ms, settings = now_ms(), ladder.rules_history.mode_settings
     entries = (
         judged(Entry("result", one, b"", time_ms), settings(one["mode"] or ""), {}, {})
         for one in matches

@@ -29,9 +29,9 @@ class RulesApplied(NamedTuple):
     impact: Impact
 
 
-class RecordedEra(NamedTuple):
+class RecordedRules(NamedTuple):
     since: str
-    changes: list[str]  # from the era before
+    changes: list[str]  # from the rules version before
     rules: dict[str, Any]
 
 
@@ -55,11 +55,13 @@ def apply_rules(
     ledger_end(deployment, game)
     rules, rulebook = deployment.filed[game], Rulebook(deployment.log)
     _start_of(since, rules, rulebook.timeline(game))  # raises before anything is recorded
-    settings = changed_settings(rulebook.charter(game).settings, rules.settings)
+    settings = changed_settings(rulebook.rules_history(game).settings, rules.settings)
 
     def plan(ladder: Ladder) -> Plan[RulesApplied]:
         since_ms = _start_of(since, rules, ladder.timeline)
-        replaced = [era.rules for era in ladder.timeline.eras if era.end_ms > since_ms]
+        replaced = [
+            version.rules for version in ladder.timeline.versions if version.end_ms > since_ms
+        ]
         changed = list(dict.fromkeys(line for old in replaced for line in differences(old, rules)))
         start_ms = None if since_ms == EARLIEST_MS else since_ms
         change = RulesChange(rules=rules.recorded(), since=start_ms, settings=None)
@@ -78,20 +80,22 @@ def apply_rules(
     return carry_out(deployment, game, plan, False, wait)
 
 
-def recorded_rules(deployment: Deployment, game: str) -> list[RecordedEra]:
-    eras = Rulebook(deployment.log).timeline(game).eras
-    earlier = [None, *(era.rules for era in eras)]
+def recorded_rules(deployment: Deployment, game: str) -> list[RecordedRules]:
+    versions = Rulebook(deployment.log).timeline(game).versions
+    earlier = [None, *(version.rules for version in versions)]
     return [
-        RecordedEra(
-            _when(era.start_ms), differences(old, era.rules), json.loads(era.rules.recorded())
+        RecordedRules(
+            _when(version.start_ms),
+            differences(old, version.rules),
+            json.loads(version.rules.recorded()),
         )
-        for old, era in zip(earlier, eras, strict=False)
+        for old, version in zip(earlier, versions, strict=False)
     ]
 
 
 def recorded_settings(deployment: Deployment, game: str) -> dict[str, Any] | None:
     """Those that are not at their defaults. None if the ledger has no settings yet."""
-    rules = Rulebook(deployment.log).charter(game).rules
+    rules = Rulebook(deployment.log).rules_history(game).rules
     return rules and rules.settings.model_dump(exclude_defaults=True)
 
 
@@ -106,8 +110,8 @@ def _start_of(since: str, rules: Rules, timeline: Timeline) -> int:
         return now_ms()
     current = timeline.season_at(now_ms())
     name = current if since == "current" else since
-    if eras := timeline.eras_of(name) or Timeline.of(rules).eras_of(name):
-        return eras[0].start_ms
+    if versions := timeline.versions_of(name) or Timeline.of(rules).versions_of(name):
+        return versions[0].start_ms
     try:
         since_ms = parse_time("--from", since)
         check_time("--from", since_ms)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...core.address import parts_of
 from ...core.errors import Unavailable
-from ...flows.ladder.closing import SOUND
+from ...flows.ladder.archiver import SOUND
 from ...flows.validate.days import day_command
 from ...log.bookmarks import Bookmarks, archive_mark
 from ...runtime.deployment import Deployment, now_ms
@@ -33,7 +33,7 @@ def close_seasons(deployment: Deployment, game: str) -> Closed:
     offset = send(deployment, game, [day_command(game, today_ms)], wait=True)
     ladder = current_ladder(deployment, game)
     bookmarks = Bookmarks(deployment.log)
-    over = sorted(filter(ladder.is_over, {board.season for board in ladder.boards.ids()}))
+    over = sorted(filter(ladder.is_over, {board.span for board in ladder.boards.ids()}))
     deadline = time.monotonic() + min(deployment.patience_s, ARCHIVE_PATIENCE_S)
     while left := [span for span in over if bookmarks.number(archive_mark(game, span)) != SOUND]:
         # A running `ladder` publishes first if the archive is slow.

@@ -61,7 +61,7 @@ def _why_waiting(
 
 def _masked_story(deployment: Deployment, decision: Decision) -> dict[str, Any]:
     if decision.kind == "matched":
-        return masked(_story(decision), current_ladder(deployment, decision.game).docket.erased)
+        return masked(_story(decision), current_ladder(deployment, decision.game).moderation.erased)
     return Erasures(Bookmarks(deployment.log), [decision.game]).masked(_story(decision))
 
 

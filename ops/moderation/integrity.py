@@ -95,7 +95,7 @@ def ban(
 
     def plan(ladder: Ladder) -> Plan[Ruled]:
         command = single(game, "ban", wanted | {"player_id": player_id}, reason)
-        earlier = ladder.docket.bans.get(player_id)
+        earlier = ladder.moderation.bans.get(player_id)
         if not wanted["banned"] and not earlier:
             raise NotFound(f"{player_id!r} is not banned from {game}")
         if wanted["banned"] and earlier:
@@ -124,7 +124,7 @@ def erase(
             )
         forget_player(deployment, Bookmarks(deployment.log), game, player_id)
         copy_to_store(deployment)
-        commands = [] if player_id in ladder.docket.erased else [command]
+        commands = [] if player_id in ladder.moderation.erased else [command]
         return Plan(commands, Ruled(player_id, "erased", None, None))
 
     _require_game(deployment, game)

@@ -78,7 +78,7 @@ def _settings(deployment: Deployment) -> Iterator[Check]:
         rulebook = Rulebook(deployment.log)
         deployment.go_by(deployment.recorded_games(rulebook) | deployment.filed)
         for game in rulebook.readable_games():
-            recorded, filed = rulebook.charter(game).settings, deployment.filed.get(game)
+            recorded, filed = rulebook.rules_history(game).settings, deployment.filed.get(game)
             mend = "`ladderlog run` records those of the rules file"
             if recorded is None:
                 yield Check("warn", game, "its ledger has no settings", mend)

@@ -14,7 +14,7 @@ from ...log.log import ledger
 from ...runtime.deployment import Deployment
 from ...runtime.rulebook import Rulebook
 from ...sinks.redis import RedisStore
-from ...supervision.gauges import gauges
+from ...supervision.positions import positions
 from ...supervision.runner import is_running
 from ..matchmaking.tickets import queues
 from .health import game_faults, replica_faults
@@ -93,7 +93,7 @@ class Probe:
                     yield "free_seats", where, queue["seats_free"]
 
     def _lags(self, flow: str) -> Iterator[Reading]:
-        for topic, partition, end, position in gauges(self._deployment, flow):
+        for topic, partition, end, position in positions(self._deployment, flow):
             where = {"flow": flow, "topic": topic.name, "partition": str(partition)}
             yield "lag", where, max(end - position(), 0)
 

@@ -7,7 +7,7 @@ from ...core.errors import NotFound
 from ...log.log import Topic, ledger
 from ...runtime.deployment import Deployment, now_ms
 from ...runtime.rulebook import Rulebook
-from ...supervision.gauges import gauges
+from ...supervision.positions import positions
 from ...supervision.runner import FLOWS, is_running
 from .health import game_faults, replica_faults
 
@@ -25,7 +25,7 @@ class Status(NamedTuple):
 
 def status(deployment: Deployment) -> list[Status]:
     log, rulebook = deployment.log, Rulebook(deployment.log)
-    measured = [(flow, one) for flow in FLOWS for one in gauges(deployment, flow)]
+    measured = [(flow, one) for flow in FLOWS for one in positions(deployment, flow)]
     topics = list(dict.fromkeys(one.topic for _, one in measured))
     troubles = defaultdict[Topic, list[str]](list)
     for game in rulebook.games():

@@ -6,7 +6,7 @@ from ...core.ladder.ladder import Ladder
 from ...flows.validate.validator import Validator
 from ...log.bookmarks import Bookmarks
 from ...log.log import COMMANDS, scan
-from ...log.source import Batch, Span
+from ...log.source import Batch, PartitionRange
 from ...runtime.deployment import Deployment
 from ...runtime.fold import current_ladder
 from ...runtime.inputs import inputs
@@ -30,7 +30,9 @@ def foreseen_ladder(deployment: Deployment, game: str, unread: range) -> Ladder:
     if unread and (info := log.describe(COMMANDS)):
         validator = Validator(deployment, Rulebook(log), {COMMANDS.name: info.id})
         for run in scan(log, COMMANDS, 0, unread.start, unread.stop):
-            verdicts = validator.validate(Batch(Span(COMMANDS, 0, None), run, True, True, 0, 0))
+            verdicts = validator.validate(
+                Batch(PartitionRange(COMMANDS, 0, None), run, True, True, 0, 0)
+            )
             extend(ladder, [value for value, *_ in verdicts.entries[game]])
     return ladder
 

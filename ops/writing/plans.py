@@ -90,7 +90,7 @@ def is_last_batch(commands: Sequence[Command], ladder: Ladder) -> bool:
     """Whether these very commands were the last to be committed, and still count."""
     name = _batch_name(commands, _closed_batches(ladder) - 1)
     commit = ladder.intake.committed.get(identity(name.encode()))
-    return commit is not None and not ladder.charter.is_reverted(commit.position)
+    return commit is not None and not ladder.rules_history.is_reverted(commit.position)
 
 
 def _with(answer: A, **fields: object) -> A:

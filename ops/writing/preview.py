@@ -9,7 +9,7 @@ from ...core.entries import Command
 from ...core.ladder.ladder import Ladder
 from ...log.log import RUN_RECORDS
 from ...runtime.deployment import Deployment, now_ms
-from ...runtime.fold import new_shelf
+from ...runtime.fold import new_segment_store
 from ...runtime.rulebook import Rulebook, first_entry
 from ...schemas.records import encode_entry, to_entry
 from .pending import extend, foreseen_ladder, unread_commands
@@ -19,7 +19,7 @@ def ladder_to_preview(deployment: Deployment, game: str) -> Ladder:
     """The ladder that a change would be made to, also of a game that has not begun."""
     if game not in deployment.filed or game in Rulebook(deployment.log).games():
         return foreseen_ladder(deployment, game, unread_commands(deployment))
-    ladder = Ladder(new_shelf(deployment))
+    ladder = Ladder(new_segment_store(deployment))
     extend(ladder, [encode_entry(first_entry(deployment.filed[game]))])
     return ladder
 

@@ -14,7 +14,7 @@ logger = logging.getLogger("ladderlog")
 
 def record_settings(deployment: Deployment, rulebook: Rulebook, game: str, rules: Rules) -> None:
     """Make a game's settings those of these rules, unless they are already."""
-    old = rulebook.charter(game).settings
+    old = rulebook.rules_history(game).settings
     if old is None:
         rulebook.record(game, rules.settings, actor(), "the ledger had none")
     elif changed := changed_settings(old, rules.settings):
@@ -28,7 +28,10 @@ def is_outdated(deployment: Deployment, rulebook: Rulebook, game: str) -> bool:
 
     A host that missed an edit would otherwise undo it, for every host, by starting again.
     """
-    recorded, filed = rulebook.charter(game).settings_history(), deployment.filed[game].settings
+    recorded, filed = (
+        rulebook.rules_history(game).settings_history(),
+        deployment.filed[game].settings,
+    )
     saved_ms = 1000 * deployment.settings.config.stat().st_mtime
     was_in_force = any(settings == filed for settings, _ in recorded)
     return was_in_force and recorded[-1][0] != filed and saved_ms < recorded[-1][1]
@@ -37,7 +40,7 @@ def is_outdated(deployment: Deployment, rulebook: Rulebook, game: str) -> bool:
 def record_missing_settings(deployment: Deployment, rulebook: Rulebook) -> None:
     """Give the log those of this host's settings that it has none of, and change no other."""
     for game in rulebook.readable_games():
-        if game in deployment.filed and rulebook.charter(game).settings is None:
+        if game in deployment.filed and rulebook.rules_history(game).settings is None:
             record_settings(deployment, rulebook, game, deployment.filed[game])
     if not recorded_archive_root(rulebook.bookmarks):
         move_archive(deployment, rulebook)
@@ -50,7 +53,7 @@ def move_archive(deployment: Deployment, rulebook: Rulebook) -> None:
 
 
 def warn_of_other_settings(deployment: Deployment, rulebook: Rulebook, game: str) -> None:
-    filed, recorded = deployment.filed.get(game), rulebook.charter(game).settings
+    filed, recorded = deployment.filed.get(game), rulebook.rules_history(game).settings
     changed = changed_settings(recorded, filed.settings) if filed else []
     place = recorded_archive_root(rulebook.bookmarks)
     if deployment.settings.archive and archive_root(deployment.settings) != place:

@@ -13,7 +13,7 @@ from ...runtime.deployment import Deployment
 from ...runtime.inputs import input_topics
 from ...runtime.rulebook import Rulebook
 from ...runtime.troubles import Troubles, ladder_trouble
-from ...supervision.gauges import Gauge, gauges
+from ...supervision.positions import InputPosition, positions
 from ...supervision.runner import FLOWS, try_run
 
 logger = logging.getLogger("ladderlog")
@@ -38,7 +38,7 @@ def obstacle_to_validating(deployment: Deployment, rulebook: Rulebook) -> str | 
         require_signals(deployment, rulebook)
     except Invalid as error:
         return str(error)
-    bare = [game for game in rulebook.readable_games() if not rulebook.charter(game).settings]
+    bare = [game for game in rulebook.readable_games() if not rulebook.rules_history(game).settings]
     return f"the ledger of {bare[0]} has no settings, which its rules file gives" if bare else None
 
 
@@ -54,7 +54,7 @@ def settle(
     """
     deadline = time.monotonic() + deployment.patience_s
     for name in (name for name in FLOWS if name in names):
-        behind = gauges(deployment, name, only)
+        behind = positions(deployment, name, only)
         quiet_until, look_at = time.monotonic() + QUIET_S, time.monotonic() + LOOK_EVERY_S
         if always_run and try_run(deployment, name, until_idle=True):
             continue
@@ -72,7 +72,7 @@ def settle(
                 quiet_until = math.inf
 
 
-def _require_one_running(deployment: Deployment, behind: list[Gauge]) -> None:
+def _require_one_running(deployment: Deployment, behind: list[InputPosition]) -> None:
     """Raises if all the ladders that are behind have stopped, since waiting would not help."""
     bookmarks, topics = Bookmarks(deployment.log), {one.topic for one in behind}
     games = [game for game in bookmarks.games() if ledger(game) in topics]

@@ -30,12 +30,12 @@ def play(site, *matches):
 
 def stored(site):
     boards = site.store.boards(site.store.catalog("arena").layout)
-    return sorted({one.season for one in boards if one.is_ranked})
+    return sorted({one.span for one in boards if one.is_ranked})
 
 
 def in_memory(site):
     checkpoints = fold.checkpoints(site.deployment, "arena")
-    return sorted(fold.restored(site.deployment, checkpoints, 10**9).boards.divisions)
+    return sorted(fold.restored(site.deployment, checkpoints, 10**9).boards.groups)
 
 
 def archive(site, season, name="standings"):

@@ -7,11 +7,11 @@ import sys
 import pytest
 
 from ladderlog import encode_command
-from ladderlog.core.integrity.watch import WATCH_SCHEMA, Watch
+from ladderlog.core.integrity.detector import DETECTOR_SCHEMA, AnomalyDetector
 from ladderlog.log.log import COMMANDS, ledger, source
 from ladderlog.schemas.columnar import decode_entries
 from ladderlog.schemas.records import encode_entry
-from support.build import MemoryShelf, duel, match, ms, player, result, rules
+from support.build import MemorySegmentStore, duel, match, ms, player, result, rules
 from support.deployment import eventually, run_command
 from support.lobby import lease, member, ticket
 from support.season import MARCH, RULES, begin, results_file, scores
@@ -164,13 +164,13 @@ def test_a_result_that_comes_again_teaches_the_cheat_signals_nothing():
     its = rules()
     results = [result(duel(f"m{at}", NOON + 60_000 * at, "ann", "bob"), its) for at in range(20)]
     redriven = [result(one.body, its, id="again") for one in results]
-    watch = Watch(MemoryShelf())
+    detector = AnomalyDetector(MemorySegmentStore())
 
     def seen(entries):
         values = [encode_entry(one._replace(recorded_at=2 * NOON)) for one in entries]
-        decoded = decode_entries(range(len(values)), values, len(values), WATCH_SCHEMA)
-        watch.observe(decoded, lambda _: its.modes["default"].integrity)
-        return watch._norms["default"].means.tolist()
+        decoded = decode_entries(range(len(values)), values, len(values), DETECTOR_SCHEMA)
+        detector.observe(decoded, lambda _: its.modes["default"].integrity)
+        return detector._stats["default"].means.tolist()
 
     once = seen(results * 2)
     assert 40 in once and 80 not in once

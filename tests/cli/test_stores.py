@@ -28,7 +28,7 @@ def test_verify_names_each_difference_and_repair_mends_them(site):
     (key,) = site.store.keys(layout, TABLE, [b"ann"])
     changes = [
         (TABLE, [b"ann", b"bob", b"cy"], [b"", key, key]),
-        (TABLE._replace(season="1999-01"), [b"eve"], [key]),
+        (TABLE._replace(span="1999-01"), [b"eve"], [key]),
     ]
     assert site.store.write(layout, [Write(0, "6", "6", changes)])
     assert differences(site) == [

@@ -143,7 +143,7 @@ def test_changed_rules_stop_a_run_until_they_are_applied_and_earlier_matches_kee
     assert scores(site, APRIL)["di"] == 3
     assert site.json("verify", "arena")["ok"]
     assert site.json("rules", "apply", "--from=2026-04")["offset"] is None
-    assert [era["since"] for era in site.json("rules", "show", "arena")["eras"]] == [
+    assert [version["since"] for version in site.json("rules", "show", "arena")["eras"]] == [
         "the start",
         "2026-04-01T00:00:00Z",
     ]

@@ -24,7 +24,7 @@ def test_the_same_result_three_times_rates_once():
 def test_a_second_different_result_is_a_conflict():
     ladder = ladder_of(rules(), duel("m", 5, "a", "b"), duel("m", 1, "b", "a"))
     assert tables(ladder) == {"all:global:table": [(1, "a", 3), (2, "b", 0)]}
-    assert ladder.docket.conflicts == {2: "m"}
+    assert ladder.moderation.conflicts == {2: "m"}
 
 
 @pytest.mark.parametrize("by", ["score", "best", "latest"])

@@ -6,11 +6,11 @@ import pytest
 
 from ladderlog.core.audit.cases import cases
 from ladderlog.core.audit.view import View
-from ladderlog.core.charter import Charter
 from ladderlog.core.ladder.ladder import Ladder
 from ladderlog.core.ladder.references import pinned
+from ladderlog.core.rules_history import RulesHistory
 from ladderlog.schemas.records import encode_entry
-from support.build import MemoryShelf, feed, tables
+from support.build import MemorySegmentStore, feed, tables
 from support.deployment import first_few
 from support.mirror import mirrored
 from support.reference import reference_ladder
@@ -20,7 +20,7 @@ from support.worlds import random_ledger, random_rules
 @pytest.mark.parametrize("seed", first_few(3, range(60)))
 def test_any_copy_of_any_ledger_gives_the_same_ladder(seed):
     rng = random.Random(seed)
-    ladder, entries, sent = Ladder(MemoryShelf()), [], {}
+    ladder, entries, sent = Ladder(MemorySegmentStore()), [], {}
     for entry in random_ledger(rng, random_rules(rng), size=70):
         if entry.kind in ("revert", "review") and entry.id not in sent:
             feed(ladder, entries[ladder.offset :])
@@ -32,10 +32,10 @@ def test_any_copy_of_any_ledger_gives_the_same_ladder(seed):
     feed(ladder, entries[ladder.offset :])
     assert tables(ladder) == reference_ladder(entries)[0]  # which goes by the offsets
 
-    copy = Ladder(MemoryShelf())
+    copy = Ladder(MemorySegmentStore())
     copy.apply(mirrored(rng, list(map(encode_entry, entries))))
     assert View(copy).digest() == View(ladder).digest()
     told = [[(one.kind, one.state, one.match_id) for one in cases(its)] for its in (copy, ladder)]
     assert told[0] == told[1]
     # `validate` reads only the rules and reverts, and must find the same rules.
-    assert Charter(copy.charter.entries).timeline.eras == ladder.timeline.eras
+    assert RulesHistory(copy.rules_history.entries).timeline.versions == ladder.timeline.versions

@@ -7,8 +7,8 @@ import pytest
 from ladderlog.core.ladder.history import Limits
 from ladderlog.core.ladder.ladder import Ladder
 from ladderlog.sinks.checkpoints import Checkpoints
-from ladderlog.sinks.shelf import ParquetShelf
-from support.build import MemoryShelf, feed, first_entry, ranked, result, tables
+from ladderlog.sinks.segment_store import ParquetSegmentStore
+from support.build import MemorySegmentStore, feed, first_entry, ranked, result, tables
 from support.deployment import first_few
 from support.reference import reference_ladder
 from support.worlds import random_ledger, random_match, random_rules, random_runs
@@ -48,18 +48,20 @@ def test_any_ledger_with_any_runs_and_restarts_always_equals_the_reference(seed,
     entries = random_ledger(rng, random_rules(rng), size=70)
     limits = Limits(rng.choice([8, 30, 1000]), rng.choice([0, 10_000, 10**9]))
     restarts, checkpoints = seed % 4 == 0, Checkpoints(tmp_path / "checkpoints", str)
-    ladder = Ladder(ParquetShelf(tmp_path / "shelf") if restarts else MemoryShelf(), limits)
+    ladder = Ladder(
+        ParquetSegmentStore(tmp_path / "shelf") if restarts else MemorySegmentStore(), limits
+    )
     mirror = {}
     for run in random_runs(rng, entries):
         feed(ladder, run)
         if restarts and rng.random() < 0.2:
             checkpoints.save(ladder)
-            ladder = checkpoints.load(ParquetShelf(tmp_path / "shelf"), ladder.offset)
+            ladder = checkpoints.load(ParquetSegmentStore(tmp_path / "shelf"), ladder.offset)
         if rng.random() < 0.1 or ladder.offset == len(entries):
             assert mirror_changes(mirror, ladder) == tables(ladder)
             assert_equals_reference(ladder, entries[: ladder.offset])
             ladder.boards.forget_changes()
-            for span in [span for span in sorted(ladder.boards.divisions) if rng.random() < 0.5]:
+            for span in [span for span in sorted(ladder.boards.groups) if rng.random() < 0.5]:
                 ladder.boards.close(span)
 
 
@@ -69,15 +71,15 @@ def test_shuffled_and_repeated_results_give_the_same_bits(seed):
     rules = random_rules(rng)
     results = [result(random_match(rng, rules, f"m{at}"), rules) for at in range(60)]
     on_time = sorted(results, key=lambda entry: (entry.body["ended_at"], entry.body["match_id"]))
-    orderly = feed(Ladder(MemoryShelf()), [first_entry(rules), *on_time])
+    orderly = feed(Ladder(MemorySegmentStore()), [first_entry(rules), *on_time])
     assert_equals_reference(orderly, [first_entry(rules), *results])
 
     results += rng.choices(results, k=20)
     rng.shuffle(results)
-    shuffled = Ladder(MemoryShelf(), Limits(segment_rows=16))
+    shuffled = Ladder(MemorySegmentStore(), Limits(segment_rows=16))
     for run in random_runs(rng, [first_entry(rules), *results]):
         feed(shuffled, run)
     assert tables(shuffled) == tables(orderly)
     for mode in RATED:
         assert shuffled.ratings(mode).equals(orderly.ratings(mode))
-    assert shuffled.docket.conflicts == {}
+    assert shuffled.moderation.conflicts == {}

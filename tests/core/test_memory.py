@@ -2,7 +2,7 @@ from ladderlog.core.matchmaking.memory import Recent
 
 
 def test_it_forgets_what_is_old_or_too_much_and_a_new_put_renews_an_entry():
-    recent = Recent(span_ms=1000, most=3)
+    recent = Recent(ttl_ms=1000, most=3)
     recent.put_all(["a", "b", "c"], "ABC", 0)
     recent.put_all(["a", "d"], "XD", 500)
     recent.forget(500)

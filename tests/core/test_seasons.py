@@ -13,7 +13,7 @@ DAILY_IN_BRAZIL = "days = 1, first = 2018-01-01, timezone = 'America/Sao_Paulo'"
 
 
 def span_at(game, address, time_ms):
-    return Address.parse(f"g:{address}").resolve(Timeline.of(game).outlines, time_ms).season
+    return Address.parse(f"g:{address}").resolve(Timeline.of(game).outlines, time_ms).span
 
 
 def seasons_of(game, *matches):

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from ladderlog.core.integrity.watch import Watch
+from ladderlog.core.integrity.detector import AnomalyDetector
 from support.build import match, player
 from support.crowd import KINDS, Played, crowd
 from support.detection import flagged_in, score, verdicts
@@ -55,14 +55,14 @@ def test_a_no_show_raises_no_flag_and_memory_does_not_grow_with_matches(world):
         sides = player(winner, outcome="win"), player(loser, outcome="loss", left=True)
         return Played(match(f"n{at}", 2**41 + at, *sides, mode="duel"), {}, [])
 
-    watch = Watch(None)
-    list(verdicts(world[1][:20_000], watch=watch))
-    size = watch.bytes_a_player()
+    detector = AnomalyDetector(None)
+    list(verdicts(world[1][:20_000], detector=detector))
+    size = detector.bytes_a_player()
     assert not any(
         one.findings
         for one in verdicts(
-            [no_show(at, *["p1", "p2"][:: (-1) ** at]) for at in range(200)], watch=watch
+            [no_show(at, *["p1", "p2"][:: (-1) ** at]) for at in range(200)], detector=detector
         )
     )
-    list(verdicts(world[1][20_000:], watch=watch))
-    assert watch.bytes_a_player() <= size < 1000
+    list(verdicts(world[1][20_000:], detector=detector))
+    assert detector.bytes_a_player() <= size < 1000

@@ -5,7 +5,7 @@ from base64 import urlsafe_b64encode
 import pytest
 
 from ladderlog import Invalid
-from ladderlog.core.tokens import Claims, Keyring, vouched
+from ladderlog.core.tokens import Claims, Keyring, with_claims
 from support.build import match, player, rules
 
 START = 1_800_000_000_000
@@ -18,10 +18,10 @@ def result(ids="abcd", teams=(None,) * 4, **changes):
 
 
 def test_a_result_gets_what_it_leaves_out_from_its_token():
-    whole = vouched(CLAIMS, "arena", "s1", result(), rules())
+    whole = with_claims(CLAIMS, "arena", "s1", result(), rules())
     assert (whole["mode"], whole["region"], whole["started_at"]) == ("duo", "eu", START)
     assert [one["team"] for one in whole["participants"]] == ["1", "1", "2", "2"]
-    assert vouched(CLAIMS, "arena", "s1", result(teams="rrbb", mode="duo"), rules()) == whole
+    assert with_claims(CLAIMS, "arena", "s1", result(teams="rrbb", mode="duo"), rules()) == whole
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_a_result_gets_what_it_leaves_out_from_its_token():
 )
 def test_a_result_must_be_what_its_token_says(game, server, changed, reason):
     with pytest.raises(Invalid, match=reason):
-        vouched(CLAIMS, game, server, changed, rules())
+        with_claims(CLAIMS, game, server, changed, rules())
 
 
 def test_the_first_secret_signs_and_any_verifies():
@@ -67,7 +67,7 @@ def test_no_changed_token_opens():
 
 def test_the_longest_id_is_quoted_whole():
     with pytest.raises(Invalid, match=f"differs in '{'a' * 200}'$"):
-        vouched(CLAIMS, "arena", "s1", result([*"abcd", "a" * 200], [None] * 5), rules())
+        with_claims(CLAIMS, "arena", "s1", result([*"abcd", "a" * 200], [None] * 5), rules())
 
 
 @pytest.mark.parametrize(

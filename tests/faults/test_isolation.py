@@ -12,7 +12,7 @@ from confluent_kafka import TopicPartition
 
 from ladderlog import encode_command
 from ladderlog.core.ladder.ladder import Ladder
-from ladderlog.flows.ladder import closing as closing_seasons
+from ladderlog.flows.ladder import archiver
 from ladderlog.flows.ladder.live import LiveLadder, publisher_for
 from ladderlog.log.log import COMMANDS, ledger
 from ladderlog.runtime.fold import advance
@@ -217,7 +217,7 @@ def test_a_season_that_changes_during_a_slow_upload_is_archived_again(embedded, 
         return archived_spans(site.store, site.store.catalog("bad"))
 
     monkeypatch.setattr(archive.Archive, "write", slowly)
-    monkeypatch.setattr(closing_seasons, "PATIENCE_S", -60)
+    monkeypatch.setattr(archiver, "PATIENCE_S", -60)
     live = LiveLadder(site.deployment, "bad", site.log.describe(ledger("bad")).id, False)
     take_in(duel("second", ms("2020-03-02"), "second", "z"))
     assert not is_retired()

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from ladderlog.core.charter import Charter
 from ladderlog.core.ladder.index import MatchIndex
 from ladderlog.core.ladder.ladder import Ladder
 from ladderlog.core.rules import ModeSettings
+from ladderlog.core.rules_history import RulesHistory
 from ladderlog.flows.validate import ledger_writer
 from ladderlog.ops.writing import plans
 from ladderlog.sinks import sqlite
@@ -55,7 +55,7 @@ def remove_the_ids_in_reverts_and_reviews(patch):
 
 
 def remove_the_settings_from_the_log(patch):
-    patch.setattr(Charter, "mode_settings", lambda *_: ModeSettings())
+    patch.setattr(RulesHistory, "mode_settings", lambda *_: ModeSettings())
 
 
 @pytest.mark.parametrize(

@@ -244,9 +244,9 @@ def test_records_at_the_limits_go_through_all_three_flows(new_site, seed):
         for one, clan in zip(made["tickets"], clans, strict=True)
     ]
     now = decode_decision(site.read(MATCHES)[-1]).at
-    vouched = {"token": made["token"], "server_id": server_id}
+    with_claims = {"token": made["token"], "server_id": server_id}
     online = [one | {"device": next(names)[:50], "address": "2001:db8::1"} for one in sides]
-    site.report("arena", [match(made["match_id"], now + 1000, *online) | vouched])
+    site.report("arena", [match(made["match_id"], now + 1000, *online) | with_claims])
     site.run("run", "--until-idle")
 
     named = [one | {"team": None} for one in sides]

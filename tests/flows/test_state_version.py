@@ -33,9 +33,9 @@ def test_the_pinned_ledger_has_every_kind_of_entry_board_and_rating():
         return set(get_args(model.model_fields[field].annotation))
 
     entries = list(map(decode_entry, ledger_values()))
-    eras = [parse_recorded(one.body["rules"]) for one in entries if one.kind == "rules"]
-    boards = [board for rules in eras for board in rules.boards.values()]
-    ratings = {type(mode.rating) for rules in eras for mode in rules.modes.values()}
+    versions = [parse_recorded(one.body["rules"]) for one in entries if one.kind == "rules"]
+    boards = [board for rules in versions for board in rules.boards.values()]
+    ratings = {type(mode.rating) for rules in versions for mode in rules.modes.values()}
     advice = f"append entries that have what is missing to {LEDGER}"
     assert {one.kind for one in entries} == set(get_args(Kind)) - {"redrive"}, advice
     assert {one.verdict for one in entries} == set(VERDICTS), advice

@@ -15,7 +15,7 @@ from ladderlog.sinks.compare import compare
 from ladderlog.sinks.publisher import Publisher
 from ladderlog.sinks.reader import BoardReader
 from ladderlog.sinks.store import Write, archived_spans
-from support.build import MemoryShelf, feed, ladder_of, result, rules, run, tables
+from support.build import MemorySegmentStore, feed, ladder_of, result, rules, run, tables
 from support.worlds import random_ledger, random_rules, random_runs
 
 RULES = rules('[boards.it]\nby = "latest"\nties = []')
@@ -103,7 +103,7 @@ def test_a_store_follows_any_ledger(store, seed, monkeypatch):
     rng = random.Random(seed)
     monkeypatch.setattr(publisher, "STEP_ENTRIES", rng.choice([7, 5000]))
     monkeypatch.setattr(publisher, "REFILL_SHARE", 0.5)
-    ladder, writer = Ladder(MemoryShelf()), Publisher(store, "arena", "ledger", 1 + seed)
+    ladder, writer = Ladder(MemorySegmentStore()), Publisher(store, "arena", "ledger", 1 + seed)
     for entries in random_runs(rng, random_ledger(rng, random_rules(rng), size=50)):
         writer.publish(feed(ladder, entries))
     assert_shows(store, ladder)

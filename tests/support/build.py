@@ -66,7 +66,7 @@ def command(kind, body, command_id, **more):
     return Entry(kind, blanks.get(kind, {}) | body, command_identity(command_id), 0, **more)
 
 
-class MemoryShelf:
+class MemorySegmentStore:
     """Stands in for files where a test is not about them."""
 
     class Item:
@@ -96,7 +96,7 @@ def feed(ladder, entries):
 
 def ladder_of(game_rules, *matches):
     entries = [one if isinstance(one, Entry) else result(one, game_rules) for one in matches]
-    return feed(Ladder(MemoryShelf()), [first_entry(game_rules), *entries])
+    return feed(Ladder(MemorySegmentStore()), [first_entry(game_rules), *entries])
 
 
 def ranked(keys):

@@ -1,12 +1,12 @@
-"""Runs results past a watch, as `validate` does, and scores its verdicts."""
+"""Runs results past a detector, as `validate` does, and scores its verdicts."""
 
 from collections import Counter
 from typing import NamedTuple
 
 from ladderlog.core.entries import Entry
+from ladderlog.core.integrity.detector import DETECTOR_SCHEMA, AnomalyDetector
 from ladderlog.core.integrity.rules import Integrity
 from ladderlog.core.integrity.verdict import judged, worth_judging
-from ladderlog.core.integrity.watch import WATCH_SCHEMA, Watch
 from ladderlog.core.rules import ModeSettings
 from ladderlog.schemas.columnar import decode_entries
 from ladderlog.schemas.records import encode_entry
@@ -23,8 +23,8 @@ class Score(NamedTuple):
     caught: Counter
 
 
-def verdicts(played, rules=None, watch=None):
-    rules, watch = rules or Integrity(), watch or Watch(None)
+def verdicts(played, rules=None, detector=None):
+    rules, detector = rules or Integrity(), detector or AnomalyDetector(None)
     for start in range(0, len(played), 4000):
         entries = [
             Entry(
@@ -39,9 +39,9 @@ def verdicts(played, rules=None, watch=None):
             for match, devices, _ in played[start : start + 4000]
         ]
         decoded = decode_entries(
-            range(len(entries)), list(map(encode_entry, entries)), 0, WATCH_SCHEMA
+            range(len(entries)), list(map(encode_entry, entries)), 0, DETECTOR_SCHEMA
         )
-        readings = worth_judging(watch.observe(decoded, lambda _: rules), lambda _: rules)
+        readings = worth_judging(detector.observe(decoded, lambda _: rules), lambda _: rules)
         yield from (
             judged(entry, ModeSettings(integrity=rules), readings.get(at, {}), {})
             for at, entry in enumerate(entries)

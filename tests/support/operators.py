@@ -48,10 +48,10 @@ class Operators:
         players = [one["player_id"] for one in truth[match_id]["participants"]]
         who = self._rng.choice([one for one in players if (match_id, one) not in self._busy])
         rows = Frame({"match_id": [match_id], "player_id": [who], "score": [score]})
-        manner = backfill.Manner(patch=True, wait=wait)
+        how = backfill.BackfillOptions(patch=True, wait=wait)
         self._busy.append((match_id, who))
         try:
-            self._run(lambda it: backfill.backfill(it, "arena", rows, FileOptions(), "r", manner))
+            self._run(lambda it: backfill.backfill(it, "arena", rows, FileOptions(), "r", how))
         finally:
             self._busy.pop()
         for one in truth[match_id]["participants"] if match_id in truth else ():

@@ -74,21 +74,21 @@ def true_matches(effects):
     ]
 
 
-def eras_of(effects):
+def versions_of(effects):
     """Each time from which other rules hold, and those rules."""
-    eras = {}
+    versions = {}
     for _, entry in effects:
         if entry.kind == "rules":
             since = -math.inf if entry.body["since"] is None else entry.body["since"]
-            eras = {start: rules for start, rules in eras.items() if start < since}
+            versions = {start: rules for start, rules in versions.items() if start < since}
             rules = Rules.model_validate_json(entry.body["rules"])
-            if not eras or eras[max(eras)] != rules:
-                eras[since] = rules
-    return eras
+            if not versions or versions[max(versions)] != rules:
+                versions[since] = rules
+    return versions
 
 
-def era_at(eras, time_ms):
-    return max(start for start in eras if start <= time_ms)
+def version_at(versions, time_ms):
+    return max(start for start in versions if start <= time_ms)
 
 
 def newcomer(rating, time_ms):
@@ -130,11 +130,11 @@ def spans_of(play):
     ]
 
 
-def flips(eras, since_ms, time_ms):
+def flips(versions, since_ms, time_ms):
     """How many seasons began after one time and by another. Each begins on a whole hour."""
 
     def is_flip(hour_ms):
-        rules = eras[era_at(eras, hour_ms)]
+        rules = versions[version_at(versions, hour_ms)]
         at_ms = hour_ms - max([0, *rules.seasons.stagger_hours.values()]) * 3_600_000
         return span_of(rules, at_ms) != span_of(rules, at_ms - 1)
 
@@ -156,9 +156,9 @@ def decay(mode, shown, idle_ms):
     )
 
 
-def carried(eras, mode, row, time_ms):
+def carried(versions, mode, row, time_ms):
     new, setting = newcomer(mode.rating, time_ms), mode.new_season
-    count = flips(eras, row.last_played, time_ms) if row and setting != type(setting)() else 0
+    count = flips(versions, row.last_played, time_ms) if row and setting != type(setting)() else 0
     if row is None or (count and setting.reset):
         return new
     value = row.value - decay(mode, reference.shown(mode.rating, row), time_ms - row.last_played)
@@ -286,7 +286,7 @@ def turn_of(match):
     return -math.inf if match["sequence"] is None else match["sequence"], match["match_id"].encode()
 
 
-def rated_plays(effects, eras, ratings):
+def rated_plays(effects, versions, ratings):
     """Every play and seed in order. `ratings` gets each player's last row, by mode."""
     seeds = [
         ((entry.body["at"], 0, offset), entry.body)
@@ -298,22 +298,25 @@ def rated_plays(effects, eras, ratings):
         mode, rows = body["mode"], ratings[body["mode"]]
         systems = [
             (start, rules.modes[mode].rating)
-            for start, rules in eras.items()
+            for start, rules in versions.items()
             if start <= time_ms
             and mode in rules.modes
             and rules.modes[mode].rating.system != "none"
         ]
         plays = list(plays_of(body)) if is_match else []
-        if systems and systems[-1][0] == era_at(eras, time_ms):
-            rating, its = systems[-1][1], eras[systems[-1][0]].modes[mode]
-            *_, (since, _) = takewhile(lambda era: era[1].system == rating.system, systems[::-1])  # noqa: B023
+        if systems and systems[-1][0] == version_at(versions, time_ms):
+            rating, its = systems[-1][1], versions[systems[-1][0]].modes[mode]
+            *_, (since, _) = takewhile(
+                lambda one: one[1].system == rating.system,  # noqa: B023
+                systems[::-1],
+            )
             known = {who: row for who, row in rows.items() if row.last_played >= since}
             if is_match:
-                rate(rating, lambda who: carried(eras, its, known.get(who), time_ms), plays)  # noqa: B023
+                rate(rating, lambda who: carried(versions, its, known.get(who), time_ms), plays)  # noqa: B023
             plays = plays or list(seeded_plays(body, rating))
         for play in plays:
             play.rating = play.row and exact(reference.shown(rating, play.row))
-            play.rules = eras[era_at(eras, time_ms)]
+            play.rules = versions[version_at(versions, time_ms)]
             rows.update({play.player: play.row} if play.row else {})
             yield play
 
@@ -387,12 +390,17 @@ def basis(rules, name, period):
     return (mode, rules.modes[mode].rating.system) if board.by == "rating" else (board.by, board.of)
 
 
-def table(name, period, eras, region, plays, adjustments, world):
-    """`eras` are the rules that hold in the span, in turn."""
-    eras = list(dropwhile(lambda rules: not basis(rules, name, period), reversed(eras)))
-    board, mode = eras[0].boards[name], eras[0].modes.get(eras[0].mode_of(eras[0].boards[name]))
+def table(name, period, versions, region, plays, adjustments, world):
+    """`versions` are the rules that hold in the span, in turn."""
+    versions = list(dropwhile(lambda rules: not basis(rules, name, period), reversed(versions)))
+    board, mode = (
+        versions[0].boards[name],
+        versions[0].modes.get(versions[0].mode_of(versions[0].boards[name])),
+    )
     counting = list(
-        takewhile(lambda rules: basis(rules, name, period) == basis(eras[0], name, period), eras)
+        takewhile(
+            lambda rules: basis(rules, name, period) == basis(versions[0], name, period), versions
+        )
     )
     plays = [play for play in plays if any(play.rules is rules for rules in counting)]
     for play in plays:
@@ -448,8 +456,8 @@ def flagged_of(effects):
 def reference_ladder(entries):
     """Every board by `span:region:board`, and every rating row by mode and player."""
     effects = in_effect(entries)
-    eras, ratings, spans = eras_of(effects), defaultdict(dict), defaultdict(list)
-    for play in rated_plays(effects, eras, ratings):
+    versions, ratings, spans = versions_of(effects), defaultdict(dict), defaultdict(list)
+    for play in rated_plays(effects, versions, ratings):
         for span in spans_of(play):
             spans[span].append(play)
     adjustments = [entry.body for _, entry in effects if entry.kind == "adjustment"]
@@ -461,10 +469,10 @@ def reference_ladder(entries):
     )
     days_ms = [entry.body["at"] for _, entry in effects if entry.kind == "day"]
     now_ms = max([made_ms, *days_ms])
-    timeline = Timeline((None if at == -math.inf else at, rules) for at, rules in eras.items())
+    timeline = Timeline((None if at == -math.inf else at, rules) for at, rules in versions.items())
     tables = {}
     for span in {*spans, *(one["season"] for one in adjustments)}:
-        period, its = span.rpartition("/")[0] or "season", timeline.eras_of(span)
+        period, its = span.rpartition("/")[0] or "season", timeline.versions_of(span)
         over_ms = its and its[-1].end_ms + its[-1].rules.seasons.grace_days * DAY_MS
         is_over = its and any(day_ms >= over_ms for day_ms in days_ms)
         world = SimpleNamespace(
@@ -473,7 +481,7 @@ def reference_ladder(entries):
             flagged=flagged_of(effects),
             now_ms=its and min(now_ms, its[-1].end_ms),
         )
-        its = [era.rules for era in its]
+        its = [version.rules for version in its]
         for region in {"global", *(region for rules in its for region in rules.regions)}:
             for name in {
                 name for rules in its for name in rules.boards if basis(rules, name, period)

@@ -22,11 +22,11 @@ from ladderlog.flows.matchmake.operator import Operator
 from ladderlog.flows.validate.appender import Appender
 from ladderlog.flows.validate.validator import Validator
 from ladderlog.log.log import REQUESTS, Records, ledger, scan
-from ladderlog.log.source import Batch, Span
+from ladderlog.log.source import Batch, PartitionRange
 from ladderlog.ops.writing import settle
 from ladderlog.ops.writing.prepare import prepare
 from ladderlog.runtime.deployment import DEFAULT_CONFIG, Deployment, Settings, now_ms
-from ladderlog.runtime.fold import advance, new_shelf
+from ladderlog.runtime.fold import advance, new_segment_store
 from ladderlog.runtime.inputs import inputs
 from ladderlog.runtime.rulebook import Rulebook
 from ladderlog.schemas.columnar import decode_entries
@@ -108,7 +108,7 @@ def validate(deployment, rng):
             run, is_caught_up = run_of(deployment.log, topic, positions[topic], rng.choice([2, 99]))
             judged.append(
                 validator.validate(
-                    Batch(Span(topic, 0, None), run, bool(run.offsets), is_caught_up, 0)
+                    Batch(PartitionRange(topic, 0, None), run, bool(run.offsets), is_caught_up, 0)
                 )
             )
             positions[topic] = run.end
@@ -253,7 +253,7 @@ class Simulation:
     def assert_the_promises(self):
         real, arena = self.real, self.arena
         # 1 and 2. All that was ever read is what a replay, in other batches, gives at its offset.
-        replay, end = Ladder(new_shelf(real)), real.log.bounds(ledger("arena"))[1]
+        replay, end = Ladder(new_segment_store(real)), real.log.bounds(ledger("arena"))[1]
         self.look()
         assert end in self.seen
         for offset, entries in sorted(self.seen.items()):
@@ -261,7 +261,7 @@ class Simulation:
                 BoardId("all/all", "global", "table")
             )
             assert table.rows() == entries, offset
-        copy = Ladder(new_shelf(real))
+        copy = Ladder(new_segment_store(real))
         copy.apply(mirrored(self.rng, [value for *_, value in records(real.log, ledger("arena"))]))
         assert View(copy).digest() == View(replay).digest()
         catalog = real.store.catalog("arena")

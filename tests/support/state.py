@@ -19,8 +19,8 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
+from ladderlog.core.integrity.detector import DETECTOR_SCHEMA, AnomalyDetector
 from ladderlog.core.integrity.rules import Integrity
-from ladderlog.core.integrity.watch import WATCH_SCHEMA, Watch
 from ladderlog.core.ladder.history import Limits
 from ladderlog.core.ladder.ladder import Ladder
 from ladderlog.runtime.profiles import checked_profile
@@ -29,7 +29,7 @@ from ladderlog.schemas.records import PROFILE
 from ladderlog.sinks.checkpoints import Checkpoints
 from ladderlog.sinks.publisher import Publisher
 from ladderlog.sinks.redis_keys import KeyNames
-from ladderlog.sinks.shelf import MappedFile, ParquetFile, ParquetShelf
+from ladderlog.sinks.segment_store import MappedFile, ParquetFile, ParquetSegmentStore
 from ladderlog.sinks.sqlite import SqliteStore
 from ladderlog.sinks.stamp import STATE_VERSION
 
@@ -45,7 +45,7 @@ def ledger_values():
 
 
 def digests():
-    """Returns one for each attribute of the ladder and of the watch, and some for the store.
+    """Returns one for each attribute of the ladder and of the detector, and some for the store.
 
     They are made in another process, in which Python's sets always have the same order.
     """
@@ -61,12 +61,12 @@ def print_digests(folder):
     pl.Expr.hash = lambda texts: texts.map_batches(portable_hash, pl.UInt64)
     pl.DataFrame.group_by = partialmethod(pl.DataFrame.group_by, maintain_order=True)
     folder = Path(folder)
-    ladder, watch = folded(ParquetShelf(folder / "shelf"))
+    ladder, detector = folded(ParquetSegmentStore(folder / "shelf"))
     parts = published(ladder, SqliteStore(folder / "store.sqlite", "test"))
-    for name, state in {"ladder": ladder, "watch": watch}.items():
+    for name, state in {"ladder": ladder, "watch": detector}.items():
         checkpoints = Checkpoints(folder / name, str)
         checkpoints.save(state)
-        loaded = checkpoints.load(state.shelf, state.offset)
+        loaded = checkpoints.load(state.segment_store, state.offset)
         parts |= {f"{name}.{attribute}": value for attribute, value in vars(loaded).items()}
     print(json.dumps({name: digest(parts[name]) for name in sorted(parts)}))
 
@@ -77,15 +77,19 @@ def portable_hash(texts):
     return pl.Series(texts.name, hashes, pl.UInt64)
 
 
-def folded(shelf):
-    ladder, watch, values = Ladder(shelf, LIMITS), Watch(shelf), ledger_values()
+def folded(segment_store):
+    ladder, detector, values = (
+        Ladder(segment_store, LIMITS),
+        AnomalyDetector(segment_store),
+        ledger_values(),
+    )
     for start in range(0, len(values), RUN_ENTRIES):
         offsets = range(start, min(start + RUN_ENTRIES, len(values)))
         run = list(offsets), values[start : offsets.stop], offsets.stop
         ladder.apply(decode_entries(*run))
-        watch.observe(decode_entries(*run, WATCH_SCHEMA), lambda _: Integrity())
-    watch.offset = len(values)
-    return ladder, watch
+        detector.observe(decode_entries(*run, DETECTOR_SCHEMA), lambda _: Integrity())
+    detector.offset = len(values)
+    return ladder, detector
 
 
 def published(ladder, store):
@@ -139,7 +143,7 @@ def plain(value, within=()):
             return value.hex()
         case type():
             return value.__qualname__
-        case ParquetShelf():
+        case ParquetSegmentStore():
             return kind
         case ParquetFile():
             return [kind, *each(value.read(None))]

@@ -130,12 +130,12 @@ def random_amendment(rng, rules, entries):
 
 
 def random_ruling(rng, entries):
-    own_id, player_id, roll = str(rng.random()), rng.choice(PLAYERS[:3]), rng.random()
+    own_id, player_id, index = str(rng.random()), rng.choice(PLAYERS[:3]), rng.random()
     if rng.random() < 0.15:
         return command("day", {"at": random_time(rng)}, own_id)
-    if roll < 0.04:
+    if index < 0.04:
         return command("erasure", {"player_id": player_id}, own_id)
-    if roll < 0.35:
+    if index < 0.35:
         return command(
             "ban",
             {
@@ -231,21 +231,21 @@ def random_ledger(rng, rules, size=90):
     """Entries of every kind, some in batches that may never end, and some delivered again."""
     entries, batches = [first_entry(rules)], {}
     while len(entries) < size:
-        entry, roll = random_entry(rng, rules, size), rng.random()
+        entry, index = random_entry(rng, rules, size), rng.random()
         if rng.random() < 0.15:
             entry = random_ruling(rng, entries)
-        if roll < 0.08:
+        if index < 0.08:
             start = rng.randrange(len(entries))
             entries += entries[start : start + rng.randint(1, 4)]
-        elif roll < 0.3:
+        elif index < 0.3:
             batch = rng.choice([*batches, identity(entry.id)])
             batches.setdefault(batch, set()).add(entry.id)
             entries.append(entry._replace(batch=batch))
-        elif roll < 0.38 and batches:
+        elif index < 0.38 and batches:
             batch = rng.choice(list(batches))
             count = len(batches.pop(batch)) + (rng.random() < 0.1)
             entries.append(command("commit", {"entries": count}, batch.hex(), batch=batch))
-        elif roll > 0.92:
+        elif index > 0.92:
             entries.append(random_amendment(rng, rules, entries))
         else:
             entries.append(entry)

@@ -5,11 +5,11 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from ..address import BANNED, SMURF
-from ..charter import Charter
 from ..entries import Entry, Finding, Review
+from ..rules_history import RulesHistory
 from .intake import Effect
 
-DOCKET_KINDS = ("review", "ban", "erasure")
+MODERATION_KINDS = ("review", "ban", "erasure")
 STATES = {"approve": "approved", "reject": "rejected", "appeal": "open"}
 
 
@@ -22,7 +22,7 @@ class Suspicion(NamedTuple):
     is_smurf: bool
 
 
-class Docket:
+class ModerationState:
     """A result's case is named by its offset. A flag's adds the number of its finding: `17.0`."""
 
     def __init__(self) -> None:
@@ -35,12 +35,12 @@ class Docket:
         self.suspicions: defaultdict[str, list[Suspicion]] = defaultdict(list)  # by player
         self.erased: set[str] = set()
         self.erasures: list[str] = []  # the same players, in the order of their erasures
-        self.marks: dict[str, bytes] = {}  # what the matchmaker should know of a player
+        self.restrictions: dict[str, bytes] = {}  # what the matchmaker should know of a player
         self.flagged: set[str] = set()  # those with a flag that is open, or was upheld
         self.reviews: defaultdict[str, list[Effect]] = defaultdict(list)  # that count, by case
         self.bans: dict[str, Effect] = {}  # that stand, by player
         self._rulings: list[Effect] = []
-        self._charter = Charter()
+        self._rules_history = RulesHistory()
 
     def note(self, offset: int, entry: Entry) -> None:
         """A flagged or held result, which may yet turn out to be a duplicate."""
@@ -62,7 +62,7 @@ class Docket:
                 self.suspicions[player_id].append(
                     Suspicion(position, f"{offset}.{number}", match_id, _is_smurf(finding))
                 )
-                self._mark(player_id)
+                self._update_standing(player_id)
 
     def case_of(self, review: Review) -> str:
         """The name in this ledger of a review's case. Offset 0 stands for an unknown result."""
@@ -80,16 +80,16 @@ class Docket:
             self.erased.add(player_id)
             self.erasures.append(player_id)
 
-    def amend(self, charter: Charter) -> None:
+    def amend(self, rules_history: RulesHistory) -> None:
         """An erasure cannot be reverted."""
-        self._charter = charter
+        self._rules_history = rules_history
         self.reviews.clear()
         self.bans.clear()
         for effect in self._rulings:
-            if not charter.is_reverted(effect.position):
+            if not rules_history.is_reverted(effect.position):
                 self._apply(effect)
-        for player_id in {*self.marks, *self.suspicions}:
-            self._mark(player_id)
+        for player_id in {*self.restrictions, *self.suspicions}:
+            self._update_standing(player_id)
 
     def findings(self, offset: int) -> list[Finding]:
         return json.loads(self._findings.get(offset, "[]"))
@@ -117,7 +117,7 @@ class Docket:
         """A player's cases. A finding joins the latest, unless that had been approved by then."""
         cases: list[list[Suspicion]] = []
         for one in self.suspicions.get(player_id, ()):
-            if self._charter.is_reverted(one.position):
+            if self._rules_history.is_reverted(one.position):
                 continue
             if not cases or self._was_approved(cases[-1][0].case, before=one.position):
                 cases.append([])
@@ -134,16 +134,16 @@ class Docket:
         if kind == "review":
             self.reviews[case := self.case_of(body)].append(effect)
             for finding in self.findings(int(case.partition(".")[0])):
-                self._mark(finding["player_id"] or "")
+                self._update_standing(finding["player_id"] or "")
         elif kind == "erasure":
             self.erase(player_id)
         elif body["banned"]:
             self.bans[player_id] = effect
         else:
             self.bans.pop(player_id, None)
-        self._mark(player_id or "")
+        self._update_standing(player_id or "")
 
-    def _mark(self, player_id: str) -> None:
+    def _update_standing(self, player_id: str) -> None:
         standing = [
             case for case in self.flags(player_id) if self.state(case[0].case) != "approved"
         ]
@@ -153,9 +153,9 @@ class Docket:
         else:
             self.flagged.discard(player_id)
         if player_id in self.bans or (is_smurf and player_id not in self.erased):
-            self.marks[player_id] = BANNED if player_id in self.bans else SMURF
+            self.restrictions[player_id] = BANNED if player_id in self.bans else SMURF
         else:
-            self.marks.pop(player_id, None)
+            self.restrictions.pop(player_id, None)
 
 
 def _is_smurf(finding: Finding) -> bool:

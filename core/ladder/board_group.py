@@ -11,7 +11,7 @@ from ..arrays import Bools, Ints
 from ..ids import alias
 from ..ratings.row import settings_of
 from ..rules import Rules
-from ..timeline import Era
+from ..timeline import RulesVersion
 from .histogram import Histogram
 from .names import CLAN, NOBODY, Names
 from .reports import SEED, as_decimal
@@ -49,16 +49,16 @@ class Exclusions(NamedTuple):
         return self._replace(erased=NO_PLAYERS, unnamed=self.erased)
 
 
-class Division:
+class BoardGroup:
     def __init__(
-        self, span: str, region: str, eras: list[Era], players: Names, labels: Names
+        self, span: str, region: str, versions: list[RulesVersion], players: Names, labels: Names
     ) -> None:
-        self.span, self.region, self.end_ms = span, region, eras[-1].end_ms if eras else 0
+        self.span, self.region, self.end_ms = span, region, versions[-1].end_ms if versions else 0
         self.roster = Roster()
         self.tallies: dict[str, Tally] = {}
         self._players, self._labels = players, labels
-        self._eras = counting_eras(span, eras)
-        for name, counting in self._eras.items():
+        self._versions = counting_versions(span, versions)
+        for name, counting in self._versions.items():
             rules = counting[-1].rules
             board = rules.boards[name]
             modes, mode = board.countback_modes, rules.mode_of(board)
@@ -67,8 +67,8 @@ class Division:
                 board, None if modes is None else [*map(labels.code, modes)], settings
             )
 
-    def count(self, plays: Columns, era: Era) -> None:
-        """Take in counted participations of this span and era, of any region, in match order.
+    def count(self, plays: Columns, version: RulesVersion) -> None:
+        """Takes in counted participations of this span and rules version, in match order.
 
         Those marked `new` are added. `beside_new` marks these and all others of the same times,
         among which a latest score is found. Any of them may restate a rating.
@@ -76,15 +76,15 @@ class Division:
         is_here = self._matching(plays, "region", None if self.region == GLOBAL else [self.region])
         is_new, slots_of = is_here & plays["new"], {}
         for name, tally in self.tallies.items():
-            board = era.rules.boards.get(name)
-            is_counted = self._eras[name][0].start_ms < era.end_ms
+            board = version.rules.boards.get(name)
+            is_counted = self._versions[name][0].start_ms < version.end_ms
             if not (board and is_counted and board.period == tally.board.period):
                 continue
             who = "clan" if board.of == "clans" else "player"
             if who not in slots_of:
                 self._enrol(plays[who][is_new])
                 slots_of[who] = self.roster.find(plays[who])
-            slots, mode = slots_of[who], era.rules.mode_of(board)
+            slots, mode = slots_of[who], version.rules.mode_of(board)
             applies = self._matching(plays, "mode", [mode] if mode else board.modes)
             applies &= plays[who] != NOBODY
             applies &= plays["ratable"] if board.by == "rating" else plays["kind"] != SEED
@@ -221,8 +221,8 @@ class Division:
         return np.logical_or.reduce([plays[column] == self._labels.code(one) for one in labels])
 
 
-def counting_eras(span: str, eras: list[Era]) -> dict[str, list[Era]]:
-    """For each board of a span, the eras whose matches it counts.
+def counting_versions(span: str, versions: list[RulesVersion]) -> dict[str, list[RulesVersion]]:
+    """For each board of a span, the rules versions whose matches it counts.
 
     A board starts afresh when what it ranks changes, or when it comes back after a gap.
     """
@@ -236,11 +236,11 @@ def counting_eras(span: str, eras: list[Era]) -> dict[str, list[Era]]:
         mode = rules.mode_of(board) or ""
         return mode, rules.modes[mode].rating.system
 
-    counting: dict[str, list[Era]] = {}
-    for at, era in enumerate(eras):
-        for name in (name for name in era.rules.boards if basis(era.rules, name)):
-            goes_on = at and basis(eras[at - 1].rules, name) == basis(era.rules, name)
-            counting[name] = [*counting[name], era] if goes_on else [era]
+    counting: dict[str, list[RulesVersion]] = {}
+    for at, version in enumerate(versions):
+        for name in (name for name in version.rules.boards if basis(version.rules, name)):
+            goes_on = at and basis(versions[at - 1].rules, name) == basis(version.rules, name)
+            counting[name] = [*counting[name], version] if goes_on else [version]
     return counting
 
 

@@ -8,11 +8,11 @@ from .entries import Entry, Revert
 from .rules import GameSettings, ModeSettings, Rules, parse_recorded, parse_settings
 from .timeline import Timeline
 
-CHARTER_KINDS = ("rules", "settings", "revert")
+RULES_HISTORY_KINDS = ("rules", "settings", "revert")
 _DEFAULTS = ModeSettings()
 
 
-class Charter:
+class RulesHistory:
     """Which positions are reverted, and which rules hold when.
 
     The first rules always stand, and so do settings.

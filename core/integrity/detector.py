@@ -11,17 +11,17 @@ from ..ladder.intake import Entries
 from ..ladder.names import Names
 from ..ladder.outcomes import NO_SCORE
 from ..ladder.reports import REPORT_SCHEMA, RESULT, to_rows
-from ..ladder.segment import Shelf
+from ..ladder.segment import SegmentStore
 from ..match import MAX_PARTICIPANTS
 from .rules import SIGNALS, Integrity
 from .signals import observe
-from .state import EVIDENCE, IS_NEW, SHARED, VICTIM_COUNT, Lives, Norms, Plays
+from .state import EVIDENCE, IS_NEW, SHARED, VICTIM_COUNT, ModeStatistics, PlayerActivity, Plays
 
 _FINGERPRINT = pl.Struct({"player_id": pl.String, "device": pl.Int64, "address": pl.Int64})
-WATCH_SCHEMA = pl.Schema(
+DETECTOR_SCHEMA = pl.Schema(
     {**REPORT_SCHEMA, "recorded_at": pl.Int64, "fingerprints": pl.List(_FINGERPRINT)}
 )
-MATCHES_IN_MEMORY = 1_000_000  # the ids of the others are on the shelf
+MATCHES_IN_MEMORY = 1_000_000  # the ids of the others are on the segment store
 FUTURE_MS = 300_000
 READINGS = (*SIGNALS, "overlap_s")
 _NO_PRINT = pl.lit(0, pl.Int64)
@@ -29,31 +29,31 @@ _WHOSE = {"offset": pl.Int64, "player_id": pl.String, "mode": pl.String}
 _NO_READINGS = pl.DataFrame(schema=_WHOSE | dict.fromkeys(READINGS, pl.Float64))
 
 
-class Watch:
+class AnomalyDetector:
     """It keeps a fixed number of bytes for each player in each mode."""
 
-    def __init__(self, shelf: Shelf) -> None:
-        self.offset, self.shelf = 0, shelf  # how much of the ledger it has seen
+    def __init__(self, segment_store: SegmentStore) -> None:
+        self.offset, self.segment_store = 0, segment_store  # how much of the ledger it has seen
         self._players, self._labels = Names(), Names()
-        self._seen = MatchIndex(shelf, MATCHES_IN_MEMORY)
-        self._lives = Lives.new()
-        self._norms: dict[str, Norms] = {}
+        self._seen = MatchIndex(segment_store, MATCHES_IN_MEMORY)
+        self._activity = PlayerActivity.new()
+        self._stats: dict[str, ModeStatistics] = {}
 
     def observe(self, entries: Entries, rules: Callable[[str], Integrity]) -> pl.DataFrame:
         """For each player of each result: `offset`, `player_id`, `mode` and the `READINGS`."""
         for _, entry in entries.others:
             self._clear(entry)
         rows = self._participations(entries.reports)
-        self._lives = self._lives.with_room(len(self._players))
+        self._activity = self._activity.with_room(len(self._players))
         by_mode = rows.partition_by("mode", as_dict=True).items()
         parts = [self._observe(mode, rules(mode), part) for (mode,), part in by_mode]
         return pl.concat([_NO_READINGS, *parts])
 
     def bytes_a_player(self) -> int:
-        arrays = [self._lives.activity, self._lives.matches]
-        for norms in self._norms.values():
-            arrays += norms.players, norms.marks, norms.opponents
-        devices = self._lives.devices.nbytes // len(self._players)
+        arrays = [self._activity.pace, self._activity.matches]
+        for stats in self._stats.values():
+            arrays += stats.players, stats.links, stats.opponents
+        devices = self._activity.devices.nbytes // len(self._players)
         return sum(array[0].nbytes for array in arrays) + devices
 
     def _participations(self, reports: pl.DataFrame) -> pl.DataFrame:
@@ -78,8 +78,8 @@ class Watch:
         return results
 
     def _observe(self, mode: str, rules: Integrity, rows: pl.DataFrame) -> pl.DataFrame:
-        norms = self._norms.get(mode) or Norms.new()
-        norms = self._norms[mode] = norms.with_room(len(self._players))
+        stats = self._stats.get(mode) or ModeStatistics.new()
+        stats = self._stats[mode] = stats.with_room(len(self._players))
         score = pl.col("score").replace(NO_SCORE, None) * (-1.0 if rules.lower_is_better else 1.0)
         columns = rows.select(
             pl.col("player").cast(pl.Int64),
@@ -94,7 +94,7 @@ class Watch:
         plays = Plays(*(column.to_numpy(writable=True) for column in columns))
         starts = np.append(np.flatnonzero(rows["head"].to_numpy()), len(rows))
         readings = np.zeros((len(rows), len(READINGS)))
-        observe(plays, starts, norms, self._lives, np.empty((MAX_PARTICIPANTS, 3)), readings)
+        observe(plays, starts, stats, self._activity, np.empty((MAX_PARTICIPANTS, 3)), readings)
         named = list(map(pl.Series, READINGS, readings.T))
         return rows["offset", "player_id", "mode"].hstack(named)
 
@@ -103,6 +103,6 @@ class Watch:
         is_approval = entry.kind == "review" and entry.body["decision"] == "approve"
         if is_approval and entry.body["player_id"]:
             player = self._players.code(entry.body["player_id"])
-            for norms in self._norms.values():
-                row = norms.players[player : player + 1]
+            for stats in self._stats.values():
+                row = stats.players[player : player + 1]
                 row[:, EVIDENCE] = row[:, [SHARED, VICTIM_COUNT, IS_NEW]] = 0

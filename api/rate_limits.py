@@ -24,7 +24,7 @@ class PerMinute(NamedTuple):
     friends: int = 10
 
 
-class Bill(NamedTuple):
+class Cost(NamedTuple):
     """What one request costs. The same `what` again, within the minute, costs nothing."""
 
     kind: Literal["results", "reads", "friends"]
@@ -35,57 +35,57 @@ class Bill(NamedTuple):
 
 
 class _Owed(NamedTuple):
-    at: int  # the place of its bill among those charged together
-    bill: Bill
+    at: int  # the place of its cost among those charged together
+    cost: Cost
     player_id: str
     charge: Charge
 
 
-class Allowances:
+class RateLimits:
     """While the store's primary is down there are no limits, so that reads and results go on."""
 
     def __init__(self, store: Store, per_minute: PerMinute) -> None:
         self._store = store
         self._per_minute = per_minute._asdict()
-        self._batcher = Batcher[None, Bill, Refused | None](lambda _, bills: self.refusals(bills))
+        self._batcher = Batcher[None, Cost, Refused | None](lambda _, costs: self.refusals(costs))
         self._own_names = map(f"{secrets.token_hex(4)}{{}}".format, count())
 
-    async def spend(self, bill: Bill | None) -> None:
-        if bill is None or not self._is_limited(bill):
+    async def spend(self, cost: Cost | None) -> None:
+        if cost is None or not self._is_limited(cost):
             return  # without the wait for a thread
-        if refusal := await self._batcher.ask(None, bill):
+        if refusal := await self._batcher.ask(None, cost):
             raise refusal
 
-    def refusals(self, bills: Sequence[Bill | None]) -> list[Refused | None]:
+    def refusals(self, costs: Sequence[Cost | None]) -> list[Refused | None]:
         """Charges them all in one round trip, which blocks."""
         owed = [
-            _Owed(at, bill, player_id, self._charge(bill, player_id))
-            for at, bill in enumerate(bills)
-            if bill and self._is_limited(bill)
-            for player_id in bill.player_ids
+            _Owed(at, cost, player_id, self._charge(cost, player_id))
+            for at, cost in enumerate(costs)
+            if cost and self._is_limited(cost)
+            for player_id in cost.player_ids
         ]
-        refusals: list[Refused | None] = [None] * len(bills)
+        refusals: list[Refused | None] = [None] * len(costs)
         if not owed:
             return refusals
         with suppress(Unavailable):
             waits_s = self._store.charge([one.charge for one in owed], WINDOW_S)
             for one, wait_s in zip(owed, waits_s, strict=True):
                 if wait_s:
-                    refusals[one.at] = _refusal(one.bill, one.player_id, wait_s)
+                    refusals[one.at] = _refusal(one.cost, one.player_id, wait_s)
             # A result that one player's limit has stopped costs the others nothing.
-            if unspent := [one.charge for one in owed if refusals[one.at] and one.bill.what]:
+            if unspent := [one.charge for one in owed if refusals[one.at] and one.cost.what]:
                 self._store.refund(unspent)
         return refusals
 
-    def _is_limited(self, bill: Bill) -> bool:
-        return self._per_minute[bill.kind] > 0
+    def _is_limited(self, cost: Cost) -> bool:
+        return self._per_minute[cost.kind] > 0
 
-    def _charge(self, bill: Bill, player_id: str) -> Charge:
-        account = f"{bill.kind}.{bill.game}:{clean_id(player_id)}"
-        return Charge(account, bill.what or next(self._own_names), self._per_minute[bill.kind])
+    def _charge(self, cost: Cost, player_id: str) -> Charge:
+        account = f"{cost.kind}.{cost.game}:{clean_id(player_id)}"
+        return Charge(account, cost.what or next(self._own_names), self._per_minute[cost.kind])
 
 
-def _refusal(bill: Bill, player_id: str, wait_s: float) -> Refused:
-    message = f"{player_id!r} is at this minute's limit on {bill.kind}"
+def _refusal(cost: Cost, player_id: str, wait_s: float) -> Refused:
+    message = f"{player_id!r} is at this minute's limit on {cost.kind}"
     retry = {"Retry-After": str(math.ceil(wait_s))}
-    return Refused(429, "rate_limited", message, bill.field, retry)
+    return Refused(429, "rate_limited", message, cost.field, retry)

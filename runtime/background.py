@@ -10,11 +10,11 @@ T = TypeVar("T")
 
 
 class NotYet(Exception):
-    """An errand is still running."""
+    """A call is still running."""
 
 
-class Errands:
-    """Runs one errand at a time. The answer of one that came late is kept for `late_answer`."""
+class BackgroundCalls:
+    """Runs one call at a time. The answer of one that came late is kept for `late_answer`."""
 
     def __init__(self) -> None:
         self._name: Hashable = None
@@ -37,7 +37,7 @@ class Errands:
         return future.result()
 
     def late_answer(self, name: Hashable) -> Any:
-        """What the last errand gave, if it came late and has this name.
+        """What the last call gave, if it came late and has this name.
 
         Raises `NotYet` while it runs, and its error if it failed, whatever its name.
         """
@@ -48,5 +48,5 @@ class Errands:
         return answer if name == self._name else None
 
     def wait(self) -> bool:
-        """Waits for an errand that is late. False if there is none."""
+        """Waits for a call that is late. False if there is none."""
         return bool(self._late and wait([self._late]))

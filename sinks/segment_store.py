@@ -19,18 +19,18 @@ from ..core.errors import Unavailable
 
 READS_AHEAD = WRITES_BEHIND = 4
 
-_reader = ThreadPoolExecutor(1, "shelf")
-_writer = ThreadPoolExecutor(1, "shelf")
+_reader = ThreadPoolExecutor(1, "segment store")
+_writer = ThreadPoolExecutor(1, "segment store")
 
 
 class ParquetFile:
     """Once the last reference to it has gone, it is deleted with the next write."""
 
-    def __init__(self, path: Path, shelf: "ParquetShelf") -> None:
+    def __init__(self, path: Path, segment_store: "ParquetSegmentStore") -> None:
         self._path = path
         self._written: Future[None] | None = None
-        self._shelf = shelf  # which must outlive its files
-        weakref.finalize(self, shelf.trash.append, path)
+        self._segment_store = segment_store  # which must outlive its files
+        weakref.finalize(self, segment_store.trash.append, path)
 
     def __deepcopy__(self, _: object) -> "ParquetFile":
         return self
@@ -48,8 +48,8 @@ class ParquetFile:
 
     def _write(self, frame: pl.DataFrame) -> None:
         try:
-            while self._shelf.trash:
-                self._shelf.trash.popleft().unlink(missing_ok=True)
+            while self._segment_store.trash:
+                self._segment_store.trash.popleft().unlink(missing_ok=True)
             frame.write_parquet(
                 self._path, compression="lz4", statistics=False, row_group_size=2**20
             )
@@ -57,10 +57,12 @@ class ParquetFile:
             raise Unavailable(f"cannot write {self._path}: {error}") from None
 
     def read_ahead(self, columns: Sequence[str] | None) -> None:
-        self._shelf.ahead.append((self._name_of(columns), _reader.submit(self._read, columns)))
+        self._segment_store.ahead.append(
+            (self._name_of(columns), _reader.submit(self._read, columns))
+        )
 
     def read(self, columns: Sequence[str] | None) -> pl.DataFrame:
-        early = dict(self._shelf.ahead).get(self._name_of(columns))
+        early = dict(self._segment_store.ahead).get(self._name_of(columns))
         return early.result() if early else self._read(columns)
 
     def _name_of(self, columns: Sequence[str] | None) -> object:
@@ -80,16 +82,16 @@ class ParquetFile:
 class MappedFile:
     """Bare 64-bit integers. It is deleted like a `ParquetFile`."""
 
-    def __init__(self, path: Path, shelf: "ParquetShelf") -> None:
-        self.path, self._shelf = path, shelf
+    def __init__(self, path: Path, segment_store: "ParquetSegmentStore") -> None:
+        self.path, self._segment_store = path, segment_store
         self.numbers = np.asarray(np.memmap(path, np.int64, "r"))
-        weakref.finalize(self, shelf.trash.append, path)
+        weakref.finalize(self, segment_store.trash.append, path)
 
     def __deepcopy__(self, _: object) -> "MappedFile":
         return self
 
 
-class ParquetShelf:
+class ParquetSegmentStore:
     """A folder for one ladder in one process. Those of dead processes are cleared away."""
 
     def __init__(self, root: Path) -> None:
@@ -108,7 +110,7 @@ class ParquetShelf:
                 with suppress(Timeout), _lock(folder) as abandoned:
                     _remove(folder, abandoned)
 
-    def __deepcopy__(self, _: object) -> "ParquetShelf":
+    def __deepcopy__(self, _: object) -> "ParquetSegmentStore":
         return self
 
     def put(self, frame: pl.DataFrame) -> ParquetFile:

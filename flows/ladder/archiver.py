@@ -17,9 +17,9 @@ from ...core.times import DAY_MS
 from ...log.bookmarks import Bookmarks, archive_mark
 from ...runtime import metrics
 from ...runtime.archives import archive_root, record_archive_root, recorded_archive_root
+from ...runtime.background import BackgroundCalls, NotYet
 from ...runtime.cores import leaving_a_core
 from ...runtime.deployment import Deployment
-from ...runtime.errands import Errands, NotYet
 from ...runtime.troubles import Troubles
 from ...sinks.archive import Archive, standings_part
 from ...sinks.publisher import Publisher
@@ -36,7 +36,7 @@ NONE, SOUND, STALE = range(3)  # a span's archive
 _NO_BOARD = BoardId("", "", "")
 
 
-class Closer:
+class Archiver:
     """A bookmark for each span says whether it has an archive, and whether that is up to date.
 
     The archive is used from another thread, so that one that stalls holds up no board. A span
@@ -61,7 +61,7 @@ class Closer:
         self._moved = list(publisher.archived)  # the spans whose archive may be somewhere else
         self._retry_at = 0.0
         self.is_patient = True  # whether it waits for the archive for as long as that takes
-        self._errands = Errands()
+        self._background = BackgroundCalls()
         self._staging = self._settings.data / "archiving" / f"{self._settings.prefix}.{game}"
         self._troubles = Troubles(self._bookmarks)
         self._is_behind = False  # something that was due has been left undone, in this round
@@ -79,13 +79,13 @@ class Closer:
         for span in self._moved:
             boards.reopen(span)
         written = []
-        for span in sorted(filter(ladder.is_over, boards.divisions)):
+        for span in sorted(filter(ladder.is_over, boards.groups)):
             if self._try(partial(self._write, ladder, span)):
                 written.append(span)
             elif self._state(span) == SOUND:
                 self._mark(span, STALE)
         # A span whose archive is out of date, or that goes on again, comes back to the store.
-        reopened = self._publisher.archived.keys() & boards.divisions.keys()
+        reopened = self._publisher.archived.keys() & boards.groups.keys()
         self._publisher.take_back(reopened - set(written))
         return written
 
@@ -93,7 +93,7 @@ class Closer:
         """Once the store has them too: drop them from memory, and old ones from the store."""
         for span in written:
             ladder.boards.close(span)
-        for span in ladder.boards.divisions:
+        for span in ladder.boards.groups:
             if self._state(span) != NONE and not ladder.is_over(span):
                 self._try(partial(self._blank, ladder, span))
         self._rewritten.update(written)
@@ -105,18 +105,18 @@ class Closer:
     def wait(self) -> bool:
         """Waits for the archive, from now on. False if there was nothing to wait for."""
         self.is_patient = True
-        return self._errands.wait()
+        return self._background.wait()
 
     def _retire(self, ladder: Ladder) -> None:
         archived = self._publisher.archived
         leaving = list(self._rewritten & archived.keys())  # again, since they may have moved
         kept, is_due = ladder.boards.closed.keys() - archived.keys(), self._is_check_due(ladder)
         for span in sorted(kept if is_due else kept & self._rewritten):
-            eras = ladder.timeline.eras_of(span)
+            versions = ladder.timeline.versions_of(span)
             closed_ms = self._checked(span)
             if closed_ms is None:  # it is lost or damaged, so it has to be written again
                 ladder.boards.reopen(span)
-            elif eras and closed_ms + eras[-1].rules.seasons.keep_days * DAY_MS <= (
+            elif versions and closed_ms + versions[-1].rules.seasons.keep_days * DAY_MS <= (
                 ladder.day_ms or 0
             ):
                 leaving.append(span)
@@ -134,7 +134,7 @@ class Closer:
         """When a span was closed, if its archive can be read through. That is asked once a day."""
         if span not in self._closed_ms:
             archive, name = self._archive_of(span), ("check", span)
-            self._closed_ms |= self._errands.late_answer(name) or self._errands.run(
+            self._closed_ms |= self._background.late_answer(name) or self._background.run(
                 name, lambda: {span: archive.closed_ms()}, self._patience_s(span)
             )
         return self._closed_ms[span]
@@ -165,7 +165,7 @@ class Closer:
         # The embedded log's archive lies beside it by default, wherever that folder is moved.
         if self._settings.kafka and not recorded_archive_root(self._bookmarks):
             record_archive_root(self._bookmarks, self._root)
-        late = self._errands.late_answer(("write", span))
+        late = self._background.late_answer(("write", span))
         is_season = parts_of(span)[0] == "season"
         with leaving_a_core():
             ids = ladder.boards.ids_of(span)
@@ -183,7 +183,7 @@ class Closer:
 
     def _blank(self, ladder: Ladder, span: str) -> None:
         """The archive of a span that goes on again would miss corrections and erasures."""
-        late = self._errands.late_answer(("blank", span))
+        late = self._background.late_answer(("blank", span))
         files = {
             "participations": [pl.DataFrame(schema=SCHEMA)],
             "standings": _standings(ladder, {}),
@@ -199,7 +199,7 @@ class Closer:
         day_ms: int | None,
         late: Written | None,
     ) -> Written:
-        """Writes these tables, unless an errand that came `late` has written the very same."""
+        """Writes these tables, unless a call that came `late` has written the very same."""
         if late and late.offset == ladder.offset:
             return late
         began = time.monotonic()
@@ -209,7 +209,7 @@ class Closer:
         write = partial(staged.write_to, self._archive_of(span, ladder.offset), day_ms)
         patience_s = self._patience_s(span) + 3 * (time.monotonic() - began)
         try:
-            return self._errands.run(
+            return self._background.run(
                 ("blank" if day_ms is None else "write", span), write, patience_s
             )
         except NotYet:

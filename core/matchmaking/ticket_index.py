@@ -5,21 +5,21 @@ from itertools import chain
 
 from .memory import Recent
 from .queue import Queue
-from .ticket import Ticket
+from .ticket import WaitingTicket
 
 Teams = list[list[str]]  # of one match
 
 
-class Roll:
+class TicketIndex:
     """Of all the modes of one game."""
 
     def __init__(self, opponents: Recent[list[str]]) -> None:
-        self.tickets: dict[str, Ticket] = {}
-        self.players: dict[str, Ticket] = {}
+        self.tickets: dict[str, WaitingTicket] = {}
+        self.players: dict[str, WaitingTicket] = {}
         self.opponents = opponents  # of each player's last match, if that had two teams
-        self._blockers: dict[str, set[Ticket]] = {}  # by the player whom they block
+        self._blockers: dict[str, set[WaitingTicket]] = {}  # by the player whom they block
 
-    def add(self, ticket: Ticket, queue: Queue, time_ms: int) -> None:
+    def add(self, ticket: WaitingTicket, queue: Queue, time_ms: int) -> None:
         """The ticket is in the queue, which is told whom to keep it from."""
         self.tickets[ticket.id] = ticket
         for player in ticket.players:
@@ -32,7 +32,7 @@ class Roll:
                     queue.keep_apart(ticket, other, rematch_ms)
             self.players[player.id] = ticket
 
-    def remove(self, tickets: Iterable[Ticket]) -> None:
+    def remove(self, tickets: Iterable[WaitingTicket]) -> None:
         for ticket in tickets:
             del self.tickets[ticket.id]
             for player in ticket.players:
@@ -60,17 +60,19 @@ class Roll:
                     return True
         return False
 
-    def _blocks(self, ticket: Ticket, player_id: str, blocked: Iterable[str]) -> Iterator[Ticket]:
+    def _blocks(
+        self, ticket: WaitingTicket, player_id: str, blocked: Iterable[str]
+    ) -> Iterator[WaitingTicket]:
         """Note whom a player blocks. Gives their tickets, and those that block the player."""
         for other_id in blocked:
             self._blockers.setdefault(other_id, set()).add(ticket)
         return chain(self._blockers.get(player_id, ()), self._waiting(blocked))
 
-    def _unblock(self, ticket: Ticket, other_id: str) -> None:
+    def _unblock(self, ticket: WaitingTicket, other_id: str) -> None:
         if blockers := self._blockers.get(other_id):
             blockers.discard(ticket)
             if not blockers:
                 del self._blockers[other_id]
 
-    def _waiting(self, player_ids: Iterable[str]) -> Iterator[Ticket]:
+    def _waiting(self, player_ids: Iterable[str]) -> Iterator[WaitingTicket]:
         return filter(None, map(self.players.get, player_ids))
