@@ -7,11 +7,11 @@ import numpy as np
 
 from ladderlog.core.address import HISTOGRAMS, BoardId
 from ladderlog.core.ladder import keys
-from ladderlog.core.ladder.histogram import Histogram
 from ladderlog.core.sortkey import DESCENDING
 from ladderlog.core.timeline import Timeline
 from ladderlog.core.times import DAY_MS
 from ladderlog.runtime.deployment import Deployment
+from ladderlog.sinks.histogram import Histogram
 from ladderlog.sinks.publisher import buckets_for, by_shard
 from ladderlog.sinks.store import Catalog, Change, Layout, Write
 

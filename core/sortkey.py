@@ -52,7 +52,7 @@ def rating_row_of(key: bytes) -> list[float]:
 
 
 class Buckets:
-    """A board's histogram, as `ladder/histogram.py` writes it."""
+    """A board's histogram, as `sinks/histogram.py` writes it."""
 
     def __init__(self, data: bytes) -> None:
         self.offset, self._starts, self._ahead = json.loads(data)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from ..core.address import HISTOGRAMS, RESTRICTIONS, BoardId
 from ..core.errors import Unavailable
 from ..core.ladder.ladder import Ladder
-from ..core.ladder.published import Published
 from ..core.sortkey import score_of, split_member
 from .archive import Archive
+from .published import Published
 from .publisher import by_shard
 from .store import Layout, Store
 

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from ..core.address import ARCHIVED
+from ..core.address import ARCHIVED, HISTOGRAMS
 from ..core.errors import Unavailable, Unsafe
 from ..core.ladder.ladder import Ladder
-from ..core.ladder.published import Published
 from ..core.progress import Progress, silent
+from .published import Published
+from .sent import SentRows
 from .stamp import code_stamp
-from .store import Catalog, Change, Layout, Store, Write, archived_spans, offset_of
+from .store import Catalog, Change, Layout, Store, Write, archived_spans, offset_of, rows_of
 
 STEP_ENTRIES = 5_000  # to a shard in one atomic write, which holds Redis for some 30 ms
 CONFIRM_EVERY_S = 0.5
@@ -56,6 +57,7 @@ class Publisher:
         self.archived = archived_spans(store, catalog)  # where those are that it leaves out
         self._last_retired = list(self.archived)
         self._base: int | None = None  # the offset at which the ladder last forgot its changes
+        self._sent = SentRows()
         self._confirmed_s = 0.0
 
     def catalog(self) -> Catalog | None:
@@ -89,16 +91,23 @@ class Publisher:
                 return
 
     def start_from(self, ladder: Ladder) -> None:
-        """Declare that the store equals this ladder, if it shows the same offset."""
-        self._content(ladder).forget_changes()
-        self._base = ladder.offset
+        """Declares that the store equals this ladder, if it shows the same offset.
+
+        To stay quick it reads the store's histograms, and builds none until a board changes.
+        """
+        self._sent, self._base = SentRows(), ladder.offset
+        Published(ladder, self._rated_modes, self.archived, self._sent).forget_changes()
+        if self._shards > 1 and (catalog := self.catalog()):
+            histograms = rows_of(self._store, catalog.layout, HISTOGRAMS)
+            if self.stored_offset() == ladder.offset:
+                self._sent.tables[HISTOGRAMS] = histograms
 
     def publish(self, ladder: Ladder, as_of_s: float = 0) -> None:
         """With nothing new to publish, this checks that the store is still whole.
 
         `as_of_s` is when the ladder had all of its ledger, from which readers tell their age.
         """
-        content = self._content(ladder)
+        content = Published(ladder, self._rated_modes, self.archived, self._sent, self._shards > 1)
         catalog, stored, newest = self._look()
         if catalog and self._has_lost_a_retirement(catalog.layout):
             stored = None
@@ -152,9 +161,6 @@ class Publisher:
         """
         spans = [span.encode() for span in self._last_retired if span in self.archived]
         return bool(spans) and not all(self._store.keys(layout, ARCHIVED, spans))
-
-    def _content(self, ladder: Ladder) -> Published:
-        return Published(ladder, self._rated_modes, self.archived, has_shards=self._shards > 1)
 
     def _look(self) -> _Stored:
         catalog = self.catalog()

@@ -19,7 +19,7 @@ from ..core.address import (
 from ..core.errors import Invalid, NotFound, Unavailable
 from ..core.ids import ERASED, clean_id
 from ..core.sortkey import Buckets, rating_row_of
-from .store import PROFILE_ROWS, Catalog, Store
+from .store import PROFILE_ROWS, Catalog, Store, rows_of
 from .view import BoardView, Moved, Page, Rank, Standing, absent, read_cursor
 
 T = TypeVar("T")
@@ -127,13 +127,11 @@ class BoardReader:
         (latest,) = self._store.keys(layout, RESTRICTIONS, [STAMP])
         if latest == stamp:
             return None
-        rows = [self._store.dump(layout, shard, RESTRICTIONS)[1] for shard in range(layout.shards)]
+        rows = rows_of(self._store, layout, RESTRICTIONS)
         versions = set(self._store.versions(layout))
         if None in versions:
             return None
-        restrictions = {
-            who.decode(): mark for some in rows for who, mark in some.items() if who != STAMP
-        }
+        restrictions = {who.decode(): kind for who, kind in rows.items() if who != STAMP}
         is_settled = len(versions) == 1 and "+" not in str(*versions)
         return latest if is_settled else _UNSETTLED, restrictions
 

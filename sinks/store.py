@@ -179,9 +179,13 @@ class Store(Protocol):
     def close(self) -> None: ...
 
 
+def rows_of(store: Store, layout: Layout, table: BoardId) -> dict[bytes, bytes]:
+    """Reads a small table whole, from all shards."""
+    shards = (store.dump(layout, shard, table)[1] for shard in range(layout.shards))
+    return {name: row for rows in shards for name, row in rows.items()}
+
+
 def archived_spans(store: Store, catalog: Catalog | None) -> dict[str, str]:
-    """Where each span is that has left the store."""
-    if catalog is None:
-        return {}
-    shards = (store.dump(catalog.layout, at, ARCHIVED)[1] for at in range(catalog.layout.shards))
-    return {span.decode(): where.decode() for rows in shards for span, where in rows.items()}
+    """Returns the archive's location for each span that has left the store."""
+    rows = rows_of(store, catalog.layout, ARCHIVED) if catalog else {}
+    return {span.decode(): where.decode() for span, where in rows.items()}

@@ -12,7 +12,6 @@ from ..ids import alias
 from ..ratings.row import settings_of
 from ..rules import Rules
 from ..timeline import RulesVersion
-from .histogram import Histogram
 from .names import CLAN, NOBODY, Names
 from .reports import SEED, as_decimal
 from .roster import ABSENT, Roster
@@ -154,7 +153,7 @@ class BoardGroup:
 
     def changes(self, excluded: Exclusions) -> Iterator[Standings]:
         for name in self.tallies:
-            listed, gone = self._changed(name, excluded)
+            listed, gone = self.changed(name, excluded)
             yield from self._chunks(name, listed, excluded)
             changed = np.append(listed, gone)
             renamed = changed[np.isin(self.roster.players[changed], excluded.unnamed)]
@@ -163,22 +162,11 @@ class BoardGroup:
                 ids = leaving.cast(pl.Binary).to_list()
                 yield Standings(BoardId(self.span, self.region, name), ids, [b""] * len(ids))
 
-    def histogram(self, name: str, excluded: Exclusions) -> Histogram:
-        """It must be asked for before each `forget_changes`, or else be set to None."""
-        tally = self.tallies[name]
-        if tally.histogram:
-            listed, gone = self._changed(name, excluded)
-            tally.histogram.move(np.append(listed, gone), tally.keys(listed) + [b""] * len(gone))
-        if tally.histogram is None or tally.histogram.is_too_coarse():
-            slots = self.listed(name, excluded)
-            tally.histogram = Histogram(slots, tally.keys(slots))
-        return tally.histogram
-
     def forget_changes(self) -> None:
         for tally in self.tallies.values():
             tally.cell("changed").fill(0)
 
-    def _changed(self, name: str, excluded: Exclusions) -> tuple[Ints, Ints]:
+    def changed(self, name: str, excluded: Exclusions) -> tuple[Ints, Ints]:
         """The changed slots that are on the board, and those that are not."""
         tally = self.tallies[name]
         slots = np.flatnonzero(tally.cell("changed"))

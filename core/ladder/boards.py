@@ -45,7 +45,7 @@ class Boards:
         self._to_rebuild: set[str] = set()
         self._to_look_for: list[Ints] = []  # players whose exclusion may change closed spans
         self._touched: set[str] = set()
-        self._published: set[str] = set()  # in any other open span, all entries count as changed
+        self._tracked: set[str] = set()  # in any other open span, all entries count as changed
 
     def count(self, plays: Columns) -> None:
         """See `BoardGroup.count`. A match that was only rated again opens no span without ratings.
@@ -101,7 +101,7 @@ class Boards:
         self.exclusions = exclusions
         if len(differing):
             self._to_look_for.append(differing)
-            for span in self._published & self.groups.keys():
+            for span in self._tracked & self.groups.keys():
                 for group in self._groups(span):
                     group.touch(differing)
 
@@ -205,8 +205,11 @@ class Boards:
             return group.table(board.name, self.exclusions_in(board.span, with_erased), top)
         return pl.DataFrame(schema={**TABLE_SCHEMA, "key": pl.Binary})
 
+    def open_groups(self) -> list[BoardGroup]:
+        return [group for regions in self.groups.values() for group in regions.values()]
+
     def size(self) -> int:
-        return sum(one.total("listed") for some in self.groups.values() for one in some.values())
+        return sum(group.total("listed") for group in self.open_groups())
 
     def touched(self) -> list[BoardGroup]:
         """The board groups that may have changed since `forget_changes`."""
@@ -219,7 +222,7 @@ class Boards:
     def forget_changes(self) -> None:
         for group in self.touched():
             group.forget_changes()
-        self._touched, self._published, self.is_reshaped = set(), set(self.groups), False
+        self._touched, self._tracked, self.is_reshaped = set(), set(self.groups), False
 
     def _opened(self, board: BoardId) -> BoardGroup | None:
         self.reopen(board.span)

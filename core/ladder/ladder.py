@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -55,8 +55,6 @@ class Ladder:
         self.intake = Intake(segment_store)
         self.moderation = ModerationState()
         self.yesterday: dict[BoardId, dict[str, int]] = {}  # ranks at that entry
-        self.published: dict[BoardId, Any] = {}  # the store's small tables, as it last got them
-        self.made: dict[BoardId, Any] = {}  # some of them, each with what it was made from
         self._rulings = Rulings(self.rules_history, {}, [])
         self._history = History(segment_store, limits or Limits())
         self._boards = Boards(self.timeline, self._history, self.players, self.labels)

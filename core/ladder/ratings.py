@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, grown
+from ..arrays import Bools, Floats, grown
 from ..ratings import repair
 from ..ratings.rate import carry_all, new_room
 from ..ratings.row import NO_ROW, ROW, Settings, settings_of
@@ -49,8 +49,7 @@ class Ratings:
         self.mode = mode
         self.versions = versions
         self.rows: Floats = np.zeros((0, len(ROW)))  # by player
-        self.touched: Bools = np.zeros(0, np.bool_)  # those whose row may have changed lately
-        self.published: Ints = np.zeros(0, np.int64)  # a hash of each row as it was published
+        self.touched: Bools = np.zeros(0, np.bool_)  # whose row may have changed since cleared
 
     def rates(self, plays: Columns) -> Bools:
         """Which participations are a matter for these ratings, if they count."""

@@ -13,7 +13,6 @@ from ..ratings.row import Settings
 from ..sortkey import ASCENDING, DESCENDING, LOW_BITS, UNFINISHED
 from ..times import DAY_MS, EARLIEST_MS
 from . import keys
-from .histogram import Histogram
 from .keys import Ragged
 from .outcomes import NO_PLACE, NO_SCORE, WIN
 from .reports import SEED
@@ -43,7 +42,6 @@ class Tally:
         self.now_ms = EARLIEST_MS  # by which decay and activity are judged
         self._decay = settings if settings and settings.decay_per_day else None
         self.slots = 0
-        self.histogram: Histogram | None = None
         self.cells: dict[str, Ints] = {}
         self.places: defaultdict[int, Counter[int]] = defaultdict(Counter)
         self._countback_modes = countback_modes

@@ -7,13 +7,14 @@ from ...core.audit.recheck import recheck
 from ...core.audit.view import View
 from ...core.errors import Unavailable
 from ...core.ladder.ladder import Ladder
-from ...core.ladder.published import Published
 from ...flows.ladder.live import publisher_for
 from ...runtime.deployment import Deployment
 from ...runtime.fold import advance, checkpoints, ledger_end, replayed
 from ...runtime.rulebook import Rulebook
 from ...sinks.compare import Difference, compare, compare_archives, label
+from ...sinks.published import Published
 from ...sinks.publisher import Publisher
+from ...sinks.sent import SentRows
 from ...sinks.store import archived_spans
 from ...supervision.runner import is_running
 from ..rebuild import refill
@@ -55,12 +56,14 @@ def _differences(
 ) -> list[Difference]:
     """The store may move on while it is read. Entries that changed meanwhile are not judged."""
     _wait_for_store(deployment, publisher, ladder.offset)
+    sent = SentRows()
     for _ in range(ATTEMPTS):
         catalog, shown = publisher.catalog(), publisher.shown_offset()
         if catalog is None:
             return [Difference(None, None, f"the store has no ladder for {game}")]
         archived = archived_spans(deployment.store, catalog)
-        content = Published(advance(deployment, game, ladder, shown), catalog.rated_modes, archived)
+        advance(deployment, game, ladder, shown)
+        content = Published(ladder, catalog.rated_modes, archived, sent)
         content.forget_changes()
         found = list(compare(deployment.store, catalog.layout, content))
         found += compare_archives(game, archived, ladder)
@@ -74,9 +77,10 @@ def _differences(
             is_cleanly_there = publisher.stored_offset() == shown
             end = shown if is_cleanly_there else ledger_end(deployment, game)
             advance(deployment, game, ladder, end)
+            changes = Published(ladder, catalog.rated_modes, archived, sent).changes()
             moved = {
                 (label(catalog.layout, board), player.decode())
-                for board, players, _ in Published(ladder, catalog.rated_modes, archived).changes()
+                for board, players, _ in changes
                 for player in players
             }
             return [one for one in found if (one.board, one.player_id) not in moved]

@@ -8,14 +8,28 @@ from ladderlog import Invalid, NotFound, Unavailable, Unsafe
 from ladderlog.core import sortkey
 from ladderlog.core.address import ARCHIVED, BoardId
 from ladderlog.core.ladder.ladder import Ladder
-from ladderlog.core.ladder.published import Published
-from ladderlog.sinks import publisher, reader, view
+from ladderlog.sinks import publisher, reader, small_tables, view
 from ladderlog.sinks.archive import Archive, standings_part
+from ladderlog.sinks.checkpoints import Checkpoints
 from ladderlog.sinks.compare import compare
+from ladderlog.sinks.published import Published
 from ladderlog.sinks.publisher import Publisher
 from ladderlog.sinks.reader import BoardReader
+from ladderlog.sinks.segment_store import ParquetSegmentStore
+from ladderlog.sinks.sent import SentRows
 from ladderlog.sinks.store import Write, archived_spans
-from support.build import MemorySegmentStore, feed, ladder_of, result, rules, run, tables
+from support.build import (
+    MemorySegmentStore,
+    command,
+    duel,
+    feed,
+    first_entry,
+    ladder_of,
+    result,
+    rules,
+    run,
+    tables,
+)
 from support.worlds import random_ledger, random_rules, random_runs
 
 RULES = rules('[boards.it]\nby = "latest"\nties = []')
@@ -107,6 +121,48 @@ def test_a_store_follows_any_ledger(store, seed, monkeypatch):
     for entries in random_runs(rng, random_ledger(rng, random_rules(rng), size=50)):
         writer.publish(feed(ladder, entries))
     assert_shows(store, ladder)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        command("void", {"match_id": "m0"}, "void"),
+        command("erasure", {"player_id": "ann"}, "erasure"),
+    ],
+    ids=["void", "erasure"],
+)
+def test_a_rating_row_from_before_a_restart_is_deleted_in_place(store, change, tmp_path):
+    rated, checkpoints = rules(), Checkpoints(tmp_path / "checkpoints", str)
+    duels = [result(duel("m0", 0, "ann", "bob"), rated), result(duel("m1", 1, "cy", "di"), rated)]
+    ladder = feed(Ladder(ParquetSegmentStore(tmp_path / "segments")), [first_entry(rated), *duels])
+    published(store, ladder)
+    checkpoints.save(ladder)
+    layout, (mode,) = store.catalog("arena").layout, ladder.rated_modes
+    assert all(BoardReader(store).ratings("arena", mode, ["ann", "cy"]))
+
+    ladder = checkpoints.load(ladder.segment_store, ladder.offset)
+    writer = Publisher(store, "arena", "ledger", 1)
+    writer.start_from(ladder)
+    writer.publish(feed(ladder, [change]))
+    ann, cy = BoardReader(store).ratings("arena", mode, ["ann", "cy"])
+    assert (ann, bool(cy), store.catalog("arena").layout) == (None, True, layout)
+    assert not list(compare(store, layout, Published(ladder, None, {}, SentRows())))
+
+
+def test_a_restart_builds_no_histogram_until_its_board_changes(store, monkeypatch):
+    monkeypatch.setattr(sortkey, "EXACT_RANKS", 10)
+    published(store, scored(*range(50)), shards=2)
+    ladder, writer = scored(*range(50)), Publisher(store, "arena", "ledger", 2)
+    with monkeypatch.context() as patch:
+        patch.delattr(small_tables, "Histogram")
+        writer.start_from(ladder)
+        writer.condemn()
+        writer.publish(ladder)
+    found = BoardReader(store).rank(BOARD, "p1")
+    assert (found.rank, found.exact) == (49, False)
+    writer.publish(play(ladder, "p0", 99))
+    found = BoardReader(store).rank(BOARD, "p1")
+    assert (found.rank, found.exact) == (50, False)
 
 
 def test_a_stale_writer_leaves_a_newer_ladder_alone(store):
@@ -205,7 +261,7 @@ def test_players_are_spread_over_more_hashes_as_they_grow(store, monkeypatch):
     table, catalog = tables(ladder)["all:global:it"], store.catalog("arena")
     ranks = BoardReader(store).ranks(BOARD, [player_id for _, player_id, _ in table])
     assert [one.rank for one in ranks] == [rank for rank, *_ in table]
-    assert not list(compare(store, catalog.layout, Published(ladder, None, {})))
+    assert not list(compare(store, catalog.layout, Published(ladder, None, {}, SentRows())))
 
 
 def test_a_player_who_moves_during_a_read_is_not_counted_ahead_of_themselves(store, monkeypatch):

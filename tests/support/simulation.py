@@ -15,7 +15,6 @@ from ladderlog import Unavailable
 from ladderlog.core.address import BoardId
 from ladderlog.core.audit.view import View
 from ladderlog.core.ladder.ladder import Ladder
-from ladderlog.core.ladder.published import Published
 from ladderlog.core.times import DAY_MS
 from ladderlog.flows.ladder.live import LiveLadder
 from ladderlog.flows.matchmake.operator import Operator
@@ -31,7 +30,9 @@ from ladderlog.runtime.inputs import inputs
 from ladderlog.runtime.rulebook import Rulebook
 from ladderlog.schemas.columnar import decode_entries
 from ladderlog.sinks.compare import compare, compare_archives
+from ladderlog.sinks.published import Published
 from ladderlog.sinks.reader import BoardReader
+from ladderlog.sinks.sent import SentRows
 from ladderlog.sinks.store import archived_spans
 from support.arena import RULES, TABLE, Arena, records
 from support.build import ms
@@ -267,7 +268,11 @@ class Simulation:
         catalog = real.store.catalog("arena")
         archived = archived_spans(real.store, catalog)
         assert not [
-            *compare(real.store, catalog.layout, Published(replay, catalog.rated_modes, archived))
+            *compare(
+                real.store,
+                catalog.layout,
+                Published(replay, catalog.rated_modes, archived, SentRows()),
+            )
         ]
         assert not [*compare_archives("arena", archived, replay)]
         arena.assert_boards_are_true(real.games["arena"], self.reader)  # 3 and 6, and each change

@@ -5,31 +5,37 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from ..address import BoardId
-from ..arrays import Ints, grown
-from ..ratings.row import LAST_PLAYED
-from ..sortkey import ASCENDING, ROW_UNITS
-from . import keys
-from .board_group import CHUNK_ENTRIES, Standings
-from .ladder import Ladder
-from .ratings import Ratings
-from .tables import small_tables
+from ..core.address import BoardId
+from ..core.arrays import Ints, grown
+from ..core.ladder import keys
+from ..core.ladder.board_group import CHUNK_ENTRIES, Standings
+from ..core.ladder.ladder import Ladder
+from ..core.ladder.ratings import Ratings
+from ..core.ratings.row import LAST_PLAYED
+from ..core.sortkey import ASCENDING, ROW_UNITS
+from .sent import SentRows
+from .small_tables import small_tables
 
 _MIX = 0x2545F4914F6CDD1D
+_ABSENT = -1  # the hash for a player who has no rating row
 
 
 class Published:
-    """It is of one moment: make another once the ladder has moved on."""
+    """What a store should hold of a ladder, and how that differs from what it was last sent.
+
+    It describes one moment: make another once the ladder has moved on.
+    """
 
     def __init__(
         self,
         ladder: Ladder,
         modes: Sequence[str] | None,
         archived: Mapping[str, str],
+        sent: SentRows,
         has_shards: bool = False,
     ) -> None:
-        """None stands for all modes. `archived` says where the spans are that it leaves out."""
-        self._ladder, self._boards, self._players = ladder, ladder.boards, ladder.players
+        """With `modes` None, it has the ratings of all. It leaves out the `archived` spans."""
+        self._sent, self._boards, self._players = sent, ladder.boards, ladder.players
         self.archived, self.is_reshaped = archived, self._boards.is_reshaped
         self._ratings = {
             BoardId.of_ratings(mode): ratings
@@ -37,7 +43,7 @@ class Published:
             if modes is None or mode in modes
         }
         self._moves = {board: self._moved(ratings) for board, ratings in self._ratings.items()}
-        self._tables = small_tables(ladder, archived, has_shards)
+        self._tables = small_tables(ladder, archived, sent, has_shards)
         self._edits = [edit for table in self._tables if (edit := self._edited(table)).players]
 
     def ids(self) -> list[BoardId]:
@@ -56,9 +62,8 @@ class Published:
             yield from self._boards.standings(board)
 
     def change_count(self) -> int:
-        counts = [
-            one.total("changed") for one in self._boards.touched() if one.span not in self.archived
-        ]
+        groups = (one for one in self._boards.touched() if one.span not in self.archived)
+        counts = [group.total("changed") for group in groups]
         counts += [len(players) for players, _ in self._moves.values()]
         return sum(counts) + sum(len(edit.players) for edit in self._edits)
 
@@ -71,12 +76,12 @@ class Published:
     def forget_changes(self) -> None:
         self._boards.forget_changes()
         for board, (players, hashes) in self._moves.items():
-            self._ratings[board].published[players] = hashes
+            self._sent.hashes[self._ratings[board]][players] = hashes
             self._ratings[board].touched.fill(False)
-        self._ladder.published |= self._tables
+        self._sent.tables |= self._tables
 
     def _edited(self, table: BoardId) -> Standings:
-        old, new = self._ladder.published.get(table, {}), self._tables[table]
+        old, new = self._sent.tables.get(table, {}), self._tables[table]
         is_same = old is new or old == new
         names = [] if is_same else sorted({name for name, _ in old.items() ^ new.items()})
         return Standings(table, names, [new.get(name, b"") for name in names])
@@ -102,15 +107,17 @@ class Published:
         return np.rint(rows * ROW_UNITS).astype(np.int64), has_row
 
     def _moved(self, ratings: Ratings) -> tuple[Ints, Ints]:
-        """The players whose row differs to the decimals that are published, and its new hash."""
-        ratings.published = grown(ratings.published, len(ratings.rows))
+        """Returns the players whose row, as rounded, is not known to be sent, and its hash."""
+        known = self._sent.hashes.get(ratings, np.zeros(0, np.int64))
+        known = self._sent.hashes[ratings] = grown(known, len(ratings.rows))
         erased = self._boards.exclusions.erased
-        erased = erased[erased < min(len(ratings.rows), len(ratings.touched))]
-        ratings.touched[erased[ratings.published[erased] != 0]] = True
-        players = np.flatnonzero(ratings.touched[: len(ratings.rows)])
+        erased = erased[erased < len(ratings.rows)]
+        ratings.touched[erased[known[erased] != _ABSENT]] = True
+        players = np.flatnonzero(ratings.touched[: len(self._players)])
         fields, has_row = self._fields(ratings, players)
-        hashes = has_row.astype(np.int64)
+        hashes = np.ones(len(players), np.int64)
         for column in fields.T:
             hashes = (hashes ^ hashes >> 29) * _MIX + column
-        differs = hashes != ratings.published[players]
+        hashes[~has_row] = _ABSENT
+        differs = hashes != known[players]
         return players[differs], hashes[differs]

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..arrays import Ints, grown
-from ..sortkey import WIDEST_BUCKET
+from ..core.arrays import Ints, grown
+from ..core.sortkey import WIDEST_BUCKET
 
 NOWHERE = -1
 

@@ -1,0 +1,70 @@
+"""The small tables that a store holds beside the boards."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ..core import sortkey
+from ..core.address import ARCHIVED, HISTOGRAMS, RESTRICTIONS, STAMP, YESTERDAY, BoardId
+from ..core.entries import identity
+from ..core.ladder.board_group import BoardGroup, Exclusions
+from ..core.ladder.ladder import Ladder
+from .histogram import Histogram
+from .sent import SentRows, Table
+
+
+def small_tables(
+    ladder: Ladder, archived: Mapping[str, str], sent: SentRows, has_shards: bool
+) -> dict[BoardId, Table]:
+    """Returns each table whole. The costly ones are made anew only when their source changes."""
+    for table, source, make in (
+        (RESTRICTIONS, dict(ladder.moderation.restrictions), _restrictions),
+        (YESTERDAY, (ladder.day_ms, len(ladder.moderation.erased)), _yesterday),
+    ):
+        if table not in sent.cached or sent.cached[table][0] != source:
+            sent.cached[table] = source, make(ladder)
+    return {table: rows for table, (_, rows) in sent.cached.items()} | {
+        ARCHIVED: {span.encode(): where.encode() for span, where in archived.items()},
+        HISTOGRAMS: _histograms(ladder, sent) if has_shards else {},
+    }
+
+
+def _restrictions(ladder: Ladder) -> Table:
+    rows = {who.encode(): kind for who, kind in sorted(ladder.moderation.restrictions.items())}
+    return rows | {STAMP: identity(repr(rows).encode())} if rows else {}
+
+
+def _yesterday(ladder: Ladder) -> Table:
+    return {
+        f"{board}:{player_id}".encode(): b"%d" % rank
+        for board, ranks in ladder.yesterday.items()
+        for player_id, rank in ranks.items()
+        if player_id not in ladder.moderation.erased
+    }
+
+
+def _histograms(ladder: Ladder, sent: SentRows) -> Table:
+    """Returns a histogram for each open board that is too long for exact ranks."""
+    boards, old, table = ladder.boards, sent.tables.get(HISTOGRAMS, {}), {}
+    for group in boards.open_groups():
+        for name, tally in group.tallies.items():
+            if tally.slots > sortkey.EXACT_RANKS:
+                board = str(BoardId(group.span, group.region, name)).encode()
+                if board in old and not tally.cell("changed").any():
+                    table[board] = old[board]
+                else:
+                    histogram = _updated(sent, group, name, boards.exclusions_in(group.span))
+                    table[board] = histogram.encode(ladder.offset)
+    return table
+
+
+def _updated(sent: SentRows, group: BoardGroup, name: str, excluded: Exclusions) -> Histogram:
+    """Applies a board's changes to its histogram, which must see all before they are forgotten."""
+    tally = group.tallies[name]
+    if histogram := sent.histograms.get(tally):
+        listed, gone = group.changed(name, excluded)
+        histogram.move(np.append(listed, gone), tally.keys(listed) + [b""] * len(gone))
+    if histogram is None or histogram.is_too_coarse():
+        slots = group.listed(name, excluded)
+        histogram = sent.histograms[tally] = Histogram(slots, tally.keys(slots))
+    return histogram
