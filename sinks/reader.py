@@ -43,6 +43,7 @@ class BoardReader:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._histograms: dict[tuple[str, BoardId], tuple[float, Buckets | None]] = {}
+        self._retired: set[tuple[str, str]] = set()  # the games and spans last found in an archive
 
     def top(self, board: str, k: int | None = 10, cursor: str | None = None) -> Page:
         """The first `k` entries, or those after a cursor. All of them if `k` is None."""
@@ -161,27 +162,39 @@ class BoardReader:
         raise Unavailable(f"part of {board} is missing from the store; `ladderlog run` refills it")
 
     def _read_ended(self, opened: Opened, read: Callable[[Opened], T]) -> T:
-        """The store comes first, even if the span has left it.
+        """Reads a span that has ended, and so may have left the store for its archive.
 
         A span is marked before its keys go, so only a mark that is absent after a read shows that
-        the read was whole. Asking before it too would slow each read of a span that is still there.
+        the read was whole. The mark is also checked first if it was there last time. To do that
+        always would slow each read of a span that is still in the store.
         """
+        was_retired = (opened.catalog.layout.game, opened.board.span) in self._retired
+        if was_retired and (archived := self._in_archive(opened)):
+            return read(archived)
         try:
             found = read(opened)
         except NotFound as error:
             found = error
-        layout = opened.catalog.layout
-        (where,) = self._store.keys(layout, ARCHIVED, [opened.board.span.encode()])
-        if where:
-            from .archive import Archive  # only now, since it loads Polars
-
-            archive = Archive(where.decode(), self._store.versions(layout)[0] or "0")
-            return read(opened._replace(view=BoardView(archive, layout, opened.board)))
+        if archived := self._in_archive(opened):
+            return read(archived)
         if opened.view.was_empty:
             opened.view.require_shards()  # or a refill may have swept the mark away meanwhile
         if isinstance(found, NotFound):
             raise found
         return found
+
+    def _in_archive(self, opened: Opened) -> Opened | None:
+        """Opens the board in its archive, if the store marks its span as retired."""
+        layout, span = opened.catalog.layout, opened.board.span
+        (where,) = self._store.keys(layout, ARCHIVED, [span.encode()])
+        if not where:
+            self._retired.discard((layout.game, span))
+            return None
+        from .archive import Archive  # only now, since it loads Polars
+
+        self._retired.add((layout.game, span))
+        archive = Archive(where.decode(), self._store.versions(layout)[0] or "0")
+        return opened._replace(view=BoardView(archive, layout, opened.board))
 
     def _histogram(self, opened: Opened) -> Buckets | None:
         layout = opened.catalog.layout

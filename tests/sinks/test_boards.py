@@ -290,6 +290,22 @@ def test_a_retirement_that_a_failover_has_undone_is_made_again(store):
     assert archived_spans(store, store.catalog("arena")) == {"all": "somewhere"}
 
 
+def test_a_reader_goes_straight_to_an_archive_until_the_span_is_back(store, monkeypatch, tmp_path):
+    ladder, board = scored(1, 2), BoardId("all", "global", "it")
+    writer, read = published(store, ladder), BoardReader(store)
+    part = standings_part(board, ladder.boards.keyed_table(board))
+    Archive(str(tmp_path)).write("standings", part.lazy(), 0)
+    writer.retire({"all": str(tmp_path)})
+    monkeypatch.setattr(reader, "_has_ended", lambda *_: True)
+    page = read.top(BOARD)
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "slices", None)
+        assert read.top(BOARD) == page
+    writer.take_back({"all"})
+    writer.publish(play(ladder, "p0", 3))
+    assert read.top(BOARD).entries == [(1, "p0", 3), (2, "p1", 2)]
+
+
 @pytest.mark.parametrize("call", ["keys", "versions"])
 def test_a_retired_board_is_read_whole_through_a_refill(store, call, monkeypatch, tmp_path):
     ladder, board = scored(1, 2), BoardId("all", "global", "it")
