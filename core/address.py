@@ -49,9 +49,7 @@ class BoardId(NamedTuple):
 
 
 # A store's other tables, which are not ranked either.
-RESTRICTIONS = BoardId(
-    "", "marks", ""
-)  # who is banned or a smurf, and a stamp that changes with that
+RESTRICTIONS = BoardId("", "marks", "")  # who is banned or a smurf, and a hash of that
 BANNED, SMURF, STAMP = b"banned", b"smurf", b"\0stamp"
 YESTERDAY = BoardId("", "yesterday", "")  # ranks as the day began, by board and player
 HISTOGRAMS = BoardId("", "histograms", "")  # by board
@@ -142,9 +140,7 @@ class Address(NamedTuple):
         if is_periodic:
             versions = list(reversed(outlines))
         name = self.name or (next(iter(versions[0].boards)) if versions else "")
-        periods: list[Period] = [
-            version.boards[name].period for version in versions if name in version.boards
-        ]
+        periods: list[Period] = [one.boards[name].period for one in versions if name in one.boards]
         if not versions or (is_periodic and periods[:1] == ["season"]):
             raise NotFound(f"{self.game} has no season {season!r}; the current one is {current}")
         regions = [region for version in versions for region in version.regions]
@@ -157,13 +153,7 @@ class Address(NamedTuple):
         bounds = versions[0].bounds(season)
         at_ms = min(max(now_ms, bounds.start_ms), bounds.end_ms - 1) if bounds else now_ms
         latest = calendar.of_period(periods[0]).season_at(at_ms).name
-        return self._of_period(outlines, name, periods[0], latest)
-
-    def _of_period(
-        self, outlines: Sequence[Outline], name: str, period: Period, latest: str
-    ) -> BoardId:
-        label = latest if self.period is None or self.period == "current" else self.period
-        span = span_of(period, label)
+        span = span_of(periods[0], latest if self.period in (None, "current") else str(self.period))
         if not any(one.bounds(span) and name in one.boards for one in outlines):
             raise NotFound(f"the board {name!r} has no period {self.period!r}; one is {latest}")
         return BoardId(span, self.region, name)

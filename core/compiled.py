@@ -55,9 +55,8 @@ def _prefetch(_: Any, address: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [pointer, number, number, number])
         function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
         to_write, to_keep, as_data = number(1), number(3), number(1)
-        builder.call(
-            function, [builder.inttoptr(arguments[0], pointer), to_write, to_keep, as_data]
-        )
+        address = builder.inttoptr(arguments[0], pointer)
+        builder.call(function, [address, to_write, to_keep, as_data])
 
     return numba.void(numba.uint64), generate
 

@@ -85,6 +85,10 @@ def checked(match: Match, rules: Rules) -> Match:
     }
 
 
+def players_of(match: Match) -> frozenset[str]:
+    return frozenset(map(_player_id, match["participants"]))
+
+
 def describe(match: Match) -> str:
     """Enough to find a match by, also in a file that has no ids."""
     players = [one["player_id"] for one in match["participants"]]
@@ -113,9 +117,8 @@ def checked_score(field: str, score: float, seat: int | None = None) -> float:
         raise BadMatch(field, f"{score} is not a number between -10^15 and 10^15", seat)
     if score % 1:
         if abs(score) > MAX_FRACTIONAL:
-            raise BadMatch(
-                field, f"{score} is beyond 8 * 10^12, so it must be a whole number", seat
-            )
+            problem = f"{score} is beyond 8 * 10^12, so it must be a whole number"
+            raise BadMatch(field, problem, seat)
         score = round(score, 3)
     return score + 0.0  # adding zero turns -0.0 into 0.0
 

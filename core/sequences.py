@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from .match import Match
+from .match import Match, players_of
 
 _NUMBER = re.compile(r"[0-9]+")
 
@@ -15,11 +15,9 @@ def set_sequences(matches: list[Match], has_ids: bool) -> None:
     They keep the file's order. If its own ids differ only in their numbers, they take that order.
     """
     for simultaneous in by_time(matches):
-        distinct = {one["match_id"]: one for one in simultaneous}
-        games = Counter(player for one in distinct.values() for player in _players(one))
-        ids = [
-            name for name, one in distinct.items() if any(games[who] > 1 for who in _players(one))
-        ]
+        players = {one["match_id"]: players_of(one) for one in simultaneous}
+        games = Counter(player for its in players.values() for player in its)
+        ids = [name for name, its in players.items() if any(games[who] > 1 for who in its)]
         if has_ids and len({_NUMBER.sub("0", name) for name in ids}) == 1:
             ids.sort(key=lambda name: [*map(int, _NUMBER.findall(name))])
         numbers = {name: number for number, name in enumerate(ids, 1)}
@@ -57,7 +55,7 @@ def turns(simultaneous: Iterable[Match]) -> dict[str, list[str]]:
     """By player, the ids of their matches in the order in which those are rated."""
     found: defaultdict[str, list[str]] = defaultdict(list)
     for match in sorted(simultaneous, key=_order):
-        for player_id in _players(match):
+        for player_id in players_of(match):
             found[player_id].append(match["match_id"])
     return found
 
@@ -67,8 +65,4 @@ def _order(match: Match) -> tuple[bool, int, str]:
 
 
 def _seats(match: Match) -> set[tuple[int, str]]:
-    return {(match["ended_at"], player_id) for player_id in _players(match)}
-
-
-def _players(match: Match) -> Iterable[str]:
-    return (one["player_id"] for one in match["participants"])
+    return {(match["ended_at"], player_id) for player_id in players_of(match)}

@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple, Self
 
 from .address import Outline
+from .board_rules import Board
 from .rules import Rules
 from .seasons import Season
 from .times import EARLIEST_MS, LATEST_MS
@@ -24,6 +25,10 @@ class RulesVersion(NamedTuple):
         return Outline(self.start_ms, self.end_ms, rules.calendar, rules.regions, boards)
 
 
+def boards_in(versions: Iterable[RulesVersion]) -> list[Board]:
+    return [board for version in versions for board in version.rules.boards.values()]
+
+
 class Timeline:
     """Rules versions that cover all time, oldest first."""
 
@@ -36,9 +41,7 @@ class Timeline:
             if not starts or starts[max(starts)].recorded() != rules.recorded():
                 starts[since_ms] = rules
         bounds_ms = pairwise([*starts, LATEST_MS])
-        self.versions = [
-            RulesVersion(start_ms, end_ms, starts[start_ms]) for start_ms, end_ms in bounds_ms
-        ]
+        self.versions = [RulesVersion(start, end, starts[start]) for start, end in bounds_ms]
         self.outlines = [version.outline for version in self.versions]
 
     @classmethod
@@ -89,12 +92,9 @@ class Timeline:
 
     def versions_of(self, span: str) -> list[RulesVersion]:
         """The parts of rules versions in which a span's matches can end."""
-        found = zip(self.versions, (outline.bounds(span) for outline in self.outlines), strict=True)
-        return [
-            RulesVersion(bounds.start_ms, bounds.end_ms, version.rules)
-            for version, bounds in found
-            if bounds
-        ]
+        pairs = zip(self.versions, self.outlines, strict=True)
+        found = ((version.rules, outline.bounds(span)) for version, outline in pairs)
+        return [RulesVersion(part.start_ms, part.end_ms, rules) for rules, part in found if part]
 
     def first_difference(self, other: "Timeline") -> int | None:
         for start_ms in sorted(version.start_ms for version in (*self.versions, *other.versions)):

@@ -41,10 +41,8 @@ def backfill(
         new = [match for match_id, match in true.items() if match_id not in known]
         true |= {match["match_id"]: match for match in after(ladder.simultaneous(new), new)}
         moved = _follow_the_files_order(true, truth, known)
-    changed = sorted(
-        (match for match_id, match in true.items() if known.get(match_id) != match),
-        key=lambda match: match["ended_at"],  # the order in which the fold has least to repair
-    )
+    changed = [match for match_id, match in true.items() if known.get(match_id) != match]
+    changed.sort(key=lambda match: match["ended_at"])  # which leaves the fold least to repair
     in_range = _in_range(ladder, list(true.values())) if void_missing and true else []
     voided = [match_id for match_id in in_range if match_id not in true]
     added = [match for match in changed if match["match_id"] not in known]
@@ -92,10 +90,8 @@ def completed(match: Match, old: Match | None, unstated: set[str]) -> Match:
     earlier = {one["player_id"]: one for one in old["participants"]} if old else {}
     for name in unstated & {"clan", "verified"}:
         if any(one[name] is not None for one in earlier.values()):
-            players = [
-                one | {name: earlier.get(one["player_id"], one)[name]}
-                for one in match["participants"]
-            ]
+            seats = match["participants"]
+            players = [one | {name: earlier.get(one["player_id"], one)[name]} for one in seats]
             match = match | {"participants": players}  # pyright: ignore[reportAssignmentType]
     if old and "region" in unstated:
         match = {**match, "region": old["region"]}
@@ -109,16 +105,14 @@ def completed(match: Match, old: Match | None, unstated: set[str]) -> Match:
 def _in_range(ladder: Ladder, matches: list[Match]) -> list[str]:
     """The ids of the matches in the time span, modes and regions of these."""
     times_ms = [match["ended_at"] for match in matches]
-    conditions = [
-        pl.col("ended_at").is_between(min(times_ms), max(times_ms)),
-        pl.col("kind") != SEED,
-    ]
+    start_ms, end_ms = min(times_ms), max(times_ms)
+    conditions = [pl.col("ended_at").is_between(start_ms, end_ms), pl.col("kind") != SEED]
     for name in ("mode", "region"):
         codes = [ladder.labels.code(label or "") for label in {match[name] for match in matches}]
         conditions.append(pl.col(name).is_in(codes))
     columns = ["match_id", "offset", "ended_at", "kind", "mode", "region", "head", "counts"]
     counting, others = [], []
-    for segment in ladder.history.between(min(times_ms), max(times_ms) + 1):
+    for segment in ladder.history.between(start_ms, end_ms + 1):
         heads = segment.frame(columns).filter("head", *conditions)
         counting += heads.filter("counts")["match_id"].to_list()
         others += heads.filter(~pl.col("counts")).select("match_id", "offset").rows()

@@ -13,7 +13,7 @@ from ..entries import Entry
 from ..ids import ERASED
 from ..ladder.ladder import Ladder, Report
 from ..ladder.reports import CORRECTION, is_within
-from ..match import OUTCOMES, Match, describe
+from ..match import OUTCOMES, Match, describe, players_of
 from ..rules_history import RulesHistory
 from .exports import Exported
 
@@ -23,7 +23,7 @@ Pairs = list[tuple[Match, Match]]  # each match as it stands, and as it would be
 
 
 def of_corrections(pairs: Pairs) -> Iterator[str]:
-    if lost := [(old, gone) for old, new in pairs if (gone := _players(old) - _players(new))]:
+    if lost := [(old, gone) for old, new in pairs if (gone := players_of(old) - players_of(new))]:
         yield (
             f"it would drop players from {len(lost):,} match(es), such as {min(lost[0][1])!r} from "
             f"{describe(lost[0][0])}. To change only the players that the file names, use --patch"
@@ -40,10 +40,8 @@ def of_corrections(pairs: Pairs) -> Iterator[str]:
 
 def of_reordering(pairs: Pairs) -> Iterator[str]:
     """A file that was only sorted another way would move ratings."""
-    moved = [
-        old for old, new in pairs if old["sequence"] and {**new, "sequence": old["sequence"]} == old
-    ]
-    if moved:
+    numbered = ((old, new) for old, new in pairs if old["sequence"])
+    if moved := [old for old, new in numbered if {**new, "sequence": old["sequence"]} == old]:
         yield (
             f"its rows would put {len(moved):,} match(es) in another order among those of the same "
             f"time, such as {describe(moved[0])}"
@@ -104,12 +102,10 @@ def of_revert(ladder: Ladder, revert: Entry) -> Iterator[str]:
     before = RulesHistory(others, rules_history.positions)
     after = RulesHistory([*others, (position, revert)], rules_history.positions)
     yield from _of_carried_values(ladder, before, after)
-    yield from _of_restored_adjustments(ladder, before, after)
+    yield from _of_restored(ladder, before, after)
 
 
-def _of_restored_adjustments(
-    ladder: Ladder, before: RulesHistory, after: RulesHistory
-) -> Iterator[str]:
+def _of_restored(ladder: Ladder, before: RulesHistory, after: RulesHistory) -> Iterator[str]:
     """One that was reverted may have been made again since."""
     restored, twice = set(), []
     for effect in sorted(ladder.intake.effects.values(), key=attrgetter("position")):
@@ -151,15 +147,13 @@ def _of_carried_values(ladder: Ladder, before: RulesHistory, after: RulesHistory
         )
 
 
-def _carried(
-    reports: list[Report], rules_history: RulesHistory
-) -> dict[tuple[int, str], frozenset[Any]]:
+def _carried(reports: list[Report], history: RulesHistory) -> dict[tuple[int, str], frozenset[Any]]:
     """By the position and the match of the report that stands, what it has from reverted ones."""
     facts: set[Any] = set()
     carried = {}
     for earlier, report in pairwise(reports):
         facts &= _facts(report.match)
-        if not rules_history.is_reverted(report.position):
+        if not history.is_reverted(report.position):
             place = report.position, report.match["match_id"]
             carried = {place: frozenset(facts)} if facts and report.kind == "correction" else {}
         elif report.kind == "correction":
@@ -177,7 +171,7 @@ def _twins(
 
 
 def _meeting(match: Match) -> Hashable:
-    return match["ended_at"], _players(match)
+    return match["ended_at"], players_of(match)
 
 
 def _result(match: Match) -> Hashable:
@@ -190,19 +184,13 @@ def without_erased(doubt: str, erased: Set[str]) -> str:
     return doubt
 
 
-def _players(match: Match) -> frozenset[str]:
-    return frozenset(one["player_id"] for one in match["participants"])
-
-
 def _states(match: Match, field: str) -> bool:
     return any(one[field] is not None for one in match["participants"])
 
 
 def _facts(match: Match) -> set[tuple[Any, ...]]:
-    of_match = {pair for pair in match.items() if pair[0] != "participants"}
-    return of_match | {
-        (one["player_id"], *pair) for one in match["participants"] for pair in one.items()
-    }
+    facts = {(one["player_id"], *pair) for one in match["participants"] for pair in one.items()}
+    return facts | {pair for pair in match.items() if pair[0] != "participants"}
 
 
 def _keeps_the_old_order(old: Match, new: Match) -> bool:

@@ -15,6 +15,7 @@ from .view import View
 
 SHOWN = 10
 Rows = list[dict[str, Any]]
+Frames = dict[str, pl.DataFrame]
 
 
 class Impact(NamedTuple):
@@ -40,14 +41,13 @@ def impact(game: str, before: View, after: View) -> Impact:
     changed = _changed_rows(before, after)
     involved = set(after.ladder.players.names(changed["player"].unique()))
     main = _main_board(after.ladder, list(moves))
+    movers = _largest(standings, "score")
     return Impact(
         matches=changed.filter(pl.col("kind") != SEED)["match_id"].n_unique(),
         scores_moved=_players(standings, "score"),
         ranks_moved=_players(standings, "rank"),
         ratings_moved=_players(ratings, "rating"),
-        movers=[
-            one | {"player_id": shown_id(one["player_id"])} for one in _largest(standings, "score")
-        ],
+        movers=[row | {"player_id": shown_id(row["player_id"])} for row in movers],
         rating_movers=_largest(ratings, "rating"),
         board=main and main.address(game),
         top_before=before.table(main).head(SHOWN).to_dicts() if main else [],
@@ -77,9 +77,7 @@ def _moves(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     return both.filter(pl.any_horizontal(map(_moved, names))).select("player_id", *paired)
 
 
-def _rating_moves(
-    old: dict[str, pl.DataFrame], new: dict[str, pl.DataFrame], mode: str
-) -> pl.DataFrame:
+def _rating_moves(old: Frames, new: Frames, mode: str) -> pl.DataFrame:
     nobody = (old | new)[mode].clear()
     sides = (one.get(mode, nobody).select("player_id", rating="value") for one in (old, new))
     return _moves(*sides)
@@ -89,13 +87,10 @@ def _moved(name: str) -> pl.Expr:
     return pl.col(f"{name}_before").ne_missing(pl.col(f"{name}_after"))
 
 
-def _stacked(label: str, frames: dict[str, pl.DataFrame]) -> pl.DataFrame:
+def _stacked(label: str, frames: Frames) -> pl.DataFrame:
     """As one frame, whose first column says which each row came from."""
-    labelled = [
-        frame.select(pl.lit(name).alias(label), pl.all())
-        for name, frame in frames.items()
-        if len(frame)
-    ]
+    filled = ((name, frame) for name, frame in frames.items() if len(frame))
+    labelled = [frame.select(pl.lit(name).alias(label), pl.all()) for name, frame in filled]
     return pl.concat(labelled) if labelled else pl.DataFrame()
 
 

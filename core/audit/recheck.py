@@ -60,12 +60,10 @@ def _differences(
 ) -> list[str]:
     time_ms = int(match["ended_at"][0])
     rating = ladder.timeline.at(time_ms).modes[mode].rating
-    sides = match["side"].tolist()
+    sides, rows = match["side"].tolist(), ratings.began_with(match).tolist()
     teams: reference.Teams = [[] for _ in range(max(sides) + 1)]
     ranks, seats = [0] * len(teams), []
-    for side, rank, row in zip(
-        sides, match["rank"].tolist(), ratings.began_with(match).tolist(), strict=True
-    ):
+    for side, rank, row in zip(sides, match["rank"].tolist(), rows, strict=True):
         ranks[side] = rank
         seats.append(len(teams[side]))
         teams[side].append(reference.Row(*row))

@@ -62,9 +62,8 @@ class BoardGroup:
             board = rules.boards[name]
             modes, mode = board.countback_modes, rules.mode_of(board)
             settings = settings_of(rules.modes[mode]) if mode and board.by == "rating" else None
-            self.tallies[name] = Tally(
-                board, None if modes is None else [*map(labels.code, modes)], settings
-            )
+            codes = None if modes is None else [*map(labels.code, modes)]
+            self.tallies[name] = Tally(board, codes, settings)
 
     def count(self, plays: Columns, version: RulesVersion) -> None:
         """Takes in counted participations of this span and rules version, in match order.
@@ -97,10 +96,8 @@ class BoardGroup:
 
     def adjust(self, board: str, player_ids: pl.Series, amounts: Ints, times_ms: Ints) -> None:
         if tally := self.tallies.get(board):
-            codes = self._players.codes(
-                CLAN + player_ids if tally.board.of == "clans" else player_ids
-            )
-            tally.adjust(self._enrol(codes.to_numpy()), amounts, times_ms)
+            names = CLAN + player_ids if tally.board.of == "clans" else player_ids
+            tally.adjust(self._enrol(self._players.codes(names).to_numpy()), amounts, times_ms)
 
     def clear(self, players: Ints) -> None:
         slots = self._enrol(players)

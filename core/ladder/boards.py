@@ -12,7 +12,7 @@ from ..arrays import Ints
 from ..entries import Adjustment
 from ..ids import ERASED
 from ..seasons import Period
-from ..timeline import RulesVersion, Timeline
+from ..timeline import RulesVersion, Timeline, boards_in
 from ..times import DAY_MS, EARLIEST_MS
 from .board_group import NO_PLAYERS, TABLE_SCHEMA, BoardGroup, Exclusions, Standings
 from .history import History
@@ -52,9 +52,7 @@ class Boards:
 
         A season always has them, in the participations of its archive.
         """
-        boards = [
-            board for version in self._timeline.versions for board in version.rules.boards.values()
-        ]
+        boards = boards_in(self._timeline.versions)
         with_ratings = {"season", *(board.period for board in boards if board.by == "rating")}
         periods: set[Period] = {board.period for board in boards}
         for period in sorted(periods):
@@ -92,10 +90,7 @@ class Boards:
         self._timeline, self._touched, self.is_reshaped = timeline, set(), True
 
     def exclude(self, exclusions: Exclusions) -> None:
-        boards = (
-            board for version in self._timeline.versions for board in version.rules.boards.values()
-        )
-        if not any(board.eligible.not_flagged for board in boards):
+        if not any(board.eligible.not_flagged for board in boards_in(self._timeline.versions)):
             exclusions = exclusions._replace(flagged=NO_PLAYERS)
         differing = np.concatenate(list(map(np.setxor1d, self.exclusions, exclusions)))
         self.exclusions = exclusions
@@ -125,11 +120,9 @@ class Boards:
         """Whether a day has begun after its grace period. Nothing closes before the first has."""
         if self.day_ms is None:
             return False
-        versions = self._timeline.versions_of(span)
-        return (
-            not versions
-            or versions[-1].end_ms + versions[-1].rules.seasons.grace_days * DAY_MS <= self.day_ms
-        )
+        if not (versions := self._timeline.versions_of(span)):
+            return True
+        return versions[-1].end_ms + versions[-1].rules.seasons.grace_days * DAY_MS <= self.day_ms
 
     def exclusions_in(self, span: str, with_erased: bool = False) -> Exclusions:
         """The erased leave only the live boards. `with_erased` keeps them on all, by their ids."""
@@ -154,7 +147,10 @@ class Boards:
         if due:
             self._recount_plays(due)
         for span, players in due.items():
-            self._readjust(span, players)
+            adjustments = self._adjustments.get(span, [])
+            if adjustments and players is not None:
+                adjustments = [*compress(adjustments, np.isin(self._codes(adjustments), players))]
+            self._apply(adjustments)
 
     def close(self, span: str) -> None:
         """Its changes must have been published."""
@@ -168,11 +164,8 @@ class Boards:
 
     def ids(self, with_erased: bool = False) -> list[BoardId]:
         """The boards that anyone is on."""
-        return [
-            one
-            for span in sorted({*self.groups, *self.closed})
-            for one in self.ids_of(span, with_erased)
-        ]
+        spans = sorted({*self.groups, *self.closed})
+        return [board for span in spans for board in self.ids_of(span, with_erased)]
 
     def ids_of(self, span: str, with_erased: bool = False) -> list[BoardId]:
         return self.closed.get(span) or sorted(
@@ -237,11 +230,8 @@ class Boards:
 
     def _look_in_closed(self, players: Ints) -> None:
         """Have them recounted in the closed spans where they played, or were adjusted."""
-        spans = {
-            span
-            for span in self.closed.keys() & self._adjustments.keys()
-            if np.isin(self._codes(self._adjustments[span]), players).any()
-        }
+        adjusted = self.closed.keys() & self._adjustments.keys()
+        spans = {s for s in adjusted if np.isin(self._codes(self._adjustments[s]), players).any()}
         for segment in self._history.segments if self.closed else ():
             plays = segment.columns()
             theirs = np.isin(plays["player"], players)
@@ -259,17 +249,14 @@ class Boards:
         """Each segment is read once, however many spans it holds, and each span sees its part."""
         versions = {span: its for span in due if (its := self._timeline.versions_of(span))}
         for segment in self._history.segments:
-            here = [
-                span
-                for span, its in versions.items()
-                if segment.last_ms >= its[0].start_ms and segment.first_ms < its[-1].end_ms
-            ]
             columns = segment.columns()
-            for span in here:
-                start_ms, end_ms = versions[span][0].start_ms, versions[span][-1].end_ms
+            for span, its in versions.items():
+                start_ms, end_ms = its[0].start_ms, its[-1].end_ms
+                if segment.last_ms < start_ms or end_ms <= segment.first_ms:
+                    continue
                 is_inside = start_ms <= segment.first_ms and segment.last_ms < end_ms
                 plays = columns if is_inside else within(columns, start_ms, end_ms)
-                if theirs := self._as_new(plays, due[span], versions[span]):
+                if theirs := self._as_new(plays, due[span], its):
                     parts = by_span(self._timeline, self._labels, theirs, parts_of(span)[0])
                     for its_span, version, part in parts:
                         if its_span == span:
@@ -284,9 +271,7 @@ class Boards:
         else:
             is_wanted = np.zeros(len(self._players), np.bool_)
             is_wanted[players[players != NOBODY]] = True
-            has_clans = any(
-                one.of == "clans" for version in versions for one in version.rules.boards.values()
-            )
+            has_clans = any(board.of == "clans" for board in boards_in(versions))
             whose = ["player", "clan"] if has_clans else ["player"]
             theirs = np.any([is_wanted.take(plays[who]) for who in whose], axis=0)
             if not theirs.any():
@@ -297,12 +282,6 @@ class Boards:
         plays["new"] = plays["beside_new"] = plays["counted"]
         return plays
 
-    def _readjust(self, span: str, players: Ints | None) -> None:
-        adjustments = self._adjustments.get(span, [])
-        if adjustments and players is not None:
-            adjustments = list(compress(adjustments, np.isin(self._codes(adjustments), players)))
-        self._apply(adjustments)
-
     def _codes(self, adjustments: list[Adjustment]) -> Ints:
         """Of whom they are for: a player, or on a board of clans a clan."""
         prefixes = {}  # by span and board
@@ -311,11 +290,9 @@ class Boards:
                 for name, board in version.rules.boards.items():
                     if board.period == parts_of(span)[0]:
                         prefixes[span, name] = CLAN if board.of == "clans" else ""
-        names = [
-            prefixes.get((one["season"], one["board"]), "") + one["player_id"]
-            for one in adjustments
-        ]
-        return self._players.codes(pl.Series(names, dtype=pl.String)).to_numpy()
+        return self._players.array(
+            [prefixes.get((a["season"], a["board"]), "") + a["player_id"] for a in adjustments]
+        )
 
     def _apply(self, adjustments: list[Adjustment]) -> None:
         """An adjustment in a region counts on the global board too."""
@@ -333,14 +310,10 @@ class Boards:
         if span not in self.groups:
             versions = self._timeline.versions_of(span)
             (self.live.discard if self.is_over(span) else self.live.add)(span)
-            regions = {
-                GLOBAL,
-                *(region for version in versions for region in version.rules.regions),
-            }
-            self.groups[span] = {
-                one: BoardGroup(span, one, versions, self._players, self._labels) for one in regions
-            }
-            for group in self.groups[span].values():
+            self.groups[span] = {}
+            for region in {GLOBAL, *(one for version in versions for one in version.rules.regions)}:
+                group = BoardGroup(span, region, versions, self._players, self._labels)
                 group.advance(self.now_ms)
+                self.groups[span][region] = group
         self._touched.add(span)
         return list(self.groups[span].values())

@@ -34,13 +34,12 @@ class History:
             return
         heads = rows.select("match_id", "ended_at").filter(rows["head"])
         self.index.add(heads["match_id"], heads["ended_at"].to_numpy())
-        rows = rows.with_columns(
-            counted=False, **dict.fromkeys(ROW, 0.0), shown=pl.lit(0, dtype=pl.Int64)
-        )
-        homes = self._homes(rows["ended_at"].to_numpy())
-        cuts = [0, *(np.flatnonzero(np.diff(homes)) + 1), len(rows)]
+        blank = dict.fromkeys(ROW, 0.0)
+        rows = rows.with_columns(counted=False, **blank, shown=pl.lit(0, dtype=pl.Int64))
+        targets = self._segments_of(rows["ended_at"].to_numpy())
+        cuts = [0, *(np.flatnonzero(np.diff(targets)) + 1), len(rows)]
         for start, end in reversed(list(pairwise(cuts))):
-            at, part = homes[start], rows[int(start) : int(end)]
+            at, part = targets[start], rows[int(start) : int(end)]
             if at < len(self.segments):
                 part = _merged(self.segments[at].frame(), part)
             self.segments[at : at + 1] = self._cut(part)
@@ -48,22 +47,22 @@ class History:
         self._join_tail()
 
     def reports(
-        self, match_ids: pl.Series, times_ms: Ints, columns: Sequence[str] | None = None
+        self, match_ids: pl.Series, columns: Sequence[str] | None, times_ms: Ints | None = None
     ) -> Iterator[pl.DataFrame]:
-        """The rows of these matches, given the times that the index has for them."""
-        for at in np.unique(self._homes(times_ms)):
+        """Yields these matches' rows. Give `times_ms` if the index has been asked already."""
+        times_ms = self.index.find(match_ids)[1] if times_ms is None else times_ms
+        for at in np.unique(self._segments_of(times_ms)):
             segment = self.segments[at]
             wanted = segment.column("match_id").is_in(match_ids.implode())
             yield segment.frame(columns).filter(wanted)
 
     def heads(self, match_ids: pl.Series, columns: Sequence[str]) -> pl.DataFrame:
         """The first row of each report of these matches, at least one of which must be known."""
-        found = self.reports(match_ids, self.index.find(match_ids)[1], [*columns, "head"])
-        return pl.concat(found).filter("head").drop("head")
+        return pl.concat(self.reports(match_ids, [*columns, "head"])).filter("head").drop("head")
 
     def flip(self, offsets: pl.Series, times_ms: Ints) -> None:
         """Make these reports count if they did not, and the reverse."""
-        for at in np.unique(self._homes(times_ms)):
+        for at in np.unique(self._segments_of(times_ms)):
             segment = self.segments[at]
             flipped = segment.column("offset").is_in(offsets.implode())
             self.restate(at, read(segment.state).with_columns(pl.col("counts") ^ flipped))
@@ -78,7 +77,7 @@ class History:
     def first_pending(self) -> int | None:
         return next((at for at, segment in enumerate(self.segments) if segment.is_pending), None)
 
-    def _homes(self, times_ms: Ints) -> Ints:
+    def _segments_of(self, times_ms: Ints) -> Ints:
         """The segment that each time belongs in; one past the last if it is later than all."""
         return np.searchsorted([segment.last_ms for segment in self.segments], times_ms)
 

@@ -16,6 +16,7 @@ from .segment import Block, SegmentStore, read
 logger = logging.getLogger("ladderlog")
 
 SPILLED_FROM_BYTES = 1_000_000
+_ORDERED_KINDS = "commit", "review", "day", *RULES_HISTORY_KINDS  # earlier reports must come first
 
 
 class Entries(NamedTuple):
@@ -59,7 +60,8 @@ class Intake:
         self.open_batches: dict[bytes, OpenBatch] = {}
         self.committed: dict[bytes, Effect] = {}  # the commit of each batch
         self.effects: dict[bytes, Effect] = {}  # of the entries that are not reports, by id
-        self.refused: dict[bytes, Effect] = {}  # stale entries by id, and commits by batch
+        # Stale entries by id, and commits by batch. They are kept so that a repeat is refused too.
+        self.refused: dict[bytes, Effect] = {}
         self._seed_offsets: dict[bytes, int] = {}  # where each was first seen
         self._segment_store = segment_store
 
@@ -67,14 +69,9 @@ class Intake:
         """What takes effect. Reports come in that order, in frames with a `position` column."""
         reports = self._reports(entries)
         for offset, entry in entries.others:
-            if entry.kind in (
-                "commit",
-                "review",
-                "day",
-                *RULES_HISTORY_KINDS,
-            ):  # order matters to them
+            if entry.kind in _ORDERED_KINDS:
                 earlier = reports["offset"].search_sorted(offset)
-                yield from self._sort_out(reports[:earlier])
+                yield from self._unbatched(reports[:earlier])
                 reports = reports[earlier:]
             if entry.kind == "commit":
                 yield from self._commit(offset, entry, is_stale)
@@ -83,10 +80,10 @@ class Intake:
             elif entry.batch:
                 self._batch(entry.batch).others.append((offset, entry))
             elif entry.id not in self.effects and is_stale(entry):
-                self._refuse(entry.id, offset, entry)
+                self.refused[entry.id] = Effect(offset, offset, entry)
             else:
                 yield from self._once(Effect(offset, offset, entry))
-        yield from self._sort_out(reports)
+        yield from self._unbatched(reports)
 
     def position_of(self, name: bytes) -> int | None:
         """Where a batch took effect, or an entry that is not about a match."""
@@ -105,16 +102,15 @@ class Intake:
             return entries.reports
         return pl.concat([entries.reports, *more], how="diagonal").sort("offset")
 
-    def _sort_out(self, reports: pl.DataFrame) -> Iterator[pl.DataFrame]:
+    def _unbatched(self, reports: pl.DataFrame) -> Iterator[pl.DataFrame]:
         """Pass on the reports that stand alone, and hold those of batches."""
         if reports["batch"].null_count() < len(reports):
             batched = reports.drop_nulls("batch").partition_by("batch", as_dict=True)
             for (batch,), part in batched.items():
                 if not self._is_closed(batch):
                     is_large = part.estimated_size() >= SPILLED_FROM_BYTES
-                    self._batch(batch).reports.append(
-                        self._segment_store.put(part) if is_large else part
-                    )
+                    block = self._segment_store.put(part) if is_large else part
+                    self._batch(batch).reports.append(block)
             reports = reports.filter(pl.col("batch").is_null())
         if len(reports):
             yield reports.with_columns(position="offset")
@@ -135,17 +131,13 @@ class Intake:
             return
         del self.open_batches[commit.batch]
         if batch.has_stale_parts(is_stale):
-            self._refuse(commit.batch, position, commit)
+            self.refused[commit.batch] = Effect(position, position, commit)
             return
         self.committed[commit.batch] = Effect(position, position, commit)
         for block in batch.reports:
             yield read(block).with_columns(position=pl.lit(position, pl.Int64))
         for offset, entry in batch.others:
             yield from self._once(Effect(position, offset, entry))
-
-    def _refuse(self, name: bytes, offset: int, entry: Entry) -> None:
-        """The refusal is kept, so that a repeat does not take effect later."""
-        self.refused[name] = Effect(offset, offset, entry)
 
     def _is_closed(self, batch: bytes | None) -> bool:
         return batch in self.committed or batch in self.refused

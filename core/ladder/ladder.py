@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from ..address import BoardId
-from ..arrays import Ints
 from ..entries import Adjustment, Entry, Reference
 from ..errors import Unsafe
 from ..match import Match
@@ -26,7 +25,7 @@ from .precedence import Rulings, admit, decided_reports, reconsider
 from .ratings import Ratings, rated_versions
 from .repair import repair, unwind
 from .reports import KINDS, SEED, is_within, to_matches, to_rows
-from .revisions import UNCHANGED, has_stale_reports, latest_changes
+from .revisions import UNCHANGED, latest_changes
 from .segment import SegmentStore
 
 RECENT = 4  # segments
@@ -74,20 +73,19 @@ class Ladder:
                 self._admit(effect)
             elif effect.entry.kind == "adjustment":
                 adjustments.append(effect.entry.body)
-            elif effect.entry.kind == "day":
-                self._boards.adjust(adjustments)
-                adjustments = []
-                self._begin_day(effect.entry.body["at"])
             elif effect.entry.kind in MODERATION_KINDS:
                 self.moderation.rule(effect)
                 has_rulings = True
             else:
                 self._boards.adjust(adjustments)
                 adjustments = []
-                self._amend(self._amended(effect))
+                if effect.entry.kind == "day":
+                    self._begin_day(effect.entry.body["at"])
+                else:
+                    self._amend(self._amended(effect))
         self._boards.adjust(adjustments)
         if has_rulings or len(self.moderation.flagged) != flagged:
-            self._enforce(None)
+            self._enforce()
         self.offset = entries.end
 
     @property
@@ -133,8 +131,7 @@ class Ladder:
         self, match_ids: list[str], columns: Sequence[str] | None = None
     ) -> Iterator[pl.DataFrame]:
         """The same, as history keeps it."""
-        wanted = pl.Series(match_ids, dtype=pl.String)
-        return self._history.reports(wanted, self._history.index.find(wanted)[1], columns)
+        return self._history.reports(pl.Series(match_ids, dtype=pl.String), columns)
 
     def revisions(self, match_ids: list[str]) -> dict[str, list[Report]]:
         """The reports of each known match, in the order in which they took effect."""
@@ -147,10 +144,8 @@ class Ladder:
         """Each known match as the ledger has it, also if it is held or barred. None if void."""
         reports = {report.offset: report for report in self.reports(match_ids)}
         offsets = self.decided(match_ids).filter("prevails")["offset"] if reports else ()
-        standing = (reports[offset] for offset in offsets)
-        return {
-            one.match["match_id"]: None if one.kind == "void" else one.match for one in standing
-        }
+        standing = ((reports[offset].kind, reports[offset].match) for offset in offsets)
+        return {match["match_id"]: None if kind == "void" else match for kind, match in standing}
 
     def simultaneous(self, matches: list[Match]) -> list[Match]:
         """The standing matches that may share a time and a player with any of these."""
@@ -166,26 +161,18 @@ class Ladder:
 
     def adjustments(self) -> list[Effect]:
         """Those that count."""
-        return [
-            effect
-            for effect in self.intake.effects.values()
-            if effect.entry.kind == "adjustment"
-            and not self.rules_history.is_reverted(effect.position)
-        ]
+        return [one for one in self._live_effects() if one.entry.kind == "adjustment"]
 
     def is_over(self, span: str) -> bool:
         return self._boards.is_over(span)
 
     def live_entries(self, positions: range) -> int:
         """How many entries took effect at these positions, and are not reverted."""
-        others = sum(
-            one.position in positions and not self.rules_history.is_reverted(one.position)
-            for one in self.intake.effects.values()
-            if one.entry.kind not in ("erasure", "day", "settings")
-        )
+        lasting = "erasure", "day", "settings"  # which no revert undoes
+        others = (one.position for one in self._live_effects() if one.entry.kind not in lasting)
         is_live = pl.col("head") & is_within([positions]) & ~is_within(self.rules_history.reverted)
         frames = (segment.frame(["head", "position"]) for segment in self._history.segments)
-        return others + sum(len(frame.filter(is_live)) for frame in frames)
+        return sum(at in positions for at in others) + sum(len(f.filter(is_live)) for f in frames)
 
     def decided(self, match_ids: list[str]) -> pl.DataFrame:
         """How each report of these matches stands. At least one of them must be known."""
@@ -198,9 +185,8 @@ class Ladder:
     def latest_change(self, entry: Entry) -> bytes:
         """The same, for a review, a ban or an adjustment."""
         if entry.kind == "review":
-            latest = [None, *self.moderation.reviews.get(self.moderation.case_of(entry.body), ())][
-                -1
-            ]
+            reviews = self.moderation.reviews.get(self.moderation.case_of(entry.body))
+            latest = reviews[-1] if reviews else None
         elif entry.kind == "ban":
             latest = self.moderation.bans.get(entry.body["player_id"])
         else:
@@ -211,12 +197,17 @@ class Ladder:
         """Apply erasures from later in the ledger."""
         for player_id in player_ids:
             self.moderation.erase(player_id)
-        self._enforce(None)
+        self._enforce()
+
+    def _live_effects(self) -> Iterator[Effect]:
+        is_reverted = self.rules_history.is_reverted
+        return (one for one in self.intake.effects.values() if not is_reverted(one.position))
 
     def _is_stale(self, part: pl.DataFrame | Entry) -> bool:
         if isinstance(part, Entry):
             return part.based_on is not None and part.based_on != self.latest_change(part)
-        return has_stale_reports(self._history, self.rules_history, part)
+        built = part.drop_nulls("based_on")
+        return bool((self.latest_changes(built["match_id"]) != built["based_on"]).any())
 
     def _admit(self, reports: pl.DataFrame) -> None:
         rows = to_rows(reports, self.players, self.labels)
@@ -234,7 +225,7 @@ class Ladder:
     def _begin_day(self, at_ms: int) -> None:
         """Note the ranks on the boards that go on, and then let time pass."""
         if self.day_ms is None or at_ms > self.day_ms:
-            self._enforce(None)
+            self._enforce()
             boards = self.boards
             self.yesterday = {
                 board: _top_ranks(boards, board)
@@ -244,12 +235,11 @@ class Ladder:
             }
             boards.begin_day(at_ms)
 
-    def _enforce(self, has_changed: pl.Expr | None) -> None:
+    def _enforce(self, has_changed: pl.Expr | None = None) -> None:
         """Make history and the boards follow the rules history and the moderation state."""
-        old = self._rulings
-        moderation = self.moderation
+        old, moderation = self._rulings, self.moderation
         changes = [] if has_changed is None else [has_changed]
-        barred = self._codes(sorted(moderation.barred())).tolist()
+        barred = self.players.array(sorted(moderation.barred())).tolist()
         self._rulings = new = Rulings(self.rules_history, moderation.approved_results(), barred)
         if offsets := {offset for offset, _ in old.approved.items() ^ new.approved.items()}:
             changes.append(pl.col("offset").is_in(offsets))
@@ -257,19 +247,13 @@ class Ladder:
             changes.append(pl.col("player").is_in(players))
         if changes:
             reconsider(self._history, pl.any_horizontal(changes), new)
-        excluded = map(
-            self._codes, (sorted(moderation.bans), moderation.erasures, sorted(moderation.flagged))
-        )
-        self._boards.exclude(Exclusions(*excluded))
-
-    def _codes(self, player_ids: list[str]) -> Ints:
-        return self.players.codes(pl.Series(player_ids, dtype=pl.String)).to_numpy()
+        excluded = sorted(moderation.bans), moderation.erasures, sorted(moderation.flagged)
+        self._boards.exclude(Exclusions(*map(self.players.array, excluded)))
 
     def _amended(self, effect: Effect) -> RulesHistory:
         """Returns the rules history with one more entry, and the positions that this names."""
-        named = {
-            one["id"]: self._position_of(one) for one in effect.entry.body.get("entries") or ()
-        }
+        references = effect.entry.body.get("entries") or ()
+        named = {one["id"]: self._position_of(one) for one in references}
         positions = {name: at for name, at in named.items() if at is not None}
         entries = [*self.rules_history.entries, (effect.position, effect.entry)]
         return RulesHistory(entries, self.rules_history.positions | positions)
@@ -285,9 +269,8 @@ class Ladder:
         self.rules_history = rules_history
         self.moderation.amend(rules_history)
         if not old.entries:  # until its first day entry, a ladder stands at the day of its making
-            self._boards.advance(
-                self.timeline.day_at(rules_history.entries[0][1].recorded_at).start_ms
-            )
+            _, first = rules_history.entries[0]
+            self._boards.advance(self.timeline.day_at(first.recorded_at).start_ms)
         positions = set(old.reverted) ^ set(rules_history.reverted)
         self._enforce(is_within(list(positions)) if positions else None)
         has = {one.offset: one.entry.body for one in self.adjustments()}
@@ -297,15 +280,12 @@ class Ladder:
         if since_ms is not None:
             unwind(self._history, list(self._ratings.values()), since_ms)
             self._boards.reshape(self.timeline, since_ms)
-        self._enforce(None)
-        for mode in {
-            *self._ratings,
-            *(m for version in self.timeline.versions for m in version.rules.modes),
-        }:
+        self._enforce()
+        modes = (mode for version in self.timeline.versions for mode in version.rules.modes)
+        for mode in {*self._ratings, *modes}:
             if versions := rated_versions(self.timeline, mode):
-                self._ratings.setdefault(
-                    mode, Ratings(self.labels.code(mode), versions)
-                ).versions = versions
+                ratings = self._ratings.setdefault(mode, Ratings(self.labels.code(mode), versions))
+                ratings.versions = versions
             else:
                 self._ratings.pop(mode, None)
 

@@ -17,12 +17,11 @@ Levels = dict[BoardId, pl.DataFrame]
 def levels(ladder: Ladder) -> Levels:
     """On the boards that have milestones or tiers, and are not over."""
     found, boards = {}, ladder.boards
-    for span in [span for span in boards.groups if not ladder.is_over(span)]:
-        for region, group in boards.groups[span].items():
-            for name, tally in group.tallies.items():
-                if tally.board.milestones or tally.board.tiers:
-                    board = BoardId(span, region, name)
-                    found[board] = _levels(boards, board, tally.board)
+    for group in [one for one in boards.open_groups() if not ladder.is_over(one.span)]:
+        for name, tally in group.tallies.items():
+            if tally.board.milestones or tally.board.tiers:
+                board = BoardId(group.span, group.region, name)
+                found[board] = _levels(boards, board, tally.board)
     return found
 
 

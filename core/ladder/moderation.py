@@ -59,9 +59,8 @@ class ModerationState:
         self.contest(offset, result_id, match_id, is_conflict=False)
         for number, finding in enumerate(self.findings(offset)):
             if finding["is_flagged"] and (player_id := finding["player_id"]):
-                self.suspicions[player_id].append(
-                    Suspicion(position, f"{offset}.{number}", match_id, _is_smurf(finding))
-                )
+                suspicion = Suspicion(position, f"{offset}.{number}", match_id, _is_smurf(finding))
+                self.suspicions[player_id].append(suspicion)
                 self._update_standing(player_id)
 
     def case_of(self, review: Review) -> str:
@@ -104,9 +103,7 @@ class ModerationState:
 
     def approved_results(self) -> dict[int, int]:
         """By the offset of each, the position of its approval."""
-        cases = (
-            case for case in self.reviews if "." not in case and self.state(case) == "approved"
-        )
+        cases = (one for one in self.reviews if "." not in one and self.state(one) == "approved")
         return {int(case): self.reviews[case][-1].position for case in cases}
 
     def barred(self) -> set[str]:
@@ -144,9 +141,7 @@ class ModerationState:
         self._update_standing(player_id or "")
 
     def _update_standing(self, player_id: str) -> None:
-        standing = [
-            case for case in self.flags(player_id) if self.state(case[0].case) != "approved"
-        ]
+        standing = [one for one in self.flags(player_id) if self.state(one[0].case) != "approved"]
         is_smurf = any(one.is_smurf for case in standing for one in case)
         if standing:
             self.flagged.add(player_id)

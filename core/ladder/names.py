@@ -38,6 +38,10 @@ class Names:
         self._count = max(self._count, int(codes.to_numpy().max(initial=0)) + 1)
         return codes
 
+    def array(self, names: list[str]) -> Ints:
+        """Returns the `codes` of a list of names, as an array."""
+        return self.codes(pl.Series(names, dtype=pl.String)).to_numpy()
+
     def code(self, name: str) -> int:
         if name not in self._singles:
             self._singles[name] = self.codes(pl.Series([name]))[0]

@@ -7,7 +7,7 @@ import numpy as np
 from ..address import span_of
 from ..arrays import Ints
 from ..seasons import LONGEST_MATCH_MS, Calendar, Period
-from ..timeline import RulesVersion, Timeline
+from ..timeline import RulesVersion, Timeline, boards_in
 from .names import Names
 from .segment import Columns
 
@@ -21,9 +21,7 @@ def by_span(
     for version in timeline.versions:
         start, end = np.searchsorted(plays["ended_at"], [version.start_ms, version.end_ms]).tolist()
         part = plays if end - start == len(plays["ended_at"]) else plays.cut(slice(start, end))
-        kinds: set[Period] = (
-            {period} if period else {board.period for board in version.rules.boards.values()}
-        )
+        kinds: set[Period] = {period} if period else {one.period for one in boards_in([version])}
         for kind in sorted(kinds) if start < end else ():
             calendar = version.rules.calendar.of_period(kind)
             for name, rows in _split(calendar, _calendar_times(calendar, labels, part)):

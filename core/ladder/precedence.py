@@ -9,18 +9,8 @@ from ..rules_history import RulesHistory
 from .history import History
 from .reports import RESULT, SEED, VOID, is_within
 
-_COLUMNS = (
-    "match_id",
-    "id",
-    "kind",
-    "verdict",
-    "position",
-    "offset",
-    "ended_at",
-    "counts",
-    "player",
-    "head",
-)
+_OF_A_REPORT = "match_id", "id", "kind", "verdict", "position", "offset", "ended_at", "counts"
+_COLUMNS = *_OF_A_REPORT, "player", "head"
 CONTESTED = ("offset", "id", "match_id", "is_conflict")
 HELD = VERDICTS.index("held")
 
@@ -53,7 +43,7 @@ def admit(
 
     is_contested = pl.col("offset").is_in(pl.concat(offsets).implode())
     contested = rows.select(_COLUMNS).filter(is_contested)
-    known = history.reports(contested["match_id"].unique(), times_ms, _COLUMNS)
+    known = history.reports(contested["match_id"].unique(), _COLUMNS, times_ms)
     reports = decided(pl.concat([*known, contested]), rulings)
     _overturn(history, reports.filter(~is_contested))
 
@@ -75,8 +65,7 @@ def reconsider(history: History, has_changed: pl.Expr, rulings: Rulings) -> None
 
 
 def decided_reports(history: History, match_ids: pl.Series, rulings: Rulings) -> pl.DataFrame:
-    rows = history.reports(match_ids, history.index.find(match_ids)[1], _COLUMNS)
-    return decided(pl.concat(rows), rulings)
+    return decided(pl.concat(history.reports(match_ids, _COLUMNS)), rulings)
 
 
 def decided(rows: pl.DataFrame, rulings: Rulings) -> pl.DataFrame:
@@ -99,12 +88,8 @@ def decided(rows: pl.DataFrame, rulings: Rulings) -> pl.DataFrame:
         .then(turn + 2**62)
     )
     of_results = pl.when(is_result).then("authority")
-    is_holding = (
-        is_result
-        & (pl.col("verdict") == HELD)
-        & ~is_approved
-        & (of_results == of_results.max().over("match_id"))
-    )
+    is_the_result = is_result & (of_results == of_results.max().over("match_id"))
+    is_clear = ~pl.col("has_barred") & ~pl.col("is_held")
     return (
         rows.with_columns(has_barred=is_barred.any().over("offset"))
         .filter("head")
@@ -115,16 +100,11 @@ def decided(rows: pl.DataFrame, rulings: Rulings) -> pl.DataFrame:
         .with_columns(authority=authority)
         .with_columns(
             prevails=is_live & (pl.col("authority") == pl.col("authority").max().over("match_id")),
-            is_holding=is_holding,
+            is_holding=is_the_result & (pl.col("verdict") == HELD) & ~is_approved,
             is_conflict=is_result & (content != content.first(ignore_nulls=True).over("match_id")),
         )
         .with_columns(is_held=pl.col("is_holding").any().over("match_id"))
-        .with_columns(
-            stands=pl.col("prevails")
-            & (pl.col("kind") != VOID)
-            & ~pl.col("has_barred")
-            & ~pl.col("is_held")
-        )
+        .with_columns(stands=pl.col("prevails") & (pl.col("kind") != VOID) & is_clear)
     )
 
 

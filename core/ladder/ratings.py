@@ -38,9 +38,8 @@ def rated_versions(timeline: Timeline, mode: str) -> list[RatedVersion]:
         if mode in rules.modes and (settings := settings_of(rules.modes[mode])):
             goes_on = versions and versions[-1].settings.system == settings.system
             since_ms = versions[-1].settings.since_ms if goes_on else float(start_ms)
-            versions.append(
-                RatedVersion(start_ms, end_ms, settings._replace(since_ms=since_ms), timeline)
-            )
+            settings = settings._replace(since_ms=since_ms)
+            versions.append(RatedVersion(start_ms, end_ms, settings, timeline))
     return versions
 
 
@@ -55,9 +54,8 @@ class Ratings:
         """Which participations are a matter for these ratings, if they count."""
         in_a_version = np.zeros(len(plays["ended_at"]), np.bool_)
         for version in self.versions:
-            in_a_version[
-                slice(*np.searchsorted(plays["ended_at"], [version.start_ms, version.end_ms]))
-            ] = True
+            start, end = np.searchsorted(plays["ended_at"], [version.start_ms, version.end_ms])
+            in_a_version[start:end] = True
         return in_a_version & plays["ratable"] & (plays["mode"] == self.mode)
 
     def by_version(self, plays: Columns) -> Iterator[tuple[Settings, slice]]:
@@ -82,9 +80,8 @@ class Ratings:
         rows = self.rows.copy()
         for segment in reversed(list(history.between(time_ms, LATEST_MS))):
             plays = segment.columns()
-            plays = plays.where(
-                self.rates(plays) & plays["counted"] & (plays["ended_at"] >= time_ms)
-            )
+            is_undone = plays["counted"] & (plays["ended_at"] >= time_ms)
+            plays = plays.where(self.rates(plays) & is_undone)
             rows[plays["player"][::-1]] = _before(plays)[::-1]  # so that a player's first stays
         return rows
 
@@ -98,19 +95,15 @@ class Repair:
         self._ratings = ratings
         self._state = np.zeros(players, np.int8)
         self._changed = np.zeros(players, np.bool_)
-        self._waiting = 0
+        self.waiting = 0  # players, for their next counted match to tell their rating
         self._horizon_ms = -np.inf  # no changed player has played since
-
-    @property
-    def is_waiting(self) -> bool:
-        return self._waiting > 0
 
     def reaches(self, segment: Segment) -> bool:
         return segment.first_ms <= self._horizon_ms
 
     def rewind(self, plays: Columns) -> None:
         waiting, horizon_ms = repair.rewind(self._stretch(plays), self._ratings.rows, self._state)
-        self._waiting += waiting
+        self.waiting += waiting
         self._horizon_ms = max(self._horizon_ms, horizon_ms)
 
     def replay(self, plays: Columns, redone: Bools) -> None:

@@ -20,9 +20,8 @@ def pinned(ladder: Ladder, kind: Kind, body: Any) -> Any:
     if not needs_pinning(kind, body):
         return body
     if kind == "review":
-        return body | {
-            "result": ladder.moderation.result_ids.get(int(body["case"].partition(".")[0]))
-        }
+        offset = int(body["case"].partition(".")[0])
+        return body | {"result": ladder.moderation.result_ids.get(offset)}
     positions = range(body["start"], body["end"])
     found = _commands(ladder, positions) | _outer_reports(ladder, positions)
     # Whoever reads only the rules and reverts of a ledger needs their part of the range too.

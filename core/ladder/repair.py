@@ -26,7 +26,7 @@ def repair(history: History, ratings: list[Ratings], boards: Boards, players: in
 
     # 1. Take the players of added matches back to their ratings at the time.
     for segment in history.segments[first:]:
-        if due := [one for one in repairs if segment.is_pending or one.is_waiting]:
+        if due := [one for one in repairs if segment.is_pending or one.waiting > 0]:
             plays = _load(segment)
             for one in due:
                 one.rewind(plays)

@@ -23,18 +23,10 @@ def latest_changes(
         return pl.repeat(UNCHANGED, len(match_ids), eager=True)
     is_an_operators = (pl.col("kind") != RESULT) | (pl.col("position") != pl.col("offset"))
     latest = (
-        pl.concat(history.reports(match_ids, times_ms, _COLUMNS))
+        pl.concat(history.reports(match_ids, _COLUMNS, times_ms))
         .filter("head", is_an_operators, ~is_within(rules_history.reverted))
         .sort("position", "offset")
         .unique("match_id", keep="last")
     )
     found = match_ids.to_frame("match_id").join(latest, "match_id", "left", maintain_order="left")
     return found["id"].fill_null(UNCHANGED)
-
-
-def has_stale_reports(history: History, rules_history: RulesHistory, reports: pl.DataFrame) -> bool:
-    """Whether any of these was built on another change than its match's latest."""
-    built = reports.drop_nulls("based_on")
-    return bool(
-        (latest_changes(history, rules_history, built["match_id"]) != built["based_on"]).any()
-    )

@@ -1,4 +1,4 @@
-"""An immutable stretch of history, in memory or on a segment store."""
+"""An immutable stretch of history, in memory or in a segment store."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -45,10 +45,6 @@ def read(block: Block, columns: Sequence[str] | None = None) -> pl.DataFrame:
     return block.read(columns)
 
 
-def spill(block: Block, segment_store: SegmentStore) -> StoredBlock:
-    return segment_store.put(block) if isinstance(block, pl.DataFrame) else block
-
-
 class Columns:
     """Participations as arrays. A column is fetched when it is first asked for."""
 
@@ -68,10 +64,7 @@ class Columns:
         return Columns(lambda name: self[name][rows])
 
     def where(self, mask: NDArray[Any]) -> "Columns":
-        if mask.all():
-            return self
-        rows = mask.nonzero()[0]
-        return Columns(lambda name: self[name][rows])
+        return self if mask.all() else self.cut(mask.nonzero()[0])
 
 
 @dataclass(frozen=True)
@@ -90,8 +83,9 @@ class Segment:
         times_ms, state = frame["ended_at"], frame[list(STATE)]
         has_seeds = SEED_COLUMNS[0] in frame and frame[SEED_COLUMNS[0]].count() > 0
         facts = frame.drop(STATE if has_seeds else STATE + SEED_COLUMNS, strict=False)
-        span = times_ms[0], times_ms[-1]
-        return cls(facts, state, len(frame), *span, _is_pending(state), has_seeds)
+        return cls(
+            facts, state, len(frame), times_ms[0], times_ms[-1], _is_pending(state), has_seeds
+        )
 
     def frame(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
         if columns is None:
@@ -128,9 +122,9 @@ class Segment:
         return self.rows * sum(8 * frame.width for frame in frames)  # a fair mean over the columns
 
     def stored(self, segment_store: SegmentStore) -> Self:
-        return replace(
-            self, facts=spill(self.facts, segment_store), state=spill(self.state, segment_store)
-        )
+        blocks = self.facts, self.state
+        facts, state = (segment_store.put(b) if isinstance(b, pl.DataFrame) else b for b in blocks)
+        return replace(self, facts=facts, state=state)
 
 
 def _as_array(column: pl.Series) -> NDArray[Any]:

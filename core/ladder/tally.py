@@ -139,9 +139,7 @@ class Tally:
 
     def scores(self, slots: Ints) -> pl.Series:
         """In thousandths."""
-        high, low = (
-            pl.Series(self._sign * half).cast(pl.Int128) for half in self.score_fields(slots)
-        )
+        high, low = (pl.Series(self._sign * x).cast(pl.Int128) for x in self.score_fields(slots))
         return pl.select(pl.lit(high) * 2**LOW_BITS + low).to_series()
 
     def keys(self, slots: Ints) -> list[bytes]:
