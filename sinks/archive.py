@@ -37,11 +37,8 @@ class Archive:
         """
         if self._metadata().get("ledger_id", self._ledger_id) != self._ledger_id:
             raise Unavailable(f"{self.where} is another log's archive. Use another --archive")
-        metadata = _FORMAT | {
-            "closed_ms": str(closed_ms),
-            "ledger_id": self._ledger_id,
-            "offset": self._version,
-        }
+        source = {"ledger_id": self._ledger_id, "offset": self._version}
+        metadata = _FORMAT | {"closed_ms": str(closed_ms)} | source
         target, timeout_s = self._path(name), TIMEOUT_S + min(size_bytes // 10**6, UPLOAD_S)
         with self._errors():
             wanted = checksum(rows)

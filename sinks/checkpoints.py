@@ -12,6 +12,7 @@ import shutil
 import time
 import uuid
 from collections.abc import Callable
+from itertools import islice
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -95,12 +96,9 @@ class Checkpoints:
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def _prune(self) -> None:
-        kept = 0
-        for folder in self._newest_first():
-            if kept < KEPT and self._is_sound(folder):
-                kept += 1
-            else:
-                shutil.rmtree(folder, ignore_errors=True)
+        folders = self._newest_first()
+        for folder in set(folders) - set(islice(filter(self._is_sound, folders), KEPT)):
+            shutil.rmtree(folder, ignore_errors=True)
 
     def _newest_first(self) -> list[Path]:
         return sorted(self._folder.glob("[0-9]" * 20), reverse=True)
@@ -124,11 +122,9 @@ def _manifest(folder: Path, seal: str) -> dict[str, Any]:
 
 
 class _Packer(pickle.Pickler):
-    def __init__(
-        self, file: io.BufferedWriter, segment_store: ParquetSegmentStore, folder: Path
-    ) -> None:
+    def __init__(self, file: io.BufferedWriter, store: ParquetSegmentStore, folder: Path) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
-        self._segment_store, self._folder = segment_store, folder
+        self._store, self._folder = store, folder
 
     def persistent_id(self, obj: Any) -> tuple[Any, ...] | None:
         match obj:
@@ -139,10 +135,10 @@ class _Packer(pickle.Pickler):
             case MappedFile():
                 return "mapped", self._link(obj)
             case pl.DataFrame():
-                return "frame", self._link(self._segment_store.put(obj))
+                return "frame", self._link(self._store.put(obj))
             case np.ndarray() if obj.nbytes >= OWN_FILE_FROM_BYTES:
                 frame = pl.DataFrame({"values": obj.ravel()})
-                return "array", self._link(self._segment_store.put(frame)), obj.shape
+                return "array", self._link(self._store.put(frame)), obj.shape
             case np.ndarray():
                 return "bytes", obj.tobytes(), obj.dtype.str, obj.shape
         return None
@@ -157,11 +153,9 @@ class _Packer(pickle.Pickler):
 class _Unpacker(pickle.Unpickler):
     """Makes nothing but the core's own classes and plain containers, so a file cannot run code."""
 
-    def __init__(
-        self, file: io.BufferedReader, segment_store: ParquetSegmentStore, folder: Path
-    ) -> None:
+    def __init__(self, file: io.BufferedReader, store: ParquetSegmentStore, folder: Path) -> None:
         super().__init__(file)
-        self._segment_store, self._folder = segment_store, folder
+        self._store, self._folder = store, folder
 
     def find_class(self, module: str, name: str) -> Any:
         if f"{module}.{name}" in _CONTAINERS or module.startswith(f"{core.__name__}."):
@@ -171,17 +165,18 @@ class _Unpacker(pickle.Unpickler):
         raise pickle.UnpicklingError(f"{module}.{name} has no place in a checkpoint")
 
     def persistent_load(self, pid: Any) -> Any:
+        store, folder = self._store, self._folder
         match pid:
             case ("segment store",):
-                return self._segment_store
+                return store
             case "stored", name:
-                return self._segment_store.adopt(self._folder / name)
+                return ParquetFile(store.link(folder / name), store)
             case "mapped", name:
-                return self._segment_store.adopt_mapped(self._folder / name)
+                return MappedFile(store.link(folder / name), store)
             case "frame", name:
-                return self._segment_store.take_down(self._segment_store.adopt(self._folder / name))
+                return store.load(folder / name)
             case "array", name, shape:
-                values = self._segment_store.adopt(self._folder / name).read(None).to_series()
+                values = ParquetFile(store.link(folder / name), store).read(None).to_series()
                 return values.to_numpy(writable=True).reshape(shape)
             case "bytes", data, dtype, shape:
                 return np.frombuffer(data, dtype).reshape(shape).copy()

@@ -71,10 +71,10 @@ class Publisher:
 
     def stored_offset(self) -> int | None:
         """The offset that the store shows, if it is whole and can be built on."""
-        return self._look().offset
+        return self._stored().offset
 
     def newest_offset(self) -> int:
-        return self._look().newest
+        return self._stored().newest
 
     def shown_offset(self) -> int:
         """The offset before which readers see all of the ledger, whoever has written it."""
@@ -108,7 +108,7 @@ class Publisher:
         `as_of_s` is when the ladder had all of its ledger, from which readers tell their age.
         """
         content = Published(ladder, self._rated_modes, self.archived, self._sent, self._shards > 1)
-        catalog, stored, newest = self._look()
+        catalog, stored, newest = self._stored()
         if catalog and self._has_lost_a_retirement(catalog.layout):
             stored = None
         if stored != ladder.offset and newest <= ladder.offset:
@@ -162,7 +162,7 @@ class Publisher:
         spans = [span.encode() for span in self._last_retired if span in self.archived]
         return bool(spans) and not all(self._store.keys(layout, ARCHIVED, spans))
 
-    def _look(self) -> _Stored:
+    def _stored(self) -> _Stored:
         catalog = self.catalog()
         if catalog is None:
             return _Stored(None, None, 0)

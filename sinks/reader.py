@@ -28,7 +28,7 @@ MAX_NEIGHBORS = 10_000
 RANKS_AT_ONCE = 1000  # which holds a shard for some milliseconds
 HISTOGRAM_S = 1.0  # for which one that was read is used again
 _ALL = 2**31  # entries
-_UNSETTLED = b"ask again"  # a stamp of marks that equals no real one
+_UNSETTLED = b"ask again"  # a stamp of restrictions that equals no real one
 
 
 class Opened(NamedTuple):
@@ -214,15 +214,14 @@ class BoardReader:
         if not found:
             return ranks
         about = self._about(opened, found, found[0].size)
-        return [one and Rank(*one[:-1], about[one.player_id]) for one in ranks]
+        return [one and one._replace(about=about[one.player_id]) for one in ranks]
 
     def _about(
         self, opened: Opened, entries: Sequence[Standing | Rank], size: int | None
     ) -> dict[str, dict[str, Any]]:
         """Without a `size`, the ranks are not the board's, so there are no tiers or changes."""
-        _, catalog, board = opened
-        layout = catalog.layout
-        outline = outline_of(catalog.outlines, board)
+        layout, board = opened.catalog.layout, opened.board
+        outline = outline_of(opened.catalog.outlines, board)
         ids = [one.player_id for one in entries]
         profiles = [None] * len(ids) if outline.is_of_clans else self.profiles(layout.game, ids)
         start = f"{board}:"

@@ -65,9 +65,8 @@ class RedisStore:
 
     def switch(self, catalog: Catalog) -> bool:
         keys = [self._names.of_game(catalog.layout.game, name) for name in ("claim", "catalog")]
-        return all(
-            self._write([("EVAL", _SWITCH, 2, *keys, catalog.layout.generation, catalog.encode())])
-        )
+        command = "EVAL", _SWITCH, 2, *keys, catalog.layout.generation, catalog.encode()
+        return all(self._write([command]))
 
     def drop(self, layout: Layout, boards: Iterable[BoardId]) -> None:
         names, shards = self._names, range(layout.shards)
@@ -113,17 +112,10 @@ class RedisStore:
         self, layout: Layout, board: BoardId, players: Sequence[bytes], keys: Sequence[bytes]
     ) -> list[Counts]:
         places, ends = _places_by_shard(layout, players), [b"(" + key for key in keys]
+        own = ([keys[at] + players[at] for at in places[shard]] for shard in range(layout.shards))
         replies = self._read(
-            self._on_shard(
-                _COUNT,
-                layout,
-                shard,
-                board,
-                len(ends),
-                *ends,
-                *[keys[at] + players[at] for at in places[shard]],
-            )
-            for shard in range(layout.shards)
+            self._on_shard(_COUNT, layout, shard, board, len(ends), *ends, *members)
+            for shard, members in enumerate(own)
         )
         return [
             Counts(version.decode() or None, size, ahead, [places[shard][at] for at in moved])
@@ -142,10 +134,8 @@ class RedisStore:
         def scan(client: Any) -> tuple[set[bytes], dict[bytes, bytes]]:
             scored = client.zscan_iter(self._names.members(layout, shard, board), count=10_000)
             members = {member + b" (with a score)" * bool(score) for member, score in scored}
-            hashes = (
-                client.hscan_iter(name, count=10_000)
-                for name in self._names.hashes(layout, shard, board)
-            )
+            names = self._names.hashes(layout, shard, board)
+            hashes = (client.hscan_iter(name, count=10_000) for name in names)
             return members, dict(chain.from_iterable(hashes))
 
         return self.servers.call(scan, is_read=True)
@@ -170,9 +160,8 @@ class RedisStore:
         return [wait_ms / 1000 for wait_ms in waits_ms]
 
     def refund(self, charges: Sequence[Charge]) -> None:
-        self._write(
-            ("SREM", self._names.own(f"charges.{one.account}"), one.what) for one in charges
-        )
+        own = self._names.own
+        self._write(("SREM", own(f"charges.{one.account}"), one.what) for one in charges)
 
     def close(self) -> None:
         self.servers.close()

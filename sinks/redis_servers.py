@@ -21,10 +21,10 @@ from ..core.errors import Invalid, LadderlogError, Unavailable
 T = TypeVar("T")
 Command = tuple[Any, ...]
 Connector = Callable[[], Any]  # makes a client
-Place = tuple[str, int]  # a host and a port
+HostPort = tuple[str, int]
 
 TIMEOUT_S = 5
-SHUNNED_S = 2  # after the primary has failed, for which readers go straight to a replica
+PRIMARY_BACKOFF_S = 2  # how long readers go straight to a replica after the primary has failed
 SEND_BYTES = 65_536
 CLUSTER_COMMANDS = 256  # in one pipeline, which is held in memory
 
@@ -42,24 +42,24 @@ class Servers:
             raise Invalid("the Redis address should look like redis://host:6379") from None
         self._connectors = connectors if uses_replicas else connectors[:1]
         self._clients: dict[int, Any] = {}
-        self._shunned_until = 0.0
+        self._backoff_until = 0.0
 
     def call(self, work: Callable[[Any], T], is_read: bool = False) -> T:
         """With the primary's client. A read goes on to each replica, until one answers."""
         failure = "the Redis primary is down"
-        for turn in self._turns(is_read):
+        for at in self._order(is_read):
             try:
-                if turn not in self._clients:
-                    self._clients[turn] = self._connectors[turn]()
-                return work(self._clients[turn])
+                if at not in self._clients:
+                    self._clients[at] = self._connectors[at]()
+                return work(self._clients[at])
             except (redis.AuthenticationError, NoPermissionError) as error:
                 raise LadderlogError(f"Redis at {self.address} refused: {error}") from None
             except redis.ResponseError as error:
                 failure = f"Redis at {self.address} failed a command: {error}"
             except (redis.RedisError, RedisClusterException) as error:
                 failure = f"cannot reach Redis at {self.address}: {error}"
-                if turn == _PRIMARY and len(self._connectors) > 1:
-                    self._shunned_until = time.monotonic() + SHUNNED_S
+                if at == _PRIMARY and len(self._connectors) > 1:
+                    self._backoff_until = time.monotonic() + PRIMARY_BACKOFF_S
         raise Unavailable(failure)
 
     def write(self, commands: Iterable[Command]) -> list[Any]:
@@ -82,10 +82,10 @@ class Servers:
         while self._clients:
             self._clients.popitem()[1].close()
 
-    def _turns(self, is_read: bool) -> list[int]:
+    def _order(self, is_read: bool) -> list[int]:
         """Whom to ask, in order."""
         replicas = range(1, len(self._connectors)) if is_read else ()
-        if time.monotonic() >= self._shunned_until:
+        if time.monotonic() >= self._backoff_until:
             return [_PRIMARY, *replicas]
         return [*replicas, _PRIMARY] if is_read else []
 
@@ -104,39 +104,39 @@ def _connectors(url: str) -> tuple[str, list[Connector]]:
     options |= parse_url(f"redis://{login}{database}{query}")
     if scheme == "rediss":
         options["ssl"] = True
-    places = _places(hosts, default_port=26379 if kind == "sentinel" else 6379)
-    address = ",".join(f"{host}:{port}" for host, port in places)
+    nodes = _host_ports(hosts, default_port=26379 if kind == "sentinel" else 6379)
+    address = ",".join(f"{host}:{port}" for host, port in nodes)
     if kind == "cluster":
-        return address, _cluster_connectors(places, options)
+        return address, _cluster_connectors(nodes, options)
     if kind == "sentinel":
-        return address, _sentinel_connectors(places, path[1:] or "mymaster", options)
+        return address, _sentinel_connectors(nodes, path[1:] or "mymaster", options)
     redis.Redis(**options)  # which refuses an unknown option, and does not connect
-    return address, [partial(redis.Redis, *place, **options) for place in places]
+    return address, [partial(redis.Redis, *node, **options) for node in nodes]
 
 
-def _places(hosts: str, default_port: int) -> list[Place]:
+def _host_ports(hosts: str, default_port: int) -> list[HostPort]:
     parsed = (urlsplit(f"//{host}") for host in hosts.split(","))
     return [(one.hostname or "", one.port or default_port) for one in parsed]
 
 
-def _cluster_connectors(places: list[Place], options: dict[str, Any]) -> list[Connector]:
+def _cluster_connectors(nodes: list[HostPort], options: dict[str, Any]) -> list[Connector]:
     options["retry"] = Retry(NoBackoff(), 2)  # or it could not even connect with a node down
     options["dynamic_startup_nodes"] = False
 
     def connect(**more: Any) -> Any:
-        nodes = [ClusterNode(*place) for place in places]
-        return redis.RedisCluster(startup_nodes=nodes, **options, **more)
+        startup = [ClusterNode(*node) for node in nodes]
+        return redis.RedisCluster(startup_nodes=startup, **options, **more)
 
     replicas = LoadBalancingStrategy.RANDOM_REPLICA
     return [connect, partial(connect, load_balancing_strategy=replicas)]
 
 
 def _sentinel_connectors(
-    places: list[Place], service: str, options: dict[str, Any]
+    nodes: list[HostPort], service: str, options: dict[str, Any]
 ) -> list[Connector]:
     login = {name: options.pop(f"sentinel_{name}", None) for name in ("username", "password")}
     of_sentinels = options | login | {"db": 0}
-    sentinel = cache(lambda: redis.Sentinel(places, 0, of_sentinels, **options))
+    sentinel = cache(lambda: redis.Sentinel(nodes, 0, of_sentinels, **options))
     return [lambda: sentinel().master_for(service), lambda: sentinel().slave_for(service)]
 
 

@@ -19,18 +19,18 @@ from ..core.errors import Unavailable
 
 READS_AHEAD = WRITES_BEHIND = 4
 
-_reader = ThreadPoolExecutor(1, "segment store")
-_writer = ThreadPoolExecutor(1, "segment store")
+_reader = ThreadPoolExecutor(1, "segment-reader")
+_writer = ThreadPoolExecutor(1, "segment-writer")
 
 
 class ParquetFile:
     """Once the last reference to it has gone, it is deleted with the next write."""
 
-    def __init__(self, path: Path, segment_store: "ParquetSegmentStore") -> None:
+    def __init__(self, path: Path, store: "ParquetSegmentStore") -> None:
         self._path = path
         self._written: Future[None] | None = None
-        self._segment_store = segment_store  # which must outlive its files
-        weakref.finalize(self, segment_store.trash.append, path)
+        self._store = store  # which must outlive its files
+        weakref.finalize(self, store.trash.append, path)
 
     def __deepcopy__(self, _: object) -> "ParquetFile":
         return self
@@ -48,8 +48,8 @@ class ParquetFile:
 
     def _write(self, frame: pl.DataFrame) -> None:
         try:
-            while self._segment_store.trash:
-                self._segment_store.trash.popleft().unlink(missing_ok=True)
+            while self._store.trash:
+                self._store.trash.popleft().unlink(missing_ok=True)
             frame.write_parquet(
                 self._path, compression="lz4", statistics=False, row_group_size=2**20
             )
@@ -57,12 +57,10 @@ class ParquetFile:
             raise Unavailable(f"cannot write {self._path}: {error}") from None
 
     def read_ahead(self, columns: Sequence[str] | None) -> None:
-        self._segment_store.ahead.append(
-            (self._name_of(columns), _reader.submit(self._read, columns))
-        )
+        self._store.ahead.append((self._name_of(columns), _reader.submit(self._read, columns)))
 
     def read(self, columns: Sequence[str] | None) -> pl.DataFrame:
-        early = dict(self._segment_store.ahead).get(self._name_of(columns))
+        early = dict(self._store.ahead).get(self._name_of(columns))
         return early.result() if early else self._read(columns)
 
     def _name_of(self, columns: Sequence[str] | None) -> object:
@@ -82,10 +80,10 @@ class ParquetFile:
 class MappedFile:
     """Bare 64-bit integers. It is deleted like a `ParquetFile`."""
 
-    def __init__(self, path: Path, segment_store: "ParquetSegmentStore") -> None:
-        self.path, self._segment_store = path, segment_store
+    def __init__(self, path: Path, store: "ParquetSegmentStore") -> None:
+        self.path, self._store = path, store
         self.numbers = np.asarray(np.memmap(path, np.int64, "r"))
-        weakref.finalize(self, segment_store.trash.append, path)
+        weakref.finalize(self, store.trash.append, path)
 
     def __deepcopy__(self, _: object) -> "MappedFile":
         return self
@@ -117,21 +115,21 @@ class ParquetSegmentStore:
         """A frame is written once, however often it is put, and while the fold goes on."""
         if id(frame) in self._copies:
             return self._copies[id(frame)]
-        file = self._new_file()
+        file = ParquetFile(self._new_path(".parquet"), self)
         self._writes.append(file.write_behind(frame))
         if len(self._writes) > WRITES_BEHIND:
             self._writes.popleft().result()
         self._remember(frame, file)
         return file
 
-    def adopt(self, path: Path) -> ParquetFile:
-        """Share a file, so that it outlasts its other names."""
-        file = self._new_file()
-        file.path.hardlink_to(path)
-        return file
+    def link(self, source: Path) -> Path:
+        """Hard-links a file into this folder, so that it outlasts its other names."""
+        path = self._new_path(source.suffix)
+        path.hardlink_to(source)
+        return path
 
     def map(self, parts: Iterable[Ints]) -> MappedFile:
-        path = self._new_path("int64")
+        path = self._new_path(".int64")
         try:
             with path.open("wb") as file:
                 file.writelines(part.data for part in parts)
@@ -140,22 +138,15 @@ class ParquetSegmentStore:
             raise Unavailable(f"cannot write {path}: {error}") from None
         return MappedFile(path, self)
 
-    def adopt_mapped(self, source: Path) -> MappedFile:
-        path = self._new_path("int64")
-        path.hardlink_to(source)
-        return MappedFile(path, self)
-
-    def take_down(self, file: ParquetFile) -> pl.DataFrame:
-        """Read a file whole, so that putting the frame back writes nothing."""
+    def load(self, source: Path) -> pl.DataFrame:
+        """Links a file and reads it whole, so that a later `put` of the frame writes nothing."""
+        file = ParquetFile(self.link(source), self)
         frame = file.read(None)
         self._remember(frame, file)
         return frame
 
-    def _new_file(self) -> ParquetFile:
-        return ParquetFile(self._new_path("parquet"), self)
-
-    def _new_path(self, kind: str) -> Path:
-        return self.folder / f"{uuid.uuid4().hex}.{kind}"
+    def _new_path(self, suffix: str) -> Path:
+        return self.folder / f"{uuid.uuid4().hex}{suffix}"
 
     def _remember(self, frame: pl.DataFrame, file: ParquetFile) -> None:
         self._copies[id(frame)] = file

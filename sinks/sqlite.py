@@ -28,6 +28,7 @@ CREATE TABLE IF NOT EXISTS charges (
 """
 _BOARD = "FROM entries WHERE generation = ? AND board = ? AND shard = ?"
 _COUNT = f"SELECT count(*) {_BOARD}"
+_SHARD = "WHERE generation = ? AND shard = ?"
 _PLAYER = "FROM entries WHERE generation = ? AND board = ? AND player = ?"
 
 
@@ -41,8 +42,7 @@ class SqliteStore:
         pass
 
     def catalog(self, game: str) -> Catalog | None:
-        with self._database.transaction("read") as db:
-            text = _one(db, "SELECT catalog FROM games WHERE game = ?", self._name(game))
+        text = self._value("SELECT catalog FROM games WHERE game = ?", self._name(game))
         return text and Catalog.decode(text)
 
     def versions(self, layout: Layout) -> list[str | None]:
@@ -63,37 +63,26 @@ class SqliteStore:
         return applied == len(writes)
 
     def claim(self, layout: Layout) -> None:
-        with self._database.transaction("write") as db:
-            db.execute(
-                "INSERT INTO games (game, claim) VALUES (?, ?) "
-                "ON CONFLICT DO UPDATE SET claim = excluded.claim",
-                [self._name(layout.game), layout.generation],
-            )
+        row = self._name(layout.game), layout.generation
+        insert = "INSERT INTO games (game, claim) VALUES (?1, ?2)"
+        self._change(f"{insert} ON CONFLICT DO UPDATE SET claim = ?2", [row])
 
     def fill(self, layout: Layout, changes: Iterable[tuple[int, Change]]) -> None:
         for shard, change in changes:
             with self._database.transaction("write") as db:
+                where = layout.generation, shard
                 if _version(db, layout, shard):  # else it was swept, and no one would sweep again
                     _apply(db, layout, shard, change)
-                    db.execute(
-                        "UPDATE shards SET version = version || '.' "
-                        "WHERE generation = ? AND shard = ?",
-                        [layout.generation, shard],
-                    )
+                    db.execute(f"UPDATE shards SET version = version || '.' {_SHARD}", where)
 
     def switch(self, catalog: Catalog) -> bool:
-        with self._database.transaction("write") as db:
-            switched = db.execute(
-                "UPDATE games SET catalog = ?, live = claim, claim = NULL "
-                "WHERE game = ? AND claim = ?",
-                [catalog.encode(), self._name(catalog.layout.game), catalog.layout.generation],
-            )
-        return switched.rowcount == 1
+        update = "UPDATE games SET catalog = ?, live = claim, claim = NULL"
+        row = catalog.encode(), self._name(catalog.layout.game), catalog.layout.generation
+        return self._change(f"{update} WHERE game = ? AND claim = ?", [row]) == 1
 
     def drop(self, layout: Layout, boards: Iterable[BoardId]) -> None:
-        with self._database.transaction("write") as db:
-            rows = [(layout.generation, str(board)) for board in boards]
-            db.executemany("DELETE FROM entries WHERE generation = ? AND board = ?", rows)
+        rows = [(layout.generation, str(board)) for board in boards]
+        self._change("DELETE FROM entries WHERE generation = ? AND board = ?", rows)
 
     def sweep(self, game: str) -> None:
         with self._database.transaction("write") as db:
@@ -122,11 +111,8 @@ class SqliteStore:
                 size = _one(db, _COUNT, *where)
                 ahead = _one(db, f"{_COUNT} AND member < ?", *where, point)
                 first = max(ahead - before, 0)
-                rows = db.execute(
-                    f"SELECT member {_BOARD} ORDER BY member LIMIT ? OFFSET ?",
-                    [*where, ahead + after - first, first],
-                )
-                members = [member for (member,) in rows]
+                query = f"SELECT member {_BOARD} ORDER BY member LIMIT ? OFFSET ?"
+                members = [m for (m,) in db.execute(query, [*where, ahead + after - first, first])]
                 slices.append(Slice(_version(db, layout, shard), size, ahead, members))
         return slices
 
@@ -149,11 +135,9 @@ class SqliteStore:
         return counts
 
     def boards(self, layout: Layout) -> set[BoardId]:
+        query = "SELECT DISTINCT board FROM entries WHERE generation = ?"
         with self._database.transaction("read") as db:
-            rows = db.execute(
-                "SELECT DISTINCT board FROM entries WHERE generation = ?", [layout.generation]
-            )
-            return {BoardId(*name.split(":")) for (name,) in rows}
+            return {BoardId(*name.split(":")) for (name,) in db.execute(query, [layout.generation])}
 
     def dump(
         self, layout: Layout, shard: int, board: BoardId
@@ -176,12 +160,10 @@ class SqliteStore:
         return taken.rowcount == 1
 
     def confirm(self, game: str, time_s: float) -> None:
-        with self._database.transaction("write") as db:
-            db.execute("REPLACE INTO confirmations VALUES (?, ?)", [self._name(game), time_s])
+        self._change("REPLACE INTO confirmations VALUES (?, ?)", [(self._name(game), time_s)])
 
     def confirmed(self, game: str) -> float | None:
-        with self._database.transaction("read") as db:
-            return _one(db, "SELECT time FROM confirmations WHERE game = ?", self._name(game))
+        return self._value("SELECT time FROM confirmations WHERE game = ?", self._name(game))
 
     def charge(self, charges: Sequence[Charge], window_s: float) -> list[float]:
         now = time.time()
@@ -201,12 +183,20 @@ class SqliteStore:
         return waits_s
 
     def refund(self, charges: Sequence[Charge]) -> None:
-        with self._database.transaction("write") as db:
-            rows = [(self._name(one.account), one.what) for one in charges]
-            db.executemany("DELETE FROM charges WHERE account = ? AND what = ?", rows)
+        rows = [(self._name(one.account), one.what) for one in charges]
+        self._change("DELETE FROM charges WHERE account = ? AND what = ?", rows)
 
     def close(self) -> None:
         self._database.close()
+
+    def _value(self, query: str, *parameters: object) -> Any:
+        with self._database.transaction("read") as db:
+            return _one(db, query, *parameters)
+
+    def _change(self, statement: str, rows: Sequence[Sequence[object]]) -> int:
+        """Runs a statement for each row in one transaction, and returns how many rows changed."""
+        with self._database.transaction("write") as db:
+            return db.executemany(statement, rows).rowcount
 
     def _name(self, name: str) -> str:
         return f"{self._prefix}:{name}"
@@ -218,8 +208,7 @@ def _one(db: sqlite3.Connection, query: str, *parameters: object) -> Any:
 
 
 def _version(db: sqlite3.Connection, layout: Layout, shard: int) -> str | None:
-    query = "SELECT version FROM shards WHERE generation = ? AND shard = ?"
-    return _one(db, query, layout.generation, shard)
+    return _one(db, f"SELECT version FROM shards {_SHARD}", layout.generation, shard)
 
 
 def _apply(db: sqlite3.Connection, layout: Layout, shard: int, change: Change) -> None:

@@ -96,7 +96,25 @@ class Charge(NamedTuple):
     allowance: int
 
 
-class Store(Protocol):
+class Shards(Protocol):
+    """The reads of a board that a store and an archive both answer."""
+
+    def keys(
+        self, layout: Layout, board: BoardId, players: Sequence[bytes]
+    ) -> list[bytes | None]: ...
+
+    def slices(
+        self, layout: Layout, board: BoardId, point: bytes, before: int, after: int
+    ) -> list[Slice]:
+        """Returns from each shard up to `before` members before the point, and `after` from it."""
+        ...
+
+    def counts(
+        self, layout: Layout, board: BoardId, players: Sequence[bytes], keys: Sequence[bytes]
+    ) -> list[Counts]: ...
+
+
+class Store(Shards, Protocol):
     """Every call raises `Unavailable` within seconds if the store cannot be reached."""
 
     profiles: Layout  # which no generation replaces
@@ -135,20 +153,6 @@ class Store(Protocol):
     def sweep(self, game: str) -> None:
         """Drop the generations that are neither live nor claimed."""
         ...
-
-    def keys(
-        self, layout: Layout, board: BoardId, players: Sequence[bytes]
-    ) -> list[bytes | None]: ...
-
-    def slices(
-        self, layout: Layout, board: BoardId, point: bytes, before: int, after: int
-    ) -> list[Slice]:
-        """From each shard, up to `before` members before the point and `after` from it on."""
-        ...
-
-    def counts(
-        self, layout: Layout, board: BoardId, players: Sequence[bytes], keys: Sequence[bytes]
-    ) -> list[Counts]: ...
 
     def boards(self, layout: Layout) -> set[BoardId]:
         """Those of which it holds anything."""

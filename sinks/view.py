@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from heapq import merge
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 from zlib import crc32
 
 from ..core import sortkey
@@ -14,28 +14,12 @@ from ..core.address import BoardId
 from ..core.errors import Invalid, NotFound
 from ..core.ids import shown_id
 from ..core.sortkey import Buckets, score_of, split_member
-from .store import Counts, Layout, Slice, offset_of
+from .store import Counts, Layout, Shards, Slice, offset_of
 
 RECOUNTS = 10
 PAGE = 20_000  # members from one shard in one call
 
 Bounds = tuple[int, int]  # the best and the worst that a rank can be
-
-
-class Shards(Protocol):
-    """A store, or an archive."""
-
-    def keys(
-        self, layout: Layout, board: BoardId, players: Sequence[bytes]
-    ) -> list[bytes | None]: ...
-
-    def slices(
-        self, layout: Layout, board: BoardId, point: bytes, before: int, after: int
-    ) -> list[Slice]: ...
-
-    def counts(
-        self, layout: Layout, board: BoardId, players: Sequence[bytes], keys: Sequence[bytes]
-    ) -> list[Counts]: ...
 
 
 class Standing(NamedTuple):
