@@ -30,7 +30,7 @@ class BoardId(NamedTuple):
 
     @classmethod
     def of_ratings(cls, mode: str) -> "BoardId":
-        """Where a store keeps a mode's rating rows. They are found by player, and not ranked."""
+        """Names the table of a mode's rating rows, which are found by player and not ranked."""
         return cls("", "", mode)
 
     @property
@@ -78,7 +78,7 @@ class BoardOutline(NamedTuple):
 
 
 class Outline(NamedTuple):
-    """As much of one rules version's rules as a reader needs."""
+    """The part of a rules version that a reader of boards needs."""
 
     start_ms: int
     end_ms: int
@@ -87,7 +87,7 @@ class Outline(NamedTuple):
     boards: Mapping[str, BoardOutline]
 
     def bounds(self, span: str) -> Season | None:
-        """When matches of a span can end in this rules version, if any can."""
+        """Returns the times in this rules version at which a span's matches can end, if any."""
         period, name = parts_of(span)
         calendar = self.calendar.of_period(period)
         season = calendar.season_named(name)
@@ -99,13 +99,13 @@ class Outline(NamedTuple):
 
 
 def outline_of(outlines: Sequence[Outline], board: BoardId) -> BoardOutline:
-    """By the last rules that have the board in its span."""
+    """Returns a board's outline from the last rules that have the board in its span."""
     having = (one for one in reversed(outlines) if board.name in one.boards)
     return next(one for one in having if one.bounds(board.span)).boards[board.name]
 
 
 class Address(NamedTuple):
-    """As a user names a board: the season may be `current`, and the board and period left out."""
+    """A board as a user names it. The season may be `current`; board and period are optional."""
 
     game: str
     season: str
@@ -131,7 +131,7 @@ class Address(NamedTuple):
         return cls(game, "all", region, name, label)
 
     def resolve(self, outlines: Sequence[Outline], now_ms: int) -> BoardId:
-        """A board by day, week or all time goes with any season, and with `all`."""
+        """Finds the board meant. One by day, week or all time goes with any season, or `all`."""
         calendar = next(one for one in outlines if now_ms < one.end_ms).calendar
         current = calendar.season_at(now_ms - calendar.stagger_ms.get(self.region, 0)).name
         season = current if self.season == "current" else self.season

@@ -11,7 +11,7 @@ Ints = NDArray[Any]  # of any width
 
 
 def grown(array: NDArray[Any], rows: int, fill: Any = 0) -> NDArray[Any]:
-    """The array itself if it has that many rows, else a copy with room to spare."""
+    """Returns the array itself if it has that many rows, else a copy with room to spare."""
     if rows <= len(array):
         return array
     larger = np.zeros((rows + rows // 2, *array.shape[1:]), array.dtype)

@@ -24,14 +24,14 @@ _OPTIONS: dict[str, Any] = {
 
 @cache
 def source_stamp(package: str) -> str:
-    """A hash of the modules directly in a package."""
+    """Returns a hash of the modules directly in a package."""
     modules = sorted(resources.files(package).iterdir(), key=lambda module: module.name)
     source = b"".join(module.read_bytes() for module in modules if module.name.endswith(".py"))
     return blake2b(source, digest_size=8).hexdigest()
 
 
 def kernel(function: F, **options: Any) -> F:
-    """Compile on first use. A kernel may use the kernels and constants of its own package only.
+    """Compiles a function on first use. It may use only its own package's kernels and constants.
 
     It cannot allocate arrays: Numba's runtime is off, since counting references to each array at
     each call took longer than the arithmetic.
@@ -44,7 +44,7 @@ def kernel(function: F, **options: Any) -> F:
 
 
 def inner_kernel(function: F) -> F:
-    """A kernel that only other kernels call, and so is quicker to compile."""
+    """Makes a kernel that only other kernels call, and so is quicker to compile."""
     return kernel(function, no_cpython_wrapper=True)
 
 

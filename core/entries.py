@@ -151,7 +151,7 @@ class Entry(NamedTuple):
 
 
 def identity(content: bytes) -> bytes:
-    """The 96-bit id of an entry or a batch."""
+    """Returns the 96-bit id of an entry or a batch."""
     return blake2b(content, digest_size=12).digest()
 
 

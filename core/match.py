@@ -47,7 +47,7 @@ class Match(TypedDict):
 
 
 class BadMatch(Invalid):
-    """Names the field at fault and, if it is one participant's, their index."""
+    """A match that fails a check. It names the field and, if one player's, their index."""
 
     def __init__(self, field: str, problem: str, seat: int | None = None) -> None:
         super().__init__(f"{field}: {problem}")
@@ -56,7 +56,7 @@ class BadMatch(Invalid):
 
 
 def checked(match: Match, rules: Rules) -> Match:
-    """The match in the one form that all reports of it share. Raises `BadMatch`."""
+    """Returns the match in the one form that all reports of it share. Raises `BadMatch`."""
     started_at, ended_at, reported = match["started_at"], match["ended_at"], match["participants"]
     check_time("ended_at", ended_at)
     if started_at is not None:
@@ -90,7 +90,7 @@ def players_of(match: Match) -> frozenset[str]:
 
 
 def describe(match: Match) -> str:
-    """Enough to find a match by, also in a file that has no ids."""
+    """Returns enough text to find a match by, even in a file that has no ids."""
     players = [one["player_id"] for one in match["participants"]]
     named = ", ".join(players if len(players) <= 4 else [*players[:4], "..."])
     return f"{match['match_id']} ({to_text(match['ended_at'])}: {named})"
@@ -155,7 +155,7 @@ def _participant(one: Participant, seat: int) -> Participant:
 
 
 def _sides(participants: list[Participant]) -> list[list[int]]:
-    """The seats of each side. A player without a team is a side alone."""
+    """Returns the seats of each side. A player without a team is a side alone."""
     sides: dict[str | int, list[int]] = {}
     seen: set[str] = set()
     for seat, one in enumerate(participants):
@@ -180,7 +180,7 @@ def _check_team(participants: list[Participant], seats: list[int], team_scores: 
 
 
 def _check_result(participants: list[Participant], sides: list[list[int]]) -> None:
-    """Places decide a match, else outcomes, else scores. Whichever does must cover every side."""
+    """Checks that what decides the match covers every side: places, else outcomes, else scores."""
     field, has_leavers = "score", False
     for one in participants:
         if one["left"]:
@@ -205,7 +205,7 @@ def _check_result(participants: list[Participant], sides: list[list[int]]) -> No
 
 
 def _stated(field: str, participants: list[Participant], sides: list[list[int]]) -> dict[int, Any]:
-    """What each side says in a field, by the seat of its first player who stayed, if any did."""
+    """Returns each side's value of a field, by the seat of its first player who stayed, if any."""
     stated = {}
     for seats in sides:
         first = None

@@ -21,7 +21,7 @@ class RulesHistory:
     def __init__(
         self, entries: Iterable[tuple[int, Entry]] = (), positions: Mapping[bytes, int] = {}
     ) -> None:
-        """The entries come with their positions. `positions` has those of others, by id."""
+        """Takes entries with their positions. `positions` has those of other entries, by id."""
         self.entries = sorted(entries, key=itemgetter(0))
         self.positions = {**positions, **{entry.id: at for at, entry in self.entries}}
         self.reverted: list[range] = []
@@ -40,13 +40,13 @@ class RulesHistory:
         return any(position in one for one in self.reverted)
 
     def settings_history(self) -> list[tuple[GameSettings, int]]:
-        """All that are recorded, oldest first, each with the time of its entry."""
+        """Returns all recorded settings, oldest first, each with the time of its entry."""
         texts = ((entry.body.get("settings"), entry.recorded_at) for _, entry in self.entries)
         return [(parse_settings(text), at_ms) for text, at_ms in texts if text]
 
     @cached_property
     def settings(self) -> GameSettings | None:
-        """The latest that are recorded. A mode that they lack keeps its last, for late results."""
+        """The latest recorded settings. A mode that they lack keeps its last, for late results."""
         recorded = [one for one, _ in self.settings_history()]
         modes = {name: mode for one in recorded for name, mode in one.modes.items()}
         return recorded[-1].model_copy(update={"modes": modes}) if recorded else None

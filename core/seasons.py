@@ -49,13 +49,13 @@ class Calendar(NamedTuple):
         return season if season and season.name == name else None
 
     def reach(self, season: Season) -> tuple[int, int]:
-        """The times between which its matches can end."""
+        """Returns the times between which a season's matches can end."""
         early_ms = min([0, *self.stagger_ms.values()])
         late_ms = self.latest_stagger_ms + (LONGEST_MATCH_MS if self.by_start else 0)
         return season.start_ms + early_ms, season.end_ms + late_ms
 
     def of_period(self, period: Period) -> "Calendar":
-        """Days and weeks are in the same zone, but are the same in every region."""
+        """Returns a period's calendar. Days and weeks keep the zone, but no region's stagger."""
         if period == "season":
             return self
         every: dict[str, Every | int | None] = {"day": 1, "week": "week", "all": None}
@@ -104,7 +104,7 @@ class Calendar(NamedTuple):
 
 
 def _first_day(name: str) -> date | None:
-    """Of a year, month, week or day by its name. For `all`, any day will do."""
+    """Returns the first day of a named year, month, week or day. For `all`, any day will do."""
     if name == "all":
         return date(2000, 1, 1)
     if _DATED_NAME.fullmatch(name):

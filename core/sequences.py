@@ -10,7 +10,7 @@ _NUMBER = re.compile(r"[0-9]+")
 
 
 def set_sequences(matches: list[Match], has_ids: bool) -> None:
-    """Number those that share a time and a player, since their order moves ratings.
+    """Numbers the matches that share a time and a player, since their order moves ratings.
 
     They keep the file's order. If its own ids differ only in their numbers, they take that order.
     """
@@ -26,7 +26,7 @@ def set_sequences(matches: list[Match], has_ids: bool) -> None:
 
 
 def after(known: Iterable[Match], added: list[Match]) -> list[Match]:
-    """The added matches, renumbered to follow known ones that share their time and a player."""
+    """Returns the added matches, renumbered to follow known ones of the same time and player."""
     last: dict[tuple[int, str], int] = {}  # by time and player
     for match in sorted(known, key=_order):
         last.update(dict.fromkeys(_seats(match), match["sequence"] or 0))
@@ -44,7 +44,7 @@ def after(known: Iterable[Match], added: list[Match]) -> list[Match]:
 
 
 def by_time(matches: Iterable[Match]) -> list[list[Match]]:
-    """The groups of two or more that end at the same time."""
+    """Returns the groups of two or more matches that end at the same time."""
     groups: defaultdict[int, list[Match]] = defaultdict(list)
     for match in matches:
         groups[match["ended_at"]].append(match)
@@ -52,7 +52,7 @@ def by_time(matches: Iterable[Match]) -> list[list[Match]]:
 
 
 def turns(simultaneous: Iterable[Match]) -> dict[str, list[str]]:
-    """By player, the ids of their matches in the order in which those are rated."""
+    """Returns the ids of each player's matches, in the order in which they are rated."""
     found: defaultdict[str, list[str]] = defaultdict(list)
     for match in sorted(simultaneous, key=_order):
         for player_id in players_of(match):

@@ -23,7 +23,7 @@ ROW_UNITS = (1000, 1000, 1_000_000, 1, 1)
 
 
 def split_member(member: bytes) -> tuple[bytes, str]:
-    """A member's key and player id."""
+    """Returns a member's key and player id."""
     at = 0
     while member[at] > DESCENDING:
         at += 1 + _length(member[at])
@@ -43,7 +43,7 @@ def score_of(key: bytes) -> Decimal:
 
 
 def rating_row_of(key: bytes) -> list[float]:
-    """A rating row is written like a key: each column times its `ROW_UNITS`."""
+    """Decodes a rating row, which is written like a key: each column times its `ROW_UNITS`."""
     row, at = [], 0
     for unit in ROW_UNITS:
         number, at = _integer(key, at)
@@ -59,7 +59,7 @@ class Buckets:
         self.size: int = self._ahead[-1]
 
     def bounds(self, key: bytes) -> tuple[int, int]:
-        """The best and the worst rank that a key on the board can have."""
+        """Returns the best and the worst rank that a key on the board can have."""
         at = bisect_right(self._starts, key.hex()) - 1
         is_one_key = self._starts[at + 1 : at + 2] == [self._starts[at] + "00"]
         best = self._ahead[at] + 1
@@ -71,7 +71,7 @@ def _length(header: int) -> int:
 
 
 def _integer(key: bytes, at: int) -> tuple[int, int]:
-    """The one that starts here, and where the next does."""
+    """Returns the integer that starts at `at`, and where the next one starts."""
     length = _length(key[at])
     value = int.from_bytes(key[at + 1 : at + 1 + length])
     if key[at] < ZERO:

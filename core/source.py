@@ -66,7 +66,7 @@ class Source(Table):
         return self
 
     def to_result(self, game: str, record: Any) -> dict[str, Any]:
-        """In the shape of `result.avsc`, to which it has yet to be fitted."""
+        """Maps a record to the shape of `result.avsc`. It has yet to be fitted to that schema."""
         players = self._players(record)
         (match,) = self._read([record], _OF_A_MATCH)
         (proof,) = self._read([record], _PROOF)
@@ -83,7 +83,7 @@ class Source(Table):
         return {"game": game, "match": match, "clients": clients, **proof}
 
     def fields_in(self, record: Any) -> list[str]:
-        """Those whose path leads to something."""
+        """Returns the mapped fields for which the record has a value."""
         items = _follow(record, self.fields.get("participants", ""))
         roots = [record, *(items if isinstance(items, list) else ())]
         return [
@@ -112,7 +112,7 @@ class Source(Table):
         return self._read(items, (*_OF_A_PLAYER, *_OF_A_CLIENT))
 
     def _read(self, items: list[Any], names: tuple[str, ...]) -> list[dict[str, Any]]:
-        """The mapped fields of a record, or of each of its players.
+        """Returns the mapped fields of a record, or of each of its players.
 
         One player may lack a field, as one who did not finish lacks a place. If all of them do,
         the producer may have renamed it, so the record is refused.
@@ -147,7 +147,7 @@ class Source(Table):
 
 
 def _follow(value: Any, path: str) -> Any:
-    """What is at a path of keys and indexes: None if that or a step to it is null, or `_ABSENT`."""
+    """Returns the value at a dotted path: None if it or a step is null, `_ABSENT` if missing."""
     for step in path.split("."):
         value = _branch(value)
         if isinstance(value, dict):
@@ -160,12 +160,12 @@ def _follow(value: Any, path: str) -> Any:
 
 
 def _branch(value: Any) -> Any:
-    """Of an Avro union of several records."""
+    """Unwraps the value of an Avro union of several records."""
     return value[1] if isinstance(value, tuple) else value
 
 
 def _as_ours(name: str, value: Any) -> Any:
-    """A value in the type that our field has, where nothing is lost by that."""
+    """Converts a value to the type that our field has, where nothing is lost by that."""
     if isinstance(value, str):
         return value.lower() if name == "outcome" else value
     if name != "place" and name not in _IDS:
@@ -176,7 +176,7 @@ def _as_ours(name: str, value: Any) -> Any:
 
 
 def _is_whole(number: float | Decimal) -> bool:
-    """A float beyond 2^53 is not: it may have been rounded from another id."""
+    """Tells whether a number is whole. A float beyond 2^53 is not: it may be a rounded id."""
     if isinstance(number, Decimal):
         return number == number.to_integral_value()
     return abs(number) < 2**53 and number % 1 == 0

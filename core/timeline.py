@@ -33,7 +33,10 @@ class Timeline:
     """Rules versions that cover all time, oldest first."""
 
     def __init__(self, changes: Iterable[tuple[int | None, Rules]]) -> None:
-        """Each change replaces all rules from its time on. The first holds from the start."""
+        """Applies changes of rules in turn.
+
+        Each replaces all rules from its time on. The first holds from the start.
+        """
         starts: dict[int, Rules] = {}
         for since_ms, rules in changes:
             since_ms = since_ms if starts and since_ms is not None else EARLIEST_MS
@@ -68,9 +71,9 @@ class Timeline:
         return self.at(time_ms).calendar.of_period("day").season_at(time_ms)
 
     def flips_around(self, time_ms: int) -> tuple[list[int], int]:
-        """When ratings last crossed into a new season, oldest first, and when they next will.
+        """Returns when ratings crossed into recent seasons, oldest first, and when they next will.
 
-        They cross when the last region does.
+        Ratings cross when the last region does.
         """
         starts_ms: list[int] = []
         next_ms = None
@@ -91,7 +94,7 @@ class Timeline:
         return starts_ms, LATEST_MS if next_ms is None else next_ms
 
     def versions_of(self, span: str) -> list[RulesVersion]:
-        """The parts of rules versions in which a span's matches can end."""
+        """Returns the parts of rules versions in which a span's matches can end."""
         pairs = zip(self.versions, self.outlines, strict=True)
         found = ((version.rules, outline.bounds(span)) for version, outline in pairs)
         return [RulesVersion(part.start_ms, part.end_ms, rules) for rules, part in found if part]

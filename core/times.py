@@ -13,12 +13,12 @@ DAY_MS = 86_400_000
 
 
 def to_ms(moment: datetime) -> int:
-    """A moment without a zone is UTC, whatever the host's zone."""
+    """Converts a moment to milliseconds. One without a zone is UTC, whatever the host's zone."""
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // _MILLISECOND
 
 
 def parse_time(name: str, text: str) -> int:
-    """An ISO 8601 date or time. A bare number could be meant as an offset, so it is refused."""
+    """Parses an ISO 8601 date or time. It refuses a bare number, which could mean an offset."""
     if re.match(r"\d{4}-\d\d-\d\d(?!.\d\d(:\d\d)?[.,])", text):
         with suppress(ValueError):
             return to_ms(datetime.fromisoformat(text))
@@ -40,5 +40,5 @@ LATEST_MS = to_ms(datetime(9000, 1, 1))
 
 
 def looks_like_seconds(time_ms: float) -> bool:
-    """As milliseconds it is early in 1970, and as seconds it is between 2001 and 2286."""
+    """Tells whether a time is early in 1970 as milliseconds, but in 2001 to 2286 as seconds."""
     return 1e9 <= time_ms < 1e10

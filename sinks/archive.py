@@ -22,7 +22,7 @@ _FORMAT = {"ladderlog_archive": "1"}
 
 
 class Archive:
-    """Of one span. It answers a reader as one shard of a store would."""
+    """The Parquet files of one span. It answers a reader as one shard of a store would."""
 
     def __init__(self, where: str, version: str = "0", ledger_id: str = "") -> None:
         self.where = where
@@ -54,7 +54,7 @@ class Archive:
         return wanted
 
     def closed_ms(self) -> int | None:
-        """The day of its first writing. None unless it is ours, and can be read through."""
+        """Returns the day of the first write, or None if it is another log's or cannot be read."""
         metadata = self._metadata()
         if metadata.get("ledger_id") == self._ledger_id:
             with self._errors(), _unless_unreadable():
@@ -112,7 +112,7 @@ class Archive:
         )
 
     def _options(self, timeout_s: int) -> dict[str, Any] | None:
-        """By itself, Polars waits for an object store for ever."""
+        """Returns an object store's timeouts, without which Polars would wait for ever."""
         if "://" not in self.where:
             return None
         return {
@@ -123,7 +123,10 @@ class Archive:
 
     @contextmanager
     def _replacing(self, target: str) -> Iterator[str]:
-        """Gives the place to write to. An object store replaces a file whole by itself."""
+        """Yields the path to write to, so that the target is replaced whole.
+
+        An object store does that by itself, so there the path is the target.
+        """
         if "://" in target:
             yield target
             return
@@ -149,7 +152,7 @@ class Archive:
 
 
 def standings_part(board: BoardId, keyed: pl.DataFrame) -> pl.DataFrame:
-    """`member` is the sort key and the id, by which cursors go on working."""
+    """Returns a board as rows of an archive. Their `member`, key and id, keeps cursors working."""
     return keyed.select(
         pl.repeat(board.region, pl.len()).alias("region"),
         pl.repeat(board.name, pl.len()).alias("board"),

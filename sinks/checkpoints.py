@@ -43,14 +43,17 @@ _CONTAINERS = {
 
 class Checkpoints:
     def __init__(self, folder: Path, seal: Callable[[int], str]) -> None:
-        """`seal` names the code, and the ledger up to an offset. A checkpoint must match it."""
+        """Keeps checkpoints in a folder.
+
+        `seal` identifies the code, and the ledger up to an offset. A checkpoint must match it.
+        """
         self._folder = folder
         self._seal = seal
         self._saved_offset = 0
         self._next_save = 0.0
 
     def save(self, ladder: Ladder | AnomalyDetector) -> None:
-        """A failure is logged, since the ladder can go on without."""
+        """Writes a checkpoint. A failure is only logged, since the ladder can go on without."""
         segment_store = ladder.segment_store
         assert isinstance(segment_store, ParquetSegmentStore)
         draft = segment_store.folder / uuid.uuid4().hex
@@ -70,7 +73,7 @@ class Checkpoints:
         self._prune()
 
     def save_if_due(self, ladder: Ladder | AnomalyDetector) -> None:
-        """If it has moved on since it was loaded or saved, and the last save is long enough ago."""
+        """Saves if the ladder has moved since its last load or save, and the pause has passed."""
         if ladder.offset <= self._saved_offset:
             return
         began = time.monotonic()
@@ -80,7 +83,7 @@ class Checkpoints:
             self._next_save = began + max(PAUSE_S, (time.monotonic() - began) / SHARE)
 
     def load(self, segment_store: ParquetSegmentStore, offset: int) -> Any:
-        """The newest ladder that goes no further than an offset."""
+        """Returns the newest saved ladder that goes no further than an offset, or None."""
         for folder in self._newest_first():
             if int(folder.name) <= offset and self._is_sound(folder):
                 try:

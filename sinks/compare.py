@@ -21,7 +21,11 @@ class Difference(NamedTuple):
 
 
 def compare(store: Store, layout: Layout, content: Published) -> Iterator[Difference]:
-    """No one reads what is left of a retired span, and the next day's `retire` drops it."""
+    """Yields each entry in which the store differs from the content.
+
+    It skips what is left of a retired span: no one reads that, and the next day's `retire` drops
+    it.
+    """
     held = {board for board in store.boards(layout) if board.span not in content.archived}
     for board in sorted({*held, *content.ids()} - {HISTOGRAMS}):
         expected: defaultdict[int, dict[bytes, bytes]] = defaultdict(dict)
@@ -61,7 +65,7 @@ def label(layout: Layout, board: BoardId) -> str:
 def _problems(
     expected: dict[bytes, bytes], members: set[bytes], keys: dict[bytes, bytes]
 ) -> dict[bytes, str]:
-    """By player. Either their member or their key may be wrong."""
+    """Describes each player whose member or key is wrong."""
     true_members = {key + player for player, key in expected.items()}
     missing = [*(expected.items() - keys.items()), *map(_split, true_members - members)]
     wrong = [*(keys.items() - expected.items()), *map(_split, members - true_members)]

@@ -20,7 +20,7 @@ def check_export(path: Path) -> None:
 
 
 def export(parts: Iterable[pl.DataFrame], path: Path) -> None:
-    """The file appears whole or not at all. There must be at least one part."""
+    """Writes one or more parts to a file, which appears whole or not at all."""
     check_export(path)
     with gathered(parts, path.parent) as (rows, draft):
         if path.suffix.lower() == ".csv":
@@ -35,7 +35,7 @@ def export(parts: Iterable[pl.DataFrame], path: Path) -> None:
 def gathered(
     parts: Iterable[pl.DataFrame], near: Path | None
 ) -> Iterator[tuple[pl.LazyFrame, Path]]:
-    """The parts as one table on disk, and a free name beside it."""
+    """Yields the parts as one table on disk, and an unused path beside it."""
     with TemporaryDirectory(dir=near, prefix=".export-") as folder:
         files = []
         for at, part in enumerate(parts):

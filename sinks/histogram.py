@@ -13,7 +13,7 @@ NOWHERE = -1
 
 
 class Histogram:
-    """Bucket i holds the keys from `starts[i]` up to the next start.
+    """Counts keys in buckets. Bucket i holds those from `starts[i]` up to the next start.
 
     Many equal keys get a bucket to themselves, which may be of any size since they share a rank.
     """
@@ -32,7 +32,7 @@ class Histogram:
         self.move(slots, keys)
 
     def move(self, slots: Ints, keys: Sequence[bytes]) -> None:
-        """An empty key takes a slot off the board."""
+        """Moves slots to the buckets of their new keys. An empty key takes a slot off the board."""
         self._buckets = grown(self._buckets, int(slots.max(initial=0)) + 1, NOWHERE)
         old = self._buckets[slots]
         new = np.array(
@@ -47,6 +47,6 @@ class Histogram:
         return any(self.starts[at + 1 : at + 2] != [self.starts[at] + b"\0"] for at in wide)
 
     def encode(self, offset: int) -> bytes:
-        """As `sortkey.Buckets` reads it."""
+        """Returns the histogram in the form that `sortkey.Buckets` reads."""
         ahead = np.cumsum(np.append(0, self.counts)).tolist()
         return json.dumps([offset, [start.hex() for start in self.starts], ahead]).encode()

@@ -46,7 +46,7 @@ class Publisher:
         rated_modes: list[str] | None = None,
         progress: Progress = silent,
     ) -> None:
-        """With `shards` None, the game keeps its shards and rated modes as the store has them."""
+        """Reads the catalog. With `shards` None, it keeps the store's shards and rated modes."""
         self._store = store
         self._game = game
         self._ledger_id = ledger_id
@@ -70,20 +70,20 @@ class Publisher:
         return catalog
 
     def stored_offset(self) -> int | None:
-        """The offset that the store shows, if it is whole and can be built on."""
+        """Returns the offset that the store shows, if it is whole and can be built on."""
         return self._stored().offset
 
     def newest_offset(self) -> int:
         return self._stored().newest
 
     def shown_offset(self) -> int:
-        """The offset before which readers see all of the ledger, whoever has written it."""
+        """Returns the offset before which readers see all of the ledger, whoever wrote it."""
         catalog = self.catalog()
         versions = self._store.versions(catalog.layout) if catalog else [None]
         return min(offset_of(version or "0") for version in versions)
 
     def condemn(self) -> None:
-        """Leave the boards readable, but so that whoever publishes next has to refill them."""
+        """Forces whoever publishes next to refill the store. The boards stay readable."""
         while catalog := self.catalog():
             versions = enumerate(self._store.versions(catalog.layout))
             writes = [Write(at, old, f"{offset_of(old)}+condemned") for at, old in versions if old]
@@ -103,9 +103,10 @@ class Publisher:
                 self._sent.tables[HISTOGRAMS] = histograms
 
     def publish(self, ladder: Ladder, as_of_s: float = 0) -> None:
-        """With nothing new to publish, this checks that the store is still whole.
+        """Brings the store up to the ladder. With nothing new, it checks that the store is whole.
 
-        `as_of_s` is when the ladder had all of its ledger, from which readers tell their age.
+        `as_of_s` is when the ladder last had all of its ledger. Readers work out a board's age from
+        it.
         """
         content = Published(ladder, self._rated_modes, self.archived, self._sent, self._shards > 1)
         catalog, stored, newest = self._stored()
@@ -122,7 +123,7 @@ class Publisher:
             self._confirmed_s = as_of_s
 
     def retire(self, leaving: dict[str, str]) -> None:
-        """Send the readers of these spans to their archives, and only then drop their keys."""
+        """Sends the readers of these spans to their archives, and only then drops their keys."""
         catalog = self.catalog()
         if catalog is None:
             return
@@ -136,7 +137,7 @@ class Publisher:
         self._store.drop(layout, retired)
 
     def take_back(self, spans: set[str]) -> None:
-        """Have the next `publish` put these retired spans in the store again."""
+        """Makes the next `publish` put these retired spans in the store again."""
         if spans:
             self.condemn()
             for span in spans:
@@ -155,9 +156,10 @@ class Publisher:
         return self._store.write(layout, writes)
 
     def _has_lost_a_retirement(self, layout: Layout) -> bool:
-        """The fence cannot tell: a version is a ledger offset, and retiring appends nothing.
+        """Tells whether a failover has undone a retirement.
 
-        A failover loses the latest writes first, so the last retirement stands for all.
+        The fence cannot tell, since a version is a ledger offset and retiring appends nothing. A
+        failover loses the latest writes first, so it is enough to check the last retirement.
         """
         spans = [span.encode() for span in self._last_retired if span in self.archived]
         return bool(spans) and not all(self._store.keys(layout, ARCHIVED, spans))
@@ -177,7 +179,7 @@ class Publisher:
         return _Stored(catalog, newest if is_usable else None, newest)
 
     def _update(self, layout: Layout, ladder: Ladder, content: Published) -> bool:
-        """Write the changes in place. False if that fails, or if a refill would be better."""
+        """Writes the changes in place. Returns False if that fails, or if a refill is better."""
         if not (_is_small(content) and _has_room(layout, len(ladder.players))):
             return False
         changes: list[list[Change]] = [[] for _ in range(layout.shards)]
@@ -212,7 +214,7 @@ class Publisher:
         store.sweep(self._game)
 
     def _fill(self, layout: Layout, content: Published, offset: int) -> bool:
-        """False if a flush or a failover has robbed a shard of anything meanwhile."""
+        """Fills a new generation. Returns False if a flush or a failover lost any of it."""
         shards = range(layout.shards)
         sent = Counter[int]()
 
@@ -250,7 +252,7 @@ def _is_small(content: Published) -> bool:
 
 
 def _in_steps(changes: list[Change]) -> list[list[Change]]:
-    """At least one step, since a shard without changes has to move its offset too."""
+    """Cuts changes into atomic steps: at least one, since an unchanged shard's offset moves too."""
     steps: list[list[Change]] = [[]]
     room = STEP_ENTRIES
     for board, players, keys in changes:

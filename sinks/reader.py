@@ -38,7 +38,10 @@ class Opened(NamedTuple):
 
 
 class BoardReader:
-    """Shards are read one after another, so each may be at a later offset than the one reported."""
+    """Answers queries about boards, profiles, ratings and restrictions.
+
+    Shards are read one after another, so each may be at a later offset than the one reported.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -46,7 +49,7 @@ class BoardReader:
         self._retired: set[tuple[str, str]] = set()  # the games and spans last found in an archive
 
     def top(self, board: str, k: int | None = 10, cursor: str | None = None) -> Page:
-        """The first `k` entries, or those after a cursor. All of them if `k` is None."""
+        """Returns the first `k` entries, or those after a cursor. With `k` None, it returns all."""
         if k is not None and k < 1:
             raise Invalid("k must be at least 1", "k")
         point = read_cursor(cursor) + b"\0" if cursor else b""
@@ -73,13 +76,13 @@ class BoardReader:
         return ranks
 
     def neighbors(self, board: str, player_id: str, n: int = 5) -> Page:
-        """The player, and up to `n` entries on either side."""
+        """Returns the player, and up to `n` entries on either side."""
         if not 0 <= n <= MAX_NEIGHBORS:
             raise Invalid(f"n must be between 0 and {MAX_NEIGHBORS:,}", "n")
         return self._page(board, lambda view: view.neighbors(clean_id(player_id), n))
 
     def friends(self, board: str, player_id: str) -> Page:
-        """The player and the friends in their profile, ranked among themselves."""
+        """Returns the player and the friends in their profile, ranked among themselves."""
         player_id = clean_id(player_id)
         (profile,) = self.profiles(Address.parse(board).game, [player_id])
         if profile is None:
@@ -88,7 +91,7 @@ class BoardReader:
         return self._page(board, lambda view: view.friends(ids), is_own_order=True)
 
     def confirmed(self, board: str) -> float | None:
-        """Ask before a read: that then takes in all that the ledger held at this time."""
+        """Returns a time such that any later read includes all that the ledger held by then."""
         return self._store.confirmed(Address.parse(board).game)
 
     def catalog(self, game: str) -> Catalog:
@@ -106,7 +109,7 @@ class BoardReader:
         return [json.loads(row) if row else None for row in rows]
 
     def ratings(self, game: str, mode: str, player_ids: Sequence[str]) -> list[list[float] | None]:
-        """Each player's rating row, if they have one. The mode must be one that has matchmaking."""
+        """Returns each player's rating row, or None. The mode must be one that has matchmaking."""
         players = [player_id.encode(errors="replace") for player_id in player_ids]
         for _ in range(ATTEMPTS):
             catalog = self._store.catalog(game)
@@ -120,7 +123,7 @@ class BoardReader:
     def restrictions(
         self, game: str, stamp: bytes | None
     ) -> tuple[bytes | None, dict[str, bytes]] | None:
-        """Who is banned or a smurf, with a stamp of that. None if the given stamp still holds."""
+        """Returns a stamp and who is banned or a smurf, or None if the given stamp still holds."""
         catalog = self._store.catalog(game)
         if catalog is None:
             return None
@@ -219,7 +222,10 @@ class BoardReader:
     def _about(
         self, opened: Opened, entries: Sequence[Standing | Rank], size: int | None
     ) -> dict[str, dict[str, Any]]:
-        """Without a `size`, the ranks are not the board's, so there are no tiers or changes."""
+        """Returns each player's name, avatar, tier and change of rank, where they are known.
+
+        A `size` of None means that the ranks are not the board's, so tier and change are left out.
+        """
         layout, board = opened.catalog.layout, opened.board
         outline = outline_of(opened.catalog.outlines, board)
         ids = [one.player_id for one in entries]

@@ -194,7 +194,7 @@ class RedisStore:
         yield "APPEND", self._names.version(layout, shard), "."
 
     def _unlink(self, keys: Sequence[str | bytes]) -> None:
-        """A few at a time: Redis frees a small hash at once, and readers should get their turn."""
+        """Deletes keys a few at a time, since Redis blocks readers while it frees a small hash."""
         for start in range(0, len(keys), 50):
             self._write(("UNLINK", key) for key in keys[start : start + 50])
 

@@ -18,7 +18,7 @@ class KeyNames:
         return f"{self._prefix}:{game}:{name}{{{game}}}"
 
     def generations(self, game: str) -> str:
-        """How the keys of all of them start. A generation's name and a dot come next."""
+        """Returns the prefix of all generations' keys. A generation's name and a dot follow it."""
         return f"{self._prefix}:{game}:{{"
 
     def version(self, layout: Layout, shard: int) -> str:
@@ -34,7 +34,7 @@ class KeyNames:
     def hashes_of(
         self, layout: Layout, shard: int, board: BoardId, players: Iterable[bytes]
     ) -> list[bytes]:
-        """The one that each player is in."""
+        """Returns the name of the hash that each player is in."""
         start = f"{self._shard(layout, shard)}:{board}:keys".encode()
         shards, buckets = layout.shards, _buckets(layout, board)
         return [b"%b%d" % (start, code // shards % buckets) for code in map(crc32, players)]
@@ -44,5 +44,5 @@ class KeyNames:
 
 
 def _buckets(layout: Layout, board: BoardId) -> int:
-    """The small tables are not spread."""
+    """Returns how many hashes a board is spread over. A small table has only one."""
     return layout.buckets if board.name else 1

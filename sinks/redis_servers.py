@@ -33,7 +33,10 @@ _URL = re.compile(r"(rediss?)(?:\+(sentinel|cluster))?://([^/?]*@)?([^/?@]+)(/[^
 
 
 class Servers:
-    """Only a Cluster retries. A write that may have applied is the publisher's to sort out."""
+    """Sends commands to a Redis primary, and reads to its replicas if that fails.
+
+    Only a Cluster retries. The publisher deals with a write that may or may not have applied.
+    """
 
     def __init__(self, url: str, uses_replicas: bool) -> None:
         try:
@@ -45,7 +48,7 @@ class Servers:
         self._backoff_until = 0.0
 
     def call(self, work: Callable[[Any], T], is_read: bool = False) -> T:
-        """With the primary's client. A read goes on to each replica, until one answers."""
+        """Runs `work` with the primary's client. If that fails, a read tries each replica."""
         failure = "the Redis primary is down"
         for at in self._order(is_read):
             try:
@@ -69,7 +72,7 @@ class Servers:
         return self.call(partial(_pipe, list(commands)), is_read=True)
 
     def infos(self) -> dict[str, dict[str, Any]]:
-        """What each primary says of itself."""
+        """Returns each primary's `INFO`, by address."""
 
         def ask(client: Any) -> dict[str, dict[str, Any]]:
             if not isinstance(client, redis.RedisCluster):
@@ -83,7 +86,7 @@ class Servers:
             self._clients.popitem()[1].close()
 
     def _order(self, is_read: bool) -> list[int]:
-        """Whom to ask, in order."""
+        """Returns the connectors to try, in order."""
         replicas = range(1, len(self._connectors)) if is_read else ()
         if time.monotonic() >= self._backoff_until:
             return [_PRIMARY, *replicas]
@@ -91,7 +94,7 @@ class Servers:
 
 
 def _connectors(url: str) -> tuple[str, list[Connector]]:
-    """The address without secrets, and the connectors: of the primary, then of replicas."""
+    """Returns the address without secrets, and the connectors: the primary's, then replicas'."""
     options: dict[str, Any] = {"socket_connect_timeout": TIMEOUT_S, "socket_timeout": TIMEOUT_S}
     if url.startswith("unix://"):
         return parse_url(url)["path"], [partial(redis.from_url, url, **options)]
@@ -165,7 +168,7 @@ def _pipe(commands: Iterable[Command], client: Any) -> list[Any]:
 
 def _pipe_to_cluster(commands: Iterable[Command], client: Any) -> list[Any]:
     def routing(command: Command) -> dict[str, Any]:
-        """The client would ask one fixed node for the keys of each `EVAL_RO`."""
+        """Names the node for an `EVAL_RO`, or the client would ask one fixed node for its keys."""
         if command[0] != "EVAL_RO":
             return {}
         key = command[3]

@@ -24,7 +24,7 @@ _writer = ThreadPoolExecutor(1, "segment-writer")
 
 
 class ParquetFile:
-    """Once the last reference to it has gone, it is deleted with the next write."""
+    """A frame on disk. Once nothing refers to it, the next write deletes its file."""
 
     def __init__(self, path: Path, store: "ParquetSegmentStore") -> None:
         self._path = path
@@ -78,7 +78,7 @@ class ParquetFile:
 
 
 class MappedFile:
-    """Bare 64-bit integers. It is deleted like a `ParquetFile`."""
+    """A memory-mapped file of 64-bit integers. It is deleted like a `ParquetFile`."""
 
     def __init__(self, path: Path, store: "ParquetSegmentStore") -> None:
         self.path, self._store = path, store
@@ -90,7 +90,7 @@ class MappedFile:
 
 
 class ParquetSegmentStore:
-    """A folder for one ladder in one process. Those of dead processes are cleared away."""
+    """The folder of one ladder in one process. A new one removes those of dead processes."""
 
     def __init__(self, root: Path) -> None:
         root.mkdir(parents=True, exist_ok=True)
@@ -112,7 +112,7 @@ class ParquetSegmentStore:
         return self
 
     def put(self, frame: pl.DataFrame) -> ParquetFile:
-        """A frame is written once, however often it is put, and while the fold goes on."""
+        """Writes a frame in the background, and only once however often it is put."""
         if id(frame) in self._copies:
             return self._copies[id(frame)]
         file = ParquetFile(self._new_path(".parquet"), self)

@@ -54,7 +54,7 @@ def offset_of(version: str) -> int:
 
 
 def keys_of(members: Iterable[bytes | None], players: Sequence[bytes]) -> list[bytes | None]:
-    """A member is a sort key followed by its player."""
+    """Returns each member's sort key, by cutting its player's id off the end."""
     pairs = zip(members, players, strict=True)
     return [member and member.removesuffix(player) for member, player in pairs]
 
@@ -89,7 +89,7 @@ class Counts(NamedTuple):
 
 
 class Charge(NamedTuple):
-    """Against an allowance. Within a window, the same `what` is charged once."""
+    """One use of an account's rate limit. Within a window, the same `what` is charged once."""
 
     account: str
     what: str
@@ -115,7 +115,7 @@ class Shards(Protocol):
 
 
 class Store(Shards, Protocol):
-    """Every call raises `Unavailable` within seconds if the store cannot be reached."""
+    """Holds boards for readers. Any call raises `Unavailable` within seconds if it is down."""
 
     profiles: Layout  # which no generation replaces
 
@@ -128,54 +128,54 @@ class Store(Shards, Protocol):
     def versions(self, layout: Layout) -> list[str | None]: ...
 
     def write(self, layout: Layout, writes: Sequence[Write]) -> bool:
-        """Each write applies whole if its shard is at its base, else not at all. Did all apply?"""
+        """Applies each write whole if its shard is at its base. Returns whether all applied."""
         ...
 
     def claim(self, layout: Layout) -> None:
-        """Make this the one generation of its game that may go live next."""
+        """Makes this the one generation of its game that may go live next."""
         ...
 
     def fill(self, layout: Layout, changes: Iterable[tuple[int, Change]]) -> None:
-        """Add players to shards of a generation that is not live yet.
+        """Adds players to shards of a generation that is not live yet.
 
-        Each change then adds a dot to its shard's version, which so tells whether any was lost.
+        Each change adds a dot to its shard's version, so the version tells whether any was lost.
         """
         ...
 
     def switch(self, catalog: Catalog) -> bool:
-        """Make a generation live if it still has the claim."""
+        """Makes a generation live if it still has the claim."""
         ...
 
     def drop(self, layout: Layout, boards: Iterable[BoardId]) -> None:
-        """Without holding up readers."""
+        """Deletes boards, without holding up readers."""
         ...
 
     def sweep(self, game: str) -> None:
-        """Drop the generations that are neither live nor claimed."""
+        """Drops the generations that are neither live nor claimed."""
         ...
 
     def boards(self, layout: Layout) -> set[BoardId]:
-        """Those of which it holds anything."""
+        """Returns the boards that have any entry in a generation."""
         ...
 
     def dump(
         self, layout: Layout, shard: int, board: BoardId
     ) -> tuple[set[bytes], dict[bytes, bytes]]:
-        """A shard's members of a board, and each player's key. It is not of one moment."""
+        """Returns a shard's members of a board, and each player's key. The read is not atomic."""
         ...
 
     def lease(self, name: str, holder: str, seconds: float) -> bool:
-        """Take or renew a lease unless another holds it. Zero seconds gives it up."""
+        """Takes or renews a lease unless another holds it. Zero seconds gives it up."""
         ...
 
     def confirm(self, game: str, time_s: float) -> None:
-        """Note that a game's boards take in all that its ledger held at a time."""
+        """Records that a game's boards include all that its ledger held at a time."""
         ...
 
     def confirmed(self, game: str) -> float | None: ...
 
     def charge(self, charges: Sequence[Charge], window_s: float) -> list[float]:
-        """For each, zero if it is allowed, else the seconds until its account's window ends."""
+        """Returns for each charge zero if it is allowed, else the seconds left in its window."""
         ...
 
     def refund(self, charges: Sequence[Charge]) -> None: ...

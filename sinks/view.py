@@ -66,7 +66,7 @@ class _Window(NamedTuple):
 
 
 class BoardView:
-    """One board in one generation."""
+    """Reads one board in one generation."""
 
     def __init__(self, store: Shards, layout: Layout, board: BoardId) -> None:
         self._store = store
@@ -84,14 +84,14 @@ class BoardView:
         return self._page(window)._replace(next_cursor=cursor)
 
     def friends(self, player_ids: list[str]) -> Page:
-        """Ranked among themselves."""
+        """Returns these players, ranked among themselves."""
         players = [player_id.encode() for player_id in player_ids]
         keys = self._look_up(players)
         members = sorted(key + player for key, player in zip(keys, players, strict=True) if key)
         return self._page(_Window(self.require_shards(), len(members), 0, members))
 
     def ranks(self, player_ids: Sequence[str], buckets: Buckets | None) -> list[Rank | None]:
-        """A player whose key has changed by the time that we count is looked up again."""
+        """Returns each player's rank. One whose key changes before the count is looked up again."""
         ranks: dict[str, Rank] = {}
         wanted = player_ids
         for _ in range(RECOUNTS):
@@ -117,11 +117,11 @@ class BoardView:
         return self._page(window)
 
     def require_shards(self) -> int:
-        """Their lowest offset. Raises `Moved` if one is gone, and its players with it."""
+        """Returns the shards' lowest offset. Raises `Moved` if one is gone with its players."""
         return self._window(b"", 0, 0).offset
 
     def _keys(self, player_ids: Sequence[str]) -> dict[str, bytes]:
-        """Of those who are on the board."""
+        """Returns the sort keys of those players who are on the board."""
         players = [player_id.encode(errors="replace") for player_id in player_ids]
         keys = self._look_up(players)
         if not all(keys):
@@ -129,7 +129,11 @@ class BoardView:
         return {player_id: key for player_id, key in zip(player_ids, keys, strict=True) if key}
 
     def _look_up(self, players: Sequence[bytes]) -> list[bytes | None]:
-        """An archive answers to the word for an erased player, with more than a key."""
+        """Returns each player's key, or None.
+
+        An archive also answers to the placeholder for erased players, with more than a key. That
+        answer is dropped.
+        """
         keys = self._store.keys(self._layout, self._board, players)
         return [key if key and key[-1] <= sortkey.DESCENDING else None for key in keys]
 
@@ -144,7 +148,7 @@ class BoardView:
         return ranks
 
     def _counted(self, keys: dict[str, bytes]) -> dict[str, Rank]:
-        """The ranks of those who still have these keys."""
+        """Returns the exact ranks of the players who still have these keys."""
         players = [player_id.encode(errors="replace") for player_id in keys]
         counts = self._store.counts(self._layout, self._board, players, list(keys.values()))
         offset = _lowest_offset(counts)
@@ -199,7 +203,7 @@ def absent(player_id: str, board: str) -> NotFound:
 
 
 def _lowest_offset(shards: Sequence[Slice | Counts]) -> int:
-    """A shard that is gone, or that a failover has left half filled, is at none."""
+    """Returns the lowest offset. Raises `Moved` for a shard gone, or half filled in a failover."""
     offset = min(offset_of(one.version or "0") for one in shards)
     if not offset:
         raise Moved
@@ -207,7 +211,7 @@ def _lowest_offset(shards: Sequence[Slice | Counts]) -> int:
 
 
 def _cursor(member: bytes) -> str:
-    """It ends in a checksum. It needs no secret, since it opens nothing that `top` does not."""
+    """Encodes a member and a checksum. It needs no secret: it shows only what `top` does."""
     return base64.urlsafe_b64encode(member + crc32(member).to_bytes(4)).decode().rstrip("=")
 
 

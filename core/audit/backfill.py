@@ -1,4 +1,4 @@
-"""What has to be appended for a ladder to hold the truth."""
+"""Works out what must be appended for a ladder to agree with a file of true results."""
 
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ def backfill(
     export: Exported | None,
     void_missing: bool,
 ) -> Backfill:
-    """A known match keeps the optional fields that the truth leaves `unstated`."""
+    """Compares the true matches with the ladder. A known match keeps its `unstated` fields."""
     known = ladder.standing_matches([match["match_id"] for match in truth])
     true: dict[str, Match] = {}
     for match in truth:
@@ -68,7 +68,7 @@ def backfill(
 def _follow_the_files_order(
     true: dict[str, Match], filed: list[Match], known: dict[str, Match | None]
 ) -> set[str]:
-    """Known matches keep their `sequence`, unless that orders them otherwise than the file does.
+    """Renumbers known matches whose `sequence` orders them otherwise than the file does.
 
     Returns those that are right as they stand, and are renumbered only to make room for others.
     """
@@ -86,7 +86,7 @@ def _follow_the_files_order(
 
 
 def completed(match: Match, old: Match | None, unstated: set[str]) -> Match:
-    """The match, with what its file has no column for taken from how it was known."""
+    """Returns the match, with the fields that its file lacks taken from its old version."""
     earlier = {one["player_id"]: one for one in old["participants"]} if old else {}
     for name in unstated & {"clan", "verified"}:
         if any(one[name] is not None for one in earlier.values()):
@@ -103,7 +103,7 @@ def completed(match: Match, old: Match | None, unstated: set[str]) -> Match:
 
 
 def _in_range(ladder: Ladder, matches: list[Match]) -> list[str]:
-    """The ids of the matches in the time span, modes and regions of these."""
+    """Returns the ids of the ladder's matches in the time range, modes and regions of these."""
     times_ms = [match["ended_at"] for match in matches]
     start_ms, end_ms = min(times_ms), max(times_ms)
     conditions = [pl.col("ended_at").is_between(start_ms, end_ms), pl.col("kind") != SEED]

@@ -36,7 +36,7 @@ def calibrate(ladder: Ladder, margin: float) -> list[Proposal]:
 
 
 def _figures(ladder: Ladder) -> dict[tuple[str, str], list[Floats]]:
-    """The values that each limit would be held against, by mode and limit."""
+    """Returns the values that each limit would be held against, by mode and limit."""
     minutes = (pl.col("ended_at") - pl.col("started_at")) / 60_000
     score = pl.col("score").replace(NO_SCORE, None) / 1000
     figures = {

@@ -39,7 +39,7 @@ def of_corrections(pairs: Pairs) -> Iterator[str]:
 
 
 def of_reordering(pairs: Pairs) -> Iterator[str]:
-    """A file that was only sorted another way would move ratings."""
+    """Warns if a file is only sorted another way, since that would move ratings."""
     numbered = ((old, new) for old, new in pairs if old["sequence"])
     if moved := [old for old, new in numbered if {**new, "sequence": old["sequence"]} == old]:
         yield (
@@ -49,7 +49,7 @@ def of_reordering(pairs: Pairs) -> Iterator[str]:
 
 
 def of_new_matches(ladder: Ladder, added: list[Match], covered: Set[str]) -> Iterator[str]:
-    """A match with the time and the players of a known one is probably that one."""
+    """Warns of new matches with the time and players of known ones, which they probably are."""
     if twins := _twins(ladder, added, covered, _meeting):
         yield (
             f"it would add {len(twins):,} match(es) that have the time and the players of a known "
@@ -59,7 +59,7 @@ def of_new_matches(ladder: Ladder, added: list[Match], covered: Set[str]) -> Ite
 
 
 def of_import(ladder: Ladder, added: list[Match], covered: Set[str]) -> Iterator[str]:
-    """Rematches are usual in a new file, so it takes several whole copies to raise a doubt."""
+    """Warns of copies of known matches. It takes several, since rematches are usual."""
     twins = _twins(ladder, added, covered, _result)
     if len(twins) >= max(LEAST_COPIES, len(added) / 2):
         yield (
@@ -69,7 +69,10 @@ def of_import(ladder: Ladder, added: list[Match], covered: Set[str]) -> Iterator
 
 
 def of_made_ids(ladder: Ladder, corrected: list[Match], covered: Set[str]) -> Iterator[str]:
-    """Without ids, a row is known by its turn among those of the same time and players."""
+    """Warns if a row without an id may correct the wrong match.
+
+    Such a row is known only by its turn among those of the same time and players.
+    """
     if twins := _twins(ladder, corrected, covered, _meeting):
         yield (
             f"it has no ids, and would correct {describe(twins[0][0])}, though it may mean "
@@ -95,7 +98,7 @@ def of_export(export: Exported, corrected: list[Match], voided: list[str]) -> It
 
 
 def of_revert(ladder: Ladder, revert: Entry) -> Iterator[str]:
-    """Of a revert that is planned, or that the ladder has already."""
+    """Yields the doubts about a revert, whether it is planned or already in the ladder."""
     rules_history = ladder.rules_history
     others = [one for one in rules_history.entries if one[1].id != revert.id]
     position = rules_history.positions.get(revert.id, ladder.offset)
@@ -106,7 +109,7 @@ def of_revert(ladder: Ladder, revert: Entry) -> Iterator[str]:
 
 
 def _of_restored(ladder: Ladder, before: RulesHistory, after: RulesHistory) -> Iterator[str]:
-    """One that was reverted may have been made again since."""
+    """Warns if the revert restores an adjustment that has been made again since."""
     restored, twice = set(), []
     for effect in sorted(ladder.intake.effects.values(), key=attrgetter("position")):
         if effect.entry.kind == "adjustment" and not after.is_reverted(effect.position):
@@ -123,7 +126,7 @@ def _of_restored(ladder: Ladder, before: RulesHistory, after: RulesHistory) -> I
 
 
 def _of_carried_values(ladder: Ladder, before: RulesHistory, after: RulesHistory) -> Iterator[str]:
-    """A correction carries the whole match, so it may carry on what a reverted one changed."""
+    """Warns if a later correction, which holds the whole match, keeps a reverted one's change."""
     is_flipped = is_within(before.reverted) != is_within(after.reverted)
     is_affected = is_flipped & (pl.col("kind") == CORRECTION)
     match_ids: set[str] = set()
@@ -148,7 +151,7 @@ def _of_carried_values(ladder: Ladder, before: RulesHistory, after: RulesHistory
 
 
 def _carried(reports: list[Report], history: RulesHistory) -> dict[tuple[int, str], frozenset[Any]]:
-    """By the position and the match of the report that stands, what it has from reverted ones."""
+    """Returns what the standing report has from reverted ones, by its position and match."""
     facts: set[Any] = set()
     carried = {}
     for earlier, report in pairwise(reports):
@@ -164,7 +167,7 @@ def _carried(reports: list[Report], history: RulesHistory) -> dict[tuple[int, st
 def _twins(
     ladder: Ladder, matches: list[Match], covered: Set[str], key: Callable[[Match], Hashable]
 ) -> list[tuple[Match, str]]:
-    """Each of these that is like a known match which the file does not cover, and its id."""
+    """Pairs each match with the id of a known one that is like it and not `covered`."""
     others = (one for one in ladder.simultaneous(matches) if one["match_id"] not in covered)
     known = {key(one): one["match_id"] for one in others}
     return [(one, known[key(one)]) for one in matches if key(one) in known] if known else []
@@ -194,7 +197,7 @@ def _facts(match: Match) -> set[tuple[Any, ...]]:
 
 
 def _keeps_the_old_order(old: Match, new: Match) -> bool:
-    """Whether scores decided the match, and what would decide it now was copied from those."""
+    """Tells whether places or outcomes copied from the old scores would overrule the new ones."""
     if _states(old, "place") or _states(old, "outcome") or not _states(new, "score"):
         return False
     if _states(new, "place"):

@@ -26,7 +26,7 @@ class Exported:
                 self._shown[offset][player_id] = [place or None, [None, *OUTCOMES][outcome]]
 
     def as_reported(self, edited: Match, revision: int | None) -> Match:
-        """The match without the places or outcomes that were only worked out, and not edited."""
+        """Returns the match without the places or outcomes that were derived, and not edited."""
         reports = self._revisions.get(edited["match_id"])
         if not reports:
             return edited
@@ -44,14 +44,15 @@ class Exported:
         return {**edited, "team_scores": report.match["team_scores"], "participants": players}
 
     def newer(self, match_ids: list[str]) -> list[str]:
-        """Those of some other matches that were reported after all that the export has."""
+        """Returns which of these other matches were reported after all that the export has."""
         revisions = self._ladder.revisions(match_ids).items()
         return [name for name, reports in revisions if reports[-1].position > self._position]
 
     def _with_erased_named(self, players: list[Participant], report: Report) -> list[Participant]:
-        """The rows of erased players have no id, but are in the match's order.
+        """Restores the ids of erased players, whose rows have none but are in the match's order.
 
-        A team that is named after one has a stand-in for its name.
+        It also restores the name of a team that is named after one, for which the export has a
+        stand-in.
         """
         if nameless := [one for one in players if one["player_id"] == ERASED]:
             missing = {one["player_id"] for one in report.match["participants"]} & self._erased

@@ -33,7 +33,7 @@ class Impact(NamedTuple):
 
 
 def impact(game: str, before: View, after: View) -> Impact:
-    """`after` must have grown out of `before`."""
+    """Sums up how two views differ. `after` must have grown out of `before`."""
     moves = _board_moves(before, after)
     standings = _stacked("board", {board.address(game): frame for board, frame in moves.items()})
     old, new = before.ratings(), after.ratings()
@@ -58,7 +58,7 @@ def impact(game: str, before: View, after: View) -> Impact:
 
 
 def _board_moves(before: View, after: View) -> dict[BoardId, pl.DataFrame]:
-    """Of the boards that have any. A span that is closed in both has not been touched."""
+    """Returns the moves on each board that has any. A span closed in both views is untouched."""
     untouched = before.ladder.boards.closed.keys() & after.ladder.boards.closed.keys()
     moves = {
         board: _moves(before.held_table(board), after.held_table(board))
@@ -69,7 +69,7 @@ def _board_moves(before: View, after: View) -> dict[BoardId, pl.DataFrame]:
 
 
 def _moves(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
-    """The players whose row differs, with each column before and after."""
+    """Returns the players whose row differs, with each column before and after."""
     names = [name for name in new.columns if name != "player_id"]
     both = old.join(new, "player_id", "full", suffix="_after", coalesce=True)
     both = both.rename({name: f"{name}_before" for name in names})
@@ -88,7 +88,7 @@ def _moved(name: str) -> pl.Expr:
 
 
 def _stacked(label: str, frames: Frames) -> pl.DataFrame:
-    """As one frame, whose first column says which each row came from."""
+    """Joins frames into one, whose first column says which each row came from."""
     filled = ((name, frame) for name, frame in frames.items() if len(frame))
     labelled = [frame.select(pl.lit(name).alias(label), pl.all()) for name, frame in filled]
     return pl.concat(labelled) if labelled else pl.DataFrame()
@@ -99,7 +99,10 @@ def _players(moves: pl.DataFrame, name: str) -> int:
 
 
 def _largest(moves: pl.DataFrame, name: str) -> Rows:
-    """Boards and modes have their own units, so they take turns. Coming or going counts last."""
+    """Returns the largest moves. Those of players who came or went count last.
+
+    Boards and modes have their own units, so they take turns.
+    """
     if moves.is_empty():
         return []
     size = (pl.col(f"{name}_after") - pl.col(f"{name}_before")).abs()
@@ -124,7 +127,7 @@ def _changed_rows(before: View, after: View) -> pl.DataFrame:
 
 
 def _main_board(ladder: Ladder, changed: list[BoardId]) -> BoardId | None:
-    """Of the latest season that changed, the first global board that did."""
+    """Picks the first changed global board of the latest season that changed."""
     names = list(ladder.timeline.latest.boards)
 
     def prominence(board: BoardId) -> tuple[bool, str, bool, int]:

@@ -40,9 +40,9 @@ SCHEMA = pl.Schema(
 def participations(
     view: View, wanted: Callable[[Columns], Bools] | None = None
 ) -> Iterator[pl.DataFrame]:
-    """In match order. Ratings are as boards show them. A seed is a row without a `match_id`.
+    """Yields the counted participations in match order, with ratings as boards show them.
 
-    An erased player's rows stay, without the id.
+    A seed is a row without a `match_id`. An erased player's rows stay, without the id.
     """
     yield pl.DataFrame(schema=SCHEMA)
     for segment, plays in view.plays(wanted):
@@ -51,7 +51,7 @@ def participations(
 
 
 def _without_erased(named: pl.DataFrame, rows: pl.DataFrame, ladder: Ladder) -> pl.DataFrame:
-    """A team may be named after a player. Its side's number keeps it apart from other such."""
+    """Hides erased players' ids. A team named after one is told apart by its side's number."""
     erased = pl.Series(ladder.moderation.erasures, dtype=pl.String).implode()
     stand_ins = {"player_id": pl.lit(ERASED), "team": f"{ERASED} " + (rows["side"] + 1).cast(str)}
     return named.with_columns(

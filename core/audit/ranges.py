@@ -21,7 +21,7 @@ class SeasonRange(NamedTuple):
 
 
 def season_ranges(ladder: Ladder, sources: pl.DataFrame) -> list[SeasonRange]:
-    """`sources` has the `origin` of each report, by `offset`."""
+    """Returns each season's range. `sources` has the `origin` of each report, by `offset`."""
     matches = Counter[str]()
     offsets = defaultdict(list)
     origins: defaultdict[str, defaultdict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
@@ -52,7 +52,7 @@ def season_ranges(ladder: Ladder, sources: pl.DataFrame) -> list[SeasonRange]:
 
 
 def sources_of(sources: pl.DataFrame, offsets: pl.Series) -> pl.DataFrame:
-    """The row of `sources` for each offset, or nulls. It is a join that does not read them all."""
+    """Returns the row of `sources` for each offset, or nulls, without reading all its rows."""
     at = sources["offset"].search_sorted(offsets)
     last = len(sources) - 1
     found = sources["offset"].gather(at.clip(upper_bound=last)) if len(sources) else None
@@ -60,7 +60,7 @@ def sources_of(sources: pl.DataFrame, offsets: pl.Series) -> pl.DataFrame:
 
 
 def _origins(sources: pl.DataFrame, offsets: pl.Series) -> list[tuple[int, int, int]]:
-    """Each partition of `results` that these reports came from, with its first and last offset."""
+    """Returns the first and last offset of these reports in each partition of `results`."""
     origins = sources_of(sources, offsets)["origin"].struct.unnest()
     partitions = origins.filter(pl.col("topic") != "commands").group_by("partition")
     return partitions.agg(first=pl.min("offset"), last=pl.max("offset")).rows()

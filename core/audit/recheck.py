@@ -20,7 +20,7 @@ MAX_SHOWN = 4 * MAX_VALUE
 
 
 def recheck(ladder: Ladder) -> tuple[int, list[str]]:
-    """How many matches were recomputed, and each difference. The offset decides the sample."""
+    """Returns how many matches were recomputed, and each difference. The offset picks them."""
     rng = random.Random(ladder.offset)
     count = 0
     differences = list(_out_of_range(ladder))

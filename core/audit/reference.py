@@ -37,13 +37,16 @@ def shown(rating: rules.Rating, row: Row) -> float:
 
 
 def rate(rating: rules.Rating, teams: Teams, ranks: list[int], time_ms: int) -> Teams:
-    """The rows of each team after the match."""
+    """Returns the rows of each team after the match."""
     rated = rater(rating, teams, ranks, time_ms)
     return [[rated(at, seat) for seat in range(len(team))] for at, team in enumerate(teams)]
 
 
 def rater(rating: rules.Rating, teams: Teams, ranks: list[int], time_ms: int) -> Rater:
-    """Rates players one at a time. Making it, and each call, take time in line with the match."""
+    """Returns a function that rates one player.
+
+    Making it, and each call, take time in line with the size of the match.
+    """
     match rating:
         case rules.Elo():
             published = _elo(rating, teams, ranks)
@@ -73,7 +76,7 @@ def _bounded(row: Row) -> Row:
 
 
 def _lifted(rating: rules.Rating, row: Row, floor: Row) -> Row:
-    """The row, made no lower than a floor in value or as shown."""
+    """Returns the row, raised to a floor both in value and as shown."""
     value = max(row.value, floor.value)
     if not isinstance(rating, rules.Gaussian):
         return row._replace(value=value)
@@ -81,7 +84,7 @@ def _lifted(rating: rules.Rating, row: Row, floor: Row) -> Row:
 
 
 def _strength(rating: rules.Gaussian, team: list[Row]) -> tuple[float, ...]:
-    """A key that sorts teams strongest first, and is the same for equal ones."""
+    """Returns a key that sorts teams strongest first, and is the same for equal ones."""
     variance = math.fsum(row.uncertainty**2 + rating.tau**2 for row in team)
     return round(-math.fsum(row.value for row in team), 8), round(-variance, 8), -len(team)
 
@@ -101,7 +104,7 @@ def _in_order(
 
 
 class MendedGlicko2(glicko2.Player):
-    """The package's `_f` squares the rating where the algorithm squares the deviation."""
+    """Glicko-2 with the package's `_f` mended: it squared the rating in place of the deviation."""
 
     def _f(self, x: float, delta: float, v: float, a: float) -> float:
         spread = (self.rd / SCALE) ** 2 + v + math.exp(x)
@@ -109,10 +112,10 @@ class MendedGlicko2(glicko2.Player):
 
 
 class _MatchByMatch(MendedGlicko2):
-    """Its rating period may be a fraction of one, and its volatility and v are bounded."""
+    """Glicko-2 with fractional rating periods, and with bounds on the volatility and on v."""
 
     def __init__(self, rating: rules.Glicko2, row: Row, periods: float) -> None:
-        super().__init__(*row[:3])  # pyright: ignore[reportArgumentType]
+        super().__init__(row.value, row.uncertainty, row.volatility)  # pyright: ignore[reportArgumentType]
         self._tau = rating.tau
         self._max_volatility = rating.max_volatility
         self._periods = periods
@@ -168,7 +171,7 @@ def _glicko2(rating: rules.Glicko2, teams: Teams, ranks: list[int], time_ms: int
 
 
 def _trueskill(rating: rules.TrueSkill, teams: Teams, ranks: list[int]) -> Teams:
-    """Equal teams that tied each get the mean of what the package gives in their places."""
+    """Rates by the package. Equal teams that tied each get the mean of their places' results."""
 
     def variance(row: Row) -> float:
         return row.uncertainty**2 + rating.tau**2
@@ -188,7 +191,7 @@ def _trueskill(rating: rules.TrueSkill, teams: Teams, ranks: list[int]) -> Teams
         raise FloatingPointError("the package loses its digits in so narrow a draw")
     standings = [(rank, _strength(rating, team)) for rank, team in zip(ranks, teams, strict=True)]
     order = sorted(range(len(teams)), key=standings.__getitem__)
-    groups = [[env.create_rating(*row[:2]) for row in teams[team]] for team in order]
+    groups = [[env.create_rating(r.value, r.uncertainty) for r in teams[team]] for team in order]
     rated = env.rate(groups, [ranks[team] for team in order], min_delta=1e-12)
     pulls, shrinks = defaultdict(list), defaultdict(list)
     for team, after in zip(order, rated, strict=True):

@@ -18,7 +18,7 @@ from ..times import EARLIEST_MS, LATEST_MS
 
 
 class View:
-    """Ratings are always carried in from all earlier matches."""
+    """Shows all or part of a ladder. Ratings are always carried in from all earlier matches."""
 
     def __init__(self, ladder: Ladder, season: str | None = None, from_offset: int = 0) -> None:
         self.ladder = ladder
@@ -28,7 +28,7 @@ class View:
     def plays(
         self, wanted: Callable[[Columns], Bools] | None = None
     ) -> Iterator[tuple[Segment, Columns]]:
-        """The counted participations and seeds, each with its `row` in the segment."""
+        """Yields the counted participations and seeds, each with its `row` in the segment."""
         bounds_ms = self._bounds_ms()
         for segment in self.ladder.history.between(*bounds_ms):
             plays = segment.columns()
@@ -53,11 +53,11 @@ class View:
         return self._boards.table(board)
 
     def held_table(self, board: BoardId) -> pl.DataFrame:
-        """The same, with aliases that tell its erased players apart."""
+        """Returns a `table` with aliases that tell its erased players apart."""
         return self._boards.held_table(board).drop("key")
 
     def ratings(self, with_erased: bool = False) -> dict[str, pl.DataFrame]:
-        """By mode, as the season left them and as they are published."""
+        """Returns each mode's ratings as the season left them, rounded as they are published."""
         _, end_ms = self._bounds_ms()
         rounded = [
             pl.col("value", "uncertainty").round(3) + 0.0,  # which makes -0.0 plain 0.0
@@ -71,7 +71,7 @@ class View:
         }
 
     def digest(self) -> str:
-        """Of the standings and ratings: not of the way there, and not changed by erasure."""
+        """Hashes the standings and ratings. Neither their history nor an erasure changes it."""
         digest = blake2b(digest_size=16)
         for board in self.board_ids(with_erased=True):
             text = self._boards.table(board, with_erased=True).write_csv()
@@ -104,7 +104,7 @@ class View:
         return (versions[0].start_ms, versions[-1].end_ms) if versions else (EARLIEST_MS, LATEST_MS)
 
     def _is_recent(self, segment: Segment) -> Bools:
-        """Whether each row's match was first reported at `from_offset` or later."""
+        """Tells for each row whether its match was first reported at `from_offset` or later."""
         if not self.from_offset:
             return np.ones(segment.rows, np.bool_)
         match_ids = segment.column("match_id")

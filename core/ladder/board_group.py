@@ -32,7 +32,7 @@ class Standings(NamedTuple):
 
 
 class Exclusions(NamedTuple):
-    """Players who are kept off boards, or whose ids are. Their figures go on being kept."""
+    """Players who are kept off boards, or shown without ids. Their figures are still kept."""
 
     banned: Ints = NO_PLAYERS
     erased: Ints = NO_PLAYERS  # in the order of their erasures
@@ -44,7 +44,7 @@ class Exclusions(NamedTuple):
         return np.concatenate([self.banned, self.erased, flagged])
 
     def in_the_past(self) -> "Exclusions":
-        """The erased keep their places, so that no one moves up a final table."""
+        """Returns those of a final table: the erased keep their places, so no one moves up."""
         return self._replace(erased=NO_PLAYERS, unnamed=self.erased)
 
 
@@ -66,10 +66,10 @@ class BoardGroup:
             self.tallies[name] = Tally(board, codes, settings)
 
     def count(self, plays: Columns, version: RulesVersion) -> None:
-        """Takes in counted participations of this span and rules version, in match order.
+        """Adds counted participations of this span and rules version, given in match order.
 
-        Those marked `new` are added. `beside_new` marks these and all others of the same times,
-        among which a latest score is found. Any of them may restate a rating.
+        Only those marked `new` are added. `beside_new` marks these and all others of the same
+        times, among which a latest score is found. Any of them may restate a rating.
         """
         is_here = self._matching(plays, "region", None if self.region == GLOBAL else [self.region])
         is_new, slots_of = is_here & plays["new"], {}
@@ -114,7 +114,7 @@ class BoardGroup:
             tally.advance(min(now_ms, self.end_ms))
 
     def total(self, cell: str) -> int:
-        """How many entries of these boards are `listed`, or `changed`."""
+        """Counts the entries of these boards that are `listed`, or `changed`."""
         return sum(int(np.count_nonzero(tally.cell(cell))) for tally in self.tallies.values())
 
     def listed(self, name: str, excluded: Exclusions) -> Ints:
@@ -124,15 +124,16 @@ class BoardGroup:
         return np.flatnonzero(is_listed)
 
     def standings(self, name: str, excluded: Exclusions) -> Iterator[Standings]:
-        """A whole board, about worst first: the order in which a sorted set fills fastest."""
+        """Yields a whole board roughly worst first, which fills a sorted set fastest."""
         slots = self.listed(name, excluded)
         slots = slots[np.argsort(-self.tallies[name].roughly(slots))]
         yield from self._chunks(name, slots, excluded)
 
     def table(self, name: str, excluded: Exclusions, top: int | None = None) -> pl.DataFrame:
-        """A board in order, as `TABLE_SCHEMA` and the sort `key`. With `top`, at least so many.
+        """Returns a board in order, as `TABLE_SCHEMA` and the sort `key`.
 
-        The unnamed have their aliases for ids.
+        With `top` it may stop early, after at least that many rows. Unnamed players have their
+        aliases for ids.
         """
         tally, slots = self.tallies[name], self.listed(name, excluded)
         if top and len(slots) > top:
@@ -164,7 +165,7 @@ class BoardGroup:
             tally.cell("changed").fill(0)
 
     def changed(self, name: str, excluded: Exclusions) -> tuple[Ints, Ints]:
-        """The changed slots that are on the board, and those that are not."""
+        """Returns the changed slots that are on the board, and those that are not."""
         tally = self.tallies[name]
         slots = np.flatnonzero(tally.cell("changed"))
         players = self.roster.players[slots]
@@ -182,7 +183,7 @@ class BoardGroup:
             yield Standings(board, ids, self.tallies[name].keys(chunk))
 
     def _held_ids(self, slots: Ints, excluded: Exclusions) -> pl.Series:
-        """The ids that a board holds for these slots: names, or aliases."""
+        """Returns the ids that a board holds for these slots: names, or aliases."""
         ids, players = self._names(slots), self.roster.players[slots]
         rows = np.flatnonzero(np.isin(players, excluded.unnamed))
         if not len(rows):
@@ -207,7 +208,7 @@ class BoardGroup:
 
 
 def counting_versions(span: str, versions: list[RulesVersion]) -> dict[str, list[RulesVersion]]:
-    """For each board of a span, the rules versions whose matches it counts.
+    """Returns for each board of a span the rules versions whose matches it counts.
 
     A board starts afresh when what it ranks changes, or when it comes back after a gap.
     """

@@ -26,7 +26,10 @@ SHOWN_ID = pl.col("player_id").str.replace("^ .*", ERASED, literal=False)
 
 
 class Boards:
-    """A closed span keeps only its boards' names. It opens again when it is changed or read."""
+    """A game's board groups, by span and region.
+
+    A closed span keeps only its boards' names. It opens again when it is changed or read.
+    """
 
     def __init__(self, timeline: Timeline, history: History, players: Names, labels: Names) -> None:
         self.groups: dict[str, dict[str, BoardGroup]] = {}  # by span and region
@@ -45,12 +48,13 @@ class Boards:
         self._to_rebuild: set[str] = set()
         self._to_look_for: list[Ints] = []  # players whose exclusion may change closed spans
         self._touched: set[str] = set()
-        self._tracked: set[str] = set()  # in any other open span, all entries count as changed
+        self._tracked: set[str] = set()  # spans; in any other open one, all entries are changed
 
     def count(self, plays: Columns) -> None:
-        """See `BoardGroup.count`. A match that was only rated again opens no span without ratings.
+        """Passes participations to `BoardGroup.count` in each span that they belong to.
 
-        A season always has them, in the participations of its archive.
+        A match that was only rated again opens no span that lacks ratings. A season always has
+        ratings, in the participations of its archive.
         """
         boards = boards_in(self._timeline.versions)
         with_ratings = {"season", *(board.period for board in boards if board.by == "rating")}
@@ -63,7 +67,7 @@ class Boards:
                     self._count(span, version, part)
 
     def uncount(self, plays: Columns) -> None:
-        """Note participations that no longer count. `recount` then makes their players right."""
+        """Notes participations that no longer count. `recount` then corrects their players."""
         for span, _, part in by_span(self._timeline, self._labels, plays, None):
             self._to_recount[span] += [part["player"], part["clan"]]
 
@@ -80,7 +84,7 @@ class Boards:
             kept[:] = [one for one in kept if id(one) not in gone]
 
     def reshape(self, timeline: Timeline, since_ms: int) -> None:
-        """Take on rules that differ from a time on. `recount` builds the spans that they reach."""
+        """Switches to rules that differ from a time on. `recount` rebuilds the spans affected."""
         spans = {*self._adjustments, *self.groups, *self.closed}
         for span in spans:
             versions = *self._timeline.versions_of(span), *timeline.versions_of(span)
@@ -107,7 +111,7 @@ class Boards:
                 group.advance(now_ms)
 
     def begin_day(self, at_ms: int) -> None:
-        """Let time pass. The erased get their places back on the boards that are now over."""
+        """Advances time. The erased get their places back on the boards that are now over."""
         self.advance(max(at_ms, self.now_ms))
         self.day_ms = at_ms
         for span in list(filter(self.is_over, self.live)):
@@ -117,7 +121,7 @@ class Boards:
             self.live.discard(span)
 
     def is_over(self, span: str) -> bool:
-        """Whether a day has begun after its grace period. Nothing closes before the first has."""
+        """Tells whether a day has begun after a span's grace period: never before a day entry."""
         if self.day_ms is None:
             return False
         if not (versions := self._timeline.versions_of(span)):
@@ -125,7 +129,10 @@ class Boards:
         return versions[-1].end_ms + versions[-1].rules.seasons.grace_days * DAY_MS <= self.day_ms
 
     def exclusions_in(self, span: str, with_erased: bool = False) -> Exclusions:
-        """The erased leave only the live boards. `with_erased` keeps them on all, by their ids."""
+        """Returns a span's exclusions, by which the erased leave only the live boards.
+
+        `with_erased` keeps them on all boards, under their ids.
+        """
         if with_erased:
             return self.exclusions._replace(erased=NO_PLAYERS)
         is_live = span in self.live and not self.is_past
@@ -153,7 +160,7 @@ class Boards:
             self._apply(adjustments)
 
     def close(self, span: str) -> None:
-        """Its changes must have been published."""
+        """Drops a span from memory. Its changes must have been published."""
         self.closed[span] = self.ids_of(span, with_erased=True)
         del self.groups[span]
 
@@ -163,7 +170,7 @@ class Boards:
             self.recount()
 
     def ids(self, with_erased: bool = False) -> list[BoardId]:
-        """The boards that anyone is on."""
+        """Returns the boards that anyone is on."""
         spans = sorted({*self.groups, *self.closed})
         return [board for span in spans for board in self.ids_of(span, with_erased)]
 
@@ -183,7 +190,7 @@ class Boards:
         return self.held_table(board, with_erased).with_columns(SHOWN_ID).drop("key")
 
     def keyed_table(self, board: BoardId, top: int | None = None) -> pl.DataFrame:
-        """A `table` with a `key`, which is all that comes before `player_id` in each member."""
+        """Returns a `table` with a `key`: all that comes before `player_id` in each member."""
         table = self.held_table(board, top=top)
         if not table["player_id"].str.starts_with(" ").any():
             return table
@@ -193,7 +200,7 @@ class Boards:
     def held_table(
         self, board: BoardId, with_erased: bool = False, top: int | None = None
     ) -> pl.DataFrame:
-        """See `BoardGroup.table`. No two rows have one `player_id`."""
+        """Returns `BoardGroup.table` for a board. Aliases keep each `player_id` unique."""
         if group := self._opened(board):
             return group.table(board.name, self.exclusions_in(board.span, with_erased), top)
         return pl.DataFrame(schema={**TABLE_SCHEMA, "key": pl.Binary})
@@ -205,7 +212,7 @@ class Boards:
         return sum(group.total("listed") for group in self.open_groups())
 
     def touched(self) -> list[BoardGroup]:
-        """The board groups that may have changed since `forget_changes`."""
+        """Returns the board groups that may have changed since `forget_changes`."""
         return [one for span in self._touched for one in self.groups.get(span, {}).values()]
 
     def changes(self) -> Iterator[Standings]:
@@ -223,13 +230,13 @@ class Boards:
         return group if group and board.name in group.tallies else None
 
     def _is_counting(self, span: str) -> bool:
-        """If not, the span is to be built whole."""
+        """Tells whether a span can be added to. If not, `recount` will build it whole."""
         if span in self.closed:
             self._to_rebuild.add(span)
         return span not in self._to_rebuild
 
     def _look_in_closed(self, players: Ints) -> None:
-        """Have them recounted in the closed spans where they played, or were adjusted."""
+        """Queues these players for a recount in closed spans where they played or were adjusted."""
         adjusted = self.closed.keys() & self._adjustments.keys()
         spans = {s for s in adjusted if np.isin(self._codes(self._adjustments[s]), players).any()}
         for segment in self._history.segments if self.closed else ():
@@ -246,7 +253,7 @@ class Boards:
             group.count(plays, version)
 
     def _recount_plays(self, due: Mapping[str, Ints | None]) -> None:
-        """Each segment is read once, however many spans it holds, and each span sees its part."""
+        """Counts the due players again from history, reading each segment once for all spans."""
         versions = {span: its for span in due if (its := self._timeline.versions_of(span))}
         for segment in self._history.segments:
             columns = segment.columns()
@@ -265,7 +272,7 @@ class Boards:
     def _as_new(
         self, plays: Columns, players: Ints | None, versions: list[RulesVersion]
     ) -> Columns | None:
-        """The counted participations of these players and clans, or of all, marked as new."""
+        """Returns the counted participations of these players and clans, or all, marked as new."""
         if players is None:
             plays = plays.cut(slice(None)).where(plays["counted"])
         else:
@@ -283,7 +290,7 @@ class Boards:
         return plays
 
     def _codes(self, adjustments: list[Adjustment]) -> Ints:
-        """Of whom they are for: a player, or on a board of clans a clan."""
+        """Returns the code of each adjustment's player, or of its clan on a board of clans."""
         prefixes = {}  # by span and board
         for span in {one["season"] for one in adjustments}:
             for version in self._timeline.versions_of(span):
@@ -295,7 +302,7 @@ class Boards:
         )
 
     def _apply(self, adjustments: list[Adjustment]) -> None:
-        """An adjustment in a region counts on the global board too."""
+        """Applies adjustments. One in a region counts on the global board too."""
         if not adjustments:
             return
         frame = pl.DataFrame(adjustments).with_columns(thousandths(pl.col("by")))
@@ -306,7 +313,7 @@ class Boards:
                     group.adjust(board, part["player_id"], amounts, times_ms)
 
     def _groups(self, span: str) -> list[BoardGroup]:
-        """The board groups of a span, which are about to be changed."""
+        """Returns a span's board groups, made if need be, and marks the span as touched."""
         if span not in self.groups:
             versions = self._timeline.versions_of(span)
             (self.live.discard if self.is_over(span) else self.live.add)(span)

@@ -29,7 +29,7 @@ class History:
         self._limits = limits
 
     def insert(self, rows: pl.DataFrame) -> None:
-        """Add whole reports, in match order, as not yet counted. They need a `counts` column."""
+        """Adds whole reports, in match order, as not yet counted. They need a `counts` column."""
         if rows.is_empty():
             return
         heads = rows.select("match_id", "ended_at").filter(rows["head"])
@@ -57,11 +57,11 @@ class History:
             yield segment.frame(columns).filter(wanted)
 
     def heads(self, match_ids: pl.Series, columns: Sequence[str]) -> pl.DataFrame:
-        """The first row of each report of these matches, at least one of which must be known."""
+        """Returns the first row of each report of these matches. At least one must be known."""
         return pl.concat(self.reports(match_ids, [*columns, "head"])).filter("head").drop("head")
 
     def flip(self, offsets: pl.Series, times_ms: Ints) -> None:
-        """Make these reports count if they did not, and the reverse."""
+        """Makes these reports count if they did not, and the reverse."""
         for at in np.unique(self._segments_of(times_ms)):
             segment = self.segments[at]
             flipped = segment.column("offset").is_in(offsets.implode())
@@ -78,18 +78,18 @@ class History:
         return next((at for at, segment in enumerate(self.segments) if segment.is_pending), None)
 
     def _segments_of(self, times_ms: Ints) -> Ints:
-        """The segment that each time belongs in; one past the last if it is later than all."""
+        """Returns each time's segment, or one past the last if it is later than all."""
         return np.searchsorted([segment.last_ms for segment in self.segments], times_ms)
 
     def _cut(self, frame: pl.DataFrame) -> list[Segment]:
-        """Segments of a handy size. Matches that ended at the same time stay together."""
+        """Cuts rows into segments of about the limit. Matches of the same time stay together."""
         size, times_ms = self._limits.segment_rows, frame["ended_at"].to_numpy()
         cuts = np.searchsorted(times_ms, times_ms[size : len(frame) - size // 2 : size])
         bounds = sorted({0, *cuts.tolist(), len(frame)})
         return [Segment.of(frame[start:end]) for start, end in pairwise(bounds)]
 
     def _join_tail(self) -> None:
-        """Join the last segments when they are of like size, so that a row is copied few times."""
+        """Joins the last segments when they are of like size, so that a row is seldom copied."""
         while len(self.segments) > 1:
             older, newer = self.segments[-2:]
             if older.rows > 2 * newer.rows or older.rows + newer.rows > self._limits.segment_rows:

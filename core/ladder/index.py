@@ -36,7 +36,10 @@ class MatchIndex:
             self._runs.append(run)
 
     def find(self, match_ids: pl.Series) -> tuple[Bools, Ints]:
-        """Which ids may have another report, here or among themselves, and the times held here."""
+        """Returns which ids may have another report, and the times of their indexed reports.
+
+        The other report may be in the index, or among these ids.
+        """
         wanted, where, repeats = np.unique(
             _hashes(match_ids), return_inverse=True, return_counts=True
         )
@@ -61,7 +64,7 @@ def _rows(run: Ints | Mapped) -> Ints:
 
 
 def _merged(older: Ints, newer: Ints, rows: int) -> Iterator[Ints]:
-    """In parts that take so many rows of the older."""
+    """Merges two sorted runs, and yields a part for every `rows` rows of the older."""
     starts = range(0, len(older), rows)
     cuts = [0, *np.searchsorted(newer[:, HASH], older[starts[1:], HASH]), len(newer)]
     for start, (first, end) in zip(starts, pairwise(cuts), strict=True):

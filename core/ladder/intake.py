@@ -66,7 +66,7 @@ class Intake:
         self._segment_store = segment_store
 
     def take(self, entries: Entries, is_stale: IsStale) -> Iterator[pl.DataFrame | Effect]:
-        """What takes effect. Reports come in that order, in frames with a `position` column."""
+        """Yields what takes effect, in that order. Reports come in frames with a `position`."""
         reports = self._reports(entries)
         for offset, entry in entries.others:
             if entry.kind in _ORDERED_KINDS:
@@ -86,7 +86,7 @@ class Intake:
         yield from self._unbatched(reports)
 
     def position_of(self, name: bytes) -> int | None:
-        """Where a batch took effect, or an entry that is not about a match."""
+        """Returns the position of a batch, or of an entry that is not about a match."""
         effect = self.committed.get(name) or self.effects.get(name)
         return effect.position if effect else self._seed_offsets.get(name)
 
@@ -103,7 +103,7 @@ class Intake:
         return pl.concat([entries.reports, *more], how="diagonal").sort("offset")
 
     def _unbatched(self, reports: pl.DataFrame) -> Iterator[pl.DataFrame]:
-        """Pass on the reports that stand alone, and hold those of batches."""
+        """Yields the reports that stand alone, and holds back those of batches."""
         if reports["batch"].null_count() < len(reports):
             batched = reports.drop_nulls("batch").partition_by("batch", as_dict=True)
             for (batch,), part in batched.items():

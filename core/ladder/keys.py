@@ -22,19 +22,19 @@ class Ragged(NamedTuple):
 
 
 def split(values: Ints) -> tuple[Ints, Ints]:
-    """High and low halves, which can be summed two billion times without overflow."""
+    """Returns high and low halves, which can be summed two billion times without overflow."""
     return values >> LOW_BITS, values & (2**LOW_BITS - 1)
 
 
 def wide_fields(high: Ints, low: Ints, sign: int) -> list[Ints]:
-    """Two fields that order as `sign` times the sum. The first is zero for any usual score."""
+    """Returns two fields that order as `sign` times the sum. The first is 0 for usual scores."""
     high, low = sign * high, sign * low
     carry = (low + 2 ** (LOW_BITS - 1)) >> LOW_BITS
     return [high + carry, low - (carry << LOW_BITS)]
 
 
 def encode(fields: Sequence[Ints | Ragged], end_mark: int) -> list[bytes]:
-    """A key for each row of the fields, of which at most one is ragged."""
+    """Returns a key for each row of the fields. At most one field may be ragged."""
     plain = [field for field in fields if not isinstance(field, Ragged)]
     matrix = np.stack(plain, axis=1, dtype=np.int64)
     numbers, ends = matrix.ravel(), np.arange(1, len(matrix) + 1) * len(plain)
@@ -51,7 +51,7 @@ def encode(fields: Sequence[Ints | Ragged], end_mark: int) -> list[bytes]:
 
 @kernel
 def _write(numbers: Ints, zero: int, end_mark: int, out: NDArray[np.uint8], ends: Ints) -> None:
-    """Replaces where each key ends in `numbers` by where it ends in `out`."""
+    """Writes the keys to `out`, and turns `ends` from positions in `numbers` to ones in `out`."""
     at = start = 0
     for row in range(len(ends)):
         for value in numbers[start : ends[row]]:

@@ -43,7 +43,10 @@ class Report(NamedTuple):
 
 
 class Ladder:
-    """Feed it a ledger with `apply`, in runs of any length. What it shows is always up to date."""
+    """A game's standings and ratings, folded from its ledger.
+
+    Feed it with `apply`, in runs of any length. What it shows is always up to date.
+    """
 
     def __init__(self, segment_store: SegmentStore, limits: Limits | None = None) -> None:
         self.offset = 0  # of the next entry
@@ -53,7 +56,7 @@ class Ladder:
         self.rules_history = RulesHistory()
         self.intake = Intake(segment_store)
         self.moderation = ModerationState()
-        self.yesterday: dict[BoardId, dict[str, int]] = {}  # ranks at that entry
+        self.yesterday: dict[BoardId, dict[str, int]] = {}  # ranks as the latest day began
         self._rulings = Rulings(self.rules_history, {}, [])
         self._history = History(segment_store, limits or Limits())
         self._boards = Boards(self.timeline, self._history, self.players, self.labels)
@@ -112,7 +115,7 @@ class Ladder:
         return self._ratings
 
     def ratings(self, mode: str, before_ms: int = LATEST_MS) -> pl.DataFrame:
-        """The rating row of everyone who has one in a mode, by `player_id`."""
+        """Returns the rating row of everyone who has one in a mode, sorted by `player_id`."""
         rows = self.rated_modes[mode].as_of(self._history, before_ms)
         rated = np.flatnonzero(rows[:, LAST_PLAYED] > -np.inf)
         frame = pl.DataFrame(rows[rated], list(ROW), orient="row")
@@ -121,7 +124,7 @@ class Ladder:
         return frame.sort("player_id")
 
     def reports(self, match_ids: list[str]) -> Iterator[Report]:
-        """All that has taken effect about these matches, also what was reverted since."""
+        """Yields every report of these matches that took effect, even if reverted since."""
         for rows in self.report_rows(match_ids):
             for row, match in to_matches(rows, self.players, self.labels):
                 kind = KINDS[row["kind"]]
@@ -130,25 +133,25 @@ class Ladder:
     def report_rows(
         self, match_ids: list[str], columns: Sequence[str] | None = None
     ) -> Iterator[pl.DataFrame]:
-        """The same, as history keeps it."""
+        """Yields the same as `reports`, as rows of history."""
         return self._history.reports(pl.Series(match_ids, dtype=pl.String), columns)
 
     def revisions(self, match_ids: list[str]) -> dict[str, list[Report]]:
-        """The reports of each known match, in the order in which they took effect."""
+        """Returns the reports of each known match, in the order in which they took effect."""
         found: defaultdict[str, list[Report]] = defaultdict(list)
         for report in sorted(self.reports(match_ids)):
             found[report.match["match_id"]].append(report)
         return dict(found)
 
     def standing_matches(self, match_ids: list[str]) -> dict[str, Match | None]:
-        """Each known match as the ledger has it, also if it is held or barred. None if void."""
+        """Returns each known match as the ledger has it, even if held or barred; None if void."""
         reports = {report.offset: report for report in self.reports(match_ids)}
         offsets = self.decided(match_ids).filter("prevails")["offset"] if reports else ()
         standing = ((reports[offset].kind, reports[offset].match) for offset in offsets)
         return {match["match_id"]: None if kind == "void" else match for kind, match in standing}
 
     def simultaneous(self, matches: list[Match]) -> list[Match]:
-        """The standing matches that may share a time and a player with any of these."""
+        """Returns the standing matches that may share a time and a player with any of these."""
         names = {one["player_id"] for match in matches for one in match["participants"]}
         times_ms = sorted({match["ended_at"] for match in matches})
         codes = [code for name in names if (code := self.players.find(name))]
@@ -160,14 +163,14 @@ class Ladder:
         return [match for match in self.standing_matches(list(near)).values() if match]
 
     def adjustments(self) -> list[Effect]:
-        """Those that count."""
+        """Returns the adjustments that are not reverted."""
         return [one for one in self._live_effects() if one.entry.kind == "adjustment"]
 
     def is_over(self, span: str) -> bool:
         return self._boards.is_over(span)
 
     def live_entries(self, positions: range) -> int:
-        """How many entries took effect at these positions, and are not reverted."""
+        """Counts the entries that took effect at these positions and are not reverted."""
         lasting = "erasure", "day", "settings"  # which no revert undoes
         others = (one.position for one in self._live_effects() if one.entry.kind not in lasting)
         is_live = pl.col("head") & is_within([positions]) & ~is_within(self.rules_history.reverted)
@@ -175,15 +178,15 @@ class Ladder:
         return sum(at in positions for at in others) + sum(len(f.filter(is_live)) for f in frames)
 
     def decided(self, match_ids: list[str]) -> pl.DataFrame:
-        """How each report of these matches stands. At least one of them must be known."""
+        """Returns how each report of these matches stands. At least one match must be known."""
         return decided_reports(self._history, pl.Series(match_ids), self._rulings)
 
     def latest_changes(self, match_ids: pl.Series) -> pl.Series:
-        """The id that a new change to each of these matches is based on."""
+        """Returns for each match the id that a new change to it must be based on."""
         return latest_changes(self._history, self.rules_history, match_ids)
 
     def latest_change(self, entry: Entry) -> bytes:
-        """The same, for a review, a ban or an adjustment."""
+        """Returns the id that a new review, ban or adjustment must be based on."""
         if entry.kind == "review":
             reviews = self.moderation.reviews.get(self.moderation.case_of(entry.body))
             latest = reviews[-1] if reviews else None
@@ -194,7 +197,7 @@ class Ladder:
         return latest.entry.id if latest else UNCHANGED
 
     def erase(self, player_ids: Iterable[str]) -> None:
-        """Apply erasures from later in the ledger."""
+        """Applies erasures from later in the ledger."""
         for player_id in player_ids:
             self.moderation.erase(player_id)
         self._enforce()
@@ -223,7 +226,7 @@ class Ladder:
             self._repair()
 
     def _begin_day(self, at_ms: int) -> None:
-        """Note the ranks on the boards that go on, and then let time pass."""
+        """Records the ranks on the boards that go on, and then advances their time."""
         if self.day_ms is None or at_ms > self.day_ms:
             self._enforce()
             boards = self.boards
@@ -236,7 +239,7 @@ class Ladder:
             boards.begin_day(at_ms)
 
     def _enforce(self, has_changed: pl.Expr | None = None) -> None:
-        """Make history and the boards follow the rules history and the moderation state."""
+        """Makes history and the boards follow the rules history and the moderation state."""
         old, moderation = self._rulings, self.moderation
         changes = [] if has_changed is None else [has_changed]
         barred = self.players.array(sorted(moderation.barred())).tolist()
@@ -251,7 +254,7 @@ class Ladder:
         self._boards.exclude(Exclusions(*map(self.players.array, excluded)))
 
     def _amended(self, effect: Effect) -> RulesHistory:
-        """Returns the rules history with one more entry, and the positions that this names."""
+        """Returns the rules history with one more entry, and the positions that the entry names."""
         references = effect.entry.body.get("entries") or ()
         named = {one["id"]: self._position_of(one) for one in references}
         positions = {name: at for name, at in named.items() if at is not None}

@@ -1,4 +1,4 @@
-"""Who has entered the top of a board, or changed tier."""
+"""Finds who has entered the top of a board, or changed tier."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -15,7 +15,7 @@ Levels = dict[BoardId, pl.DataFrame]
 
 
 def levels(ladder: Ladder) -> Levels:
-    """On the boards that have milestones or tiers, and are not over."""
+    """Returns players' levels on the boards that have milestones or tiers, and are not over."""
     found, boards = {}, ladder.boards
     for group in [one for one in boards.open_groups() if not ladder.is_over(one.span)]:
         for name, tally in group.tallies.items():
@@ -45,7 +45,7 @@ def _levels(boards: Boards, board: BoardId, rules: Board) -> pl.DataFrame:
 
 
 def _tier(outline: BoardOutline) -> pl.Expr:
-    """As `BoardOutline.tier`, for a whole board."""
+    """Does what `BoardOutline.tier` does, for a whole board."""
     rank, score = pl.col("rank"), pl.col("score").cast(pl.Float64)
     value = {"rank": rank, "percentile": 100 * (rank - 1) / pl.len()}.get(outline.tiers_by, score)
     names = (

@@ -23,7 +23,10 @@ class Suspicion(NamedTuple):
 
 
 class ModerationState:
-    """A result's case is named by its offset. A flag's adds the number of its finding: `17.0`."""
+    """Holds a game's cases, reviews, bans and erasures.
+
+    A result's case is named by its offset. A flag's case adds the number of its finding: `17.0`.
+    """
 
     def __init__(self) -> None:
         # By offset, as JSON: so many small dicts would slow every command that loads a checkpoint.
@@ -43,19 +46,19 @@ class ModerationState:
         self._rules_history = RulesHistory()
 
     def note(self, offset: int, entry: Entry) -> None:
-        """A flagged or held result, which may yet turn out to be a duplicate."""
+        """Keeps the findings of a flagged or held result, which may yet prove a duplicate."""
         self._findings[offset] = json.dumps(entry.findings)
         if entry.verdict == "held":
             self.held[offset] = entry.body["match_id"]
 
     def contest(self, offset: int, result_id: bytes, match_id: str, is_conflict: bool) -> None:
-        """A result has taken effect that is, or may become, a case."""
+        """Records that a result took effect which is, or may become, a case."""
         self.result_ids[offset], self._offsets[result_id] = result_id, offset
         if is_conflict:
             self.conflicts[offset] = match_id
 
     def admit(self, position: int, offset: int, result_id: bytes, match_id: str) -> None:
-        """A flagged or held result has taken effect."""
+        """Records that a flagged or held result took effect."""
         self.contest(offset, result_id, match_id, is_conflict=False)
         for number, finding in enumerate(self.findings(offset)):
             if finding["is_flagged"] and (player_id := finding["player_id"]):
@@ -64,7 +67,7 @@ class ModerationState:
                 self._update_standing(player_id)
 
     def case_of(self, review: Review) -> str:
-        """The name in this ledger of a review's case. Offset 0 stands for an unknown result."""
+        """Returns this ledger's name for a review's case. An unknown result gets offset 0."""
         if review["result"] is None:
             return review["case"]
         _, dot, finding = review["case"].partition(".")
@@ -80,7 +83,7 @@ class ModerationState:
             self.erasures.append(player_id)
 
     def amend(self, rules_history: RulesHistory) -> None:
-        """An erasure cannot be reverted."""
+        """Applies anew the reviews and bans that are not reverted. Erasures always stay."""
         self._rules_history = rules_history
         self.reviews.clear()
         self.bans.clear()
@@ -102,16 +105,19 @@ class ModerationState:
         return STATES[reviews[-1].entry.body["decision"]] if reviews else "open"
 
     def approved_results(self) -> dict[int, int]:
-        """By the offset of each, the position of its approval."""
+        """Returns the position of each result's approval, by the result's offset."""
         cases = (one for one in self.reviews if "." not in one and self.state(one) == "approved")
         return {int(case): self.reviews[case][-1].position for case in cases}
 
     def barred(self) -> set[str]:
-        """The banned players whose matches do not count."""
+        """Returns the banned players whose matches do not count."""
         return {player_id for player_id, ban in self.bans.items() if ban.entry.body["void_matches"]}
 
     def flags(self, player_id: str) -> list[list[Suspicion]]:
-        """A player's cases. A finding joins the latest, unless that had been approved by then."""
+        """Returns a player's cases.
+
+        A finding joins the latest case, unless that had been approved by then.
+        """
         cases: list[list[Suspicion]] = []
         for one in self.suspicions.get(player_id, ()):
             if self._rules_history.is_reverted(one.position):

@@ -10,7 +10,7 @@ CLAN = "\1"  # starts the name of a clan, which is interned among the players
 
 
 class Names:
-    """Codes count up from zero and never change."""
+    """Gives each name a code. Codes count up from zero and never change."""
 
     def __init__(self) -> None:
         # Polars forgets a set of categories when the last series that uses it goes.
@@ -48,7 +48,7 @@ class Names:
         return self._singles[name]
 
     def find(self, name: str) -> int | None:
-        """Unlike `code`, it takes in no new name."""
+        """Returns a name's code, or None. Unlike `code`, it adds no new name."""
         try:
             return self._anchor.dtype.categories[name]  # pyright: ignore
         except KeyError:

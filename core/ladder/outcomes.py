@@ -18,7 +18,7 @@ TEAM, FINISH, TOTAL = range(3)
 
 
 def with_outcomes(rows: pl.DataFrame) -> pl.DataFrame:
-    """Add what follows from the reported columns of whole matches.
+    """Adds the columns that follow from the reported ones, given whole matches.
 
     side: the player's team, numbered within the match
     rank: how many sides finished ahead of it
@@ -101,7 +101,7 @@ def _settle(
 def _judge(
     finish: int, stated: int, by_place: bool, ahead: int, level: int, opposed: bool
 ) -> tuple[int, int]:
-    """One player's place and outcome."""
+    """Returns one player's place and outcome."""
     if finish == GONE:
         return NO_PLACE, LOSS if opposed else NO_OUTCOME
     outcome = stated
@@ -115,7 +115,7 @@ def _judge(
 
 @kernel
 def _find_side(sides: Ints, count: int, team: int) -> int:
-    """The side of a team, started anew if it is not among the first `count`. Team 0 is alone."""
+    """Returns a team's side, or adds one after the first `count`. Team 0 always gets a new one."""
     for one in range(count if team else 0):
         if sides[one, TEAM] == team:
             return one
@@ -125,7 +125,7 @@ def _find_side(sides: Ints, count: int, team: int) -> int:
 
 @kernel
 def _compare(sides: Ints, count: int, ours: int) -> tuple[int, int, int]:
-    """How many other sides finished ahead and level, and our margin over the best of them."""
+    """Returns how many other sides finished ahead and level, and our margin over the best."""
     ahead, level, best = 0, 0, NO_SCORE
     for one in range(count):
         if one != ours:

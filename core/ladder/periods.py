@@ -17,7 +17,10 @@ Part = tuple[str, RulesVersion, Columns]
 def by_span(
     timeline: Timeline, labels: Names, plays: Columns, period: Period | None = "season"
 ) -> Iterator[Part]:
-    """For one kind of period, or with None for each that some board has. Parts stay in order."""
+    """Splits participations by rules version and span, and keeps each part in order.
+
+    It uses the spans of one kind of period, or with None those of each kind that some board has.
+    """
     for version in timeline.versions:
         start, end = np.searchsorted(plays["ended_at"], [version.start_ms, version.end_ms]).tolist()
         part = plays if end - start == len(plays["ended_at"]) else plays.cut(slice(start, end))
@@ -29,7 +32,7 @@ def by_span(
 
 
 def within(plays: Columns, start_ms: int, end_ms: int) -> Columns:
-    """Those that ended from one time on, and before another."""
+    """Returns the participations that ended from `start_ms` on, and before `end_ms`."""
     return plays.cut(slice(*np.searchsorted(plays["ended_at"], [start_ms, end_ms]).tolist()))
 
 

@@ -26,7 +26,7 @@ class Rulings(NamedTuple):
 def admit(
     history: History, rows: pl.DataFrame, rulings: Rulings
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
-    """Put reports that took effect after all of history into it.
+    """Appends to history reports that took effect after all that it holds.
 
     Returns the rows that were not duplicates, and the `CONTESTED` columns of each new result
     that may be up for review.
@@ -55,7 +55,7 @@ def admit(
 
 
 def reconsider(history: History, has_changed: pl.Expr, rulings: Rulings) -> None:
-    """Decide anew the matches that have a row of which something has changed."""
+    """Decides anew each match that has a row for which `has_changed` is true."""
     columns = sorted(set(has_changed.meta.root_names()))
     for segment in history.segments:
         is_there = segment.frame(columns).select(has_changed).to_series()
@@ -69,7 +69,7 @@ def decided_reports(history: History, match_ids: pl.Series, rulings: Rulings) ->
 
 
 def decided(rows: pl.DataFrame, rulings: Rulings) -> pl.DataFrame:
-    """All the reports of some matches, in turn, with whether each `stands`.
+    """Returns all the reports of some matches in order of effect, with whether each `stands`.
 
     The first report of an id is kept, and the others are duplicates. Among those not reverted, a
     match's result is the one approved last, or else its first. Its last correction or void

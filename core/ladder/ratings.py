@@ -22,7 +22,7 @@ class RatedVersion(NamedTuple):
     timeline: Timeline
 
     def at(self, time_ms: int) -> tuple[Settings, int]:
-        """The settings for a match that ends at a time, and until when they are the same."""
+        """Returns the settings for a match that ends at a time, and until when they hold."""
         settings = self.settings
         if not (settings.pull or settings.inflate or settings.reset):
             return settings, self.end_ms
@@ -32,7 +32,10 @@ class RatedVersion(NamedTuple):
 
 
 def rated_versions(timeline: Timeline, mode: str) -> list[RatedVersion]:
-    """Ratings carry across a change of settings, and start anew at a change of system."""
+    """Returns the rules versions in which a mode is rated.
+
+    Ratings carry across a change of settings, and start anew at a change of system.
+    """
     versions: list[RatedVersion] = []
     for start_ms, end_ms, rules in timeline.versions:
         if mode in rules.modes and (settings := settings_of(rules.modes[mode])):
@@ -51,7 +54,7 @@ class Ratings:
         self.touched: Bools = np.zeros(0, np.bool_)  # whose row may have changed since cleared
 
     def rates(self, plays: Columns) -> Bools:
-        """Which participations are a matter for these ratings, if they count."""
+        """Returns which participations these ratings would rate, if they count."""
         in_a_version = np.zeros(len(plays["ended_at"]), np.bool_)
         for version in self.versions:
             start, end = np.searchsorted(plays["ended_at"], [version.start_ms, version.end_ms])
@@ -69,14 +72,14 @@ class Ratings:
                 start = end
 
     def began_with(self, plays: Columns) -> Floats:
-        """The row with which each of these rated participations began. A newcomer has one too."""
+        """Returns the row with which each rated participation began, even a newcomer's."""
         rows = _before(plays)
         for settings, part in self.by_version(plays):
             carry_all(settings, rows[part], np.array(plays["ended_at"][part]))
         return rows
 
     def as_of(self, history: History, time_ms: int) -> Floats:
-        """The rows as they were before all counted matches from this time on."""
+        """Returns the rows as they were before all counted matches from this time on."""
         rows = self.rows.copy()
         for segment in reversed(list(history.between(time_ms, LATEST_MS))):
             plays = segment.columns()
@@ -107,7 +110,7 @@ class Repair:
         self._horizon_ms = max(self._horizon_ms, horizon_ms)
 
     def replay(self, plays: Columns, redone: Bools) -> None:
-        """Writes to the `before` and `shown` of the plays."""
+        """Rates the stale matches again, and writes to the plays' `before` and `shown`."""
         stretch, rows, room = self._stretch(plays), self._ratings.rows, new_room()
         for settings, part in self._ratings.by_version(plays):
             horizon_ms = repair.replay(

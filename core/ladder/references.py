@@ -10,13 +10,13 @@ from .reports import SEED, is_within
 
 
 def needs_pinning(kind: Kind, body: Any) -> bool:
-    """Whether it names entries by offset alone."""
+    """Tells whether an entry's body names other entries by offset alone."""
     field = {"revert": "entries", "review": "result"}.get(kind)
     return field is not None and body[field] is None
 
 
 def pinned(ladder: Ladder, kind: Kind, body: Any) -> Any:
-    """The body of an entry, with the ids of what its offsets stand for in this ladder."""
+    """Returns an entry's body, with the ids of what its offsets stand for in this ladder."""
     if not needs_pinning(kind, body):
         return body
     if kind == "review":
@@ -31,7 +31,7 @@ def pinned(ladder: Ladder, kind: Kind, body: Any) -> Any:
 
 
 def _commands(ladder: Ladder, positions: range) -> dict[int, Reference]:
-    """By position, the batches and the single entries that are not about a match."""
+    """Returns the batches and the single entries that are not about a match, by position."""
     named = ladder.intake.effects | ladder.intake.committed
     return {
         effect.position: Reference(id=name, match_id=None)
@@ -41,7 +41,7 @@ def _commands(ladder: Ladder, positions: range) -> dict[int, Reference]:
 
 
 def _outer_reports(ladder: Ladder, positions: range) -> dict[int, Reference]:
-    """By position, the first and the last single report of each segment."""
+    """Returns the first and the last single report of each segment, by position."""
     is_single = is_within([positions]) & (pl.col("position") == pl.col("offset"))
     found = {}
     for segment in ladder.history.segments:

@@ -13,7 +13,7 @@ _FACTS = "head", "ended_at", "player", "side", "rank", "left", "ratable", "mode"
 
 
 def repair(history: History, ratings: list[Ratings], boards: Boards, players: int) -> int:
-    """From the earliest changed match forward, redo the matches that have a changed player.
+    """Redoes the matches that have a changed player, from the earliest changed match on.
 
     A result that arrives on time is the simplest case: the only match to redo is its own.
     Returns how many counted participations it has rated again, or taken out.
@@ -49,7 +49,7 @@ def repair(history: History, ratings: list[Ratings], boards: Boards, players: in
 
 
 def unwind(history: History, ratings: list[Ratings], time_ms: int) -> None:
-    """Take ratings back to a time, so that the next repair adds all later matches anew."""
+    """Takes ratings back to a time, so that the next repair adds all later matches anew."""
     for one in ratings:
         one.rows = one.as_of(history, time_ms)
         one.touched.fill(True)
@@ -82,7 +82,7 @@ def _redo(history: History, at: int, repairs: list[Repair], boards: Boards) -> i
 
 
 def _load(segment: Segment) -> Columns:
-    """The segment's columns, with its ratings as copies that a repair can write to."""
+    """Returns the segment's columns, with its ratings as copies that a repair can write to."""
     plays, state = segment.columns(*_FACTS), read(segment.state)
     plays["counts"], plays["counted"] = state["counts"].to_numpy(), state["counted"].to_numpy()
     plays["before"] = np.stack([state[name].to_numpy() for name in ROW])

@@ -17,7 +17,7 @@ _COLUMNS = ("match_id", "id", "head", "kind", "position", "offset")
 def latest_changes(
     history: History, rules_history: RulesHistory, match_ids: pl.Series
 ) -> pl.Series:
-    """The id of each match's latest import, correction or void that is not reverted."""
+    """Returns the id of each match's latest import, correction or void that is not reverted."""
     times_ms = history.index.find(match_ids)[1]
     if not len(times_ms):
         return pl.repeat(UNCHANGED, len(match_ids), eager=True)

@@ -1,4 +1,4 @@
-"""Gives the players of one season and region dense slots, so that its boards can be arrays."""
+"""Gives the players of one span and region dense slots, so that its boards can be arrays."""
 
 import numpy as np
 
@@ -25,11 +25,11 @@ class Roster:
         return self._players[: self._count]
 
     def find(self, players: Ints) -> Ints:
-        """Each player's slot, or `ABSENT`."""
+        """Returns each player's slot, or `ABSENT`."""
         return self._probe(players, enrol=False)
 
     def enrol(self, players: Ints) -> Ints:
-        """Each player's slot, new ones included."""
+        """Returns each player's slot, and gives one to each new player."""
         needed = self._count + len(players)
         self._players = grown(self._players, needed)
         if 3 * needed > 2 * len(self._table):
@@ -46,7 +46,7 @@ class Roster:
 
 @kernel
 def _to_slots(players: Ints, table: Ints, enrolled: Ints, count: int, enrol: bool) -> int:
-    """Replace players by their slots, by linear probing. Returns the number of slots in use."""
+    """Replaces players by their slots, by linear probing. Returns the number of slots in use."""
     for i, player in enumerate(players):
         coming = _home(players[min(i + 16, len(players) - 1)], table)
         prefetch(table.ctypes.data + np.uint64(table.itemsize * coming))

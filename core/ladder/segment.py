@@ -12,16 +12,17 @@ from ..ratings.row import ROW
 # What the fold may change about a participation. It is kept apart from what was reported, so that
 # a repair rewrites only this. The columns of `ROW` hold the rating that the player began with.
 STATE = ("counts", "counted", *ROW, "shown")
-SEED_COLUMNS = tuple(f"seed_{name}" for name in ROW[:-1])  # only where there are seeds
+# Only a segment that has seeds has these.
+SEED_COLUMNS = tuple(f"seed_{name}" for name in ROW if name != "last_played")
 
 
 class StoredBlock(Protocol):
-    """A frame that is out of memory. It lasts as long as this object does."""
+    """A frame that is kept outside memory. It lasts as long as this object does."""
 
     def read(self, columns: Sequence[str] | None) -> pl.DataFrame: ...
 
     def read_ahead(self, columns: Sequence[str] | None) -> None:
-        """A hint that `read` will soon be called so."""
+        """Hints that `read` will soon be called with these columns."""
 
 
 class Mapped(Protocol):
@@ -99,7 +100,7 @@ class Segment:
         return pl.DataFrame([found[name] for name in columns])
 
     def read_ahead(self, facts: Sequence[str]) -> None:
-        """Of these facts, and the whole state."""
+        """Starts to read these facts and the whole state in the background."""
         for block, columns in ((self.facts, facts), (self.state, None)):
             if not isinstance(block, pl.DataFrame):
                 block.read_ahead(columns)
@@ -108,7 +109,7 @@ class Segment:
         return read(self.state if name in STATE else self.facts, [name]).to_series()
 
     def columns(self, *needed: str) -> Columns:
-        """The `needed` ones are fetched now, which is quicker than one by one."""
+        """Returns lazy columns, and fetches the `needed` ones now, which is quicker than singly."""
         columns = Columns(lambda name: _as_array(self.column(name)))
         for column in self.frame(needed):
             columns[column.name] = column.to_numpy()

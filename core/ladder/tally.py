@@ -29,15 +29,16 @@ _BLANK = {
 
 
 class Tally:
-    """Figures that do not depend on the order in which matches are added. Scores are thousandths.
+    """One board's figures, which do not depend on the order in which matches are added.
 
-    There is no taking away: a player who loses a match from history is cleared and added again.
+    Scores are in thousandths. Nothing is ever subtracted: a player who loses a match from history
+    is cleared and added again.
     """
 
     def __init__(
         self, board: Board, countback_modes: list[int] | None, settings: Settings | None
     ) -> None:
-        """The `settings` are those of a rating board's mode."""
+        """Starts an empty board. Only a rating board has `settings`, which are its mode's."""
         self.board = board
         self.now_ms = EARLIEST_MS  # by which decay and activity are judged
         self._decay = settings if settings and settings.decay_per_day else None
@@ -53,7 +54,7 @@ class Tally:
         return self.cells[name]
 
     def add(self, slots: Ints, plays: Columns, points: Points) -> None:
-        """Count participations that have not been counted. `restate` must follow."""
+        """Counts participations that have not been counted. `restate` must follow."""
         self.cell("changed")[slots] = 1
         scoring = self.scoring(plays, points)
         self.cell("listed")[slots[scoring]] = 1
@@ -70,7 +71,7 @@ class Tally:
             self._add_to_tie(tie, slots, plays)
 
     def scoring(self, plays: Columns, points: Points) -> Bools:
-        """Which participations give their player a score on this board.
+        """Returns which participations give their player a score on this board.
 
         Where the lowest score or place leads, stopping early would pay, so only a finish does.
         """
@@ -84,7 +85,7 @@ class Tally:
         return scoring
 
     def restate(self, slots: Ints, values: Ints, times_ms: Ints) -> None:
-        """Show each listed player's latest value. Give all values of one time, in match order."""
+        """Sets each listed player's latest value. Pass all values of a time, in match order."""
         latest, reached_at = self.cell("latest"), self.cell("reached_at")
         newer = np.flatnonzero((times_ms >= reached_at[slots]) & (self.cell("listed")[slots] != 0))
         slots, values, times_ms = slots[newer], values[newer], times_ms[newer]
@@ -138,12 +139,12 @@ class Tally:
         return keys.wide_fields(high, low, self._sign)
 
     def scores(self, slots: Ints) -> pl.Series:
-        """In thousandths."""
+        """Returns the slots' scores, in thousandths."""
         high, low = (pl.Series(self._sign * x).cast(pl.Int128) for x in self.score_fields(slots))
         return pl.select(pl.lit(high) * 2**LOW_BITS + low).to_series()
 
     def keys(self, slots: Ints) -> list[bytes]:
-        """The sort keys of listed slots."""
+        """Returns the sort keys of listed slots."""
         fields: list[Ints | Ragged] = [*self.score_fields(slots)]
         if "unfinished" in self.cells:
             unfinished = self.cell("unfinished")[slots]
@@ -153,7 +154,7 @@ class Tally:
         return keys.encode(fields, ASCENDING if self._sign > 0 else DESCENDING)
 
     def roughly(self, slots: Ints) -> Floats:
-        """A float that is never higher for a better key."""
+        """Returns for each slot a float that is never higher for a better key."""
         high, low = self.score_fields(slots)
         rough = high * 2.0**LOW_BITS + low
         if "unfinished" in self.cells:
@@ -229,7 +230,7 @@ class Tally:
                 return [np.where(moved_at == LONG_AGO, began_at, moved_at)]
 
     def _countback_field(self, slots: Ints) -> Ragged:
-        """Each place earned, best first, and its negated count; then a place worse than any."""
+        """Lists each place earned, best first, with its negated count; then a place below all."""
         numbers, lengths = [], []
         for slot in slots.tolist():
             earned = sorted(self.places.get(slot, {}).items())

@@ -12,7 +12,7 @@ JUST_UNDER_ONE = 1 - 2.0**-50
 def keep_floors(
     settings: Settings, before: Floats, lobby: Floats, side: Ints, rank: Ints, sums: Floats
 ) -> None:
-    """Lift each row of a rated lobby to its floors.
+    """Lifts each row of a rated lobby to its floors.
 
     A winner is on a side that came first, alone or not, and ahead of some other. Their floor is
     their shown rating before the match, and their value gives way only once their uncertainty is
@@ -43,7 +43,7 @@ def keep_floors(
 
 @inner_kernel
 def _lift(settings: Settings, lobby: Floats, i: int, value: float, floor: float) -> None:
-    """Give a row at least this value, and a shown rating of at least this floor.
+    """Gives a row at least this value, and a shown rating of at least this floor.
 
     Where only the shown rating is too low, the uncertainty gives way. To raise the value instead
     would let a player farm skill from wins that prove nothing.

@@ -52,7 +52,7 @@ def age(settings: Settings, lobby: Floats, i: int, time_ms: int) -> None:
 
 @kernel
 def game(lead: float, their_variance: float, score: float) -> tuple[float, float]:
-    """One game's terms of 1/v and of delta/v: g^2 E (1 - E), and g (s - E)."""
+    """Returns one game's terms of 1/v and of delta/v: g^2 E (1 - E), and g (s - E)."""
     g = 1 / math.sqrt(1 + 3 * their_variance / (SCALE * math.pi) ** 2)
     expected = 1 / (1 + math.exp(-g * lead / SCALE))
     return g * g * expected * (1 - expected), g * (score - expected)
@@ -84,7 +84,7 @@ def _periods(settings: Settings, lobby: Floats, i: int, time_ms: int) -> float:
 
 @inner_kernel
 def _volatility(sigma: float, spread: float, delta2: float, tau: float) -> float:
-    """The root of `_f` by the Illinois method, where spread = phi^2 + v."""
+    """Finds the root of `_f` by the Illinois method, where spread = phi^2 + v."""
     start = a = math.log(sigma**2)
     b = math.log(delta2 - spread) if delta2 > spread else a - tau
     f_a, f_b = _f(a, start, spread, delta2, tau), _f(b, start, spread, delta2, tau)

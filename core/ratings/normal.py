@@ -11,14 +11,14 @@ from ..compiled import inner_kernel
 
 @inner_kernel
 def won(lead: float, margin: float) -> tuple[float, float]:
-    """v and w for a difference with mean `lead` that turned out to be above `margin`."""
+    """Returns v and w for a difference with mean `lead` that proved to be above `margin`."""
     mean, excess = _tail(margin - lead)
     return mean, min(mean * excess, 1.0)
 
 
 @inner_kernel
 def tied(lead: float, margin: float) -> tuple[float, float]:
-    """v and w for a difference with mean `lead` that turned out to be within `margin` of zero.
+    """Returns v and w for a difference with mean `lead` that proved within `margin` of zero.
 
     The range is the tail beyond its near end less the tail beyond its far end. Moments are taken
     about the near end.
@@ -39,7 +39,7 @@ def tied(lead: float, margin: float) -> tuple[float, float]:
 
 @inner_kernel
 def _tail(x: float) -> tuple[float, float]:
-    """The mean of the tail beyond x, and that less x. Far out, by its continued fraction."""
+    """Returns the mean of the tail beyond x, and that less x; far out, by a continued fraction."""
     if x < 25:
         mean = math.sqrt(2 / math.pi) / (math.erfc(x / math.sqrt(2)) * math.exp(x * x / 2))
         return mean, mean - x

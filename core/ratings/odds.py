@@ -14,7 +14,7 @@ MATCHES, LOSS, DECIDED, RIGHT = range(4)
 
 @inner_kernel
 def chance(settings: Settings, sums: Floats, one: int, other: int) -> float:
-    """The share that one side can expect to take from another, by the system's own model."""
+    """Returns the share that one side can expect from another, by the system's own model."""
     size, other_size = sums[one, SIZE], sums[other, SIZE]
     if settings.system in (ELO, GLICKO2):
         lead = sums[one, TOTAL] / size - sums[other, TOTAL] / other_size
@@ -41,7 +41,7 @@ def score_forecasts(
     ranks: Ints,
     totals: Floats,
 ) -> None:
-    """Add each match's log-loss, and the share of its decided pairs whose favourite won."""
+    """Adds up each match's log-loss, and the share of its decided pairs whose favourite won."""
     drift = 0.0 if settings.system in (ELO, GLICKO2) else settings.tau
     for match in range(len(starts) - 1):
         start, end = starts[match], starts[match + 1]
@@ -75,7 +75,7 @@ def _score_match(settings: Settings, sums: Floats, ranks: Ints, sides: int, tota
 
 @kernel
 def team_odds(settings: Settings, sums: Floats, ends: Ints, odds: Floats) -> None:
-    """Each side's chance to come first in its match, from its odds against the first side."""
+    """Writes each side's chance to come first, from its odds against its match's first side."""
     start = 0
     for end in ends:
         total = 0.0
@@ -90,7 +90,7 @@ def team_odds(settings: Settings, sums: Floats, ends: Ints, odds: Floats) -> Non
 
 @kernel
 def as_of_now(settings: Settings, rows: Floats, time_ms: int) -> None:
-    """Make rows those with which their players would start a match now."""
+    """Updates rows to those with which their players would start a match now."""
     for i in range(len(rows)):
         carry(settings, rows, i, time_ms)
         if settings.system == GLICKO2:

@@ -42,7 +42,7 @@ def openskill(settings: Settings, lobby: Floats, side: Ints, rank: Ints, sums: F
 
 @inner_kernel
 def _add_chances(sums: Floats, c: float) -> None:
-    """For each side: its chance to beat all who stand behind it, and the rest of that chance.
+    """Writes each side's chance to beat all who stand behind it, and the rest of that chance.
 
     A side's strength is exp(mu / c). It is taken relative to the strongest so far, so that no gap
     is too wide.
@@ -58,7 +58,7 @@ def _add_chances(sums: Floats, c: float) -> None:
 
 @inner_kernel
 def _add_terms(sums: Floats, rank: Ints) -> None:
-    """Each side's omega and delta, in one pass down the places.
+    """Writes each side's omega and delta, in one pass down the places.
 
     A side's sum of p is its chance times `ahead`, and its sum of p^2 is the square of that chance
     times `ahead_squared`. Both shrink as a side leaves the field.

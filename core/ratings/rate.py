@@ -33,7 +33,7 @@ WIDTH = len(ROW)
 
 
 class Room(NamedTuple):
-    """Space in which to rate any match."""
+    """Scratch arrays that are large enough to rate any match."""
 
     lobby: Floats
     rank: Ints
@@ -51,7 +51,7 @@ def new_room() -> Room:
 
 @kernel
 def rate(settings: Settings, room: Room, side: Ints, sides: int, left: Bools, time_ms: int) -> None:
-    """Move the room's lobby from before the match to after it.
+    """Moves the room's lobby from before the match to after it.
 
     A player who left is rated as if their side had come last, and the others by what happened.
     """
@@ -78,7 +78,7 @@ def rate(settings: Settings, room: Room, side: Ints, sides: int, left: Bools, ti
 
 @inner_kernel
 def carry(settings: Settings, rows: Floats, i: int, time_ms: int) -> None:
-    """Make a row the one with which its player starts a match at this time: decay, then seasons."""
+    """Updates a row to how its player starts a match at this time: decay, then new seasons."""
     starts_ms = settings.season_starts_ms
     flips = 0
     while flips < len(starts_ms) and starts_ms[len(starts_ms) - 1 - flips] > rows[i, LAST_PLAYED]:
@@ -109,7 +109,7 @@ def carry_all(settings: Settings, rows: Floats, times_ms: Ints) -> None:
 
 @inner_kernel
 def seed(settings: Settings, rows: Floats, i: int, given: Floats, at: int, time_ms: int) -> None:
-    """Set a row from a column of `given`. What that lacks, or the system has no use for, is new."""
+    """Sets a row from a column of `given`. Fields that are missing or unused get a newcomer's."""
     rows[i, LAST_PLAYED] = -np.inf
     carry(settings, rows, i, time_ms)
     for column in range(len(given)):
@@ -126,13 +126,13 @@ def _copy_row(source: Floats, target: Floats, i: int) -> None:
 
 @inner_kernel
 def shown(settings: Settings, value: float, uncertainty: float) -> int:
-    """A rating as boards show it, in thousandths."""
+    """Returns a rating as boards show it, in thousandths."""
     return round((value - settings.caution * uncertainty) * 1000)
 
 
 @inner_kernel
 def _is_first_to_leave_stayers(side: Ints, left: Bools, leaver: int) -> bool:
-    """Whether a leaver is the first listed of their side, and some of that side stayed.
+    """Tells whether a leaver is the first listed of their side, and some of that side stayed.
 
     A side without a stayer has been ranked last already, tied with any other such side.
     """

@@ -37,8 +37,9 @@ class Stretch(NamedTuple):
 
 @kernel
 def rewind(stretch: Stretch, ratings: Floats, state: Ints) -> tuple[int, float]:
-    """A player's rating before an added match is the one that their next counted match began with.
+    """Takes the players of added matches back to their ratings at the time.
 
+    A player's rating before an added match is the one that their next counted match began with.
     Returns the change in how many players wait for that next match, and the latest time at which
     any of the players met has played.
     """
@@ -72,7 +73,7 @@ def replay(
     redone: Bools,
     room: Room,
 ) -> float:
-    """Redo what needs it, marking those participations in `redone` and their players in `changed`.
+    """Redoes stale matches, and marks their rows in `redone` and their players in `changed`.
 
     The rating of a changed player is the one so far; that of any other is their final one.
     Returns the latest time at which a newly changed player has played.
@@ -99,7 +100,7 @@ def replay(
 
 @inner_kernel
 def _enter(stretch: Stretch, start: int, end: int, ratings: Floats, changed: Bools) -> float:
-    """Make each player's rating the one that they begin this match with."""
+    """Sets each player's rating to the one that they begin this match with."""
     horizon_ms = -np.inf
     for i in range(start, end):
         player = stretch.player[i]

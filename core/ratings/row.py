@@ -51,7 +51,7 @@ class Settings(NamedTuple):
 
 
 def settings_of(mode: rules.Mode) -> Settings | None:
-    """Those of its rating system, with its rules for new seasons and decay."""
+    """Returns the settings of a mode's rating system, with its rules for new seasons and decay."""
     settings = system_settings(mode.rating)
     if settings is None:
         return None

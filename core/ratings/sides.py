@@ -13,7 +13,7 @@ ROUNDING = 1e-9  # ratings that differ by less are equal
 
 @kernel
 def sum_sides(lobby: Floats, side: Ints, sums: Floats, drift: float) -> None:
-    """For each side: its players, their values, and their variances, each plus `drift` squared.
+    """Sums each side's players, values and variances. Each variance gains `drift` squared.
 
     What rounding loses is added back, so that equal sides get equal sums however they are seated.
     """
@@ -41,13 +41,13 @@ def _add(sums: Floats, one: int, column: int, amount: float) -> None:
 
 @inner_kernel
 def share(rank: int, other_rank: int) -> float:
-    """What one side took from another: 1 for a win, a half for a tie."""
+    """Returns what one side took from another: 1 for a win, a half for a tie."""
     return 1.0 if rank < other_rank else 0.5 if rank == other_rank else 0.0
 
 
 @inner_kernel
 def order_sides(sums: Floats, rank: Ints) -> None:
-    """Fill the ORDER column, with tied sides strongest first.
+    """Fills the ORDER column, with tied sides strongest first.
 
     This is Shell's sort, since Numba's own sorts allocate.
     """
@@ -66,7 +66,7 @@ def order_sides(sums: Floats, rank: Ints) -> None:
 
 @inner_kernel
 def order_gap(sums: Floats, rank: Ints, one: int, other: int) -> float:
-    """The gap is negative if `one` stands first, and zero if the sides tied and are equal."""
+    """Compares two sides: negative if `one` stands first, zero if they tied and are equal."""
     if rank[one] != rank[other]:
         return rank[one] - rank[other]
     return strength_gap(sums, one, other)
@@ -74,7 +74,7 @@ def order_gap(sums: Floats, rank: Ints, one: int, other: int) -> float:
 
 @inner_kernel
 def strength_gap(sums: Floats, one: int, other: int) -> float:
-    """The gap is zero between sides of one size, total and variance: no system tells them apart."""
+    """Compares two sides by total, variance and size. At zero, no system tells them apart."""
     for column in (TOTAL, VARIANCE, SIZE):
         if abs(sums[other, column] - sums[one, column]) > ROUNDING:
             return sums[other, column] - sums[one, column]

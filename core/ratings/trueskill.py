@@ -34,7 +34,7 @@ def trueskill(settings: Settings, lobby: Floats, side: Ints, rank: Ints, sums: F
 
 @kernel
 def propagate(settings: Settings, sums: Floats, rank: Ints) -> None:
-    """Each side's pull and shrink, from comparing neighbours down and up until nothing moves."""
+    """Finds each side's pull and shrink, comparing neighbours down and up until nothing moves."""
     links = len(rank) - 1
     for _ in range(MAX_SWEEPS):
         moved = 0.0
@@ -55,7 +55,7 @@ def propagate(settings: Settings, sums: Floats, rank: Ints) -> None:
 
 @inner_kernel
 def _compare(settings: Settings, sums: Floats, upper: int, lower: int, is_tie: bool) -> float:
-    """Renew the messages between two neighbours. Returns how far they moved, without unit."""
+    """Renews the messages between two neighbours. Returns how far they moved, without unit."""
     upper_mean, upper_variance = _belief(settings, sums, upper, FROM_ABOVE)
     lower_mean, lower_variance = _belief(settings, sums, lower, FROM_BELOW)
     c = math.sqrt(upper_variance + lower_variance)
@@ -76,7 +76,7 @@ def _compare(settings: Settings, sums: Floats, upper: int, lower: int, is_tie: b
 
 @inner_kernel
 def _belief(settings: Settings, sums: Floats, one: int, heard: int) -> tuple[float, float]:
-    """The mean and variance of a side's performance, given one of its two messages."""
+    """Returns the mean and variance of a side's performance, given one of its two messages."""
     prior = _performance_variance(settings, sums, one)
     variance = 1 / (1 / prior + sums[one, heard])
     return (sums[one, TOTAL] / prior + sums[one, heard + 1]) * variance, variance

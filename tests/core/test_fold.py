@@ -49,14 +49,14 @@ def test_any_ledger_with_any_runs_and_restarts_always_equals_the_reference(seed,
     limits = Limits(rng.choice([8, 30, 1000]), rng.choice([0, 10_000, 10**9]))
     restarts, checkpoints = seed % 4 == 0, Checkpoints(tmp_path / "checkpoints", str)
     ladder = Ladder(
-        ParquetSegmentStore(tmp_path / "shelf") if restarts else MemorySegmentStore(), limits
+        ParquetSegmentStore(tmp_path / "segments") if restarts else MemorySegmentStore(), limits
     )
     mirror = {}
     for run in random_runs(rng, entries):
         feed(ladder, run)
         if restarts and rng.random() < 0.2:
             checkpoints.save(ladder)
-            ladder = checkpoints.load(ParquetSegmentStore(tmp_path / "shelf"), ladder.offset)
+            ladder = checkpoints.load(ParquetSegmentStore(tmp_path / "segments"), ladder.offset)
         if rng.random() < 0.1 or ladder.offset == len(entries):
             assert mirror_changes(mirror, ladder) == tables(ladder)
             assert_equals_reference(ladder, entries[: ladder.offset])
