@@ -41,19 +41,14 @@ def avro_blocks(path: Path) -> Iterator[tuple[int, Iterator[int]]]:
     fastavro unpacks a block whole, however large it turns out to be.
     """
     with path.open("rb") as file:
-        codec = fastavro.reader(file).codec
+        codec = fastavro.block_reader(file).codec
         while file.peek(1):
-            records, size = _long(file), _long(file)
+            records, size = _zigzag(file), _zigzag(file)
+            if records < 0 or size < 0:
+                raise ValueError("a block of it is damaged")
             end = file.tell() + size
             yield records, _unpacked(file, size, codec)
             file.seek(end + SYNC_BYTES)
-
-
-def _long(file: BinaryIO) -> int:
-    number: Any = fastavro.schemaless_reader(file, "long")  # pyright: ignore[reportCallIssue]
-    if number < 0:
-        raise ValueError("a block of it is damaged")
-    return number
 
 
 def _unpacked(file: BinaryIO, size: int, codec: str) -> Iterator[int]:
@@ -90,8 +85,7 @@ def parquet_groups(path: Path) -> list[tuple[int, list[int]]]:
 def _thrift(file: BinaryIO, kind: int) -> Any:
     """Reads a value in Thrift's compact protocol. Only integers, lists and structs are kept."""
     if kind in _INTEGERS:
-        number = _varint(file)
-        return (number >> 1) ^ -(number & 1)
+        return _zigzag(file)
     if kind == _LIST:
         count, inner = divmod(file.read(1)[0], 16)
         count = _varint(file) if count == 15 else count
@@ -100,7 +94,7 @@ def _thrift(file: BinaryIO, kind: int) -> Any:
         fields, field = {}, 0
         while header := file.read(1)[0]:
             step, inner = divmod(header, 16)
-            field = field + step if step else _thrift(file, _INTEGERS[0])
+            field = field + step if step else _zigzag(file)
             fields[field] = None if inner in _BOOLEANS else _thrift(file, inner)
         return fields
     size = _varint(file) if kind == _BINARY else _WIDTHS[kind]
@@ -108,6 +102,12 @@ def _thrift(file: BinaryIO, kind: int) -> Any:
         file.seek(size - 1, os.SEEK_CUR)
         return file.read(1)[0]
     return None
+
+
+def _zigzag(file: BinaryIO) -> int:
+    """Reads a signed integer, which Avro and Thrift encode alike."""
+    number = _varint(file)
+    return (number >> 1) ^ -(number & 1)
 
 
 def _varint(file: BinaryIO) -> int:

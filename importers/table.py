@@ -22,6 +22,7 @@ import polars as pl
 
 from ..core.errors import Invalid
 from ..core.ids import clean_id
+from ..schemas.compiler import compile_foreign_reader
 from .delimited import MAX_ROW_LENGTH, Row, split, too_wide
 from .sizes import avro_blocks, may_pass_limits, parquet_groups
 
@@ -113,7 +114,8 @@ def read_table(path: Source, encoding: str | None, expected: set[str]) -> Table:
             _require_small_blocks(path, parquet_groups(path))
             table = _from_frame(path, pl.scan_parquet(path, glob=False))
         elif suffix == ".avro":
-            table = _avro(path)
+            _require_small_blocks(path, avro_blocks(path))
+            table = _from_records(list(enumerate(_avro_records(path), 1)), "row")
         elif suffix in (".jsonl", ".ndjson", ".json"):
             table = _from_records(json_records(path, encoding), "line")
         else:
@@ -195,10 +197,16 @@ def _require_small_blocks(path: Path, blocks: Iterable[tuple[int, Iterable[int]]
             raise ValueError(f"rows {span} unpack to more than {most_bytes:,} bytes")
 
 
-def _avro(path: Path) -> Table:
-    _require_small_blocks(path, avro_blocks(path))
+def _avro_records(path: Path) -> Iterator[Any]:
     with path.open("rb") as file:
-        return _from_records(list(enumerate(fastavro.reader(file), 1)), "row")
+        blocks, named = fastavro.block_reader(file), {}
+        schema = fastavro.parse_schema(json.loads(blocks.metadata["avro.schema"]), named)
+        read = compile_foreign_reader(schema, named, names_branches=False)
+        for block in blocks:
+            data, at = block.bytes_.getvalue(), 0
+            for _ in range(block.num_records):
+                record, at = read(data, at)
+                yield record
 
 
 def _from_records(records: list[tuple[int, Any]], unit: str) -> Table:

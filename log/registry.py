@@ -12,7 +12,7 @@ from confluent_kafka.schema_registry import Schema, SchemaRegistryClient, Schema
 
 from ..core.errors import Invalid, LadderlogError, Unavailable
 from ..schemas.codec import Codec, schema
-from ..schemas.inbound import JSON
+from ..schemas.compiler import Reader, compile_foreign_reader
 from ..schemas.matchmaking import DECISION, REQUEST
 from ..schemas.records import COMMAND, EVENT, PROFILE, RESULT
 from .log import COMMANDS, EVENTS, MATCHES, PROFILES, REQUESTS, RESULTS, Topic
@@ -50,8 +50,10 @@ class Registry:
         with self._errors():
             return {name: self._client.register_schema(name, one) for name, one in schemas.items()}
 
-    def _writer_schema(self, schema_id: int) -> Any:
-        """Raises `Invalid` if the trouble is with this schema, and `Unavailable` for an outage.
+    def _writer_schema(self, schema_id: int) -> Reader | None:
+        """Returns the reader compiled from the schema with this id, or None for a JSON Schema.
+
+        Raises `Invalid` if the trouble is with this schema, and `Unavailable` for an outage.
 
         An outage must not reject a record, nor a record pass for an outage. So a refusal is laid
         to the schema only if the registry answers another call, and then refuses this one again.
@@ -78,7 +80,7 @@ class Registry:
             if not _is_missing(error):
                 raise
 
-    def _fetch(self, schema_id: int) -> Any:
+    def _fetch(self, schema_id: int) -> Reader | None:
         named: dict[str, Any] = {}
         followed: set[tuple[str, int]] = set()  # references may run in a circle
 
@@ -102,7 +104,13 @@ class Registry:
                 raise Invalid(f"{lack}, to which schema {schema_id} refers") from None
 
         found = self._client.get_schema(schema_id)
-        return JSON if found.schema_type == "JSON" else parse(found)
+        if found.schema_type == "JSON":
+            return None
+        parsed = parse(found)
+        try:
+            return compile_foreign_reader(parsed, named, names_branches=True)
+        except Exception as error:  # or it would pass for an outage
+            raise Invalid(f"schema {schema_id} cannot be compiled: {error!r:.200}") from None
 
     def _frame(self, topic: Topic) -> bytes:
         """How a value of a topic starts."""

@@ -129,20 +129,6 @@ def read_whole(value: bytes, start: int, read: Reader, name: str) -> Any:
     return record
 
 
-def foreign_reader(parsed: Any) -> Reader:
-    """Of any schema that fastavro has parsed."""
-
-    def read(value: bytes, start: int) -> tuple[Any, int]:
-        (buffer := io.BytesIO(value)).seek(start)
-        try:
-            options: Any = {"return_record_name": True, "return_record_name_override": True}
-            return fastavro.schemaless_reader(buffer, parsed, None, **options), buffer.tell()
-        except Exception as error:  # it raises whatever the bad bytes lead it to
-            raise ValueError from error
-
-    return read
-
-
 def _plain(schema: Any) -> Any:
     return json.loads(json.dumps(schema), object_hook=_without_logical_type)
 

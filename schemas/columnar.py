@@ -19,9 +19,11 @@ from ..core.errors import Invalid, Unsafe
 from ..core.ladder.intake import Entries
 from ..core.ladder.reports import REPORT_SCHEMA, RESULT
 from .codec import HEADER_BYTES
+from .compiler import compile_writer
 from .records import ENTRY, decode_entry, entry_starts
 
 _SYNC = bytes(16)
+_write_long = compile_writer("long")
 _REPORT_STARTS = entry_starts("result", "correction")
 
 
@@ -106,10 +108,9 @@ def _decode_reports(
     container: _Container, offsets: np.ndarray, values: list[Any], schema: pl.Schema
 ) -> pl.DataFrame:
     """Decodes reports of one version. A field that it lacks, at any depth, becomes null."""
-    sizes = io.BytesIO()
-    for number in (len(values), sum(map(len, values))):
-        fastavro.schemaless_writer(sizes, "long", number)
-    block = io.BytesIO(b"".join([container.header, sizes.getvalue(), *values, _SYNC]))
+    _write_long(len(values), start := bytearray(container.header))
+    _write_long(sum(map(len, values)), start)
+    block = io.BytesIO(b"".join([start, *values, _SYNC]))
     frame = pl.read_avro(block, columns=[name for name in schema if name in container.fields])
     frame.insert_column(0, pl.Series("offset", offsets))
     absent = pl.Series(values=[None]).new_from_index(0, len(frame))

@@ -1,4 +1,4 @@
-"""Compiles one of our own schemas to a Python function that writes it, and one that reads it.
+"""Compiles a schema to a Python function that reads its records, or for ours, writes them.
 
 fastavro walks the schema for each record, and validates each union's branches in turn. On a result
 that took longer than all our checks together. A test holds these functions to fastavro's bytes.
@@ -7,14 +7,19 @@ that took longer than all our checks together. A test holds these functions to f
 import struct
 from collections.abc import Callable, Iterable, Iterator, Set
 from functools import cache
-from itertools import count
+from itertools import count, islice
 from typing import Any
 
+from fastavro.read import LOGICAL_READERS
+from fastavro.schema import is_single_record_union
+
+from ..core.errors import Invalid
 from .conform import definitions
 
 Writer = Callable[[Any, bytearray], None]
 Reader = Callable[[bytes, int], tuple[Any, int]]  # from a position, to the one after the record
 DAMAGE = (IndexError, KeyError, ValueError, struct.error)  # what a reader raises for bad bytes
+MAX_EMPTY_VALUES = 100_000  # in one record. They take no bytes, so its size does not bound them
 
 Lines = Iterator[str]
 FieldName = tuple[str, str]  # the record's name, and the field's
@@ -25,19 +30,41 @@ MarkingWriter = Callable[[Any, bytearray], list[tuple[str, int, int, bool]]]
 def compile_writer(schema: Any) -> Writer:
     """A missing field takes its default. A union's record comes as `(full name, record)`."""
     lines = _Writing(schema).lines(schema, "record")
-    return _function("def run(record, out):", lines, _digit_pairs())
+    return _function(_block("def run(record, out):", *lines), _digit_pairs())
 
 
 def compile_marking_writer(schema: Any, marked: Set[FieldName]) -> MarkingWriter:
     """The same, but it also returns where it has written the marked fields, in that order."""
     lines = "marks = []", *_Writing(schema, marked).lines(schema, "record"), "return marks"
-    return _function("def run(record, out):", lines, _digit_pairs())
+    return _function(_block("def run(record, out):", *lines), _digit_pairs())
 
 
 def compile_reader(written: Any, wanted: Any) -> Reader:
     """Reads one schema's bytes as another's records, in which each added field has its default."""
     lines = *_Reading(written, wanted).lines(written, "record"), "return record, at"
-    return _function("def run(data, at):", lines, {"long_tail": _long_tail})
+    return _function(_block("def run(data, at):", *lines), {})
+
+
+def compile_foreign_reader(parsed: Any, named: dict[str, Any], names_branches: bool) -> Reader:
+    """Compiles a reader for any schema that fastavro has parsed, given the types that it names.
+
+    The reader gives what fastavro would, logical types included. With `names_branches`, a union of
+    several records gives `(full name, record)`. It raises `Invalid` for a record that would exhaust
+    the stack or the memory, and `ValueError` for any other bad bytes.
+    """
+    run = _ForeignReading(named, names_branches).compile(parsed)
+
+    def read(data: bytes, at: int) -> tuple[Any, int]:
+        try:
+            return run(data, at, iter(range(MAX_EMPTY_VALUES)))
+        except RecursionError:
+            raise Invalid("the record is nested too deeply") from None
+        except StopIteration:
+            raise Invalid(f"the record has over {MAX_EMPTY_VALUES:,} values of no bytes") from None
+        except Exception as error:  # a logical type's conversion may raise anything
+            raise ValueError("a record is damaged") from error
+
+    return read
 
 
 class _Source:
@@ -118,13 +145,13 @@ class _Reading(_Source):
         """They read `data` from `at` into the variable `target`."""
         node, inner = self._resolved(node), next(self._variables)
         match node["type"]:
-            case "record":
-                names = {field["name"]: f"{inner}_{field['name']}" for field in node["fields"]}
+            case "record" | "error":
+                names = {field["name"]: next(self._variables) for field in node["fields"]}
                 for field in node["fields"]:
                     yield from self.lines(field["type"], names[field["name"]])
                 pairs = (
                     f"{one['name']!r}: {names.get(one['name']) or repr(one['default'])}"
-                    for one in self._wanted[node["name"]]["fields"]
+                    for one in self._wanted.get(node["name"], node)["fields"]
                 )
                 yield f"{target} = {{{', '.join(pairs)}}}"
             case [*branches]:
@@ -152,7 +179,7 @@ class _Reading(_Source):
                 yield from self._size()
                 yield f"{target} = {tuple(node['symbols'])!r}[number >> 1]"
             case "fixed":
-                yield f"{target} = data[at : (at := at + {node['size']})]"
+                yield f"{target} = data[at : (at := at + {node['size']!r})]"
             case kind:
                 yield _READS[kind].format(target)
 
@@ -185,6 +212,71 @@ class _Reading(_Source):
         )
 
 
+class _ForeignReading(_Reading):
+    """Generates the reader of a schema that someone else wrote.
+
+    Each record, array and map gets a function of its own, since a type may contain itself, and
+    Python limits how deeply blocks nest. Text from the schema enters the code only through `repr`.
+    """
+
+    def __init__(self, named: dict[str, Any], names_branches: bool) -> None:
+        super().__init__(None, None)
+        self._named, self._names_branches = named, names_branches
+        self._called: set[int] = set()  # the `id` of each node that has a function, or awaits it
+        self._pending: list[Any] = []
+        self._scope: dict[str, Any] = {"islice": islice}
+
+    def compile(self, schema: Any) -> Any:
+        """Returns `run(data, at, budget)`. Each value of no bytes takes an item of `budget`."""
+        last = "if at > len(data): raise ValueError", "return value, at"
+        source = _block("def run(data, at, budget):", *self.lines(schema, "value"), *last)
+        while self._pending:
+            node = self._pending.pop()
+            body = _budgeted(super().lines(node, "value"), len(node.get("fields", ())))
+            source += _block(f"def read{id(node)}(data, at, budget):", *body, "return value, at")
+        return _function(source, self._scope)
+
+    def lines(self, node: Any, target: str) -> Lines:
+        node, inner = self._resolved(node), next(self._variables)
+        match node["type"]:
+            case "record" | "error" | "array" | "map":
+                if id(node) not in self._called:
+                    self._called.add(id(node))
+                    self._pending.append(node)
+                yield f"{target}, at = read{id(node)}(data, at, budget)"
+            case [*branches]:  # without `elif`, a long chain of which Python cannot compile
+                is_named = self._names_branches and not is_single_record_union(branches)
+                yield from self._size()
+                yield f"{inner} = range({len(branches)})[number >> 1]"
+                for at, one in enumerate(branches):
+                    yield from _block(f"if {inner} == {at}:", *self._branch(one, target, is_named))
+            case kind:
+                yield from super().lines(node, target)
+                if kind == "fixed":
+                    yield "data[at - 1]"  # raises past the end, which a slice does not
+                if convert := LOGICAL_READERS.get(f"{kind}-{node.get('logicalType')}"):
+                    self._scope |= {f"{inner}_convert": convert, f"{inner}_schema": node}
+                    yield f"{target} = {inner}_convert({target}, {inner}_schema, None)"
+
+    def _branch(self, node: Any, target: str, is_named: bool) -> Lines:
+        """As in fastavro, a branch is named if it is a record or refers to any type by name."""
+        yield from self.lines(node, target)
+        has_name = node["type"] == "record" if isinstance(node, dict) else node in self._named
+        if is_named and has_name:
+            yield f"{target} = {self._resolved(node)['name']!r}, {target}"
+
+    def _items(self, *item: str) -> Lines:
+        return super()._items(*_budgeted(item, 0))
+
+    def _varint(self, bits: int) -> Lines:
+        return super()._varint(64)  # some writers put a long where their schema says int
+
+
+def _budgeted(lines: Iterable[str], fields: int) -> tuple[str, ...]:
+    """Wraps the lines that read a value: if it takes no bytes, it and its fields use up budget."""
+    return "start = at", *lines, f"if at <= start: next(islice(budget, {fields}, None))"
+
+
 _WRITES = {
     "boolean": "out.append(1 if {} else 0)",
     "double": "out += pack({})",
@@ -193,6 +285,7 @@ _WRITES = {
 _READS = {
     "null": "{} = None",
     "boolean": "{} = data[at] != 0; at += 1",
+    "float": "({},) = unpack_float(data, at); at += 4",
     "double": "({},) = unpack(data, at); at += 8",
 }
 _DECODES = {"string": ".decode()", "bytes": ""}
@@ -238,8 +331,10 @@ def _block(head: str, *lines: str) -> list[str]:
     return [head, *(f" {line}" for line in lines)]
 
 
-def _function(head: str, lines: Iterable[str], names: dict[str, Any]) -> Any:
+def _function(source: list[str], names: dict[str, Any]) -> Any:
+    """Runs the source with these names in scope, and returns the function `run` that it defines."""
     double = struct.Struct("<d")
-    scope = names | {"pack": double.pack, "unpack": double.unpack_from}
-    exec("\n".join(_block(head, *lines)), scope)
+    scope = names | {"pack": double.pack, "unpack": double.unpack_from, "long_tail": _long_tail}
+    scope["unpack_float"] = struct.Struct("<f").unpack_from
+    exec("\n".join(source), scope)
     return scope["run"]

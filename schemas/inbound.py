@@ -5,10 +5,12 @@ from collections.abc import Callable
 from typing import Any
 
 from ..core.errors import Invalid
-from .codec import CONFLUENT_BYTES, MARKER, Codec, foreign_reader, read_whole
+from .codec import CONFLUENT_BYTES, MARKER, Codec, read_whole
+from .compiler import Reader
 
-JSON = "JSON"  # stands for a writer's schema where that is a JSON Schema
-WriterSchema = Callable[[int], Any]  # by id. Raises `Invalid` for an unknown one, or `Unavailable`
+# Gives the reader compiled from the schema with an id, or None if that is a JSON Schema.
+# It raises `Invalid` for an unknown id, and `Unavailable` in an outage.
+WriterSchema = Callable[[int], Reader | None]
 
 
 class Inbound:
@@ -28,11 +30,8 @@ class Inbound:
         if value is None:
             raise Invalid("the value is null")
         if value[:1] == b"\0" and len(value) >= CONFLUENT_BYTES:
-            schema = self._schema(int.from_bytes(value[1:CONFLUENT_BYTES], signed=True))
-            if schema is not JSON:
-                return read_whole(
-                    value, CONFLUENT_BYTES, foreign_reader(schema), "record of its schema"
-                )
+            if read := self._reader(int.from_bytes(value[1:CONFLUENT_BYTES], signed=True)):
+                return read_whole(value, CONFLUENT_BYTES, read, "record of its schema")
             value = value[CONFLUENT_BYTES:]
         try:
             return json.loads(value)
@@ -41,7 +40,7 @@ class Inbound:
                 f"the value is in no Avro framing that we know, and is not JSON: {error}"
             ) from None
 
-    def _schema(self, schema_id: int) -> Any:
+    def _reader(self, schema_id: int) -> Reader | None:
         if self._writer_schema is None:
             raise Invalid("the value seems to be in Confluent's framing, which needs --registry")
         if schema_id < 0:  # registries answer these in ways of their own, which look like outages

@@ -11,6 +11,7 @@ from ladderlog import Invalid, encode_command, encode_request, encode_result
 from ladderlog.core.match import checked
 from ladderlog.core.rules import Rules
 from ladderlog.core.tokens import Claims, Keyring
+from ladderlog.schemas.compiler import compile_foreign_reader
 from ladderlog.schemas.inbound import Inbound
 from ladderlog.schemas.matchmaking import REQUEST
 from ladderlog.schemas.records import COMMAND, MATCH, RESULT
@@ -50,7 +51,7 @@ def framing():
     def writer_schema(number):
         if number != 1:
             raise Invalid("unknown")
-        return parsed
+        return read
 
     def parse(codec, value):
         record = Inbound(writer_schema).decode(codec, value)
@@ -58,7 +59,8 @@ def framing():
         if codec is RESULT:
             MATCH.encode(checked(record["match"], rules))
 
-    parsed = fastavro.parse_schema(RESULT.plain_schema)
+    parsed = fastavro.parse_schema(RESULT.plain_schema, named := {})
+    read = compile_foreign_reader(parsed, named, names_branches=True)
     rules = Rules()
     own = encode_result("g", DUEL)
     good = [
