@@ -62,7 +62,7 @@ def decode_decision(value: bytes) -> Decision:
 def _fitting(schema: str) -> Iterator[None]:
     try:
         yield
-    except (ValueError, TypeError, OverflowError, AttributeError, KeyError) as error:
+    except (Invalid, ValueError, TypeError, OverflowError, AttributeError, KeyError) as error:
         raise Invalid(f"it does not fit {schema}: {error}") from None
 
 

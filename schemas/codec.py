@@ -5,16 +5,13 @@ and upgraded as it is read. So a schema may gain fields that have defaults, and 
 gain members at their end.
 """
 
-import io
 import json
 from contextlib import suppress
 from functools import cached_property
 from importlib import resources
 from typing import Any
 
-import fastavro
 from fastavro.schema import fingerprint, to_parsing_canonical_form
-from fastavro.validation import ValidationError
 
 from ..core.errors import Invalid
 from .compiler import DAMAGE, Reader, Writer, compile_reader, compile_writer
@@ -60,7 +57,7 @@ class Codec:
         """Only we write what is outbound, so in Confluent's framing too it has our schema."""
         self.name, self._is_outbound = name, is_outbound
         self.plain_schema = _plain(schema(name))
-        self._parsed = fastavro.parse_schema(self.plain_schema)
+        self._python_shape = Shape(self.plain_schema, is_python=True)
         self.header = _header(self.plain_schema)
         self._readers: dict[bytes, Reader] = {}  # by header
 
@@ -71,16 +68,12 @@ class Codec:
         return {self.header: self.plain_schema} | {_header(one): one for one in earlier}
 
     def encode(self, record: Any, strict: bool = False) -> bytes:
-        """A union's record is given as `(full name, record)`. `strict` checks every field."""
+        """Returns the framed record. A union's record is given as `(full name, record)`.
+
+        `strict` is for users' data: it raises `Invalid` for a wrong type or an unknown field.
+        """
         if strict:  # the writer would take a text for a list, and anything for a truth value
-            try:
-                fastavro.validate(record, self._parsed)
-            except ValidationError as error:
-                mistakes = (one for one in error.errors if one.schema != "null")
-                raise ValueError(str(next(mistakes, error.errors[0]))[:300]) from None
-            buffer = io.BytesIO()
-            fastavro.schemaless_writer(buffer, self._parsed, record, strict_allow_default=True)
-            return self.header + buffer.getvalue()
+            record = self._python_shape.fit(record, is_strict=True)
         self._write(record, out := bytearray(self.header))
         return bytes(out)
 

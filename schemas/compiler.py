@@ -14,7 +14,7 @@ from fastavro.read import LOGICAL_READERS
 from fastavro.schema import is_single_record_union
 
 from ..core.errors import Invalid
-from .conform import definitions
+from .conform import branch_name, definitions
 
 Writer = Callable[[Any, bytearray], None]
 Reader = Callable[[bytes, int], tuple[Any, int]]  # from a position, to the one after the record
@@ -75,9 +75,6 @@ class _Source:
     def _resolved(self, node: Any) -> Any:
         return node if isinstance(node, dict) else self._named.get(str(node), {"type": node})
 
-    def _full_name(self, node: Any) -> str:
-        return f"ladderlog.{self._resolved(node)['name']}"
-
 
 class _Writing(_Source):
     def __init__(self, schema: Any, marked: Set[FieldName] = frozenset()) -> None:
@@ -104,7 +101,7 @@ class _Writing(_Source):
             case [*branches]:
                 yield f"branch, {inner} = {value}"
                 yield from _choice(
-                    (repr(self._full_name(one)), f"out.append({2 * at})", *self.lines(one, inner))
+                    (repr(branch_name(one)), f"out.append({2 * at})", *self.lines(one, inner))
                     for at, one in enumerate(branches)
                 )
             case "array":
@@ -186,7 +183,7 @@ class _Reading(_Source):
     def _branch(self, node: Any, target: str, is_named: bool) -> Lines:
         yield from self.lines(node, target)
         if is_named:
-            yield f"{target} = {self._full_name(node)!r}, {target}"
+            yield f"{target} = {branch_name(node)!r}, {target}"
 
     def _items(self, *item: str) -> Lines:
         """They come in blocks. A negative count of items is followed by their size in bytes."""

@@ -1,8 +1,9 @@
 """Fits plain data, such as JSON or what another schema gave, to one of our schemas."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
+from numbers import Integral, Real
 from typing import Any
 
 from ..core.errors import Invalid
@@ -22,14 +23,19 @@ _WORDS = {
 
 
 class Shape:
-    """It gives what the codec would have decoded, so that all that follows is the same."""
+    """Checks data against a schema, and returns what the codec would have decoded from it.
 
-    def __init__(self, schema: Any) -> None:
-        self._schema = schema
+    Data that `is_python` comes from a caller's own code, and not from a parser. It may hold any
+    mapping, sequence or real number, and fastavro's hints at a union's branch. In it, None does
+    not stand for a field's default.
+    """
+
+    def __init__(self, schema: Any, is_python: bool = False) -> None:
+        self._schema, self._is_python = schema, is_python
         self._named = {node["name"]: node for node in definitions(schema)}
 
     def fit(self, value: Any, is_strict: bool) -> Any:
-        """Raises `Invalid`. If it is strict, also for an unknown field, which may be a typo."""
+        """Returns the fitted value, or raises `Invalid`. `is_strict` refuses unknown fields."""
         return self._fit(self._schema, value, "", is_strict)
 
     def _fit(self, node: Any, value: Any, path: str, is_strict: bool) -> Any:
@@ -50,7 +56,11 @@ class Shape:
                     for at, one in enumerate(value)
                 ]
             case "map", dict():
-                return self._map(node, value, path, is_strict)
+                fit = self._fit
+                return {
+                    fit("string", key, path, is_strict): fit(node["values"], one, path, is_strict)
+                    for key, one in value.items()
+                }
             case "string", str() if value.isascii() or _is_encodable(value):
                 return value
             case "enum", str() if value in node["symbols"]:
@@ -61,10 +71,22 @@ class Shape:
                 pass
             case "double", int() | float() if isinstance(value, float) or abs(value) < 2**1023:
                 return float(value)
-            case "double", Decimal():
+            case "double", Decimal() if not self._is_python:
                 return float(value)
             case "int" | "long", int() if abs(value) < 2 ** _BITS[kind]:
                 return value
+            case _ if not self._is_python:
+                pass
+            case "record" | "map", Mapping():
+                return self._fit(node, dict(value), path, is_strict)
+            case "array", Sequence() if not isinstance(value, str):
+                return self._fit(node, list(value), path, is_strict)
+            case "double", Real():
+                return float(value)
+            case "int" | "long", Integral() if -(2 ** _BITS[kind]) <= int(value) < 2 ** _BITS[kind]:
+                return int(value)
+            case "bytes", bytearray():
+                return bytes(value)
         wanted = _WORDS.get(kind) or f"one of {', '.join(node.get('symbols', [kind]))}"
         raise Invalid(f"{path or 'the value'} should be {wanted}")
 
@@ -73,26 +95,24 @@ class Shape:
         for field in node["fields"]:
             name = field["name"]
             given = value.get(name)
-            if given is None:
+            if given is None and not (self._is_python and name in value):
                 if "default" not in field and "null" not in field["type"]:
                     raise Invalid(f"{path}{name} is missing")
                 given = field.get("default")
             record[name] = self._fit(field["type"], given, path + name, is_strict)
         if is_strict and (unknown := value.keys() - record.keys()):
+            if self._is_python and unknown == {"-type"} and value["-type"] == branch_name(node):
+                return record
             raise Invalid(f"{path}{min(unknown)!a:.100} is not a field of {node['name']}")
         return record
 
-    def _map(self, node: Any, value: dict[Any, Any], path: str, is_strict: bool) -> Any:
-        fitted = {}
-        for key, one in value.items():
-            name = self._fit("string", key, path, is_strict)
-            fitted[name] = self._fit(node["values"], one, path, is_strict)
-        return fitted
-
     def _union(self, nodes: list[Any], value: Any, path: str, is_strict: bool) -> Any:
-        """Of several records, the value names its own: `{"Ticket": {...}}`, as in Avro's JSON."""
+        """Fits a union. A value names its record as in Avro's JSON: `{"Ticket": {...}}`."""
         if "null" in nodes:
             (other,) = (node for node in nodes if node != "null")
+            if self._is_python and isinstance(value, tuple) and len(value) == 2:
+                hint, body = value
+                value = body if hint == ("null" if body is None else branch_name(other)) else value
             return None if value is None else self._fit(other, value, path, is_strict)
         names = [node if isinstance(node, str) else node["name"] for node in nodes]
         if isinstance(value, dict) and len(value) == 1:
@@ -105,8 +125,14 @@ class Shape:
         raise Invalid(f"{path} should be an object with one key, of {', '.join(names)}")
 
 
+def branch_name(node: Any) -> str:
+    """Returns the name of a branch in one of our unions: a named type's full name, or its type."""
+    name = node if isinstance(node, str) else node.get("name", node["type"])
+    return f"ladderlog.{name}" if name[0].isupper() else name
+
+
 def definitions(node: Any) -> Iterator[Any]:
-    """The named types anywhere in a schema."""
+    """Yields the named types anywhere in a schema."""
     if isinstance(node, list):
         for inner in node:
             yield from definitions(inner)
@@ -118,5 +144,5 @@ def definitions(node: Any) -> Iterator[Any]:
 
 
 def _is_encodable(text: str) -> bool:
-    """JSON can carry half of a surrogate pair, and UTF-8 cannot."""
+    """Tells whether UTF-8 can hold the text. JSON can also carry half of a surrogate pair."""
     return text == text.encode(errors="ignore").decode()

@@ -2,8 +2,14 @@
 
 import io
 import random
+from array import array
+from collections import deque
+from decimal import Decimal
+from fractions import Fraction
+from types import MappingProxyType
 
 import fastavro
+import numpy as np
 import pytest
 
 from ladderlog import Invalid
@@ -23,6 +29,47 @@ def test_any_record_has_fastavros_bytes_and_comes_back(name):
         assert codec.decode(value) == record
         with pytest.raises(Invalid):
             codec.decode(value[: rng.randrange(len(value))])
+
+
+def as_other_types(rng, value, is_optional=False):
+    """The same data, in some of the other types that fastavro takes for it."""
+    match value:
+        case (str(name), dict(body)) if isinstance(value, tuple):
+            return name, as_other_types(rng, body | rng.choice([{}, {"-type": name}]))
+        case dict():
+            fields = {key: as_other_types(rng, one, key == "entries") for key, one in value.items()}
+            return rng.choice([dict, MappingProxyType])(fields)
+        case list():
+            kinds = [list, deque] if is_optional else [list, deque, tuple]
+            return rng.choice(kinds)(as_other_types(rng, one) for one in value)
+    others = {str: [np.str_], int: [np.int64], float: [np.float64, Fraction], bytes: [bytearray]}
+    return rng.choice([lambda same: same, *others.get(type(value), ())])(value)
+
+
+@pytest.mark.parametrize("name", ["result", "command", "request", "profile"])
+def test_users_data_may_come_in_any_type_that_fastavro_takes(name):
+    rng, codec = random.Random(0), Codec(name)
+    parsed = fastavro.parse_schema(codec.plain_schema)
+    for _ in range(200):
+        record, theirs = as_other_types(rng, random_record(rng, codec.plain_schema)), io.BytesIO()
+        fastavro.schemaless_writer(theirs, parsed, record, strict_allow_default=True)
+        assert codec.encode(record, strict=True) == codec.header + theirs.getvalue()
+
+
+def test_users_data_may_name_the_branch_of_an_optional_field():
+    hinted = {"name": ("string", "Ann"), "clan": ("null", None), "friends": array("u", "ab")}
+    plain = {"name": "Ann", "friends": ["a", "b"]}
+    assert Codec("profile").encode(hinted, strict=True) == Codec("profile").encode(plain)
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [{"healthy": None}, {"seconds": Decimal(1)}, {"capacity": 2**63}, {"load": True}, {"-type": 1}],
+)
+def test_users_data_is_not_coerced(wrong):
+    body = "ladderlog.Lease", {"server_id": "s", "capacity": 1} | wrong
+    with pytest.raises(Invalid, match=next(iter(wrong))):
+        Codec("request").encode({"game": "g", "body": body}, strict=True)
 
 
 def test_a_list_may_come_in_blocks_with_their_sizes():
