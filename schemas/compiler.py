@@ -29,7 +29,7 @@ MarkingWriter = Callable[[Any, bytearray], list[tuple[str, int, int, bool]]]
 
 def compile_writer(schema: Any) -> Writer:
     """A missing field takes its default. A union's record comes as `(full name, record)`."""
-    lines = _Writing(schema).lines(schema, "record")
+    lines = _Writing(schema, frozenset()).lines(schema, "record")
     return _function(_block("def run(record, out):", *lines), _digit_pairs())
 
 
@@ -73,11 +73,13 @@ class _Source:
         self._variables = (f"v{number}" for number in count())
 
     def _resolved(self, node: Any) -> Any:
-        return node if isinstance(node, dict) else self._named.get(str(node), {"type": node})
+        if isinstance(node, list):
+            return {"type": node}
+        return node if isinstance(node, dict) else self._named.get(node, {"type": node})
 
 
 class _Writing(_Source):
-    def __init__(self, schema: Any, marked: Set[FieldName] = frozenset()) -> None:
+    def __init__(self, schema: Any, marked: Set[FieldName]) -> None:
         super().__init__(schema)
         self._marked = marked
 
@@ -159,16 +161,16 @@ class _Reading(_Source):
                 )
             case "array":
                 yield f"{target} = []"
-                yield from self._items(
-                    *self.lines(node["items"], inner), f"{target}.append({inner})"
-                )
+                item = self.lines(node["items"], inner)
+                yield from self._items(*item, f"{target}.append({inner})")
             case "map":
                 item = *self.lines("string", f"{inner}k"), *self.lines(node["values"], inner)
                 yield f"{target} = {{}}"
                 yield from self._items(*item, f"{target}[{inner}k] = {inner}")
             case "string" | "bytes":
                 yield from self._size()
-                yield f"{target} = data[at : (at := at + (number >> 1))]{_DECODES[node['type']]}"
+                decode = ".decode()" if node["type"] == "string" else ""
+                yield f"{target} = data[at : (at := at + (number >> 1))]{decode}"
             case "int" | "long":
                 yield from self._varint(32 if node["type"] == "int" else 64)
                 yield f"{target} = number >> 1 ^ -(number & 1)"
@@ -285,7 +287,6 @@ _READS = {
     "float": "({},) = unpack_float(data, at); at += 4",
     "double": "({},) = unpack(data, at); at += 8",
 }
-_DECODES = {"string": ".decode()", "bytes": ""}
 
 
 @cache
