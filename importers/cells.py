@@ -9,11 +9,10 @@ from typing import TypeVar
 from ..core.errors import Invalid
 from ..core.match import Outcome
 from .dates import Dates
-from .fields import BadRow, FileOptions, Shape, Sheet
+from .fields import BadRow, Cells, Shape, Sheet
 from .numbers import Ambiguous, Numbers
 
 T = TypeVar("T")
-Cells = dict[str, list[str]]
 
 _TIMES = ("ended_at", "started_at", "at")
 _NUMBERS = ("score", "score_a", "score_b", "by", "rating", "uncertainty", "volatility", "games")
@@ -35,13 +34,13 @@ _FLAGS = {
 class Spelling:
     """How one file writes its numbers and dates, judged from all of its rows."""
 
-    def __init__(self, sheet: Sheet, rows: list[Cells], options: FileOptions) -> None:
+    def __init__(self, sheet: Sheet, rows: list[Cells]) -> None:
         def texts(names: tuple[str, ...]) -> set[str]:
             return {" ".join(row[name]).strip() for name in names for row in rows if name in row}
 
         self.sheet = sheet
-        self.dates = Dates(texts(_TIMES), options.date_format)
-        self.numbers = Numbers(texts(_NUMBERS), options.decimal, sheet.delimiter)
+        self.dates = Dates(texts(_TIMES), sheet.options.date_format)
+        self.numbers = Numbers(texts(_NUMBERS), sheet.options.decimal, sheet.delimiter)
 
 
 class Line:
@@ -112,17 +111,11 @@ class Line:
             raise self.bad(name, error) from None
 
 
-def read_lines(sheet: Sheet, options: FileOptions) -> tuple[Shape, list[Line], list[BadRow]]:
+def read_lines(sheet: Sheet) -> tuple[Shape, list[Line], list[BadRow]]:
     """The file's shape, its rows, and the rows that could not be split into cells."""
-    shape, found = sheet.read()
-    for name in (*_NUMBERS, "place", "outcome", "left"):
-        if sheet.width(name) > 1:
-            raise Invalid(f"{name} takes one column; + joins ids, players, or a date and a time")
-    rows = list(found)
-    good = [(number, cells) for number, cells in rows if isinstance(cells, dict)]
-    spelling = Spelling(sheet, [cells for _, cells in good], options)
-    lines = [Line(number, cells, spelling) for number, cells in good]
-    bad = [cells for _, cells in rows if isinstance(cells, BadRow)]
+    shape, rows, bad = sheet.read(single=(*_NUMBERS, "place", "outcome", "left"))
+    spelling = Spelling(sheet, [cells for _, cells in rows])
+    lines = [Line(number, cells, spelling) for number, cells in rows]
     if _ends_in_totals(lines):
         problem = "it seems to be a row of totals. Delete it; or if it is a player's, move it up"
         bad.append(lines.pop().bad("player_id", problem))

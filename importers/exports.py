@@ -9,7 +9,7 @@ from ..core.match import Match
 from ..core.progress import Progress
 from ..core.timeline import Timeline
 from .cells import Line, read_lines
-from .fields import BadRow, FileOptions, Shape, Sheet
+from .fields import FileOptions, Shape, Sheet, read_each
 from .results import (
     PARTICIPANT,
     SHAPES,
@@ -35,9 +35,9 @@ def read_truth(
     """Also returns what the ladder knows of the export, if the file is one."""
     sheet = Sheet(path, options, SHAPES)
     if sheet.lacks(*EXPORT.required):
-        return read_matches(sheet, options, timeline, progress), None
+        return read_matches(sheet, timeline, progress), None
     sheet = Sheet(path, options, [EXPORT])
-    _, lines, bad = read_lines(sheet, options)
+    _, lines, bad = read_lines(sheet)
     groups = by_match([line for line in lines if not _is_a_seed(line)], bad)
     unmarked = partial(_NOT_A_FORMULA.sub, "") if sheet.delimiter else str
     exported = look_up([unmarked(group[0].id("match_id") or "") for group in groups])
@@ -48,14 +48,11 @@ def read_truth(
             record.update({name: unmarked(text) for name, text in texts.items()})  # pyright: ignore
         return exported.as_reported(match, revision)
 
-    matches = []
-    for group in groups:
-        try:
-            finish = partial(as_reported, group[0].whole_number("revision"))
-            matches.append(read_group(group, timeline, finish))
-        except BadRow as error:
-            bad.append(error)
-    return ResultFile(matches, bad, unstated_in(sheet)), exported
+    def read(group: list[Line]) -> Match:
+        return read_group(group, timeline, partial(as_reported, group[0].whole_number("revision")))
+
+    matches, failed = read_each(groups, read)
+    return ResultFile(matches, bad + failed, unstated_in(sheet)), exported
 
 
 def _is_a_seed(line: Line) -> bool:

@@ -3,16 +3,21 @@
 import logging
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ..core.errors import Invalid
+from .delimited import Row
 from .table import Source, as_text, read_table, simplified
 
 logger = logging.getLogger("ladderlog")
+
+T = TypeVar("T")
+Item = TypeVar("Item")
+Cells = dict[str, list[str]]  # by field, which may have several columns
 
 SHOWN_ROWS = 10
 
@@ -78,9 +83,7 @@ class Sheet:
     """A file's rows, with the cells of each field of the first of `shapes` that it has."""
 
     def __init__(self, path: Source, options: FileOptions, shapes: Sequence[Shape]) -> None:
-        self.path = path
-        self._options = options
-        self._shapes = shapes
+        self.path, self.options, self._shapes = path, options, shapes
         self._known = list(dict.fromkeys(name for shape in shapes for name in shape.fields))
         self._given = {*options.map, *options.set}
         _check_options(options, self._known)
@@ -97,26 +100,30 @@ class Sheet:
         guesses = {name: column for name, column in guesses.items() if column}
         shape = self._shape([*filter(self._has, self._known), *guesses])
         used = {name: column for name, column in guesses.items() if shape and name in shape.fields}
-        if "ended_at" in used and (clock := self._clock_column(used | dict(self._options.map))):
+        if "ended_at" in used and (clock := self._clock_column(used | dict(self.options.map))):
             used["ended_at"] += f"+{clock}"
-        return replace(self._options, map={**used, **self._options.map})
+        return replace(self.options, map={**used, **self.options.map})
 
-    def read(self) -> tuple[Shape, Iterator[tuple[int, dict[str, list[str]] | BadRow]]]:
-        """The shape, and each row's line and cells by field. A field may have several columns."""
+    def read(self, single: Iterable[str]) -> tuple[Shape, list[tuple[int, Cells]], list[BadRow]]:
+        """Returns the shape, each good row's line number and cells, and the bad rows.
+
+        The fields in `single` may have only one column each.
+        """
         shape = self._shape(list(filter(self._has, self._known)))
         if shape is None:
             raise self._no_shape()
         names = [name for name in shape.fields if self._has(name)]
-        self._columns = {name: self._find(name) for name in names if name not in self._options.set}
+        self._columns = {name: self._find(name) for name in names if name not in self.options.set}
         self._warn_of_unused(shape)
-        return shape, ((line, self._cells(line, row)) for line, row in self._table.rows)
+        for name in single:
+            if len(self._columns.get(name, ())) > 1:
+                raise Invalid(
+                    f"{name} takes one column; + joins ids, players, or a date and a time"
+                )
+        return shape, *read_each(self._table.rows, self._cells)
 
     def lacks(self, *names: str) -> set[str]:
         return {name for name in names if not self._has(name)}
-
-    def width(self, name: str) -> int:
-        """How many columns hold a field."""
-        return len(self._columns.get(name, ()))
 
     def label(self, line: int) -> str:
         """Such as `line 3`, or `row 3` in a format that has no lines."""
@@ -124,59 +131,53 @@ class Sheet:
 
     def where(self, line: int, name: str | None = None) -> str:
         place = f"{self.path.name}, {self.label(line)}"
-        if name in self._options.set:
+        if name in self.options.set:
             return f"{place}, --set {name}"
         if name in self._columns:
             columns = "+".join(self._table.columns[at] for at in self._columns[name])
             return f"{place}, column {columns}"
         return f"{place}, field {name}" if name else place
 
-    def _cells(self, line: int, row: list[object] | Invalid) -> dict[str, list[str]] | BadRow:
+    def _cells(self, numbered: Row) -> tuple[int, Cells]:
+        line, row = numbered
         if isinstance(row, Invalid):
-            return BadRow(self.where(line), row)
-        cells = {name: [as_text(value)] for name, value in self._options.set.items()}
+            raise BadRow(self.where(line), row)
+        cells = {name: [as_text(value)] for name, value in self.options.set.items()}
         for name, columns in self._columns.items():
             try:
                 cells[name] = [as_text(row[at]) for at in columns]
             except Invalid as error:
-                return BadRow(self.where(line, name), error)
-        return cells
+                raise BadRow(self.where(line, name), error) from None
+        return line, cells
 
     def _has(self, name: str) -> bool:
         return name in self._given or bool(self._named(name))
 
     def _guess(self, name: str) -> str | None:
         """The column that has the likeliest of a field's other names."""
-        taken = {simplified(column) for column in self._options.map.values()}
-        for word in _synonyms(name):
-            for column in self._table.columns:
-                if simplified(column) == word and word not in taken:
-                    return column
-        return None
+        taken = {simplified(column) for column in self.options.map.values()}
+        words = (word for word in _synonyms(name) if word not in taken)
+        found = (one for word in words for one in self._table.columns if simplified(one) == word)
+        return next(found, None)
 
     def _clock_column(self, chosen: Mapping[str, str]) -> str | None:
         """The spare column that holds each match's time of day, beside one of bare dates."""
         spare = [one for one in self._table.columns if one not in chosen.values()]
-        names = [one for one in spare if simplified(one) in _CLOCK_NAMES]
-        if not names:
+        clock = next((one for one in spare if simplified(one) in _CLOCK_NAMES), None)
+        if clock is None:
             return None
         sample = (row for _, row in islice(self._table.rows, 1000) if isinstance(row, list))
-        has_ids = "match_id" in chosen or self._named("match_id")
-        wanted = (
-            chosen["ended_at"],
-            names[0],
-            chosen.get("match_id", "match_id") if has_ids else names[0],
-        )
-        places = [at for name in wanted for at in self._named(name)[:1]]
+        ids = chosen.get("match_id", "match_id")
+        wanted = chosen["ended_at"], clock, ids if self._named(ids) else clock
+        places = [self._named(name)[0] for name in wanted]
         rows = {tuple(str(row[at] or "").strip() for at in places) for row in sample}
-        clocks = {row[1] for row in rows} - {""}
-        is_by_match = len({(row[0], row[-1]) for row in rows}) == len(rows)  # unlike race times
-        is_clock = clocks and all(map(_CLOCK.fullmatch, clocks))
-        return (
-            names[0]
-            if is_clock and is_by_match and not any(":" in row[0] for row in rows)
-            else None
-        )
+        times = {time for _, time, _ in rows} - {""}
+        is_clock = times and all(map(_CLOCK.fullmatch, times))
+        is_by_match = len({(day, match) for day, _, match in rows}) == len(
+            rows
+        )  # unlike race times
+        has_bare_dates = not any(":" in day for day, _, _ in rows)
+        return clock if is_clock and is_by_match and has_bare_dates else None
 
     def _shape(self, present: list[str]) -> Shape | None:
         """The first that the file has in full, and that has a use for every --map and --set."""
@@ -189,7 +190,7 @@ class Sheet:
         return exact or [at for at, column in columns if simplified(column) == simplified(name)]
 
     def _find(self, name: str) -> list[int]:
-        given = self._options.map.get(name, name)
+        given = self.options.map.get(name, name)
         parts = [given] if given in self._table.columns else given.split("+")
         found = []
         for part in parts:
@@ -225,7 +226,7 @@ class Sheet:
 
     def _advice(self) -> str:
         fitted = self.fitted()
-        if fitted == self._options:
+        if fitted == self.options:
             advice = "Name the columns with --map FIELD=COLUMN"
         else:
             advice = f"Perhaps you mean: {shlex.join(FileOptions(fitted.map).flags())}"
@@ -235,6 +236,17 @@ class Sheet:
 
     def _listing(self) -> str:
         return f"its columns are {', '.join(self._table.columns)!r:.500}"
+
+
+def read_each(items: Iterable[Item], read: Callable[[Item], T]) -> tuple[list[T], list[BadRow]]:
+    """Returns what `read` makes of each item, and the errors of those that are bad rows."""
+    good, bad = [], []
+    for item in items:
+        try:
+            good.append(read(item))
+        except BadRow as error:
+            bad.append(error.with_traceback(None))  # or each would keep its frames alive
+    return good, bad
 
 
 def refuse(bad: list[BadRow], advice: str) -> None:

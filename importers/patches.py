@@ -8,7 +8,7 @@ from ..core.errors import Invalid
 from ..core.match import BadMatch, Match, checked
 from ..core.timeline import Timeline
 from .cells import Line, read_lines
-from .fields import BadRow, FileOptions, Shape, Sheet
+from .fields import FileOptions, Shape, Sheet, read_each
 from .results import ResultFile, by_match, participant
 from .table import Source
 
@@ -29,22 +29,20 @@ def read_patches(
 ) -> ResultFile:
     """The whole matches, as they are once patched. A blank cell changes nothing."""
     sheet = Sheet(path, options, [PATCH])
-    _, lines, bad = read_lines(sheet, options)
+    _, lines, bad = read_lines(sheet)
     if sheet.lacks(*PATCH.optional) == set(PATCH.optional):
         raise Invalid(f"{path} changes nothing: it has no column for {', '.join(PATCH.optional)}")
     groups = {group[0].id("match_id") or "": group for group in by_match(lines, bad)}
     known = look_up(list(groups))
-    matches = []
-    for match_id, group in groups.items():
-        try:
-            match = known.get(match_id)
-            if match is None:
-                problem = "is void" if match_id in known else "is not in the ledger"
-                raise group[0].bad("match_id", f"match {match_id!r} {problem}")
-            matches.append(_patched(deepcopy(match), group, timeline))
-        except BadRow as error:
-            bad.append(error)
-    return ResultFile(matches, bad, set())
+
+    def read(match_id: str) -> Match:
+        if (match := known.get(match_id)) is None:
+            problem = "is void" if match_id in known else "is not in the ledger"
+            raise groups[match_id][0].bad("match_id", f"match {match_id!r} {problem}")
+        return _patched(deepcopy(match), groups[match_id], timeline)
+
+    matches, failed = read_each(groups, read)
+    return ResultFile(matches, bad + failed, set())
 
 
 def _patched(match: Any, lines: list[Line], timeline: Timeline) -> Match:

@@ -76,7 +76,7 @@ def read_profiles(
 def _read(
     path: Source, options: FileOptions, shape: Shape, read: Callable[[Line], T]
 ) -> tuple[list[T], list[BadRow]]:
-    _, lines, bad = read_lines(Sheet(path, options, [shape]), options)
+    _, lines, bad = read_lines(Sheet(path, options, [shape]))
     rows = []
     for line in lines:
         try:

@@ -14,7 +14,7 @@ from ..core.sequences import set_sequences
 from ..core.timeline import Timeline
 from ..core.times import to_text
 from .cells import Line, read_lines
-from .fields import BadRow, FileOptions, Shape, Sheet
+from .fields import BadRow, FileOptions, Shape, Sheet, read_each
 from .table import Source
 
 _ANY_FILE = ("started_at", "mode", "region", "sequence")
@@ -50,13 +50,11 @@ class _Draft(NamedTuple):
 def read_results(
     path: Source, options: FileOptions, timeline: Timeline, progress: Progress = silent
 ) -> ResultFile:
-    return read_matches(Sheet(path, options, SHAPES), options, timeline, progress)
+    return read_matches(Sheet(path, options, SHAPES), timeline, progress)
 
 
-def read_matches(
-    sheet: Sheet, options: FileOptions, timeline: Timeline, progress: Progress
-) -> ResultFile:
-    path, (shape, lines, bad) = sheet.path, read_lines(sheet, options)
+def read_matches(sheet: Sheet, timeline: Timeline, progress: Progress) -> ResultFile:
+    path, (shape, lines, bad) = sheet.path, read_lines(sheet)
     if shape is SOLO and lines and any(map(lines[0].has, ("place", "outcome", "team"))):
         raise Invalid(f"{path} has places, outcomes or teams but no match_id to say who met whom")
     if shape is PARTICIPANT:
@@ -64,19 +62,18 @@ def read_matches(
         groups = by_match(lines, bad)
     else:
         groups = [[line] for line in lines]
-    matches = []
     numbering = Counter[str]()
-    for done, group in enumerate(groups, 1):
-        try:
-            if shape is PARTICIPANT:
-                draft = _participants(group)
-            else:
-                draft = _row(group[0], shape, numbering)
-            matches.append(_checked(draft, timeline))
-        except BadRow as error:
-            bad.append(error)
-        if done % 10_000 == 0 or done == len(groups):
-            progress(f"reading {path.name}", done, len(groups))
+
+    def read(group: list[Line]) -> Match:
+        draft = _participants(group) if shape is PARTICIPANT else _row(group[0], shape, numbering)
+        return _checked(draft, timeline)
+
+    matches = []
+    for start in range(0, len(groups), 10_000):
+        good, failed = read_each(chunk := groups[start : start + 10_000], read)
+        matches += good
+        bad += failed
+        progress(f"reading {path.name}", start + len(chunk), len(groups))
     if sheet.lacks("sequence"):
         set_sequences(matches, has_ids=not sheet.lacks("match_id"))
     return ResultFile(matches, bad, unstated_in(sheet))

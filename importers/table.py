@@ -154,10 +154,7 @@ def _lines(path: Path, encoding: str | None) -> Iterator[str]:
 
 
 def _csv(lines: Iterator[str], expected: set[str]) -> Table:
-    def count_known(names: list[str]) -> int:
-        return len(expected.intersection(map(simplified, names)))
-
-    columns, rows, delimiter = split(lines, count_known)
+    columns, rows, delimiter = split(lines, lambda names: len(expected & {*map(simplified, names)}))
     _require_narrow(len(columns))
     return Table(columns, rows, delimiter=delimiter)
 
@@ -177,11 +174,7 @@ def json_records(path: Path, encoding: str | None) -> list[tuple[int, dict[str, 
         if _may_pass_limits(path, encoding):
             _require_few(path, filter(str.strip, _lines(path, encoding)))
         lines = enumerate(_lines(path, encoding), 1)
-        parsed = ((at, parse(text)) for at, text in lines if text.strip())
-        records = list(islice(parsed, MAX_ROWS + 1))
-    if len(records) > MAX_ROWS:
-        raise _too_long(path)
-    return records
+        return list(_guarded(path, ((at, parse(text)) for at, text in lines if text.strip())))
 
 
 def _require_small_blocks(path: Path, blocks: Iterable[tuple[int, Iterable[int]]]) -> None:
@@ -255,7 +248,8 @@ def _require_narrow(columns: int) -> None:
         raise ValueError(f"it has more than {MAX_COLUMNS:,} columns")
 
 
-def _guarded(path: Path, rows: Iterator[Row]) -> Iterator[Row]:
+def _guarded(path: Path, rows: Iterator[Any]) -> Iterator[Any]:
+    """Yields the rows, and raises `Invalid` if there are too many or the file is damaged."""
     with _errors(path):
         yield from islice(rows, MAX_ROWS)
         if next(rows, None):

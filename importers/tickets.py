@@ -65,7 +65,8 @@ def read_tickets(path: Path, game: str, encoding: str | None = None) -> list[Req
                 raise record
             time_ms = round(1000 * _Timed.model_validate(record).at)
             del record["at"]
-            requests += [Request(game, *one, line, time_ms) for one in _requests(record)]
+            for kind, body in _requests(record).items():
+                requests.append(Request(game, kind, body, line, time_ms))
         except ValidationError as error:
             mistake = error.errors()[0]
             where = ".".join(map(str, mistake["loc"]))
@@ -77,21 +78,19 @@ def read_tickets(path: Path, game: str, encoding: str | None = None) -> list[Req
     return sorted(requests, key=attrgetter("time_ms"))
 
 
-def _requests(record: dict[str, Any]) -> list[tuple[RequestKind, Any]]:
+def _requests(record: dict[str, Any]) -> dict[RequestKind, Any]:
     if "ticket_id" in record or "members" in record:
         ticket = _Ticket.model_validate(record)
         gone = [member.player_id for member in ticket.members if not member.present]
-        return [
-            ("ticket", ticket.model_dump()),
-            ("heartbeat", {"player_ids": gone, "present": False}),
-        ]
+        return {"ticket": ticket.model_dump(), "heartbeat": {"player_ids": gone, "present": False}}
     other = _Other.model_validate(record)
     if len(other.model_dump(exclude_none=True)) != 1:
         raise Invalid("it should be one ticket, cancel, silent, heartbeat or server")
     if other.server:
-        return [("lease", other.server.model_dump() | {"address": None, "seconds": MAX_LEASE_S})]
+        return {"lease": other.server.model_dump() | {"address": None, "seconds": MAX_LEASE_S}}
     if other.cancel is not None:
-        return [("cancel", {"ticket_id": other.cancel})]
+        return {"cancel": {"ticket_id": other.cancel}}
     player_ids = [other.silent or other.heartbeat or ""]
-    heartbeat = {"player_ids": player_ids, "present": not other.silent, "is_lasting": True}
-    return [("heartbeat", heartbeat)]
+    return {
+        "heartbeat": {"player_ids": player_ids, "present": not other.silent, "is_lasting": True}
+    }

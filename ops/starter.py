@@ -71,7 +71,7 @@ class Survey(NamedTuple):
 def survey(path: Path, options: FileOptions) -> tuple[Survey, FileOptions]:
     """Also returns the options with which the file can be imported."""
     options = Sheet(path, options, SHAPES).fitted()
-    shape, lines, _ = read_lines(Sheet(path, options, SHAPES), options)
+    shape, lines, _ = read_lines(Sheet(path, options, SHAPES))
     years = set()
     for line in lines:
         with suppress(BadRow, OverflowError):  # `import` reports those
