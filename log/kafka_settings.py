@@ -9,19 +9,16 @@ REPLICAS = 3
 BATCH_BYTES = 1_000_000  # librdkafka's default, which is just under Kafka's for a topic
 DEFAULT_RECORD_BYTES = 1_048_588  # Kafka's
 
-BY_KEPT = {
-    **{
-        kept: {"cleanup.policy": "delete", "retention.ms": days * DAY_MS, "retention.bytes": -1}
-        for kept, days in {"days": 3, "a week": 7, "weeks": 28}.items()
-    },
-    "for ever": {"cleanup.policy": "delete", "retention.ms": -1, "retention.bytes": -1},
-    "compacted": {"cleanup.policy": "compact", "segment.bytes": 2**20},
-}
+_RETENTION_MS = {"days": 3 * DAY_MS, "a week": 7 * DAY_MS, "weeks": 28 * DAY_MS, "for ever": -1}
+_RETENTION = {
+    kept: {"cleanup.policy": "delete", "retention.ms": ms, "retention.bytes": -1}
+    for kept, ms in _RETENTION_MS.items()
+} | {"compacted": {"cleanup.policy": "compact", "segment.bytes": 2**20}}
 _REQUIRED = {
     "days": {"cleanup.policy": "delete"},
     "a week": {"cleanup.policy": "delete"},
     "weeks": {},
-    "for ever": BY_KEPT["for ever"],
+    "for ever": _RETENTION["for ever"],
     "compacted": {"cleanup.policy": "compact"},
 }
 
@@ -58,7 +55,7 @@ FIXED = {
 
 def new_settings(topic: Topic, replicas: int) -> dict[str, str]:
     """The settings with which we create a topic."""
-    settings = BY_KEPT[topic.kept] | size_settings(topic)
+    settings = _RETENTION[topic.kept] | size_settings(topic)
     settings["min.insync.replicas"] = 2 if replicas == REPLICAS else 1
     settings["unclean.leader.election.enable"] = "false"
     if topic.is_timed:

@@ -58,27 +58,20 @@ class Registry:
         An outage must not reject a record, nor a record pass for an outage. So a refusal is laid
         to the schema only if the registry answers another call, and then refuses this one again.
         """
-        with self._errors(Invalid(f"the registry has no schema {schema_id}")):
+        with self._errors(), _if_missing(Invalid(f"the registry has no schema {schema_id}")):
             try:
                 return self._fetch(schema_id)
             except SchemaRegistryError as error:
                 if _is_missing(error) or error.http_status_code not in REFUSALS:
                     raise
-            self._require_answers()
+            with _if_missing(None):  # the client would remember a schema that is there
+                self._client.get_schema(UNUSED_ID)
             try:
                 return self._fetch(schema_id)
             except SchemaRegistryError as error:
                 if error.http_status_code not in REFUSALS:
                     raise
                 raise Invalid(f"the registry refuses schema {schema_id}: {error!s:.200}") from None
-
-    def _require_answers(self) -> None:
-        """Asks for a schema that is not there, since the client would remember one that is."""
-        try:
-            self._client.get_schema(UNUSED_ID)
-        except SchemaRegistryError as error:
-            if not _is_missing(error):
-                raise
 
     def _fetch(self, schema_id: int) -> Reader | None:
         named: dict[str, Any] = {}
@@ -96,12 +89,8 @@ class Registry:
 
         def referred(one: Any) -> Any:
             lack = f"the registry has no version {one.version} of {one.subject}"
-            try:
+            with _if_missing(Invalid(f"{lack}, to which schema {schema_id} refers")):
                 return self._client.get_version(one.subject, one.version).schema
-            except SchemaRegistryError as error:
-                if not _is_missing(error):
-                    raise
-                raise Invalid(f"{lack}, to which schema {schema_id} refers") from None
 
         found = self._client.get_schema(schema_id)
         if found.schema_type == "JSON":
@@ -116,7 +105,7 @@ class Registry:
         """How a value of a topic starts."""
         subject = self._subject(topic)
         advice = f"the registry lacks our schema for {subject}; run `ladderlog register`"
-        with self._errors(LadderlogError(advice)):
+        with self._errors(), _if_missing(LadderlogError(advice)):
             found = self._client.lookup_schema(subject, _schema_of(CODECS[topic]))
         return b"\0" + found.schema_id.to_bytes(4)
 
@@ -124,21 +113,30 @@ class Registry:
         return f"{self._prefix}.{topic.name}-value"
 
     @contextmanager
-    def _errors(self, if_missing: LadderlogError | None = None) -> Iterator[None]:
+    def _errors(self) -> Iterator[None]:
         try:
             yield
         except LadderlogError:
             raise
         except Exception as error:  # the client passes on those of HTTP, TLS and JSON
-            if if_missing and _is_missing(error):
-                raise if_missing from None
             raise Unavailable(f"cannot use the registry at {self._address}: {error}") from None
 
 
-def _is_missing(error: Exception) -> bool:
-    """Whether the registry itself says that it has no such thing. A proxy's 404 does not."""
-    codes = NO_SUBJECT, NO_VERSION, NO_SCHEMA
-    return isinstance(error, SchemaRegistryError) and error.error_code in codes
+@contextmanager
+def _if_missing(instead: LadderlogError | None) -> Iterator[None]:
+    """Raises `instead`, or nothing if that is None, when the registry lacks what is asked for."""
+    try:
+        yield
+    except SchemaRegistryError as error:
+        if not _is_missing(error):
+            raise
+        if instead:
+            raise instead from None
+
+
+def _is_missing(error: SchemaRegistryError) -> bool:
+    """Tells whether the registry itself says that it has no such thing. A proxy's 404 does not."""
+    return error.error_code in (NO_SUBJECT, NO_VERSION, NO_SCHEMA)
 
 
 def _without_logins(text: str) -> str:

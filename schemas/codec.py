@@ -20,11 +20,12 @@ from .conform import Shape
 MARKER = b"\xc3\x01"
 HEADER_BYTES = 10  # the marker, and the schema's fingerprint
 CONFLUENT_BYTES = 5  # a zero, and the id of the schema
+_FOLDER = resources.files(str(__package__))
 
 
 def released(name: str) -> list[Any]:
     """The schema of a topic as each release had it, oldest first."""
-    folders = resources.files(str(__package__)).joinpath("released").iterdir()
+    folders = _FOLDER.joinpath("released").iterdir()
     in_turn = sorted(folders, key=lambda folder: [*map(int, folder.name.split("."))])
     files = (folder.joinpath(f"{name}.avsc") for folder in in_turn)
     return [json.loads(file.read_bytes()) for file in files if file.is_file()]
@@ -45,9 +46,7 @@ def schema(name: str, defined: set[str] | None = None) -> Any:
             }
         return schema(node.lower(), defined) if node[0].isupper() and node not in defined else node
 
-    return expand(
-        json.loads(resources.files(str(__package__)).joinpath(f"{name}.avsc").read_bytes())
-    )
+    return expand(json.loads(_FOLDER.joinpath(f"{name}.avsc").read_bytes()))
 
 
 class Codec:
@@ -56,7 +55,8 @@ class Codec:
     def __init__(self, name: str, is_outbound: bool = False) -> None:
         """Only we write what is outbound, so in Confluent's framing too it has our schema."""
         self.name, self._is_outbound = name, is_outbound
-        self.plain_schema = _plain(schema(name))
+        self.shape = Shape(with_times := schema(name))
+        self.plain_schema = _plain(with_times)
         self._python_shape = Shape(self.plain_schema, is_python=True)
         self.header = _header(self.plain_schema)
         self._readers: dict[bytes, Reader] = {}  # by header
@@ -104,10 +104,6 @@ class Codec:
     @cached_property
     def _write(self) -> Writer:
         return compile_writer(self.plain_schema)
-
-    @cached_property
-    def shape(self) -> Shape:
-        return Shape(schema(self.name))
 
 
 def read_whole(value: bytes, start: int, read: Reader, name: str) -> Any:

@@ -94,7 +94,10 @@ def decode_entries(
         others = [(offsets[i], decode_entry(values[i])) for i in np.flatnonzero(is_other).tolist()]
     except (Invalid, pl.exceptions.PolarsError):
         for offset, value in zip(offsets, values, strict=True):
-            _require_entry(offset, value)
+            try:
+                decode_entry(value)
+            except Invalid as error:
+                raise Unsafe(f"offset {offset} of the ledger is not an entry: {error}") from None
         raise
     reports = parts.pop() if parts else pl.DataFrame(schema=schema)
     if parts:
@@ -116,10 +119,3 @@ def _decode_reports(
     absent = pl.Series(values=[None]).new_from_index(0, len(frame))
     columns = {name: frame.get_column(name, default=absent) for name in schema}
     return pl.DataFrame({name: columns[name].cast(schema[name], strict=False) for name in schema})
-
-
-def _require_entry(offset: int, value: bytes | None) -> None:
-    try:
-        decode_entry(value)
-    except Invalid as error:
-        raise Unsafe(f"offset {offset} of the ledger is not an entry: {error}") from None

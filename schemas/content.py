@@ -3,7 +3,7 @@
 from collections.abc import Set
 from typing import Any, NamedTuple
 
-from .compiler import compile_marking_writer
+from .compiler import FieldName, compile_marking_writer
 from .conform import definitions
 
 
@@ -20,14 +20,7 @@ class ContentWriter:
 
     def __init__(self, today: Any, first: Any, left_out: Set[str] = frozenset()) -> None:
         """The added fields that are `left_out` are never part of the content."""
-        old, new = (
-            {
-                (node["name"], one["name"])
-                for node in definitions(its)
-                for one in node.get("fields", ())
-            }
-            for its in (first, today)
-        )
+        old, new = _field_names(first), _field_names(today)
         old_records = {record for record, _ in old}
         added = {(record, field) for record, field in new - old if record in old_records}
         self._write, self._left_out = compile_marking_writer(today, added), left_out
@@ -42,3 +35,8 @@ class ContentWriter:
             else:
                 out[start:start] = name.encode()
         return Encoded(avro, bytes(out))
+
+
+def _field_names(schema: Any) -> set[FieldName]:
+    records = (node for node in definitions(schema) if node["type"] == "record")
+    return {(record["name"], field["name"]) for record in records for field in record["fields"]}
