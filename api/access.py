@@ -1,4 +1,4 @@
-"""Who may call what."""
+"""Identifies a request's caller and their roles, from API keys."""
 
 import ipaddress
 import re
@@ -31,7 +31,10 @@ ANYONE = Caller(frozenset(get_args(Role)))
 
 
 class Keys:
-    """From `ROLE[=NAME]:KEY`, joined by commas. With none, any local caller has every role."""
+    """The API keys, parsed from `ROLE[=NAME]:KEY` items joined by commas.
+
+    If there are none, any local caller has every role.
+    """
 
     def __init__(self, text: str | None) -> None:
         self._callers: dict[bytes, Caller] = {}  # by hash, so that a look-up's time tells nothing

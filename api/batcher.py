@@ -12,11 +12,11 @@ THREADS = 8
 
 
 class Batcher(Generic[K, Q, A]):
-    """For each key, one call runs at a time, and takes all that was asked before it began.
+    """Answers concurrent questions in batches, with one blocking call at a time for each key.
 
-    So an answer is never older than its question, a lone request waits for no one, and a crowd
-    shares its round trips. Each batcher has its own threads: a server that is down holds up only
-    the requests that need it.
+    A call takes all that was asked before it began. So an answer is never older than its question,
+    a lone request waits for no one, and many requests share a round trip. Each batcher has its own
+    threads: a server that is down holds up only the requests that need it.
     """
 
     def __init__(self, answer: Callable[[K, list[Q]], Sequence[A]]) -> None:

@@ -1,4 +1,4 @@
-"""What requests hold, and their limits."""
+"""The bodies and parameters of requests, and their limits."""
 
 from typing import Annotated, Any, Literal
 
@@ -49,7 +49,7 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
 
-class OfAGame(Body):
+class GameScoped(Body):
     game: Id | None = Field(None, description="Needed if there are several.")
 
 
@@ -70,7 +70,7 @@ def _to_member(value: Any) -> Any:
     return {"player_id": value} if isinstance(value, str) else value
 
 
-class Queued(OfAGame):
+class Queued(GameScoped):
     ticket_id: Id | None = Field(None, description="With one of your own, any retry counts once.")
     mode: Id | None = None
     region: Id | None = None
@@ -82,16 +82,16 @@ class Queued(OfAGame):
     ]
 
 
-class Cancelled(OfAGame):
+class Cancelled(GameScoped):
     ticket_id: Id
 
 
-class Heartbeat(OfAGame):
+class Heartbeat(GameScoped):
     player_ids: Ids
     present: bool = True
 
 
-class Lease(OfAGame):
+class Lease(GameScoped):
     server_id: Id
     address: Annotated[str, Field(max_length=1000)] | None = None
     region: Id | None = None
@@ -116,7 +116,7 @@ class Played(Performance):
     address: Text | None = None
 
 
-class Reported(OfAGame):
+class Reported(GameScoped):
     results: Annotated[list[Played], Field(min_length=1, max_length=MAX_PARTICIPANTS)]
     match_token: str | None = None
     ended_at: Time | None = None
@@ -127,7 +127,7 @@ class Reported(OfAGame):
     sequence: Annotated[int, Field(gt=-(2**63), lt=2**63)] | None = None
 
 
-class Profile(OfAGame):
+class Profile(GameScoped):
     name: Text | None = None
     avatar: Text | None = None
     clan: Id | None = None
@@ -135,11 +135,11 @@ class Profile(OfAGame):
     friends: Annotated[list[Id], Field(max_length=MAX_FRIENDS)] = []
 
 
-class Appeal(OfAGame):
+class Appeal(GameScoped):
     reason: Reason
 
 
-class Change(OfAGame):
+class Change(GameScoped):
     reason: Reason
     dry_run: bool = Field(False, description="Only say what would change.")
 

@@ -57,7 +57,10 @@ class BoundedConnection(HttpToolsProtocol):
         self.transport.close()
 
     def _check_progress(self) -> None:
-        """It runs a few times in each patience, which costs less than a timer for each request."""
+        """Drops the connection if the client has made no progress for `CLIENT_PATIENCE_S`.
+
+        It runs a few times in that period, which costs less than a timer for each request.
+        """
         unsent, cycle = self.transport.get_write_buffer_size(), self.cycle
         is_answering = (
             cycle and not cycle.response_complete and (self.pipeline or not cycle.more_body)

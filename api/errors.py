@@ -1,4 +1,4 @@
-"""The one shape of every error."""
+"""Turns every error into a reply of the same shape."""
 
 import logging
 from collections.abc import Iterator, Mapping
@@ -44,7 +44,7 @@ class Refused(LadderlogError):
 
 @contextmanager
 def blaming(field: str) -> Iterator[None]:
-    """Name this field in an error that names none."""
+    """Names this field in any error from the block that names none."""
     try:
         yield
     except (Invalid, NotFound) as error:
@@ -65,12 +65,12 @@ def failure(
 
 
 def _sendable(text: str) -> str:
-    """It may quote a request, with any length and with lone surrogates."""
+    """Makes text safe to send. It may quote a request, of any length and with lone surrogates."""
     return text.encode(errors="replace").decode()[:1000]
 
 
 async def answer_error(request: Request, error: Exception) -> JSONResponse:
-    """It never repeats the input, which may hold a token."""
+    """Returns the reply for an error. It never repeats the input, which may hold a token."""
     match error:
         case Refused():
             return failure(error.status, error.code, str(error), error.field, error.headers)

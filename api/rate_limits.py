@@ -17,7 +17,7 @@ WINDOW_S = 60
 
 
 class PerMinute(NamedTuple):
-    """Zero is no limit."""
+    """The limits on each player in a minute. Zero means no limit."""
 
     results: int = 10
     reads: int = 30
@@ -25,7 +25,7 @@ class PerMinute(NamedTuple):
 
 
 class Cost(NamedTuple):
-    """What one request costs. The same `what` again, within the minute, costs nothing."""
+    """What one request counts against a limit. Repeating a `what` within the minute is free."""
 
     kind: Literal["results", "reads", "friends"]
     game: str
@@ -34,7 +34,7 @@ class Cost(NamedTuple):
     what: str | None = None
 
 
-class _Owed(NamedTuple):
+class _PlayerCharge(NamedTuple):
     at: int  # the place of its cost among those charged together
     cost: Cost
     player_id: str
@@ -42,13 +42,16 @@ class _Owed(NamedTuple):
 
 
 class RateLimits:
-    """While the store's primary is down there are no limits, so that reads and results go on."""
+    """Charges requests to their players' limits.
+
+    While the store's primary is down there are no limits, so that reads and results go on.
+    """
 
     def __init__(self, store: Store, per_minute: PerMinute) -> None:
         self._store = store
         self._per_minute = per_minute._asdict()
         self._batcher = Batcher[None, Cost, Refused | None](lambda _, costs: self.refusals(costs))
-        self._own_names = map(f"{secrets.token_hex(4)}{{}}".format, count())
+        self._unique_ids = map(f"{secrets.token_hex(4)}{{}}".format, count())
 
     async def spend(self, cost: Cost | None) -> None:
         if cost is None or not self._is_limited(cost):
@@ -57,23 +60,23 @@ class RateLimits:
             raise refusal
 
     def refusals(self, costs: Sequence[Cost | None]) -> list[Refused | None]:
-        """Charges them all in one round trip, which blocks."""
-        owed = [
-            _Owed(at, cost, player_id, self._charge(cost, player_id))
+        """Charges the costs in one blocking round trip, and returns each refusal, if any."""
+        charges = [
+            _PlayerCharge(at, cost, player_id, self._charge(cost, player_id))
             for at, cost in enumerate(costs)
             if cost and self._is_limited(cost)
             for player_id in cost.player_ids
         ]
         refusals: list[Refused | None] = [None] * len(costs)
-        if not owed:
+        if not charges:
             return refusals
         with suppress(Unavailable):
-            waits_s = self._store.charge([one.charge for one in owed], WINDOW_S)
-            for one, wait_s in zip(owed, waits_s, strict=True):
+            waits_s = self._store.charge([one.charge for one in charges], WINDOW_S)
+            for one, wait_s in zip(charges, waits_s, strict=True):
                 if wait_s:
                     refusals[one.at] = _refusal(one.cost, one.player_id, wait_s)
             # A result that one player's limit has stopped costs the others nothing.
-            if unspent := [one.charge for one in owed if refusals[one.at] and one.cost.what]:
+            if unspent := [one.charge for one in charges if refusals[one.at] and one.cost.what]:
                 self._store.refund(unspent)
         return refusals
 
@@ -82,7 +85,7 @@ class RateLimits:
 
     def _charge(self, cost: Cost, player_id: str) -> Charge:
         account = f"{cost.kind}.{cost.game}:{clean_id(player_id)}"
-        return Charge(account, cost.what or next(self._own_names), self._per_minute[cost.kind])
+        return Charge(account, cost.what or next(self._unique_ids), self._per_minute[cost.kind])
 
 
 def _refusal(cost: Cost, player_id: str, wait_s: float) -> Refused:

@@ -30,7 +30,11 @@ class Top(NamedTuple):
 
 
 class Reads:
-    """Each answer comes with the time as of which it is whole, if the ladder has said."""
+    """Reads boards for the routes.
+
+    Each answer comes with the time up to which it includes the ledger, if the ladder has reported
+    one.
+    """
 
     def __init__(self, store: Store, rate_limits: RateLimits) -> None:
         self.reader = BoardReader(store)
@@ -39,7 +43,10 @@ class Reads:
         self._ranks = Batcher(self._rank_all)
 
     async def cached_top(self, board: str, k: int) -> Top:
-        """One fetch serves all who wait for it. A failure is not kept."""
+        """Returns a board's top from a short-lived cache.
+
+        One fetch serves all who wait for it, and a failure is not cached.
+        """
         key, now = (board, k), monotonic()
         until, fetch = self._tops.get(key, (0, None))
         if fetch is None or (fetch.done() and (now >= until or fetch.exception())):
@@ -51,7 +58,7 @@ class Reads:
         return fetch.result() if fetch.done() else await asyncio.shield(fetch)
 
     def forget(self) -> None:
-        """After an operator's change, which they expect to see at once."""
+        """Empties the cache, since an operator expects to see their change at once."""
         self._tops.clear()
 
     async def top(self, board: str, k: int, cursor: str | None) -> Top:
@@ -71,7 +78,10 @@ class Reads:
     async def ranks(
         self, board: str, player_ids: list[str], exact: bool, cost: Cost | None
     ) -> Ranks:
-        """The bill is charged in the same turn, which saves each request a wait."""
+        """Returns the players' ranks, or raises `Refused` if `cost` is over a rate limit.
+
+        The cost is charged in the same batch as the read, which saves each request a wait.
+        """
         found = await self._ranks.ask((board, exact), (player_ids, cost))
         if isinstance(found, Refused):
             raise found

@@ -1,4 +1,4 @@
-"""What the main replies hold, for the OpenAPI document."""
+"""Models of the main replies, for the OpenAPI document."""
 
 from typing import Any, Literal
 

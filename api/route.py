@@ -1,4 +1,4 @@
-"""What every route does before its own work."""
+"""The checks that every route makes before its own work."""
 
 from collections.abc import Callable, Coroutine
 from typing import Any
@@ -20,7 +20,10 @@ Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
 def for_roles(*roles: Role) -> dict[str, Any]:
-    """What a route's decorator takes. OpenAPI shows it, and `GuardedRoute` holds to it."""
+    """Returns the arguments for a route's decorator that limit it to these roles.
+
+    OpenAPI shows the roles, and `GuardedRoute` enforces them.
+    """
     return {
         "openapi_extra": {"x-roles": list(roles), "security": [{"key": []}]},
         "responses": {"4XX": {"model": Failure}, 503: {"model": Failure}},
@@ -51,7 +54,10 @@ class GuardedRoute(APIRoute):
         return guarded
 
     def _without_body(self) -> Handler:
-        """Checks all parameters in one call. FastAPI's way, one by one, cost more than a rank."""
+        """Returns a handler that checks all parameters in one call.
+
+        FastAPI checks them one by one, which cost more than reading a rank.
+        """
         declared = [*self.dependant.path_params, *self.dependant.query_params]
         fields: Any = {one.name: (one.field_info.annotation, one.field_info) for one in declared}
         check = create_model(self.name, **fields).model_validate
@@ -68,14 +74,14 @@ class GuardedRoute(APIRoute):
 
 
 def _refuse_stray_parameters(request: Request, known: set[str]) -> None:
-    """Or a write with `dry_run` in its query would be carried out."""
+    """Refuses unknown query parameters, or a write with `dry_run` in its query would go ahead."""
     if unknown := request.query_params.keys() - known:
         problem = "it is not a query parameter of this route; it may belong in the body"
         raise Invalid(f"{min(unknown)}: {problem}", min(unknown))
 
 
 def _bounded(handle: Handler) -> Handler:
-    """FastAPI's own limit on a body would answer in another shape than our errors."""
+    """Limits the size of a handler's body. FastAPI's own limit would not answer in our shape."""
 
     async def bounded(request: Request) -> Response:
         size = 0

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def show_change(style: Style, game: str, done: Any, columns: list[str]) -> None:
-    """The outcome of a command that writes: its counts, then its preview or how to undo it."""
+    """Prints the outcome of a command that writes: its counts, then a preview or how to undo it."""
     document = done._asdict()
     for problem in document.get("rejected", ()):
         note(f"skipped: {problem}")

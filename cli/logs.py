@@ -1,4 +1,4 @@
-"""Messages on standard error: as text, or with `LADDERLOG_LOG_FORMAT=json` an object a line."""
+"""Logs to standard error: as text, or as JSON Lines with `LADDERLOG_LOG_FORMAT=json`."""
 
 import json
 import logging

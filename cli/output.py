@@ -32,7 +32,11 @@ def note(message: str, level: int = logging.INFO) -> None:
 def show(
     style: Style, document: Any, columns: Sequence[str], rows: Any = None, title: str = ""
 ) -> None:
-    """JSON gets the whole document. A table or CSV gets these columns of the rows, or of it."""
+    """Prints a result in the chosen style.
+
+    JSON gets the whole document. A table or CSV gets these columns of `rows`, or of the document if
+    no rows are given.
+    """
     if style is Style.json:
         print(to_json(plain(document)))
         return
@@ -44,9 +48,9 @@ def show(
 
 
 def print_section(title: str, rows: Any, *hidden: str) -> None:
-    """A table after an empty line, unless it has no rows. Columns that say nothing are left out."""
+    """Prints an empty line and a table, if it has rows. Columns that say nothing are left out."""
     if rows := plain(rows):
-        columns = [name for name in rows[0] if name not in hidden and _says_anything(rows, name)]
+        columns = [name for name in rows[0] if name not in hidden and _has_values(rows, name)]
         print_table(columns, rows, f"\n{title}")
 
 
@@ -66,17 +70,17 @@ def print_table(columns: Sequence[str], rows: Rows, title: str = "") -> None:
 
 
 def ranges_text(ranges: dict[int, tuple[int, int]]) -> str:
-    """By partition, as `--offsets` takes them."""
+    """Formats each partition's range of offsets as `--offsets` takes it."""
     return " ".join(f"{partition}:{start}..{end}" for partition, (start, end) in ranges.items())
 
 
 def _cell(value: Any) -> str:
-    """Text from the log must not drive the terminal."""
+    """Formats a cell without control characters, so that the log cannot drive the terminal."""
     if value is None:
         return ""
     text = " ".join(value) if isinstance(value, list) else str(value)
     return text if text.isprintable() else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
-def _says_anything(rows: Rows, column: str) -> bool:
+def _has_values(rows: Rows, column: str) -> bool:
     return any(row[column] is not None and row[column] is not False for row in rows)

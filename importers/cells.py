@@ -19,7 +19,7 @@ _NUMBERS = ("score", "score_a", "score_b", "by", "rating", "uncertainty", "volat
 _BLANKS = {"", "-", "na", "n/a", "#n/a", "null", "none", "\\n"}
 _PLACE = re.compile(r"(?i)[=#PT]? ?([0-9]{1,9})(?:[.,]0*|st|nd|rd|th)?=?")
 _TOTALS = re.compile(r"(?i)\s*(grand )?(totals?|sum):?\s*")
-_GOOD_PLACES = {"winner", "won", "win", "first", "second", "third", "gold", "champion"}
+_WINNING_WORDS = {"winner", "won", "win", "first", "second", "third", "gold", "champion"}
 _OUTCOMES: dict[str, Outcome] = {
     **dict.fromkeys(("win", "won", "w", "victory"), "win"),
     **dict.fromkeys(("draw", "drew", "d", "tie", "tied"), "draw"),
@@ -31,8 +31,8 @@ _FLAGS = {
 }
 
 
-class Spelling:
-    """How one file writes its numbers and dates, judged from all of its rows."""
+class Formats:
+    """The way in which one file writes its numbers and dates, judged from all of its rows."""
 
     def __init__(self, sheet: Sheet, rows: list[Cells]) -> None:
         def texts(names: tuple[str, ...]) -> set[str]:
@@ -44,20 +44,20 @@ class Spelling:
 
 
 class Line:
-    """One row. A blank cell reads as None, and one that cannot be read raises `BadRow`."""
+    """One row of a file. A blank cell reads as None, and an unreadable one raises `BadRow`."""
 
-    __slots__ = ("_cells", "_spelling", "number")
+    __slots__ = ("_cells", "_formats", "number")
 
-    def __init__(self, number: int, cells: Cells, spelling: Spelling) -> None:
+    def __init__(self, number: int, cells: Cells, formats: Formats) -> None:
         self.number = number
         self._cells = cells
-        self._spelling = spelling
+        self._formats = formats
 
     def __str__(self) -> str:
-        return self._spelling.sheet.label(self.number)
+        return self._formats.sheet.label(self.number)
 
     def bad(self, name: str | None, problem: object) -> BadRow:
-        return BadRow(self._spelling.sheet.where(self.number, name), problem)
+        return BadRow(self._formats.sheet.where(self.number, name), problem)
 
     def required(self, name: str, value: T | None) -> T:
         if value is None:
@@ -71,7 +71,7 @@ class Line:
         return [text for text in self._cells.get(name, ()) if text]
 
     def id(self, name: str) -> str | None:
-        """Several columns are joined by `+`, in a way that tells ("a+", "b") from ("a", "+b")."""
+        """Reads an id. Several columns are joined by `+`, escaped so that no two ids collide."""
         parts = self._cells.get(name, ())
         if len(parts) > 1 and any(parts):
             return "+".join(part.replace("\\", "\\\\").replace("+", "\\+") for part in parts)
@@ -81,16 +81,16 @@ class Line:
         return self.required(name, self.id(name))
 
     def time(self, name: str) -> int | None:
-        return self._read(name, self._spelling.dates.read)
+        return self._read(name, self._formats.dates.read)
 
     def value(self, name: str) -> float | None:
-        return self._read(name, self._spelling.numbers.read)
+        return self._read(name, self._formats.numbers.read)
 
     def whole_number(self, name: str) -> int | None:
         return self._read(name, _whole_number)
 
     def place(self, name: str) -> int | str | None:
-        """A number, or a word such as DNF."""
+        """Reads a place, which is a number or a word such as DNF."""
         return self._read(name, _place)
 
     def outcome(self, name: str) -> Outcome | None:
@@ -112,10 +112,10 @@ class Line:
 
 
 def read_lines(sheet: Sheet) -> tuple[Shape, list[Line], list[BadRow]]:
-    """The file's shape, its rows, and the rows that could not be split into cells."""
+    """Returns the file's shape, its rows, and the rows that could not be split into cells."""
     shape, rows, bad = sheet.read(single=(*_NUMBERS, "place", "outcome", "left"))
-    spelling = Spelling(sheet, [cells for _, cells in rows])
-    lines = [Line(number, cells, spelling) for number, cells in rows]
+    formats = Formats(sheet, [cells for _, cells in rows])
+    lines = [Line(number, cells, formats) for number, cells in rows]
     if _ends_in_totals(lines):
         problem = "it seems to be a row of totals. Delete it; or if it is a player's, move it up"
         bad.append(lines.pop().bad("player_id", problem))
@@ -123,7 +123,7 @@ def read_lines(sheet: Sheet) -> tuple[Shape, list[Line], list[BadRow]]:
 
 
 def _ends_in_totals(lines: list[Line]) -> bool:
-    """As a spreadsheet adds them: the last row is named so, and sums a column of the others."""
+    """Tells whether the last row is a spreadsheet's totals: so named, and the sum of a column."""
     if len(lines) < 2 or not _TOTALS.fullmatch(lines[-1].id("player_id") or ""):
         return False
     for name in _NUMBERS:
@@ -145,7 +145,7 @@ def _place(text: str) -> int | str:
         return int(numbered[1])
     if any(map(str.isdigit, text)):
         raise Invalid(f"{text[:50]!r} is neither a whole number nor a word such as DNF")
-    if text.casefold() in _GOOD_PLACES:
+    if text.casefold() in _WINNING_WORDS:
         raise Invalid(f"write {text!r} as a number: a word such as DNF loses to every number")
     return text
 

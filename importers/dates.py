@@ -1,4 +1,4 @@
-"""Dates and times as people write them."""
+"""Reads dates and times as people write them."""
 
 import re
 from collections.abc import Iterable
@@ -17,15 +17,19 @@ _DOTTED_TIME = re.compile(r"(?<=\d[ T])\d\d?\.\d\d(\.\d\d)?(?![\d.])")
 _FRACTION_ABOVE_SECONDS = re.compile(r"\d[ T]\d\d(:?\d\d)?[.,]\d")
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?")
 # The formats that count units from a zero: that, and the unit, in milliseconds.
-_COUNTS = {"unix": (0, 1000), "unix_ms": (0, 1), "excel": (to_ms(datetime(1899, 12, 30)), DAY_MS)}
-_UNLIKE_DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 2)
+_EPOCH_FORMATS = {
+    "unix": (0, 1000),
+    "unix_ms": (0, 1),
+    "excel": (to_ms(datetime(1899, 12, 30)), DAY_MS),
+}
+_DIFFERING_DEFAULTS = datetime(2000, 1, 1), datetime(2004, 3, 2)
 
 
 class Dates:
     """Reads a file's times as milliseconds. The whole file settles whether days come first."""
 
     def __init__(self, texts: Iterable[str] = (), date_format: str | None = None) -> None:
-        if date_format and date_format not in _COUNTS:
+        if date_format and date_format not in _EPOCH_FORMATS:
             _require_whole_date(date_format)
         self._format = date_format
         self._known: dict[str, int] = {}
@@ -38,7 +42,11 @@ class Dates:
     def read(self, text: str) -> int:
         if text not in self._known:
             try:
-                time_ms = self._given(text, self._format) if self._format else self._any(text)
+                time_ms = (
+                    self._read_in_format(text, self._format)
+                    if self._format
+                    else self._read_any(text)
+                )
             except (ValueError, OverflowError, re.error):
                 how = f"in the format {self._format!r}" if self._format else "that can be read"
                 raise Invalid(f"{text[:50]!r} is not a date {how}; see --date-format") from None
@@ -46,27 +54,27 @@ class Dates:
         return self._known[text]
 
     @staticmethod
-    def _given(text: str, date_format: str) -> int:
-        if date_format in _COUNTS:
-            zero_ms, unit_ms = _COUNTS[date_format]
+    def _read_in_format(text: str, date_format: str) -> int:
+        if date_format in _EPOCH_FORMATS:
+            zero_ms, unit_ms = _EPOCH_FORMATS[date_format]
             return zero_ms + round(float(text.replace(",", ".")) * unit_ms)
         moment = datetime.strptime(text, date_format)
         if "%y" in date_format and moment.year > datetime.now(UTC).year + 1:
             raise Ambiguous(f"{text!r} reads as the year {moment.year}. Write years in four digits")
         return to_ms(moment)
 
-    def _any(self, text: str) -> int:
+    def _read_any(self, text: str) -> int:
         if _NUMBER.fullmatch(text) and len(text) != len("20260331"):
-            return self._given(text, _unit_of(text))
+            return self._read_in_format(text, _unit_of(text))
         text = _DOTTED_TIME.sub(lambda time: time[0].replace(".", ":"), text)
         if _FRACTION_ABOVE_SECONDS.search(text):  # Python would take it for one of a second
             raise ValueError
         try:
             return to_ms(datetime.fromisoformat(text))
         except ValueError:
-            return to_ms(self._spelled(text))
+            return to_ms(self._read_free_form(text))
 
-    def _spelled(self, text: str) -> datetime:
+    def _read_free_form(self, text: str) -> datetime:
         if _SHORT_YEAR.match(text):
             raise Ambiguous(f"{text!r} has a two-digit year. Give a --date-format such as %d/%m/%y")
         if not re.search(r"(?<![\d+])\d{4}(?!\d)", text) or len(text) > 100:
@@ -76,7 +84,7 @@ class Dates:
         day_first = date is not None and self._is_day_first(text, date)
         one, other = (
             parser.parse(text, default=default, dayfirst=day_first, tzinfos=_zone)
-            for default in _UNLIKE_DEFAULTS
+            for default in _DIFFERING_DEFAULTS
         )
         if one != other:  # the day or the month is missing
             raise ValueError

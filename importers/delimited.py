@@ -25,7 +25,10 @@ class _Header(NamedTuple):
 def split(
     lines: Iterator[str], count_known: Callable[[list[str]], int]
 ) -> tuple[list[str], Iterator[Row], str]:
-    """The columns, rows and delimiter. The header is the early line with the most known names."""
+    """Returns the columns, the rows and the delimiter.
+
+    The header is the line, among the first ones, that has the most known names.
+    """
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_LENGTH))  # it is the whole process's
     head = list(islice(lines, HEADER_WITHIN_LINES))
     skipped, delimiter, _ = _find_header(head, count_known)
@@ -77,7 +80,10 @@ def _find_header(head: list[str], count_known: Callable[[list[str]], int]) -> _H
 
 
 def _swallows_rows(cells: list[str], delimiter: str, width: int) -> bool:
-    """A quoted cell may span lines, but one that holds a row, date and all, was never meant to."""
+    """Tells whether a quote was left open and has taken in other rows.
+
+    A quoted cell may span lines, but one that holds a whole row with its date was never meant to.
+    """
     return any(
         len(cell.splitlines()) > 1
         and cell.count(delimiter) >= min(width - 1, 4)

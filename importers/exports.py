@@ -32,7 +32,7 @@ def read_truth(
     progress: Progress,
     look_up: Callable[[list[str]], Exported],
 ) -> tuple[ResultFile, Exported | None]:
-    """Also returns what the ladder knows of the export, if the file is one."""
+    """Reads a backfill's matches. If the file is an export, adds what the ladder knows of it."""
     sheet = Sheet(path, options, SHAPES)
     if sheet.lacks(*EXPORT.required):
         return read_matches(sheet, timeline, progress), None

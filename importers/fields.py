@@ -1,4 +1,4 @@
-"""Which columns of a file hold which fields."""
+"""Finds which columns of a file hold which fields."""
 
 import logging
 import re
@@ -54,7 +54,7 @@ class FileOptions:
     encoding: str | None = None
 
     def flags(self) -> list[str]:
-        """These options as the words of a command line."""
+        """Returns these options as the words of a command line."""
         pairs = [("--map", f"{name}={column}") for name, column in self.map.items()]
         pairs += [("--set", f"{name}={value}") for name, value in self.set.items()]
         pairs += [
@@ -80,7 +80,7 @@ class BadRow(Invalid):
 
 
 class Sheet:
-    """A file's rows, with the cells of each field of the first of `shapes` that it has."""
+    """A file's rows as cells by field, in the first of `shapes` whose fields the file has."""
 
     def __init__(self, path: Source, options: FileOptions, shapes: Sequence[Shape]) -> None:
         self.path, self.options, self._shapes = path, options, shapes
@@ -92,7 +92,7 @@ class Sheet:
         self._columns: dict[str, list[int]] = {}  # of each field, once `read` has chosen a shape
 
     def fitted(self) -> FileOptions:
-        """The options, with a guess at each required field that they leave open.
+        """Returns the options, with a guess at each required field that they leave open.
 
         It reads the first rows, so `read` cannot follow.
         """
@@ -126,7 +126,7 @@ class Sheet:
         return {name for name in names if not self._has(name)}
 
     def label(self, line: int) -> str:
-        """Such as `line 3`, or `row 3` in a format that has no lines."""
+        """Names a row: `line 3`, or `row 3` in a format that has no lines."""
         return f"{self._table.unit} {line}"
 
     def where(self, line: int, name: str | None = None) -> str:
@@ -154,14 +154,14 @@ class Sheet:
         return name in self._given or bool(self._named(name))
 
     def _guess(self, name: str) -> str | None:
-        """The column that has the likeliest of a field's other names."""
+        """Returns the column that has the likeliest of a field's other names."""
         taken = {simplified(column) for column in self.options.map.values()}
         words = (word for word in _synonyms(name) if word not in taken)
         found = (one for word in words for one in self._table.columns if simplified(one) == word)
         return next(found, None)
 
     def _clock_column(self, chosen: Mapping[str, str]) -> str | None:
-        """The spare column that holds each match's time of day, beside one of bare dates."""
+        """Returns the spare column with each match's time of day, if the dates have no times."""
         spare = [one for one in self._table.columns if one not in chosen.values()]
         clock = next((one for one in spare if simplified(one) in _CLOCK_NAMES), None)
         if clock is None:
@@ -180,7 +180,7 @@ class Sheet:
         return clock if is_clock and is_by_match and has_bare_dates else None
 
     def _shape(self, present: list[str]) -> Shape | None:
-        """The first that the file has in full, and that has a use for every --map and --set."""
+        """Returns the first shape that the file has in full and that uses each --map and --set."""
         fitting = (shape for shape in self._shapes if self._given <= set(shape.fields))
         return next((shape for shape in fitting if set(shape.required) <= set(present)), None)
 
@@ -268,7 +268,7 @@ def _check_options(options: FileOptions, known: list[str]) -> None:
 
 
 def _header_words(options: FileOptions, known: list[str]) -> set[str]:
-    """The simplified names by which a header is told from the lines above it."""
+    """Returns the simplified names by which a header is told from the lines above it."""
     mapped = [part for column in options.map.values() for part in (column, *column.split("+"))]
     synonyms = [word for name in known for word in _synonyms(name)]
     return set(map(simplified, [*known, *mapped, *synonyms]))

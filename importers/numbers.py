@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1234.5, 1,234.5, 1.234,5 or 1 234,5."""
+"""Reads numbers as people write them: 1234.5, 1,234.5, 1.234,5 or 1 234,5."""
 
 import re
 from collections.abc import Iterable

@@ -12,10 +12,10 @@ from .fields import FileOptions, Shape, Sheet, read_each
 from .results import ResultFile, by_match, participant
 from .table import Source
 
-_OF_A_PLAYER = ("score", "place", "outcome", "team", "left", "clan", "verified")
+_PLAYER_FIELDS = ("score", "place", "outcome", "team", "left", "clan", "verified")
 _TIMES = ("ended_at", "started_at")
 _LABELS = ("mode", "region")
-PATCH = Shape(("match_id", "player_id"), (*_OF_A_PLAYER, *_TIMES, *_LABELS, "sequence"))
+PATCH = Shape(("match_id", "player_id"), (*_PLAYER_FIELDS, *_TIMES, *_LABELS, "sequence"))
 
 # The new values, by player and field. Those of the match itself are no player's.
 _Changes = dict[tuple[str | None, str], Any]
@@ -27,7 +27,7 @@ def read_patches(
     timeline: Timeline,
     look_up: Callable[[list[str]], dict[str, Match | None]],
 ) -> ResultFile:
-    """The whole matches, as they are once patched. A blank cell changes nothing."""
+    """Returns the whole matches as they are once patched. A blank cell changes nothing."""
     sheet = Sheet(path, options, [PATCH])
     _, lines, bad = read_lines(sheet)
     if sheet.lacks(*PATCH.optional) == set(PATCH.optional):
@@ -53,7 +53,7 @@ def _patched(match: Any, lines: list[Line], timeline: Timeline) -> Match:
         (players[player_id] if player_id else match)[name] = value
     _share_with_teams(players, changes, match["team_scores"])
     if decider:
-        _require_of_all(match, changes, decider, lines[0])
+        _require_for_every_player(match, changes, decider, lines[0])
     try:
         return checked(match, timeline.at(match["ended_at"]))
     except BadMatch as error:
@@ -68,14 +68,17 @@ def _changes(match_id: str, players: dict[str, Any], lines: list[Line]) -> _Chan
         if player_id not in players:
             raise line.bad("player_id", f"{player_id!r} is not in match {match_id!r}")
         for name, value in _fields(line).items():
-            whose = player_id if name in _OF_A_PLAYER else None
+            whose = player_id if name in _PLAYER_FIELDS else None
             if changes.setdefault((whose, name), value) != value:
                 raise line.bad(name, "an earlier line gives it another value")
     return changes
 
 
 def _new_decider(players: dict[str, Any], changes: _Changes) -> str | None:
-    """Places outrank outcomes, and those scores. Which would now decide that did not before?"""
+    """Returns the field that would decide the match once patched, if it did not before.
+
+    Places outrank outcomes, and outcomes outrank scores.
+    """
     changed = {name for _, name in changes}
     for name in ("place", "outcome"):
         if any(one[name] for one in players.values()):
@@ -86,7 +89,7 @@ def _new_decider(players: dict[str, Any], changes: _Changes) -> str | None:
 
 
 def _share_with_teams(players: dict[str, Any], changes: _Changes, has_team_scores: bool) -> None:
-    """What is a whole side's goes to each team-mate who is not given their own."""
+    """Copies a change that applies to a whole side to each team-mate who is not given their own."""
     shared = ("place", "outcome", "score") if has_team_scores else ("place", "outcome")
     for (player_id, name), value in changes.items():
         team = player_id and players[player_id]["team"]
@@ -97,7 +100,7 @@ def _share_with_teams(players: dict[str, Any], changes: _Changes, has_team_score
                 mate[name] = value
 
 
-def _require_of_all(match: Any, changes: _Changes, name: str, line: Line) -> None:
+def _require_for_every_player(match: Any, changes: _Changes, name: str, line: Line) -> None:
     for one in match["participants"]:
         if one[name] is None and (one["player_id"], name) not in changes and not one["left"]:
             raise line.bad(
@@ -108,7 +111,7 @@ def _require_of_all(match: Any, changes: _Changes, name: str, line: Line) -> Non
 
 
 def _fields(line: Line) -> dict[str, Any]:
-    """Those that it gives a value."""
+    """Returns the fields to which a line gives a value."""
     fields: dict[str, Any] = {**participant(line), "left": line.flag("left")}
     fields |= {name: line.time(name) for name in _TIMES}
     fields |= {name: line.id(name) for name in _LABELS}

@@ -17,17 +17,18 @@ from .cells import Line, read_lines
 from .fields import BadRow, FileOptions, Shape, Sheet, read_each
 from .table import Source
 
-_ANY_FILE = ("started_at", "mode", "region", "sequence")
+_COMMON_FIELDS = ("started_at", "mode", "region", "sequence")
 SCORELINE = Shape(
-    ("ended_at", "player_a", "player_b", "score_a", "score_b"), ("match_id", *_ANY_FILE)
+    ("ended_at", "player_a", "player_b", "score_a", "score_b"), ("match_id", *_COMMON_FIELDS)
 )
-WINNER = Shape(("ended_at", "winner", "loser"), ("match_id", *_ANY_FILE))
+WINNER = Shape(("ended_at", "winner", "loser"), ("match_id", *_COMMON_FIELDS))
 PARTICIPANT = Shape(
     ("ended_at", "match_id", "player_id"),
-    ("place", "outcome", "score", "team", "left", "clan", "verified", *_ANY_FILE),
+    ("place", "outcome", "score", "team", "left", "clan", "verified", *_COMMON_FIELDS),
 )
 SOLO = Shape(
-    ("ended_at", "player_id", "score"), ("place", "outcome", "team", "clan", "verified", *_ANY_FILE)
+    ("ended_at", "player_id", "score"),
+    ("place", "outcome", "team", "clan", "verified", *_COMMON_FIELDS),
 )
 SHAPES = (SCORELINE, WINNER, PARTICIPANT, SOLO)
 
@@ -80,11 +81,11 @@ def read_matches(sheet: Sheet, timeline: Timeline, progress: Progress) -> Result
 
 
 def unstated_in(sheet: Sheet) -> set[str]:
-    return sheet.lacks(*_ANY_FILE, "match_id", "clan", "verified")
+    return sheet.lacks(*_COMMON_FIELDS, "match_id", "clan", "verified")
 
 
 def read_group(lines: list[Line], timeline: Timeline, finish: Callable[[Match], Match]) -> Match:
-    """A match with a row for each participant, which `finish` may change before it is checked."""
+    """Reads a match from its participants' rows. `finish` may change it before it is checked."""
     return _checked(_participants(lines), timeline, finish)
 
 
@@ -99,14 +100,14 @@ def by_match(lines: list[Line], bad: list[BadRow]) -> list[list[Line]]:
 
 
 def _require_numbered_places(path: Source, lines: Iterable[Line]) -> None:
-    """Words are places such as DNF, unless the file has nothing else."""
+    """Refuses a file whose places are all words. Beside numbers, a word is a place such as DNF."""
     places = {text for line in lines for text in line.texts("place")}
     if places and not any(char.isdigit() for text in places for char in text):
         raise Invalid(f"{path} has no place that is a number, only words such as {min(places)!r}")
 
 
 def _row(line: Line, shape: Shape, numbering: Counter[str]) -> _Draft:
-    """A whole match on one row."""
+    """Reads a match that is all on one row."""
     if shape is SOLO:
         id_fields = ["player_id"]
         sides = [[line.required_id("player_id")]]
@@ -117,8 +118,8 @@ def _row(line: Line, shape: Shape, numbering: Counter[str]) -> _Draft:
     if line.has("match_id"):
         match_id = line.required_id("match_id")
     else:  # before anything else can fail, so that a mended file numbers its matches the same
-        match_id = _made_id(line, ended_at, sides, numbering)
-    draft = _Draft(_header(line, match_id), [])
+        match_id = _generated_id(line, ended_at, sides, numbering)
+    draft = _Draft(_match_fields(line, match_id), [])
     draft.match["team_scores"] = shape is SCORELINE
     for name, team, players in zip(id_fields, "ab", sides, strict=False):
         score_field = _score_field(name)
@@ -140,12 +141,12 @@ def _row(line: Line, shape: Shape, numbering: Counter[str]) -> _Draft:
 
 
 def _participants(lines: list[Line]) -> _Draft:
-    """A match with a row for each participant."""
+    """Reads a match that has a row for each participant."""
     match_id = lines[0].id("match_id") or ""
-    draft = _Draft(_header(lines[0], match_id), [(line, "player_id") for line in lines])
+    draft = _Draft(_match_fields(lines[0], match_id), [(line, "player_id") for line in lines])
     for line in lines:
-        header = _header(line, match_id)
-        for name in ("ended_at", *_ANY_FILE):
+        header = _match_fields(line, match_id)
+        for name in ("ended_at", *_COMMON_FIELDS):
             if header[name] != draft.match[name]:
                 raise line.bad(name, f"it differs from {lines[0]} of the same match")
         draft.match["participants"].append(participant(line))
@@ -166,7 +167,7 @@ def participant(line: Line) -> Participant:
     )
 
 
-def _header(line: Line, match_id: str) -> Match:
+def _match_fields(line: Line, match_id: str) -> Match:
     return Match(
         match_id=match_id,
         mode=line.id("mode"),
@@ -179,8 +180,13 @@ def _header(line: Line, match_id: str) -> Match:
     )
 
 
-def _made_id(line: Line, ended_at: int, sides: list[list[str]], numbering: Counter[str]) -> str:
-    """The date, and a hash of the time and the players. Repeats are numbered, and sort in turn."""
+def _generated_id(
+    line: Line, ended_at: int, sides: list[list[str]], numbering: Counter[str]
+) -> str:
+    """Makes an id of a match's date and a hash of its time and players.
+
+    Repeats are numbered, so that they sort in the file's order.
+    """
     try:
         check_time("ended_at", ended_at)
     except BadMatch as error:

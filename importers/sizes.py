@@ -24,7 +24,10 @@ _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
 
 
 def may_pass_limits(file: TextIO, most_lines: int, longest_line: int) -> bool:
-    """Whether a text, opened with universal newlines, has about so many lines, or so long a one."""
+    """Tells whether a text has nearly `most_lines` lines, or a line of nearly `longest_line`.
+
+    The file must be opened with universal newlines.
+    """
     lines = unbroken = 0
     while piece := file.read(PIECE):
         breaks = piece.count("\n")
@@ -36,7 +39,7 @@ def may_pass_limits(file: TextIO, most_lines: int, longest_line: int) -> bool:
 
 
 def avro_blocks(path: Path) -> Iterator[tuple[int, Iterator[int]]]:
-    """For each block of an Avro file: its records, and the sizes of its pieces as they unpack.
+    """Yields each Avro block's count of records, and the sizes of its pieces as they unpack.
 
     fastavro unpacks a block whole, however large it turns out to be.
     """
@@ -65,9 +68,9 @@ def _unpacked(file: BinaryIO, size: int, codec: str) -> Iterator[int]:
 
 
 def parquet_groups(path: Path) -> list[tuple[int, list[int]]]:
-    """For each row group of a Parquet file: its rows, and its size once unpacked.
+    """Returns each Parquet row group's count of rows, and its size once unpacked.
 
-    They are in the footer, which Polars does not show. It too unpacks a page whole.
+    They are in the footer, which Polars does not show. Polars too unpacks a page whole.
     """
     with path.open("rb") as file:
         file.seek(max(path.stat().st_size - 8, 0))

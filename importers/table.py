@@ -1,4 +1,4 @@
-"""A CSV, JSON Lines, Parquet or Avro file as columns of text."""
+"""Reads a CSV, JSON Lines, Parquet or Avro file as columns of text."""
 
 import csv
 import json
@@ -69,7 +69,7 @@ class Table(NamedTuple):
 
 
 def simplified(name: str) -> str:
-    """What is left of a column's name without case, spaces and punctuation."""
+    """Returns a column's name without case, spaces and punctuation."""
     return re.sub(r"[\W_]", "", normalize("NFC", name).casefold()) or name.strip()
 
 
@@ -93,7 +93,7 @@ def as_text(cell: Any) -> str:
 
 
 def _json_number(text: str) -> str:
-    """A JSON number that has a point or an exponent: as written, unless it is whole."""
+    """Returns a JSON number with a point or an exponent as written, or in digits if it is whole."""
     if float(text).is_integer() and len(text.lower().partition("e")[2]) <= len("+99"):
         number = Decimal(text)  # a float would round a long id
         if number == number.to_integral_value():
@@ -102,7 +102,11 @@ def _json_number(text: str) -> str:
 
 
 def read_table(path: Source, encoding: str | None, expected: set[str]) -> Table:
-    """A CSV file's header is the early line that holds the most `expected` simplified names."""
+    """Opens a file or a data frame as a table.
+
+    A CSV file's header is the line, among the first ones, with the most `expected` simplified
+    names.
+    """
     if isinstance(path, Frame):
         return _from_frame(path, path.rows.lazy())
     suffix = path.suffix.lower()
@@ -120,7 +124,7 @@ def read_table(path: Source, encoding: str | None, expected: set[str]) -> Table:
             table = _from_records(json_records(path, encoding), "line")
         else:
             if _may_pass_limits(path, encoding):
-                _require_few(path, _csv(_lines(path, encoding), expected).rows)
+                _require_row_limit(path, _csv(_lines(path, encoding), expected).rows)
             table = _csv(_lines(path, encoding), expected)
     if not table.columns:
         raise Invalid(f"{path} is empty")
@@ -133,16 +137,19 @@ def _require_small(path: Path) -> None:
 
 
 def _may_pass_limits(path: Path, encoding: str | None) -> bool:
-    """Whether a text file should be counted before it is kept. A pipe, of size 0, cannot be."""
+    """Tells whether to count a text file's rows before keeping them.
+
+    A pipe, whose size is 0, cannot be counted first.
+    """
     if path.stat().st_size <= MAX_ROWS:
         return False
     with path.open(encoding=encoding or "utf-8-sig") as file:
         return may_pass_limits(file, MAX_ROWS, MAX_ROW_LENGTH)
 
 
-def _require_few(path: Path, rows: Iterator[object]) -> None:
+def _require_row_limit(path: Path, rows: Iterator[object]) -> None:
     if next(islice(rows, MAX_ROWS, None), None):
-        raise _too_long(path)
+        raise _too_many_rows(path)
 
 
 def _lines(path: Path, encoding: str | None) -> Iterator[str]:
@@ -155,7 +162,7 @@ def _lines(path: Path, encoding: str | None) -> Iterator[str]:
 
 def _csv(lines: Iterator[str], expected: set[str]) -> Table:
     columns, rows, delimiter = split(lines, lambda names: len(expected & {*map(simplified, names)}))
-    _require_narrow(len(columns))
+    _require_column_limit(len(columns))
     return Table(columns, rows, delimiter=delimiter)
 
 
@@ -172,18 +179,21 @@ def json_records(path: Path, encoding: str | None) -> list[tuple[int, dict[str, 
     with _errors(path):
         _require_small(path)
         if _may_pass_limits(path, encoding):
-            _require_few(path, filter(str.strip, _lines(path, encoding)))
+            _require_row_limit(path, filter(str.strip, _lines(path, encoding)))
         lines = enumerate(_lines(path, encoding), 1)
         return list(_guarded(path, ((at, parse(text)) for at, text in lines if text.strip())))
 
 
 def _require_small_blocks(path: Path, blocks: Iterable[tuple[int, Iterable[int]]]) -> None:
-    """Each block is a number of rows, and the sizes of the pieces that it unpacks to."""
+    """Refuses a file that has too many rows, or a block that unpacks to too many bytes.
+
+    Each block is a number of rows, and the sizes of the pieces that it unpacks to.
+    """
     rows = 0
     for records, pieces in blocks:
         rows += records
         if rows > MAX_ROWS:
-            raise _too_long(path)
+            raise _too_many_rows(path)
         most_bytes = min(records * 4 * MAX_ROW_LENGTH, MAX_BYTES)  # a character takes up to four
         if records and any(size > most_bytes for size in accumulate(pieces)):
             span = f"{rows - records + 1} to {rows}"
@@ -196,20 +206,20 @@ def _avro_records(path: Path) -> Iterator[Any]:
         schema = fastavro.parse_schema(json.loads(blocks.metadata["avro.schema"]), named)
         read = compile_foreign_reader(schema, named, names_branches=False)
         for block in blocks:
-            data, at = block.bytes_.getvalue(), 0
+            data, at = block.bytes_.getvalue(), 0  # pyright: ignore[reportAttributeAccessIssue]
             for _ in range(block.num_records):
                 record, at = read(data, at)
                 yield record
 
 
 def _from_records(records: list[tuple[int, Any]], unit: str) -> Table:
-    """A key may be spelled in another way from record to record."""
+    """Makes a table of records, which may spell the same key in different ways."""
     layouts = dict.fromkeys(tuple(record) for _, record in records if isinstance(record, dict))
     if records and not layouts:
         raise ValueError("it should hold one object or record for each row")
     columns: dict[tuple[str, int], str] = {}
-    places = {layout: _places(layout, columns) for layout in layouts}
-    _require_narrow(len(columns))
+    places = {layout: _columns_of(layout, columns) for layout in layouts}
+    _require_column_limit(len(columns))
 
     def cells(record: dict[str, Any]) -> list[Any]:
         by_column = dict(zip(places[tuple(record)], record.values(), strict=True))
@@ -219,8 +229,10 @@ def _from_records(records: list[tuple[int, Any]], unit: str) -> Table:
     return Table(list(columns.values()), rows, unit)
 
 
-def _places(keys: tuple[str, ...], columns: dict[tuple[str, int], str]) -> list[tuple[str, int]]:
-    """The column of each key, added if it is new. Like keys of one record get one each."""
+def _columns_of(
+    keys: tuple[str, ...], columns: dict[tuple[str, int], str]
+) -> list[tuple[str, int]]:
+    """Returns the column of each key, adding new ones. Like keys in one record get one each."""
     seen = Counter[str]()
     places = []
     for key in keys:
@@ -233,7 +245,7 @@ def _places(keys: tuple[str, ...], columns: dict[tuple[str, int], str]) -> list[
 
 def _from_frame(path: Source, frame: pl.LazyFrame) -> Table:
     if frame.select(pl.len()).collect().item() > MAX_ROWS:
-        raise _too_long(path)
+        raise _too_many_rows(path)
     collected = frame.collect()
     for column in collected:
         if column.dtype == pl.String and (column.str.len_chars() > MAX_ROW_LENGTH).any():
@@ -242,8 +254,8 @@ def _from_frame(path: Source, frame: pl.LazyFrame) -> Table:
     return Table(collected.columns, enumerate(map(list, collected.iter_rows()), 1), "row")
 
 
-def _require_narrow(columns: int) -> None:
-    """Each row is filled out to all columns, so a small file could take very long."""
+def _require_column_limit(columns: int) -> None:
+    """Refuses too many columns: each row is filled out to all, so a small file could take long."""
     if columns > MAX_COLUMNS:
         raise ValueError(f"it has more than {MAX_COLUMNS:,} columns")
 
@@ -253,10 +265,10 @@ def _guarded(path: Path, rows: Iterator[Any]) -> Iterator[Any]:
     with _errors(path):
         yield from islice(rows, MAX_ROWS)
         if next(rows, None):
-            raise _too_long(path)
+            raise _too_many_rows(path)
 
 
-def _too_long(path: Source) -> Invalid:
+def _too_many_rows(path: Source) -> Invalid:
     return Invalid(f"{path} has more than {MAX_ROWS:,} rows; split it")
 
 

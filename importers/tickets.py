@@ -57,7 +57,7 @@ class _Other(_Line):
 
 
 def read_tickets(path: Path, game: str, encoding: str | None = None) -> list[Request]:
-    """In order of time. Each request's `offset` is its line."""
+    """Returns the file's requests in order of time. Each request's `offset` is its line."""
     requests = []
     for line, record in json_records(path, encoding):
         try:

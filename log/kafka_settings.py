@@ -54,7 +54,7 @@ FIXED = {
 
 
 def new_settings(topic: Topic, replicas: int) -> dict[str, str]:
-    """The settings with which we create a topic."""
+    """Returns the settings with which we create a topic."""
     settings = _RETENTION[topic.kept] | size_settings(topic)
     settings["min.insync.replicas"] = 2 if replicas == REPLICAS else 1
     settings["unclean.leader.election.enable"] = "false"
@@ -64,7 +64,10 @@ def new_settings(topic: Topic, replicas: int) -> dict[str, str]:
 
 
 def size_settings(topic: Topic) -> dict[str, int]:
-    """The least values at which a topic takes our largest records. One must fit a segment too."""
+    """Returns the lowest size limits at which a topic takes our largest records.
+
+    A record must fit a segment too.
+    """
     if topic in (BOOKMARKS, FORECASTS) or topic.foreign_name:
         return {}
     segment = {"segment.bytes": MAX_RECORD_BYTES} if topic.kept == "compacted" else {}
@@ -72,5 +75,5 @@ def size_settings(topic: Topic) -> dict[str, int]:
 
 
 def required_settings(topic: Topic) -> dict[str, str]:
-    """Those without which it could lose what it must keep."""
+    """Returns the settings without which a topic could lose records that it must keep."""
     return {key: str(value) for key, value in _REQUIRED[topic.kept].items()}

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..core.errors import Invalid
 
-OF_THE_REGISTRY = "schema.registry."
+REGISTRY_PREFIX = "schema.registry."
 
 
 class Properties(NamedTuple):
@@ -14,7 +14,10 @@ class Properties(NamedTuple):
 
 
 def read_properties(path: Path | None) -> Properties:
-    """No message shows a value or a line, since either may be a secret."""
+    """Reads the file, and sorts its properties into Kafka's and the registry's.
+
+    No error message shows a value or a line, since either may be a secret.
+    """
     found = Properties({}, {})
     try:
         lines = path.read_text("utf-8-sig").splitlines() if path else []
@@ -28,8 +31,8 @@ def read_properties(path: Path | None) -> Properties:
         name, has_value, value = (part.strip() for part in line.partition("="))
         if not has_value:
             raise Invalid(f"{path}, line {number}: write name=value")
-        if name.startswith((OF_THE_REGISTRY, "basic.auth.", "bearer.auth.")):
-            found.registry[name.removeprefix(OF_THE_REGISTRY)] = value
+        if name.startswith((REGISTRY_PREFIX, "basic.auth.", "bearer.auth.")):
+            found.registry[name.removeprefix(REGISTRY_PREFIX)] = value
         else:
             found.kafka[name] = value
     return found

@@ -1,4 +1,4 @@
-"""A Schema Registry. Nothing is registered except on request."""
+"""A client of the Schema Registry. It registers nothing except on request."""
 
 import json
 import re
@@ -45,7 +45,7 @@ class Registry:
         self.frame = cache(self._frame)
 
     def register(self) -> dict[str, int]:
-        """Returns the id under each subject."""
+        """Registers our schema for each topic, and returns the id under each subject."""
         schemas = {self._subject(topic): _schema_of(codec) for topic, codec in CODECS.items()}
         with self._errors():
             return {name: self._client.register_schema(name, one) for name, one in schemas.items()}
@@ -53,10 +53,9 @@ class Registry:
     def _writer_schema(self, schema_id: int) -> Reader | None:
         """Returns the reader compiled from the schema with this id, or None for a JSON Schema.
 
-        Raises `Invalid` if the trouble is with this schema, and `Unavailable` for an outage.
-
-        An outage must not reject a record, nor a record pass for an outage. So a refusal is laid
-        to the schema only if the registry answers another call, and then refuses this one again.
+        Raises `Invalid` if the trouble is with this schema, and `Unavailable` for an outage. An
+        outage must not reject a record, nor a bad record pass for an outage. So a refusal is blamed
+        on the schema only if the registry answers another call, and then refuses this one again.
         """
         with self._errors(), _if_missing(Invalid(f"the registry has no schema {schema_id}")):
             try:
@@ -102,7 +101,7 @@ class Registry:
             raise Invalid(f"schema {schema_id} cannot be compiled: {error!r:.200}") from None
 
     def _frame(self, topic: Topic) -> bytes:
-        """How a value of a topic starts."""
+        """Returns the bytes that start each value of a topic: a zero, and our schema's id."""
         subject = self._subject(topic)
         advice = f"the registry lacks our schema for {subject}; run `ladderlog register`"
         with self._errors(), _if_missing(LadderlogError(advice)):

@@ -29,7 +29,11 @@ class Sizes:
         self._known: dict[Topic, tuple[int, float]] = {}  # the room, and when it was learnt
 
     def room(self, topic: "Topic", wanted: int = 0) -> int:
-        """Asks the server at first, and again if more is `wanted`: it may have been raised."""
+        """Returns how many bytes of key and value the topic takes in one record.
+
+        It asks the server at first, and again if more is `wanted`, since the limit may have been
+        raised.
+        """
         room, asked_s = self._known.get(topic, (None, 0))
         if room is None or (wanted > room and time.monotonic() > asked_s + ASK_AGAIN_S):
             room = min(self._limit_of(topic), MAX_RECORD_BYTES) - FRAMING_BYTES
@@ -51,12 +55,15 @@ class Sizes:
         raise TooLarge(message + "; `ladderlog doctor` says how to raise that" * can_be_raised)
 
     def checked(self, topic: "Topic", records: "Iterable[Record]") -> "Iterable[Record]":
-        """A list is checked at once, so that none of it is written if one record is too large."""
+        """Returns the records, raising `TooLarge` for one that does not fit.
+
+        A list is checked at once, so that none of it is written if one record is too large.
+        """
         checked = self._each_checked(topic, records)
         return list(checked) if isinstance(records, Sequence) else checked
 
     def parts(self, topic: "Topic", items: Items, size_of: Callable[[Items], int]) -> list[Items]:
-        """The items in runs that each fit one record. `size_of` gives the bytes of that record."""
+        """Splits the items into runs that each fit one record, whose bytes `size_of` gives."""
         if len(items) < 2 or size_of(items) <= min(self.room(topic), PART_BYTES):
             return [items]
         half = len(items) // 2
@@ -65,7 +72,7 @@ class Sizes:
     def split(
         self, topic: "Topic", items: Items, encode: "Callable[[Items], Record]"
     ) -> "list[Record]":
-        """The items in as many records as they need."""
+        """Encodes the items in as many records as they need."""
         parts = self.parts(topic, items, lambda part: record_bytes(encode(part)))
         return list(map(encode, parts))
 

@@ -1,4 +1,4 @@
-"""Records to bytes and back, in Avro's single-object framing.
+"""Encodes records to bytes and decodes them, in Avro's single-object framing.
 
 A record is written in today's schema. One in a schema of `released/` is found by its fingerprint,
 and upgraded as it is read. So a schema may gain fields that have defaults, and unions and enums may
@@ -24,7 +24,7 @@ _FOLDER = resources.files(str(__package__))
 
 
 def released(name: str) -> list[Any]:
-    """The schema of a topic as each release had it, oldest first."""
+    """Returns the schema of a topic as each release had it, oldest first."""
     folders = _FOLDER.joinpath("released").iterdir()
     in_turn = sorted(folders, key=lambda folder: [*map(int, folder.name.split("."))])
     files = (folder.joinpath(f"{name}.avsc") for folder in in_turn)
@@ -32,7 +32,7 @@ def released(name: str) -> list[Any]:
 
 
 def schema(name: str, defined: set[str] | None = None) -> Any:
-    """The schema in `name.avsc`, with the schemas that it names written out in place."""
+    """Returns the schema in `name.avsc`, with the schemas that it names written out in place."""
     defined = set() if defined is None else defined
 
     def expand(node: Any) -> Any:
@@ -50,10 +50,13 @@ def schema(name: str, defined: set[str] | None = None) -> Any:
 
 
 class Codec:
-    """Times stay milliseconds both ways, so that no zone ever touches them."""
+    """Encodes and decodes the records of one schema.
+
+    Times stay milliseconds both ways, so that no time zone ever touches them.
+    """
 
     def __init__(self, name: str, is_outbound: bool = False) -> None:
-        """Only we write what is outbound, so in Confluent's framing too it has our schema."""
+        """`is_outbound` says that only we write the topic, so its schema is ours in any framing."""
         self.name, self._is_outbound = name, is_outbound
         self.shape = Shape(with_times := schema(name))
         self.plain_schema = _plain(with_times)
@@ -63,7 +66,7 @@ class Codec:
 
     @cached_property
     def versions(self) -> dict[bytes, Any]:
-        """Each schema that a record may have, by its header, newest first."""
+        """Maps the header of each schema that a record may have to that schema, newest first."""
         earlier = map(_plain, reversed(released(self.name)))
         return {self.header: self.plain_schema} | {_header(one): one for one in earlier}
 
@@ -78,7 +81,7 @@ class Codec:
         return bytes(out)
 
     def decode(self, value: bytes | None) -> Any:
-        """Gives today's fields. Raises `Invalid` for anything but one whole record."""
+        """Returns a record with today's fields. Raises `Invalid` unless it is exactly one."""
         if value is None:
             raise Invalid("the value is null")
         if value.startswith(MARKER):

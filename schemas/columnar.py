@@ -28,7 +28,7 @@ _REPORT_STARTS = entry_starts("result", "correction")
 
 
 def _for_polars(node: Any, named: dict[str, Any]) -> Any:
-    """The same bytes, described without enums or references to named types."""
+    """Returns a schema for the same bytes that has no enums or references to named types."""
     if isinstance(node, list):
         return [_for_polars(one, named) for one in node]
     if isinstance(node, str):

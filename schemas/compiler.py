@@ -28,20 +28,26 @@ MarkingWriter = Callable[[Any, bytearray], list[tuple[str, int, int, bool]]]
 
 
 def compile_writer(schema: Any) -> Writer:
-    """A missing field takes its default. A union's record comes as `(full name, record)`."""
-    lines = _Writing(schema, frozenset()).lines(schema, "record")
-    return _function(_block("def run(record, out):", *lines), _digit_pairs())
+    """Compiles a function that appends a record's bytes to a buffer.
+
+    A missing field takes its default. A union's record is given as `(full name, record)`.
+    """
+    lines = _WriterGenerator(schema, frozenset()).lines(schema, "record")
+    return _function(_block("def run(record, out):", *lines), _varint_tables())
 
 
 def compile_marking_writer(schema: Any, marked: Set[FieldName]) -> MarkingWriter:
-    """The same, but it also returns where it has written the marked fields, in that order."""
-    lines = "marks = []", *_Writing(schema, marked).lines(schema, "record"), "return marks"
-    return _function(_block("def run(record, out):", *lines), _digit_pairs())
+    """Compiles a writer that also returns where it put each `marked` field, in order of writing."""
+    lines = "marks = []", *_WriterGenerator(schema, marked).lines(schema, "record"), "return marks"
+    return _function(_block("def run(record, out):", *lines), _varint_tables())
 
 
 def compile_reader(written: Any, wanted: Any) -> Reader:
-    """Reads one schema's bytes as another's records, in which each added field has its default."""
-    lines = *_Reading(written, wanted).lines(written, "record"), "return record, at"
+    """Compiles a function that reads bytes in the `written` schema as a `wanted` record.
+
+    A field that only `wanted` has takes its default.
+    """
+    lines = *_ReaderGenerator(written, wanted).lines(written, "record"), "return record, at"
     return _function(_block("def run(data, at):", *lines), {})
 
 
@@ -52,7 +58,7 @@ def compile_foreign_reader(parsed: Any, named: dict[str, Any], names_branches: b
     several records gives `(full name, record)`. It raises `Invalid` for a record that would exhaust
     the stack or the memory, and `ValueError` for any other bad bytes.
     """
-    run = _ForeignReading(named, names_branches).compile(parsed)
+    run = _ForeignReaderGenerator(named, names_branches).compile(parsed)
 
     def read(data: bytes, at: int) -> tuple[Any, int]:
         try:
@@ -67,7 +73,7 @@ def compile_foreign_reader(parsed: Any, named: dict[str, Any], names_branches: b
     return read
 
 
-class _Source:
+class _Generator:
     def __init__(self, schema: Any) -> None:
         self._named = {node["name"]: node for node in definitions(schema)}
         self._variables = (f"v{number}" for number in count())
@@ -78,13 +84,13 @@ class _Source:
         return node if isinstance(node, dict) else self._named.get(node, {"type": node})
 
 
-class _Writing(_Source):
+class _WriterGenerator(_Generator):
     def __init__(self, schema: Any, marked: Set[FieldName]) -> None:
         super().__init__(schema)
         self._marked = marked
 
     def lines(self, node: Any, value: str) -> Lines:
-        """They append the variable `value` to `out`."""
+        """Yields the lines of code that append the variable `value` to `out`."""
         node, inner = self._resolved(node), next(self._variables)
         match node["type"]:
             case "record":
@@ -135,13 +141,13 @@ class _Writing(_Source):
         yield "out += LAST[number]"
 
 
-class _Reading(_Source):
+class _ReaderGenerator(_Generator):
     def __init__(self, written: Any, wanted: Any) -> None:
         super().__init__(written)
         self._wanted = {node["name"]: node for node in definitions(wanted)}
 
     def lines(self, node: Any, target: str) -> Lines:
-        """They read `data` from `at` into the variable `target`."""
+        """Yields the lines of code that read `data` from `at` into the variable `target`."""
         node, inner = self._resolved(node), next(self._variables)
         match node["type"]:
             case "record" | "error":
@@ -188,7 +194,10 @@ class _Reading(_Source):
             yield f"{target} = {branch_name(node)!r}, {target}"
 
     def _items(self, *item: str) -> Lines:
-        """They come in blocks. A negative count of items is followed by their size in bytes."""
+        """Yields the loop over the items of an array or a map.
+
+        Items come in blocks. A negative count of items is followed by the block's size in bytes.
+        """
         yield from _block(
             "while data[at]:",
             *self._varint(32),
@@ -211,7 +220,7 @@ class _Reading(_Source):
         )
 
 
-class _ForeignReading(_Reading):
+class _ForeignReaderGenerator(_ReaderGenerator):
     """Generates the reader of a schema that someone else wrote.
 
     Each record, array and map gets a function of its own, since a type may contain itself, and
@@ -290,8 +299,11 @@ _READS = {
 
 
 @cache
-def _digit_pairs() -> dict[str, list[bytes]]:
-    """A varint has seven bits a byte, the lowest first. These give it fourteen bits at a time."""
+def _varint_tables() -> dict[str, list[bytes]]:
+    """Returns tables for writing a varint fourteen bits at a time.
+
+    A varint has seven bits in each byte, the lowest first.
+    """
     pairs = [(number & 127, number >> 7) for number in range(2**14)]
     return {
         "INNER": [bytes((low | 128, high | 128)) for low, high in pairs],
@@ -300,7 +312,7 @@ def _digit_pairs() -> dict[str, list[bytes]]:
 
 
 def _long_tail(data: bytes, at: int, number: int, bits: int) -> tuple[int, int]:
-    """The whole varint whose lowest seven bits are `number`, and the position after it."""
+    """Reads the rest of a varint whose lowest seven bits are `number`. Returns it and its end."""
     shift = 7
     for byte in data[at : at + 9]:
         number |= (byte & 127) << shift
@@ -319,7 +331,7 @@ def _lookup(field: dict[str, Any]) -> str:
 
 
 def _choice(cases: Iterable[tuple[str, ...]]) -> Lines:
-    """Each case is a value of `branch`, and then its lines."""
+    """Yields an `if` chain on `branch`. Each case is a value of `branch`, and then its lines."""
     for at, (value, *lines) in enumerate(cases):
         yield from _block(f"{'elif' if at else 'if'} branch == {value}:", *lines)
     yield "else: raise KeyError(branch)"

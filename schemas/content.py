@@ -1,4 +1,4 @@
-"""The bytes that a record's id is a hash of, which are the same in every release."""
+"""Encodes a record's content: the bytes that its id is a hash of, alike in every release."""
 
 from collections.abc import Set
 from typing import Any, NamedTuple
@@ -13,20 +13,20 @@ class Encoded(NamedTuple):
 
 
 class ContentWriter:
-    """A record's content is its bytes in the first release's schema.
+    """Encodes a record and its content, which is its bytes in the first release's schema.
 
     A field that was added since takes no bytes at its default, and otherwise follows its name.
     """
 
     def __init__(self, today: Any, first: Any, left_out: Set[str] = frozenset()) -> None:
-        """The added fields that are `left_out` are never part of the content."""
+        """`left_out` names added fields that are never part of the content."""
         old, new = _field_names(first), _field_names(today)
         old_records = {record for record, _ in old}
         added = {(record, field) for record, field in new - old if record in old_records}
         self._write, self._left_out = compile_marking_writer(today, added), left_out
 
     def encode(self, record: Any) -> Encoded:
-        """It encodes the record once, since a second time would cost `validate` an eighth."""
+        """Returns both forms from one pass, since a second would cost `validate` an eighth."""
         marks = self._write(record, out := bytearray())
         avro = bytes(out)
         for name, start, end, is_default in reversed(marks):

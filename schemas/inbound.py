@@ -14,7 +14,10 @@ WriterSchema = Callable[[int], Reader | None]
 
 
 class Inbound:
-    """For one run of records. An id that is unknown now was unknown when they were written."""
+    """Decodes one run of records, and remembers which schema ids the registry lacks.
+
+    That is safe within a run: an id that is unknown now was unknown when its records were written.
+    """
 
     def __init__(self, writer_schema: WriterSchema | None = None) -> None:
         self._writer_schema = writer_schema
@@ -26,7 +29,7 @@ class Inbound:
         return codec.shape.fit(self.plain(value), is_strict=value[:1] != b"\0")
 
     def plain(self, value: bytes | None) -> Any:
-        """As its writer had it."""
+        """Returns the record as its writer had it, without fitting it to a schema of ours."""
         if value is None:
             raise Invalid("the value is null")
         if value[:1] == b"\0" and len(value) >= CONFLUENT_BYTES:
