@@ -59,10 +59,11 @@ def compile_foreign_reader(parsed: Any, named: dict[str, Any], names_branches: b
     the stack or the memory, and `ValueError` for any other bad bytes.
     """
     run = _ForeignReaderGenerator(named, names_branches).compile(parsed)
+    budget = range(MAX_EMPTY_VALUES)
 
     def read(data: bytes, at: int) -> tuple[Any, int]:
         try:
-            return run(data, at, iter(range(MAX_EMPTY_VALUES)))
+            return run(data, at, iter(budget))
         except RecursionError:
             raise Invalid("the record is nested too deeply") from None
         except StopIteration:
@@ -255,7 +256,7 @@ class _ForeignReaderGenerator(_ReaderGenerator):
             case [*branches]:  # without `elif`, a long chain of which Python cannot compile
                 is_named = self._names_branches and not is_single_record_union(branches)
                 yield from self._size()
-                yield f"{inner} = range({len(branches)})[number >> 1]"
+                yield f"if ({inner} := number >> 1) >= {len(branches)}: raise KeyError({inner})"
                 for at, one in enumerate(branches):
                     yield from _block(f"if {inner} == {at}:", *self._branch(one, target, is_named))
             case kind:
