@@ -42,11 +42,7 @@ class Dates:
     def read(self, text: str) -> int:
         if text not in self._known:
             try:
-                time_ms = (
-                    self._read_in_format(text, self._format)
-                    if self._format
-                    else self._read_any(text)
-                )
+                time_ms = self._parse(text, self._format) if self._format else self._detect(text)
             except (ValueError, OverflowError, re.error):
                 how = f"in the format {self._format!r}" if self._format else "that can be read"
                 raise Invalid(f"{text[:50]!r} is not a date {how}; see --date-format") from None
@@ -54,7 +50,7 @@ class Dates:
         return self._known[text]
 
     @staticmethod
-    def _read_in_format(text: str, date_format: str) -> int:
+    def _parse(text: str, date_format: str) -> int:
         if date_format in _EPOCH_FORMATS:
             zero_ms, unit_ms = _EPOCH_FORMATS[date_format]
             return zero_ms + round(float(text.replace(",", ".")) * unit_ms)
@@ -63,9 +59,9 @@ class Dates:
             raise Ambiguous(f"{text!r} reads as the year {moment.year}. Write years in four digits")
         return to_ms(moment)
 
-    def _read_any(self, text: str) -> int:
+    def _detect(self, text: str) -> int:
         if _NUMBER.fullmatch(text) and len(text) != len("20260331"):
-            return self._read_in_format(text, _unit_of(text))
+            return self._parse(text, _unit_of(text))
         text = _DOTTED_TIME.sub(lambda time: time[0].replace(".", ":"), text)
         if _FRACTION_ABOVE_SECONDS.search(text):  # Python would take it for one of a second
             raise ValueError

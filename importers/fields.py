@@ -173,9 +173,8 @@ class Sheet:
         rows = {tuple(str(row[at] or "").strip() for at in places) for row in sample}
         times = {time for _, time, _ in rows} - {""}
         is_clock = times and all(map(_CLOCK.fullmatch, times))
-        is_by_match = len({(day, match) for day, _, match in rows}) == len(
-            rows
-        )  # unlike race times
+        # A time of day is the same for a whole match, unlike a racer's own time.
+        is_by_match = len({(day, match) for day, _, match in rows}) == len(rows)
         has_bare_dates = not any(":" in day for day, _, _ in rows)
         return clock if is_clock and is_by_match and has_bare_dates else None
 

@@ -118,7 +118,7 @@ def _row(line: Line, shape: Shape, numbering: Counter[str]) -> _Draft:
     if line.has("match_id"):
         match_id = line.required_id("match_id")
     else:  # before anything else can fail, so that a mended file numbers its matches the same
-        match_id = _generated_id(line, ended_at, sides, numbering)
+        match_id = _derive_id(line, ended_at, sides, numbering)
     draft = _Draft(_match_fields(line, match_id), [])
     draft.match["team_scores"] = shape is SCORELINE
     for name, team, players in zip(id_fields, "ab", sides, strict=False):
@@ -180,9 +180,7 @@ def _match_fields(line: Line, match_id: str) -> Match:
     )
 
 
-def _generated_id(
-    line: Line, ended_at: int, sides: list[list[str]], numbering: Counter[str]
-) -> str:
+def _derive_id(line: Line, ended_at: int, sides: list[list[str]], numbering: Counter[str]) -> str:
     """Makes an id of a match's date and a hash of its time and players.
 
     Repeats are numbered, so that they sort in the file's order.
