@@ -5,16 +5,15 @@ from contextlib import suppress
 
 from ..core.errors import Invalid, LadderlogError, NotFound, Unavailable
 from ..core.ladder.ladder import Ladder
-from ..core.rules import Rules
 from ..core.timeline import Timeline
 from ..log.log import ledger
-from ..ops.moderation.erasures import Erasures
 from ..runtime.deployment import Deployment
-from ..runtime.fold import advance, current_ladder
+from ..runtime.erasures import Erasures
+from ..runtime.games import Games
 from ..runtime.rulebook import Rulebook
 
 
-class Games:
+class GameCatalog:
     def __init__(self, deployment: Deployment) -> None:
         self.timelines = {game: Timeline.of(rules) for game, rules in deployment.filed.items()}
         self.begun: set[str] = set()  # those whose ledger has their settings
@@ -23,10 +22,10 @@ class Games:
         self._rulebook: Rulebook | None = None
         self._ladders: dict[str, Ladder] = {}
         self.as_of_s: dict[str, float] = {}  # when each of them last had its whole ledger
-        self._go_by({})
+        self.in_force = Games({}, has_sources=False).with_new(deployment.filed)
 
     def refresh(self) -> None:
-        """Take on the rules that the ledgers have. While the log is down, the last ones stand."""
+        """Takes on the rules that the ledgers have. While the log is down, the last ones stand."""
         try:
             self._rulebook = self._rulebook or Rulebook(self._deployment.log)
             self._rulebook.refresh()
@@ -34,17 +33,11 @@ class Games:
                 game: self._rulebook.timeline(game) for game in self._rulebook.readable_games()
             }
             self.timelines = self.timelines | recorded
-            self.begun = {game for game in recorded if self._rulebook.rules_history(game).settings}
-            self._go_by(self._deployment.recorded_games(self._rulebook))
+            self.begun = {game for game in recorded if self._rulebook.history(game).settings}
+            self.in_force = self._deployment.games(self._rulebook).with_new(self._deployment.filed)
             self.log_failure = None
         except LadderlogError as error:
             self.log_failure = error
-
-    def _go_by(self, recorded: dict[str, Rules]) -> None:
-        """A game that is only in the rules file takes tickets already, but has no source yet."""
-        filed = self._deployment.filed.items()
-        early = {game: rules.model_copy(update={"source": None}) for game, rules in filed}
-        self._deployment.go_by(early | recorded)
 
     def is_erased(self, game: str, player_id: str) -> bool:
         if self._rulebook is None:
@@ -52,7 +45,7 @@ class Games:
         return player_id in Erasures(self._rulebook.bookmarks, [game])
 
     def named(self, game: str | None) -> str:
-        """It may be left out where there is only one."""
+        """Returns the game that a request names. The name may be left out if there is only one."""
         known = ", ".join(self.timelines) or "none"
         if game is None and len(self.timelines) != 1:
             raise Invalid(f"game: name one of {known}", "game")
@@ -61,18 +54,18 @@ class Games:
         return game or next(iter(self.timelines))
 
     def ladder(self, game: str) -> Ladder:
-        """Made on first use, then kept up to date. It is for one thread at a time, to read."""
+        """Returns a game's ladder, brought up to date. It is for one thread at a time, to read."""
         deployment = self._deployment
         asked_s = time.time()
         ladder = self._ladders.pop(game, None)
         if ladder is None:
-            ladder = current_ladder(deployment, game)
+            ladder = deployment.ledgers.current(game)
             self.as_of_s[game] = asked_s
         elif not self.log_failure:
             end = ladder.offset
             with suppress(Unavailable):
                 end = deployment.log.bounds(ledger(game))[1]
                 self.as_of_s[game] = asked_s
-            advance(deployment, game, ladder, end)
+            deployment.ledgers.advance(game, ladder, end)
         self._ladders[game] = ladder  # only now, since a failure may leave it half advanced
         return ladder

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from ..core.matchmaking.records import TicketState
+
 
 class Entry(BaseModel):
     rank: int
@@ -43,7 +45,7 @@ class Ranks(Read):
 
 class Ticket(BaseModel):
     ticket_id: str
-    state: Literal["waiting", "matched", "cancelled", "expired", "refused"]
+    state: TicketState
     reason: str | None = None
     match_id: str | None
     server: str | None

@@ -44,7 +44,7 @@ def serve(
     metrics_at: str | None = None,
 ) -> None:
     service = Service(deployment, per_minute)  # which starts from the file, should the log be down
-    deployment.check_secret()
+    deployment.check_secret(service.games.in_force)
     with monitoring(metrics_at, REGISTRY, service.require_store) if metrics_at else nullcontext():
         server_for(build_app(service, keys)).run([listener])
 

@@ -11,14 +11,15 @@ from fastapi import Request, Response
 
 from ..core.errors import LadderlogError, NotFound, TooLarge, Unavailable
 from ..core.ladder.ladder import Ladder
-from ..log.log import Record, Topic, ledger
+from ..core.matchmaking import records
+from ..log.log import RESULTS, Record, ledger
 from ..ops.documents import plain, to_json
 from ..ops.moderation.profiles import ProfileWriter
 from ..ops.writing.settle import settle
 from ..runtime.deployment import Deployment
-from ..runtime.inputs import input_topics
+from ..runtime.requests import append_requests
 from .batcher import Batcher
-from .games import Games
+from .games import GameCatalog
 from .rate_limits import PerMinute, RateLimits
 from .reads import Reads
 from .tickets import TicketBook
@@ -32,12 +33,12 @@ class Service:
     def __init__(self, deployment: Deployment, per_minute: PerMinute) -> None:
         deployment.patience_s = PATIENCE_S
         self.deployment = deployment
-        self.games = Games(deployment)
+        self.games = GameCatalog(deployment)
         self.rate_limits = RateLimits(deployment.readers_store, per_minute)
         self.reads = Reads(deployment.readers_store, self.rate_limits)
-        self.tickets = TicketBook(deployment)
+        self.tickets = TicketBook(deployment, self.games)
         self.profiles = ProfileWriter(deployment)
-        self._appends = Batcher(self._append)
+        self._appends = Batcher(_writing)
         self._settles = Batcher(self._settle)
         self._jobs = Batcher(_in_turn)
 
@@ -53,33 +54,35 @@ class Service:
 
     def matched_game(self, game: str | None) -> str:
         game = self.games.named(game)
-        if game not in self.deployment.matched_games:
+        if game not in self.games.in_force.matched:
             raise NotFound(f"no mode of {game} has `teams`, so it has no matchmaking", "game")
         return game
 
-    async def append(self, topic: Topic, key: str, value: bytes) -> None:
-        """Returns once it is in the log."""
-        self.require_log()
-        if refusal := await self._appends.ask(topic, (key.encode(), value)):
-            raise refusal
+    async def report(self, match_id: str, value: bytes) -> None:
+        """Appends a result, and returns once it is in the log."""
+        await self._append(self._write_results, (match_id.encode(), value))
+
+    async def request(self, request: records.Request) -> None:
+        """Appends a request for its zone, and returns once it is in the log."""
+        await self._append(self._write_requests, request)
 
     async def settle(self, game: str) -> bool:
-        """Whether all that is in the log for a game now could be read within our patience."""
+        """Waits until all that the log has for a game can be read. False if that takes too long."""
         return await self._settles.ask(game, None)
 
     async def job(self, lane: str, work: Callable[[], T]) -> T:
-        """For slow work. That of one lane takes turns, so that its memory does not add up."""
+        """Runs slow work on a thread. A lane's jobs take turns, so their memory cannot add up."""
         value, error = await self._jobs.ask(lane, partial(copy_context().run, work))
         if error:
             raise error
         return value
 
     async def ask_ladder(self, game: str, question: Callable[[Ladder], T]) -> T:
-        """Questions about one game take turns, since they share its ladder."""
+        """Asks about a game's history. Such questions take turns, since they share its ladder."""
         return await self.job(f"ladder {game}", lambda: question(self.games.ladder(game)))
 
     def require_store(self) -> None:
-        """It is ready while it can read, so that an outage of the log takes no process away."""
+        """Tests readiness. It asks only the store, so that reads outlast an outage of the log."""
         self.deployment.readers_store.catalog("")
 
     def require_log(self) -> None:
@@ -87,22 +90,25 @@ class Service:
         if isinstance(self.games.log_failure, Unavailable):
             raise Unavailable(str(self.games.log_failure))
 
-    def _append(self, topic: Topic, records: list[Record]) -> list[TooLarge | None]:
-        """One that is too large is refused alone."""
-        try:
-            self.deployment.append(topic, records)
-        except TooLarge as error:  # nothing has been written
-            return [self._append(topic, [one])[0] for one in records] if records[1:] else [error]
-        return [None] * len(records)
+    async def _append(self, write: Callable[[list[T]], None], item: T) -> None:
+        self.require_log()
+        if refusal := await self._appends.ask(write, item):
+            raise refusal
+
+    def _write_results(self, results: list[Record]) -> None:
+        self.deployment.append(RESULTS, results)
+
+    def _write_requests(self, requests: list[records.Request]) -> None:
+        append_requests(self.deployment.log, self.games.in_force.zoning, requests)
 
     def _settle(self, game: str, asked: list[None]) -> list[bool]:
         with suppress(LadderlogError):  # it is in the log, for a host that can validate it
-            settle(self.deployment, only=[*input_topics(self.deployment), ledger(game)])
+            settle(self.deployment, only=[*self.games.in_force.inputs, ledger(game)])
             return [True] * len(asked)
         return [False] * len(asked)
 
     async def _follow_tickets(self) -> None:
-        while not self.deployment.matched_games:
+        while not self.games.in_force.matched:
             await asyncio.sleep(REFRESH_S)
         await self.tickets.follow()
 
@@ -118,6 +124,15 @@ def service_of(request: Request) -> Service:
 
 def answer(document: Any) -> Response:
     return Response(to_json(plain(document)), media_type="application/json")
+
+
+def _writing(write: Callable[[list[Any]], None], items: list[Any]) -> list[TooLarge | None]:
+    """Writes items together. One that is too large is refused alone."""
+    try:
+        write(items)
+    except TooLarge as error:  # nothing has been written
+        return [_writing(write, [one])[0] for one in items] if len(items) > 1 else [error]
+    return [None] * len(items)
 
 
 def _in_turn(_: str, jobs: list[Callable[[], Any]]) -> list[tuple[Any, Exception | None]]:

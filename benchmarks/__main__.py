@@ -22,6 +22,7 @@ SUITES = [
     "api",
     "matchmaking",
     "tickets",
+    "workers",
     "detection",
 ]
 

@@ -22,7 +22,8 @@ from ladderlog.api.app import build_app
 from ladderlog.api.rate_limits import PerMinute
 from ladderlog.api.server import server_for
 from ladderlog.api.service import Service
-from ladderlog.runtime.deployment import Deployment, Settings
+from ladderlog.runtime.deployment import Deployment
+from ladderlog.runtime.settings import Settings
 
 from .board import filled
 from .measure import Figure, at_most, beside

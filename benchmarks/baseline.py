@@ -15,7 +15,7 @@ import redis
 import trueskill
 from confluent_kafka import Consumer, Message, Producer, TopicPartition
 
-from ladderlog.runtime.deployment import Settings
+from ladderlog.runtime.settings import Settings
 from ladderlog.schemas.matchmaking import REQUEST
 from ladderlog.schemas.records import ENTRY, RESULT
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 import redis
 
-import ladderlog.flows.ladder  # noqa: F401  (imported before the clock starts, as the baseline's are)
+import ladderlog.flows.ladder.flow  # noqa: F401  (imported before the clock starts, as the baseline's are)
 from ladderlog.core.address import BoardId
 from ladderlog.log.log import ledger
-from ladderlog.runtime.deployment import Deployment, Settings
-from ladderlog.runtime.fold import replayed
+from ladderlog.runtime.deployment import Deployment
+from ladderlog.runtime.settings import Settings
 from ladderlog.supervision.runner import try_run
 
 from . import baseline
@@ -63,7 +63,7 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
 
 def _require_agreement(deployment: Deployment, matches: int) -> None:
     ours = (
-        replayed(deployment, GAME, 1 + matches)
+        deployment.ledgers.replayed(GAME, 1 + matches)
         .boards.table(BoardId("all", "global", "skill"))
         .rows()
     )

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from ladderlog import Ladderlog
-from ladderlog.runtime.deployment import Settings
+from ladderlog.runtime.settings import Settings
 
 from .measure import Figure, at_most, cost_of
 from .season import BOARD, GAME, clear_kafka, clear_redis

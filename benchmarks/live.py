@@ -12,9 +12,9 @@ from confluent_kafka import Producer
 
 from ladderlog import encode_result
 from ladderlog.core.tokens import Claims
-from ladderlog.flows.ladder.live import publisher_for
 from ladderlog.log.log import REJECTS, RESULTS, ledger, scan
 from ladderlog.runtime.deployment import Deployment
+from ladderlog.runtime.ledgers import publisher_for
 from ladderlog.runtime.rulebook import Rulebook
 from ladderlog.schemas.columnar import decode_entries
 
@@ -52,7 +52,7 @@ def drain(count: int, workers: int) -> Drained:
         log, sent = deployment.log, WARM_UP + count
         values = results(deployment, Season(sent + MOST_STEADY_PER_S * STEADY_S, PLAYERS))
         records = [(value[:40], value) for value in islice(values, sent)]
-        shown = publisher_for(deployment, GAME, Rulebook(log).ledger_id(GAME)).shown_offset
+        shown = publisher_for(Rulebook(log), deployment.store, GAME).shown_offset
 
         def await_results(total: int) -> None:
             while shown() <= total:

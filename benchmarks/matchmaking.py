@@ -9,15 +9,14 @@ from statistics import median
 import fastavro
 
 from ladderlog import encode_request
+from ladderlog.core.matchmaking.matchmaker import Matchmaker
 from ladderlog.core.matchmaking.policy import Policy
 from ladderlog.core.matchmaking.records import tickets_of
 from ladderlog.core.matchmaking.simulation import World, population, simulate
-from ladderlog.core.matchmaking.zone import Zone
 from ladderlog.core.rules import Rules
 from ladderlog.core.tokens import Keyring
-from ladderlog.flows.matchmake.operator import collect_garbage
-from ladderlog.schemas.decisions import encode_decided
-from ladderlog.schemas.matchmaking import DECISION, REQUEST, decode_request
+from ladderlog.runtime.garbage import collect_young
+from ladderlog.schemas.matchmaking import DECISION, REQUEST, decode_request, encode_decision
 
 from .measure import Figure, at_most, cost_of, no_slower
 from .season import GAME
@@ -30,12 +29,11 @@ def rules(mode: str) -> Rules:
     return Rules.model_validate({"modes": {mode: {"teams": 2, "team_size": SHAPES[mode]}}})
 
 
-def new_zone(mode: str) -> Zone:
-    zone = Zone({GAME: rules(mode)}, Keyring("secret").sign)
-    zone.receive(
-        decode_request(encode_request(GAME, "lease", {"server_id": "s", "capacity": 10**9}))
-    )
-    return zone
+def new_matchmaker(mode: str) -> Matchmaker:
+    matchmaker = Matchmaker(GAME, rules(mode), Keyring("secret").sign)
+    lease = encode_request(GAME, "lease", {"server_id": "s", "capacity": 10**9})
+    matchmaker.receive(decode_request(lease))
+    return matchmaker
 
 
 def figures(scale: float, runs: int) -> Iterator[Figure]:
@@ -70,12 +68,13 @@ def wait_figure(seconds: float) -> Figure:
 
 
 def tick(values: list[bytes]) -> tuple[float, list[bytes]]:
-    zone, start = new_zone("duel"), time.perf_counter()
+    matchmaker, start = new_matchmaker("duel"), time.perf_counter()
     for request in list(map(decode_request, values, range(len(values)))):
-        zone.receive(request)
-    zone.matchmakers[GAME].tick(500)
-    encoded = [value for one in zone.take("id", len(values), 500) for value in encode_decided(one)]
-    collect_garbage()
+        matchmaker.receive(request)
+    matchmaker.tick(500)
+    encoded = list(map(encode_decision, matchmaker.decided))
+    matchmaker.decided.clear()
+    collect_young()
     return time.perf_counter() - start, encoded
 
 
@@ -91,14 +90,13 @@ def fastavro_alone(values: list[bytes], matches: list[dict]) -> float:
 
 def one_pass(mode: str, count: int, runs: int) -> float:
     """From the waiting tickets to every match that they can make, before any is seated."""
-    zone = new_zone(mode)
-    matchmaker = zone.matchmakers[GAME]
+    matchmaker = new_matchmaker(mode)
     queue, times = matchmaker.queues[mode], []
     for request in population(GAME, queue.policy, per_s=count / 20, seconds=20, seed=0):
-        zone.receive(request)
-        if request.offset % 25_000 == 0:  # as at each tick
+        matchmaker.receive(request)
+        if request.position % 25_000 == 0:  # as at each tick
             matchmaker.expire(request.time_ms)
-            collect_garbage()
+            collect_young()
     for _ in range(runs + 1):
         start = time.perf_counter()
         matchmaker.expire(20_000)

@@ -12,7 +12,7 @@ import redis
 
 from ladderlog import Ladderlog
 from ladderlog.core.sortkey import EXACT_RANKS
-from ladderlog.runtime.deployment import Settings
+from ladderlog.runtime.settings import Settings
 
 from .board import filled, player_ids
 from .measure import Figure, at_most, beside, no_slower, sizes

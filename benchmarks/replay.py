@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from ladderlog.core.address import BoardId
 from ladderlog.log.log import ledger
-from ladderlog.runtime.deployment import Deployment, Settings
-from ladderlog.runtime.fold import replayed
+from ladderlog.runtime.deployment import Deployment
+from ladderlog.runtime.settings import Settings
 
 from . import baseline
 from .fold import compile_kernels
@@ -40,6 +40,6 @@ def _figures(
 
 
 def replay(settings: Settings, matches: int) -> None:
-    ladder = replayed(Deployment(settings), GAME, 1 + matches)
+    ladder = Deployment(settings).ledgers.replayed(GAME, 1 + matches)
     if ladder.boards.table(BoardId("all", "global", "skill")).is_empty():
         raise SystemExit("the replay gave no board")

@@ -23,20 +23,25 @@ class Flows(NamedTuple):
 
     def peak_mb(self) -> float:
         """The sum of their peaks."""
-        return sum(memory_mb("VmHWM", pid) for pid in self._pids())
+        return sum(memory_mb("VmHWM", pid) for pid in self.pids())
+
+    def processor_s(self) -> list[float]:
+        """Returns the processor time of each process so far."""
+        fields = (Path(f"/proc/{pid}/stat").read_text().split()[13:15] for pid in self.pids())
+        return [sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK") for ticks in fields]
 
     @contextmanager
     def paused(self) -> Iterator[None]:
         """So that a backlog can be laid before flows that have started."""
-        for pid in self._pids():
+        for pid in self.pids():
             os.kill(int(pid), signal.SIGSTOP)
         try:
             yield
         finally:
-            for pid in self._pids():
+            for pid in self.pids():
                 os.kill(int(pid), signal.SIGCONT)
 
-    def _pids(self) -> list[str]:
+    def pids(self) -> list[str]:
         pids = re.findall(r"as process (\d+)", self.messages.read_text())
         if len(pids) != self.processes:
             raise SystemExit(f"a flow was started again:\n{self.messages.read_text()}")
@@ -46,11 +51,11 @@ class Flows(NamedTuple):
 @contextmanager
 def running(deployment: Deployment, names: list[str], workers: int = 1) -> Iterator[Flows]:
     settings = deployment.settings
-    places = ",".join(f"127.0.0.1:{FIRST_PORT + 2 * at}" for at in range(workers))
+    places = ",".join(f"127.0.0.1:{FIRST_PORT + 3 * at}" for at in range(workers))
     command = [sys.executable, "-m", "ladderlog", "run", *names, f"--cluster={places}"]
     command += [f"--{name}={getattr(settings, name)}" for name in ("config", "data", "prefix")]
     environment = os.environ | {"LADDERLOG_SECRET": settings.secret}
-    flows = Flows(settings.config.with_name("messages"), len(names) * workers)
+    flows = Flows(settings.config.with_name("-".join(["messages", *names])), len(names) * workers)
     with ExitStack() as stack:
         errors = stack.enter_context(flows.messages.open("a"))
         for at in range(workers):

@@ -16,7 +16,8 @@ from ladderlog.core.match import Match
 from ladderlog.core.times import DAY_MS
 from ladderlog.log.log import Record, ledger
 from ladderlog.ops.writing.prepare import prepare
-from ladderlog.runtime.deployment import Deployment, Settings
+from ladderlog.runtime.deployment import Deployment
+from ladderlog.runtime.settings import Settings
 from ladderlog.schemas.records import encode_entry
 
 GAME, BOARD = "bench", "bench:all:global"
@@ -149,7 +150,7 @@ def deployed(season: Season, rules: str = RULES) -> Iterator[Deployment]:
         )
         deployment = Deployment(settings)
         try:
-            prepare(deployment, [GAME])
+            prepare(deployment, list(deployment.filed))
             deployment.log.append(ledger(GAME), season.records())
             yield deployment
         finally:

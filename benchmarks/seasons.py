@@ -14,8 +14,8 @@ from ladderlog.core.times import DAY_MS
 from ladderlog.flows.validate.days import day_command
 from ladderlog.ops.writing.send import append, send
 from ladderlog.ops.writing.settle import settle
-from ladderlog.runtime.deployment import Deployment, Settings
-from ladderlog.runtime.fold import checkpoints, restored
+from ladderlog.runtime.deployment import Deployment
+from ladderlog.runtime.settings import Settings
 from ladderlog.sinks.reader import BoardReader
 from ladderlog.sinks.store import archived_spans
 
@@ -52,7 +52,7 @@ def memory_with(seasons: int, scale: float, close: bool) -> float:
 
 def memory_held(settings: Settings) -> float:
     deployment, before = Deployment(settings), memory_mb("RssAnon")
-    ladder = restored(deployment, checkpoints(deployment, GAME), 2**62)
+    ladder = deployment.ledgers.restored(deployment.ledgers.checkpoints(GAME), 2**62)
     assert ladder.offset
     time.sleep(3)  # until the allocator has given back what loading took
     return memory_mb("RssAnon") - before

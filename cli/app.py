@@ -12,7 +12,8 @@ import typer
 from typer.core import TyperGroup
 from typer.main import get_group
 
-from ..runtime.deployment import Deployment, Settings
+from ..runtime.deployment import Deployment
+from ..runtime.settings import Settings
 from .options import file_options
 from .output import note
 from .progress import progress_bars

@@ -54,7 +54,7 @@ def replay(
     elif rows is not Rows.standings:
         raise Invalid("--rows says what --out writes, so give --out too")
     bounds = Bounds(from_offset, to_offset, None, shared.time_ms("--until", until))
-    offsets = replay_range(deployment, game, bounds)
+    offsets = replay_range(deployment.ledgers, game, bounds)
     note(f"replaying ledger.{game}, offsets {offsets.start}..{offsets.stop}")
     done = Replay(deployment, game, offsets, season, rules, bounds.has_end)
     if out:
@@ -123,7 +123,7 @@ def offsets(deployment: Deployment, game: shared.Game, style: Format = Style.tab
     from ..core.audit.ranges import SeasonRange
     from ..ops.audits.replay import offsets
 
-    seasons = offsets(deployment, game)
+    seasons = offsets(deployment.ledgers, game)
     rows = [one._asdict() | {"results": ranges_text(one.results)} for one in seasons]
     show(style, {"seasons": seasons}, SeasonRange._fields, rows)
 
@@ -133,7 +133,7 @@ def changes(deployment: Deployment, game: shared.Game, style: Format = Style.tab
     """List what operators have appended to a ledger, each with the offset that reverts it."""
     from ..ops.audits.changes import Change, changes
 
-    rows = changes(deployment, game)
+    rows = changes(deployment.ledgers, game)
     show(style, {"changes": rows}, Change._fields, rows)
 
 
@@ -146,5 +146,5 @@ def rejects(
     """List the latest records that could not be used, and why."""
     from ..ops.audits.rejects import Reject, rejects
 
-    rows = rejects(deployment, n)
+    rows = rejects(deployment.log, n)
     show(style, {"rejects": rows}, Reject._fields, rows)

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from ..core.errors import NotFound, Unavailable
-from ..runtime.deployment import Deployment, Settings
+from ..runtime.deployment import Deployment
+from ..runtime.settings import Settings
 from .app import app
 from .options import Port
 from .output import Style, note

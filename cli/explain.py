@@ -61,7 +61,7 @@ def _explain_player(deployment: Deployment, game: str, player_id: str, style: St
     from ..core.audit.participations import SCHEMA
     from ..ops.audits.explain import explain_player
 
-    story = explain_player(deployment, game, player_id)
+    story = explain_player(deployment.ledgers, game, player_id)
     if style is not Style.table:
         show(style, story, [name for name in SCHEMA if name != "player_id"], story.matches)
         return

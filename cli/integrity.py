@@ -29,7 +29,7 @@ def list_(
     """List the open cases."""
     from ..ops.moderation.integrity import list_cases
 
-    cases = list_cases(deployment, game, player, with_closed)
+    cases = list_cases(deployment.ledgers, game, player, with_closed)
     show(style, {"cases": cases}, _COLUMNS, cases)
 
 
@@ -43,7 +43,7 @@ def show_(
     """Print a case with its evidence and its reviews."""
     from ..ops.moderation.integrity import show_case
 
-    found = show_case(deployment, game, case)
+    found = show_case(deployment.ledgers, game, case)
     show(style, found, _COLUMNS)
     if style is Style.table:
         print_section("Evidence", [row for one in found.findings for row in _evidence(one)])
@@ -75,9 +75,9 @@ def _deciding(decision: Literal["approve", "reject", "appeal"], summary: str) ->
         no_wait: shared.NoWait = False,
         style: Format = Style.table,
     ) -> None:
-        from ..ops.moderation.integrity import Which, review
+        from ..ops.moderation.integrity import CaseSelection, review
 
-        which = Which(cases or (), player, everyone)
+        which = CaseSelection(cases or (), player, everyone)
         done = review(deployment, game, decision, which, reason, dry_run, not no_wait)
         show_change(style, game, done, ["cases"])
 
@@ -156,7 +156,7 @@ def calibrate(
     from ..core.audit.calibration import Proposal
     from ..ops.moderation.integrity import calibrate
 
-    proposals = calibrate(deployment, game, margin)
+    proposals = calibrate(deployment.ledgers, game, margin)
     show(style, {"proposals": proposals}, Proposal._fields, proposals)
     if style is not Style.table:
         return

@@ -55,7 +55,7 @@ def queues(deployment: Deployment, game: shared.Game, style: Format = Style.tabl
     """Print each queue with its demand forecast, and the servers."""
     from ..ops.matchmaking.tickets import queues
 
-    found = queues(deployment, game)
+    found = queues(deployment.log, deployment.games().zoning, game)
     columns = ["mode", "region", "waiting", "arriving_per_min"]
     columns += ["seats_wanted", "seats_free", "median_wait_s", "p95_wait_s"]
     title = f"{game} at {found['at']}; seats are wanted within {found['horizon_s']} s"

@@ -43,7 +43,10 @@ def show_rules(deployment: Deployment, game: shared.Game, style: Format = Style.
     from ..core.rules import dotted
     from ..ops.corrections.rules import recorded_rules, recorded_settings
 
-    versions, settings = recorded_rules(deployment, game), recorded_settings(deployment, game)
+    versions, settings = (
+        recorded_rules(deployment.log, game),
+        recorded_settings(deployment.log, game),
+    )
     rows = [
         {"since": version.since, "setting": line}
         for version in versions

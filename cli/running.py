@@ -60,7 +60,7 @@ def run(
     cluster: Annotated[
         str | None, Option(metavar="HOST:PORT,...", help="The processes that share the work.")
     ] = None,
-    process_id: Annotated[int | None, Option(help="Which of them this is, from 0.")] = None,
+    process_id: Annotated[int | None, Option(help="CaseSelection of them this is, from 0.")] = None,
 ) -> None:
     """Run the flows."""
     if until_idle and (metrics or verify_every or cluster):
@@ -131,8 +131,8 @@ def doctor(deployment: Deployment, style: Format = Style.table) -> None:
 @command("register")
 def register(deployment: Deployment, style: Format = Style.table) -> None:
     """Register our schemas with the Schema Registry."""
-    if deployment.registry is None:
+    if deployment.framing.registry is None:
         raise Invalid("name a Schema Registry with --registry")
-    ids = deployment.registry.register()
+    ids = deployment.framing.registry.register()
     rows = [{"subject": subject, "id": schema_id} for subject, schema_id in ids.items()]
     show(style, {"subjects": rows}, ["subject", "id"], rows)

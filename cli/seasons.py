@@ -30,7 +30,7 @@ def events(
     """List the latest milestones and season ends."""
     from ..ops.audits.events import events
 
-    found = events(deployment, n)
+    found = events(deployment.log, n)
     rows = [one | {"what": _told(one)} for one in found]
     show(style, {"events": found}, ["id", "board", "what"], rows)
 

@@ -29,7 +29,7 @@ _SEED_BOUNDS = {
 
 
 def checked_command(command: Command, timeline: Timeline) -> Command:
-    """The command with its body as the ledger keeps it. Raises `Invalid` or `NotFound`.
+    """Returns the command with its body as the ledger keeps it. Raises `Invalid` or `NotFound`.
 
     Checking it again changes nothing.
     """
@@ -68,7 +68,7 @@ def checked_command(command: Command, timeline: Timeline) -> Command:
             raise Invalid("a commit needs a batch")
         case "redrive":
             raise Invalid("a redrive cannot be redriven")
-    return Command(command.game, command.kind, body, *command[3:])  # quicker than `_replace`
+    return command._replace(body=body)
 
 
 def checked_seeded(one: Seeded) -> Seeded:

@@ -1,21 +1,26 @@
 """The one spelling of an id, wherever it comes in, and how messages quote one."""
 
 import re
+from ast import literal_eval
+from collections.abc import Container
+from contextlib import suppress
+from typing import Any
 from unicodedata import normalize
 
 ERASED = "(erased)"  # what is shown for the id of any erased player
+_ID_FIELDS = ("player_id", "players", "team", "teams")
 
 # As `repr` quotes an id. A message that was cut short may end within one.
 QUOTED = re.compile(r"""(?<!\w)(['"])(?:\\.?|(?!\1)[^\\])*(?:\1|\Z)""")
 
 
 def clean_id(text: str) -> str:
-    """Without space around it, and with accents composed."""
+    """Returns an id without space around it, and with accents composed."""
     return normalize("NFC", text.strip())
 
 
 def alias(number: int) -> str:
-    """What a past board holds in place of an erased id, by the number of the erasure.
+    """Returns what a past board holds in place of an erased id, by the number of the erasure.
 
     It starts with a space, as no id does, so it cannot be looked up or be another player's.
     """
@@ -23,10 +28,27 @@ def alias(number: int) -> str:
 
 
 def shown_id(held: str) -> str:
-    """The id to show for an id or an alias."""
+    """Returns the id to show for an id or an alias."""
     return ERASED if held.startswith(" ") else held
 
 
 def without_ids(message: str) -> str:
     """Blanks all that a message quotes, for a log: its lines outlast a later erasure."""
     return QUOTED.sub("'...'", message)
+
+
+def masked(value: Any, erased: Container[str], field: str = "") -> Any:
+    """Returns plain data without erased ids: in the fields that hold ids, or quoted in a reason."""
+    if isinstance(value, dict):
+        return {name: masked(one, erased, name) for name, one in value.items()}
+    if isinstance(value, list):
+        return [masked(one, erased, field) for one in value]
+    if field == "reason" and isinstance(value, str):
+        return QUOTED.sub(lambda one: ERASED if _unquoted(one[0]) in erased else one[0], value)
+    return ERASED if field in _ID_FIELDS and isinstance(value, str) and value in erased else value
+
+
+def _unquoted(quote: str) -> str:
+    with suppress(SyntaxError, ValueError):  # a reason may quote other things in other ways
+        return literal_eval(quote)
+    return ""

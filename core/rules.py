@@ -1,8 +1,11 @@
 """A game's rules, as written in `ladderlog.toml` and recorded in its ledger."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
+from itertools import chain
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
@@ -103,6 +106,7 @@ class GameSettings(Table):
 
     source: Source | None = None
     shards: int = 1
+    zones: dict[str, list[str]] | None = None
     modes: dict[str, ModeSettings]
 
 
@@ -118,7 +122,7 @@ class Mode(ModeSettings):
 
 
 class Rules(Table):
-    """One game."""
+    """The rules and settings of one game."""
 
     regions: list[Name] = []
     seasons: Seasons = Seasons()
@@ -126,8 +130,16 @@ class Rules(Table):
     token_hours: Annotated[float, Field(gt=0, le=1e6)] = 24.0
     source: Source | None = None
     shards: Annotated[int, Field(ge=1, le=1024)] = 1
+    zones: dict[Name, Annotated[list[Name], Field(min_length=1)]] | None = None
     modes: Annotated[dict[Name, Mode], Field(min_length=1)] = {"default": Mode()}
     boards: Annotated[dict[Name, Board], Field(min_length=1)] = {"table": Board(by="points")}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _regions_from_zones(cls, table: Any) -> Any:
+        with suppress(AttributeError, TypeError, KeyError):  # the field's own check names a mistake
+            return {"regions": list(dict.fromkeys(chain(*table["zones"].values())))} | table
+        return table
 
     @field_validator("regions")
     @classmethod
@@ -140,6 +152,15 @@ class Rules(Table):
     def _regions_fit_a_mask(self) -> Self:
         if self.matched_modes and len(self.regions) > 60:
             raise ValueError("regions: a game with matchmaking has at most 60")
+        return self
+
+    @model_validator(mode="after")
+    def _zones_divide_the_regions(self) -> Self:
+        zoned = Counter(chain(*self.zones.values()) if self.zones else self.regions)
+        if unknown := zoned.keys() - self.regions:
+            raise ValueError(f"zones: {min(unknown)!r} is not one of the game's regions")
+        if wrong := [region for region in self.regions if zoned[region] != 1]:
+            raise ValueError(f"zones: {wrong[0]!r} should be in exactly one zone")
         return self
 
     @model_validator(mode="after")
@@ -194,7 +215,7 @@ class Rules(Table):
         return next(iter(self.modes)) if len(self.modes) == 1 else None
 
     def mode_of(self, board: Board) -> str | None:
-        """The one mode that a board counts, or None if it counts them all."""
+        """Returns the one mode that a board counts, or None if it counts them all."""
         return board.mode or (self.only_mode if board.by == "rating" else None)
 
     @property
@@ -202,7 +223,7 @@ class Rules(Table):
         return self.seasons.calendar
 
     def recorded(self) -> str:
-        """What a rules entry holds: all but the settings, with the defaults written out."""
+        """Returns what a rules entry holds: all but the settings, with the defaults written out."""
         return self.model_dump_json(exclude=_SETTINGS)
 
     @property
@@ -235,7 +256,7 @@ class _File(Table):
 
 
 def parse_games(document: dict[str, Any]) -> dict[str, Rules]:
-    """The games of a parsed rules file. Raises `Invalid`, naming the key of each mistake."""
+    """Returns the games of a parsed rules file. `Invalid` names the key of each mistake."""
     try:
         return _File.model_validate(document).games
     except ValidationError as error:
@@ -272,7 +293,7 @@ def _describe(mistake: Any) -> str:
 
 
 def differences(old: Rules | None, new: Rules) -> list[str]:
-    """What a ledger would record differently, as `key = new (was old)`."""
+    """Lists what a ledger would record differently, as `key = new (was old)`."""
     before = dict(dotted(json.loads(old.recorded()))) if old else {}
     after = dict(dotted(json.loads(new.recorded())))
     changed = _changed(before, after)
@@ -281,7 +302,7 @@ def differences(old: Rules | None, new: Rules) -> list[str]:
 
 
 def changed_settings(old: GameSettings | None, new: GameSettings) -> list[str]:
-    """The same, of settings. A mode that only the old ones have is no change."""
+    """Lists the settings that differ. A mode that only the old ones have is no change."""
     before = old.model_dump() if old else {"modes": {}}
     before["modes"] = {name: before["modes"].get(name) for name in new.modes}
     return _changed(dict(dotted(before)), dict(dotted(new.model_dump())))
@@ -297,7 +318,7 @@ def _changed(before: dict[str, str], after: dict[str, str]) -> list[str]:
 
 
 def dotted(node: Any, *path: str) -> Iterator[tuple[str, str]]:
-    """The dotted key and the value of each that is set."""
+    """Yields the dotted key and the value of each setting that is not null."""
     if isinstance(node, dict):
         for name, inner in node.items():
             yield from dotted(inner, *path, name)

@@ -53,24 +53,24 @@ class Keyring:
         return (signed + b"." + _encoded(_digest(self._keys[0], signed))).decode()
 
     def fingerprint(self, text: str | None) -> int:
-        """A keyed hash of a device or an address. None gives 0."""
+        """Returns a keyed hash of a device or an address. None gives 0."""
         if not text:
             return 0
         digest = _digest(self._keys[0], b"client " + text.encode())
         return int.from_bytes(digest[:8], signed=True)
 
     def seal(self, content: bytes) -> bytes:
-        """The content, followed by its signature."""
+        """Returns the content, followed by its signature."""
         return content + _digest(self._keys[0], b"item " + content)
 
     def unseal(self, sealed: bytes) -> bytes | None:
-        """The content, if one of the secrets signed it."""
+        """Returns the content, if one of the secrets signed it."""
         content, signature = sealed[:-_SIGNATURE_BYTES], sealed[-_SIGNATURE_BYTES:]
         digests = (_digest(key, b"item " + content) for key in self._keys)
         return content if any(hmac.compare_digest(signature, one) for one in digests) else None
 
     def open(self, token: str) -> Claims:
-        """Raises `Invalid` unless one of the secrets signed it. Nothing is parsed before that."""
+        """Returns a token's claims. It parses nothing, and raises, unless a secret signed it."""
         signed, _, signature = token.encode(errors="replace").rpartition(b".")
         for key in self._keys:
             if hmac.compare_digest(signature, _encoded(_digest(key, signed))):
@@ -81,7 +81,7 @@ class Keyring:
 def with_claims(
     claims: Claims, game: str, server_id: str | None, match: Match, rules: Rules
 ) -> Match:
-    """The match, with what it leaves out taken from its token. Raises `Invalid` if they differ."""
+    """Fills in what a match leaves out from its token. Raises `Invalid` if the two differ."""
     if game != claims.game or clean_id(match["match_id"]) != claims.match_id:
         raise _refusal(f"it is reused from match {claims.match_id!r} of {claims.game}")
     if clean_id(server_id or "") != claims.server_id:
@@ -101,7 +101,7 @@ def with_claims(
 
 
 def _claims(encoded: bytes) -> Claims:
-    """Whoever holds a secret can sign anything."""
+    """Parses signed claims. They are checked too, since whoever has a secret can sign anything."""
     try:
         return Claims(*_CLAIMS.validator.validate_json(urlsafe_b64decode(encoded + b"==")))
     except ValueError:
@@ -120,7 +120,7 @@ def _start(match: Match, made_ms: int, token_hours: float) -> int:
 
 
 def _in_teams(participants: list[Participant], teams: list[list[str]]) -> list[Participant]:
-    """Teams are named by their number in the token, and a player alone has none."""
+    """Names each team by its number in the token. A player alone has none."""
     team_of = {player_id: at for at, team in enumerate(teams) for player_id in team}
     renamed, seen, named = [], set(), set()
     for one in participants:
@@ -141,7 +141,7 @@ def _in_teams(participants: list[Participant], teams: list[list[str]]) -> list[P
 
 
 def _quoted(text: str | None) -> str:
-    """Any valid id stays whole, so that it can be masked if its player is erased."""
+    """Quotes any valid id whole, so that it can be masked if its player is erased."""
     return repr(text and text[:MAX_ID_LENGTH])
 
 

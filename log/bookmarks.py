@@ -1,125 +1,175 @@
-"""Named places in the log, kept in the log itself so that any host can resume from them."""
+"""What the flows remember outside the ledgers. It is kept in the log, so any host can take over."""
 
-from typing import NamedTuple
+import json
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from enum import IntEnum
+from typing import Generic, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
-from ..core.entries import identity
 from ..core.errors import Unsafe
 from ..schemas.records import BOOKMARK
-from .log import BOOKMARKS, Log, Topic, TopicInfo, scan
+from .log import BOOKMARKS, Log, Topic, scan
+
+V = TypeVar("V")
 
 
-def input_mark(topic: Topic, partition: int) -> str:
-    """How far `validate` has dealt with a partition."""
-    return f"validate/{topic.name}/{partition}"
+class Position(NamedTuple):
+    """An offset in a topic, with a copy of the record there if one is wanted."""
 
-
-REQUESTS_MARK = "matchmake/requests/0"  # for display: the matchmaker resumes from its own ticks
-
-
-def game_mark(game: str) -> str:
-    """That a game's ledger has begun."""
-    return f"game/{game}"
-
-
-def rules_history_mark(game: str, entry_id: str) -> str:
-    """An offset in a game's ledger at or shortly before a rules, settings or revert entry."""
-    return f"charter/{game}/{entry_id}"
-
-
-ARCHIVE_ROOT_MARK = "archive"  # the folder or URL that holds closed seasons
-
-
-def archive_mark(game: str, span: str) -> str:
-    return f"archive/{game}/{span}"
-
-
-def verified_mark(game: str) -> str:
-    """The time of the last scheduled `verify`, negated if it failed."""
-    return f"verified/{game}"
-
-
-def erasure_mark(game: str, player_id: str) -> str:
-    """That a player is to have no profile again. It does not show who."""
-    return f"erased/{game}/{identity(player_id.encode()).hex()}"
-
-
-class Bookmark(NamedTuple):
     topic_id: str = ""
     offset: int = 0
     value: bytes | None = None
 
+    def offset_in(self, topic: Topic, topic_id: str | None) -> int:
+        """Raises `Unsafe` if the position is in an earlier topic of the same name."""
+        if topic_id != self.topic_id:
+            raise Unsafe(f"the topic {topic.name} was deleted or made anew since it was last used")
+        return self.offset
 
-class _Read(NamedTuple):
-    """The marks of one topic, up to an offset."""
 
+class ZoneProgress(NamedTuple):
+    """Says where a zone's matchmaker can start again. An older one is safe too, only slower."""
+
+    requests_id: str
+    read: list[int]  # by partition: it has dealt with the requests before this offset
+    resume: list[int]  # by partition: no waiting ticket or running lease is before this offset
+    since_ms: int  # no earlier decision still matters
+
+
+class ArchiveState(IntEnum):
+    NONE, CURRENT, STALE = range(3)
+
+
+class Verification(NamedTuple):
+    at_ms: int
+    has_passed: bool
+
+
+class Trouble(NamedTuple):
+    text: str
+    at_ms: int  # when it was last met
+
+
+class Packing(NamedTuple, Generic[V]):
+    """Fits one type of value into `bookmark.avsc`, which has the fields of a `Position`."""
+
+    pack: Callable[[V], Position]
+    unpack: Callable[[Position], V | None]
+
+
+_POSITION = Packing[Position](lambda one: one, lambda one: one)
+_NUMBER = Packing[int](lambda number: Position(offset=number), lambda one: one.offset)
+_FLAG = Packing[bool](lambda flag: Position(offset=int(flag)), lambda one: bool(one.offset))
+_TEXT = Packing[str](lambda text: Position(value=text.encode()), lambda one: _text(one))
+_STATE = Packing[ArchiveState](_NUMBER.pack, lambda one: ArchiveState(one.offset))
+_PROGRESS = Packing[ZoneProgress](
+    lambda progress: _TEXT.pack(json.dumps(progress._asdict())),
+    lambda one: ZoneProgress(**json.loads(_text(one))),
+)
+_VERIFICATION = Packing[Verification](
+    lambda last: Position(offset=last.at_ms if last.has_passed else -last.at_ms),
+    lambda one: Verification(abs(one.offset), one.offset > 0),
+)
+_TROUBLE = Packing[Trouble](
+    lambda one: Position(offset=one.at_ms, value=one.text[:1000].encode(errors="replace")),
+    lambda one: Trouble(_text(one), one.offset) if one.value else None,
+)
+
+
+class Table(Generic[V]):
+    """Holds the bookmarks of one kind by name. A write returns once it is in the log."""
+
+    def __init__(self, log: Log, kind: str, rows: dict[str, Position], packing: Packing[V]) -> None:
+        self._log, self._kind, self._rows, self._packing = log, kind, rows, packing
+
+    def get(self, *name: str) -> V | None:
+        row = self._rows.get("/".join(name))
+        return row and self._packing.unpack(row)
+
+    def names(self, start: str = "") -> list[str]:
+        """Returns the rest of each name that has this start."""
+        return sorted(one.removeprefix(start) for one in list(self._rows) if one.startswith(start))
+
+    def put(self, *name: str, value: V | None) -> None:
+        self.update({"/".join(name): value})
+
+    def update(self, values: Mapping[str, V | None]) -> None:
+        """Writes several at once. None removes one."""
+        rows = {
+            name: one if one is None else self._packing.pack(one) for name, one in values.items()
+        }
+        keys = (f"{self._kind}/{name}".rstrip("/").encode() for name in rows)
+        records = (row and BOOKMARK.encode(row._asdict()) for row in rows.values())
+        self._log.append(BOOKMARKS, list(zip(keys, records, strict=True)))
+        for name, row in rows.items():
+            _keep(self._rows, name, row)
+
+
+class _Copy(NamedTuple):
     topic_id: str
     end: int
-    marks: dict[str, Bookmark]
+    rows: dict[str, dict[str, Position]]  # by kind and name
 
 
 # A command makes a dozen `Bookmarks`. Each goes on from where the last one on its log began.
-_latest = WeakKeyDictionary[Log, _Read]()
+_latest = WeakKeyDictionary[Log, _Copy]()
 
 
 class Bookmarks:
-    """A private copy of the marks, as they were when it was made or last refreshed."""
+    """A private copy of the `bookmarks` topic, as it was when this was made or last refreshed."""
 
     def __init__(self, log: Log) -> None:
-        self._log = log
-        self._marks: dict[str, Bookmark] = {}
-        self._end = 0
+        self._log, self._end = log, 0
+        self._rows = defaultdict[str, dict[str, Position]](dict)
         if info := log.describe(BOOKMARKS):
             (first, end), known = log.bounds(BOOKMARKS), _latest.get(log)
             if known and known.topic_id == info.id and known.end <= end:
-                self._marks, self._end = dict(known.marks), known.end
+                self._end = known.end
+                self._rows.update(_copied(known.rows))
             self._read(first, end)
-            _latest[log] = _Read(info.id, end, dict(self._marks))
+            _latest[log] = _Copy(info.id, end, _copied(self._rows))
+        # Each comment gives the parts of the name, and then what the value says.
+        self.inputs = self._table("validate", _POSITION)  # topic, partition: where to go on
+        self.zones = self._table("zone", _PROGRESS)  # zone
+        self.ledgers = self._table("game", _POSITION)  # game: the topic that its ledger began in
+        self.amendments = self._table("charter", _POSITION)  # game, entry id: see `Rulebook`
+        self.erased = self._table("erased", _FLAG)  # game, hash of the player: see `Erasures`
+        self.last_day_ms = self._table("day", _NUMBER)  # game: the latest day in its ledger
+        self.announced_offset = self._table("announced", _NUMBER)  # game: milestones are out to it
+        self.editions = self._table("ended", _NUMBER)  # game, board: hash of its announced ranks
+        self.archive_root = self._table("archive", _TEXT)  # no name: the folder or URL
+        self.archives = self._table("archive", _STATE)  # game, span
+        self.checked_day_ms = self._table("checked", _NUMBER)  # game: when its archives were read
+        self.verifications = self._table("verified", _VERIFICATION)  # game: the last scheduled one
+        self.troubles = self._table("trouble", _TROUBLE)  # game, part
 
     def refresh(self) -> None:
-        """Take in what has been marked since, by anyone."""
+        """Takes in what has been written since, by anyone."""
         if self._end or self._log.describe(BOOKMARKS):
             self._read(*self._log.bounds(BOOKMARKS))
+
+    def _table(self, kind: str, packing: Packing[V]) -> Table[V]:
+        return Table(self._log, kind, self._rows[kind], packing)
 
     def _read(self, first: int, end: int) -> None:
         for records in scan(self._log, BOOKMARKS, 0, max(first, self._end), end):
             for key, value in dict(zip(records.keys, records.values, strict=True)).items():
-                name = (key or b"").decode()
-                if value is None:
-                    self._marks.pop(name, None)
-                else:
-                    self._marks[name] = Bookmark(**BOOKMARK.decode(value))
+                kind, _, name = (key or b"").decode().partition("/")
+                _keep(self._rows[kind], name, Position(**BOOKMARK.decode(value)) if value else None)
         self._end = end
 
-    def games(self) -> list[str]:
-        return self.under(game_mark(""))
 
-    def under(self, start: str) -> list[str]:
-        """The rest of each name that starts so."""
-        return sorted(name.removeprefix(start) for name in self._marks if name.startswith(start))
+def _keep(rows: dict[str, Position], name: str, row: Position | None) -> None:
+    if row:
+        rows[name] = row
+    else:
+        rows.pop(name, None)
 
-    def get(self, name: str, topic: Topic, info: TopicInfo | None) -> int | None:
-        """Raises `Unsafe` if the mark was made in another topic of the same name."""
-        if name not in self._marks:
-            return None
-        if info is None or info.id != self._marks[name].topic_id:
-            raise Unsafe(f"the topic {topic.name} was deleted or made anew since it was last used")
-        return self._marks[name].offset
 
-    def number(self, name: str) -> int | None:
-        """A mark that is no place in a topic."""
-        return self._marks[name].offset if name in self._marks else None
+def _copied(rows: dict[str, dict[str, Position]]) -> dict[str, dict[str, Position]]:
+    return {kind: dict(its) for kind, its in rows.items()}
 
-    def value(self, name: str) -> bytes | None:
-        return self._marks.get(name, Bookmark()).value
 
-    def put(self, name: str, number: int) -> None:
-        self.set(name, TopicInfo("", 0), number)
-
-    def set(self, name: str, info: TopicInfo, offset: int) -> None:
-        self.set_all({name: Bookmark(info.id, offset)})
-
-    def set_all(self, marks: dict[str, Bookmark]) -> None:
-        values = (BOOKMARK.encode(mark._asdict()) for mark in marks.values())
-        self._log.append(BOOKMARKS, list(zip(map(str.encode, marks), values, strict=True)))
-        self._marks |= marks
+def _text(row: Position) -> str:
+    return (row.value or b"").decode()

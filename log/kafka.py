@@ -11,13 +11,14 @@ from typing import Any, NamedTuple, TypeVar
 
 from confluent_kafka import (
     Consumer,
+    IsolationLevel,
     KafkaError,
     KafkaException,
     Producer,
     TopicCollection,
     TopicPartition,
 )
-from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, ResourceType
+from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetSpec, ResourceType
 
 from ..core.errors import Invalid, LadderlogError, Unavailable, Unsafe
 from .kafka_settings import (
@@ -31,7 +32,7 @@ from .kafka_settings import (
     required_settings,
 )
 from .kafka_streams import DELIVERY_TIMEOUT_S, KafkaReader, KafkaWriter, deliver
-from .log import BOOKMARKS, Record, Topic, TopicInfo
+from .log import BOOKMARKS, BY_KEY, REQUESTS, Record, Topic, TopicInfo
 from .sizes import MAX_RECORD_BYTES, Sizes
 
 T = TypeVar("T")
@@ -54,6 +55,8 @@ class TopicFacts(NamedTuple):
 
 
 class KafkaLog:
+    is_shared = True
+
     def __init__(self, servers: str, prefix: str, properties: Mapping[str, str] = {}) -> None:
         """The `properties` reach every client, and outrank our tuning."""
         for name in properties.keys() & FIXED.keys():
@@ -121,7 +124,7 @@ class KafkaLog:
         with self._errors():
             self._committers[flow].commit(offsets=places, asynchronous=False)
 
-    def append(self, topic: Topic, records: Iterable[Record]) -> None:
+    def append(self, topic: Topic, records: Iterable[Record], partition: int = BY_KEY) -> None:
         with self._errors():
             batch_bytes = self._batch_bytes(topic)
             if batch_bytes not in self._producers:
@@ -129,15 +132,32 @@ class KafkaLog:
                 with suppress(KafkaException):  # or it waits half a second to ask for its id
                     producer.list_topics(self._name(topic), timeout=1)
                 self._producers[batch_bytes] = producer
-            self._send(topic, self._producers[batch_bytes], records)
+            self._send(topic, partition, self._producers[batch_bytes], records)
 
-    def sole_writer(self, topic: Topic) -> KafkaWriter:
+    def fenced_writer(self, topic: Topic, number: int) -> KafkaWriter:
         settings = {
-            "transactional.id": self._name(topic),
+            "transactional.id": self._name(topic) + (f".{number}" if number else ""),
             "transaction.timeout.ms": DELIVERY_TIMEOUT_S * 1000,
             "batch.size": self._batch_bytes(topic),
         }
-        return KafkaWriter(self._new_producer(settings), partial(self._send, topic), self._errors)
+        producer = self._new_producer(settings)
+        with suppress(KafkaException):  # or it waits half a second to look for its coordinator
+            producer.list_topics(self._name(topic), timeout=1)
+        return KafkaWriter(producer, partial(self._send, topic, 0), self._errors)
+
+    def committed_end(self, topic: Topic) -> int:
+        """One writer's open transaction hides what others commit after it, until it ends."""
+        where, level = TopicPartition(self._name(topic), 0), IsolationLevel.READ_UNCOMMITTED
+        options: Any = {"isolation_level": level, "request_timeout": TIMEOUT_S}
+        ask = partial(self._admin.list_offsets, {where: OffsetSpec.latest()}, **options)
+        with self._errors():
+            written = self._patiently(lambda: ask()[where].result()).offset
+        deadline = time.monotonic() + 2 * DELIVERY_TIMEOUT_S  # Kafka aborts it before that
+        while (end := self.bounds(topic)[1]) < written:
+            if time.monotonic() > deadline:
+                raise Unavailable(f"a transaction on the topic {where.topic} does not end")
+            time.sleep(0.01)
+        return end
 
     def reader(self, topic: Topic, partition: int, start: int) -> KafkaReader:
         _, end = self.bounds(topic, partition)
@@ -203,9 +223,9 @@ class KafkaLog:
     def _name(self, topic: Topic) -> str:
         return topic.foreign_name or f"{self._prefix}.{topic.name}"
 
-    def _send(self, topic: Topic, producer: Producer, records: Iterable[Record]) -> None:
+    def _send(self, topic: Topic, at: int, producer: Producer, records: Iterable[Record]) -> None:
         try:
-            deliver(producer, self._name(topic), self.sizes.checked(topic, records))
+            deliver(producer, self._name(topic), at, self.sizes.checked(topic, records))
         except KafkaException as exception:
             if _code(exception) not in _TOO_LARGE:
                 raise
@@ -321,7 +341,7 @@ class KafkaLog:
                     f"with kafka-configs --alter --topic {name} --add-config {key}={value}"
                 )
         info = self.describe(topic)
-        if info and info.partitions != 1:
+        if info and info.partitions != 1 and topic.name != REQUESTS.name:
             raise Unsafe(f"the topic {name} has {info.partitions} partitions; its order needs one")
 
     @contextmanager

@@ -15,7 +15,7 @@ FETCH_MESSAGES = 500
 RUN_BYTES = 32 * 2**20  # so that a run of large records stays small too
 
 
-def deliver(producer: Producer, topic: str, records: Iterable[Record]) -> None:
+def deliver(producer: Producer, topic: str, partition: int, records: Iterable[Record]) -> None:
     failures: list[KafkaError] = []  # `flush` counts a failed record as done
 
     def note(error: KafkaError | None, _: Message) -> None:
@@ -34,10 +34,10 @@ def deliver(producer: Producer, topic: str, records: Iterable[Record]) -> None:
             if failures:
                 break
             try:
-                producer.produce(topic, value, key, on_delivery=note)
+                producer.produce(topic, value, key, partition, note)
             except BufferError:  # its queue is bounded in bytes too, which large records reach
                 flush()
-                producer.produce(topic, value, key, on_delivery=note)
+                producer.produce(topic, value, key, partition, note)
         flush()
     except SystemError as error:  # the client calls `note` with a fatal error already raised
         raise error.__cause__ or error from None
@@ -46,7 +46,7 @@ def deliver(producer: Producer, topic: str, records: Iterable[Record]) -> None:
 
 
 class KafkaWriter:
-    """Its producer has a `transactional.id`. After a failure, open another."""
+    """Writes each commit as one transaction. After a failure, open another."""
 
     def __init__(
         self,

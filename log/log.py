@@ -11,6 +11,7 @@ from .sizes import Sizes
 
 RUN_RECORDS = 100_000
 STALL_S = 30  # for which a read may get nothing, though the server says that there is more
+BY_KEY = -1  # in the place of a partition
 
 Record = tuple[bytes | None, bytes | None]  # key and value
 
@@ -45,8 +46,8 @@ def source(foreign_name: str) -> Topic:
 Only = Collection[Topic] | None  # the inputs that a flow is to read, or None for all
 
 
-def is_among(topic: Topic, only: Only) -> bool:
-    return only is None or topic in only
+def among(topics: Iterable[Topic], only: Only) -> list[Topic]:
+    return [topic for topic in topics if only is None or topic in only]
 
 
 class TopicInfo(NamedTuple):
@@ -66,11 +67,11 @@ class Records(NamedTuple):
 
 class Reader(Protocol):
     def read(self, limit: int, wait_s: float = 0) -> Records:
-        """Up to `limit` records. Raises `Unsafe` if its place is no longer in the partition."""
+        """Reads up to `limit` records. Raises `Unsafe` if its offset has left the partition."""
         ...
 
     def known_end(self) -> int:
-        """A recent end of the partition. It does not ask the server."""
+        """Returns a recent end of the partition, without asking the server."""
         ...
 
     def close(self) -> None: ...
@@ -78,13 +79,14 @@ class Reader(Protocol):
 
 class Writer(Protocol):
     def commit(self, records: Iterable[Record]) -> None:
-        """Readers see all or none. Raises `Unavailable` once a later writer has been opened."""
+        """Readers see all or none. Raises `Unavailable` once this writer has been fenced."""
         ...
 
 
 class Log(Protocol):
-    """Every call raises `Unavailable` within seconds if the log cannot be reached."""
+    """Kafka, or the embedded log. Every call raises `Unavailable` soon if it is out of reach."""
 
+    is_shared: bool  # a team may have topics of its own in it
     sizes: Sizes  # every write is checked by it, and raises `TooLarge`
 
     def ensure(self, *topics: Topic) -> None:
@@ -94,27 +96,31 @@ class Log(Protocol):
     def describe(self, topic: Topic) -> TopicInfo | None: ...
 
     def bounds(self, topic: Topic, partition: int = 0) -> tuple[int, int]:
-        """The first offset that is still kept, and the offset after the last."""
+        """Returns the first offset that is still kept, and the offset after the last."""
         ...
 
     def offset_at(self, topic: Topic, partition: int, time_ms: int) -> int:
-        """The offset of the first record of this time or later, or else the end."""
+        """Returns the offset of the first record of this time or later, or else the end."""
         ...
 
     def time_before(self, topic: Topic, partition: int, offset: int) -> int | None:
-        """The time of the last record before an offset, if it is still kept."""
+        """Returns the time of the last record before an offset, if it is still kept."""
         ...
 
     def commit(self, flow: str, offsets: Mapping[tuple[Topic, int], int]) -> None:
         """Show the log's own tools how far a flow is. Nothing reads it back."""
         ...
 
-    def append(self, topic: Topic, records: Iterable[Record]) -> None:
+    def append(self, topic: Topic, records: Iterable[Record], partition: int = BY_KEY) -> None:
         """Returns once all are stored. Records with the same key keep their order."""
         ...
 
-    def sole_writer(self, topic: Topic) -> Writer:
-        """Fences the writer before it. All that one committed is in the topic when this returns."""
+    def fenced_writer(self, topic: Topic, number: int) -> Writer:
+        """Opens one of a topic's writers, and fences the last one that had this number."""
+        ...
+
+    def committed_end(self, topic: Topic) -> int:
+        """Returns an end that covers all commits so far. It waits for those that are under way."""
         ...
 
     def reader(self, topic: Topic, partition: int, start: int) -> Reader: ...
@@ -123,7 +129,7 @@ class Log(Protocol):
 
 
 def until(records: Records, end: int) -> Records:
-    """The part of a run that lies before an offset."""
+    """Returns the records that lie before an offset."""
     if records.end <= end:
         return records
     count = bisect_left(records.offsets, end)
@@ -132,7 +138,7 @@ def until(records: Records, end: int) -> Records:
 
 
 def require_end(log: Log, topic: Topic, partition: int, end: int) -> None:
-    """A reader waits in silence for a server that is down, or for records that are gone."""
+    """Raises if a partition does not reach an offset. A reader would wait for it in silence."""
     if (actual := log.bounds(topic, partition)[1]) < end:
         raise Unsafe(f"the topic {topic.name} once reached offset {end}, but now ends at {actual}")
 
@@ -147,7 +153,7 @@ def require_progress(log: Log, topic: Topic, partition: int, end: int, moved_s: 
 def scan(
     log: Log, topic: Topic, partition: int, start: int, end: int, run: int = RUN_RECORDS
 ) -> Generator[Records, None, None]:
-    """The records from `start` up to `end`, in runs."""
+    """Yields the records from `start` up to `end`, in runs."""
     if start >= end:
         return
     with closing(log.reader(topic, partition, start)) as reader:
@@ -163,16 +169,16 @@ def scan(
 
 
 def value_at(log: Log, topic: Topic, offset: int) -> bytes | None:
-    """Of one record of a topic that has one partition."""
+    """Returns the value at an offset of a topic that has one partition."""
     values = [value for run in scan(log, topic, 0, offset, offset + 1) for value in run.values]
     return values[0] if values else None
 
 
-def backwards(log: Log, topic: Topic, partition: int = 0) -> Iterator[tuple[int, bytes | None]]:
-    """Each record's offset and value, the newest first. There are none if there is no topic."""
+def backwards(log: Log, topic: Topic, partition: int = 0) -> Iterator[Record]:
+    """Yields each record, the newest first. A missing topic has none."""
     (first, end), step = log.bounds(topic, partition) if log.describe(topic) else (0, 0), 100
     while end > first:
         start = max(first, end - step)
         for run in reversed(list(scan(log, topic, partition, start, end))):
-            yield from zip(reversed(run.offsets), reversed(run.values), strict=True)
+            yield from zip(reversed(run.keys), reversed(run.values), strict=True)
         end, step = start, min(10 * step, RUN_RECORDS)

@@ -5,25 +5,22 @@ from typing import TypeVar
 
 from bytewax.outputs import DynamicSink, StatelessSinkPartition
 
-from .guard import Guard
-
 X = TypeVar("X")
 
 
-class Sink(DynamicSink[X], StatelessSinkPartition[X]):
-    """Calls `write` on each item, in order, on the worker that made it. A failure ends the flow."""
+class Sink(DynamicSink[tuple[str, X]], StatelessSinkPartition[tuple[str, X]]):
+    """Calls `write` with the values that a keyed step has made, in order and on that worker."""
 
     def __init__(
-        self, write: Callable[[X], None], guard: Guard, finish: Callable[[], None] = lambda: None
+        self, write: Callable[[list[X]], object], finish: Callable[[], object] = lambda: None
     ) -> None:
-        self._write, self._finish = guard(write), guard(finish)
+        self._write, self._finish = write, finish
 
     def build(self, step_id: str, worker_index: int, worker_count: int) -> "Sink[X]":
         return self
 
-    def write_batch(self, items: list[X]) -> None:
-        for item in items:
-            self._write(item)
+    def write_batch(self, items: list[tuple[str, X]]) -> None:
+        self._write([value for _, value in items])
 
     def close(self) -> None:
         self._finish()

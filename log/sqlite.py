@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..core.errors import NotFound, Unavailable, Unsafe
 from .database import Database
-from .log import Record, Records, Topic, TopicInfo
+from .log import BY_KEY, Record, Records, Topic, TopicInfo
 from .sizes import MAX_RECORD_BYTES, Sizes
 
 _TABLES = """
@@ -23,12 +23,14 @@ CREATE TABLE IF NOT EXISTS records (
 CREATE TABLE IF NOT EXISTS writers (topic TEXT PRIMARY KEY, writer TEXT NOT NULL)
 """
 # Only the records of compacted topics are found by key, so the others do not pay for an index.
-_BY_KEY = "CREATE INDEX IF NOT EXISTS by_key_{number} ON records (key) WHERE topic = {number}"
+_KEY_INDEX = "CREATE INDEX IF NOT EXISTS by_key_{number} ON records (key) WHERE topic = {number}"
 _OUTDATED = "DELETE FROM records INDEXED BY by_key_{number} WHERE topic = {number} AND key = ?"
 _TRANSACTION_RECORDS = 10_000  # so that a long append lets other writers in
 
 
 class SqliteLog:
+    is_shared = False
+
     def __init__(self, path: Path, prefix: str) -> None:
         self._database = Database(path, _TABLES, version=1)
         self._prefix = prefix
@@ -67,14 +69,17 @@ class SqliteLog:
     def commit(self, flow: str, offsets: Mapping[tuple[Topic, int], int]) -> None:
         pass
 
-    def append(self, topic: Topic, records: Iterable[Record]) -> None:
+    def append(self, topic: Topic, records: Iterable[Record], partition: int = BY_KEY) -> None:
         remaining = iter(self.sizes.checked(topic, records))
         while run := list(islice(remaining, _TRANSACTION_RECORDS)):
             with self._database.transaction("write") as db:
                 _insert(db, self._name(topic), topic, run)
 
-    def sole_writer(self, topic: Topic) -> "SqliteWriter":
-        return SqliteWriter(self._database, self._name(topic), topic, self.sizes)
+    def fenced_writer(self, topic: Topic, number: int) -> "SqliteWriter":
+        return SqliteWriter(self._database, self._name(topic), topic, number, self.sizes)
+
+    def committed_end(self, topic: Topic) -> int:
+        return self.bounds(topic)[1]
 
     def reader(self, topic: Topic, partition: int, start: int) -> "SqliteReader":
         return SqliteReader(self._database, self._name(topic), start, self.bounds(topic)[1])
@@ -87,30 +92,24 @@ class SqliteLog:
 
 
 class SqliteWriter:
-    def __init__(self, database: Database, name: str, topic: Topic, sizes: Sizes) -> None:
-        self._sizes = sizes
-        self._database = database
-        self._name = name
-        self._topic = topic
-        self._id = uuid.uuid4().hex
+    def __init__(self, database: Database, name: str, topic: Topic, at: int, sizes: Sizes) -> None:
+        self._database, self._name, self._topic, self._sizes = database, name, topic, sizes
+        self._row = f"{name}.{at}" if at else name, uuid.uuid4().hex
         with database.transaction("write") as db:
-            db.execute("REPLACE INTO writers VALUES (?, ?)", [name, self._id])
+            db.execute("REPLACE INTO writers VALUES (?, ?)", self._row)
 
     def commit(self, records: Iterable[Record]) -> None:
         records = list(self._sizes.checked(self._topic, records))
         with self._database.transaction("write") as db:
             query = "SELECT 1 FROM writers WHERE topic = ? AND writer = ?"
-            if db.execute(query, [self._name, self._id]).fetchone() is None:
+            if db.execute(query, self._row).fetchone() is None:
                 raise Unavailable(f"another process has taken over writing to {self._name}")
             _insert(db, self._name, self._topic, records)
 
 
 class SqliteReader:
     def __init__(self, database: Database, name: str, start: int, end: int) -> None:
-        self._database = database
-        self._name = name
-        self._position = start
-        self._end = end
+        self._database, self._name, self._position, self._end = database, name, start, end
 
     def read(self, limit: int, wait_s: float = 0) -> Records:
         deadline = time.monotonic() + wait_s
@@ -144,7 +143,7 @@ def _insert(db: sqlite3.Connection, name: str, topic: Topic, records: list[Recor
     number, end = _find(db, name)
     now_ms = time.time_ns() // 1_000_000
     if topic.kept == "compacted":
-        db.execute(_BY_KEY.format(number=number))
+        db.execute(_KEY_INDEX.format(number=number))
         db.executemany(_OUTDATED.format(number=number), [(key,) for key, _ in records])
     rows = [(number, at, now_ms, *record) for at, record in enumerate(records, end)]
     db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?)", rows)

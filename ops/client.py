@@ -6,15 +6,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
 from functools import cached_property
+from math import inf
 from os import PathLike
 from pathlib import Path
+from time import monotonic
 from typing import TYPE_CHECKING, Any, Literal, overload
 
 from ..core.entries import Ban
-from ..core.errors import Invalid
+from ..core.errors import Invalid, LadderlogError, Unavailable
 from ..core.times import parse_time, to_ms
-from ..log.log import REQUESTS, RESULTS
-from ..runtime.deployment import Deployment, Settings
+from ..log.log import RESULTS
+from ..runtime.deployment import Deployment
+from ..runtime.settings import Settings
 from ..sinks.reader import BoardReader
 from ..sinks.view import Page, Rank
 from .encoding import encode_request, encode_result
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
     from ..core.audit.cases import Case
     from ..core.audit.ranges import SeasonRange
     from ..core.matchmaking.records import Decision, RequestKind
+    from ..core.matchmaking.zones import Zoning
     from ..importers.fields import FileOptions
     from ..importers.table import Source
     from .audits.changes import Change
@@ -39,10 +43,11 @@ if TYPE_CHECKING:
     from .corrections.rules import RecordedRules, RulesApplied
     from .corrections.seasons import Closed
     from .matchmaking.simulate import Simulation
-    from .moderation.integrity import Reviewed, Ruled
+    from .moderation.integrity import PlayerAction, Reviewed
     from .monitoring.status import Status
 
 Time = datetime | str
+ZONES_REFRESH_S = 10  # a request for a zone that has changed meanwhile still gets there
 
 
 class Ladderlog(AbstractContextManager["Ladderlog"]):
@@ -76,7 +81,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
             archive=archive and str(archive),
             secret=secret,
         )
-        self._deployment = Deployment(settings)
+        self._deployment, self._zoned_s = Deployment(settings), -inf
 
     def top(self, board: str, k: int | None = 10, cursor: str | None = None) -> Page:
         """The first `k` entries, or those after a cursor. All of them if `k` is None."""
@@ -106,8 +111,11 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
 
     def request(self, game: str, kind: RequestKind, *bodies: Mapping[str, Any]) -> None:
         """Append tickets, cancels, heartbeats or leases to `requests`."""
-        records = [(game.encode(), encode_request(game, kind, body)) for body in bodies]
-        self._deployment.append(REQUESTS, records)
+        from ..runtime.requests import append_requests
+        from ..schemas.matchmaking import decode_request
+
+        requests = [decode_request(encode_request(game, kind, body)) for body in bodies]
+        append_requests(self._deployment.log, self._zoning(), requests)
 
     def decisions(
         self, from_offset: int | None = None, idle_s: float | None = 0
@@ -115,7 +123,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         """Each with its offset, until none has come for `idle_s`. With None it never ends."""
         from .matchmaking.tickets import follow_decisions
 
-        return follow_decisions(self._deployment, from_offset, idle_s)
+        return follow_decisions(self._deployment.log, from_offset, idle_s)
 
     def mint_token(
         self,
@@ -149,7 +157,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
     def queues(self, game: str) -> dict[str, Any]:
         from .matchmaking.tickets import queues
 
-        return queues(self._deployment, game)
+        return queues(self._deployment.log, self._deployment.games().zoning, game)
 
     def simulate(
         self, game: str, tickets: str | Path, *, rules: str | Path | None = None
@@ -294,20 +302,20 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
     def rules(self, game: str) -> list[RecordedRules]:
         from .corrections.rules import recorded_rules
 
-        return recorded_rules(self._deployment, game)
+        return recorded_rules(self._deployment.log, game)
 
     def settings(self, game: str) -> dict[str, Any] | None:
         """The game's `source`, `shards` and each mode's limits and matchmaking, as recorded."""
         from .corrections.rules import recorded_settings
 
-        return recorded_settings(self._deployment, game)
+        return recorded_settings(self._deployment.log, game)
 
     def cases(
         self, game: str, *, player_id: str | None = None, with_closed: bool = False
     ) -> list[Case]:
         from .moderation.integrity import list_cases
 
-        return list_cases(self._deployment, game, player_id, with_closed)
+        return list_cases(self._deployment.ledgers, game, player_id, with_closed)
 
     def review(
         self,
@@ -319,11 +327,11 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         dry_run: bool = False,
         wait: bool = True,
     ) -> Reviewed:
-        from .moderation.integrity import Which, review
+        from .moderation.integrity import CaseSelection, review
 
         if decision not in ("approve", "reject", "appeal"):
             raise Invalid(f"a decision is approve, reject or appeal, not {decision!r}")
-        which = Which(cases, player_id)
+        which = CaseSelection(cases, player_id)
         return review(self._deployment, game, decision, which, reason, dry_run, wait)
 
     def ban(
@@ -335,7 +343,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         void_matches: bool = False,
         dry_run: bool = False,
         wait: bool = True,
-    ) -> Ruled:
+    ) -> PlayerAction:
         from .moderation.integrity import ban
 
         wanted = Ban(player_id=player_id, banned=True, void_matches=void_matches)
@@ -343,7 +351,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
 
     def unban(
         self, game: str, player_id: str, *, reason: str, dry_run: bool = False, wait: bool = True
-    ) -> Ruled:
+    ) -> PlayerAction:
         from .moderation.integrity import ban
 
         wanted = Ban(player_id=player_id, banned=False, void_matches=False)
@@ -351,7 +359,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
 
     def erase(
         self, game: str, player_id: str, *, reason: str, yes: bool = False, wait: bool = True
-    ) -> Ruled:
+    ) -> PlayerAction:
         from .moderation.integrity import erase
 
         return erase(self._deployment, game, player_id, reason, yes, wait)
@@ -359,7 +367,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
     def calibrate(self, game: str, *, margin: float = 1.5) -> list[Proposal]:
         from .moderation.integrity import calibrate
 
-        return calibrate(self._deployment, game, margin)
+        return calibrate(self._deployment.ledgers, game, margin)
 
     def set_profiles(self, game: str, profiles: Mapping[str, Mapping[str, Any] | None]) -> None:
         """By player. Each replaces the one before, and None removes it."""
@@ -375,7 +383,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
     def events(self, count: int = 20) -> list[dict[str, Any]]:
         from .audits.events import events
 
-        return events(self._deployment, count)
+        return events(self._deployment.log, count)
 
     def replay(
         self,
@@ -391,7 +399,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         from .audits.replay import Replay, replay_range
 
         bounds = Bounds(from_offset, to_offset, until_ms=_ms(until))
-        offsets = replay_range(self._deployment, game, bounds)
+        offsets = replay_range(self._deployment.ledgers, game, bounds)
         other_rules = Path(rules) if rules else None
         return Replay(self._deployment, game, offsets, season, other_rules, bounds.has_end)
 
@@ -415,22 +423,22 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
     def explain_player(self, game: str, player_id: str) -> PlayerStory:
         from .audits.explain import explain_player
 
-        return explain_player(self._deployment, game, player_id)
+        return explain_player(self._deployment.ledgers, game, player_id)
 
     def offsets(self, game: str) -> list[SeasonRange]:
         from .audits.replay import offsets
 
-        return offsets(self._deployment, game)
+        return offsets(self._deployment.ledgers, game)
 
     def changes(self, game: str) -> list[Change]:
         from .audits.changes import changes
 
-        return changes(self._deployment, game)
+        return changes(self._deployment.ledgers, game)
 
     def rejects(self, count: int = 20) -> list[Reject]:
         from .audits.rejects import rejects
 
-        return rejects(self._deployment, count)
+        return rejects(self._deployment.log, count)
 
     def status(self) -> list[Status]:
         from .monitoring.status import status
@@ -443,6 +451,20 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
 
         self._deployment.reread_rules()
         run_until_idle(self._deployment)
+
+    def _zoning(self) -> Zoning:
+        """Returns the zones, or none if they cannot be read. The matchmaker finds the right one."""
+        from ..core.matchmaking.zones import Zoning
+
+        if monotonic() > self._zoned_s + ZONES_REFRESH_S:
+            try:
+                self._zones = self._deployment.games().with_new(self._deployment.filed).zoning
+            except LadderlogError as error:
+                if isinstance(error, Unavailable):
+                    raise
+                self._zones = Zoning({})
+            self._zoned_s = monotonic()
+        return self._zones
 
     @cached_property
     def _reader(self) -> BoardReader:

@@ -13,7 +13,8 @@ from typing import Any
 
 from ..core.errors import Unavailable
 from ..core.matchmaking.records import teams_of
-from ..runtime.deployment import Settings, now_ms
+from ..runtime.clock import now_ms
+from ..runtime.settings import Settings
 from .client import Ladderlog
 
 GAME, BOARD = "arena", "arena:all:global"

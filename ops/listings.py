@@ -8,7 +8,7 @@ from typing import Any
 from ..core.address import GLOBAL, Address, parts_of
 from ..core.errors import NotFound
 from ..core.times import EARLIEST_MS, LATEST_MS, to_text
-from ..runtime.deployment import now_ms
+from ..runtime.clock import now_ms
 from ..sinks.reader import BoardReader
 from ..sinks.store import Layout, Store, archived_spans
 

@@ -5,22 +5,22 @@ from contextlib import suppress
 from ..core.address import GLOBAL, Address
 from ..core.errors import NotFound
 from ..core.match import Match
-from ..runtime.deployment import Deployment
+from ..log.log import Log
+from ..runtime.entries import entries_since
 from ..sinks.reader import BoardReader
 from ..sinks.view import Rank
-from .audits.entries import entries_since
 
 
-def verdict_since(deployment: Deployment, game: str, match_id: str, start: int) -> str:
-    """A flagged result is only said to be accepted, so that no cheat learns of its flag."""
-    for _, entry in entries_since(deployment, game, start, "result", match_id.encode()):
+def verdict_since(log: Log, game: str, match_id: str, start: int) -> str:
+    """Returns a result's verdict. A flagged one is said to be accepted, to tell no cheat."""
+    for _, entry in entries_since(log, game, start, "result", holding=match_id.encode()):
         if entry.body["match_id"] == match_id:
             return "held" if entry.verdict == "held" else "accepted"
     return "rejected"
 
 
 def standings_after(reader: BoardReader, game: str, match: Match) -> list[Rank]:
-    """Its players' ranks on the boards of its season: the global ones, then its region's."""
+    """Returns its players' ranks on its season's global boards, and then on its region's."""
     outlines = reader.catalog(game).outlines
     version = next(one for one in outlines if match["ended_at"] < one.end_ms)
     player_ids = [one["player_id"] for one in match["participants"]]

@@ -6,17 +6,17 @@ from contextlib import closing
 from dataclasses import replace
 
 from ..core.errors import NotFound
-from ..flows.ladder.live import publisher_for
 from ..log.log import ledger
-from ..runtime.deployment import Deployment, Settings
-from ..runtime.fold import ledger_end
+from ..runtime.deployment import Deployment
+from ..runtime.ledgers import publisher_for
 from ..runtime.rulebook import Rulebook
+from ..runtime.settings import Settings
 from ..supervision.runner import try_run
 from ..supervision.supervisor import following, supervise
 
 
 def rebuild(deployment: Deployment, to_redis: str | None, to_prefix: str | None) -> dict[str, int]:
-    """Returns each game's offset."""
+    """Fills a store with every game, and returns each one's offset."""
     games = Rulebook(deployment.log).games()
     if not games:
         raise NotFound(f"the log has no games under the prefix {deployment.settings.prefix}")
@@ -37,11 +37,11 @@ def follow_log(
 
 
 def refill(deployment: Deployment, games: Sequence[str]) -> dict[str, int]:
-    """Have the `ladder` flow write these games anew. Readers see the old boards until it has."""
+    """Has the `ladder` flow write these games anew. Readers see the old boards until it has."""
     deployment.store.check()
     rulebook = Rulebook(deployment.log)
-    publishers = {game: publisher_for(deployment, game, rulebook.ledger_id(game)) for game in games}
-    ends = {game: ledger_end(deployment, game) for game in games}
+    publishers = {game: publisher_for(rulebook, deployment.store, game) for game in games}
+    ends = {game: deployment.ledgers.end(game) for game in games}
     old = {game: publisher.catalog() for game, publisher in publishers.items()}
     for publisher in publishers.values():
         publisher.condemn()

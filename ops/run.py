@@ -9,14 +9,13 @@ from prometheus_client import CollectorRegistry
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from ..core.errors import Invalid, Unavailable, Unsafe
-from ..flows.ladder.live import publisher_for
 from ..log.log import EVENTS, MATCHES, ledger
 from ..runtime import inputs
 from ..runtime.deployment import Deployment
 from ..runtime.rulebook import Rulebook
 from ..supervision.runner import FLOWS, is_running
 from ..supervision.supervisor import Job, following, supervise
-from .monitoring.health import replica_faults
+from .monitoring.health import replica_faults, unusable
 from .monitoring.monitor import monitoring
 from .monitoring.probe import Probe
 from .monitoring.schedule import verify_when_due
@@ -44,7 +43,7 @@ def run_for_ever(
 ) -> None:
     names = _prepared(deployment, names, accept_loss)
     if "matchmake" in names:
-        deployment.check_secret()
+        deployment.check_secret(deployment.games())
     deployment.close()
     jobs: dict[str, Job] = {name: following(name) for name in names}
     if verify_every_s:
@@ -67,63 +66,51 @@ def _prepared(deployment: Deployment, names: Sequence[str], accept_loss: bool) -
     if unknown := [name for name in names if name not in FLOWS]:
         raise Invalid(f"there is no flow {unknown[0]!r}; the flows are {', '.join(FLOWS)}")
     needs_store = set(names) != {"matchmake"}
-    broken = _broken_games(deployment, needs_store)
+    rulebook, store = Rulebook(deployment.log), deployment.store if needs_store else None
+    broken = {game: why for game in rulebook.games() if (why := unusable(rulebook, store, game))}
     games = [game for game in deployment.filed if game not in broken]
     for game in games:
         timeline_of(deployment, game)
-    if broken and not games and len(broken) == len(Rulebook(deployment.log).games()):
+    if broken and not games and len(broken) == len(rulebook.games()):
         raise next(iter(broken.values()))
     rulebook = prepare(deployment, games, needs_store)
     if not rulebook.games():
-        raise no_rules(deployment)
+        raise no_rules(deployment.settings)
     _record_this_hosts_settings(deployment, rulebook, broken)
-    _log_faults(deployment, rulebook, broken)
-    if "matchmake" in names and not deployment.matched_games:
+    in_force = deployment.games(rulebook)
+    inputs.ensure_topics(deployment.log, in_force)
+    _log_faults(rulebook, broken)
+    if "matchmake" in names and not in_force.matched:
         raise Invalid("no mode of any game has `teams`, so none has matchmaking")
     with suppress(Unavailable):  # a missing schema is named now; an outage only pauses a flow
         for topic in (MATCHES, EVENTS):
-            deployment.outbound(topic, b"")
+            deployment.framing.outbound(topic, b"")
     if accept_loss:
-        inputs.accept_loss(deployment, rulebook.bookmarks)
-    return [name for name in FLOWS if name in names] or needed_flows(deployment)
+        inputs.accept_loss(inputs.inputs(deployment.log, in_force.inputs), rulebook.bookmarks)
+    return [name for name in FLOWS if name in names] or needed_flows(in_force)
 
 
-def _broken_games(deployment: Deployment, needs_store: bool) -> dict[str, Unsafe]:
-    """Those whose ledger or store cannot be used. The flows start without them."""
-    rulebook, broken = Rulebook(deployment.log), {}
-    for game in rulebook.games():
-        try:
-            ledger_id = rulebook.ledger_id(game)
-            if needs_store:
-                publisher_for(deployment, game, ledger_id)
-        except Unsafe as error:
-            broken[game] = error
-    return broken
-
-
-def _log_faults(deployment: Deployment, rulebook: Rulebook, broken: dict[str, Unsafe]) -> None:
+def _log_faults(rulebook: Rulebook, broken: dict[str, Unsafe]) -> None:
     for game, error in broken.items():
         logger.error("%s: %s", game, error)
     ledgers = [ledger(game) for game in rulebook.games() if game not in broken]
-    for topic, fault in replica_faults(deployment.log, ledgers):
+    for topic, fault in replica_faults(rulebook.log, ledgers):
         logger.warning("%s: %s. %s", topic.name, fault.found, fault.mend)
 
 
 def _record_this_hosts_settings(
     deployment: Deployment, rulebook: Rulebook, broken: Container[str]
 ) -> None:
-    """This is how an edit of the rules file takes effect. Without a file, the log's stand."""
-    move_archive(deployment, rulebook)
-    for game in rulebook.readable_games():
-        if game in broken:
-            continue
-        if game in deployment.filed and is_outdated(deployment, rulebook, game):
-            warn_of_other_settings(deployment, rulebook, game)
-        elif game in deployment.filed:
-            record_settings(deployment, rulebook, game, deployment.filed[game])
-        elif rulebook.rules_history(game).settings is None:
+    """Makes an edit of the rules file take effect. Without a file, the log's settings stand."""
+    settings, filed = deployment.settings, deployment.filed
+    move_archive(settings, rulebook.bookmarks)
+    for game in (game for game in rulebook.readable_games() if game not in broken):
+        history = rulebook.history(game)
+        if game in filed and is_outdated(settings.config, history, filed[game]):
+            warn_of_other_settings(settings, rulebook, game, filed[game])
+        elif game in filed:
+            record_settings(settings, rulebook, game, filed[game])
+        elif history.settings is None:
             logger.warning("%s runs with default settings: no rules file has given it any", game)
-            if deployment.filed:  # which has dropped the game, so none will
-                record_settings(deployment, rulebook, game, rulebook.timeline(game).latest)
-    deployment.go_by(deployment.recorded_games(rulebook))
-    inputs.ensure_topics(deployment)
+            if filed:  # which has dropped the game, so none will
+                record_settings(settings, rulebook, game, history.timeline.latest)

@@ -13,20 +13,21 @@ from typing import Any
 from ..core.errors import Invalid, LadderlogError, Unavailable
 from ..log.guard import Guard
 from ..sinks.store import Store
-from .deployment import Cluster, Settings
-from .lease import FlowLease, is_held
+from .lease import StoreLease, is_held
+from .settings import Cluster, Settings
 from .threads import beside
 
 logger = logging.getLogger("ladderlog")
-# A source waits for the slowest worker only between epochs. So `validate`, whose workers feed one,
-# has short ones. The workers of `ladder` share nothing, and must not wait for each other's repairs.
-EPOCHS = {"validate": timedelta(milliseconds=250), "ladder": timedelta(days=365)}
+# A source waits for the slowest worker only between epochs. So where workers feed each other, they
+# are short. The workers of `ladder` share nothing, and must not wait for each other's repairs.
+_SHORT = timedelta(milliseconds=250)
+EPOCHS = {"validate": _SHORT, "ladder": timedelta(days=365), "matchmake": _SHORT}
 PATIENCE_S = 10  # with the other processes
 
 
 def parse_cluster(settings: Settings, text: str, process_id: int | None) -> Cluster:
     found = [re.fullmatch(r"(\S+):(\d{1,5})", one.strip()) for one in text.split(",")]
-    places = [(one[1], int(one[2])) for one in found if one and 0 < int(one[2]) < 65535]
+    places = [(one[1], int(one[2])) for one in found if one and 0 < int(one[2]) < 65534]
     are_sound = len(set(places)) == len(found)  # each was read, and none is there twice
     if not are_sound or process_id is None or not 0 <= process_id < len(places):
         raise Invalid(
@@ -39,16 +40,8 @@ def parse_cluster(settings: Settings, text: str, process_id: int | None) -> Clus
     return Cluster(places, process_id)
 
 
-def cluster_for(settings: Settings, flow: str) -> Cluster | None:
-    """A zone has one writer, so `matchmake` is never shared: its other processes stand by."""
-    cluster = settings.cluster
-    return cluster if cluster and len(cluster.places) > 1 and flow in EPOCHS else None
-
-
-def bytewax_options(cluster: Cluster | None, flow: str) -> dict[str, Any]:
-    """`validate` listens on each process's port, and `ladder` on the next."""
-    if cluster is None:
-        return {}
+def bytewax_options(cluster: Cluster, flow: str) -> dict[str, Any]:
+    """`validate` listens on each process's port, `ladder` on the next, and `matchmake` after it."""
     addresses = [f"{host}:{port + list(EPOCHS).index(flow)}" for host, port in cluster.places]
     return {
         "addresses": addresses,
@@ -64,11 +57,9 @@ class Membership:
     """
 
     def __init__(self, store: Store, name: str, cluster: Cluster) -> None:
-        self._store = store
-        self._name = name
-        self._cluster = cluster
+        self._store, self._name, self._cluster = store, name, cluster
         holder = f"{socket.gethostname()}.{os.getpid()}"
-        self._lease = FlowLease(store, f"{name}/{cluster.process_id}", holder)
+        self._lease = StoreLease(store, f"{name}/{cluster.process_id}", holder)
 
     def gather(self, flow: str) -> None:
         """Waits here, and not in Bytewax, which could not be stopped meanwhile."""

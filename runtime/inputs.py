@@ -1,97 +1,85 @@
-"""The partitions that `validate` reads, and how far it has come in each."""
+"""The topics that the flows read, and how far `validate` has come in each of its partitions."""
 
 from typing import NamedTuple
 
 from ..core.errors import NotFound, Unsafe
 from ..core.times import parse_time
-from ..log.bookmarks import Bookmarks, input_mark
-from ..log.log import (
-    BOOKMARKS,
-    COMMANDS,
-    FORECASTS,
-    MATCHES,
-    REJECTS,
-    REQUESTS,
-    RESULTS,
-    Log,
-    Only,
-    Topic,
-    TopicInfo,
-    is_among,
-)
-from .deployment import Deployment
+from ..log.bookmarks import Bookmarks, Position
+from ..log.log import BOOKMARKS, COMMANDS, FORECASTS, MATCHES, REJECTS, RESULTS, Log, Topic
+from .games import Games
+from .requests import requests_topic
+
+_ADVICE = "To go on without what is lost, use `ladderlog run --accept-loss`"
 
 
 class Input(NamedTuple):
+    """One partition that `validate` reads, with its bounds as they were when this was made."""
+
     topic: Topic
-    info: TopicInfo
+    topic_id: str
     partition: int
     first: int
     end: int
 
     @property
-    def mark(self) -> str:
-        return input_mark(self.topic, self.partition)
+    def name(self) -> str:
+        return f"{self.topic.name}/{self.partition}"
 
     def position(self, bookmarks: Bookmarks) -> int:
-        """Where to go on reading. Raises `Unsafe` if records were lost before they were read."""
-        advice = "To go on without what is lost, use `ladderlog run --accept-loss`"
+        """Returns where to go on. Raises `Unsafe` if records were lost before they were read."""
+        saved = bookmarks.inputs.get(self.name) or Position(self.topic_id, self.first)
         try:
-            position = bookmarks.get(self.mark, self.topic, self.info)
+            offset = saved.offset_in(self.topic, self.topic_id)
         except Unsafe as error:
-            raise Unsafe(f"{error}. {advice}") from None
-        if position is not None and position < self.first:
+            raise Unsafe(f"{error}. {_ADVICE}") from None
+        if offset < self.first:
             raise Unsafe(
-                f"offsets {position} to {self.first - 1} of {self.topic.name}, partition "
-                f"{self.partition}, expired before they were read. {advice}"
+                f"offsets {offset} to {self.first - 1} of {self.topic.name}, partition "
+                f"{self.partition}, expired before they were read. {_ADVICE}"
             )
-        return self.first if position is None else position
+        return offset
+
+    def move_to(self, offset: int, bookmarks: Bookmarks) -> None:
+        bookmarks.inputs.put(self.name, value=Position(self.topic_id, offset))
 
 
-def input_topics(deployment: Deployment) -> list[Topic]:
-    return [COMMANDS, RESULTS, *deployment.sources]
+def ensure_topics(log: Log, games: Games) -> None:
+    of_matchmaking = (requests_topic(games.zoning), MATCHES, FORECASTS) if games.matched else ()
+    log.ensure(BOOKMARKS, COMMANDS, RESULTS, REJECTS, *of_matchmaking)
+    for topic, game in games.sources.items():
+        if source := games.rules[game].source:
+            _pin(log, topic, source.start)
 
 
-def ensure_topics(deployment: Deployment) -> None:
-    of_matchmaking = (REQUESTS, MATCHES, FORECASTS) if deployment.matched_games else ()
-    deployment.log.ensure(BOOKMARKS, COMMANDS, RESULTS, REJECTS, *of_matchmaking)
-    for topic, game in deployment.sources.items():
-        if source := deployment.games[game].source:
-            _pin(deployment.log, topic, source.start)
-
-
-def inputs(deployment: Deployment, only: Only = None) -> list[Input]:
-    log = deployment.log
+def inputs(log: Log, topics: list[Topic]) -> list[Input]:
     return [
-        Input(topic, info, partition, *log.bounds(topic, partition))
-        for topic in input_topics(deployment)
-        if is_among(topic, only) and (info := log.describe(topic))
+        Input(topic, info.id, partition, *log.bounds(topic, partition))
+        for topic in topics
+        if (info := log.describe(topic))
         for partition in range(info.partitions)
     ]
 
 
-def accept_loss(deployment: Deployment, bookmarks: Bookmarks) -> None:
-    """Move each bookmark that is no longer in its partition to the first record that is."""
-    for one in inputs(deployment):
+def accept_loss(partitions: list[Input], bookmarks: Bookmarks) -> None:
+    """Moves each bookmark that is no longer in its partition to the first record that is."""
+    for one in partitions:
         try:
             is_lost = one.position(bookmarks) > one.end
         except Unsafe:
             is_lost = True
         if is_lost:
-            bookmarks.set(one.mark, one.info, one.first)
+            one.move_to(one.first, bookmarks)
 
 
 def _pin(log: Log, topic: Topic, start: str) -> None:
-    """Where to start in a team's topic is settled once, so that `latest` does not move on."""
-    info = log.describe(topic)
-    if info is None:
+    """Settles once where to start in a team's topic, so that `latest` does not move on."""
+    partitions, bookmarks = inputs(log, [topic]), Bookmarks(log)
+    if not partitions:
         raise NotFound(f"Kafka has no topic {topic.foreign_name}, which the rules name as a source")
-    bookmarks = Bookmarks(log)
-    if start == "earliest" or bookmarks.number(input_mark(topic, 0)) is not None:
+    if start == "earliest" or bookmarks.inputs.get(partitions[0].name):
         return
-    for partition in reversed(range(info.partitions)):  # the first one's mark says that all are set
+    for one in reversed(partitions):  # the first one's bookmark says that all are set
         if start == "latest":
-            offset = log.bounds(topic, partition)[1]
+            one.move_to(one.end, bookmarks)
         else:
-            offset = log.offset_at(topic, partition, parse_time("start", start))
-        bookmarks.set(input_mark(topic, partition), info, offset)
+            one.move_to(log.offset_at(topic, one.partition, parse_time("start", start)), bookmarks)

@@ -11,7 +11,7 @@ from ..sinks.store import Store
 LEASE_S = 5
 
 
-class FlowLease(NamedTuple):
+class StoreLease(NamedTuple):
     store: Store
     name: str
     holder: str

@@ -1,23 +1,24 @@
 """The games of a log, and the rules and settings that each one's ledger has.
 
-A bookmark holds a copy of each rules, settings and revert entry, so that no one reads a ledger for
-them. It is set in two steps: before the append, to where the entry will be found, and afterwards
-to the entry itself.
+An *amendment* is a rules, settings or revert entry. A bookmark holds a copy of each, so that no one
+reads a ledger for them. It is set in two steps: before the append, to where the entry will be
+found, and afterwards to the entry itself.
 """
 
-import secrets
-from collections.abc import Iterator
 from contextlib import suppress
+from secrets import token_bytes
 
 from ..core.entries import Entry, RulesChange, SettingsChange, identity
 from ..core.errors import NotFound, Unsafe
 from ..core.rules import GameSettings, Rules
 from ..core.rules_history import RULES_HISTORY_KINDS, RulesHistory
 from ..core.timeline import Timeline
-from ..log.bookmarks import Bookmark, Bookmarks, game_mark, rules_history_mark
-from ..log.log import Log, TopicInfo, ledger, scan
-from ..schemas.records import decode_entry, encode_entry, entry_starts
-from .deployment import now_ms
+from ..log.bookmarks import Bookmarks, Position
+from ..log.log import Log, ledger
+from ..schemas.records import decode_entry, encode_entry
+from .clock import now_ms
+from .entries import entries_since
+from .erasures import Erasures
 
 FIRST_RULES_ID = identity(b"first rules")
 _NOT_YET_APPENDED = 2**62  # a position after all real ones
@@ -25,32 +26,31 @@ _NOT_YET_APPENDED = 2**62  # a position after all real ones
 
 class Rulebook:
     def __init__(self, log: Log) -> None:
-        self.bookmarks = Bookmarks(log)
-        self._log = log
+        self.log, self.bookmarks = log, Bookmarks(log)
         self._histories: dict[str, RulesHistory] = {}
         self._unreadable: dict[str, str] = {}  # why, until the next refresh
 
     def games(self) -> list[str]:
-        return self.bookmarks.games()
+        return self.bookmarks.ledgers.names()
 
     def readable_games(self) -> list[str]:
-        """Those whose rules can be read. That may take a ledger, and a ledger may be broken."""
+        """Returns the games whose rules can be read, which a broken ledger may prevent."""
         readable = []
         for game in self.games():
             with suppress(Unsafe):
-                self.rules_history(game)
+                self.history(game)
                 readable.append(game)
         return readable
 
     def timeline(self, game: str) -> Timeline:
-        return self.rules_history(game).timeline
+        return self.history(game).timeline
 
-    def rules_history(self, game: str) -> RulesHistory:
+    def history(self, game: str) -> RulesHistory:
         if game not in self._histories:
-            self._require(game)
+            self._beginning(game)
             if game in self._unreadable:
                 raise Unsafe(self._unreadable[game])
-            found = (self._find(game, one) for one in {FIRST_RULES_ID, *self._marked(game)})
+            found = (self._find(game, one) for one in {FIRST_RULES_ID, *self._amendment_ids(game)})
             try:
                 self._histories[game] = RulesHistory(filter(None, found))
             except Unsafe as error:
@@ -59,116 +59,101 @@ class Rulebook:
         return self._histories[game]
 
     def ledger_id(self, game: str) -> str:
-        return self._ledger(game).id
+        """Returns the id of a ledger's topic. Raises `Unsafe` if it has lost entries, or can."""
+        topic, began = ledger(game), self._beginning(game)
+        info = self.log.describe(topic)
+        began.offset_in(topic, info and info.id)
+        self.log.ensure(topic)
+        first, end = self.log.bounds(topic)
+        if first > 0 or end == 0:
+            problem = f"has lost entries: it holds offsets {first} to {end}"
+            raise Unsafe(f"the topic {topic.name} {problem}")
+        return began.topic_id
 
     def begin(self, game: str, rules: Rules) -> None:
-        """Start a game's ledger with its rules, or take on one that was copied from another log."""
+        """Starts a game's ledger with its rules, or takes on a copy from another log."""
         topic = ledger(game)
-        self._log.ensure(topic)
-        if self._log.bounds(topic)[1] == 0:
-            self._log.append(topic, [(None, encode_entry(first_entry(rules)))])
-        if info := self._log.describe(topic):
-            firsts = {entry.id: (at, entry) for at, entry in [*self._scan(game, 0)][::-1]}
-            self._copy(game, info, list(firsts.values()))
-            self.bookmarks.set(game_mark(game), info, 0)
+        self.log.ensure(topic)
+        if self.log.bounds(topic)[1] == 0:
+            self.log.append(topic, [(None, encode_entry(first_entry(rules)))])
+        if info := self.log.describe(topic):
+            found = list(entries_since(self.log, game, 0, "erasure", *RULES_HISTORY_KINDS))
+            erased = [one.body["player_id"] for _, one in found if one.kind == "erasure"]
+            Erasures(self.bookmarks, [game]).add(erased)
+            self._copy(game, info.id, [one for one in found[::-1] if one[1].kind != "erasure"])
+            self.bookmarks.ledgers.put(game, value=Position(info.id))
 
     def record(self, game: str, settings: GameSettings, actor: str | None, reason: str) -> None:
-        """Append settings. They go past `commands`, so that they hold for all that is waiting."""
+        """Appends settings. They go past `commands`, so that they hold for all that is waiting."""
         body = SettingsChange(settings=settings.model_dump_json())
-        entry = Entry(
-            "settings", body, secrets.token_bytes(12), now_ms(), actor=actor, reason=reason
-        )
-        self.mark(game, entry)
-        self._log.append(ledger(game), [(None, encode_entry(entry))])
-        self.complete_marks(game)
+        entry = Entry("settings", body, token_bytes(12), now_ms(), actor=actor, reason=reason)
+        self.foretell(game, entry)
+        self.log.append(ledger(game), [(None, encode_entry(entry))])
+        self.copy_amendments(game)
 
     def expect(self, game: str, entry: Entry) -> None:
-        """Go by a rules entry or a revert that is on its way to the ledger."""
-        known = self.rules_history(game).entries
+        """Goes by a rules entry or a revert that is on its way to the ledger."""
+        known = self.history(game).entries
         if all(other.id != entry.id for _, other in known):
             position = max(known[-1][0] + 1, _NOT_YET_APPENDED)
             self._histories[game] = RulesHistory([*known, (position, entry)])
 
     def expect_nothing(self, game: str) -> None:
-        """Forget what was expected, since it has been rejected."""
+        """Forgets what was expected, since it has been rejected."""
         self._histories.pop(game, None)
 
-    def mark(self, game: str, entry: Entry) -> None:
-        """Call before such an entry is appended, so that it is found even after a crash."""
-        info = self._ledger(game)
-        name = rules_history_mark(game, entry.id.hex())
-        if self.bookmarks.get(name, ledger(game), info) is None:
-            self.bookmarks.set(name, info, self._log.bounds(ledger(game))[1])
+    def foretell(self, game: str, entry: Entry) -> None:
+        """Notes where an amendment is about to be appended, so that a crash cannot hide it."""
+        position = Position(self.ledger_id(game), self.log.bounds(ledger(game))[1])
+        if not self.bookmarks.amendments.get(game, entry.id.hex()):
+            self.bookmarks.amendments.put(game, entry.id.hex(), value=position)
 
-    def complete_marks(self, game: str) -> None:
-        """Call afterwards, to put each entry that has reached the ledger in its bookmark."""
+    def copy_amendments(self, game: str) -> None:
+        """Puts each amendment that has reached the ledger in its bookmark."""
         self.refresh()
-        uncopied = [
-            (at, entry)
-            for at, entry in self.rules_history(game).entries
-            if at < _NOT_YET_APPENDED
-            and not self.bookmarks.value(rules_history_mark(game, entry.id.hex()))
-        ]
-        if uncopied:
-            self._copy(game, self._ledger(game), uncopied)
+        appended = [one for one in self.history(game).entries if one[0] < _NOT_YET_APPENDED]
+        if uncopied := [one for one in appended if not self._position(game, one[1].id).value]:
+            self._copy(game, self.ledger_id(game), uncopied)
 
     def refresh(self) -> None:
-        """Learn of new games, and of the rules, settings and reverts appended since, by anyone."""
+        """Learns of the games and amendments that anyone has added since."""
         self.bookmarks.refresh()
         self._unreadable.clear()
-        for game, rules_history in list(self._histories.items()):
-            entries = {entry.id: (at, entry) for at, entry in rules_history.entries}
+        for game, history in list(self._histories.items()):
+            entries = {entry.id: (at, entry) for at, entry in history.entries}
             placed = {one for one, (at, _) in entries.items() if at < _NOT_YET_APPENDED}
-            found = (self._find(game, one) for one in set(self._marked(game)) - placed)
+            found = (self._find(game, one) for one in self._amendment_ids(game) - placed)
             with suppress(Unsafe):  # a broken ledger keeps the rules that it had
                 if new := {entry.id: (at, entry) for at, entry in filter(None, found)}:
                     self._histories[game] = RulesHistory((entries | new).values())
 
-    def _copy(self, game: str, info: TopicInfo, entries: list[tuple[int, Entry]]) -> None:
-        marks = {
-            rules_history_mark(game, entry.id.hex()): Bookmark(info.id, at, encode_entry(entry))
+    def _copy(self, game: str, topic_id: str, entries: list[tuple[int, Entry]]) -> None:
+        """Of two entries with one id, the later in the list is kept."""
+        copies = {
+            f"{game}/{entry.id.hex()}": Position(topic_id, at, encode_entry(entry))
             for at, entry in entries
         }
-        self.bookmarks.set_all(marks)
+        self.bookmarks.amendments.update(copies)
 
-    def _marked(self, game: str) -> list[bytes]:
-        """The ids of the entries that bookmarks lead to."""
-        return [bytes.fromhex(name) for name in self.bookmarks.under(rules_history_mark(game, ""))]
+    def _amendment_ids(self, game: str) -> set[bytes]:
+        return set(map(bytes.fromhex, self.bookmarks.amendments.names(f"{game}/")))
+
+    def _position(self, game: str, entry_id: bytes) -> Position:
+        return self.bookmarks.amendments.get(game, entry_id.hex()) or Position()
 
     def _find(self, game: str, entry_id: bytes) -> tuple[int, Entry] | None:
-        name = rules_history_mark(game, entry_id.hex())
-        offset = self.bookmarks.number(name) or 0
-        if copy := self.bookmarks.value(name):
-            return offset, decode_entry(copy)
-        self._ledger(game)
-        return next(((at, one) for at, one in self._scan(game, offset) if one.id == entry_id), None)
+        position = self._position(game, entry_id)
+        if position.value:
+            return position.offset, decode_entry(position.value)
+        self.ledger_id(game)
+        found = entries_since(self.log, game, position.offset, *RULES_HISTORY_KINDS)
+        return next(((at, one) for at, one in found if one.id == entry_id), None)
 
-    def _scan(self, game: str, start: int) -> Iterator[tuple[int, Entry]]:
-        topic, starts = ledger(game), entry_starts(*RULES_HISTORY_KINDS)
-        for records in scan(self._log, topic, 0, start, self._log.bounds(topic)[1], run=1000):
-            for offset, value in zip(records.offsets, records.values, strict=True):
-                if value and value.startswith(starts):
-                    yield offset, decode_entry(value)
-
-    def _require(self, game: str) -> None:
-        if game not in self.games():
-            known = ", ".join(self.games()) or "none"
-            raise NotFound(f"unknown game {game[:100]!r}; the log has {known}")
-
-    def _ledger(self, game: str) -> TopicInfo:
-        """Refuses a ledger that has lost entries, or can lose them."""
-        self._require(game)
-        topic = ledger(game)
-        info = self._log.describe(topic)
-        self.bookmarks.get(game_mark(game), topic, info)  # raises if it is gone, or another
-        assert info is not None
-        self._log.ensure(topic)
-        first, end = self._log.bounds(topic)
-        if first > 0 or end == 0:
-            raise Unsafe(
-                f"the topic {topic.name} has lost entries: it holds offsets {first} to {end}"
-            )
-        return info
+    def _beginning(self, game: str) -> Position:
+        if began := self.bookmarks.ledgers.get(game):
+            return began
+        known = ", ".join(self.games()) or "none"
+        raise NotFound(f"unknown game {game[:100]!r}; the log has {known}")
 
 
 def first_entry(rules: Rules) -> Entry:

@@ -1,48 +1,28 @@
-"""What keeps a flow from serving a game, noted in the log for `status` and `doctor`."""
+"""Notes what keeps a flow from serving a game, for `status` and `doctor` to show."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from ..core.errors import LadderlogError
-from ..log.bookmarks import Bookmark, Bookmarks
-from .deployment import Deployment, now_ms
+from ..log.bookmarks import Bookmarks, Trouble
+from ..sinks.store import Store
+from .clock import now_ms
 
 Part = Literal["validate", "ladder", "archive"]
 
 
-class Trouble(NamedTuple):
-    text: str
-    at_ms: int  # when it was last met
+def note_trouble(bookmarks: Bookmarks, game: str, part: Part, text: str | None) -> None:
+    """None says that the trouble is over."""
+    if text or bookmarks.troubles.get(game, part):
+        bookmarks.troubles.put(game, part, value=Trouble(text, now_ms()) if text else None)
 
 
-class Troubles:
-    def __init__(self, bookmarks: Bookmarks) -> None:
-        self._bookmarks = bookmarks
-
-    def of(self, game: str, part: Part) -> Trouble | None:
-        name = _mark(game, part)
-        text = (self._bookmarks.value(name) or b"").decode()
-        return Trouble(text, self._bookmarks.number(name) or 0) if text else None
-
-    def note(self, game: str, part: Part, text: str) -> None:
-        value = text[:1000].encode(errors="replace")
-        self._bookmarks.set_all({_mark(game, part): Bookmark(offset=now_ms(), value=value)})
-
-    def clear(self, game: str, part: Part) -> None:
-        if self.of(game, part):
-            self._bookmarks.put(_mark(game, part), 0)
-
-
-def ladder_trouble(deployment: Deployment, troubles: Troubles, game: str) -> str | None:
-    """Why a game's ladder has stopped, unless this store has had all of its ledger since."""
-    trouble = troubles.of(game, "ladder")
-    if trouble and 1000 * (deployment.store.confirmed(game) or 0) <= trouble.at_ms + 1:
+def ladder_trouble(bookmarks: Bookmarks, store: Store, game: str) -> str | None:
+    """Returns why a game's ladder has stopped, unless this store has had all its ledger since."""
+    trouble = bookmarks.troubles.get(game, "ladder")
+    if trouble and 1000 * (store.confirmed(game) or 0) <= trouble.at_ms + 1:
         return trouble.text
     return None
 
 
 def described(error: BaseException) -> str:
     return str(error) if isinstance(error, LadderlogError) else f"it failed with {error!r}"
-
-
-def _mark(game: str, part: Part) -> str:
-    return f"trouble/{game}/{part}"

@@ -2,6 +2,7 @@
 
 from typing import get_args
 
+from ..core.errors import Invalid
 from ..core.matchmaking.records import Decision, DecisionKind, Request, RequestKind
 from .codec import Codec
 from .inbound import Inbound
@@ -22,11 +23,19 @@ def encode_request(request: Request, strict: bool = False) -> bytes:
 
 
 def decode_request(
-    value: bytes | None, offset: int = 0, time_ms: int = 0, inbound: Inbound | None = None
+    value: bytes | None,
+    position: int = 0,
+    time_ms: int = 0,
+    key: bytes | None = None,
+    inbound: Inbound | None = None,
 ) -> Request:
-    record = (inbound or Inbound()).decode(REQUEST, value)
+    """A record that is no request gives one of the kind `invalid`."""
+    try:
+        record = (inbound or Inbound()).decode(REQUEST, value)
+    except Invalid as error:
+        return Request("", "invalid", str(error), position, time_ms, key, value)
     branch, body = record["body"]
-    return Request(record["game"], _KINDS[branch], body, offset, time_ms)
+    return Request(record["game"], _KINDS[branch], body, position, time_ms, key, value)
 
 
 def encode_decision(decision: Decision) -> bytes:
@@ -35,7 +44,7 @@ def encode_decision(decision: Decision) -> bytes:
 
 
 def decode_decision(value: bytes | None) -> Decision:
-    """A record of the `matches` topic. Raises `Invalid` for anything else."""
+    """Decodes a record of the `matches` topic. Raises `Invalid` for anything else."""
     record = DECISION.decode(value)
     branch, body = record["body"]
     return Decision(record["game"], _KINDS[branch], record["at"], body)

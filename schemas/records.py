@@ -1,10 +1,21 @@
 """The codec of each topic's records."""
 
+from collections.abc import Sequence
 from typing import Any, get_args
 
-from ..core.entries import CONTENT_BYTES, Command, Entry, Kind, Origin, command_identity, identity
+from ..core.entries import (
+    CONTENT_BYTES,
+    Command,
+    Entry,
+    Finding,
+    Kind,
+    Origin,
+    Verdict,
+    command_identity,
+    identity,
+)
 from .codec import Codec, released
-from .compiler import compile_writer
+from .compiler import Writer, compile_writer
 from .content import ContentWriter
 from .inbound import Inbound
 
@@ -18,7 +29,7 @@ _KINDS = {branch: kind for kind, branch in _BRANCHES.items()}
 
 
 def entry_starts(*kinds: Kind) -> tuple[bytes, ...]:
-    """How the bytes of entries of these kinds begin, in any release."""
+    """Returns how the bytes of entries of these kinds begin, in any release."""
     return tuple(header + _branch_byte(kind) for header in ENTRY.versions for kind in kinds)
 
 
@@ -31,15 +42,23 @@ _RESULT_START = ENTRY.header + _branch_byte("result")
 # An import takes a `sequence` from the order of its rows, so that is no part of a result's id.
 encode_match = ContentWriter(MATCH.plain_schema, released("result")[0], {"sequence"}).encode
 _COMMAND_CONTENT = ContentWriter(COMMAND.plain_schema, released("command")[0])
-_write_after_body = compile_writer(
-    ENTRY.plain_schema | {"fields": ENTRY.plain_schema["fields"][1:]}
-)
+_FIELDS = [one["name"] for one in ENTRY.plain_schema["fields"]]
+
+
+def _writer(first: str, last: str) -> Writer:
+    """Compiles the writer of an entry's fields from one to another."""
+    fields = ENTRY.plain_schema["fields"][_FIELDS.index(first) : _FIELDS.index(last) + 1]
+    return compile_writer(ENTRY.plain_schema | {"fields": fields})
+
+
+_write_start, _write_source = _writer("body", "reason"), _writer("id", "reason")
+_write_verdict, _write_rest = _writer("verdict", "findings"), _writer("fingerprints", _FIELDS[-1])
 
 
 def to_entry(
     command: Command, time_ms: int, origin: Origin | None = None, content: bytes | None = None
 ) -> Entry:
-    """The entry for a checked command. All but a result and an erasure need an id.
+    """Returns the entry for a checked command. All but a result and an erasure need an id.
 
     Results without one are the same entry if they have the same `content`: by default, their match.
     """
@@ -70,7 +89,7 @@ def encode_command(command: Command, strict: bool = False) -> bytes:
 
 
 def command_content(command: Command) -> bytes:
-    """Bytes to hash, which are the same for one command in every release."""
+    """Returns bytes to hash, which are the same for one command in every release."""
     return [*COMMAND.versions][-1] + _COMMAND_CONTENT.encode(_to_record(command)).content
 
 
@@ -78,11 +97,25 @@ def decode_command(value: bytes | None, inbound: Inbound | None = None) -> Comma
     return Command(**_from_record((inbound or Inbound()).decode(COMMAND, value)))
 
 
-def encode_entry(entry: Entry, encoded_match: bytes | None = None) -> bytes:
-    """A result's match can be given as Avro, if that is at hand."""
+def encode_entry(entry: Entry) -> bytes:
+    return ENTRY.encode(_to_record(entry))
+
+
+def encode_around_verdict(entry: Entry, encoded_match: bytes | None) -> tuple[bytes, bytes]:
+    """Returns an entry's bytes before and after its verdict, which is decided later.
+
+    A result's match can be given as Avro, if that is at hand.
+    """
     if encoded_match is None:
-        return ENTRY.encode(_to_record(entry))
-    _write_after_body(entry._asdict(), out := bytearray(_RESULT_START + encoded_match))
+        _write_start(record := _to_record(entry), before := bytearray(ENTRY.header))
+    else:
+        _write_source(record := entry._asdict(), before := bytearray(_RESULT_START + encoded_match))
+    _write_rest(record, after := bytearray())
+    return bytes(before), bytes(after)
+
+
+def encode_verdict(verdict: Verdict, findings: Sequence[Finding]) -> bytes:
+    _write_verdict({"verdict": verdict, "findings": findings}, out := bytearray())
     return bytes(out)
 
 

@@ -95,6 +95,12 @@ class Checkpoints:
                     logger.warning("ignoring the checkpoint in %s: %r", folder, error)
         return None
 
+    def newest_offset(self, offset: int) -> int:
+        """Returns the offset of the newest checkpoint up to this one, sound or not, or else 0."""
+        return max(
+            (at for one in self._newest_first() if (at := int(one.name)) <= offset), default=0
+        )
+
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)
 

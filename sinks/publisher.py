@@ -49,7 +49,7 @@ class Publisher:
         """Reads the catalog. With `shards` None, it keeps the store's shards and rated modes."""
         self._store = store
         self._game = game
-        self._ledger_id = ledger_id
+        self.ledger_id = ledger_id
         self._progress = progress
         catalog = self.catalog()
         self._shards = shards or (catalog.layout.shards if catalog else 1)
@@ -62,7 +62,7 @@ class Publisher:
 
     def catalog(self) -> Catalog | None:
         catalog = self._store.catalog(self._game)
-        if catalog and catalog.ledger_id != self._ledger_id:
+        if catalog and catalog.ledger_id != self.ledger_id:
             raise Unsafe(
                 f"the store holds a ladder for {self._game} from another ledger. Check that "
                 "--kafka or --data names the log that filled it, or use another --prefix or store"
@@ -208,7 +208,7 @@ class Publisher:
         if self.newest_offset() > ladder.offset:
             return
         outlines = ladder.timeline.outlines
-        catalog = Catalog(layout, outlines, self._rated_modes, self._ledger_id, code_stamp())
+        catalog = Catalog(layout, outlines, self._rated_modes, self.ledger_id, code_stamp())
         if not (is_whole and store.switch(catalog)):
             raise Unavailable(f"the store was flushed or taken over while {self._game} was written")
         store.sweep(self._game)

@@ -1,41 +1,40 @@
 """Runs one flow in this process, under a lease that keeps a second copy from starting."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from importlib import import_module
 
 from bytewax.run import cli_main
 
 from ..core.errors import Unavailable
 from ..log.guard import Guard
-from ..log.log import BOOKMARKS, Only
-from ..runtime.cluster import Membership, bytewax_options, cluster_for
+from ..log.log import BOOKMARKS, Log, Only
+from ..runtime.cluster import Membership, bytewax_options
 from ..runtime.deployment import Deployment
-from ..runtime.exchange import run_in_cluster
-from ..runtime.lease import FlowLease, is_held, new_holder
+from ..runtime.garbage import little_collecting
+from ..runtime.lease import StoreLease, is_held, new_holder
+from ..runtime.settings import Cluster
 from ..runtime.threads import each_second
-from .tasks import PeriodicTask, copying_profiles, showing_offsets, watching_topics
+from ..runtime.worker import Worker, run_in_cluster
+from .tasks import PeriodicTask, tasks_of_first, watching_topics
 
 FLOWS = ("matchmake", "validate", "ladder")
-YOUNG_OBJECTS = 50_000  # between collections
 
 
 def try_run(
     deployment: Deployment, name: str, until_idle: bool, only: Only = None, holder: str = ""
 ) -> bool:
-    """Returns False at once if another process is running the flow.
+    """Runs a flow, or returns False at once if another process is running it.
 
     With `until_idle` the flow reads what is there now. Without, it ends only by raising. The lease
-    saves work but is not needed for safety: entry ids, the store's fence and the fenced writer
+    saves work but is not needed for safety: entry ids, the store's fence and the fenced writers
     of `matches` make a second copy harmless.
 
     With the `holder` of a process that has died, it need not wait for that one's lease to lapse.
     In a cluster it must, so that the other processes notice the death.
     """
-    cluster = cluster_for(deployment.settings, name)
+    cluster = _cluster_for(deployment, name)
     holder = holder if holder and not cluster else new_holder()
-    lease = FlowLease(deployment.store, _lease_name(deployment, name), holder)
+    lease = StoreLease(deployment.store, _lease_name(deployment.log, name), holder)
     membership = cluster and Membership(deployment.store, lease.name, cluster)
     if membership:
         membership.gather(name)
@@ -45,20 +44,21 @@ def try_run(
 
     guard = Guard()
     try:
-        show_offsets = showing_offsets(deployment, name, only)
-        tasks: list[PeriodicTask] = []
+        watch = [] if until_idle else [watching_topics(deployment, name)]
+        worker = Worker(deployment, guard, cluster, until_idle, only)
+        chores = tasks_of_first(worker, name) if is_first else []
+        tasks = [*watch, *chores]
         if is_first:
-            tasks += [show_offsets, *_tasks_of_first(deployment, name, lease, until_idle)]
-        if not until_idle:
-            tasks.append(watching_topics(deployment, name))
+            tasks.append(_renewing(lease, name, until_idle))
         with ExitStack() as meanwhile:
             for task in tasks:  # a thread each, so that a slow one holds up no other
                 meanwhile.enter_context(each_second(guard(task)))
             if membership:
                 meanwhile.enter_context(each_second(guard(membership.keep)))
                 meanwhile.enter_context(membership.leaving(name, guard))
-            _run_dataflow(deployment, name, guard, until_idle, only)
-        guard(show_offsets)()
+            _run_dataflow(worker, name, cluster)
+        for task in chores:  # once more, since the flow may have ended within a second
+            guard(task)()
     finally:
         lease.give_up()
     if guard.failure:
@@ -67,59 +67,42 @@ def try_run(
 
 
 def is_running(deployment: Deployment, name: str) -> bool:
-    return is_held(deployment.store, _lease_name(deployment, name))
+    return is_held(deployment.store, _lease_name(deployment.log, name))
 
 
-def _lease_name(deployment: Deployment, flow: str) -> str:
-    """It names the log too, so that no one waits for a flow that is reading another."""
-    info = deployment.log.describe(BOOKMARKS)
+def _cluster_for(deployment: Deployment, flow: str) -> Cluster | None:
+    """One zone cannot be shared, so then one process runs `matchmake` and the others stand by."""
+    cluster = deployment.settings.cluster
+    if cluster is None or len(cluster.places) == 1:
+        return None
+    return None if flow == "matchmake" and len(deployment.games().zoning.zones) < 2 else cluster
+
+
+def _lease_name(log: Log, flow: str) -> str:
+    """Names the log too, so that no one waits for a flow that is reading another."""
+    info = log.describe(BOOKMARKS)
     return f"{flow}.{info and info.id}"
 
 
-def _take(lease: FlowLease, flow: str) -> bool:
+def _take(lease: StoreLease, flow: str) -> bool:
     """Only `matchmake` can start without the store."""
     return not lease.is_lost() if flow == "matchmake" else lease.take()
 
 
-def _tasks_of_first(
-    deployment: Deployment, flow: str, lease: FlowLease, until_idle: bool
-) -> list[PeriodicTask]:
+def _renewing(lease: StoreLease, flow: str, until_idle: bool) -> PeriodicTask:
     def renew() -> None:
         if lease.is_lost() and not until_idle:
             raise Unavailable(f"another process has taken over {flow}")
 
-    if flow != "ladder":
-        return [renew]
-    copy = copying_profiles(deployment)
-    copy()  # now as well, since the flow may end within a second
-    return [renew, copy]
+    return renew
 
 
-def _run_dataflow(
-    deployment: Deployment, name: str, guard: Guard, until_idle: bool, only: Only
-) -> None:
-    flow = import_module(f"..flows.{name}.flow", __package__).build(
-        deployment, guard, until_idle, only
-    )
-    options = bytewax_options(cluster_for(deployment.settings, name), name)
-    with _little_collecting(by_itself=name == "matchmake" and not until_idle), guard.over_signals():
-        if options:
-            run_in_cluster(flow, options)
+def _run_dataflow(worker: Worker, name: str, cluster: Cluster | None) -> None:
+    """A flow is imported only now, since a command that need not run it should start fast."""
+    source = import_module(f"..flows.{name}.source", __package__).source(worker)
+    flow = import_module(f"..flows.{name}.flow", __package__).dataflow(worker, source)
+    with little_collecting(), worker.guard.over_signals():
+        if cluster:
+            run_in_cluster(flow, bytewax_options(cluster, name))
         else:
             cli_main(flow)
-
-
-@contextmanager
-def _little_collecting(by_itself: bool) -> Iterator[None]:
-    """Keeps Python's collector from Numba's and Polars' objects, and from those of one batch.
-
-    A flow that collects `by_itself` gets none of Python's collections.
-    """
-    thresholds = gc.get_threshold()
-    gc.freeze()
-    gc.set_threshold(0 if by_itself else YOUNG_OBJECTS)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*thresholds)
-        gc.unfreeze()

@@ -16,8 +16,9 @@ from multiprocessing.process import BaseProcess
 
 from ..core.errors import LadderlogError, Unavailable
 from ..runtime import metrics
-from ..runtime.deployment import Deployment, Settings
+from ..runtime.deployment import Deployment
 from ..runtime.lease import new_holder
+from ..runtime.settings import Settings
 from .runner import FLOWS, try_run
 
 logger = logging.getLogger("ladderlog")

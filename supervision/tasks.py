@@ -6,12 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ..core.errors import LadderlogError, Unavailable
-from ..log.log import MATCHES, REQUESTS, Only, Topic, ledger
-from ..runtime.archives import recorded_archive_root
+from ..flows.validate.days import Days
+from ..log.log import MATCHES, REQUESTS, Topic, ledger
 from ..runtime.deployment import Deployment
-from ..runtime.inputs import input_topics
 from ..runtime.profiles import copy_to_store
 from ..runtime.rulebook import Rulebook
+from ..runtime.worker import Worker
 from .positions import positions
 
 logger = logging.getLogger("ladderlog")
@@ -19,29 +19,43 @@ logger = logging.getLogger("ladderlog")
 PeriodicTask = Callable[[], None]  # it raises to end the flow
 
 
-def showing_offsets(deployment: Deployment, flow: str, only: Only) -> PeriodicTask:
+def tasks_of_first(worker: Worker, flow: str) -> list[PeriodicTask]:
+    """Returns the tasks that only the first of a flow's workers does."""
+    deployment, tasks = worker.deployment, list[PeriodicTask]()
+    if flow == "validate":
+        tasks.append(Days(Rulebook(worker.log), worker.games.inputs).poll)
+    if flow == "ladder":
+        tasks.append(_copying_profiles(deployment))
+    for task in tasks:  # now as well, so that the flow starts from today's state
+        task()
+    return tasks if deployment.settings.rebuild_prefix else [*tasks, _showing_offsets(worker, flow)]
+
+
+def _showing_offsets(worker: Worker, flow: str) -> PeriodicTask:
     """Commits the flow's offsets to its consumer group. That is for display, so it may fail."""
-    its_positions = [] if deployment.settings.rebuild_prefix else positions(deployment, flow, only)
-    shown: dict[tuple[Topic, int], int] = {}
+    partitions, shown = (
+        positions(worker.deployment, flow, worker.only),
+        dict[tuple[Topic, int], int](),
+    )
 
     def show() -> None:
         with suppress(LadderlogError):
-            offsets = {(one.topic, one.partition): one.position() for one in its_positions}
+            offsets = {(one.topic, one.partition): one.position() for one in partitions}
             if offsets != shown:
-                deployment.log.commit(flow, offsets)
+                worker.log.commit(flow, offsets)
                 shown.update(offsets)
 
     return show
 
 
-def copying_profiles(deployment: Deployment) -> PeriodicTask:
+def _copying_profiles(deployment: Deployment) -> PeriodicTask:
     """Keeps the store's profiles up to date. While a registry is down, boards go on without."""
     quiet_until = 0.0
 
     def copy() -> None:
         nonlocal quiet_until
         try:
-            copy_to_store(deployment)
+            copy_to_store(deployment.log, deployment.framing, deployment.store)
         except Unavailable as error:  # if it is the log or the store, the dataflow finds out too
             if time.monotonic() >= quiet_until:
                 logger.warning("new profiles are waiting: %s", error)
@@ -51,22 +65,21 @@ def copying_profiles(deployment: Deployment) -> PeriodicTask:
 
 
 def watching_topics(deployment: Deployment, flow: str) -> PeriodicTask:
-    """A dataflow's inputs are fixed, so it has to start again when topics come, go or grow.
+    """Ends the flow when its topics come, go or grow, since a dataflow's inputs are fixed.
 
-    It starts again at a change of settings too, to read them, and the matchmaker at one of rules.
+    It does so at a change of settings too, to read them, and for the matchmaker at one of rules.
     """
     log, rulebook = deployment.log, Rulebook(deployment.log)
-    bookmarks = rulebook.bookmarks
 
     def look() -> list[object]:
-        settings = [rulebook.rules_history(game).settings for game in rulebook.readable_games()]
+        histories = list(map(rulebook.history, rulebook.readable_games()))
+        settings = [one.settings for one in histories]
         if flow == "matchmake":
-            versions = [rulebook.timeline(game).versions for game in rulebook.readable_games()]
-            return [log.describe(REQUESTS), log.describe(MATCHES), settings, versions]
-        topics = *input_topics(deployment), *map(ledger, rulebook.games())
-        return [*map(log.describe, topics), settings, recorded_archive_root(bookmarks)]
+            rules = [one.timeline.versions for one in histories]
+            return [log.describe(REQUESTS), log.describe(MATCHES), settings, rules]
+        topics = *deployment.games(rulebook).inputs, *map(ledger, rulebook.games())
+        return [*map(log.describe, topics), settings, rulebook.bookmarks.archive_root.get()]
 
-    deployment.go_by(deployment.recorded_games(rulebook))  # a standby may have waited for long
     at_start = look()
 
     def watch() -> None:

@@ -73,7 +73,7 @@ async def adjust_score(request: Request, board: Board, asked: bodies.Adjustment)
 @router.post("/reviews", **for_roles("operator"))
 async def review(request: Request, asked: bodies.Review) -> Response:
     """Approves or rejects open cases."""
-    which = integrity.Which(asked.cases)
+    which = integrity.CaseSelection(asked.cases)
 
     def make(deployment: Deployment, game: str) -> Any:
         return integrity.review(

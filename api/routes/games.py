@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from ...core.address import GLOBAL
 from ...ops.listings import boards_of, seasons_of
-from ...runtime.deployment import now_ms
+from ...runtime.clock import now_ms
 from ..access import READERS
 from ..bodies import InPath
 from ..errors import blaming
@@ -26,7 +26,7 @@ async def games(request: Request) -> Response:
             "season": timeline.season_at(now_ms()),
             "regions": [GLOBAL, *timeline.latest.regions],
             "modes": list(timeline.latest.modes),
-            "has_matchmaking": game in service.deployment.matched_games,
+            "has_matchmaking": game in service.games.in_force.matched,
         }
         for game, timeline in sorted(service.games.timelines.items())
     ]

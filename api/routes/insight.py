@@ -98,7 +98,8 @@ async def list_queues(request: Request, game: Game = None) -> Response:
     service = service_of(request)
     name = service.matched_game(game)
     with blaming("game"):
-        outlook = await service.job("pipeline", lambda: queues(service.deployment, name))
+        log, zoning = service.deployment.log, service.games.in_force.zoning
+        outlook = await service.job("pipeline", lambda: queues(log, zoning, name))
     return answer(outlook | {"matches": list(service.tickets.charted[name])})
 
 
@@ -113,7 +114,7 @@ async def pipeline(request: Request) -> Response:
 async def list_rejects(request: Request, n: N = 50) -> Response:
     """The latest records that could not be used, the latest first."""
     service = service_of(request)
-    found = await service.job("pipeline", lambda: rejects(service.deployment, n))
+    found = await service.job("pipeline", lambda: rejects(service.deployment.log, n))
     return answer({"rejects": found[::-1]})
 
 

@@ -12,17 +12,18 @@ from ...core.matchmaking import records
 from ...core.matchmaking.fleet import Fleet
 from ...core.matchmaking.policy import Policy
 from ...core.matchmaking.ticket import admitted
-from ...log.log import REQUESTS
 from ...ops.encoding import encode_request
 from .. import bodies, replies
 from ..access import caller_of
 from ..bodies import Game, InPath, Wait
 from ..errors import blaming
+from ..player_locks import locking
 from ..route import GuardedRoute, for_roles
 from ..service import Service, answer, service_of
 
 router = APIRouter(prefix="/v1", tags=["matchmaking"], route_class=GuardedRoute)
 CANCEL_WAIT_S = 5
+UNSENT = -1  # in the place of a request's position
 
 
 @router.post("/matchmaking/queue", response_model=replies.Ticket, **for_roles("gateway"))
@@ -37,13 +38,16 @@ async def queue(request: Request, asked: bodies.Queued) -> Response:
     service.require_log()
     if asked.ticket_id is None:
         await book.catch_up()
-        latest = book.latest(game, checked_id("members", asked.members[0].player_id))
-        if latest and latest.body and latest.body | {"ticket_id": ticket["ticket_id"]} == ticket:
-            return answer(_state(service, game, latest.body["ticket_id"]))
-    await _send(service, game, "ticket", ticket)
-    await book.catch_up()
-    known = book.ticket(game, ticket["ticket_id"])
+        earlier = book.states.waiting(game, asked.members[0].player_id)
+        if earlier and earlier.body | {"ticket_id": ticket["ticket_id"]} == ticket:
+            return answer(_state(service, game, earlier.body["ticket_id"]))
     ids = {clean_id(one.player_id) for one in asked.members}
+    if len(service.games.in_force.zoning.of_game[game]) == 1:
+        await _send(service, game, "ticket", ticket)
+    else:
+        await _send_unless_waiting_elsewhere(service, records.Request(game, "ticket", ticket), ids)
+    await book.catch_up()
+    known = book.states.get(game, ticket["ticket_id"])
     if known and known.player_ids and set(known.player_ids) != ids:
         raise Invalid("ticket_id: it is in use by other players", "ticket_id")
     return answer(_state(service, game, ticket["ticket_id"]))
@@ -86,7 +90,7 @@ async def register(request: Request, asked: bodies.Lease) -> Response:
     game = service.matched_game(asked.game)
     lease = asked.model_dump(exclude={"game"})
     # Raises now what the matchmaker's own fleet would raise.
-    Fleet(service.deployment.games[game]).renew(records.Request(game, "lease", lease))
+    Fleet(service.games.in_force.rules[game]).renew(records.Request(game, "lease", lease))
     caller_of(request).require_server(lease["server_id"], "server_id")
     await _send(service, game, "lease", lease)
     return answer({"server_id": lease["server_id"], "seconds": asked.seconds})
@@ -114,7 +118,7 @@ async def assignments(
 
 def _check(service: Service, game: str, ticket: records.TicketRequest) -> None:
     """Refuses now what the matchmaker would refuse for its form."""
-    rules = service.deployment.games[game]
+    rules = service.games.in_force.rules[game]
     modes = list(rules.matched_modes)
     mode = ticket["mode"] or (modes[0] if len(modes) == 1 else None)
     if mode is None or mode not in modes:
@@ -124,7 +128,29 @@ def _check(service: Service, game: str, ticket: records.TicketRequest) -> None:
 
 
 async def _send(service: Service, game: str, kind: records.RequestKind, body: Any) -> None:
-    await service.append(REQUESTS, game, encode_request(game, kind, body))
+    await service.request(records.Request(game, kind, body, value=encode_request(game, kind, body)))
+
+
+async def _send_unless_waiting_elsewhere(
+    service: Service, new: records.Request, player_ids: set[str]
+) -> None:
+    """Refuses a player's second ticket here if it is for another zone, which cannot know of it."""
+    book, zones_of = service.tickets, service.games.in_force.zoning.zones_of
+    async with locking(service.deployment.store, new.game, player_ids):
+        await book.catch_up()
+        if (known := book.states.get(new.game, new.body["ticket_id"])) and not records.is_id_free(
+            known.state
+        ):
+            return
+        for player_id in sorted(player_ids):
+            if (old := book.states.waiting(new.game, player_id)) and zones_of(old) != zones_of(new):
+                reason = f"{player_id!r} is already waiting, on ticket {old.body['ticket_id']!r}"
+                refusal = records.ended(
+                    new.game, 0, new.body["ticket_id"], UNSENT, "refused", reason
+                )
+                book.take_decision(0, refusal)
+                return
+        await _send(service, new.game, "ticket", new.body)
 
 
 async def _ending(service: Service, game: str, ticket_id: str, wait_s: float) -> dict[str, Any]:
@@ -133,7 +159,7 @@ async def _ending(service: Service, game: str, ticket_id: str, wait_s: float) ->
 
     ticket_id = checked_id("ticket_id", ticket_id)
     book = service.tickets
-    if not book.ticket(game, ticket_id):
+    if not book.states.get(game, ticket_id):
         service.require_log()
         await book.catch_up()
     await book.wait(game, ticket_id, has_ended, wait_s)
@@ -141,7 +167,8 @@ async def _ending(service: Service, game: str, ticket_id: str, wait_s: float) ->
 
 
 def _state(service: Service, game: str, ticket_id: str) -> dict[str, Any]:
-    known = service.tickets.ticket(game, ticket_id)
+    known = service.tickets.states.get(game, ticket_id)
     if not known:
         raise NotFound(f"{game} has had no ticket {ticket_id!r} in the last hour", "ticket_id")
-    return {"ticket_id": ticket_id, "match_id": None, "server": None, "players": [], **known.state}
+    blank = {"ticket_id": ticket_id, "match_id": None, "server": None, "players": []}
+    return blank | {"state": known.state} | (known.ending or {})

@@ -10,7 +10,7 @@ from ...core.errors import NotFound
 from ...core.ladder.ladder import Ladder
 from ...core.match import checked_id
 from ...ops.audits.explain import player_story
-from ...ops.moderation.integrity import Which, review
+from ...ops.moderation.integrity import CaseSelection, review
 from .. import bodies
 from ..access import READERS
 from ..bodies import MAX_LISTED, Game, InPath, Viewer
@@ -76,7 +76,7 @@ async def appeal(request: Request, player_id: InPath, asked: bodies.Appeal) -> R
     service = service_of(request)
     game = service.games.named(asked.game)
     service.require_log()
-    which = Which(player_id=player_id)
+    which = CaseSelection(player_id=player_id)
     reopen = partial(review, service.deployment, game, "appeal", which, asked.reason)
     with blaming("player_id"):
         done = await service.job("changes", reopen)

@@ -8,12 +8,12 @@ from fastapi import APIRouter, Request, Response
 from ...core.errors import Invalid
 from ...core.match import BadMatch, Match, checked
 from ...core.tokens import with_claims
-from ...log.log import RESULTS, ledger
+from ...log.log import ledger
 from ...ops.documents import rank_document
 from ...ops.encoding import encode_result
 from ...ops.outcome import standings_after, verdict_since
 from ...ops.writing.prepare import prepare
-from ...runtime.deployment import now_ms
+from ...runtime.clock import now_ms
 from ...schemas.records import RESULT
 from .. import bodies, replies
 from ..access import caller_of
@@ -46,12 +46,12 @@ async def report(
 
     def outcome() -> dict[str, Any]:
         ranks = standings_after(service.reads.reader, game, match)
-        state = verdict_since(deployment, game, match["match_id"], start)
+        state = verdict_since(deployment.log, game, match["match_id"], start)
         return {"state": state, "standings": list(map(rank_document, ranks))}
 
     service.require_log()
     start = await asyncio.to_thread(ledger_end) if wait else 0
-    await service.append(RESULTS, match["match_id"], value)
+    await service.report(match["match_id"], value)
     if wait and await service.settle(game):
         return answer(receipt | await asyncio.to_thread(outcome))
     return answer(receipt)
@@ -60,7 +60,7 @@ async def report(
 def _record(
     request: Request, game: str, match_id: str, asked: bodies.Reported
 ) -> tuple[bytes, Match]:
-    """Its bytes, and its match as `validate` will find it. Raises where that would reject it."""
+    """Returns a result's bytes, and its match. Raises where `validate` would reject it."""
     service = service_of(request)
     timeline = service.games.timelines[game]
     claims = None

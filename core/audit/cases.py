@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from ..entries import Finding
-from ..ids import ERASED
+from ..ids import masked
 from ..ladder.ladder import Ladder
 from ..ladder.moderation import ModerationState
 from ..ladder.precedence import HELD
@@ -15,7 +15,6 @@ from ..times import to_text
 
 SHOWN_FINDINGS = 5  # of a flag
 NAMED_SIGNAL = 0.3  # from which a signal is among a case's reasons
-_ID_FIELDS = ("player_id", "players", "team", "teams", "tickets", "members")
 
 
 class Case(NamedTuple):
@@ -32,7 +31,7 @@ class Case(NamedTuple):
 
 
 def cases(ladder: Ladder, player_id: str | None = None) -> list[Case]:
-    """Everyone's, oldest first; or one player's, without working out the others."""
+    """Returns everyone's cases, oldest first; or one player's, without working out the others."""
     moderation = ladder.moderation
     if player_id is None:
         match_ids = list((moderation.held | moderation.conflicts).values())
@@ -46,19 +45,8 @@ def cases(ladder: Ladder, player_id: str | None = None) -> list[Case]:
     return sorted(found, key=lambda one: tuple(map(int, one.case.split("."))))
 
 
-def masked(value: Any, erased: set[str]) -> Any:
-    """Plain data, with each erased id replaced."""
-    if isinstance(value, dict):
-        return {
-            name: masked(one, erased) if name in _ID_FIELDS else one for name, one in value.items()
-        }
-    if isinstance(value, list):
-        return [masked(one, erased) for one in value]
-    return ERASED if isinstance(value, str) and value in erased else value
-
-
 def _disputed(ladder: Ladder, player_id: str) -> list[str]:
-    """The matches of the held and conflicting results that a player is in."""
+    """Returns the matches of the held and conflicting results that a player is in."""
     moderation, code = ladder.moderation, ladder.players.find(player_id)
     match_ids = []
     for segment in ladder.history.segments if code else ():

@@ -7,43 +7,39 @@ import polars as pl
 
 from ..entries import Entry
 from ..ladder.index import MatchIndex
-from ..ladder.intake import Entries
 from ..ladder.names import Names
 from ..ladder.outcomes import NO_SCORE
-from ..ladder.reports import REPORT_SCHEMA, RESULT, to_rows
+from ..ladder.reports import MATCH_ORDER, with_results
 from ..ladder.segment import SegmentStore
 from ..match import MAX_PARTICIPANTS
 from .rules import SIGNALS, Integrity
 from .signals import observe
 from .state import EVIDENCE, IS_NEW, SHARED, VICTIM_COUNT, ModeStatistics, PlayerActivity, Plays
 
-_FINGERPRINT = pl.Struct({"player_id": pl.String, "device": pl.Int64, "address": pl.Int64})
-DETECTOR_SCHEMA = pl.Schema(
-    {**REPORT_SCHEMA, "recorded_at": pl.Int64, "fingerprints": pl.List(_FINGERPRINT)}
-)
 MATCHES_IN_MEMORY = 1_000_000  # the ids of the others are on the segment store
 FUTURE_MS = 300_000
 READINGS = (*SIGNALS, "overlap_s")
-_NO_PRINT = pl.lit(0, pl.Int64)
 _WHOSE = {"offset": pl.Int64, "player_id": pl.String, "mode": pl.String}
 _NO_READINGS = pl.DataFrame(schema=_WHOSE | dict.fromkeys(READINGS, pl.Float64))
 
 
 class AnomalyDetector:
-    """It keeps a fixed number of bytes for each player in each mode."""
+    """Keeps a fixed number of bytes for each player in each mode."""
 
     def __init__(self, segment_store: SegmentStore) -> None:
         self.offset, self.segment_store = 0, segment_store  # how much of the ledger it has seen
-        self._players, self._labels = Names(), Names()
+        self._players = Names()
         self._seen = MatchIndex(segment_store, MATCHES_IN_MEMORY)
         self._activity = PlayerActivity.new()
         self._stats: dict[str, ModeStatistics] = {}
 
-    def observe(self, entries: Entries, rules: Callable[[str], Integrity]) -> pl.DataFrame:
-        """For each player of each result: `offset`, `player_id`, `mode` and the `READINGS`."""
-        for _, entry in entries.others:
-            self._clear(entry)
-        rows = self._participations(entries.reports)
+    def observe(self, rows: pl.DataFrame, rules: Callable[[str], Integrity]) -> pl.DataFrame:
+        """Learns from results, given as `columns` has them.
+
+        Returns a row for each player of each: `offset`, `player_id`, `mode` and the `READINGS`.
+        """
+        rows = self._unseen(rows).sort(MATCH_ORDER, maintain_order=True)
+        rows = with_results(rows, self._players).hstack([rows["player_id"]])
         self._activity = self._activity.with_room(len(self._players))
         by_mode = rows.partition_by("mode", as_dict=True).items()
         parts = [self._observe(mode, rules(mode), part) for (mode,), part in by_mode]
@@ -56,26 +52,17 @@ class AnomalyDetector:
         devices = self._activity.devices.nbytes // len(self._players)
         return sum(array[0].nbytes for array in arrays) + devices
 
-    def _participations(self, reports: pl.DataFrame) -> pl.DataFrame:
-        """A result from the future is left out, since it would set its players' clocks."""
-        is_credible = pl.col("ended_at") <= pl.col("recorded_at") + FUTURE_MS
-        results = self._unseen(reports.filter(is_credible, kind=RESULT))
-        rows = to_rows(results[REPORT_SCHEMA.names()], self._players, self._labels)
-        rows = rows.with_columns(
-            player_id=self._players.names(rows["player"]), mode=self._labels.names(rows["mode"])
-        )
-        if not results["fingerprints"].list.len().sum():
-            return rows.with_columns(device=_NO_PRINT, address=_NO_PRINT)
-        prints = results["offset", "fingerprints"].explode("fingerprints").unnest("fingerprints")
-        whose = ["offset", "player_id"]
-        return rows.join(prints.unique(whose), whose, "left", maintain_order="left")
+    def _unseen(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """Keeps the first result of each match, and none that is sent, read or redriven again.
 
-    def _unseen(self, results: pl.DataFrame) -> pl.DataFrame:
-        """The first result of each match. One that is sent, read or redriven again is left out."""
-        results = results.filter(results["match_id"].is_first_distinct())
-        results = results.filter(~self._seen.find(results["match_id"])[0])
-        self._seen.add(results["match_id"], results["ended_at"].to_numpy())
-        return results
+        A result from the future is left out too, since it would set its players' clocks.
+        """
+        is_credible = rows["ended_at"] <= rows["recorded_at"] + FUTURE_MS
+        firsts = rows["offset", "match_id", "ended_at"].filter(is_credible)
+        firsts = firsts.filter(firsts["match_id"].is_first_distinct())
+        firsts = firsts.filter(~self._seen.find(firsts["match_id"])[0])
+        self._seen.add(firsts["match_id"], firsts["ended_at"].to_numpy())
+        return rows.filter(np.isin(rows["offset"].to_numpy(), firsts["offset"].to_numpy()))
 
     def _observe(self, mode: str, rules: Integrity, rows: pl.DataFrame) -> pl.DataFrame:
         stats = self._stats.get(mode) or ModeStatistics.new()
@@ -98,8 +85,8 @@ class AnomalyDetector:
         named = list(map(pl.Series, READINGS, readings.T))
         return rows["offset", "player_id", "mode"].hstack(named)
 
-    def _clear(self, entry: Entry) -> None:
-        """A player whose flag was reviewed and approved starts with a clean slate."""
+    def note(self, entry: Entry) -> None:
+        """Takes in any other entry. A player whose flag was approved gets a clean slate."""
         is_approval = entry.kind == "review" and entry.body["decision"] == "approve"
         if is_approval and entry.body["player_id"]:
             player = self._players.code(entry.body["player_id"])

@@ -42,7 +42,7 @@ def observe(
     means: Floats,
     out: Floats,
 ) -> None:
-    """Learn from each match, and fill in `out`. A match with a leaver is skipped."""
+    """Learns from each match, and fills in `out`. A match with a leaver is skipped."""
     for match in range(len(starts) - 1):
         start, end, sides, is_whole = starts[match], starts[match + 1], 0, True
         for i in range(start, end):
@@ -83,7 +83,7 @@ def _learn(stats: ModeStatistics, column: int, value: float) -> float:
 
 @inner_kernel
 def _overlap_s(plays: Plays, activity: PlayerActivity, i: int, stayed: bool) -> float:
-    """With more than two sides, a player who is out may rightly be in another match."""
+    """Measures the overlap with recent matches. One who is out early may rightly be in another."""
     recent, row = activity.matches[plays.player[i]], activity.pace[plays.player[i]]
     start, end, most = plays.started_at[i] if stayed else plays.ended_at[i], plays.ended_at[i], 0
     for at in range(s.MATCHES):
@@ -97,7 +97,7 @@ def _overlap_s(plays: Plays, activity: PlayerActivity, i: int, stayed: bool) -> 
 def _activity(
     plays: Plays, stats: ModeStatistics, activity: PlayerActivity, i: int, out: Floats
 ) -> None:
-    """Both figures come out the same in whatever order results arrive."""
+    """Reads `pace` and `no_rest`, which come out the same in whatever order results arrive."""
     row, time_ms = activity.pace[plays.player[i]], plays.ended_at[i]
     latest_ms = max(row[s.LATEST_MS], time_ms) if row[s.COUNT] else time_ms
     count = math.exp((time_ms - latest_ms) / PACE_MS)
@@ -143,13 +143,13 @@ def _scores(plays: Plays, stats: ModeStatistics, i: int, out: Floats) -> None:
 
 @inner_kernel
 def _in_deviations(stats: ModeStatistics, variance: int, gap: float) -> float:
-    """The gap also goes into the mode's variance, which is that column of its means."""
+    """Returns a gap in deviations, after adding it to the variance in that column of `means`."""
     return gap / math.sqrt(_learn(stats, variance, min(gap**2, 9)) + 0.05)
 
 
 @inner_kernel
 def _standard(stats: ModeStatistics, score: float) -> float:
-    """The score as a standard normal, by its rank among the latest, so that skew does no harm.
+    """Returns the score as a standard normal, by its rank among the latest, to undo any skew.
 
     Cheats crowd the top ranks. So past the 95th percentile it grows with the log of the distance.
     """
@@ -174,7 +174,7 @@ def _standard(stats: ModeStatistics, score: float) -> float:
 
 @inner_kernel
 def _place(ranked: Floats, count: int, score: float) -> int:
-    """How many are lower."""
+    """Returns how many scores are lower."""
     start, end = 0, count
     while start < end:
         middle = (start + end) // 2
@@ -184,7 +184,7 @@ def _place(ranked: Floats, count: int, score: float) -> int:
 
 @inner_kernel
 def _side_ratings(plays: Plays, stats: ModeStatistics, start: int, end: int, means: Floats) -> None:
-    """For each side: its players, their mean rating, and its rank."""
+    """Fills in each side's count of players, their mean rating, and its rank."""
     for side in range(len(means)):
         means[side, 0] = means[side, 1] = 0.0
     for i in range(start, end):
@@ -195,7 +195,7 @@ def _side_ratings(plays: Plays, stats: ModeStatistics, start: int, end: int, mea
 
 @inner_kernel
 def _wins(plays: Plays, stats: ModeStatistics, i: int, means: Floats, out: Floats) -> None:
-    """The log-likelihood ratio of being 280 points better than the detector's own Elo says."""
+    """Reads `wins`: the log-likelihood ratio of being 280 points above the detector's own Elo."""
     row, ours, surprise, evidence = stats.players[plays.player[i]], plays.side[i], 0.0, 0.0
     for theirs in range(len(means)):
         if theirs != ours:
@@ -246,7 +246,7 @@ def _trading(
 
 @inner_kernel
 def _crowd(stats: ModeStatistics, time_ms: int) -> float:
-    """About how many have played in the last quarter of an hour. Few must meet each other often."""
+    """Estimates how many played in the last 15 minutes. A small crowd has to meet itself often."""
     means = stats.means
     latest_ms = max(means[s.CROWD_MS], time_ms) if means[s.CROWD] else time_ms
     means[s.CROWD] *= math.exp(min(means[s.CROWD_MS] - latest_ms, 0) / CROWD_MS)
@@ -286,7 +286,7 @@ def _devices(
 
 @inner_kernel
 def _accounts(activity: PlayerActivity, device: int, player: int) -> int:
-    """How many have lately played from a device. The latest comes first."""
+    """Returns how many accounts have lately played from a device, and puts this one first."""
     row = activity.devices[device & (len(activity.devices) - 1)]
     for at in range(1, len(row) if row[0] != device else 0):
         row[at] = 0
@@ -300,7 +300,7 @@ def _accounts(activity: PlayerActivity, device: int, player: int) -> int:
 
 @inner_kernel
 def _newcomer(plays: Plays, stats: ModeStatistics, i: int, out: Floats) -> None:
-    """An account is new only if it came when most who play were not."""
+    """Reads `new_account`. An account is new only if it came when most players were not."""
     row = stats.players[plays.player[i]]
     veterans = _learn(stats, s.VETERANS, row[s.GAMES] >= NEW_GAMES)
     if not row[s.GAMES]:

@@ -49,7 +49,7 @@ class Plays(NamedTuple):
 
 
 class ModeStatistics(NamedTuple):
-    """Of one mode."""
+    """Holds what is usual in one mode, and each player's running figures in it."""
 
     means: Floats
     scores: Floats  # the latest, in a ring
@@ -82,7 +82,7 @@ class ModeStatistics(NamedTuple):
 
 
 class PlayerActivity(NamedTuple):
-    """Of all modes."""
+    """Holds when and on which devices each player has lately played, in any mode."""
 
     pace: Ints  # by player; the count is in millionths
     matches: Ints  # by player, in a ring: start and end

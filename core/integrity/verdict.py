@@ -1,12 +1,14 @@
 """Turns limits and signals into a verdict."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from ..entries import Entry, Finding, Reading
+from ..entries import Finding, Reading, Verdict
 from ..errors import Unsafe
 from ..match import Match
 from ..rules import ModeSettings
@@ -14,47 +16,58 @@ from .rules import SIGNALS, Integrity
 
 Signal = Callable[[Match, str], float]  # of a match and one of its players
 Readings = Mapping[str, Mapping[str, float]]  # by player, then by name
+Limits = dict[str | None, list[Reading]]  # those broken by each player; None is the match itself
 
 
-def worth_judging(
-    readings: pl.DataFrame, rules: Callable[[str], Integrity]
-) -> Mapping[int, Readings]:
-    """By offset, the readings that could lead to a finding."""
-    found: dict[int, dict[str, Mapping[str, float]]] = {}
+@dataclass(slots=True)
+class Evidence:
+    """Holds what speaks against one result."""
+
+    mode: str
+    limits: Limits = field(default_factory=dict)
+    own: Readings = field(default_factory=dict)  # of the team's own signals
+    readings: dict[str, Mapping[str, float]] = field(default_factory=dict)  # of the detector
+
+
+def broken_limits(match: Match, now_ms: int, mode: ModeSettings) -> Limits:
+    """Returns the hard limits that a result breaks."""
+    broken, minutes, rules = {}, None, mode.integrity
+    if match["started_at"] is not None:
+        minutes = (match["ended_at"] - match["started_at"]) / 60_000
+    limits = _limits_of_match(match, minutes, now_ms, rules)
+    if limits := limits + _limits_of_sides(match, mode):
+        broken[None] = limits
+    for one in match["participants"]:
+        if limits := _limits_of_score(one["score"], minutes, rules):
+            broken[one["player_id"]] = limits
+    return broken
+
+
+def suspects(readings: pl.DataFrame, rules: Callable[[str], Integrity]) -> Iterator[dict[str, Any]]:
+    """Yields those rows of the detector's readings that could lead to a finding."""
     for (mode,), rows in readings.partition_by("mode", as_dict=True).items():
         its = rules(mode)
         built_in = sum(its.weight(name) * rows[name].to_numpy() for name in SIGNALS)
         most = built_in + sum(map(its.weight, its.signals))  # should a team's own all be at 1
         is_suspect = (most >= its.flag_at) | (rows["overlap_s"].to_numpy() > its.overlap_s)
-        for row in rows[np.flatnonzero(is_suspect)].iter_rows(named=True):
-            found.setdefault(row["offset"], {})[row["player_id"]] = row
-    return found
+        yield from rows[np.flatnonzero(is_suspect)].iter_rows(named=True)
 
 
-def judged(entry: Entry, mode: ModeSettings, readings: Readings, own: Readings) -> Entry:
-    """The entry of a result, with its verdict and the findings behind that."""
-    match: Match = entry.body
-    findings, minutes, rules = [], None, mode.integrity
-    if match["started_at"] is not None:
-        minutes = (match["ended_at"] - match["started_at"]) / 60_000
-    limits = _limits_of_match(match, minutes, entry.recorded_at, rules)
-    if limits := limits + _limits_of_sides(match, mode):
-        findings.append(_finding(None, limits, {}, rules))
-    for one in match["participants"]:
-        player_id, values = one["player_id"], {}
-        limits = _limits_of_score(one["score"], minutes, rules)
+def judged(evidence: Evidence, rules: Integrity) -> tuple[Verdict, list[Finding]]:
+    """Returns a result's verdict, and the findings behind it."""
+    broken, readings, own = evidence.limits, evidence.readings, evidence.own
+    findings = [_finding(None, broken[None], {}, rules)] if None in broken else []
+    for player_id in sorted(filter(None, {*broken, *readings, *own})):
+        limits, values = [*broken.get(player_id, ())], {}
         if player_id in readings:
             values = {name: readings[player_id][name] for name in SIGNALS}
             if (overlap_s := readings[player_id]["overlap_s"]) > rules.overlap_s:
                 limits.append(Reading(name="overlap_s", value=overlap_s))
-        if own:
-            values |= own[player_id]
-        if limits or (values and _vote(values, rules) >= rules.flag_at):
+        values |= own.get(player_id, {})
+        if limits or _vote(values, rules) >= rules.flag_at:
             findings.append(_finding(player_id, limits, values, rules))
-    if not findings:
-        return entry
     is_held = any(one["limits"] or one["vote"] >= rules.hold_at for one in findings)
-    return entry._replace(verdict="held" if is_held else "flagged", findings=findings)
+    return "held" if is_held else "flagged" if findings else "accepted", findings
 
 
 def _finding(
@@ -119,7 +132,7 @@ def _limits_of_score(score: float | None, minutes: float | None, rules: Integrit
 
 
 def own_readings(match: Match, signals: Mapping[str, Signal]) -> Readings:
-    """What a team's own signals give. Raises `Unsafe` if one fails: nothing passes unchecked."""
+    """Runs a team's own signals. Raises `Unsafe` if one fails, so nothing passes unchecked."""
     if not signals or any(one["left"] for one in match["participants"]):
         return {}
     return {

@@ -58,7 +58,7 @@ REPORT_SCHEMA = pl.Schema(
 
 
 def seed_report(offset: int, first_offset: int, entry: Entry) -> pl.DataFrame:
-    """Named so that it sorts after earlier seeds of its time, and before matches."""
+    """Makes a seed's report. Its name sorts after earlier seeds of its time, before matches."""
     seed, players = entry.body, pl.DataFrame(entry.body["players"], _SEEDED)
     seat: dict[str, Any] = {name: pl.lit(None, dtype) for name, dtype in _PARTICIPANT.items()}
     seat |= {"player_id": pl.col("player_id"), "team": pl.lit("seed"), "left": pl.lit(False)}
@@ -87,27 +87,19 @@ def void_report(offset: int, entry: Entry) -> dict[str, Any]:
 
 
 def thousandths(number: pl.Expr) -> pl.Expr:
-    """Exact also for whole numbers so large that a float cannot hold their thousandths."""
+    """Converts exactly, also whole numbers so large that a float cannot hold their thousandths."""
     whole = number.cast(pl.Int64)
     return whole * 1000 + ((number - whole) * 1000).round().cast(pl.Int64)
 
 
 def to_rows(reports: pl.DataFrame, players: Names, labels: Names) -> pl.DataFrame:
-    """Participations in match order, with players, modes and regions interned."""
+    """Returns participations in match order, with players, modes and regions interned."""
     reports = reports.drop("batch", "based_on").sort(MATCH_ORDER)
     reports = reports.with_columns(labels.codes(reports["mode"]), labels.codes(reports["region"]))
     flat = (
         reports.drop("seed", strict=False).explode("participants").unnest("participants").rechunk()
     )
-    rows = flat.with_columns(
-        head=pl.col("offset").ne_missing(pl.col("offset").shift()),
-        player=players.codes(flat["player_id"]),
-        clan=players.codes(CLAN + flat["clan"]),
-        stated_place=pl.col("place").fill_null(NO_PLACE),
-        stated_outcome=(pl.col("outcome") + 1).fill_null(NO_OUTCOME).cast(pl.Int8),
-        score=thousandths(pl.col("score")).fill_null(NO_SCORE),
-    )
-    rows = with_outcomes(rows.drop("player_id", "place", "outcome"))
+    rows = with_results(flat.with_columns(clan=players.codes(CLAN + flat["clan"])), players)
     if "seed" in reports:
         is_seed = rows["kind"] == SEED
         seats = pl.select(pl.when(is_seed).then(is_seed.cum_sum() - 1)).to_series()
@@ -116,8 +108,20 @@ def to_rows(reports: pl.DataFrame, players: Names, labels: Names) -> pl.DataFram
     return rows
 
 
+def with_results(flat: pl.DataFrame, players: Names) -> pl.DataFrame:
+    """Interns the players of reported participations, and adds how each of them did."""
+    rows = flat.with_columns(
+        head=pl.col("offset").ne_missing(pl.col("offset").shift()),
+        player=players.codes(flat["player_id"]),
+        stated_place=pl.col("place").fill_null(NO_PLACE),
+        stated_outcome=(pl.col("outcome") + 1).fill_null(NO_OUTCOME).cast(pl.Int8),
+        score=thousandths(pl.col("score")).fill_null(NO_SCORE),
+    )
+    return with_outcomes(rows.drop("player_id", "place", "outcome"))
+
+
 def is_within(ranges: list[range]) -> pl.Expr:
-    """Whether a report took effect in one of these ranges."""
+    """Tests whether a report took effect in one of these ranges."""
     tests = (pl.col("position").is_between(one.start, one.stop, "left") for one in ranges)
     return pl.any_horizontal(pl.col("position") < 0, *tests)
 
@@ -127,7 +131,7 @@ def as_decimal(thousandths: pl.Expr) -> pl.Expr:
 
 
 def to_matches(rows: pl.DataFrame, players: Names, labels: Names) -> Iterator[tuple[Any, Match]]:
-    """Each report's first row, and its match as it was reported."""
+    """Yields each report's first row, and its match as it was reported."""
     named = rows.with_columns(
         player=players.names(rows["player"]),
         clan=players.names(rows["clan"]).str.strip_prefix(CLAN),

@@ -47,7 +47,7 @@ def _try_all(team: Ints, size: Ints, strength: Floats) -> None:
 
 @inner_kernel
 def _swap(team: Ints, size: Ints, strength: Floats, totals: Floats) -> None:
-    """Swap parties of one size for as long as that brings two teams closer."""
+    """Swaps parties of one size for as long as that brings two teams closer."""
     for one in range(len(totals)):
         totals[one] = 0.0
     for i in range(len(team)):

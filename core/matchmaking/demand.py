@@ -3,8 +3,7 @@
 import math
 from collections import deque
 from statistics import median
-
-from ..arrays import Floats, Ints
+from typing import Any, NamedTuple
 
 HORIZON_S = 300
 WAITS_KEPT = 1000
@@ -12,7 +11,7 @@ _FAST_S, _SLOW_S = 60, 300
 
 
 class Demand:
-    """For one mode and region. The trend is the gap between a quick and a slow moving average."""
+    """Counts arrivals in one queue. The trend is the gap between two moving averages."""
 
     def __init__(self, time_ms: int) -> None:
         self.arrived = 0  # players, since `advance`
@@ -30,26 +29,29 @@ class Demand:
         return self._counts[fade_s] / (fade_s * -math.expm1(-age_s / fade_s))
 
     def expected(self) -> float:
-        """The players who will come within the horizon, if the trend holds."""
+        """Returns how many players will come within the horizon, if the trend holds."""
         slope = (self.per_s() - self.per_s(_SLOW_S)) / (_SLOW_S - _FAST_S)
         return max(self.per_s() + slope * (_FAST_S + HORIZON_S / 2), 0) * HORIZON_S
 
 
+class Wait(NamedTuple):
+    party_size: int
+    rating: float
+    seconds: float
+
+
 class Waits:
-    """The latest matched tickets of one mode."""
+    """Keeps the latest matched tickets of one mode."""
 
     def __init__(self) -> None:
-        self.seen: deque[tuple[int, float, float]] = deque(maxlen=WAITS_KEPT)  # size, rating, wait
+        self.seen = deque[Wait](maxlen=WAITS_KEPT)
 
-    def add(self, sizes: Ints, ratings: Floats, waits_s: Floats) -> None:
-        latest = (column[-WAITS_KEPT:].tolist() for column in (sizes, ratings, waits_s))
-        self.seen.extend(zip(*latest, strict=True))
+    def add(self, tickets: list[Any]) -> None:
+        latest = tickets[-WAITS_KEPT:]
+        self.seen.extend(Wait(len(one["members"]), one["rating"], one["wait_s"]) for one in latest)
 
     def more_s(self, size: int, rating: float, waited_s: float) -> float | None:
-        """How much longer the most similar tickets waited, of those that waited this long."""
-        longer = [
-            (abs(other - rating), wait_s)
-            for its, other, wait_s in self.seen
-            if its == size and wait_s > waited_s
-        ]
-        return median(wait_s for _, wait_s in sorted(longer)[:25]) - waited_s if longer else None
+        """Returns how much longer similar tickets waited, of those that waited this long."""
+        longer = [one for one in self.seen if one.party_size == size and one.seconds > waited_s]
+        nearest = sorted(longer, key=lambda one: (abs(one.rating - rating), one.seconds))[:25]
+        return median(one.seconds for one in nearest) - waited_s if nearest else None

@@ -15,7 +15,7 @@ MAX_LEASE_S = 600
 class Server(NamedTuple):
     lease: ServerLease
     renewed_ms: int
-    request: int  # the offset of its lease
+    request: int  # the position of its lease
 
 
 class Reservation(NamedTuple):
@@ -25,7 +25,7 @@ class Reservation(NamedTuple):
 
 
 class Fleet:
-    """A reservation outlasts its server's lease, so a server that comes back is not overbooked."""
+    """Keeps leases and reservations. A reservation outlasts its lease, as the server may return."""
 
     def __init__(self, rules: Rules) -> None:
         self.servers: dict[str, Server] = {}
@@ -35,7 +35,7 @@ class Fleet:
         self._reservations: defaultdict[str, dict[str, Reservation]] = defaultdict(dict)  # by mode
 
     def renew(self, request: Request) -> None:
-        """Raises `Invalid`."""
+        """Takes on a lease. Raises `Invalid` for a bad one."""
         lease: ServerLease = request.body
         lease["server_id"] = checked_id("server_id", lease["server_id"])
         lease["region"] = lease["region"] or GLOBAL
@@ -50,38 +50,38 @@ class Fleet:
             raise Invalid(limits, "seconds")
         if len(lease["address"] or "") > 1000:
             raise Invalid("address: it is longer than 1,000 characters")
-        self.servers[lease["server_id"]] = Server(lease, request.time_ms, request.offset)
+        self.servers[lease["server_id"]] = Server(lease, request.time_ms, request.position)
 
     def free(self, lease: ServerLease) -> int:
         return max(lease["capacity"] - lease["load"] - self.reserved[lease["server_id"]], 0)
 
     def with_room(self, mode: str, seats: int) -> dict[str, list[ServerLease]]:
-        """By region, the fullest last. Those are taken first, so that others can be shut down."""
+        """Lists servers by region, the fullest last. Those fill first, so others can shut down."""
         found = defaultdict(list)
-        for lease in sorted(self._leases(), key=self.free, reverse=True):
+        for lease in sorted(self.leases(), key=self.free, reverse=True):
             if self._serves(lease, mode) and self.free(lease) >= seats:
                 found[lease["region"]].append(lease)
         return dict(found)
 
     def take(self, leases: list[ServerLease], seats: int, least: int) -> ServerLease | None:
-        """The last of these with room. It leaves the list if it will then have under `least`."""
+        """Returns the last server with room. It leaves the list if under `least` will be free."""
         for at in reversed(range(len(leases))):
             if (free := self.free(leases[at])) >= seats:
                 return leases[at] if free - seats >= least else leases.pop(at)
         return None
 
     def too_full(self, mode: str, seats: int) -> dict[str, ServerLease]:
-        """For each region where no server has room now, the emptiest that could come to have it."""
+        """For each region without room now, returns the emptiest server that could get room."""
         roomy = self.with_room(mode, seats)
         return {
             lease["region"] or GLOBAL: lease
-            for lease in sorted(self._leases(), key=self.free)
+            for lease in sorted(self.leases(), key=self.free)
             if self._serves(lease, mode)
             and lease["capacity"] - lease["load"] >= seats
             and lease["region"] not in roomy
         }
 
-    def _leases(self) -> list[ServerLease]:
+    def leases(self) -> list[ServerLease]:
         return [server.lease for server in self.servers.values()]
 
     def _serves(self, lease: ServerLease, mode: str) -> bool:
@@ -105,7 +105,7 @@ class Fleet:
         return False
 
     def expire(self, now_ms: int) -> list[str]:
-        """Drop lapsed leases. Returns the matches whose seats have timed out, and are now free."""
+        """Drops lapsed leases. Returns the matches whose seats have timed out, and are now free."""
         self.servers = {
             name: one
             for name, one in self.servers.items()
@@ -122,5 +122,5 @@ class Fleet:
         return list(filter(self.release, overdue))
 
     def oldest_ms(self) -> list[int]:
-        """When the oldest reservation of each mode was made."""
+        """Returns when the oldest reservation of each mode was made."""
         return [next(iter(made.values())).made_ms for made in self._reservations.values() if made]

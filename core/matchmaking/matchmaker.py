@@ -1,9 +1,10 @@
-"""One game's matchmaker: requests in, decisions out. Time is whatever it is told."""
+"""The matchmaker: requests in, decisions out. It reads no clock, but is told the time."""
 
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import count, repeat
+from itertools import compress, count, repeat
+from typing import Any
 
 from ..address import BANNED
 from ..errors import Invalid
@@ -13,16 +14,25 @@ from ..rules import Rules
 from ..tokens import Claims
 from .demand import Demand, Waits
 from .fleet import Fleet, Reservation
-from .matches import Matches
+from .matches import described
 from .memory import Recent
 from .passes import find_matches
 from .policy import Policy
 from .pool import Groups, Pool
 from .queue import Queue
-from .records import Decision, Request, ended, teams_of, tickets_of
+from .records import (
+    Decision,
+    Request,
+    TicketState,
+    ended,
+    is_id_free,
+    state_after,
+    teams_of,
+    tickets_of,
+)
 from .seating import seat
 from .ticket import Player, WaitingTicket, admitted
-from .ticket_index import TicketIndex
+from .ticket_index import Teams, TicketIndex
 
 TICK_MS = 500
 MEMORY_MS = 3_600_000  # for how each ticket ended, and for each player's last opponents
@@ -31,36 +41,49 @@ LONG_AGO = -(2**62)
 
 
 class Matchmaker:
-    """Every ticket ends once, in what it has `decided`. Whoever records that clears the lists."""
+    """Matches the tickets of one zone. Each ticket ends once, in what it has `decided`.
+
+    Whoever records that clears the lists.
+    """
 
     def __init__(
-        self, game: str, rules: Rules, sign: Callable[[Claims], str] | None = None
+        self,
+        game: str,
+        rules: Rules,
+        sign: Callable[[Claims], str] | None = None,
+        zone: int = 0,
+        zones: int = 1,
     ) -> None:
+        """Its `zone` is a number below the count of the game's `zones`."""
         self.game, self.fleet = game, Fleet(rules)
         self.queues = {name: Queue(Policy(rules, name)) for name in rules.matched_modes}
         self.demand: dict[tuple[str, str], Demand] = {}  # by mode and region
         self.waits: defaultdict[str, Waits] = defaultdict(Waits)
-        self.decided: list[Decision | Matches] = []
-        self.repeats: list[int] = []  # the offsets of tickets that were sent before
+        self.decided: list[Decision] = []
+        self.repeats: list[int] = []  # the positions of tickets that were sent before
         self.released: list[str] = []  # the matches whose seats are free again
-        self._sign = sign
+        self._sign, self._zone, self._zones = sign, zone, zones
         self._restrictions: dict[str, bytes] = {}
-        self._endings = Recent[str](MEMORY_MS, MEMORY_ENTRIES)
+        self._endings = Recent[TicketState](MEMORY_MS, MEMORY_ENTRIES)
+        self._answered: set[tuple[str, int]] = set()  # cancels that an earlier matchmaker saw lost
         self._index = TicketIndex(Recent(MEMORY_MS, MEMORY_ENTRIES))
         self.tickets = self._index.tickets  # that wait
 
-    def receive(self, request: Request) -> None:
-        """Raises `Invalid` for a bad lease or a clash of ids. A bad ticket is refused."""
-        _, kind, body, _, time_ms = request
-        match kind:
+    def receive(self, request: Request, is_restored: bool = False) -> None:
+        """Raises `Invalid` for a bad lease or a clash of ids. A bad ticket is refused.
+
+        A ticket that `is_restored` was admitted by an earlier matchmaker, and has not ended.
+        """
+        body, time_ms = request.body, request.time_ms
+        match request.kind:
+            case "ticket" if is_restored:
+                self._admit(request, is_new=False)
             case "ticket":
                 ticket_id = clean_id(body["ticket_id"])
-                # One that was refused may be sent again under its id. Any other counts once.
-                has_ended = self._endings.get(ticket_id) not in (None, "refused")
-                if has_ended or ticket_id in self.tickets:
-                    self._repeat(ticket_id, request)
-                else:
+                if is_id_free(self._endings.get(ticket_id)) and ticket_id not in self.tickets:
                     self._admit(request)
+                else:
+                    self._repeat(ticket_id, request)
             case "cancel":
                 self._cancel(clean_id(body["ticket_id"]), time_ms)
             case "heartbeat":
@@ -71,7 +94,7 @@ class Matchmaker:
                 self.released += filter(self.fleet.release, body["match_ids"])
 
     def restrict(self, restrictions: dict[str, bytes], time_ms: int) -> None:
-        """Take on who is banned, and who is a smurf. A banned player's waiting ticket ends."""
+        """Takes on who is banned, and who is a smurf. A banned player's waiting ticket ends."""
         self._restrictions, waiting = restrictions, self._index.players
         for player_id in restrictions.keys() & waiting.keys():
             if restrictions[player_id] == BANNED and (ticket := waiting.get(player_id)):
@@ -88,16 +111,16 @@ class Matchmaker:
         self._index.opponents.forget(now_ms)
 
     def tick(self, now_ms: int) -> None:
-        """The time must be later than at any earlier tick, since match ids are made from it."""
+        """Makes matches. Their ids are made from the time, so that must rise at each tick."""
         self.expire(now_ms)
-        match_ids = map(f"{now_ms:011x}-{{:x}}".format, count())
+        match_ids = map(f"{now_ms:011x}-{{:x}}".format, count(self._zone, self._zones))
         queues = sorted((one for one in self.queues.values() if one.waiting), key=_oldest_ms)
         for queue in queues:
             pool, groups = self.find(queue, now_ms)
             if len(groups.ends):
                 seated = seat(queue, pool, groups, self.fleet, match_ids, now_ms)
                 if seated.match_ids:
-                    self._announce(Matches(self.game, queue, pool, seated, self._index, now_ms))
+                    self._announce(described(queue, pool, seated, now_ms), now_ms)
                     self._remove(queue, seated.groups.slots.tolist())
             if queue is not queues[-1]:
                 self._keep_servers(queue, now_ms)
@@ -106,7 +129,7 @@ class Matchmaker:
     def find(
         self, queue: Queue, now_ms: int, room: dict[str, int] | None = None
     ) -> tuple[Pool, Groups]:
-        """The matches that those who are present could make now.
+        """Returns the matches that those who are present could make now.
 
         `room` is the most seats to be had on one server, by region.
         """
@@ -122,52 +145,58 @@ class Matchmaker:
         return policy.mask(self._room(policy))
 
     def restore(self, decision: Decision) -> None:
-        """Take in a decision of an earlier matchmaker, before any request."""
-        tickets, at = tickets_of(decision), decision.at
-        states = (ticket.get("state", "matched") for ticket in tickets)
-        self._endings.put_all([ticket["ticket_id"] for ticket in tickets], states, at)
+        """Takes in a decision of an earlier matchmaker, before any request."""
+        body, at = decision.body, decision.at
         if decision.kind == "matched":
-            match, teams = decision.body, teams_of(decision.body)
-            reservation = Reservation(match["server_id"], sum(map(len, teams)), at)
-            self.fleet.reserve(match["mode"], match["match_id"], reservation)
-            self._index.remember([teams], at)
-            seen = ((len(one["members"]), one["rating"], one["wait_s"]) for one in tickets)
-            self.waits[match["mode"]].seen.extend(seen)
+            teams = teams_of(body)
+            reservation = Reservation(body["server_id"], sum(map(len, teams)), at)
+            self.fleet.reserve(body["mode"], body["match_id"], reservation)
+            self._remember([body], [teams], at)
+        elif decision.kind == "ended":
+            self._endings.put(body["ticket_id"], state_after(decision), at)
+        elif decision.kind == "cancel_lost":
+            self._answered.add((body["ticket_id"], at))
 
-    def call_off(self, match: Decision, reason: str) -> list[Decision]:
+    def call_off(self, match: Decision, reason: str) -> None:
         """Frees the seats of a match that cannot be announced, and refuses its tickets instead."""
         self.fleet.release(match.body["match_id"])
-        tickets = tickets_of(match)
-        self._endings.put_all([one["ticket_id"] for one in tickets], repeat("refused"), match.at)
-        return [
-            ended(self.game, match.at, one["ticket_id"], one["request"], "refused", reason)
-            for one in tickets
-        ]
+        for one in tickets_of(match):
+            self._end(one["ticket_id"], one["request"], "refused", reason, match.at)
 
-    def resume(self, request: Request) -> None:
-        """Take in a ticket that an earlier matchmaker had admitted, and not yet ended."""
-        self._admit(request, is_new=False)
+    def oldest_needs(self) -> tuple[list[int], int | None]:
+        """Returns what a successor must read again to have these tickets, leases and seats.
+
+        That is some positions, among which is the first in each partition, and the earliest time.
+        """
+        servers = self.fleet.servers.values()
+        positions = [one.request for one in servers]
+        times_ms = [*self.fleet.oldest_ms(), *(one.renewed_ms for one in servers)]
+        for queue in self.queues.values():
+            slots = queue.first_of_each_partition()
+            positions += queue["request"][slots].tolist()
+            times_ms += queue["queued_ms"][slots].tolist()
+        return positions, min(times_ms, default=None)
 
     def _room(self, policy: Policy) -> dict[str, int]:
         servers = self.fleet.with_room(policy.mode, policy.least_seats)
         return {region: self.fleet.free(leases[0]) for region, leases in servers.items()}
 
     def _keep_servers(self, queue: Queue, now_ms: int) -> None:
-        """Where only seats are lacking, younger modes may not take those of the emptiest server."""
+        """Where a queue lacks only seats, keeps younger modes off the emptiest server."""
         seats = queue.policy.least_seats
         for region, lease in self.fleet.too_full(queue.policy.mode, seats).items():
             if queue.waiting and len(self.find(queue, now_ms, {region: seats})[1].ends):
                 self.fleet.kept.add(lease["server_id"])
 
     def _repeat(self, ticket_id: str, request: Request) -> None:
-        self.repeats.append(request.offset)
+        self.repeats.append(request.position)
         if waiting := self.tickets.get(ticket_id):
             player_ids = {clean_id(member["player_id"]) for member in request.body["members"]}
             if player_ids != {player.id for player in waiting.players}:
                 raise Invalid(f"the ticket id {ticket_id!r} is in use by other players")
 
     def _admit(self, request: Request, is_new: bool = True) -> None:
-        _, _, body, offset, time_ms = request
+        body, position, time_ms = request.body, request.position, request.time_ms
         try:
             queue = self._queue_for(body["mode"])
             policy = queue.policy
@@ -182,9 +211,9 @@ class Matchmaker:
             if is_new and queue.waiting >= policy.rules.max_tickets:
                 raise Invalid(f"the queue is full, with {queue.waiting:,} tickets")
         except Invalid as error:
-            self._end(clean_id(body["ticket_id"]), offset, "refused", str(error), time_ms)
+            self._end(clean_id(body["ticket_id"]), position, "refused", str(error), time_ms)
             return
-        queue.add(ticket, region, reach, body["fill"], offset, time_ms)
+        queue.add(ticket, region, reach, body["fill"], position, time_ms)
         self._index.add(ticket, queue, time_ms)
         where = policy.mode, policy.regions[region]
         if where not in self.demand:
@@ -208,7 +237,7 @@ class Matchmaker:
         return self.queues[mode]
 
     def _make_way(self, player_id: str, time_ms: int) -> None:
-        """In a backlog, a player's earlier ticket may have run out before the next was sent."""
+        """Expires a player's earlier ticket if it had run out by then, or else refuses this."""
         other = self._index.players[player_id]
         queue = self.queues[other.mode]
         if queue["queued_ms"][other.slot] + queue.policy.rules.expire_s * 1000 > time_ms:
@@ -223,12 +252,17 @@ class Matchmaker:
     def _cancel(self, ticket_id: str, time_ms: int) -> None:
         if ticket := self.tickets.get(ticket_id):
             self._withdraw(ticket, "cancelled", "it was cancelled", time_ms)
-        elif (state := self._endings.get(ticket_id)) != "cancelled":  # else it is the same again
+            return
+        state, ticket_id = self._endings.get(ticket_id), ticket_id[:MAX_ID_LENGTH]
+        is_repeat = state == "cancelled" or (ticket_id, time_ms) in self._answered
+        if not is_repeat and (state or self._zones == 1):  # another zone may have the ticket
             reason = f"the ticket was already {state}" if state else "no such ticket is waiting"
-            lost = {"ticket_id": ticket_id[:MAX_ID_LENGTH], "reason": reason}
+            lost = {"ticket_id": ticket_id, "reason": reason}
             self.decided.append(Decision(self.game, "cancel_lost", time_ms, lost))
 
-    def _withdraw(self, ticket: WaitingTicket, state: str, reason: str, time_ms: int) -> None:
+    def _withdraw(
+        self, ticket: WaitingTicket, state: TicketState, reason: str, time_ms: int
+    ) -> None:
         queue = self.queues[ticket.mode]
         self._end(ticket.id, int(queue["request"][ticket.slot]), state, reason, time_ms)
         self._remove(queue, [ticket.slot])
@@ -248,19 +282,30 @@ class Matchmaker:
             self._end(queue.tickets[slot].id, request, "expired", reason, time_ms)
         self._remove(queue, slots)
 
-    def _end(self, ticket_id: str, request: int, state: str, reason: str, time_ms: int) -> None:
+    def _end(
+        self, ticket_id: str, request: int, state: TicketState, reason: str, time_ms: int
+    ) -> None:
         decision = ended(self.game, time_ms, ticket_id, request, state, reason)
         self.decided.append(decision)
         self._endings.put(decision.body["ticket_id"], state, time_ms)
 
-    def _announce(self, matches: Matches) -> None:
+    def _announce(self, matches: list[Any], now_ms: int) -> None:
+        teams = list(map(teams_of, matches))
+        for match in compress(matches, self._index.are_rematches(teams)):
+            match["relaxations"].append("rematch")
         if self._sign:
-            matches.sign(self._sign)
-        self.decided.append(matches)
-        tickets = matches.tickets
-        self._endings.put_all(tickets["ticket_id"], repeat("matched"), matches.at)
-        self._index.remember(matches.teams, matches.at)
-        self.waits[matches.mode].add(tickets["members"].sizes, tickets["rating"], tickets["wait_s"])
+            for match, its in zip(matches, teams, strict=True):
+                where = match["match_id"], match["server_id"], match["mode"], match["region"]
+                match["token"] = self._sign(Claims(self.game, *where, now_ms, its))
+        self.decided += [Decision(self.game, "matched", now_ms, match) for match in matches]
+        self._remember(matches, teams, now_ms)
+
+    def _remember(self, matches: list[Any], teams: list[Teams], time_ms: int) -> None:
+        """Notes the endings, opponents and waits of some matches of one mode."""
+        tickets = [ticket for match in matches for ticket in match["tickets"]]
+        self._endings.put_all([one["ticket_id"] for one in tickets], repeat("matched"), time_ms)
+        self._index.remember(teams, time_ms)
+        self.waits[matches[0]["mode"]].add(tickets)
 
     def _remove(self, queue: Queue, slots: list[int]) -> None:
         self._index.remove(queue.tickets[slot] for slot in slots)
@@ -269,4 +314,4 @@ class Matchmaker:
 
 def _oldest_ms(queue: Queue) -> int:
     """Modes share servers, so the one with the oldest ticket chooses first."""
-    return queue["queued_ms"][queue.oldest()]
+    return queue["queued_ms"][queue["is_live"].argmax()]

@@ -55,7 +55,7 @@ def waiting(matchmaker: Matchmaker, ticket_id: str, now_ms: int) -> Waiting:
 
 
 def _too_few(queue: Queue, pool: Pool, slot: int, now_ms: int) -> tuple[str, float]:
-    """The first condition that leaves too few players, and when widening alone would mend it."""
+    """Names the first condition that leaves too few players, and when widening would mend it."""
     policy, mixes = queue.policy, queue.mixes(pool.wait_s)
     gap = np.maximum(pool.low - pool.high[slot], pool.low[slot] - pool.high)
     pairs = np.stack([pool.clashes >> 32, pool.clashes & (2**32 - 1)], axis=1)
@@ -85,19 +85,19 @@ def _too_few(queue: Queue, pool: Pool, slot: int, now_ms: int) -> tuple[str, flo
 
 
 def _widening_s(queue: Queue, gap: float, waited_s: float, now_ms: int) -> float:
-    """Until two bands that are this far apart meet."""
+    """Returns the seconds until two bands that are this far apart meet."""
     policy = queue.policy
     every_s = policy.rules.widen_every_s / policy.speedup(now_ms, queue.waiting)[0]
     return float(math.ceil(gap / (2 * policy.widen_by)) * every_s - waited_s % every_s)
 
 
 def outlook(matchmaker: Matchmaker, now_ms: int) -> dict[str, Any]:
-    """As `outlook.avsc`."""
+    """Returns a zone's queues and servers, as `outlook.avsc` has them."""
     fleet = matchmaker.fleet
     servers = [
         {name: lease[name] for name in ("server_id", "region", "capacity", "load", "healthy")}
         | {"reserved": fleet.reserved[lease["server_id"]]}
-        for lease, *_ in islice(fleet.servers.values(), MAX_LISTED_SERVERS)
+        for lease in islice(fleet.leases(), MAX_LISTED_SERVERS)
     ]
     return {
         "game": matchmaker.game,
@@ -109,16 +109,13 @@ def outlook(matchmaker: Matchmaker, now_ms: int) -> dict[str, Any]:
 
 
 def _forecast(matchmaker: Matchmaker, mode: str, region: str) -> dict[str, Any]:
-    fleet, queue, demand = (
-        matchmaker.fleet,
-        matchmaker.queues[mode],
-        matchmaker.demand[mode, region],
-    )
+    fleet, queue = matchmaker.fleet, matchmaker.queues[mode]
+    demand = matchmaker.demand[mode, region]
     is_here = queue["is_live"] & (queue["region"] == queue.policy.regions.index(region))
     players = int(queue["size"][is_here].sum())
     usable = [some for name, some in fleet.with_room(mode, 1).items() if region in (name, GLOBAL)]
     median_s = slow_s = None
-    if waits_s := [wait_s for *_, wait_s in matchmaker.waits[mode].seen]:
+    if waits_s := [one.seconds for one in matchmaker.waits[mode].seen]:
         median_s, slow_s = np.percentile(waits_s, [50, 95]).round(1).tolist()
     return {
         "mode": mode,

@@ -17,7 +17,7 @@ THIN_TICKETS = 500  # up to here, each match counts for enough to try several wa
 def find_matches(
     policy: Policy, pool: Pool, ready: Bools, mixes: Bools, region: Ints, room: dict[str, int]
 ) -> Groups:
-    """Among the `ready` tickets. Those that `mixes` marks may meet parties of other sizes."""
+    """Matches the `ready` tickets. Those that `mixes` marks may meet parties of other sizes."""
     listed, found = _by_rating(pool, np.flatnonzero(ready)), _Pass(policy, pool, mixes)
     regions = region[listed]
     lists = [listed[regions == one] for one in np.flatnonzero(np.bincount(regions))]
@@ -33,7 +33,7 @@ def find_matches(
 
 
 def _by_rating(pool: Pool, slots: Ints) -> Ints:
-    """Equal ratings stay in order of arrival. Sorting packed keys is far quicker than argsort."""
+    """Sorts by rating and then by arrival. Sorting packed keys is far quicker than argsort."""
     ratings, bits = pool.rating[slots], len(pool.rating).bit_length()
     if not len(slots) or (span := np.ptp(ratings)) == 0:
         return slots
@@ -45,7 +45,7 @@ def _by_rating(pool: Pool, slots: Ints) -> Ints:
 
 
 def _has_company(pool: Pool, listed: Ints, players: int) -> Bools:
-    """Whether each ticket lies in a span of the cap that holds this many players."""
+    """Says for each ticket whether some range of the cap around it holds this many players."""
     ratings, before = pool.rating[listed], np.append(0, np.cumsum(pool.size[listed]))
     ends = np.searchsorted(ratings, ratings + pool.cap * (1 + 1e-9), "right")
     reached = np.maximum.accumulate(np.where(before[ends] - before[:-1] >= players, ends, 0))
@@ -83,7 +83,7 @@ class _Pass:
         self._search_all(listed, lambda some: self._pool.wait_s[some] >= after_s, shapes)
 
     def _try(self, listed: Ints, lean: int | None) -> Groups:
-        """What one way of matching would make. It leaves all tickets free."""
+        """Returns what one way of matching would make. It leaves all tickets free."""
         policy, pool, kept = self._policy, self._pool, self.parts
         self.parts = []
         if lean == NEAREST:  # parties that mix go first, or runs would use up those who fill them
@@ -123,7 +123,7 @@ class _Pass:
             self._take(search(pool, listed, anchors, shapes, lean))
 
     def _mixing(self, listed: Ints) -> Ints:
-        """The free tickets that mix, if they differ in size."""
+        """Returns the free tickets that mix, if they differ in size."""
         listed = self._free(listed[self._mixes[listed]])
         return listed if len(listed) and np.ptp(self._pool.size[listed]) else listed[:0]
 

@@ -53,7 +53,7 @@ class Policy:
         )
 
     def speedup(self, now_ms: int, waiting: int) -> tuple[float, str | None]:
-        """How many times as fast windows widen now, and the relaxation that says so."""
+        """Returns how many times as fast windows widen now, and the relaxation behind that."""
         speeds: list[tuple[float, str | None]] = [(1.0, None)]
         if (overload := self.rules.overload) and waiting >= overload.tickets:
             speeds.append((overload.widen, "overload"))

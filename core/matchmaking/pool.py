@@ -10,7 +10,7 @@ from ..compiled import inner_kernel
 
 
 class Pool(NamedTuple):
-    """By slot, which is the order of arrival.
+    """Holds the columns of a queue by slot, which is the order of arrival.
 
     Tickets may meet if their bands overlap, they span at most `cap`, they reach a region in
     common, and no two of them clash.
@@ -48,11 +48,11 @@ class Groups(NamedTuple):
 
     @property
     def sizes(self) -> Ints:
-        """In tickets."""
+        """The number of tickets in each match."""
         return np.diff(self.ends, prepend=0)
 
     def each(self, combine: np.ufunc, values: NDArray[Any]) -> NDArray[Any]:
-        """From a value for each ticket, one for each match."""
+        """Combines a value for each ticket into one for each match."""
         return combine.reduceat(values, self.starts)
 
     def spread(self, values: NDArray[Any]) -> NDArray[Any]:

@@ -8,6 +8,7 @@ import numpy as np
 from ..arrays import Bools, Floats, Ints, grown
 from .policy import Policy
 from .pool import Pool
+from .records import OFFSET_BITS
 from .ticket import WaitingTicket
 
 _COLUMNS = {
@@ -20,7 +21,7 @@ FOR_EVER = 2**62
 
 
 class Queue:
-    """Slots are given in order of arrival, and closed up once most of them are empty."""
+    """Gives each ticket a slot in order of arrival, and closes them up once most are empty."""
 
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
@@ -32,7 +33,7 @@ class Queue:
         self._new_clashes: list[tuple[int, ...]] = []
 
     def __getitem__(self, name: str) -> Any:
-        """A column, which may be written to."""
+        """Returns a column, which may be written to."""
         if self._new_rows:
             end = len(self.tickets)
             for at, column in enumerate(_COLUMNS):
@@ -69,7 +70,7 @@ class Queue:
             self.tickets[slot] = None
 
     def hear(self, ticket: WaitingTicket, player_id: str, time_ms: int) -> None:
-        """A party is as silent as its most silent member."""
+        """Notes a heartbeat. A party is as silent as its most silent member."""
         heard_ms = self["heard_ms"]
         if len(ticket.players) > 1:
             queued_ms = int(self["queued_ms"][ticket.slot])
@@ -109,8 +110,13 @@ class Queue:
             rating, low, high, wait_s, self["size"], reach, may_clash, keys, self.policy.cap
         )
 
-    def oldest(self) -> int | None:
-        return int(self["is_live"].argmax()) if self.waiting else None
+    def first_of_each_partition(self) -> list[int]:
+        """Returns the slot of the first waiting ticket from each partition of `requests`."""
+        partitions, is_left, slots = self["request"] >> OFFSET_BITS, self["is_live"], []
+        while is_left.any():
+            slots.append(int(is_left.argmax()))
+            is_left = is_left & (partitions != partitions[slots[-1]])
+        return slots
 
     def close_up(self) -> None:
         if 2 * self.waiting >= len(self.tickets):

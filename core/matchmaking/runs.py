@@ -10,7 +10,7 @@ QUALITY = 0.001  # what tightness and age weigh, beside one more match
 
 
 def runs(pool: Pool, listed: Ints, teams: int, length: int, points_per_s: float) -> Groups:
-    """`listed` are slots in order of rating, and a match takes `length` of them."""
+    """Picks matches of `length` neighbours from `listed`, which are slots in order of rating."""
     best, waited_s = np.zeros(len(listed) + 1), np.append(0.0, np.cumsum(pool.wait_s[listed]))
     groups = Groups.room_for(len(listed))
     _score(pool, listed, length, waited_s * (points_per_s / length), best)
@@ -39,7 +39,7 @@ def _score(pool: Pool, listed: Ints, length: int, age: Floats, best: Floats) -> 
 
 @inner_kernel
 def _look_back(pool: Pool, listed: Ints, earliest: int, i: int) -> tuple[int, float, int]:
-    """Where the longest run that ends at `i` starts, its lowest high end, and its reach."""
+    """Returns where the longest run that ends at `i` starts, its lowest high end and its reach."""
     slot = int(listed[i])
     lowest_high, reach = np.inf, pool.reach[slot]
     while i > earliest:

@@ -33,7 +33,7 @@ class _Work(NamedTuple):
 
 
 def search(pool: Pool, listed: Ints, anchors: Ints, shapes: Shapes, lean: int = NEAREST) -> Groups:
-    """`listed` are slots in order of rating, and `anchors` are places among them."""
+    """Builds a match around each of the `anchors`: indexes into `listed`, slots by rating."""
     width, places = 3 * shapes.teams * shapes.team_size + 10, np.arange(len(listed))
     scratch = np.empty(width, np.int64), np.empty(width), np.empty(width, np.bool_)
     work = _Work(
@@ -72,7 +72,7 @@ def _search(
 
 @inner_kernel
 def _gather(pool: Pool, listed: Ints, anchor: int, lean: int, work: _Work) -> tuple[int, int]:
-    """The nearest that the anchor can meet, large parties first: how many, and their players."""
+    """Gathers the nearest that the anchor can meet, large parties first. Returns both counts."""
     slot, below, above = listed[anchor], work.before[anchor], work.after[anchor]
     work.near[0], count, players = anchor, 1, pool.size[slot]
     _extend(pool, work, 0, slot)
@@ -100,7 +100,7 @@ def _gather(pool: Pool, listed: Ints, anchor: int, lean: int, work: _Work) -> tu
 
 @inner_kernel
 def _fill(pool: Pool, listed: Ints, near: int, teams: int, team_size: int, work: _Work) -> int:
-    """Fill one team after another, depth first. Returns how many tickets it took, or 0.
+    """Fills one team after another, depth first. Returns how many tickets it took, or 0.
 
     To meet each line-up once, picks rise within a team, and so do the teams' first picks.
     """
@@ -142,7 +142,7 @@ def _may_join(pool: Pool, listed: Ints, work: _Work, depth: int, pick: int, room
 
 @inner_kernel
 def _spare(pool: Pool, listed: Ints, work: _Work, depth: int, near: int) -> int:
-    """The players who could still join."""
+    """Counts the players who could still join."""
     players = 0
     for pick in range(near):
         slot = _slot(listed, work, pick)

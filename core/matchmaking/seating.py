@@ -27,7 +27,7 @@ class Seated(NamedTuple):
 def seat(
     queue: Queue, pool: Pool, groups: Groups, fleet: Fleet, new_ids: Iterator[str], now_ms: int
 ) -> Seated:
-    """Reserve seats for as many as fit, those with the oldest ticket first."""
+    """Reserves seats for as many as fit, those with the oldest ticket first."""
     policy, least = queue.policy, queue.policy.least_seats
     with_room, starts = fleet.with_room(policy.mode, least), groups.starts
     open_regions, players_left = policy.mask(with_room), MAX_PLAYERS_A_TICK
@@ -55,7 +55,7 @@ def seat(
 
 
 def _oldest_first(queue: Queue, pool: Pool, groups: Groups) -> Iterator[tuple[int, ...]]:
-    """Each match's number, its seats, the regions that it reaches, and whether pings matter."""
+    """Yields each match's number, seats and reachable regions, and whether pings matter."""
     by_age = np.argsort(groups.each(np.minimum, groups.slots))
     for start in range(0, min(len(by_age), 10 * MAX_PLAYERS_A_TICK), 5000):
         matches = by_age[start : start + 5000]
@@ -70,7 +70,7 @@ def _oldest_first(queue: Queue, pool: Pool, groups: Groups) -> Iterator[tuple[in
 
 
 def _by_ping(queue: Queue, slots: Ints, regions: list[str]) -> dict[str, float | None]:
-    """Each region's worst ping, the lowest first; None where it is assumed."""
+    """Returns each region's worst ping, the lowest first; None where it is assumed."""
     policy, queued_in = queue.policy, queue["region"]
     players = [
         (player, policy.regions[queued_in[slot]])

@@ -15,7 +15,6 @@ from ..ratings.odds import as_of_now
 from ..ratings.row import NO_ROW
 from ..rules import Rules
 from .fleet import MAX_LEASE_S
-from .matches import one_by_one
 from .matchmaker import TICK_MS, Matchmaker
 from .policy import Policy
 from .records import Decision, Member, Request, ServerLease, TicketRequest, tickets_of
@@ -25,7 +24,7 @@ FOR_EVER_S = 10**10
 
 
 class World(NamedTuple):
-    """What the requests of a simulation leave unsaid."""
+    """Says what the requests of a simulation leave unsaid."""
 
     has_heartbeats: bool = False  # if not, players are present unless they are said to have gone
     has_servers: bool = False  # if so, each keeps its last lease. If not, there is no limit.
@@ -49,7 +48,7 @@ class Simulated(NamedTuple):
 
 
 def simulate(game: str, rules: Rules, requests: Iterable[Request], world: World) -> Simulated:
-    """Requests come in order of time. A tick takes those before it. It ends when none waits."""
+    """Runs until no ticket waits. Requests come in order, and a tick takes those before it."""
     run, requests = _Run(game, rules, world), iter(requests)
     request, now_ms = next(requests, None), 0
     while request or run.matchmaker.tickets:
@@ -64,7 +63,7 @@ def simulate(game: str, rules: Rules, requests: Iterable[Request], world: World)
 
 
 def warm_up() -> None:
-    """Make a few matches, so that no real tick has to wait for the kernels to compile."""
+    """Makes a few matches, so that no real tick has to wait for the kernels to compile."""
     rules = Rules.model_validate(
         {"modes": {"any": {"teams": 2, "team_size": 2, "matchmaking": {"expire_s": 1}}}}
     )
@@ -93,7 +92,7 @@ class _Run:
         except Invalid as error:
             if self._world.has_heartbeats:  # it was recorded, and went to rejects
                 return
-            raise Invalid(f"line {request.offset}: {error}") from None
+            raise Invalid(f"line {request.position}: {error}") from None
         if request.kind == "lease":
             body["seconds"] = FOR_EVER_S
         elif request.kind == "ticket":
@@ -105,11 +104,11 @@ class _Run:
                 self._gone.update(body["player_ids"])
 
     def _note(self, request: Request) -> None:
-        """A ticket, if it now waits. Those of its players who have gone stay gone."""
+        """Notes a ticket, if it now waits. Those of its players who have gone stay gone."""
         if ticket := self.matchmaker.tickets.get(clean_id(request.body["ticket_id"])):
             policy, players = self.matchmaker.queues[ticket.mode].policy, ticket.players
             rating = policy.party_rating([one.rating for one in players])
-            self.tickets[request.offset] = ticket.mode, len(players), rating
+            self.tickets[request.position] = ticket.mode, len(players), rating
             gone = {"player_ids": [one.id for one in players if one.id in self._gone]}
             self.matchmaker.receive(
                 request._replace(kind="heartbeat", body=gone | {"present": False})
@@ -120,7 +119,7 @@ class _Run:
         while self._ends and self._ends[0][0] <= now_ms:
             matchmaker.fleet.release(self._ends.popleft()[1])
         matchmaker.tick(now_ms)
-        for decision in one_by_one(matchmaker.decided):
+        for decision in matchmaker.decided:
             self.decisions.append(decision._replace(at=now_ms))
             if decision.kind == "matched":
                 self._ends.append((now_ms + 1000 * self._world.match_s, decision.body["match_id"]))
@@ -130,7 +129,7 @@ class _Run:
 def population(
     game: str, policy: Policy, per_s: float, seconds: float, seed: int
 ) -> Iterator[Request]:
-    """Tickets at random times. Skill is normal, with a deviation of 300 Elo points or their like.
+    """Yields tickets at random times. Skill is normal, with a deviation like 300 Elo points.
 
     Where teams have room, 60% come alone, and each larger party is half as common. All set `fill`.
     """
@@ -170,7 +169,7 @@ def _unlimited(region: str) -> ServerLease:
 def _summaries(
     decisions: list[Decision], tickets: dict[int, tuple[str, int, float]]
 ) -> list[Summary]:
-    """For each mode: all its tickets, those of each party size, and each fifth by skill."""
+    """Sums up each mode: all its tickets, those of each party size, and each fifth by skill."""
     ratings, groups = defaultdict(list), defaultdict(list)
     for mode, _, rating in tickets.values():
         ratings[mode].append(rating)

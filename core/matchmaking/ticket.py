@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from ..address import GLOBAL
 from ..errors import Invalid
 from ..match import checked_id
 from .policy import Policy
-from .records import Member, Source, TicketRequest
+from .records import Member, Source, TicketRequest, queue_region
 
 MAX_BLOCKED = 1000
 MAX_RATING = 1e9
@@ -23,9 +24,18 @@ class Player:
     pings: dict[str, float]
     blocked: tuple[str, ...]
 
+    def rated(self) -> dict[str, Any]:
+        """Returns the player as `rated.avsc` has them."""
+        return {
+            "player_id": self.id,
+            "rating": self.rating,
+            "uncertainty": self.uncertainty,
+            "source": self.source,
+        }
+
 
 class WaitingTicket:
-    """Its numbers are in its queue's arrays, at `slot`."""
+    """A ticket in a queue. Its numbers are in the queue's arrays, at `slot`."""
 
     __slots__ = ("heard_ms", "id", "mode", "party_id", "players", "slot")
 
@@ -38,7 +48,7 @@ class WaitingTicket:
 
 
 def admitted(request: TicketRequest, policy: Policy) -> tuple[WaitingTicket, int, int]:
-    """The ticket, the region that it queues in, and the mask of those that it may play in.
+    """Returns the ticket, the region that it queues in, and the mask of those that it may play in.
 
     Raises `Invalid` if it is malformed, or could never be matched.
     """
@@ -51,10 +61,7 @@ def admitted(request: TicketRequest, policy: Policy) -> tuple[WaitingTicket, int
         has_pings = has_pings or bool(member["pings"])
     if len(players) > 1:
         _check_party(players, request["fill"], policy)
-    if request["region"]:
-        region = _require_region(request["region"], policy)
-    else:
-        region = _nearest_region(players, policy) if has_pings else GLOBAL
+    region = _require_region(queue_region(request, policy.regions[1:]), policy)
     reach = _reach(region, players if has_pings else (), policy)
     if not reach:
         raise Invalid(f"no region is within {policy.rules.max_ping_ms:g} ms of every member")
@@ -66,7 +73,7 @@ def admitted(request: TicketRequest, policy: Policy) -> tuple[WaitingTicket, int
 
 
 def ping(player: Player, region: str, queued_in: str, policy: Policy) -> float:
-    """Where none is given, a player just reaches the region of their queue, and no other."""
+    """Returns a player's ping. Without one, they just reach their queue's region, and no other."""
     if region in player.pings:
         return player.pings[region]
     is_assumed = region == queued_in or (queued_in == GLOBAL and not player.pings)
@@ -116,15 +123,6 @@ def _check_party(players: tuple[Player, ...], fill: bool, policy: Policy) -> Non
         raise Invalid(f"{problem}; set fill")
 
 
-def _nearest_region(players: tuple[Player, ...], policy: Policy) -> str:
-    """Where the worst ping of those who gave any is lowest."""
-
-    def worst_ms(region: str) -> float:
-        return max(player.pings.get(region, math.inf) for player in players if player.pings)
-
-    return min(policy.regions[1:] or policy.regions, key=worst_ms)
-
-
 def _require_region(region: str, policy: Policy) -> str:
     if region not in policy.regions:
         known = ", ".join(policy.regions)
@@ -133,7 +131,7 @@ def _require_region(region: str, policy: Policy) -> str:
 
 
 def _reach(queued_in: str, players: tuple[Player, ...], policy: Policy) -> int:
-    """With no `players`, nothing is known of pings."""
+    """Returns the mask of regions within reach. With no `players`, nothing is known of pings."""
     everywhere = (1 << len(policy.regions)) - 1
     if policy.rules.casual:
         return everywhere

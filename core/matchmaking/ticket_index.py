@@ -11,7 +11,7 @@ Teams = list[list[str]]  # of one match
 
 
 class TicketIndex:
-    """Of all the modes of one game."""
+    """Finds waiting tickets by id and by player, across the modes of a zone."""
 
     def __init__(self, opponents: Recent[list[str]]) -> None:
         self.tickets: dict[str, WaitingTicket] = {}
@@ -20,7 +20,7 @@ class TicketIndex:
         self._blockers: dict[str, set[WaitingTicket]] = {}  # by the player whom they block
 
     def add(self, ticket: WaitingTicket, queue: Queue, time_ms: int) -> None:
-        """The ticket is in the queue, which is told whom to keep it from."""
+        """Adds a ticket that is in the queue, and tells the queue whom to keep it from."""
         self.tickets[ticket.id] = ticket
         for player in ticket.players:
             if player.blocked or player.id in self._blockers:
@@ -63,7 +63,7 @@ class TicketIndex:
     def _blocks(
         self, ticket: WaitingTicket, player_id: str, blocked: Iterable[str]
     ) -> Iterator[WaitingTicket]:
-        """Note whom a player blocks. Gives their tickets, and those that block the player."""
+        """Notes whom a player blocks. Returns their tickets, and those that block the player."""
         for other_id in blocked:
             self._blockers.setdefault(other_id, set()).add(ticket)
         return chain(self._blockers.get(player_id, ()), self._waiting(blocked))

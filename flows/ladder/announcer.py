@@ -11,9 +11,9 @@ from ...core.entries import identity
 from ...core.ladder.ladder import Ladder
 from ...core.ladder.milestones import Levels, levels, milestones
 from ...log.bookmarks import Bookmarks
-from ...log.log import EVENTS, Record
+from ...log.framing import Framing
+from ...log.log import EVENTS, Log, Record
 from ...log.sizes import Sizes
-from ...runtime.deployment import Deployment
 from ...schemas.records import EVENT
 
 PAGE_RANKS = 3000
@@ -25,13 +25,14 @@ SHARE = 0.05  # the most of its time that a ladder spends on looking for milesto
 class Announcer:
     """A bookmark says up to which offset milestones are out, so that a restart repeats none."""
 
-    def __init__(self, deployment: Deployment, game: str) -> None:
-        self._log = deployment.log
-        self._framed = deployment.outbound
-        self._game = game
-        self._bookmarks = Bookmarks(deployment.log)
-        self._mark = f"announced/{game}"
-        self.offset = self._bookmarks.number(self._mark)  # None until a board has had levels
+    def __init__(self, log: Log, framing: Framing, bookmarks: Bookmarks, game: str) -> None:
+        self._log, self._framed, self._bookmarks, self._game = (
+            log,
+            framing.outbound,
+            bookmarks,
+            game,
+        )
+        self.offset = bookmarks.announced_offset.get(game)  # None until a board has had levels
         self._levels: Levels = {}
         self._seen = 0  # the offset at the last look
         self._next_look = 0.0
@@ -56,33 +57,30 @@ class Announcer:
         if events:
             self._log.ensure(EVENTS)
             self._log.append(EVENTS, events)
-        self._bookmarks.put(self._mark, ladder.offset)
+        self._bookmarks.announced_offset.put(self._game, value=ladder.offset)
         self._levels = now
         self.offset = ladder.offset
         self._next_look = began + (time.monotonic() - began) / SHARE
 
     def ended(self, span: str) -> list[BoardId]:
-        """The boards of a season whose final ranks have been announced."""
-        names = self._bookmarks.under(f"ended/{self._game}/{span}:")
+        """Returns the boards of a season whose final ranks have been announced."""
+        names = self._bookmarks.editions.names(f"{self._game}/{span}:")
         return [BoardId(span, *name.split(":")) for name in names]
 
     def season_end(self, ladder: Ladder, board: BoardId, table: pl.DataFrame) -> None:
-        """Unless these very ranks have been announced."""
+        """Announces a board's final ranks, unless these very ranks have been announced."""
         ranks = table.select("rank", "player_id", pl.col("score").cast(pl.Float64))
         edition = identity(ranks.write_csv().encode())[:EDITION_BYTES]
-        mark = f"ended/{self._game}/{board}"
-        earlier = self._bookmarks.number(mark)
+        earlier = self._bookmarks.editions.get(self._game, str(board))
         if earlier == int.from_bytes(edition):
             return
         self._log.ensure(EVENTS)
-        self._log.append(
-            EVENTS,
-            (
-                self._event(ladder, "SeasonEnd", board, body, (earlier, edition, at, body["pages"]))
-                for at, body in enumerate(_pages(self._log.sizes, ranks, edition), 1)
-            ),
+        events = (
+            self._event(ladder, "SeasonEnd", board, body, (earlier, edition, at, body["pages"]))
+            for at, body in enumerate(_pages(self._log.sizes, ranks, edition), 1)
         )
-        self._bookmarks.put(mark, int.from_bytes(edition))
+        self._log.append(EVENTS, events)
+        self._bookmarks.editions.put(self._game, str(board), value=int.from_bytes(edition))
 
     def _event(self, ladder: Ladder, kind: str, board: BoardId, body: Any, what: object) -> Record:
         """`what` tells it from the board's other events of its kind, and so makes its id."""
@@ -98,7 +96,7 @@ class Announcer:
 
 
 def _pages(sizes: Sizes, ranks: pl.DataFrame, edition: bytes) -> Iterator[dict[str, Any]]:
-    """An empty board has one too."""
+    """Cuts final ranks into pages that fit a record. An empty board has one page too."""
     runs = list(ranks.iter_slices(PAGE_RANKS)) or [ranks]
     pages = [page for run in runs for page in sizes.parts(EVENTS, run, _page_bytes)]
     for at, page in enumerate(pages, 1):

@@ -14,13 +14,12 @@ from ...core.audit.view import View
 from ...core.errors import Unavailable
 from ...core.ladder.ladder import Ladder
 from ...core.times import DAY_MS
-from ...log.bookmarks import Bookmarks, archive_mark
+from ...log.bookmarks import ArchiveState, Bookmarks
 from ...runtime import metrics
-from ...runtime.archives import archive_root, record_archive_root, recorded_archive_root
 from ...runtime.background import BackgroundCalls, NotYet
 from ...runtime.cores import leaving_a_core
-from ...runtime.deployment import Deployment
-from ...runtime.troubles import Troubles
+from ...runtime.settings import Settings
+from ...runtime.troubles import note_trouble
 from ...sinks.archive import Archive, standings_part
 from ...sinks.publisher import Publisher
 from .announcer import Announcer
@@ -32,7 +31,6 @@ RETRY_S = 60
 # How long the boards wait for an archive, beside a few times what its tables took to make. They
 # wait longer for a span that has left the store, which would otherwise have to be refilled.
 PATIENCE_S, RETIRED_PATIENCE_S = 0.5, 3
-NONE, SOUND, STALE = range(3)  # a span's archive
 _NO_BOARD = BoardId("", "", "")
 
 
@@ -45,70 +43,65 @@ class Archiver:
 
     def __init__(
         self,
-        deployment: Deployment,
+        settings: Settings,
+        bookmarks: Bookmarks,
         game: str,
-        ledger_id: str,
         publisher: Publisher,
         announcer: Announcer,
     ) -> None:
-        self._game = game
-        self._ledger_id = ledger_id
-        self._publisher = publisher
-        self._announcer = announcer
-        self._bookmarks = Bookmarks(deployment.log)
-        self._settings = deployment.settings
-        self._root = recorded_archive_root(self._bookmarks) or archive_root(self._settings)
+        self._settings, self._bookmarks, self._game = settings, bookmarks, game
+        self._publisher, self._announcer = publisher, announcer
+        self._root = bookmarks.archive_root.get() or settings.archive_root
         self._moved = list(publisher.archived)  # the spans whose archive may be somewhere else
         self._retry_at = 0.0
-        self.is_patient = True  # whether it waits for the archive for as long as that takes
+        self._is_patient = False  # whether it waits for the archive for as long as that takes
         self._background = BackgroundCalls()
-        self._staging = self._settings.data / "archiving" / f"{self._settings.prefix}.{game}"
-        self._troubles = Troubles(self._bookmarks)
+        self._staging = settings.data / "archiving" / f"{settings.prefix}.{game}"
+        self._written: list[str] = []  # by `archive`, for `close`
         self._is_behind = False  # something that was due has been left undone, in this round
         self._closed_ms: dict[str, int | None] = {}  # of the archives that were checked today
         self._day_ms: int | None = None
-        self._check_mark = f"checked/{game}"  # the day on which all the archives were last checked
         self._rewritten: set[str] = set()  # since it last looked for spans to retire
 
-    def archive(self, ladder: Ladder) -> list[str]:
-        """Write each open span that is due, or was opened again. Returns those written."""
+    def archive(self, ladder: Ladder) -> None:
+        """Writes each open span that is due, or was opened again."""
         boards, self._is_behind = ladder.boards, False
         if ladder.day_ms != self._day_ms:
             self._day_ms, self._closed_ms = ladder.day_ms, {}
         self._moved = list(filter(self._has_moved, self._moved))
         for span in self._moved:
             boards.reopen(span)
-        written = []
+        written = self._written = []
         for span in sorted(filter(ladder.is_over, boards.groups)):
             if self._try(partial(self._write, ladder, span)):
                 written.append(span)
-            elif self._state(span) == SOUND:
-                self._mark(span, STALE)
+            elif self._state(span) == ArchiveState.CURRENT:
+                self._set_state(span, ArchiveState.STALE)
         # A span whose archive is out of date, or that goes on again, comes back to the store.
         reopened = self._publisher.archived.keys() & boards.groups.keys()
         self._publisher.take_back(reopened - set(written))
-        return written
 
-    def close(self, ladder: Ladder, written: list[str]) -> None:
-        """Once the store has them too: drop them from memory, and old ones from the store."""
+    def close(self, ladder: Ladder) -> None:
+        """Drops those from memory, and old ones from the store. They must have been published."""
+        written, self._written = self._written, []
         for span in written:
             ladder.boards.close(span)
         for span in ladder.boards.groups:
-            if self._state(span) != NONE and not ladder.is_over(span):
+            if self._state(span) != ArchiveState.NONE and not ladder.is_over(span):
                 self._try(partial(self._blank, ladder, span))
         self._rewritten.update(written)
         if self._rewritten or self._is_check_due(ladder):
             self._try(partial(self._retire, ladder))
         if not self._is_behind:
-            self._troubles.clear(self._game, "archive")
+            note_trouble(self._bookmarks, self._game, "archive", None)
 
     def wait(self) -> bool:
         """Waits for the archive, from now on. False if there was nothing to wait for."""
-        self.is_patient = True
+        self._is_patient = True
         return self._background.wait()
 
     def _retire(self, ladder: Ladder) -> None:
-        archived = self._publisher.archived
+        archived, today_ms = self._publisher.archived, ladder.day_ms or 0
         leaving = list(self._rewritten & archived.keys())  # again, since they may have moved
         kept, is_due = ladder.boards.closed.keys() - archived.keys(), self._is_check_due(ladder)
         for span in sorted(kept if is_due else kept & self._rewritten):
@@ -116,22 +109,20 @@ class Archiver:
             closed_ms = self._checked(span)
             if closed_ms is None:  # it is lost or damaged, so it has to be written again
                 ladder.boards.reopen(span)
-            elif versions and closed_ms + versions[-1].rules.seasons.keep_days * DAY_MS <= (
-                ladder.day_ms or 0
-            ):
+            elif versions and today_ms - closed_ms >= versions[-1].rules.seasons.keep_days * DAY_MS:
                 leaving.append(span)
         if leaving or archived:
             self._publisher.retire({span: self._archive_of(span).where for span in leaving})
         self._rewritten = set()
         if is_due:
-            self._bookmarks.put(self._check_mark, ladder.day_ms or 0)
+            self._bookmarks.checked_day_ms.put(self._game, value=today_ms)
 
     def _is_check_due(self, ladder: Ladder) -> bool:
-        is_new_day = ladder.day_ms != self._bookmarks.number(self._check_mark)
+        is_new_day = ladder.day_ms != self._bookmarks.checked_day_ms.get(self._game)
         return is_new_day and bool(ladder.boards.closed)
 
     def _checked(self, span: str) -> int | None:
-        """When a span was closed, if its archive can be read through. That is asked once a day."""
+        """Returns when a span was closed, if its archive is whole. That is checked once a day."""
         if span not in self._closed_ms:
             archive, name = self._archive_of(span), ("check", span)
             self._closed_ms |= self._background.late_answer(name) or self._background.run(
@@ -140,11 +131,11 @@ class Archiver:
         return self._closed_ms[span]
 
     def _has_moved(self, span: str) -> bool:
-        """Whether the store sends its readers to another folder than the one now named."""
+        """Says whether the store sends its readers to another folder than the one now named."""
         return self._publisher.archived.get(span) not in (None, self._archive_of(span).where)
 
     def _try(self, step: Callable[[], None]) -> bool:
-        """False if it is left for later. After a failure, nothing is tried for a while."""
+        """Returns False if a step is left for later. After a failure, none is tried for a while."""
         try:
             if time.monotonic() >= self._retry_at:
                 step()
@@ -152,19 +143,18 @@ class Archiver:
         except NotYet:
             pass
         except Unavailable as error:
-            logger.warning(
-                "%s: what is over stays open, to be archived later: %s", self._game, error
-            )
+            message = "%s: what is over stays open, to be archived later: %s"
+            logger.warning(message, self._game, error)
             metrics.ARCHIVE_FAILURES.inc()
-            self._troubles.note(self._game, "archive", str(error))
+            note_trouble(self._bookmarks, self._game, "archive", str(error))
             self._retry_at = time.monotonic() + RETRY_S
         self._is_behind = True
         return False
 
     def _write(self, ladder: Ladder, span: str) -> None:
         # The embedded log's archive lies beside it by default, wherever that folder is moved.
-        if self._settings.kafka and not recorded_archive_root(self._bookmarks):
-            record_archive_root(self._bookmarks, self._root)
+        if self._settings.kafka and not self._bookmarks.archive_root.get():
+            self._bookmarks.archive_root.put(value=self._root)
         late = self._background.late_answer(("write", span))
         is_season = parts_of(span)[0] == "season"
         with leaving_a_core():
@@ -179,17 +169,17 @@ class Archiver:
                 for board, table in (announced | tables).items():
                     self._announcer.season_end(ladder, board, table)
         self._closed_ms[span] = written.closed_ms
-        self._mark(span, SOUND)
+        self._set_state(span, ArchiveState.CURRENT)
 
     def _blank(self, ladder: Ladder, span: str) -> None:
-        """The archive of a span that goes on again would miss corrections and erasures."""
+        """Empties the archive of a span that goes on again, since it would miss later changes."""
         late = self._background.late_answer(("blank", span))
         files = {
             "participations": [pl.DataFrame(schema=SCHEMA)],
             "standings": _standings(ladder, {}),
         }
         self._put(ladder, span, files, None, late)
-        self._mark(span, NONE)
+        self._set_state(span, ArchiveState.NONE)
 
     def _put(
         self,
@@ -207,37 +197,35 @@ class Archiver:
         if late and staged.is_same_as(late):
             return late
         write = partial(staged.write_to, self._archive_of(span, ladder.offset), day_ms)
+        name = "blank" if day_ms is None else "write", span
         patience_s = self._patience_s(span) + 3 * (time.monotonic() - began)
         try:
-            return self._background.run(
-                ("blank" if day_ms is None else "write", span), write, patience_s
-            )
+            return self._background.run(name, write, patience_s)
         except NotYet:
-            self._mark(span, STALE)  # so that it is blanked, should the span go on after all
+            self._set_state(
+                span, ArchiveState.STALE
+            )  # so that it is blanked, should the span go on after all
             raise
 
     def _patience_s(self, span: str) -> float:
-        if self.is_patient:
+        if self._is_patient:
             return math.inf
         return RETIRED_PATIENCE_S if span in self._publisher.archived else PATIENCE_S
 
     def _archive_of(self, span: str, offset: int = 0) -> Archive:
-        return Archive(
-            f"{self._root}/{self._settings.prefix}/{self._game}/{span}",
-            str(offset),
-            self._ledger_id,
-        )
+        where = f"{self._root}/{self._settings.prefix}/{self._game}/{span}"
+        return Archive(where, str(offset), self._publisher.ledger_id)
 
-    def _state(self, span: str) -> int:
-        return self._bookmarks.number(archive_mark(self._game, span)) or NONE
+    def _state(self, span: str) -> ArchiveState:
+        return self._bookmarks.archives.get(self._game, span) or ArchiveState.NONE
 
-    def _mark(self, span: str, state: int) -> None:
+    def _set_state(self, span: str, state: ArchiveState) -> None:
         if state != self._state(span):
-            self._bookmarks.put(archive_mark(self._game, span), state)
+            self._bookmarks.archives.put(self._game, span, value=state)
 
 
 def _standings(ladder: Ladder, tables: dict[BoardId, pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    """An empty part comes first, so that a span without boards has the columns too."""
+    """Yields an empty part first, so that a span without boards has the columns too."""
     yield standings_part(_NO_BOARD, _empty_table(ladder))
     for board, table in tables.items():
         yield standings_part(board, table)

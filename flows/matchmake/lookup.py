@@ -20,8 +20,9 @@ from ...core.ratings.odds import as_of_now
 from ...core.ratings.row import NO_ROW, UNCERTAINTY, VALUE
 from ...core.timeline import Timeline
 from ...core.times import DAY_MS, LATEST_MS
-from ...runtime.deployment import Deployment, now_ms
-from ...runtime.fold import current_ladder
+from ...runtime.clock import now_ms
+from ...runtime.deployment import Deployment
+from ...runtime.games import Games
 from ...runtime.rulebook import Rulebook
 from ...sinks.reader import BoardReader
 
@@ -29,33 +30,35 @@ logger = logging.getLogger("ladderlog")
 
 T = TypeVar("T")
 Rating = tuple[float, float]  # and its uncertainty
+Asked = tuple[str, str | None]  # a ticket's game, and its mode if it names one
+Restrictions = tuple[bytes | None, dict[str, bytes]]  # a stamp, and each player's
 
 PATIENCE_S, PATIENCE_A_PLAYER_S = 0.25, 50e-6
 RESTRICTIONS_PATIENCE_S = 3  # a long list takes a while, and a frozen store is not asked twice
-UNREAD = b"unread"  # in the place of the stamp of the store's marks
+NO_STAMP = b"none yet"
 LAST_KNOWN_PLAYERS = 500_000  # of a mode
 
 
 class Lookup:
-    def __init__(self, deployment: Deployment) -> None:
-        self._deployment, self._reader = deployment, BoardReader(deployment.store)
-        rulebook = Rulebook(deployment.log)
-        self._begun, self._rated = rulebook.games(), _rated_modes(deployment, rulebook)
+    """Reads the store for all the zones of one worker."""
+
+    def __init__(self, deployment: Deployment, rulebook: Rulebook, games: Games) -> None:
+        self._ledgers, self._reader = deployment.ledgers, BoardReader(deployment.store)
+        self._begun, self._rated = rulebook.games(), _rated_modes(rulebook, games)
         self._last_known: defaultdict[tuple[str, str], Recent[Rating]] = defaultdict(
             lambda: Recent(7 * DAY_MS, LAST_KNOWN_PLAYERS)
         )
         self._asker = ThreadPoolExecutor(1, "lookup")
         self._asked: Future[Any] | None = None
         self._quiet_until = 0.0
-        self._stamps: dict[str, bytes | None] = {}
 
     def fill(self, requests: list[Request]) -> None:
-        """Give each member who has no rating one, and its source."""
-        unrated: defaultdict[tuple[str, str | None], list[Member]] = defaultdict(list)
-        for game, kind, body, _, _ in requests:
-            for member in body["members"] if kind == "ticket" else ():
+        """Gives each member who has no rating one, and its source."""
+        unrated: defaultdict[Asked, list[Member]] = defaultdict(list)
+        for one in requests:
+            for member in one.body["members"] if one.kind == "ticket" else ():
                 if member["rating"] is None:
-                    unrated[game, body["mode"]].append(member)
+                    unrated[one.game, one.body["mode"]].append(member)
         for (game, named), members in unrated.items():
             if (game, named) in self._rated:
                 self._fill(game, *self._rated[game, named], members)
@@ -79,23 +82,18 @@ class Lookup:
         last_known.put_all(list(compress(ids, found)), compress(ratings, found), time_ms)
         last_known.forget(time_ms)
 
-    def restrictions(self, game: str) -> dict[str, bytes] | None:
-        """Who is banned or a smurf. None if that has not changed, or cannot be learnt now.
+    def restrictions(self, game: str, stamp: bytes | None) -> Restrictions | None:
+        """Returns who is banned or a smurf, unless that still has this stamp or cannot be learnt.
 
         The first time, the ledger answers if the store cannot, so that no banned player gets in.
         """
-        question = partial(self._reader.restrictions, game, self._stamps.get(game, UNREAD))
-        answer = self._ask(question, RESTRICTIONS_PATIENCE_S)
-        if answer:
-            self._stamps[game] = answer[0]
-            return answer[1]
-        if game in self._stamps or game not in self._begun:
-            return None
-        self._stamps[game] = UNREAD
-        return current_ladder(self._deployment, game).moderation.restrictions
+        answer = self._ask(partial(self._reader.restrictions, game, stamp), RESTRICTIONS_PATIENCE_S)
+        if answer is None and stamp == NO_STAMP and game in self._begun:
+            return b"of the ledger", self._ledgers.current(game).moderation.restrictions
+        return answer
 
     def _ask(self, question: Callable[[], T], patience_s: float) -> T | None:
-        """None if the store fails, is slow, or has not yet answered the question before."""
+        """Returns None if the store fails, is slow, or still owes the answer before."""
         if self._asked and not self._asked.done():
             return None
         self._asked = self._asker.submit(_attempt, question)
@@ -108,19 +106,17 @@ class Lookup:
 
 
 def _attempt(question: Callable[[], T]) -> tuple[T | None, str | None]:
-    """An error is kept as text: its traceback is a cycle, which `collect_garbage` would freeze."""
+    """An error is kept as text: its traceback is a cycle, which `collect_young` would freeze."""
     try:
         return question(), None
     except LadderlogError as error:
         return None, str(error)
 
 
-def _rated_modes(
-    deployment: Deployment, rulebook: Rulebook
-) -> dict[tuple[str, str | None], tuple[str, RatedVersion]]:
-    """Those that are rated now, by game and by the mode that a ticket names, if it names one."""
+def _rated_modes(rulebook: Rulebook, games: Games) -> dict[Asked, tuple[str, RatedVersion]]:
+    """Finds the modes that are rated now, each with its name and its rating settings."""
     found = {}
-    for game, rules in deployment.matched_games.items():
+    for game, rules in games.matched.items():
         timeline = rulebook.timeline(game) if game in rulebook.games() else Timeline.of(rules)
         for mode in rules.matched_modes:
             versions = rated_versions(timeline, mode)

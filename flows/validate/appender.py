@@ -1,113 +1,112 @@
-"""Appends what `validate` has judged."""
+"""The writes of `validate`: rejects, ledger entries, and what follows from those entries."""
 
 import logging
-from collections import defaultdict
-from functools import cache, partial
+from collections import Counter, defaultdict
 
-from ...core.entries import Entry
-from ...core.ids import without_ids
+from ...core.entries import VERDICTS
+from ...core.ladder.references import needs_pinning, pinned
 from ...core.matchmaking.records import Request
-from ...log.bookmarks import Bookmark, input_mark
-from ...log.log import REJECTS, REQUESTS, Record, Topic, TopicInfo
+from ...core.rules_history import RULES_HISTORY_KINDS
+from ...log.log import REQUESTS, Record, ledger
 from ...runtime import metrics
-from ...runtime.deployment import Deployment
-from ...runtime.profiles import forget_player
-from ...runtime.rejecting import reject
-from ...runtime.rulebook import Rulebook
-from ...runtime.troubles import Troubles
+from ...runtime.erasures import Erasures
+from ...runtime.ledgers import extend
+from ...runtime.profiles import remove_profiles
+from ...runtime.rejecting import append_rejects, reject
+from ...runtime.requests import append_requests
+from ...runtime.troubles import note_trouble
+from ...runtime.worker import Worker
 from ...schemas.matchmaking import encode_request
-from ...schemas.records import REJECT, decode_entry
-from .days import Days
-from .ledger_writer import LedgerWriter
-from .scorer import Refusal
-from .validator import Verdicts
+from ...schemas.records import decode_entry, encode_entry
+from .checker import Checked
+from .findings import ACCEPTED
+from .receipts import Receipt
+from .scorer import Scored
+from .unscored import Unscored
 
 logger = logging.getLogger("ladderlog")
 
 
 class Appender:
-    """At least once: after a crash the batch is read again, and gets the same ids."""
+    """Writes at least once. It returns a receipt only for what is stored."""
 
-    def __init__(
-        self, deployment: Deployment, rulebook: Rulebook, infos: dict[Topic, TopicInfo]
-    ) -> None:
-        self._deployment, self._rulebook, self._infos = deployment, rulebook, infos
-        self._days = Days(deployment, rulebook)
-        self._writer = cache(partial(LedgerWriter, deployment, rulebook))
+    def __init__(self, worker: Worker) -> None:
+        self._log, self._rulebook, self._games = worker.log, worker.rulebook, worker.games
+        self._ledgers = worker.deployment.ledgers
 
-    def append(self, judged: list[Verdicts]) -> None:
-        """All that has been judged since the last call goes together, to share the round trips."""
-        bookmarks, ends = self._rulebook.bookmarks, {}
-        for verdicts in judged:
-            if verdicts.end is not None:
-                topic, partition, _ = verdicts.span
-                ends[input_mark(topic, partition)] = Bookmark(self._infos[topic].id, verdicts.end)
-        if ends:
-            # 1. Score and append the entries and all that follows from them, and wait for it.
-            unerased = self._append_entries(judged)
-            self._release_seats(judged)
-            for verdicts in judged:
-                for game, player_id in verdicts.erasures:
-                    if (game, player_id) not in unerased:
-                        forget_player(self._deployment, bookmarks, game, player_id)
-                self._append_rejects(verdicts.span.topic.name, verdicts.rejects)
-            # 2. Only then move the bookmarks.
-            bookmarks.set_all(ends)
-        self._days.poll()
+    def reject(self, checked: Checked) -> list[Receipt]:
+        for game, trouble in checked.troubles.items():
+            note_trouble(self._rulebook.bookmarks, game, "validate", trouble)
+        append_rejects(self._log, checked.receipt.range.topic.name, checked.rejects)
+        return [checked.receipt]
 
-    def _append_entries(self, judged: list[Verdicts]) -> set[tuple[str, str]]:
-        """Returns the erasures that were rejected, each as its game and player."""
-        entries, amendments = defaultdict(list), defaultdict(list)
-        for verdicts in judged:
-            for game, entry in verdicts.amendments:
-                amendments[game].append(entry)
-            for game, its in verdicts.entries.items():
-                entries[game] += its
-        if entries.keys() - self._rulebook.games():  # another worker has learnt of a new game
-            self._rulebook.refresh()
-        unerased = set()
-        for game, its in entries.items():
-            for entry in self._reject(game, self._writer(game).append(its, amendments[game])):
-                if entry.kind == "erasure":
-                    unerased.add((game, entry.body["player_id"]))
-        return unerased
+    def append(self, scored: Scored) -> list[Receipt]:
+        """Appends one game's entries. If that game has failed, their records go to rejects."""
+        scorer, entries, values, verdicts = scored
+        game, is_stored = scorer.game, False
+        if values is not None:
+            with scorer.isolated():
+                self._append_entries(game, entries, values)
+                scorer.checkpoint()
+                is_stored = True
+        if is_stored:
+            self._carry_out_erasures(game, entries)
+            _count(game, Counter(verdicts))
+        else:
+            self._reject_all(game, entries, scorer.failure)
+        if game in self._games.matched and entries.served:
+            self._release_seats(game, list(entries.served.values()))
+        return entries.receipts
 
-    def _reject(self, game: str, refusals: list[Refusal]) -> list[Entry]:
-        """Sends a game's refused records to rejects, and returns their entries."""
-        entries, rejects, trouble = [], defaultdict(list), None
-        for (value, _, is_served, record), reason in refusals:
-            entries.append(entry := decode_entry(value))
+    def _append_entries(self, game: str, entries: Unscored, values: list[bytes]) -> None:
+        self._pin(game, entries, values)
+        amendments = [one for one in entries.others.values() if one.kind in RULES_HISTORY_KINDS]
+        for entry in amendments:
+            self._rulebook.foretell(game, entry)
+        self._log.append(ledger(game), [(None, value) for value in values])
+        if amendments:
+            self._rulebook.copy_amendments(game)
+
+    def _pin(self, game: str, entries: Unscored, values: list[bytes]) -> None:
+        """Adds ids to the reverts and reviews that another program sent with offsets alone."""
+        ladder, folded = None, 0
+        for row, entry in entries.others.items():
+            if needs_pinning(entry.kind, entry.body):
+                ladder = ladder or self._ledgers.current(game)
+                extend(ladder, values[folded:row])
+                entry = entry._replace(body=pinned(ladder, entry.kind, entry.body))
+                values[row], folded = encode_entry(entry), row
+
+    def _carry_out_erasures(self, game: str, entries: Unscored) -> None:
+        erasures = (one for one in entries.others.values() if one.kind == "erasure")
+        if player_ids := [one.body["player_id"] for one in erasures]:
+            Erasures(self._rulebook.bookmarks, [game]).add(player_ids)
+            remove_profiles(self._log, game, player_ids)
+
+    def _reject_all(self, game: str, entries: Unscored, reason: str) -> None:
+        self._rulebook.expect_nothing(game)
+        if entries.served:  # a command's sender is told anyway
+            note_trouble(self._rulebook.bookmarks, game, "validate", reason)
+        by_topic = defaultdict(list)
+        for (before, after), record in zip(entries.encoded, entries.records, strict=True):
+            entry = decode_entry(before + ACCEPTED + after)
             assert entry.origin is not None
-            one = reject(self._deployment.log, entry.origin, record, reason, entry.recorded_at)
-            rejects[entry.origin["topic"]].append(one)
-            trouble = reason if is_served else trouble  # a command's sender is told anyway
-        if trouble:
-            Troubles(self._rulebook.bookmarks).note(game, "validate", trouble)
-        for topic, its in rejects.items():
-            self._append_rejects(topic, its)
-        return entries
+            one = reject(self._log, entry.origin, record, reason, entry.recorded_at)
+            by_topic[entry.origin["topic"]].append(one)
+        for topic, rejects in by_topic.items():
+            append_rejects(self._log, topic, rejects)
 
-    def _release_seats(self, judged: list[Verdicts]) -> None:
-        releases = [
-            release
-            for verdicts in judged
-            for game, match_ids in verdicts.served.items()
-            if game in self._deployment.matched_games
-            for release in self._deployment.log.sizes.split(
-                REQUESTS, match_ids, partial(_release, game)
-            )
-        ]
-        if releases:
-            self._deployment.log.append(REQUESTS, releases)
+    def _release_seats(self, game: str, match_ids: list[str]) -> None:
+        def encoded(part: list[str]) -> Record:
+            return None, encode_request(Request(game, "release", {"match_ids": part}))
 
-    def _append_rejects(self, topic: str, rejects: list[Record]) -> None:
-        metrics.REJECTED.labels(topic).inc(len(rejects))
-        if rejects:
-            self._deployment.log.append(REJECTS, rejects)
-            reason = without_ids(REJECT.decode(rejects[-1][1])["reason"])
-            message = "%d record(s) of %s went to rejects, the last because: %s"
-            logger.warning(message, len(rejects), topic, reason)
+        parts = self._log.sizes.split(REQUESTS, match_ids, encoded)
+        releases = [Request(game, "release", None, value=value) for _, value in parts]
+        append_requests(self._log, self._games.zoning, releases)
 
 
-def _release(game: str, match_ids: list[str]) -> Record:
-    return game.encode(), encode_request(Request(game, "release", {"match_ids": match_ids}))
+def _count(game: str, verdicts: Counter[str]) -> None:
+    for verdict in VERDICTS:
+        metrics.ENTRIES.labels(game, verdict).inc(verdicts[verdict])
+    if held := verdicts["held"]:
+        logger.warning("%s: %d result(s) are held; see `ladderlog review list`", game, held)

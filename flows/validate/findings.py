@@ -1,29 +1,44 @@
-"""Encodes a judged entry so that it fits its ledger."""
+"""Completes entries with their verdicts and findings, so that each fits its ledger."""
 
 from bisect import bisect_right
 
-from ...core.entries import Entry, Finding, Reading
-from ...log.log import Log, ledger
-from ...schemas.records import encode_entry
+from ...core.entries import Finding, Reading, Verdict
+from ...core.integrity.verdict import judged
+from ...log.log import ledger
+from ...runtime.rulebook import Rulebook
+from ...schemas.records import encode_verdict
+from .unscored import Unscored
 
-NOTE_BYTES = 100  # which an entry leaves free, for the finding that counts those left out
+VERDICT_BYTES = 100  # that an entry leaves free, for its verdict and the count of what is left out
+ACCEPTED = encode_verdict("accepted", [])
 
 
-def encode_judged(log: Log, game: str, entry: Entry) -> bytes:
-    """Findings that do not fit are left out and counted, the least grave first.
+def completed(
+    rulebook: Rulebook, game: str, entries: Unscored
+) -> tuple[list[bytes], list[Verdict]]:
+    """Returns the bytes and the verdict of each entry."""
+    values = [before + ACCEPTED + after for before, after in entries.encoded]
+    verdicts: list[Verdict] = ["accepted"] * len(values)
+    for row, evidence in entries.evidence.items():
+        rules = rulebook.history(game).mode_settings(evidence.mode).integrity
+        (before, after), (verdict, findings) = entries.encoded[row], judged(evidence, rules)
+        middle, taken = encode_verdict(verdict, findings), len(before) + len(after)
+        if len(middle) > (
+            room := rulebook.log.sizes.room(ledger(game), taken + len(middle)) - taken
+        ):
+            middle = _cut_to_fit(verdict, findings, room)
+        values[row], verdicts[row] = before + middle + after, verdict
+    return values, verdicts
 
-    The verdict stands. An entry that is too large even without them is for the caller to refuse.
-    """
-    whole = encode_entry(entry)
-    room = log.sizes.room(ledger(game), len(whole) + NOTE_BYTES) - NOTE_BYTES
-    if len(whole) <= room or not entry.findings:
-        return whole
-    gravest = sorted(entry.findings, key=_gravity, reverse=True)
+
+def _cut_to_fit(verdict: Verdict, findings: list[Finding], room: int) -> bytes:
+    """Leaves out and counts the findings that do not fit, the least grave first."""
+    gravest = sorted(findings, key=_gravity, reverse=True)
 
     def with_first(count: int) -> bytes:
         left_out = Reading(name="findings_left_out", value=float(len(gravest) - count))
         note = Finding(player_id=None, limits=[left_out], vote=0.0, signals=[], is_flagged=False)
-        return encode_entry(entry._replace(findings=[*gravest[:count], note]))
+        return encode_verdict(verdict, [*gravest[:count], note])
 
     counts = range(1, len(gravest))
     return with_first(bisect_right(counts, room, key=lambda count: len(with_first(count))))

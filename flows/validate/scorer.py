@@ -1,138 +1,117 @@
-"""Gives each result its verdict, just before it is appended to its game's ledger."""
+"""The operator of `validate`: it keeps one game's cheat statistics, and gives the verdicts."""
 
 import logging
-from itertools import repeat
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
-import polars as pl
+from polars.exceptions import PanicException
 
-from ...core.entries import VERDICTS, Entry, Verdict
-from ...core.errors import Unsafe
-from ...core.integrity.detector import DETECTOR_SCHEMA, AnomalyDetector
+from ...core.entries import Verdict
+from ...core.errors import Invalid, Unavailable
+from ...core.integrity import columns
+from ...core.integrity.detector import AnomalyDetector
 from ...core.integrity.rules import Integrity
-from ...core.integrity.verdict import Readings, Signal, judged, own_readings, worth_judging
+from ...core.integrity.verdict import Evidence, suspects
 from ...log.log import ledger, scan
-from ...runtime import metrics
-from ...runtime.deployment import Deployment
-from ...runtime.fold import checkpoints, new_segment_store
-from ...runtime.rulebook import Rulebook
+from ...runtime.troubles import described
+from ...runtime.worker import Operator, Worker
 from ...schemas.columnar import decode_entries
-from ...schemas.records import decode_entry
-from .findings import encode_judged
-from .signals import own_signals
-from .validator import Judged
+from .findings import completed
+from .unscored import Unscored, joined
 
 logger = logging.getLogger("ladderlog")
 
-
-class Refusal(NamedTuple):
-    judged: Judged
-    reason: str
+# These are this host's or a server's, and another attempt may do better. So they end the flow.
+_NOT_THE_GAMES = (Unavailable, Invalid, OSError, MemoryError)
 
 
 class Scored(NamedTuple):
-    values: list[bytes]
+    """Holds entries that are ready to append. If the game has failed, there are no `values`."""
+
+    scorer: "CheatScorer"
+    entries: Unscored
+    values: list[bytes] | None
     verdicts: list[Verdict]
-    detector: AnomalyDetector | None  # if it has seen them
-    refusals: list[Refusal]
 
 
-class CheatScorer:
-    """For one game. Its detector has seen the ledger and nothing else, so a crash costs it nothing.
+class CheatScorer(Operator[Unscored, Scored]):
+    """Its anomaly detector has seen the ledger and nothing else, so a crash costs it nothing.
 
-    A result that is judged again after a crash has the same id, and its first verdict stands.
+    A result that is scored again after a crash has the same id, and its first verdict stands.
     """
 
-    def __init__(self, deployment: Deployment, rulebook: Rulebook, game: str) -> None:
-        rulebook.ledger_id(game)  # raises unless the ledger is whole
-        self._deployment, self._rulebook, self._game = deployment, rulebook, game
-        self._detector: AnomalyDetector | None = None
-        self._checkpoints = checkpoints(deployment, game, "watches")
+    def __init__(self, worker: Worker, game: str) -> None:
+        self.game, self.failure = game, ""  # the latest one
+        self._log, self._rulebook = worker.log, worker.rulebook
+        self._ledgers = worker.deployment.ledgers
+        self._checkpoints = self._ledgers.checkpoints(game, "watches")
+        self._detector: AnomalyDetector | None = None  # until a server sends a result
+        self._is_sound, self._retry_s = False, 0.0
 
-    def score(self, entries: list[Judged]) -> Scored:
-        """What comes from an operator has met the hard limits, and meets no check of behaviour.
+    def process(self, values: Iterable[Unscored]) -> list[Scored]:
+        """All that has come since the last call goes together, to share the round trips."""
+        entries = joined(values)
+        if time.monotonic() >= self._retry_s:
+            with self.isolated():
+                return [self._scored(entries)]
+        return [Scored(self, entries, None, [])]
 
-        The watch takes the entries as appended, so after a failure use another cheat scorer.
-        """
-        entries, own, failed = self._with_own_readings(entries)
-        values = [value for value, _, _, _ in entries]
-        verdicts: list[Verdict] = [verdict for _, verdict, _, _ in entries]
-        is_served = [served for _, _, served, _ in entries]
-        detector = self._caught_up_detector() if any(is_served) else None
-        readings = (
-            worth_judging(self._observe(detector, values), self._rules_of) if detector else {}
-        )
-        for at in readings.keys() | own.keys():
-            if is_served[at]:
-                entry = self._judged(
-                    decode_entry(values[at]), readings.get(at, {}), own.get(at, {})
-                )
-                values[at] = encode_judged(self._deployment.log, self._game, entry)
-                verdicts[at] = entry.verdict
-        return Scored(values, verdicts, detector, failed)
+    @contextmanager
+    def isolated(self) -> Iterator[None]:
+        """Notes a failure that is this game's alone, and forgets what may not have been stored."""
+        began_s = time.monotonic()
+        try:
+            yield
+        except _NOT_THE_GAMES:
+            raise
+        except (Exception, PanicException) as error:
+            logger.debug("%s failed", self.game, exc_info=True)
+            self.failure = f"{self.game}: {described(error)}"
+            self._detector, self._is_sound = None, False
+            # A failure that takes long to meet gets a tenth of the flow's time at most.
+            self._retry_s = began_s + 10 * (time.monotonic() - began_s)
 
-    def append(self, scored: Scored) -> None:
-        values, verdicts, detector, _ = scored
-        self._deployment.log.append(ledger(self._game), zip(repeat(None), values))
-        self._report(verdicts)
-        if detector:
-            detector.offset += len(values)
-            self._checkpoints.save_if_due(detector)
+    def checkpoint(self) -> None:
+        if self._detector:
+            self._checkpoints.save_if_due(self._detector)
 
-    def _with_own_readings(
-        self, entries: list[Judged]
-    ) -> tuple[list[Judged], dict[int, Readings], list[Refusal]]:
-        """The entries on which no signal of the team's fails, their readings, and the others."""
-        signals = self._own_signals() if any(is_served for _, _, is_served, _ in entries) else {}
-        if not signals:
-            return entries, {}, []
-        passed, own, failed = [], {}, []
-        for one in entries:
-            value, _, is_served, _ = one
-            try:
-                if is_served:
-                    match = decode_entry(value).body
-                    own[len(passed)] = own_readings(match, signals.get(match["mode"], {}))
-                passed.append(one)
-            except Unsafe as error:
-                failed.append(Refusal(one, str(error)))
-        return passed, own, failed
+    def _scored(self, entries: Unscored) -> Scored:
+        if not self._is_sound:
+            self._rulebook.refresh()  # the game may be new
+            self._is_sound = bool(self._rulebook.ledger_id(self.game))
+        if entries.served or self._detector:
+            self._detect(entries)
+        return Scored(self, entries, *completed(self._rulebook, self.game, entries))
+
+    def _detect(self, entries: Unscored) -> None:
+        """Adds to the evidence on servers' results. An operator's meet no check of behaviour."""
+        detector = self._caught_up_detector()
+        for entry in entries.others.values():
+            detector.note(entry)
+        readings = detector.observe(columns.frame(entries.participations), self._rules_of)
+        detector.offset += len(entries.encoded)
+        for one in suspects(readings, self._rules_of):
+            if one["offset"] in entries.served:
+                evidence = entries.evidence.setdefault(one["offset"], Evidence(one["mode"]))
+                evidence.readings[one["player_id"]] = one
 
     def _caught_up_detector(self) -> AnomalyDetector:
-        log, topic = self._deployment.log, ledger(self._game)
-        end = log.bounds(topic)[1]
-        detector = self._detector = self._detector or self._saved_detector(end)
-        for run in scan(log, topic, 0, detector.offset, end):
-            detector.observe(
-                decode_entries(run.offsets, run.values, run.end, DETECTOR_SCHEMA), self._rules_of
-            )
-        detector.offset = end
+        """Returns the detector, once it has seen what was appended before it or by others."""
+        topic = ledger(self.game)
+        end = self._log.bounds(topic)[1]
+        if (detector := self._detector) is None:
+            segments = self._ledgers.new_segment_store()
+            detector = self._checkpoints.load(segments, end) or AnomalyDetector(segments)
+            self._detector = detector
+        for run in scan(self._log, topic, 0, detector.offset, end):
+            entries = decode_entries(run.offsets, run.values, run.end, columns.LEDGER_SCHEMA)
+            for _, entry in entries.others:
+                detector.note(entry)
+            detector.observe(columns.of_ledger(entries.reports), self._rules_of)
+            detector.offset = run.end
         return detector
 
-    def _saved_detector(self, end: int) -> AnomalyDetector:
-        segment_store = new_segment_store(self._deployment)
-        return self._checkpoints.load(segment_store, end) or AnomalyDetector(segment_store)
-
-    def _observe(self, detector: AnomalyDetector, values: list[bytes]) -> pl.DataFrame:
-        """They have no offsets yet, so their places in the list stand in."""
-        entries = decode_entries(range(len(values)), values, len(values), DETECTOR_SCHEMA)
-        return detector.observe(entries, self._rules_of)
-
-    def _judged(self, entry: Entry, readings: Readings, own: Readings) -> Entry:
-        mode = entry.body["mode"]
-        settings = self._rulebook.rules_history(self._game).mode_settings(mode)
-        return judged(entry, settings, readings, own)
-
     def _rules_of(self, mode: str) -> Integrity:
-        return self._rulebook.rules_history(self._game).mode_settings(mode).integrity
-
-    def _own_signals(self) -> dict[str, dict[str, Signal]]:
-        rules = self._rulebook.rules_history(self._game).rules
-        return own_signals(self._deployment.settings.config, rules)
-
-    def _report(self, verdicts: list[Verdict]) -> None:
-        for verdict in VERDICTS:
-            metrics.ENTRIES.labels(self._game, verdict).inc(verdicts.count(verdict))
-        if held := verdicts.count("held"):
-            message = "%s: %d result(s) are held; see `ladderlog review list`"
-            logger.warning(message, self._game, held)
+        return self._rulebook.history(self.game).mode_settings(mode).integrity

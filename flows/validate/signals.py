@@ -8,12 +8,11 @@ from pkgutil import resolve_name
 from ...core.errors import Invalid
 from ...core.integrity.verdict import Signal
 from ...core.rules import Rules
-from ...runtime.deployment import Deployment
 from ...runtime.rulebook import Rulebook
 
 
 def own_signals(config: Path, rules: Rules | None) -> dict[str, dict[str, Signal]]:
-    """By mode and name. A module may lie beside the rules file. Raises `Invalid` without it."""
+    """Returns them by mode and name. A module may lie beside the rules file."""
     return {
         name: {its: _load(config.resolve().parent, target) for its, target in signals.items()}
         for name, mode in (rules.modes if rules else {}).items()
@@ -21,10 +20,10 @@ def own_signals(config: Path, rules: Rules | None) -> dict[str, dict[str, Signal
     }
 
 
-def require_signals(deployment: Deployment, rulebook: Rulebook) -> None:
-    """A host that lacks one must not validate results, or its verdicts would differ."""
+def require_signals(config: Path, rulebook: Rulebook) -> None:
+    """Raises `Invalid` if this host lacks one, since its verdicts would then differ."""
     for game in rulebook.readable_games():
-        own_signals(deployment.settings.config, rulebook.rules_history(game).rules)
+        own_signals(config, rulebook.history(game).rules)
 
 
 @cache

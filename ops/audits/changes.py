@@ -4,14 +4,13 @@ from typing import NamedTuple
 
 import polars as pl
 
-from ...core.audit.cases import masked
 from ...core.entries import Entry
+from ...core.ids import masked
 from ...core.ladder.ladder import Ladder
 from ...core.ladder.reports import VOID
 from ...core.times import to_text
 from ...log.log import Log, ledger, value_at
-from ...runtime.deployment import Deployment
-from ...runtime.fold import current_ladder
+from ...runtime.ledgers import Ledgers
 from ...schemas.records import decode_entry
 
 
@@ -24,12 +23,12 @@ class Change(NamedTuple):
     reverted: bool
 
 
-def changes(deployment: Deployment, game: str) -> list[Change]:
-    return changes_of(deployment.log, game, current_ladder(deployment, game))
+def changes(ledgers: Ledgers, game: str) -> list[Change]:
+    return changes_of(ledgers.log, game, ledgers.current(game))
 
 
 def changes_of(log: Log, game: str, ladder: Ladder, count: int | None = None) -> list[Change]:
-    """The latest `count` or all, oldest first. A batch is one change."""
+    """Returns the latest `count` or all, oldest first. A batch is one change."""
     entries = {
         position: entry
         for position, _, entry in ladder.intake.effects.values()

@@ -5,17 +5,18 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from ...core.audit.cases import cases, masked
+from ...core.audit.cases import cases
 from ...core.audit.participations import participations
 from ...core.audit.view import View
 from ...core.errors import NotFound
+from ...core.ids import masked
 from ...core.ladder.ladder import Ladder, Report
 from ...core.match import Match, checked_id
 from ...core.ratings.row import LAST_PLAYED
 from ...core.times import to_text
-from ...log.log import ledger, value_at
+from ...log.log import Log, ledger, value_at
 from ...runtime.deployment import Deployment
-from ...runtime.fold import current_ladder
+from ...runtime.ledgers import Ledgers
 from ...schemas.records import decode_entry
 from ..matchmaking.tickets import making_of
 from ..writing.preview import try_out
@@ -69,21 +70,21 @@ class PlayerStory(NamedTuple):
 
 def explain_match(deployment: Deployment, game: str, match_id: str) -> MatchStory:
     match_id = checked_id("match_id", match_id)
-    ladder = current_ladder(deployment, game)
+    ladder = deployment.ledgers.current(game)
     reports = sorted(ladder.reports([match_id]))
-    making = masked(making_of(deployment, game, match_id), ladder.moderation.erased)
+    making = masked(making_of(deployment.log, game, match_id), ladder.moderation.erased)
     if not reports and not making:
         raise NotFound(f"{game} has no match {match_id!r}")
     states = _states(ladder, match_id, reports) if reports else []
     revisions = [
-        _revision(deployment, game, ladder, number, report, state)
+        _revision(deployment.log, game, ladder, number, report, state)
         for number, (report, state) in enumerate(zip(reports, states, strict=True), 1)
     ]
     return MatchStory(match_id, making, revisions)
 
 
-def explain_player(deployment: Deployment, game: str, player_id: str) -> PlayerStory:
-    return player_story(game, current_ladder(deployment, game), player_id)
+def explain_player(ledgers: Ledgers, game: str, player_id: str) -> PlayerStory:
+    return player_story(game, ledgers.current(game), player_id)
 
 
 def player_story(game: str, ladder: Ladder, player_id: str) -> PlayerStory:
@@ -158,9 +159,9 @@ def _states(ladder: Ladder, match_id: str, reports: list[Report]) -> list[str]:
 
 
 def _revision(
-    deployment: Deployment, game: str, ladder: Ladder, number: int, report: Report, state: str
+    log: Log, game: str, ladder: Ladder, number: int, report: Report, state: str
 ) -> Revision:
-    entry = decode_entry(value_at(deployment.log, ledger(game), report.offset))
+    entry = decode_entry(value_at(log, ledger(game), report.offset))
     match = report.match
     is_void = report.kind == "void"
     return Revision(
@@ -182,7 +183,7 @@ def _revision(
 
 
 def _as_if_it_stood(game: str, ladder: Ladder, match: Match) -> Rows:
-    """This changes the ladder, but only in this one match."""
+    """Returns a revision's players with their ratings. It changes this one match in the ladder."""
     offset = try_out(ladder, [single(game, "correction", match, "what if")]).offset - 1
     rows = pl.concat(participations(View(ladder), lambda plays: plays["offset"] == offset))
     if len(rows):

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ...core.entries import Origin
+from ...core.ids import masked
 from ...core.times import to_text
 from ...log.bookmarks import Bookmarks
-from ...log.log import REJECTS, Record, scan
+from ...log.log import REJECTS, Log, Record, scan
 from ...runtime.deployment import Deployment
+from ...runtime.erasures import Erasures
 from ...runtime.rejecting import CUT, original_record
 from ...schemas.records import REJECT
-from ..moderation.erasures import Erasures
 
 _UNMARKED_CUT_BYTES = 3_500_000  # release 0.1.0 cut to this length, and did not say so
 
@@ -22,25 +23,23 @@ class Reject(NamedTuple):
     reason: str
 
 
-def rejects(deployment: Deployment, count: int) -> list[Reject]:
-    """The latest ones, oldest first."""
-    log = deployment.log
+def rejects(log: Log, count: int) -> list[Reject]:
+    """Returns the latest ones, oldest first."""
     if not log.describe(REJECTS):
         return []
     first, end = log.bounds(REJECTS)
-    bookmarks = Bookmarks(log)
-    erasures = Erasures(bookmarks, bookmarks.games())  # a bad record may not tell its game
+    erasures = Erasures(Bookmarks(log))  # a bad record may not tell its game
     found = []
     for run in scan(log, REJECTS, 0, max(first, end - count), end):
         for offset, value in zip(run.offsets, run.values, strict=True):
-            one = erasures.masked(REJECT.decode(value))
+            one = masked(REJECT.decode(value), erasures)
             origin = origin_text(one["origin"])
             found.append(Reject(offset, to_text(one["recorded_at"]), origin, one["reason"]))
     return found
 
 
 def rejects_since(deployment: Deployment, start: int) -> Iterator[dict[str, Any]]:
-    """Each has its whole record, if that is still kept."""
+    """Yields the rejects from an offset on, each with its whole record if that is still kept."""
     log = deployment.log
     for run in scan(log, REJECTS, 0, start, log.bounds(REJECTS)[1]):
         for record in zip(run.keys, run.values, strict=True):
@@ -53,7 +52,7 @@ def whole_reject(deployment: Deployment, record: Record) -> dict[str, Any] | Non
     key, value = reject["key"] or b"", reject["value"] or b""
     if record[0] != CUT and _UNMARKED_CUT_BYTES not in (len(key), len(value)):
         return reject
-    original = original_record(deployment, reject["origin"])
+    original = original_record(deployment.log, deployment.games().inputs, reject["origin"])
     if original and (original[0] or b"").startswith(key) and (original[1] or b"").startswith(value):
         return reject | {"key": original[0], "value": original[1]}
     return None

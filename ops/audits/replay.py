@@ -17,21 +17,23 @@ from ...core.entries import RulesChange
 from ...core.errors import Invalid, NotFound
 from ...core.ladder.board_group import TABLE_SCHEMA
 from ...core.times import to_text
-from ...log.log import ledger, scan
-from ...runtime.deployment import Deployment, now_ms, read_rules
-from ...runtime.fold import current_ladder, ledger_end, replayed
+from ...log.log import Log, ledger, scan
+from ...runtime.clock import now_ms
+from ...runtime.deployment import Deployment
+from ...runtime.entries import entries_since
+from ...runtime.ledgers import Ledgers
+from ...runtime.settings import read_rules
 from ...schemas.columnar import SOURCE_SCHEMA, decode_entries
 from ..writing.preview import try_out
 from ..writing.send import single
-from .entries import entries_since
 from .ranges import Bounds
 
 
-def replay_range(deployment: Deployment, game: str, bounds: Bounds) -> range:
-    ledger_end(deployment, game)
-    offsets = bounds.resolve(deployment.log, ledger(game))
+def replay_range(ledgers: Ledgers, game: str, bounds: Bounds) -> range:
+    ledgers.end(game)
+    offsets = bounds.resolve(ledgers.log, ledger(game))
     if offsets.stop == 0:
-        began = to_text(deployment.log.time_before(ledger(game), 0, 1) or 0)
+        began = to_text(ledgers.log.time_before(ledger(game), 0, 1) or 0)
         raise Invalid(
             f"nothing was known of {game} then: its ledger begins at {began}, with offset 0"
         )
@@ -57,8 +59,8 @@ class Replay:
         other = read_rules(rules).get(game) if rules else None
         if rules and other is None:
             raise NotFound(f"{rules} has no game {game!r}")
-        ladder = real = replayed(deployment, game, offsets.stop)
-        real.erase(_erased(deployment, game, offsets.stop))
+        ladder = real = deployment.ledgers.replayed(game, offsets.stop)
+        real.erase(_erased(deployment.log, game, offsets.stop))
         real.boards.is_past = is_past
         if other:
             change = RulesChange(rules=other.recorded(), since=None, settings=None)
@@ -111,7 +113,7 @@ class Replay:
         return pl.concat(self.participations_in_parts())
 
     def participations_in_parts(self) -> Iterator[pl.DataFrame]:
-        sources = _sources(self._deployment, self.game, self.offset)
+        sources = _sources(self._deployment.log, self.game, self.offset)
         for part in participations(self._view):
             origin = pl.col("origin").name.prefix_fields("origin_").struct.unnest()
             came = sources_of(sources, part["offset"]).select(origin)
@@ -153,18 +155,18 @@ class Replay:
         raise NotFound(message)
 
 
-def offsets(deployment: Deployment, game: str) -> list[SeasonRange]:
-    ladder = current_ladder(deployment, game)
-    return season_ranges(ladder, _sources(deployment, game, ladder.offset))
+def offsets(ledgers: Ledgers, game: str) -> list[SeasonRange]:
+    ladder = ledgers.current(game)
+    return season_ranges(ladder, _sources(ledgers.log, game, ladder.offset))
 
 
-def _erased(deployment: Deployment, game: str, start: int) -> list[str]:
-    """The players who are erased from an offset on. No replay names them, however early it ends."""
-    return [one.body["player_id"] for _, one in entries_since(deployment, game, start, "erasure")]
+def _erased(log: Log, game: str, start: int) -> list[str]:
+    """Lists the players erased from an offset on. No replay names them, however early it ends."""
+    return [one.body["player_id"] for _, one in entries_since(log, game, start, "erasure")]
 
 
-def _sources(deployment: Deployment, game: str, end: int) -> pl.DataFrame:
-    runs = scan(deployment.log, ledger(game), 0, 0, end)
+def _sources(log: Log, game: str, end: int) -> pl.DataFrame:
+    runs = scan(log, ledger(game), 0, 0, end)
     parts = (
         decode_entries(run.offsets, run.values, run.end, SOURCE_SCHEMA).reports for run in runs
     )

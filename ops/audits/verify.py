@@ -7,9 +7,8 @@ from ...core.audit.recheck import recheck
 from ...core.audit.view import View
 from ...core.errors import Unavailable
 from ...core.ladder.ladder import Ladder
-from ...flows.ladder.live import publisher_for
 from ...runtime.deployment import Deployment
-from ...runtime.fold import advance, checkpoints, ledger_end, replayed
+from ...runtime.ledgers import publisher_for
 from ...runtime.rulebook import Rulebook
 from ...sinks.compare import Difference, compare, compare_archives, label
 from ...sinks.published import Published
@@ -33,13 +32,13 @@ class Verified(NamedTuple):
 
 
 def verify(deployment: Deployment, game: str, repair: bool) -> Verified:
-    end = ledger_end(deployment, game)
-    publisher = publisher_for(deployment, game, Rulebook(deployment.log).ledger_id(game))
-    ladder = replayed(deployment, game, end)
+    end = deployment.ledgers.end(game)
+    publisher = publisher_for(Rulebook(deployment.log), deployment.store, game)
+    ladder = deployment.ledgers.replayed(game, end)
     differences = _differences(deployment, game, publisher, ladder)
     repaired = []
     if differences and repair:
-        checkpoints(deployment, game).clear()
+        deployment.ledgers.checkpoints(game).clear()
         refill(deployment, [game])
         repaired = differences
         differences = _differences(deployment, game, publisher, ladder)
@@ -62,7 +61,7 @@ def _differences(
         if catalog is None:
             return [Difference(None, None, f"the store has no ladder for {game}")]
         archived = archived_spans(deployment.store, catalog)
-        advance(deployment, game, ladder, shown)
+        deployment.ledgers.advance(game, ladder, shown)
         content = Published(ladder, catalog.rated_modes, archived, sent)
         content.forget_changes()
         found = list(compare(deployment.store, catalog.layout, content))
@@ -75,8 +74,8 @@ def _differences(
             return [Difference(None, None, behind), *found]
         if publisher.catalog() == catalog:
             is_cleanly_there = publisher.stored_offset() == shown
-            end = shown if is_cleanly_there else ledger_end(deployment, game)
-            advance(deployment, game, ladder, end)
+            end = shown if is_cleanly_there else deployment.ledgers.end(game)
+            deployment.ledgers.advance(game, ladder, end)
             changes = Published(ladder, catalog.rated_modes, archived, sent).changes()
             moved = {
                 (label(catalog.layout, board), player.decode())

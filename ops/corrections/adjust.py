@@ -13,7 +13,8 @@ from ...core.ladder.ladder import Ladder
 from ...importers.fields import FileOptions, refuse
 from ...importers.players import AdjustmentRow, read_adjustments
 from ...importers.table import Source
-from ...runtime.deployment import Deployment, now_ms
+from ...runtime.clock import now_ms
+from ...runtime.deployment import Deployment
 from ..writing.actors import actor
 from ..writing.plans import Plan, carry_out
 from ..writing.prepare import prepare_change, timeline_of

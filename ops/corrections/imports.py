@@ -8,9 +8,9 @@ from ...core.address import GLOBAL
 from ...core.audit import doubts
 from ...core.audit.backfill import completed
 from ...core.commands import rated_mode
-from ...core.entries import Command, Entry, Seed
+from ...core.entries import Command, Seed
 from ...core.errors import Invalid
-from ...core.integrity.verdict import judged
+from ...core.integrity.verdict import broken_limits
 from ...core.ladder.ladder import Ladder
 from ...core.match import MAX_PARTICIPANTS, Match, describe
 from ...core.sequences import after
@@ -18,7 +18,8 @@ from ...importers.fields import FileOptions, refuse
 from ...importers.players import read_seeds
 from ...importers.results import read_results
 from ...importers.table import Source
-from ...runtime.deployment import Deployment, now_ms
+from ...runtime.clock import now_ms
+from ...runtime.deployment import Deployment
 from ..writing.actors import actor
 from ..writing.plans import Plan, carry_out, is_last_batch, refuse_doubts
 from ..writing.prepare import timeline_of
@@ -129,10 +130,6 @@ def _new_and_conflicting(
 
 
 def _count_held(ladder: Ladder, matches: list[Match]) -> int:
-    """How many `validate` will hold for passing a hard limit."""
+    """Returns how many `validate` will hold for breaking a hard limit."""
     time_ms, settings = now_ms(), ladder.rules_history.mode_settings
-    entries = (
-        judged(Entry("result", one, b"", time_ms), settings(one["mode"] or ""), {}, {})
-        for one in matches
-    )
-    return sum(entry.verdict == "held" for entry in entries)
+    return sum(bool(broken_limits(one, time_ms, settings(one["mode"] or ""))) for one in matches)

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from ...core.entries import Command, Origin, Redrive
 from ...core.errors import Invalid, NotFound
-from ...flows.validate.parser import decode_result
-from ...log.log import COMMANDS, REJECTS, REQUESTS, RESULTS, Topic, scan
+from ...flows.validate.decoder import decode_result
+from ...log.log import COMMANDS, REJECTS, REQUESTS, RESULTS, Log, Topic, scan
 from ...runtime.deployment import Deployment
-from ...runtime.fold import ledger_end
-from ...runtime.troubles import Troubles
+from ...runtime.games import Games
+from ...runtime.troubles import note_trouble
+from ...schemas.inbound import Inbound
 from ...schemas.records import REJECT, decode_command, encode_command
 from ..audits.ranges import Bounds
 from ..audits.rejects import rejects_since, whole_reject
@@ -39,31 +40,32 @@ def redrive(
     dry_run: bool,
     wait: bool,
 ) -> Redriven:
-    """Without `offsets` by partition, it takes all. With a `game`, only its records go."""
+    """Sends the records at `offsets` by partition, or all. With a `game`, only its records go."""
     who, why = actor(), required(reason)
-    topic = _topic(deployment, name)
+    games = deployment.games()
+    topic = _topic(games, name)
     if game:
-        ledger_end(deployment, game)
-    ranges = _resolve(deployment, topic, offsets, since_ms, until_ms)
+        deployment.ledgers.end(game)
+    ranges = _resolve(deployment.log, topic, offsets, since_ms, until_ms)
     if not dry_run:
         rulebook = prepare(deployment, [])
-        if obstacle := obstacle_to_validating(deployment, rulebook):
+        if obstacle := obstacle_to_validating(deployment.settings, rulebook):
             raise Invalid(f"nothing was sent: {obstacle}")
         for its in ([game] if game else rulebook.games()) if topic is REJECTS else ():
-            Troubles(rulebook.bookmarks).clear(its, "validate")  # it is noted anew if it lasts
+            note_trouble(rulebook.bookmarks, its, "validate", None)  # it is noted anew if it lasts
     rejects_before = deployment.log.bounds(REJECTS)[1]
     command_id = secrets.token_hex(8)
     sent: set[tuple[str, int, int]] = set()
     too_large = 0
     for run in _runs(deployment, topic, ranges):
-        commands = []
+        commands, inbound = [], deployment.framing.inbound()
         for record, is_whole in run:
-            its_game, place = _game_of(deployment, record), _place(record["origin"])
+            its_game, place = _game_of(games, inbound, record), _place(record["origin"])
             is_request = record["origin"]["topic"] == REQUESTS.name
             if (is_whole and game not in (None, its_game)) or place in sent or is_request:
                 continue
             command = Command(its_game[:100], "redrive", record, command_id, None, who, why)
-            if is_whole and _fits(deployment, command):
+            if is_whole and _fits(deployment.log, command):
                 sent.add(place)
                 commands.append(command)
             else:
@@ -79,13 +81,13 @@ def redrive(
     return Redriven(ends, len(sent), too_large, rejected)
 
 
-def _fits(deployment: Deployment, command: Command) -> bool:
+def _fits(log: Log, command: Command) -> bool:
     size = len(command.game.encode()) + len(encode_command(command))
-    return size <= deployment.log.sizes.room(COMMANDS, size)
+    return size <= log.sizes.room(COMMANDS, size)
 
 
-def _topic(deployment: Deployment, name: str) -> Topic:
-    known = {one.foreign_name or one.name: one for one in (RESULTS, REJECTS, *deployment.sources)}
+def _topic(games: Games, name: str) -> Topic:
+    known = {one.foreign_name or one.name: one for one in (RESULTS, REJECTS, *games.sources)}
     if name not in known:
         raise Invalid(f"only {' and '.join(known)} can be redriven, not {name!r}")
     return known[name]
@@ -96,13 +98,13 @@ def _place(origin: Origin) -> tuple[str, int, int]:
 
 
 def _resolve(
-    deployment: Deployment,
+    log: Log,
     topic: Topic,
     offsets: Mapping[int, tuple[int | None, int | None]],
     since_ms: int | None,
     until_ms: int | None,
 ) -> dict[int, range]:
-    info = deployment.log.describe(topic)
+    info = log.describe(topic)
     if info is None:
         raise NotFound(f"there is no topic {topic.name} yet")
     offsets = offsets or dict.fromkeys(range(info.partitions), (None, None))
@@ -111,7 +113,7 @@ def _resolve(
             f"{topic.name} has no partition {min(unknown)}; it has {info.partitions}, from 0"
         )
     return {
-        partition: Bounds(*ends, since_ms, until_ms).resolve(deployment.log, topic, partition)
+        partition: Bounds(*ends, since_ms, until_ms).resolve(log, topic, partition)
         for partition, ends in sorted(offsets.items())
     }
 
@@ -133,7 +135,7 @@ def _original(
     key: bytes | None,
     value: bytes | None,
 ) -> tuple[Redrive, bool]:
-    """The record to send again, and whether it is whole."""
+    """Returns the record to send again, and whether it is whole."""
     if topic is REJECTS:
         whole = whole_reject(deployment, (key, value))
         one = whole or REJECT.decode(value)
@@ -142,10 +144,10 @@ def _original(
     return Redrive(origin=origin, key=key, value=value), True
 
 
-def _game_of(deployment: Deployment, record: Redrive) -> str:
-    topic, inbound = record["origin"]["topic"], deployment.inbound()
+def _game_of(games: Games, inbound: Inbound, record: Redrive) -> str:
+    topic = record["origin"]["topic"]
     with suppress(Invalid):
         if topic == COMMANDS.name:
             return decode_command(record["value"], inbound).game
-        return decode_result(deployment, inbound, topic, record["value"])["game"]
+        return decode_result(games, inbound, topic, record["value"])["game"]
     return ""

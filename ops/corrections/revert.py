@@ -10,7 +10,7 @@ from ...core.errors import Invalid
 from ...core.ladder.ladder import Ladder
 from ...log.log import ledger, value_at
 from ...runtime.deployment import Deployment
-from ...runtime.fold import ledger_end
+from ...runtime.ledgers import Ledgers
 from ...schemas.records import decode_entry, to_entry
 from ..audits.ranges import Bounds
 from ..writing.plans import Plan, carry_out, refuse_doubts
@@ -36,18 +36,18 @@ def revert(
     dry_run: bool,
     wait: bool,
 ) -> Reverted:
-    """Takes a range, or else the offset of one entry. That of a batch's entry means the batch."""
+    """Reverts a range, or else the entry at an offset. An entry of a batch means the batch."""
     is_one = offset is not None and bounds == Bounds()
     is_range = offset is None and (bounds.from_offset, bounds.since_ms) != (None, None)
     if not (is_one or is_range):
         raise Invalid("say what to revert: --offset, or else a range from --from-offset or --since")
-    ledger_end(deployment, game)
+    deployment.ledgers.end(game)
 
     def plan(ladder: Ladder) -> Plan[Reverted]:
         if offset is None:
             offsets = bounds.resolve(deployment.log, ledger(game))
         else:
-            position = _position(deployment, game, ladder, offset)
+            position = _position(deployment.ledgers, game, ladder, offset)
             offsets = range(position, position + 1)
         start, end = max(offsets.start, 1), min(offsets.stop, ladder.offset)
         if start >= end:
@@ -79,11 +79,11 @@ def _report_new_doubts(revert: Entry, confirmed: list[str], ladder: Ladder) -> N
         raise Invalid(f"{problem}, so that {'; and '.join(doubts)}")
 
 
-def _position(deployment: Deployment, game: str, ladder: Ladder, offset: int) -> int:
-    """Where the entry at an offset took effect."""
-    last = min(ladder.offset, ledger_end(deployment, game)) - 1
+def _position(ledgers: Ledgers, game: str, ladder: Ladder, offset: int) -> int:
+    """Returns where the entry at an offset took effect."""
+    last = min(ladder.offset, ledgers.end(game)) - 1
     if not 0 <= offset <= last:
         raise Invalid(f"offset {offset} is out of range: the last entry is at {last}")
-    entry = decode_entry(value_at(deployment.log, ledger(game), offset))
+    entry = decode_entry(value_at(ledgers.log, ledger(game), offset))
     commit = ladder.intake.committed.get(entry.batch or b"")
     return commit.position if commit else offset

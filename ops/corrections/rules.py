@@ -12,8 +12,9 @@ from ...core.match import check_time
 from ...core.rules import Rules, changed_settings, differences
 from ...core.timeline import Timeline
 from ...core.times import EARLIEST_MS, parse_time, to_text
-from ...runtime.deployment import Deployment, now_ms
-from ...runtime.fold import ledger_end
+from ...log.log import Log
+from ...runtime.clock import now_ms
+from ...runtime.deployment import Deployment
 from ...runtime.rulebook import Rulebook
 from ..writing.plans import Plan, carry_out
 from ..writing.prepare import no_rules
@@ -44,31 +45,28 @@ def apply_rules(
     wait: bool,
     show: Callable[[RulesApplied], None] | None = None,
 ) -> RulesApplied:
-    """The file's rules, from a season, a time, `now` or `start`. `show` gets the preview first."""
+    """Applies the file's rules from a season, a time, `now` or `start`. `show` gets a preview."""
     if not deployment.filed:
-        raise no_rules(deployment)
+        raise no_rules(deployment.settings)
     if game is None and len(deployment.filed) == 1:
         (game,) = deployment.filed
     if game is None or game not in deployment.filed:
         known = ", ".join(deployment.filed)
         raise NotFound(f"name a game of {deployment.settings.config}: {known}")
-    ledger_end(deployment, game)
+    deployment.ledgers.end(game)
     rules, rulebook = deployment.filed[game], Rulebook(deployment.log)
     _start_of(since, rules, rulebook.timeline(game))  # raises before anything is recorded
-    settings = changed_settings(rulebook.rules_history(game).settings, rules.settings)
+    settings = changed_settings(rulebook.history(game).settings, rules.settings)
 
     def plan(ladder: Ladder) -> Plan[RulesApplied]:
         since_ms = _start_of(since, rules, ladder.timeline)
-        replaced = [
-            version.rules for version in ladder.timeline.versions if version.end_ms > since_ms
-        ]
+        replaced = [one.rules for one in ladder.timeline.versions if one.end_ms > since_ms]
         changed = list(dict.fromkeys(line for old in replaced for line in differences(old, rules)))
         start_ms = None if since_ms == EARLIEST_MS else since_ms
         change = RulesChange(rules=rules.recorded(), since=start_ms, settings=None)
         commands = [single(game, "rules", change, reason)] if changed else []
-        applied = RulesApplied(
-            _when(since_ms), changed + settings, None, preview(game, ladder, commands)
-        )
+        impact = preview(game, ladder, commands)
+        applied = RulesApplied(_when(since_ms), changed + settings, None, impact)
         if show:
             show(applied)
         return Plan(commands, applied)
@@ -76,26 +74,22 @@ def apply_rules(
     if dry_run:
         return plan(ladder_to_preview(deployment, game)).answer
     # The settings go first, so that a new mode has its limits from its first result.
-    record_settings(deployment, rulebook, game, rules)
+    record_settings(deployment.settings, rulebook, game, rules)
     return carry_out(deployment, game, plan, False, wait)
 
 
-def recorded_rules(deployment: Deployment, game: str) -> list[RecordedRules]:
-    versions = Rulebook(deployment.log).timeline(game).versions
-    earlier = [None, *(version.rules for version in versions)]
+def recorded_rules(log: Log, game: str) -> list[RecordedRules]:
+    versions = Rulebook(log).timeline(game).versions
+    earlier = [None, *(one.rules for one in versions)]
     return [
-        RecordedRules(
-            _when(version.start_ms),
-            differences(old, version.rules),
-            json.loads(version.rules.recorded()),
-        )
-        for old, version in zip(earlier, versions, strict=False)
+        RecordedRules(_when(start_ms), differences(old, rules), json.loads(rules.recorded()))
+        for old, (start_ms, _, rules) in zip(earlier, versions, strict=False)
     ]
 
 
-def recorded_settings(deployment: Deployment, game: str) -> dict[str, Any] | None:
-    """Those that are not at their defaults. None if the ledger has no settings yet."""
-    rules = Rulebook(deployment.log).rules_history(game).rules
+def recorded_settings(log: Log, game: str) -> dict[str, Any] | None:
+    """Returns those that are not at their defaults, or None if the ledger has no settings yet."""
+    rules = Rulebook(log).history(game).rules
     return rules and rules.settings.model_dump(exclude_defaults=True)
 
 

@@ -5,12 +5,10 @@ from typing import NamedTuple
 
 from ...core.address import parts_of
 from ...core.errors import Unavailable
-from ...flows.ladder.archiver import SOUND
 from ...flows.validate.days import day_command
-from ...log.bookmarks import Bookmarks, archive_mark
-from ...runtime.deployment import Deployment, now_ms
-from ...runtime.fold import current_ladder
-from ...runtime.troubles import Troubles
+from ...log.bookmarks import ArchiveState, Bookmarks
+from ...runtime.clock import now_ms
+from ...runtime.deployment import Deployment
 from ...supervision.runner import is_running
 from ..writing.prepare import prepare, timeline_of
 from ..writing.send import send
@@ -26,18 +24,20 @@ class Closed(NamedTuple):
 
 
 def close_seasons(deployment: Deployment, game: str) -> Closed:
-    """Append today's entry, as `validate` does at midnight, once it has read what there is."""
+    """Appends today's entry, as `validate` does at midnight, once it has read what there is."""
     today_ms = timeline_of(deployment, game).day_at(now_ms()).start_ms
-    move_archive(deployment, prepare(deployment, [game]))
+    move_archive(deployment.settings, prepare(deployment, [game]).bookmarks)
     settle_game(deployment, game, ["validate"])
     offset = send(deployment, game, [day_command(game, today_ms)], wait=True)
-    ladder = current_ladder(deployment, game)
+    ladder = deployment.ledgers.current(game)
     bookmarks = Bookmarks(deployment.log)
     over = sorted(filter(ladder.is_over, {board.span for board in ladder.boards.ids()}))
     deadline = time.monotonic() + min(deployment.patience_s, ARCHIVE_PATIENCE_S)
-    while left := [span for span in over if bookmarks.number(archive_mark(game, span)) != SOUND]:
+    while left := [
+        one for one in over if bookmarks.archives.get(game, one) != ArchiveState.CURRENT
+    ]:
         # A running `ladder` publishes first if the archive is slow.
-        trouble = Troubles(bookmarks).of(game, "archive")
+        trouble = bookmarks.troubles.get(game, "archive")
         if trouble or time.monotonic() > deadline or not is_running(deployment, "ladder"):
             raise Unavailable(
                 f"{', '.join(left[:5])} could not be archived yet, and stays in the store"

@@ -1,25 +1,29 @@
 """Tries a game's matchmaking rules on a file of tickets, a made-up crowd, or recorded requests."""
 
+import heapq
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.errors import Invalid, NotFound
+from ...core.ids import masked
 from ...core.match import checked_mode
 from ...core.matchmaking import simulation
 from ...core.matchmaking.policy import Policy
-from ...core.matchmaking.records import Decision, Request, teams_of, tickets_of
+from ...core.matchmaking.records import Decision, Request, state_after, teams_of, tickets_of
 from ...core.matchmaking.simulation import Summary, World
 from ...core.rules import Rules
 from ...flows.matchmake.lookup import Lookup
 from ...importers.tickets import read_tickets
 from ...log.bookmarks import Bookmarks
 from ...log.log import REQUESTS, scan
-from ...runtime.deployment import Deployment, read_rules
-from ...schemas.matchmaking import decode_request
+from ...runtime.deployment import Deployment
+from ...runtime.erasures import Erasures
+from ...runtime.requests import decoded
+from ...runtime.rulebook import Rulebook
+from ...runtime.settings import read_rules
 from ..audits.ranges import Bounds
-from ..moderation.erasures import Erasures
 from ..writing.prepare import no_rules
 
 MAX_MADE_UP = 2_000_000  # tickets
@@ -46,9 +50,9 @@ def simulate(
     match_s: float = 600,
     encoding: str | None = None,
 ) -> Simulation:
-    games = read_rules(rules_file) if rules_file else deployment.filed or deployment.games
+    games = read_rules(rules_file) if rules_file else deployment.filed or deployment.games().rules
     if not games:
-        raise no_rules(deployment)
+        raise no_rules(deployment.settings)
     if game not in games or not games[game].matched_modes:
         raise NotFound(f"the rules have no game {game!r} with a mode that has `teams`")
     rules = games[game]
@@ -65,7 +69,7 @@ def simulate(
     decisions, summary = simulation.simulate(game, rules, requests, world)
     shown = [_shown(one) for one in decisions if one.kind != "cancel_lost"]
     if isinstance(source, Bounds):
-        shown = Erasures(Bookmarks(deployment.log), [game]).masked(shown)
+        shown = masked(shown, Erasures(Bookmarks(deployment.log), [game]))
     lost = [{"at": one.at / 1000, **one.body} for one in decisions if one.kind == "cancel_lost"]
     return Simulation(shown, lost, summary)
 
@@ -78,28 +82,27 @@ def _made_up(game: str, rules: Rules, crowd: Crowd) -> Iterable[Request]:
 
 
 def _recorded(deployment: Deployment, game: str, bounds: Bounds) -> Iterator[Request]:
-    """With today's ratings. Leases are left out, since other matches would need other seats."""
-    if deployment.log.describe(REQUESTS) is None:
+    """Yields requests with today's ratings, and no leases: other matches would need other seats."""
+    log, rulebook = deployment.log, Rulebook(deployment.log)
+    lookup = Lookup(deployment, rulebook, deployment.games(rulebook))
+
+    def of_partition(partition: int) -> Iterator[Request]:
+        offsets = bounds.resolve(log, REQUESTS, partition)
+        for run in scan(log, REQUESTS, partition, offsets.start, offsets.stop):
+            found = decoded(run, partition, deployment.framing.inbound())
+            lookup.fill(requests := [one for one in found if one.game == game])
+            yield from (one for one in requests if one.kind not in ("lease", "release"))
+
+    if (info := log.describe(REQUESTS)) is None:
         raise NotFound("no requests have been recorded")
-    offsets = bounds.resolve(deployment.log, REQUESTS)
-    lookup = Lookup(deployment)
-    for run in scan(deployment.log, REQUESTS, 0, offsets.start, offsets.stop):
-        requests = []
-        for record in zip(run.values, run.offsets, run.times_ms, strict=True):
-            with suppress(Invalid):
-                requests.append(decode_request(*record, deployment.inbound()))
-        requests = [
-            one for one in requests if one.game == game and one.kind not in ("lease", "release")
-        ]
-        lookup.fill(requests)
-        yield from requests
+    return heapq.merge(*map(of_partition, range(info.partitions)), key=attrgetter("time_ms"))
 
 
 def _shown(decision: Decision) -> dict[str, Any]:
     body, tickets = decision.body, tickets_of(decision)
     shown = {
         "at": decision.at / 1000,
-        "state": body.get("state", "matched"),
+        "state": state_after(decision),
         "tickets": [one["ticket_id"] for one in tickets],
     }
     if decision.kind != "matched":

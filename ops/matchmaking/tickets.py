@@ -7,45 +7,64 @@ from contextlib import closing, suppress
 from itertools import chain
 from typing import Any
 
-from ...core.audit.cases import masked
 from ...core.errors import Invalid, NotFound, Unavailable
+from ...core.ids import masked
 from ...core.match import checked_id
-from ...core.matchmaking.matches import one_by_one
 from ...core.matchmaking.matchmaker import Matchmaker
 from ...core.matchmaking.outlook import waiting
-from ...core.matchmaking.records import Decision, teams_of, tickets_of
+from ...core.matchmaking.records import Decision, state_after, teams_of, tickets_of
+from ...core.matchmaking.zones import Zoning
 from ...core.times import to_text
-from ...flows.matchmake.operator import Operator
+from ...flows.matchmake.lookup import Lookup
+from ...flows.matchmake.router import by_zone, decode
+from ...flows.matchmake.zone_state import ZoneState
 from ...log.bookmarks import Bookmarks
-from ...log.log import FORECASTS, MATCHES, REQUESTS, backwards, scan
-from ...runtime.deployment import Deployment, now_ms
-from ...runtime.fold import current_ladder
+from ...log.guard import Guard
+from ...log.log import FORECASTS, MATCHES, REQUESTS, Log, backwards, scan
+from ...log.source import PartitionRange, batches
+from ...runtime.clock import now_ms
+from ...runtime.deployment import Deployment
+from ...runtime.erasures import Erasures
+from ...runtime.inputs import inputs
+from ...runtime.worker import Worker
 from ...schemas.matchmaking import OUTLOOK, decode_decision
 from ...supervision.runner import is_running
-from ..moderation.erasures import Erasures
 
 CLOCK_SLACK_MS = 60_000
 
 
 def explain_ticket(deployment: Deployment, game: str, ticket_id: str) -> dict[str, Any]:
-    """Why it got its match, how it ended without one, or why it still waits."""
-    ticket_id = checked_id("ticket_id", ticket_id)
-    log = deployment.log
-    unwritten: list[Decision] = []  # what the matchmaker will decide, once it has read that far
-    if game in deployment.matched_games and log.describe(REQUESTS):
-        operator = Operator(deployment, is_read_only=True)
-        for run in scan(log, REQUESTS, 0, operator.read, log.bounds(REQUESTS)[1]):
-            operator.receive(run)
-        matchmaker = operator.zone.matchmakers[game]
-        if ticket_id in matchmaker.tickets:
-            return _why_waiting(deployment, matchmaker, ticket_id, max(now_ms(), operator.time_ms))
-        unwritten = list(one_by_one(matchmaker.decided))[::-1]
+    """Tells why a ticket got its match, how it ended without one, or why it still waits."""
+    ticket_id, log = checked_id("ticket_id", ticket_id), deployment.log
+    unwritten: list[Decision] = []  # what a matchmaker will decide, once it has read that far
+    for state in _zones_now(deployment, game):
+        if ticket_id in state.matchmaker.tickets:
+            return _why_waiting(
+                deployment, state.matchmaker, ticket_id, max(now_ms(), state.time_ms)
+            )
+        unwritten += state.matchmaker.decided[::-1]
     values = (value for _, value in backwards(log, MATCHES))
     for decision in chain(_mentioning(ticket_id, values), unwritten):
-        ticket_ids = [one["ticket_id"] for one in tickets_of(decision)]
-        if decision.game == game and ticket_id in ticket_ids:
-            return {"ticket_id": ticket_id} | _masked_story(deployment, decision)
+        if decision.game == game and ticket_id in (
+            one["ticket_id"] for one in tickets_of(decision)
+        ):
+            story = masked(_story(decision), Erasures(Bookmarks(log), [game]))
+            return {"ticket_id": ticket_id} | story
     raise NotFound(f"{game} has no ticket {ticket_id!r}, or no longer keeps it")
+
+
+def _zones_now(deployment: Deployment, game: str) -> Iterator[ZoneState]:
+    """Yields a private copy of each zone of a game, fed with every request so far."""
+    worker, partitions = Worker(deployment, Guard()), inputs(deployment.log, [REQUESTS])
+    for zone in worker.games.zoning.of_game.get(game, ()) if partitions else ():
+        state = ZoneState(worker, zone, Lookup(deployment, worker.rulebook, worker.games))
+        for one in partitions:
+            what = PartitionRange(REQUESTS, one.partition, state.read[one.partition], one.end)
+            for batch in batches(worker.log, what):
+                for key, _, item in by_zone(worker.games.zoning, decode(deployment.framing, batch)):
+                    if key == zone.id:
+                        state.receive(item)
+        yield state
 
 
 def _why_waiting(
@@ -59,15 +78,8 @@ def _why_waiting(
     return {"ticket_id": ticket_id, "state": "waiting", **found}
 
 
-def _masked_story(deployment: Deployment, decision: Decision) -> dict[str, Any]:
-    if decision.kind == "matched":
-        return masked(_story(decision), current_ladder(deployment, decision.game).moderation.erased)
-    return Erasures(Bookmarks(deployment.log), [decision.game]).masked(_story(decision))
-
-
-def making_of(deployment: Deployment, game: str, match_id: str) -> dict[str, Any] | None:
-    """Why a match was made, if it was made here and is still kept. Its id tells when."""
-    log = deployment.log
+def making_of(log: Log, game: str, match_id: str) -> dict[str, Any] | None:
+    """Tells why a match was made, if it was made here and is still kept. Its id tells when."""
     stamp = re.fullmatch(r"([0-9a-f]{11})-[0-9a-f]+", match_id)
     if not stamp or not log.describe(MATCHES):
         return None
@@ -82,18 +94,15 @@ def making_of(deployment: Deployment, game: str, match_id: str) -> dict[str, Any
 
 
 def _story(decision: Decision) -> dict[str, Any]:
-    """Without the token, which is for the server alone."""
-    shown = {
-        name: value for name, value in decision.body.items() if name not in ("token", "request")
-    }
+    """Returns a decision without its token, which is for the server alone."""
+    shown = {name: one for name, one in decision.body.items() if name not in ("token", "request")}
     teams = {"teams": teams_of(decision.body)} if decision.kind == "matched" else {}
-    return {"state": "matched", "at": to_text(decision.at), **shown, **teams}
+    return {"state": state_after(decision), "at": to_text(decision.at), **shown, **teams}
 
 
 def follow_decisions(
-    deployment: Deployment, start: int | None, idle_s: float | None
+    log: Log, start: int | None, idle_s: float | None
 ) -> Iterator[tuple[int, Decision]]:
-    log = deployment.log
     log.ensure(MATCHES)
     start = log.bounds(MATCHES)[0] if start is None else start
     idle_ms = math.inf if idle_s is None else 1000 * idle_s
@@ -109,13 +118,16 @@ def follow_decisions(
                     heard_ms = now_ms()
 
 
-def queues(deployment: Deployment, game: str) -> dict[str, Any]:
-    """The matchmaker's latest outlook."""
-    for _, value in backwards(deployment.log, FORECASTS):
-        found = OUTLOOK.decode(value)
-        if found["game"] == game:
-            return found | {"at": to_text(found["at"])}
-    raise NotFound(f"no matchmaker has run for a game named {game!r}")
+def queues(log: Log, zoning: Zoning, game: str) -> dict[str, Any]:
+    """Returns the latest outlook of a game: the queues and servers of all its zones."""
+    keys, found = {zone.key for zone in zoning.of_game.get(game, ())} or {game.encode()}, {}
+    for key, value in backwards(log, FORECASTS):
+        if key in keys and found.setdefault(key, value) and len(found) == len(keys):
+            break
+    if not (outlooks := [OUTLOOK.decode(found[key]) for key in sorted(found)]):
+        raise NotFound(f"no matchmaker has run for a game named {game!r}")
+    lists = {name: [row for one in outlooks for row in one[name]] for name in ("queues", "servers")}
+    return outlooks[0] | lists | {"at": to_text(min(one["at"] for one in outlooks))}
 
 
 def _mentioning(text: str, values: Iterable[bytes | None]) -> Iterator[Decision]:

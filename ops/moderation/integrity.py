@@ -12,17 +12,16 @@ from ...core.errors import Invalid, NotFound
 from ...core.ids import clean_id
 from ...core.ladder.ladder import Ladder
 from ...core.match import checked_id
-from ...log.bookmarks import Bookmarks
 from ...runtime.deployment import Deployment
-from ...runtime.fold import current_ladder, ledger_end
-from ...runtime.profiles import copy_to_store, forget_player
+from ...runtime.ledgers import Ledgers
+from ...runtime.profiles import copy_to_store
 from ..writing.plans import Plan, carry_out
 from ..writing.send import single
 
 logger = logging.getLogger("ladderlog")
 
 
-class Which(NamedTuple):
+class CaseSelection(NamedTuple):
     """The cases named, or all that await a decision: one player's, or everyone's."""
 
     names: Sequence[str] = ()
@@ -36,29 +35,27 @@ class Reviewed(NamedTuple):
     impact: Impact | None
 
 
-class Ruled(NamedTuple):
+class PlayerAction(NamedTuple):
     player_id: str
     state: str
     offset: int | None
     impact: Impact | None
 
 
-def list_cases(
-    deployment: Deployment, game: str, player_id: str | None, with_closed: bool
-) -> list[Case]:
-    found = cases(current_ladder(deployment, game), player_id and clean_id(player_id))
+def list_cases(ledgers: Ledgers, game: str, player_id: str | None, with_closed: bool) -> list[Case]:
+    found = cases(ledgers.current(game), player_id and clean_id(player_id))
     return [one for one in found if with_closed or one.state == "open"]
 
 
-def show_case(deployment: Deployment, game: str, case: str) -> Case:
-    return _named(game, cases(current_ladder(deployment, game)), [case])[0]
+def show_case(ledgers: Ledgers, game: str, case: str) -> Case:
+    return _named(game, cases(ledgers.current(game)), [case])[0]
 
 
 def review(
     deployment: Deployment,
     game: str,
     decision: Literal["approve", "reject", "appeal"],
-    which: Which,
+    which: CaseSelection,
     reason: str,
     dry_run: bool = False,
     wait: bool = True,
@@ -87,13 +84,13 @@ def ban(
     reason: str,
     dry_run: bool = False,
     wait: bool = True,
-) -> Ruled:
-    """Or unban. A ban can be made again to void the matches too, but not to bring them back."""
+) -> PlayerAction:
+    """Bans or unbans. A ban can be made again to void the matches too, but not to restore them."""
     player_id = checked_id("player_id", wanted["player_id"])
     state = "banned" if wanted["banned"] else "unbanned"
-    answer = Ruled(player_id, f"would be {state}" if dry_run else state, None, None)
+    answer = PlayerAction(player_id, f"would be {state}" if dry_run else state, None, None)
 
-    def plan(ladder: Ladder) -> Plan[Ruled]:
+    def plan(ladder: Ladder) -> Plan[PlayerAction]:
         command = single(game, "ban", wanted | {"player_id": player_id}, reason)
         earlier = ladder.moderation.bans.get(player_id)
         if not wanted["banned"] and not earlier:
@@ -112,41 +109,41 @@ def ban(
 
 def erase(
     deployment: Deployment, game: str, player_id: str, reason: str, yes: bool, wait: bool
-) -> Ruled:
-    """Erasing twice appends nothing."""
+) -> PlayerAction:
+    """Erases a player. Doing so again appends nothing."""
     player_id = checked_id("player_id", player_id)
     command = single(game, "erasure", {"player_id": player_id}, reason)
 
-    def plan(ladder: Ladder) -> Plan[Ruled]:
+    def plan(ladder: Ladder) -> Plan[PlayerAction]:
         if not (yes or ladder.players.find(player_id)):
             raise NotFound(
                 f"{player_id!r} has not played {game}. To erase that id for good, give --yes"
             )
-        forget_player(deployment, Bookmarks(deployment.log), game, player_id)
-        copy_to_store(deployment)
         commands = [] if player_id in ladder.moderation.erased else [command]
-        return Plan(commands, Ruled(player_id, "erased", None, None))
+        return Plan(commands, PlayerAction(player_id, "erased", None, None))
 
     _require_game(deployment, game)
-    return carry_out(deployment, game, plan, False, wait)
+    erased = carry_out(deployment, game, plan, False, wait)
+    copy_to_store(deployment.log, deployment.framing, deployment.store)  # the profile has gone
+    return erased
 
 
-def calibrate(deployment: Deployment, game: str, margin: float) -> list[calibration.Proposal]:
+def calibrate(ledgers: Ledgers, game: str, margin: float) -> list[calibration.Proposal]:
     if not 1 <= margin <= 1000:
         raise Invalid("the margin should be between 1 and 1,000")
-    if proposals := calibration.calibrate(current_ladder(deployment, game), margin):
+    if proposals := calibration.calibrate(ledgers.current(game), margin):
         return proposals
     raise NotFound(f"no mode of {game} has {calibration.LEAST_VALUES} scores or durations to go by")
 
 
 def _require_game(deployment: Deployment, game: str) -> None:
-    """One that is only in the rules file will do, so that a ban can precede the first match."""
+    """Accepts a game that is only in the rules file, so that a ban can precede its first match."""
     if game not in deployment.filed:
-        ledger_end(deployment, game)
+        deployment.ledgers.end(game)
 
 
-def _chosen(game: str, ladder: Ladder, which: Which, decision: str) -> list[Case]:
-    """Raises unless there are some, and each awaits this decision."""
+def _chosen(game: str, ladder: Ladder, which: CaseSelection, decision: str) -> list[Case]:
+    """Returns the cases meant. Raises unless there are some, and each awaits this decision."""
     due = "rejected" if decision == "appeal" else "open"
     known = cases(ladder, which.player_id and clean_id(which.player_id))
     if which.names:

@@ -13,20 +13,20 @@ from ...importers.table import Source
 from ...log.bookmarks import Bookmarks
 from ...log.log import PROFILES, Record
 from ...runtime.deployment import Deployment
+from ...runtime.erasures import Erasures
 from ...runtime.profiles import checked_profile, copy_to_store
 from ...schemas.records import PROFILE
 from ..writing.prepare import timeline_of
-from .erasures import Erasures
 
 
 class ProfileWriter:
-    """It keeps its place in the bookmarks, so a write reads only those made since the last."""
+    """Writes profiles. It keeps its bookmarks, so a write reads only those made since the last."""
 
     def __init__(self, deployment: Deployment) -> None:
         self._deployment = deployment
 
     def write(self, game: str, profiles: Mapping[str, Mapping[str, Any] | None]) -> None:
-        """An erased player's is left out, so that a routine sync does not bring it back."""
+        """Leaves out an erased player's profile, so that a routine sync does not bring it back."""
         self._bookmarks.refresh()
         erased = Erasures(self._bookmarks, [game])
         records: list[Record] = []
@@ -34,8 +34,8 @@ class ProfileWriter:
             value = None if profile is None else _encoded(given_id, profile)
             player_id = checked_id("player_id", given_id)
             records.append((f"{game}:{player_id}".encode(), None if player_id in erased else value))
-        self._deployment.append(PROFILES, records)
-        copy_to_store(self._deployment)
+        (deployment := self._deployment).append(PROFILES, records)
+        copy_to_store(deployment.log, deployment.framing, deployment.store)
 
     @cached_property
     def _bookmarks(self) -> Bookmarks:
@@ -45,7 +45,7 @@ class ProfileWriter:
 def set_profiles(
     deployment: Deployment, game: str, profiles: Mapping[str, Mapping[str, Any] | None]
 ) -> None:
-    """Returns once they can be read. If one is bad, none is set."""
+    """Sets profiles, and returns once they can be read. If one is bad, none is set."""
     timeline_of(deployment, game)
     ProfileWriter(deployment).write(game, profiles)
 

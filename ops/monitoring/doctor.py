@@ -5,26 +5,32 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from importlib.metadata import version
 from itertools import islice
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from ...core.errors import Invalid, LadderlogError, Unavailable
+from ...core.ids import masked
 from ...core.match import checked
+from ...core.matchmaking.zones import Zoning
 from ...core.rules import Rules, changed_settings
 from ...core.times import DAY_MS
-from ...flows.ladder.live import publisher_for
-from ...flows.validate.parser import decode_result
+from ...flows.validate.decoder import decode_result
 from ...flows.validate.signals import own_signals
 from ...log import log as topics
 from ...log.bookmarks import Bookmarks
 from ...log.kafka import KafkaLog
 from ...log.kafka_settings import required_settings, size_settings
-from ...log.log import Topic, backwards, ledger
+from ...log.log import Log, Topic, backwards, ledger
 from ...runtime.deployment import Deployment
+from ...runtime.erasures import Erasures
+from ...runtime.games import Games
 from ...runtime.inputs import inputs
+from ...runtime.ledgers import publisher_for
+from ...runtime.requests import requests_topic
 from ...runtime.rulebook import Rulebook
 from ...sinks.archive import Archive
 from ...sinks.redis import RedisStore
-from ..moderation.erasures import Erasures
+from ...sinks.store import Store
 from ..writing.prepare import timeline_of
 from .health import game_faults, replica_faults
 
@@ -41,72 +47,65 @@ class Check(NamedTuple):
 
 
 def examine(deployment: Deployment) -> list[Check]:
-    """A part that raises fails with that message, which says how to mend it."""
-    checks = []
-    parts: dict[str, Callable[[Deployment], Iterable[Check]]] = {
-        "this host": _host,
-        "settings": _settings,
-        "tokens": _tokens,
-        "log": _log,
-        "store": _store,
-        "games": _games,
-        "sources": _sources,
-        "registry": _registry,
+    """Checks each part by the rules that `run` would have here. One that raises fails."""
+    checks, games = [], Games({}, False)
+    with suppress(LadderlogError):  # a check below names that
+        games = Games(deployment.filed, bool(deployment.settings.kafka))
+        games = Games(deployment.games().rules | games.rules, deployment.log.is_shared)
+    parts: dict[str, Callable[[], Iterable[Check] | None]] = {
+        "this host": lambda: _host(deployment.settings.data),
+        "settings": lambda: _settings(deployment, games),
+        "tokens": lambda: deployment.check_secret(games),
+        "log": lambda: _log(deployment.log, games),
+        "store": lambda: _store(deployment.store),
+        "games": lambda: _games(deployment, games),
+        "sources": lambda: _sources(deployment, games),
+        "registry": lambda: _registry(deployment),
     }
     for part, examine_part in parts.items():
         try:
-            for check in examine_part(deployment):
+            for check in examine_part() or ():
                 checks.append(check)
         except LadderlogError as error:
             checks.append(Check("fail", part, str(error)))
     return checks
 
 
-def _host(deployment: Deployment) -> Iterator[Check]:
+def _host(data: Path) -> Iterator[Check]:
     names = "ladderlog", "bytewax", "confluent-kafka", "redis"
     yield Check("ok", "versions", ", ".join(f"{name} {version(name)}" for name in names))
-    data = deployment.settings.data.resolve()
+    data = data.resolve()
     free = shutil.disk_usage(next(one for one in (data, *data.parents) if one.exists())).free
     if free < LEAST_FREE_BYTES:
         yield Check("warn", "disk", f"{free / 1e6:,.0f} MB are free", "Make room, or move --data")
 
 
-def _settings(deployment: Deployment) -> Iterator[Check]:
-    """The later checks then go by those that `run` would have on this host."""
-    deployment.go_by(deployment.filed)
+def _settings(deployment: Deployment, games: Games) -> Iterator[Check]:
+    in_file = deployment.filed
     with suppress(Unavailable):  # the check of the log names that
         rulebook = Rulebook(deployment.log)
-        deployment.go_by(deployment.recorded_games(rulebook) | deployment.filed)
         for game in rulebook.readable_games():
-            recorded, filed = rulebook.rules_history(game).settings, deployment.filed.get(game)
+            recorded, filed = rulebook.history(game).settings, in_file.get(game)
             mend = "`ladderlog run` records those of the rules file"
             if recorded is None:
                 yield Check("warn", game, "its ledger has no settings", mend)
             elif filed and (changed := changed_settings(recorded, filed.settings)):
                 yield Check("warn", game, f"the rules file has {'; '.join(changed[:5])}", mend)
-    for rules in deployment.games.values():
+    for rules in games.rules.values():
         own_signals(deployment.settings.config, rules)
 
 
-def _tokens(deployment: Deployment) -> list[Check]:
-    deployment.check_secret()
-    return []
-
-
-def _log(deployment: Deployment) -> Iterator[Check]:
-    log = deployment.log
-    games = Rulebook(log).games()
+def _log(log: Log, games: Games) -> Iterator[Check]:
+    ledgers = map(ledger, Rulebook(log).games())
     if not isinstance(log, KafkaLog):
         yield Check("ok", "log", "embedded, for one machine")
         return
-    infos = {
-        one: log.describe(one) for one in (*OWN_TOPICS, *map(ledger, games), *deployment.sources)
-    }
+    infos = {one: log.describe(one) for one in (*OWN_TOPICS, *ledgers, *games.sources)}
     existing = {topic: info for topic, info in infos.items() if info}
     for topic in (topics.RESULTS, topics.COMMANDS, topics.BOOKMARKS):
         if topic not in existing:
             yield Check("warn", topic.name, "it does not exist", "`ladderlog run` creates it")
-    for topic in deployment.sources:
+    for topic in games.sources:
         if topic not in existing:
             yield Check("fail", topic.name, "it does not exist", "Mend the source in the rules")
     if any(not info.id.strip("A") for info in existing.values()):  # all zeros, in base64
@@ -118,12 +117,13 @@ def _log(deployment: Deployment) -> Iterator[Check]:
             for its, (part, found, mend) in faults
             if its == topic
         ]
-        troubles += _topic(log, topic, info.partitions)
+        troubles += _topic(log, topic, info.partitions, games.zoning)
         yield from troubles or [Check("ok", topic.name, "kept and replicated")]
 
 
-def _topic(log: KafkaLog, topic: Topic, partitions: int) -> Iterator[Check]:
-    name, config, replicas, *_ = log.facts(topic)
+def _topic(log: KafkaLog, topic: Topic, partitions: int, zoning: Zoning) -> Iterator[Check]:
+    facts = log.facts(topic)
+    name, config, replicas = facts.name, facts.config, facts.replicas
 
     def setting(state: Literal["warn", "fail"], key: str, value: object) -> Check:
         mend = f"kafka-configs --alter --topic {name} --add-config {key}={value}"
@@ -133,7 +133,11 @@ def _topic(log: KafkaLog, topic: Topic, partitions: int) -> Iterator[Check]:
     for key, value in required.items():
         if config[key] != value:
             yield setting("fail", key, value)
-    if required and partitions != 1:
+    if topic == topics.REQUESTS:
+        if partitions < (wanted := requests_topic(zoning).partitions):
+            mend = f"kafka-topics --alter --topic {name} --partitions {wanted}"
+            yield Check("warn", topic.name, f"{wanted} zones share {partitions} partition(s)", mend)
+    elif required and partitions != 1:
         yield Check("fail", topic.name, f"it has {partitions} partitions", "Restore it with one")
     for key, least in size_settings(topic).items():
         if int(config.get(key) or least) < least:
@@ -152,8 +156,7 @@ def _topic(log: KafkaLog, topic: Topic, partitions: int) -> Iterator[Check]:
         yield setting("warn", "min.insync.replicas", 2)
 
 
-def _store(deployment: Deployment) -> Iterator[Check]:
-    store = deployment.store
+def _store(store: Store) -> Iterator[Check]:
     if not isinstance(store, RedisStore):
         yield Check("ok", "store", "embedded, for one machine")
         return
@@ -170,19 +173,19 @@ def _store(deployment: Deployment) -> Iterator[Check]:
     store.check()
 
 
-def _games(deployment: Deployment) -> Iterator[Check]:
+def _games(deployment: Deployment, games: Games) -> Iterator[Check]:
     rulebook = Rulebook(deployment.log)
-    for one in inputs(deployment):
+    for one in inputs(deployment.log, games.inputs):
         one.position(rulebook.bookmarks)  # raises if records expired unread
     for game in rulebook.games():
-        faults = game_faults(deployment, rulebook, game)
+        faults = game_faults(rulebook, deployment.store, game)
         yield from (Check("fail", game, one.found, one.mend) for one in faults)
         if all(one.part != "ladder" for one in faults):
             yield from _game(deployment, rulebook, game)
 
 
 def _game(deployment: Deployment, rulebook: Rulebook, game: str) -> Iterator[Check]:
-    publisher = publisher_for(deployment, game, rulebook.ledger_id(game))
+    publisher = publisher_for(rulebook, deployment.store, game)
     try:
         timeline_of(deployment, game)
         if publisher.archived:  # one stands for all, since a silent store takes long to tell
@@ -193,38 +196,36 @@ def _game(deployment: Deployment, rulebook: Rulebook, game: str) -> Iterator[Che
     yield Check("ok", game, f"its ledger is whole, and the store shows offset {shown}")
 
 
-def _sources(deployment: Deployment) -> Iterator[Check]:
-    for topic, game in deployment.sources.items():
-        yield from _source(deployment, topic, deployment.games[game])
+def _sources(deployment: Deployment, games: Games) -> Iterator[Check]:
+    for topic, game in games.sources.items():
+        yield from _source(deployment, games, topic, games.rules[game])
 
 
-def _source(deployment: Deployment, topic: Topic, rules: Rules) -> Iterator[Check]:
+def _source(deployment: Deployment, games: Games, topic: Topic, rules: Rules) -> Iterator[Check]:
     """Tries the latest records of a team's own topic."""
     assert rules.source is not None
     values = [
         value
-        for one in inputs(deployment)
-        if one.topic == topic
+        for one in inputs(deployment.log, [topic])
         for _, value in islice(backwards(deployment.log, topic, one.partition), 100)
     ]
     unseen = dict(rules.source.fields) if values else {}
-    if unseen.keys() & {"device", "address"} and not deployment.settings.secret:
+    if unseen.keys() & {"device", "address"} and deployment.lacks_secret:
         found = "devices and addresses need a secret"
         yield Check("fail", topic.name, found, "Set LADDERLOG_SECRET")
-    inbound = deployment.inbound()
+    inbound = deployment.framing.inbound()
     problems = []
     for value in values:
         try:
             for name in rules.source.fields_in(inbound.plain(value)):
                 unseen.pop(name, None)
-            match = decode_result(deployment, inbound, topic.name, value)["match"]
+            match = decode_result(games, inbound, topic.name, value)["match"]
             if not rules.tokens:
                 checked(match, rules)
         except Invalid as error:
             problems.append(str(error))
     if problems:
-        bookmarks = Bookmarks(deployment.log)
-        first = Erasures(bookmarks, bookmarks.games()).masked(problems[0], "reason")
+        first = masked(problems[0], Erasures(Bookmarks(deployment.log)), "reason")
         found = f"{len(problems)} of its latest {len(values)} records are bad: {first}"
         yield Check("warn", topic.name, found, "Mend the source, then `ladderlog redrive rejects`")
     for name, path in unseen.items():
@@ -233,7 +234,7 @@ def _source(deployment: Deployment, topic: Topic, rules: Rules) -> Iterator[Chec
 
 
 def _registry(deployment: Deployment) -> Iterator[Check]:
-    if registry := deployment.registry:
+    if registry := deployment.framing.registry:
         for topic in (topics.MATCHES, topics.EVENTS):
             registry.frame(topic)
         yield Check("ok", "registry", "it has our schemas")

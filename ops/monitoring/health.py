@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ...core.errors import Unsafe
-from ...flows.ladder.live import publisher_for
+from ...core.ids import masked
 from ...log.kafka import KafkaLog
 from ...log.kafka_settings import REPLICAS
 from ...log.log import Log, Topic
-from ...runtime.deployment import Deployment
+from ...runtime.erasures import Erasures
+from ...runtime.ledgers import publisher_for
 from ...runtime.rulebook import Rulebook
-from ...runtime.troubles import Part, Troubles, ladder_trouble
-from ..moderation.erasures import Erasures
+from ...runtime.troubles import Part, ladder_trouble
+from ...sinks.store import Store
 
 _MENDS: dict[Part, str] = {
     "ladder": "Mend that, and `ladder` goes on by itself",
@@ -26,28 +27,32 @@ class Fault(NamedTuple):
     mend: str
 
 
-def game_faults(deployment: Deployment, rulebook: Rulebook, game: str) -> list[Fault]:
-    """What a look at its ledger and store shows, and what the flows have noted."""
-    troubles, found = Troubles(rulebook.bookmarks), dict[Part, str]()
-    try:
-        publisher_for(deployment, game, rulebook.ledger_id(game))
-    except Unsafe as error:
-        found["ladder"] = str(error)
-    else:
-        if text := ladder_trouble(deployment, troubles, game):
-            found["ladder"] = text
-    if archive := troubles.of(game, "archive"):
+def game_faults(rulebook: Rulebook, store: Store, game: str) -> list[Fault]:
+    """Returns what a look at a game's ledger and store shows, and what the flows have noted."""
+    bookmarks, found = rulebook.bookmarks, dict[Part, str]()
+    if text := unusable(rulebook, store, game) or ladder_trouble(bookmarks, store, game):
+        found["ladder"] = str(text)
+    if archive := bookmarks.troubles.get(game, "archive"):
         found["archive"] = archive.text
-    if rejected := troubles.of(game, "validate"):
+    if rejected := bookmarks.troubles.get(game, "validate"):
         found["validate"] = f"results went to rejects: {rejected.text}"
-    erasures = Erasures(rulebook.bookmarks, [game])
+    erased = Erasures(bookmarks, [game])
     return [
-        Fault(part, erasures.masked(text, "reason"), _MENDS[part]) for part, text in found.items()
+        Fault(part, masked(text, erased, "reason"), _MENDS[part]) for part, text in found.items()
     ]
 
 
+def unusable(rulebook: Rulebook, store: Store | None, game: str) -> Unsafe | None:
+    """Returns why a game's ledger cannot be used, or its ladder in a store if one is given."""
+    try:
+        _ = publisher_for(rulebook, store, game) if store else rulebook.ledger_id(game)
+    except Unsafe as error:
+        return error
+    return None
+
+
 def replica_faults(log: Log, topics: list[Topic]) -> Iterator[tuple[Topic, Fault]]:
-    """Of topics that exist. Kafka lists only live brokers, so the others are known by replicas."""
+    """Checks topics that exist. Kafka lists only live brokers, so others are known by replicas."""
     if not isinstance(log, KafkaLog):
         return
     facts, live = {topic: log.facts(topic) for topic in topics}, log.live_brokers()

@@ -9,7 +9,6 @@ from prometheus_client import Metric
 from prometheus_client.core import GaugeMetricFamily
 
 from ...core.errors import LadderlogError, NotFound, Unavailable
-from ...log.bookmarks import verified_mark
 from ...log.log import ledger
 from ...runtime.deployment import Deployment
 from ...runtime.rulebook import Rulebook
@@ -38,7 +37,7 @@ MEANINGS = {
 
 
 class Probe:
-    """A collector."""
+    """A Prometheus collector."""
 
     def __init__(self, deployment: Deployment) -> None:
         self._deployment = deployment
@@ -63,31 +62,27 @@ class Probe:
     def _of_the_log(self) -> Iterator[Reading]:
         deployment = self._deployment
         rulebook = Rulebook(deployment.log)
-        deployment.go_by(deployment.recorded_games(rulebook))
-        bookmarks = rulebook.bookmarks
-        self._games = bookmarks.games()
+        games, self._games = deployment.games(rulebook), rulebook.games()
         for game in self._games:
-            if mark := bookmarks.number(verified_mark(game)):
-                yield "verify_ok", {"game": game}, mark > 0
-                yield "verify_age_seconds", {"game": game}, time.time() - abs(mark) / 1000
+            if last := rulebook.bookmarks.verifications.get(game):
+                yield "verify_ok", {"game": game}, last.has_passed
+                yield "verify_age_seconds", {"game": game}, time.time() - last.at_ms / 1000
         yield from self._lags("matchmake")
         yield from self._lags("validate")
         with suppress(Unavailable):  # its place is in the store, whose outage is not the log's
             yield from self._lags("ladder")
             for game in self._games:
-                for fault in game_faults(deployment, rulebook, game):
+                for fault in game_faults(rulebook, deployment.store, game):
                     yield "trouble", {"game": game, "part": fault.part}, 1
-        ledgers = {
-            ledger(game): game for game in self._games if deployment.log.describe(ledger(game))
-        }
+        ledgers = {ledger(one): one for one in self._games if deployment.log.describe(ledger(one))}
         for topic, fault in replica_faults(deployment.log, list(ledgers)):
             yield "trouble", {"game": ledgers[topic], "part": fault.part}, 1
-        for flow in needed_flows(deployment):
+        for flow in needed_flows(games):
             with suppress(Unavailable):
                 yield "running", {"flow": flow}, is_running(deployment, flow)
-        for game in deployment.matched_games:
+        for game in games.matched:
             with suppress(NotFound):
-                for queue in queues(deployment, game)["queues"]:
+                for queue in queues(deployment.log, games.zoning, game)["queues"]:
                     where = {"game": game, "mode": queue["mode"], "region": queue["region"]}
                     yield "waiting_players", where, queue["waiting"]
                     yield "free_seats", where, queue["seats_free"]

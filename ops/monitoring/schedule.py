@@ -4,8 +4,9 @@ import logging
 import time
 
 from ...core.errors import Unavailable
-from ...log.bookmarks import Bookmarks, verified_mark
-from ...runtime.deployment import Deployment, now_ms
+from ...log.bookmarks import Bookmarks, Verification
+from ...runtime.clock import now_ms
+from ...runtime.deployment import Deployment
 from ...runtime.troubles import described
 from ..audits.verify import verify
 
@@ -14,19 +15,20 @@ LOOK_EVERY_S = 60
 
 
 def verify_when_due(every_s: float, deployment: Deployment) -> None:
-    """Returns after one game, so that its process ends and gives its memory back.
+    """Verifies the next game that is due, and returns, so that its process gives its memory back.
 
     The last time is in the log, so restarts do not put it off, and several hosts share it.
     """
     bookmarks = Bookmarks(deployment.log)
 
     def last_ms(game: str) -> int:
-        return abs(bookmarks.number(verified_mark(game)) or 0)
+        last = bookmarks.verifications.get(game)
+        return last.at_ms if last else 0
 
     while True:
         time.sleep(min(LOOK_EVERY_S, every_s / 2))
         bookmarks.refresh()
-        game = min(bookmarks.games(), key=last_ms, default=None)
+        game = min(bookmarks.ledgers.names(), key=last_ms, default=None)
         if game and last_ms(game) + 1000 * every_s <= now_ms():
             break
     try:
@@ -34,10 +36,10 @@ def verify_when_due(every_s: float, deployment: Deployment) -> None:
     except (Unavailable, OSError):
         raise
     except Exception as error:  # one broken game must not end `run`
-        bookmarks.put(verified_mark(game), -now_ms())
+        bookmarks.verifications.put(game, value=Verification(now_ms(), has_passed=False))
         logger.error("%s cannot be verified: %s", game, described(error))
         return
-    bookmarks.put(verified_mark(game), now_ms() if found.ok else -now_ms())
+    bookmarks.verifications.put(game, value=Verification(now_ms(), found.ok))
     if found.ok:
         logger.info("%s is verified at offset %d", game, found.offset)
     else:

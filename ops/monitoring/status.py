@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 from ...core.errors import NotFound
 from ...log.log import Topic, ledger
-from ...runtime.deployment import Deployment, now_ms
+from ...runtime.clock import now_ms
+from ...runtime.deployment import Deployment
+from ...runtime.games import Games
 from ...runtime.rulebook import Rulebook
 from ...supervision.positions import positions
 from ...supervision.runner import FLOWS, is_running
@@ -29,7 +31,8 @@ def status(deployment: Deployment) -> list[Status]:
     topics = list(dict.fromkeys(one.topic for _, one in measured))
     troubles = defaultdict[Topic, list[str]](list)
     for game in rulebook.games():
-        troubles[ledger(game)] += [one.found for one in game_faults(deployment, rulebook, game)]
+        faults = game_faults(rulebook, deployment.store, game)
+        troubles[ledger(game)] += [one.found for one in faults]
     for topic, fault in replica_faults(log, topics):
         troubles[topic].append(fault.found)
     running = {flow: is_running(deployment, flow) for flow in FLOWS}
@@ -51,5 +54,5 @@ def status(deployment: Deployment) -> list[Status]:
     return rows
 
 
-def needed_flows(deployment: Deployment) -> list[str]:
-    return [name for name in FLOWS if name != "matchmake" or deployment.matched_games]
+def needed_flows(games: Games) -> list[str]:
+    return [name for name in FLOWS if name != "matchmake" or games.matched]

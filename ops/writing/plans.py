@@ -65,7 +65,7 @@ def carry_out(
     for attempt in range(ATTEMPTS):
         if wait:
             settle_game(deployment, game, ["validate"])
-        unread = unread_commands(deployment)
+        unread = unread_commands(deployment.log)
         ladder = foreseen_ladder(deployment, game, unread)
         planned = _sealed(plan(ladder), ladder)
         del ladder  # the flows may run in this process, and need the memory
@@ -87,7 +87,7 @@ def refuse_doubts(doubts: Sequence[str]) -> None:
 
 
 def is_last_batch(commands: Sequence[Command], ladder: Ladder) -> bool:
-    """Whether these very commands were the last to be committed, and still count."""
+    """Says whether these very commands were the last to be committed, and still count."""
     name = _batch_name(commands, _closed_batches(ladder) - 1)
     commit = ladder.intake.committed.get(identity(name.encode()))
     return commit is not None and not ladder.rules_history.is_reverted(commit.position)
@@ -98,7 +98,7 @@ def _with(answer: A, **fields: object) -> A:
 
 
 def _sealed(plan: Plan[A], ladder: Ladder) -> Plan[A]:
-    """With its commands as they are sent: tied to this ladder, and a batch with its commit."""
+    """Returns the plan as it is sent: tied to this ladder, and a batch with its commit."""
     match_ids = [one.body["match_id"] for one in plan.commands if one.kind in MATCH_KINDS]
     of_matches = iter(ladder.latest_changes(pl.Series(match_ids, dtype=pl.String)))
     commands = []
@@ -115,7 +115,7 @@ def _sealed(plan: Plan[A], ladder: Ladder) -> Plan[A]:
 
 
 def _as_batch(commands: list[Command], ladder: Ladder) -> list[Command]:
-    """The commands and a commit, to take effect together.
+    """Returns the commands and a commit, to take effect together.
 
     The batch is named by its content and by how many have ended before it, so that running an
     interrupted job again completes the same batch.
@@ -138,8 +138,8 @@ def _batch_name(commands: Sequence[Command], number: int) -> str:
 
 
 def _takes_effect(deployment: Deployment, game: str, plan: Plan[A]) -> bool:
-    """Whether a plan that was just sent counts, or will. Raises if new rules forbid it."""
-    ladder = foreseen_ladder(deployment, game, unread_commands(deployment))
+    """Says whether a plan that was just sent counts, or will. Raises if new rules forbid it."""
+    ladder = foreseen_ladder(deployment, game, unread_commands(deployment.log))
     last = to_entry(plan.commands[-1], 0)
     if last.batch:
         counts = last.batch in ladder.intake.committed

@@ -6,19 +6,20 @@ from collections.abc import Collection
 from ...core.errors import Invalid, NotFound
 from ...core.rules import differences
 from ...core.timeline import Timeline
-from ...flows.ladder.live import publisher_for
 from ...log.log import BOOKMARKS
 from ...runtime.deployment import Deployment
 from ...runtime.inputs import ensure_topics
+from ...runtime.ledgers import publisher_for
 from ...runtime.rulebook import Rulebook
-from .settings import record_missing_settings, warn_of_other_settings
+from ...runtime.settings import Settings
+from .settings import move_archive, record_settings, warn_of_other_settings
 from .settle import obstacle_to_validating
 
 logger = logging.getLogger("ladderlog")
 
 
 def timeline_of(deployment: Deployment, game: str) -> Timeline:
-    """The rules by which to write to a game. Those in the file must be the ledger's latest."""
+    """Returns the rules by which to write to a game. The file's must be the ledger's latest."""
     rulebook = Rulebook(deployment.log)
     filed = deployment.filed.get(game)
     if game in rulebook.games():
@@ -37,16 +38,19 @@ def timeline_of(deployment: Deployment, game: str) -> Timeline:
         raise NotFound(f"{deployment.settings.config} has no game {game!r}; it has {known}")
     if rulebook.games():
         return rulebook.timeline(game)  # which raises, and names the games of the log
-    raise no_rules(deployment)
+    raise no_rules(deployment.settings)
 
 
-def no_rules(deployment: Deployment) -> NotFound:
-    path = deployment.settings.config
+def no_rules(settings: Settings) -> NotFound:
+    path = settings.config
     return NotFound(f"there are no rules in {path}; `ladderlog init` writes some")
 
 
 def prepare(deployment: Deployment, games: Collection[str], needs_store: bool = True) -> Rulebook:
-    """Check the store and the log, create topics, and begin the ledgers of new games."""
+    """Checks the store and the log, creates topics, and begins the ledgers of new games.
+
+    It gives the log those of this host's settings that it has none of, and changes no other.
+    """
     if needs_store:
         deployment.store.check()
     deployment.log.ensure(BOOKMARKS)
@@ -54,20 +58,23 @@ def prepare(deployment: Deployment, games: Collection[str], needs_store: bool = 
     for game in games:
         if game not in rulebook.games() and game in deployment.filed:
             rulebook.begin(game, deployment.filed[game])
-        rulebook.complete_marks(game)
-    record_missing_settings(deployment, rulebook)
-    deployment.go_by(deployment.recorded_games(rulebook))
-    ensure_topics(deployment)
+        rulebook.copy_amendments(game)
+    for game in deployment.filed.keys() & rulebook.readable_games():
+        if rulebook.history(game).settings is None:
+            record_settings(deployment.settings, rulebook, game, deployment.filed[game])
+    if not rulebook.bookmarks.archive_root.get():
+        move_archive(deployment.settings, rulebook.bookmarks)
+    ensure_topics(deployment.log, deployment.games(rulebook))
     for game in games:
-        ledger_id = rulebook.ledger_id(game)
+        rulebook.ledger_id(game)
         if needs_store:
-            publisher_for(deployment, game, ledger_id)  # refuses another log's store
+            publisher_for(rulebook, deployment.store, game)  # refuses another log's store
     return rulebook
 
 
 def prepare_change(deployment: Deployment, game: str) -> None:
-    """The same for a command, which goes by the log's settings whatever this host's are."""
+    """Prepares for a command, which goes by the log's settings whatever this host's are."""
     rulebook = prepare(deployment, [game])
-    warn_of_other_settings(deployment, rulebook, game)
-    if obstacle := obstacle_to_validating(deployment, rulebook):
+    warn_of_other_settings(deployment.settings, rulebook, game, deployment.filed.get(game))
+    if obstacle := obstacle_to_validating(deployment.settings, rulebook):
         logger.warning("servers' results are left to `ladderlog run`: %s", obstacle)

@@ -7,10 +7,10 @@ from typing import Any
 
 from ...core.entries import Command, Kind
 from ...core.errors import Invalid, LadderlogError
-from ...log.log import COMMANDS, REJECTS, Record, ledger
+from ...log.log import COMMANDS, REJECTS, Log, Record, ledger
 from ...runtime.deployment import Deployment
+from ...runtime.entries import entries_since
 from ...schemas.records import decode_command, encode_command, to_entry
-from ..audits.entries import entries_since
 from ..audits.rejects import rejects_since
 from .actors import actor
 from .settle import settle_game
@@ -34,10 +34,10 @@ def single(game: str, kind: Kind, body: Any, reason: str) -> Command:
 
 
 def send(deployment: Deployment, game: str, commands: Sequence[Command], wait: bool) -> int | None:
-    """With `wait`, returns once their effect can be read, and raises if one was rejected.
+    """Sends one command, or a batch that ends in its commit.
 
-    It then returns the offset at which the last of them took effect. They are one command, or a
-    batch that ends in its commit.
+    With `wait`, it returns the offset at which they took effect once that can be read, and raises
+    if one was rejected.
     """
     log = deployment.log
     rejects_before, ledger_before = log.bounds(REJECTS)[1], log.bounds(ledger(game))[1]
@@ -50,7 +50,7 @@ def send(deployment: Deployment, game: str, commands: Sequence[Command], wait: b
     with _if_stopped(SENT.format(game) if commands else UNSENT):
         settle_game(deployment, game)
     _require_accepted(deployment, commands, rejects_before)
-    return _offset_of(deployment, commands[-1], ledger_before) if commands else None
+    return _offset_of(deployment.log, commands[-1], ledger_before) if commands else None
 
 
 @contextmanager
@@ -89,7 +89,7 @@ def _records(deployment: Deployment, commands: Sequence[Command]) -> Iterable[Re
             deployment.progress("sending", done, len(commands))
 
 
-def _offset_of(deployment: Deployment, command: Command, start: int) -> int | None:
+def _offset_of(log: Log, command: Command, start: int) -> int | None:
     wanted = to_entry(command, 0).id
-    found = entries_since(deployment, command.game, start, command.kind)
+    found = entries_since(log, command.game, start, command.kind)
     return next((offset for offset, entry in found if entry.id == wanted), None)

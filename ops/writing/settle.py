@@ -10,9 +10,9 @@ from ...flows.validate.signals import require_signals
 from ...log.bookmarks import Bookmarks
 from ...log.log import COMMANDS, Only, ledger
 from ...runtime.deployment import Deployment
-from ...runtime.inputs import input_topics
 from ...runtime.rulebook import Rulebook
-from ...runtime.troubles import Troubles, ladder_trouble
+from ...runtime.settings import Settings
+from ...runtime.troubles import ladder_trouble
 from ...supervision.positions import InputPosition, positions
 from ...supervision.runner import FLOWS, try_run
 
@@ -24,21 +24,22 @@ WRITING_FLOWS = ("validate", "ladder")
 
 
 def settle_game(deployment: Deployment, game: str, names: Sequence[str] = WRITING_FLOWS) -> None:
-    """Settle what a command needs: one game's ladder, and what `validate` has to read.
+    """Settles what a command needs: one game's ladder, and what `validate` has to read.
 
     Results are left waiting if this host could not give them the verdicts that `run` would.
     """
-    obstacle = obstacle_to_validating(deployment, Rulebook(deployment.log))
-    inputs = [COMMANDS] if obstacle else input_topics(deployment)
+    rulebook = Rulebook(deployment.log)
+    obstacle = obstacle_to_validating(deployment.settings, rulebook)
+    inputs = [COMMANDS] if obstacle else deployment.games(rulebook).inputs
     settle(deployment, names, only=[*inputs, ledger(game)])
 
 
-def obstacle_to_validating(deployment: Deployment, rulebook: Rulebook) -> str | None:
+def obstacle_to_validating(settings: Settings, rulebook: Rulebook) -> str | None:
     try:
-        require_signals(deployment, rulebook)
+        require_signals(settings.config, rulebook)
     except Invalid as error:
         return str(error)
-    bare = [game for game in rulebook.readable_games() if not rulebook.rules_history(game).settings]
+    bare = [game for game in rulebook.readable_games() if not rulebook.history(game).settings]
     return f"the ledger of {bare[0]} has no settings, which its rules file gives" if bare else None
 
 
@@ -48,7 +49,7 @@ def settle(
     always_run: bool = False,
     only: Only = None,
 ) -> None:
-    """Take the named flows, in order, to where their inputs end now.
+    """Takes the named flows, in order, to where their inputs end now.
 
     With `always_run`, a flow that no one is running is run even if it has nothing to read.
     """
@@ -75,7 +76,7 @@ def settle(
 def _require_one_running(deployment: Deployment, behind: list[InputPosition]) -> None:
     """Raises if all the ladders that are behind have stopped, since waiting would not help."""
     bookmarks, topics = Bookmarks(deployment.log), {one.topic for one in behind}
-    games = [game for game in bookmarks.games() if ledger(game) in topics]
-    found = [ladder_trouble(deployment, Troubles(bookmarks), game) for game in games]
+    games = [game for game in bookmarks.ledgers.names() if ledger(game) in topics]
+    found = [ladder_trouble(bookmarks, deployment.store, game) for game in games]
     if all(found):
         raise Unavailable(f"the ladder of {games[0]} has stopped: {found[0]}")

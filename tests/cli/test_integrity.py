@@ -4,9 +4,10 @@ import polars as pl
 import pytest
 
 from ladderlog import encode_command
-from ladderlog.log.bookmarks import Bookmarks, input_mark
+from ladderlog.log.bookmarks import Bookmarks
 from ladderlog.log.log import COMMANDS, RESULTS, ledger
-from ladderlog.runtime.deployment import now_ms
+from ladderlog.runtime.clock import now_ms
+from ladderlog.runtime.inputs import inputs
 from ladderlog.schemas.records import decode_entry, encode_entry
 from ladderlog.sinks.reader import BoardReader
 from ladderlog.sinks.store import PROFILE_ROWS
@@ -120,7 +121,7 @@ def test_a_crash_of_validate_changes_no_verdict(site):
     shutil.rmtree(site.given["data"] / "watches")
     info = site.log.describe(RESULTS)
     for partition in range(info.partitions):
-        Bookmarks(site.log).set(input_mark(RESULTS, partition), info, 0)
+        inputs(site.log, [RESULTS])[partition].move_to(0, Bookmarks(site.log))
     site.run("run", "--until-idle")
     verdicts = [decode_entry(value).verdict for value in site.read(ledger("arena"))[1:]]
     assert verdicts.count("held") == 3

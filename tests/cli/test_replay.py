@@ -6,7 +6,7 @@ import pytest
 
 from ladderlog.core.times import to_text
 from ladderlog.log.log import RESULTS, ledger
-from ladderlog.runtime.deployment import now_ms
+from ladderlog.runtime.clock import now_ms
 from support.build import duel, ms
 from support.season import APRIL, MARCH, RULES, begin, digest, results_file, scores
 

@@ -6,10 +6,9 @@ import polars as pl
 import pytest
 
 from ladderlog import Invalid, encode_command
-from ladderlog.flows.validate import days, parser
+from ladderlog.flows.validate import checks, days
 from ladderlog.log.log import COMMANDS, EVENTS, ledger
-from ladderlog.runtime import fold
-from ladderlog.runtime.deployment import now_ms
+from ladderlog.runtime.clock import now_ms
 from ladderlog.schemas.records import decode_entry
 from support.build import duel, match, ms, player
 from support.deployment import eventually
@@ -34,8 +33,8 @@ def stored(site):
 
 
 def in_memory(site):
-    checkpoints = fold.checkpoints(site.deployment, "arena")
-    return sorted(fold.restored(site.deployment, checkpoints, 10**9).boards.groups)
+    checkpoints = site.deployment.ledgers.checkpoints("arena")
+    return sorted(site.deployment.ledgers.restored(checkpoints, 10**9).boards.groups)
 
 
 def archive(site, season, name="standings"):
@@ -117,7 +116,7 @@ def test_a_flip_made_by_mistake_is_undone_through_the_rules(embedded):
 
 def test_a_day_is_appended_once_and_only_after_the_backlog(site, monkeypatch):
     begin(site).report("arena", [duel(f"m{at}", ms("2026-04-30"), "a", "b") for at in range(20)])
-    for module in (days, parser):
+    for module in (checks, days):
         monkeypatch.setattr(module, "now_ms", lambda: now_ms() + 86_400_000)
     for _ in range(2):
         site.run("run", "--until-idle")

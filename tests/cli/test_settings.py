@@ -7,7 +7,8 @@ import sys
 import pytest
 
 from ladderlog import encode_command
-from ladderlog.core.integrity.detector import DETECTOR_SCHEMA, AnomalyDetector
+from ladderlog.core.integrity.columns import LEDGER_SCHEMA, of_ledger
+from ladderlog.core.integrity.detector import AnomalyDetector
 from ladderlog.log.log import COMMANDS, ledger, source
 from ladderlog.schemas.columnar import decode_entries
 from ladderlog.schemas.records import encode_entry
@@ -168,8 +169,8 @@ def test_a_result_that_comes_again_teaches_the_cheat_signals_nothing():
 
     def seen(entries):
         values = [encode_entry(one._replace(recorded_at=2 * NOON)) for one in entries]
-        decoded = decode_entries(range(len(values)), values, len(values), DETECTOR_SCHEMA)
-        detector.observe(decoded, lambda _: its.modes["default"].integrity)
+        decoded = decode_entries(range(len(values)), values, len(values), LEDGER_SCHEMA)
+        detector.observe(of_ledger(decoded.reports), lambda _: its.modes["default"].integrity)
         return detector._stats["default"].means.tolist()
 
     once = seen(results * 2)

@@ -4,8 +4,9 @@ import pytest
 from confluent_kafka import TopicPartition
 
 from ladderlog import encode_command, encode_result
-from ladderlog.log.bookmarks import Bookmarks, input_mark
+from ladderlog.log.bookmarks import Bookmarks
 from ladderlog.log.log import COMMANDS, RESULTS
+from ladderlog.runtime.inputs import inputs
 from ladderlog.runtime.rulebook import Rulebook
 from support.build import duel, ms, rules
 from support.deployment import eventually
@@ -177,6 +178,6 @@ def test_commands_keep_their_order_with_rules_and_a_reread_finds_the_same_rules(
     site.run("run", "--until-idle")
     assert scores(site, MAY) == {"a": 3, "z": 0}
     assert "JSON" in site.rejects()[0]["reason"]
-    Bookmarks(site.log).set(input_mark(COMMANDS, 0), site.log.describe(COMMANDS), 0)
+    inputs(site.log, [COMMANDS])[0].move_to(0, Bookmarks(site.log))
     revert(site, "--offset=6")
     assert "blitz" not in Rulebook(site.log).timeline("arena").latest.modes

@@ -16,7 +16,7 @@ from ladderlog import LadderlogError
 from ladderlog.log.log import ledger
 from ladderlog.sinks.reader import BoardReader
 from ladderlog.supervision.runner import FLOWS
-from support.arena import RULES, TABLE, Arena
+from support.arena import RULES, TABLE, ZONES, Arena
 from support.deployment import eventually
 from support.servers import sentinel_group
 
@@ -194,7 +194,7 @@ def test_nothing_is_lost_or_doubled(
     }
     *sites, ours = (new_site(**given) for _ in range(3))
     for site in (*sites, ours):
-        site.rules(RULES.format(shards=4, system="elo"))
+        site.rules(RULES.format(shards=4, system="elo", zones=ZONES[1]))
     ours.run("run", "--until-idle")
     for site, host in zip(sites, hosts, strict=True):
         small_disk(site.given["data"])
@@ -239,5 +239,5 @@ def test_nothing_is_lost_or_doubled(
     arena.hear(ours.log)
     arena.assert_decisions_stand(ours.log)
     arena.assert_nothing_was_dropped(ours.log)
-    arena.assert_boards_are_true(ours.deployment.games["arena"], reader)
+    arena.assert_boards_are_true(ours.deployment.games().rules["arena"], reader)
     print(f"{arena.sent:,} tickets and {len(arena.truth):,} results outlasted {dict(done)}")

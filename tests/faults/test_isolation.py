@@ -13,9 +13,10 @@ from confluent_kafka import TopicPartition
 from ladderlog import encode_command
 from ladderlog.core.ladder.ladder import Ladder
 from ladderlog.flows.ladder import archiver
-from ladderlog.flows.ladder.live import LiveLadder, publisher_for
+from ladderlog.flows.ladder.live import LiveLadder
 from ladderlog.log.log import COMMANDS, ledger
-from ladderlog.runtime.fold import advance
+from ladderlog.runtime.ledgers import publisher_for
+from ladderlog.runtime.rulebook import Rulebook
 from ladderlog.sinks import archive
 from ladderlog.sinks.store import archived_spans
 from support.build import duel, ms
@@ -191,7 +192,7 @@ def test_a_silent_archive_fails_its_readers_and_its_writer(new_site, silent_stor
     assert "s3://bucket/seasons" in named(site)["bad"] and "does not answer" in named(site)["bad"]
     assert shows(site, "bad:2020-03:global", "first")
 
-    publisher = publisher_for(site.deployment, "bad", site.log.describe(ledger("bad")).id)
+    publisher = publisher_for(Rulebook(site.log), site.store, "bad")
     publisher.retire({"2020-03": "s3://bucket/seasons/2020-03"})
     assert "does not answer" in site.error("top", "bad:2020-03:global")
 
@@ -210,15 +211,16 @@ def test_a_season_that_changes_during_a_slow_upload_is_archived_again(embedded, 
     def take_in(match):
         site.report("bad", [match])
         site.run("run", "validate", "--until-idle")
-        advance(site.deployment, "bad", live.ladder, site.log.bounds(ledger("bad"))[1])
+        site.deployment.ledgers.advance("bad", live.ladder, site.log.bounds(ledger("bad"))[1])
 
     def is_retired():
-        live.publish(0)
+        for step in (live.archive, live.publish, live.announce, live.close):
+            step()
         return archived_spans(site.store, site.store.catalog("bad"))
 
     monkeypatch.setattr(archive.Archive, "write", slowly)
     monkeypatch.setattr(archiver, "PATIENCE_S", -60)
-    live = LiveLadder(site.deployment, "bad", site.log.describe(ledger("bad")).id, False)
+    live = LiveLadder(site.deployment, Rulebook(site.log), "bad")
     take_in(duel("second", ms("2020-03-02"), "second", "z"))
     assert not is_retired()
     take_in(duel("third", ms("2020-03-03"), "third", "z"))

@@ -7,7 +7,7 @@ from ladderlog.core.ladder.index import MatchIndex
 from ladderlog.core.ladder.ladder import Ladder
 from ladderlog.core.rules import ModeSettings
 from ladderlog.core.rules_history import RulesHistory
-from ladderlog.flows.validate import ledger_writer
+from ladderlog.flows.validate import appender
 from ladderlog.ops.writing import plans
 from ladderlog.sinks import sqlite
 from ladderlog.sinks.sqlite import SqliteStore
@@ -50,7 +50,7 @@ def remove_the_refusal_of_stale_changes(patch):
 
 
 def remove_the_ids_in_reverts_and_reviews(patch):
-    for module in (plans, ledger_writer):
+    for module in (plans, appender):
         patch.setattr(module, "pinned", lambda ladder, kind, body: body)
 
 

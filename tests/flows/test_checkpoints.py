@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from ladderlog.runtime import fold
+from ladderlog.runtime import ledgers
 from ladderlog.sinks import checkpoints
 from support.build import duel, ms
 from support.deployment import first_few
@@ -17,7 +17,9 @@ def folder(site):
 
 
 def restored_offset(site):
-    return fold.restored(site.deployment, fold.checkpoints(site.deployment, "arena"), 10**9).offset
+    return site.deployment.ledgers.restored(
+        site.deployment.ledgers.checkpoints("arena"), 10**9
+    ).offset
 
 
 def test_a_restart_reads_only_what_came_after_its_checkpoint(site, monkeypatch):
@@ -25,9 +27,9 @@ def test_a_restart_reads_only_what_came_after_its_checkpoint(site, monkeypatch):
         read.extend(offsets)
         return real(offsets, *more)
 
-    read, real = [], fold.decode_entries
+    read, real = [], ledgers.decode_entries
     begin(site)
-    for module in ("runtime.fold", "flows.ladder.flow"):
+    for module in ("runtime.ledgers", "flows.ladder.source"):
         monkeypatch.setattr(f"ladderlog.{module}.decode_entries", decode)
     site.run("void", "arena", "1", "--reason=r")
     assert read == [6]
@@ -64,7 +66,7 @@ def test_a_missing_or_torn_checkpoint_is_ignored_and_rebuilt(embedded, damage):
 
 def test_a_checkpoint_of_other_code_is_ignored(embedded, monkeypatch):
     assert restored_offset(begin(embedded)) == 6
-    monkeypatch.setattr(fold, "code_stamp", lambda: "other")
+    monkeypatch.setattr(ledgers, "code_stamp", lambda: "other")
     assert restored_offset(embedded) == 0
 
 

@@ -39,7 +39,7 @@ def test_two_processes_share_the_work(new_site):
 
 OUTSIDER = """
 import os
-from ladderlog.runtime.exchange import Exchange
+from ladderlog.core.tokens import Keyring
 
 os.environ["LADDERLOG_SECRET"] = "not the cluster's"
 
@@ -50,7 +50,7 @@ class Touch:
 
 
 if {sends_an_object}:
-    Exchange.seal = lambda self, item: Touch()
+    Keyring.seal = lambda self, item: Touch()
 """
 
 

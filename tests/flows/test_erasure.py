@@ -42,7 +42,7 @@ def test_a_profile_goes_though_its_tombstone_was_compacted_away_unread(new_site,
     topic = NewTopic(f"{site.given['prefix']}.profiles", 1, 1, config=config)
     kafka_admin.create_topics([topic])[topic.topic].result()
     begin(site).client.set_profiles("arena", {"ann": {"clan": "Owls"}, "bob": {"clan": "Bats"}})
-    memberships = Memberships(site.deployment)
+    memberships = Memberships(site.log, site.deployment.framing)
     assert (stored(site), clans(memberships)) == ([b"arena:ann", b"arena:bob"], ["Owls", "Bats"])
 
     site.log.append(COMMANDS, [(None, encode_command("arena", "erasure", {"player_id": "ann"}))])
@@ -65,7 +65,7 @@ def test_the_gaps_that_transactions_leave_start_no_comparison(new_site, monkeypa
     eventually(lambda: site.log.bounds(PROFILES)[1] == 3)
     with monkeypatch.context() as patch:
         patch.setattr(site.store, "dump", lambda *_: pytest.fail("it read the whole store"))
-        copy_to_store(site.deployment)
+        copy_to_store(site.deployment.log, site.deployment.framing, site.deployment.store)
     assert stored(site) == [b"arena:ann", b"arena:bob"]
 
 
@@ -103,7 +103,7 @@ def test_the_flows_messages_name_no_player_since_one_may_be_erased_later(embedde
     for topic, record in {PROFILES: by_id, REQUESTS: request}.items():
         embedded.log.append(topic, [(b"arena", json.dumps(record).encode())])
     embedded.run("run", "--until-idle")
-    for message in ("of results went to rejects", "a request went to", "profiles is not used"):
+    for message in ("of results went to rejects", "of requests went to", "profiles is not used"):
         assert message in caplog.text
     assert "is in the match twice" in caplog.text and "Leader" not in caplog.text
     assert ["Leader" in one["reason"] for one in embedded.rejects()] == [True, True]

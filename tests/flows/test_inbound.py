@@ -14,7 +14,7 @@ from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegis
 from ladderlog import decode_decision, encode_result
 from ladderlog.core.times import to_text
 from ladderlog.log.log import COMMANDS, MATCHES, PROFILES, REJECTS, REQUESTS, RESULTS
-from ladderlog.runtime.deployment import now_ms
+from ladderlog.runtime.clock import now_ms
 from support.build import duel
 from support.deployment import eventually, first_few, server
 from support.registry import StandInRegistry

@@ -7,17 +7,22 @@ import signal
 import stat
 import time
 from collections import Counter
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
 
 import pytest
 
 from ladderlog import Invalid, Unavailable
 from ladderlog.core.matchmaking.records import teams_of, tickets_of
-from ladderlog.flows.matchmake import flow as matchmake
-from ladderlog.flows.matchmake import operator
-from ladderlog.log.log import MATCHES, REQUESTS, scan
+from ladderlog.flows.matchmake import source, ticker
+from ladderlog.flows.matchmake.committer import Committer
+from ladderlog.flows.matchmake.lookup import Lookup
+from ladderlog.flows.matchmake.router import decode
+from ladderlog.log.guard import Guard
+from ladderlog.log.log import MATCHES, REQUESTS
 from ladderlog.ops.writing.prepare import prepare
-from ladderlog.runtime.deployment import now_ms
+from ladderlog.runtime.clock import now_ms
+from ladderlog.runtime.worker import Worker
 from ladderlog.schemas.matchmaking import decode_decision
 from support.build import duel, player
 from support.deployment import eventually, first_few
@@ -128,15 +133,15 @@ def test_tickets_still_expire_after_a_restart_and_resends_count_once(site, monke
     site.rules(RULES + "matchmaking.max_tickets = 1")
     send(site, "ticket", ticket("a"), ticket("twice", member("a")))
     tick(site)(lambda: endings(site) == [("twice", "refused")])
-    monkeypatch.setattr(matchmake, "now_ms", lambda: now_ms() + 300_000)
+    monkeypatch.setattr(source, "now_ms", lambda: now_ms() + 300_000)
     tick(site)(lambda: endings(site)[1:] == [("a", "expired"), ("b", "expired")])
     send(site, "ticket", ticket("a"), ticket("last", mode="none"))
     tick(site)(lambda: endings(site)[3:] == [("last", "refused")])
 
 
 def test_a_cancel_in_a_backlog_is_not_overtaken(site, monkeypatch):
-    monkeypatch.setattr(matchmake, "BATCH_RECORDS", 1)
-    monkeypatch.setattr(matchmake, "BACKLOG_RECORDS", 2)
+    monkeypatch.setattr(source, "BATCH_RECORDS", 1)
+    monkeypatch.setattr(ticker, "BACKLOG_REQUESTS", 2)
     send(site, "lease", lease())
     send(site, "ticket", ticket("a"), ticket("b"), ticket("far", 9000))
     send(site, "cancel", {"ticket_id": "a"})
@@ -151,20 +156,32 @@ def test_garbage_goes_to_rejects_and_a_ticket_for_another_game_is_refused(site):
     assert sorted(one["origin"]["offset"] for one in site.rejects()) == [0, 1, 2]
 
 
-def test_a_second_matchmaker_fences_the_first(site):
-    def read(one):
-        for records in scan(site.log, REQUESTS, 0, one.read, site.log.bounds(REQUESTS)[1]):
-            one.receive(records)
-        return one.tick(now_ms())
+def test_a_second_matchmaker_fences_the_first(site, monkeypatch):
+    def started():
+        worker = Worker(site.deployment, Guard(), until_idle=True)
+        (reader,) = source.source(worker)._partitions.values()
+        (zone,) = worker.games.zoning.zones
+        committer, lookup = (
+            Committer(worker),
+            Lookup(site.deployment, worker.rulebook, worker.games),
+        )
+        operator, commits = ticker.Ticker(worker, zone.id, lookup), []
+        with closing(reader):
+            while not reader.is_done:
+                batches = reader.next_batch()
+                commits += operator.process(
+                    [decode(site.deployment.framing, one) for one in batches]
+                )
+        return partial(committer.write, commits)
 
+    monkeypatch.setattr(ticker, "collect_young", lambda: None)
     prepare(site.deployment, ["arena"])
     send(site, "lease", lease(capacity=2))
     send(site, "ticket", *map(ticket, "abcd"))
-    first = operator.Operator(site.deployment)
-    stale, second = read(first), operator.Operator(site.deployment)
-    second.write(read(second))
+    commit_first, commit_second = started(), started()
+    commit_second()
     with pytest.raises(Unavailable, match="taken over"):
-        first.write(stale)
+        commit_first()
     assert eventually(lambda: endings(site)) == [("a", "matched"), ("b", "matched")]
 
 

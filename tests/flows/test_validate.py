@@ -3,8 +3,9 @@ import random
 
 from ladderlog import encode_result
 from ladderlog.core.entries import Command
-from ladderlog.log.bookmarks import Bookmarks, input_mark
+from ladderlog.log.bookmarks import Bookmarks
 from ladderlog.log.log import COMMANDS, RESULTS, ledger
+from ladderlog.runtime.inputs import inputs
 from ladderlog.schemas.records import decode_entry, encode_command
 from ladderlog.supervision.runner import try_run
 from support.build import duel, first_entry, match, player, result, rules
@@ -73,9 +74,7 @@ def test_a_command_that_is_read_twice_counts_once(site):
     site.log.ensure(COMMANDS)
     site.log.append(COMMANDS, [(b"arena", encode_command(bonus))] * 2)
     site.run("run", "--until-idle")
-    Bookmarks(site.log).set(
-        input_mark(COMMANDS, 0), site.log.describe(COMMANDS), 0
-    )  # as if by a crash
+    inputs(site.log, [COMMANDS])[0].move_to(0, Bookmarks(site.log))  # as if by a crash
     site.run("run", "--until-idle")
     rules_entry, *others = map(decode_entry, site.read(ledger("arena")))
     assert rules_entry.kind == "rules"

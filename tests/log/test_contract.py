@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from ladderlog import Unavailable, Unsafe
-from ladderlog.log.bookmarks import Bookmarks
+from ladderlog.log.bookmarks import Bookmarks, Position
 from ladderlog.log.log import BOOKMARKS, MATCHES, RESULTS, backwards, ledger, scan
 from support.deployment import eventually
 
@@ -89,9 +89,9 @@ def test_offsets_and_times_lead_to_each_other(log):
 
 def test_a_later_writer_fences_the_one_before_it(log):
     log.ensure(MATCHES)
-    first = log.sole_writer(MATCHES)
+    first = log.fenced_writer(MATCHES, 0)
     first.commit(numbered(0, 1))
-    second = log.sole_writer(MATCHES)
+    second = log.fenced_writer(MATCHES, 0)
     assert values(log, *log.bounds(MATCHES), MATCHES) == [b"0", b"1"]
     with pytest.raises(Unavailable, match="taken over"):
         first.commit(numbered(2))
@@ -108,9 +108,19 @@ def test_the_last_bookmark_stands_and_is_tied_to_its_topic(log):
     log.ensure(BOOKMARKS)
     info, early = log.describe(TOPIC), Bookmarks(log)
     for offset in (3, 9):
-        Bookmarks(log).set("here", info, offset)
-    assert early.get("here", TOPIC, info) is None
+        Bookmarks(log).inputs.put("here", value=Position(info.id, offset))
+    assert early.inputs.get("here") is None
     early.refresh()
-    assert early.get("here", TOPIC, info) == 9
+    assert early.inputs.get("here").offset_in(TOPIC, info.id) == 9
     with pytest.raises(Unsafe, match="made anew"):
-        early.get("here", TOPIC, info._replace(id="another"))
+        early.inputs.get("here").offset_in(TOPIC, "another")
+    early.inputs.put("here", value=None)
+    assert Bookmarks(log).inputs.names() == []
+
+
+def test_writers_of_other_numbers_do_not_fence_each_other(log):
+    log.ensure(MATCHES)
+    writers = [log.fenced_writer(MATCHES, number) for number in range(3)]
+    for number, writer in enumerate(writers):
+        writer.commit(numbered(number))
+    assert values(log, 0, log.committed_end(MATCHES), MATCHES) == [b"0", b"1", b"2"]

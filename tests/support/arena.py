@@ -6,7 +6,7 @@ from ladderlog import decode_decision, encode_command, encode_request, encode_re
 from ladderlog.core.address import BoardId
 from ladderlog.core.matchmaking.records import teams_of, tickets_of
 from ladderlog.log.log import COMMANDS, MATCHES, REJECTS, REQUESTS, RESULTS, ledger, scan
-from ladderlog.runtime.deployment import now_ms
+from ladderlog.runtime.clock import now_ms
 from ladderlog.schemas.matchmaking import decode_request
 from ladderlog.schemas.records import REJECT, decode_entry
 from support.build import command, first_entry, match, player, result
@@ -15,6 +15,8 @@ from support.reference import reference_ladder
 RULES = """
 [games.arena]
 shards = {shards}
+regions = ["eu", "na"]
+{zones}
 seasons = {{ days = 1, first = 2026-01-01, grace_days = 0, keep_days = 0 }}
 boards.table = {{ by = "score", period = "all" }}
 boards.skill.by = "rating"
@@ -25,6 +27,7 @@ rating.system = "{system}"
 matchmaking = {{ rematch_after_s = 0, expire_s = 20, presence_s = 1000 }}
 integrity = {{ highest_score = 100, overlap_s = 1e9, hold_at = 1e6, flag_at = 1e5 }}
 """
+ZONES = "", "zones = { west = ['na'], east = ['eu'] }", "zones = { west = ['eu'], east = ['na'] }"
 TABLE, HELD_SCORE = "arena:all:global:table", 101.0
 
 
@@ -52,11 +55,13 @@ class Arena:
 
     def act(self):
         rng = self.rng
-        self.request("lease", server_id="s", capacity=self.seats, seconds=600)
+        for region in ("eu", "na"):
+            self.request("lease", server_id=region, region=region, capacity=self.seats, seconds=600)
         while self.idle:
             self.sent += 1
             self.waiting[f"t{self.sent}"] = who = self.idle.pop()
-            self.request("ticket", ticket_id=f"t{self.sent}", members=[{"player_id": who}])
+            member = {"player_id": who, "pings": {rng.choice(["eu", "eu", "na"]): 20.0}}
+            self.request("ticket", ticket_id=f"t{self.sent}", members=[member])
         if self.waiting and rng.random() < 0.3:
             self.request("cancel", ticket_id=rng.choice(list(self.waiting)))
         if rng.random() < 0.3:
@@ -85,7 +90,8 @@ class Arena:
         played = match(
             made["match_id"], decision.at + rng.randrange(3), *players, started_at=decision.at
         )
-        self.truth[made["match_id"]] = played
+        assert made["match_id"] not in self.truth
+        self.truth[made["match_id"]] = played = played | {"region": made["region"]}
         proof = {"server_id": made["server_id"], "token": made["token"]}
         self.outbox.append((RESULTS, encode_result("arena", played | proof)))
 

@@ -18,7 +18,8 @@ import pytest
 from ladderlog import Ladderlog, LadderlogError
 from ladderlog.cli.main import main
 from ladderlog.log.log import REJECTS, scan
-from ladderlog.runtime.deployment import Deployment, Settings
+from ladderlog.runtime.deployment import Deployment
+from ladderlog.runtime.settings import Settings
 from ladderlog.schemas.records import REJECT
 
 ROOT = Path(__file__).parents[2]

@@ -1,15 +1,14 @@
 """Runs results past a detector, as `validate` does, and scores its verdicts."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from ladderlog.core.entries import Entry
-from ladderlog.core.integrity.detector import DETECTOR_SCHEMA, AnomalyDetector
+from ladderlog.core.integrity import columns
+from ladderlog.core.integrity.detector import AnomalyDetector
 from ladderlog.core.integrity.rules import Integrity
-from ladderlog.core.integrity.verdict import judged, worth_judging
+from ladderlog.core.integrity.verdict import Evidence, broken_limits, judged, suspects
 from ladderlog.core.rules import ModeSettings
-from ladderlog.schemas.columnar import decode_entries
-from ladderlog.schemas.records import encode_entry
 
 WITHIN_MATCHES = 30
 
@@ -25,6 +24,7 @@ class Score(NamedTuple):
 
 def verdicts(played, rules=None, detector=None):
     rules, detector = rules or Integrity(), detector or AnomalyDetector(None)
+    mode = ModeSettings(integrity=rules)
     for start in range(0, len(played), 4000):
         entries = [
             Entry(
@@ -38,14 +38,14 @@ def verdicts(played, rules=None, detector=None):
             )
             for match, devices, _ in played[start : start + 4000]
         ]
-        decoded = decode_entries(
-            range(len(entries)), list(map(encode_entry, entries)), 0, DETECTOR_SCHEMA
-        )
-        readings = worth_judging(detector.observe(decoded, lambda _: rules), lambda _: rules)
-        yield from (
-            judged(entry, ModeSettings(integrity=rules), readings.get(at, {}), {})
-            for at, entry in enumerate(entries)
-        )
+        rows = columns.frame(columns.of_entries(dict(enumerate(entries))))
+        evidence = defaultdict(lambda: Evidence("default"))
+        for one in suspects(detector.observe(rows, lambda _: rules), lambda _: rules):
+            evidence[one["offset"]].readings[one["player_id"]] = one
+        for at, entry in enumerate(entries):
+            evidence[at].limits = broken_limits(entry.body, entry.recorded_at, mode)
+            verdict, findings = judged(evidence[at], rules)
+            yield entry._replace(verdict=verdict, findings=findings)
 
 
 def flagged_in(entry):

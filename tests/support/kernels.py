@@ -3,7 +3,6 @@
 import sys
 
 from ladderlog.core.matchmaking.simulation import warm_up
-from ladderlog.schemas.decisions import compile_encoder
 from support.build import ladder_of, rules, tables
 from support.crowd import Played
 from support.detection import verdicts
@@ -17,7 +16,6 @@ def ladder():
 def matchmaker():
     """With the cheat signals, so that the two parts take about as long."""
     warm_up()
-    compile_encoder()
     list(verdicts([Played(one | {"mode": "duel"}, {}, []) for one in duels(3)]))
 
 

@@ -1,6 +1,5 @@
 """Short ways to drive a matchmaker."""
 
-from ladderlog.core.matchmaking.matches import one_by_one
 from ladderlog.core.matchmaking.matchmaker import Matchmaker
 from ladderlog.core.matchmaking.records import Request, teams_of, tickets_of
 from support.build import rules
@@ -74,12 +73,12 @@ class Lobby:
         """The matches that it makes."""
         self.now_s, made = at_s or self.now_s + 0.5, len(self.matchmaker.decided)
         self.matchmaker.tick(round(self.now_s * 1000))
-        decisions = one_by_one(self.matchmaker.decided[made:])
+        decisions = self.matchmaker.decided[made:]
         return [one.body for one in decisions if one.kind == "matched"]
 
     @property
     def decisions(self):
-        return list(one_by_one(self.matchmaker.decided))
+        return self.matchmaker.decided
 
     def teams(self, at_s=None):
         return sorted(sorted(map(sorted, teams_of(match))) for match in self.tick(at_s))

@@ -63,10 +63,16 @@ class Operators:
 
     def _approve(self, _, wait):
         def approve(it):
-            for case in integrity.list_cases(it, "arena", None, with_closed=True):
+            for case in integrity.list_cases(it.ledgers, "arena", None, with_closed=True):
                 with suppress(Invalid):  # approved already, perhaps by this one before it crashed
                     integrity.review(
-                        it, "arena", "approve", integrity.Which([case.case]), "r", False, wait
+                        it,
+                        "arena",
+                        "approve",
+                        integrity.CaseSelection([case.case]),
+                        "r",
+                        False,
+                        wait,
                     )
                 self._arena.held.discard(case.match_id)
 

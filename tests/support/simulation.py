@@ -5,36 +5,54 @@ may crash, or freeze while a successor overtakes it, and the store may lose its 
 Operators' commands crash and overtake each other in the same way.
 """
 
+import math
 import random
 import sqlite3
 import time
-from contextlib import closing, suppress
+import tomllib
+from contextlib import closing, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 
 from ladderlog import Unavailable
 from ladderlog.core.address import BoardId
 from ladderlog.core.audit.view import View
 from ladderlog.core.ladder.ladder import Ladder
+from ladderlog.core.matchmaking.matchmaker import TICK_MS
+from ladderlog.core.rules import parse_games
 from ladderlog.core.times import DAY_MS
-from ladderlog.flows.ladder.live import LiveLadder
-from ladderlog.flows.matchmake.operator import Operator
+from ladderlog.flows.ladder.fold import Fold
+from ladderlog.flows.ladder.source import LedgerBatch, decode
+from ladderlog.flows.matchmake import router, ticker
+from ladderlog.flows.matchmake.committer import Committer
+from ladderlog.flows.matchmake.lookup import Lookup
+from ladderlog.flows.matchmake.progress import hand_over
+from ladderlog.flows.matchmake.ticker import Ticker
 from ladderlog.flows.validate.appender import Appender
-from ladderlog.flows.validate.validator import Validator
+from ladderlog.flows.validate.checker import Checker, by_game
+from ladderlog.flows.validate.days import Days
+from ladderlog.flows.validate.decoder import Decoder
+from ladderlog.flows.validate.receipts import Acknowledger, by_partition, move_bookmarks
+from ladderlog.flows.validate.scorer import CheatScorer
+from ladderlog.log.guard import Guard
 from ladderlog.log.log import REQUESTS, Records, ledger, scan
 from ladderlog.log.source import Batch, PartitionRange
 from ladderlog.ops.writing import settle
 from ladderlog.ops.writing.prepare import prepare
-from ladderlog.runtime.deployment import DEFAULT_CONFIG, Deployment, Settings, now_ms
-from ladderlog.runtime.fold import advance, new_segment_store
+from ladderlog.ops.writing.settings import record_settings
+from ladderlog.runtime.clock import now_ms
+from ladderlog.runtime.deployment import Deployment
 from ladderlog.runtime.inputs import inputs
+from ladderlog.runtime.ledgers import publisher_for
 from ladderlog.runtime.rulebook import Rulebook
-from ladderlog.schemas.columnar import decode_entries
+from ladderlog.runtime.settings import DEFAULT_CONFIG, Settings
+from ladderlog.runtime.worker import Worker
 from ladderlog.sinks.compare import compare, compare_archives
 from ladderlog.sinks.published import Published
 from ladderlog.sinks.reader import BoardReader
 from ladderlog.sinks.sent import SentRows
 from ladderlog.sinks.store import archived_spans
-from support.arena import RULES, TABLE, Arena, records
+from support.arena import RULES, TABLE, ZONES, Arena, records
 from support.build import ms
 from support.mirror import mirrored
 from support.operators import Operators
@@ -54,7 +72,10 @@ class Clock:
         self.ms = ms("2026-06-01T12:00")
         patch.setattr(time, "time_ns", lambda: self._look() * 10**6)
         patch.setattr(time, "monotonic", lambda: self._look() / 1000)
-        patch.setattr(time, "sleep", lambda _: None)
+        patch.setattr(time, "sleep", self._sleep)
+
+    def _sleep(self, seconds):
+        self.ms += round(1000 * seconds)
 
     def _look(self):
         self.ms += 1
@@ -69,8 +90,8 @@ class Faulty:
 
     def __getattr__(self, name):
         found = getattr(self._real, name)
-        if name == "sole_writer":
-            return lambda topic: Faulty(found(topic), self._mishap)
+        if name == "fenced_writer":
+            return lambda *arguments: Faulty(found(*arguments), self._mishap)
         return self._exposed(name, found) if name in WRITES else found
 
     def _exposed(self, name, write):
@@ -88,53 +109,75 @@ class Faulty:
         return call
 
 
-def run_of(log, topic, start, most):
-    end = log.bounds(topic)[1]
-    runs = scan(log, topic, 0, start, min(end, start + most), most)
-    run = next(runs, None) or Records([], [], [], start)
-    return run, run.end >= end
+def batches(log, topic, start, most):
+    """Yields a batch at each call, with a watermark if it reaches the end."""
+    what = PartitionRange(topic, 0, start)
+    while True:
+        end, size = log.bounds(topic)[1], most()
+        records = next(scan(log, topic, 0, start, min(end, start + size), size), None)
+        records = records or Records([], [], [], start)
+        yield Batch(what, start, records, math.inf, now_ms() / 1000 if records.end >= end else None)
+        start = records.end
+
+
+class Keys(dict):
+    """Stands in for a keyed step. Its keys take their turns in any order."""
+
+    def __init__(self, operator_for, rng):
+        self._operator_for, self._rng = operator_for, rng
+
+    def process(self, items):
+        keys = sorted({one.key for one in items})
+        for key in self._rng.sample(keys, len(keys)):
+            self[key] = self.get(key) or self._operator_for(key)
+            yield from self[key].process([one.value for one in items if one.key == key])
 
 
 def validate(deployment, rng):
-    rulebook, partitions = Rulebook(deployment.log), inputs(deployment)
-    infos = {one.topic: one.info for one in partitions}
-    validator = Validator(
-        deployment, rulebook, {topic.name: info.id for topic, info in infos.items()}
-    )
-    appender = Appender(deployment, rulebook, infos)
-    positions = {one.topic: one.position(rulebook.bookmarks) for one in partitions}
+    worker, log = Worker(deployment, Guard()), deployment.log
+    bookmarks, days = worker.rulebook.bookmarks, Days(Rulebook(log), worker.games.inputs)
+    decoder, checker, appender = Decoder(worker), Checker(worker), Appender(worker)
+    scorers, acknowledgers = Keys(partial(CheatScorer, worker), rng), Keys(Acknowledger, rng)
+    sources = [
+        batches(log, one.topic, one.position(bookmarks), lambda: rng.choice([2, 99]))
+        for one in inputs(log, worker.games.inputs)
+    ]
     while True:
-        ends, judged = [], []
-        for topic in rng.sample(list(positions), len(positions)):
-            run, is_caught_up = run_of(deployment.log, topic, positions[topic], rng.choice([2, 99]))
-            judged.append(
-                validator.validate(
-                    Batch(PartitionRange(topic, 0, None), run, bool(run.offsets), is_caught_up, 0)
-                )
-            )
-            positions[topic] = run.end
-            ends.append(is_caught_up)
-        appender.append(judged)
-        yield all(ends)
+        read = [next(one) for one in rng.sample(sources, len(sources))]
+        checked = list(map(checker.check, filter(None, map(decoder.decode, read))))
+        scored = scorers.process([part for one in checked for part in by_game(worker, one)])
+        writes = [partial(appender.reject, one) for one in checked]
+        writes += [partial(appender.append, one) for one in scored]
+        for write in rng.sample(writes, len(writes)):
+            move_bookmarks(bookmarks, list(acknowledgers.process(by_partition(write()))))
+        days.poll()
+        yield all(one.watermark_s for one in read)
 
 
 def ladder(deployment, rng):
-    live = LiveLadder(deployment, "arena", Rulebook(deployment.log).ledger_id("arena"))
-    while True:
-        run, is_caught_up = run_of(
-            deployment.log, ledger("arena"), live.ladder.offset, rng.choice([5, 999, 999])
-        )
-        live.ladder.apply(decode_entries(run.offsets, run.values, run.end))
-        if is_caught_up:
-            live.publish(0)
-        yield is_caught_up
+    worker = Worker(deployment, Guard())
+    fold = Fold(worker, "arena")
+    fold.isolated = nullcontext  # a failure is a crash here
+    start = publisher_for(worker.rulebook, deployment.store, "arena").stored_offset() or 0
+    for batch in batches(worker.log, ledger("arena"), start, lambda: rng.choice([5, 999, 999])):
+        for _ in fold.process([decode(LedgerBatch("arena", batch))]):
+            fold.live.await_archive()  # so that no thread runs beside the seeded steps
+            for step in ("archive", "publish", "announce", "close", "checkpoint"):
+                getattr(fold.live, step)()
+        yield bool(batch.watermark_s)
 
 
 def matchmake(deployment, rng):
-    operator = Operator(deployment)
-    while True:
-        operator.receive(run_of(deployment.log, REQUESTS, operator.read, 9999)[0])
-        operator.write(operator.tick(now_ms()))
+    worker = Worker(deployment, Guard())
+    log, zoning = worker.log, worker.games.zoning
+    start = min(one.read[0] for one in hand_over(log, worker.rulebook.bookmarks, zoning).values())
+    committer, lookup = Committer(worker), Lookup(deployment, worker.rulebook, worker.games)
+    tickers = Keys(lambda zone_id: Ticker(worker, zone_id, lookup), rng)
+    for batch in batches(log, REQUESTS, start, lambda: 9999):
+        time.sleep(TICK_MS / 1000)
+        requests = router.decode(deployment.framing, batch._replace(watermark_s=now_ms() / 1000))
+        for commit in tickers.process(list(router.by_zone(zoning, requests))):
+            committer.write([commit])
         yield True
 
 
@@ -144,9 +187,11 @@ FLOWS = matchmake, validate, ladder
 class Simulation:
     def __init__(self, seed, folder, patch):
         self.rng = rng = random.Random(seed)
-        self.clock, self.arena = Clock(patch), Arena(rng, players=6, seats=rng.choice([4, 8]))
+        self.clock, self.arena = Clock(patch), Arena(rng, players=8, seats=rng.choice([4, 8]))
         system = rng.choice(["elo", "glicko2", "trueskill", "openskill"])
-        (folder / "rules.toml").write_text(RULES.format(shards=rng.choice([1, 3]), system=system))
+        self.rules = partial(RULES.format, shards=rng.choice([1, 3]), system=system)
+        (folder / "rules.toml").write_text(self.rules(zones=rng.choice(ZONES)))
+        patch.setattr(ticker, "collect_young", lambda: None)
         self.real = Deployment(Settings(folder / "rules.toml", data=folder, secret="simulated"))
         prepare(self.real, ["arena"])
         self.operators = Operators(self.arena, self.command)
@@ -162,6 +207,8 @@ class Simulation:
         midnight = self.rng.randrange(4 * ROUNDS)
         for number in range(ROUNDS):
             self.clock.ms += DAY_MS if number == midnight else 1000
+            if self.rng.random() < 0.15:
+                self.rezone()
             self.is_stormy = True
             self.arena.act()
             self.operators.act()
@@ -174,6 +221,12 @@ class Simulation:
             self.clock.ms += pause_ms
             self.settle(FLOWS[:1])
         self.settle(FLOWS[1:])
+
+    def rezone(self):
+        """Records other zones. The matchmakers that run do not know, and go on until fenced."""
+        (rules,) = parse_games(tomllib.loads(self.rules(zones=self.rng.choice(ZONES)))).values()
+        record_settings(self.real.settings, Rulebook(self.real.log), "arena", rules)
+        self.start(matchmake)
 
     def deliver(self, share):
         self.arena.hear(self.real.log)
@@ -254,15 +307,15 @@ class Simulation:
     def assert_the_promises(self):
         real, arena = self.real, self.arena
         # 1 and 2. All that was ever read is what a replay, in other batches, gives at its offset.
-        replay, end = Ladder(new_segment_store(real)), real.log.bounds(ledger("arena"))[1]
+        replay, end = Ladder(real.ledgers.new_segment_store()), real.log.bounds(ledger("arena"))[1]
         self.look()
         assert end in self.seen
         for offset, entries in sorted(self.seen.items()):
-            table = View(advance(real, "arena", replay, offset)).table(
+            table = View(real.ledgers.advance("arena", replay, offset)).table(
                 BoardId("all/all", "global", "table")
             )
             assert table.rows() == entries, offset
-        copy = Ladder(new_segment_store(real))
+        copy = Ladder(real.ledgers.new_segment_store())
         copy.apply(mirrored(self.rng, [value for *_, value in records(real.log, ledger("arena"))]))
         assert View(copy).digest() == View(replay).digest()
         catalog = real.store.catalog("arena")
@@ -275,7 +328,9 @@ class Simulation:
             )
         ]
         assert not [*compare_archives("arena", archived, replay)]
-        arena.assert_boards_are_true(real.games["arena"], self.reader)  # 3 and 6, and each change
+        arena.assert_boards_are_true(
+            real.games().rules["arena"], self.reader
+        )  # 3 and 6, and each change
         arena.assert_decisions_stand(real.log)  # 4 and 5
         arena.assert_nothing_was_dropped(real.log)  # 5
 

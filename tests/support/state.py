@@ -19,7 +19,8 @@ import numpy as np
 import polars as pl
 from pydantic import BaseModel
 
-from ladderlog.core.integrity.detector import DETECTOR_SCHEMA, AnomalyDetector
+from ladderlog.core.integrity.columns import LEDGER_SCHEMA, of_ledger
+from ladderlog.core.integrity.detector import AnomalyDetector
 from ladderlog.core.integrity.rules import Integrity
 from ladderlog.core.ladder.history import Limits
 from ladderlog.core.ladder.ladder import Ladder
@@ -87,7 +88,9 @@ def folded(segment_store):
         offsets = range(start, min(start + RUN_ENTRIES, len(values)))
         run = list(offsets), values[start : offsets.stop], offsets.stop
         ladder.apply(decode_entries(*run))
-        detector.observe(decode_entries(*run, DETECTOR_SCHEMA), lambda _: Integrity())
+        detector.observe(
+            of_ledger(decode_entries(*run, LEDGER_SCHEMA).reports), lambda _: Integrity()
+        )
     detector.offset = len(values)
     return ladder, detector
 

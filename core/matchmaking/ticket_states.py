@@ -1,0 +1,65 @@
+"""Derives the state of each ticket from the requests and the decisions, for those who read both."""
+
+from collections.abc import Collection
+from itertools import repeat
+from typing import Any, NamedTuple
+
+from ..ids import clean_id
+from .matchmaker import MEMORY_MS
+from .memory import Recent
+from .records import Decision, Request, TicketState, is_id_free, place_of, state_after, tickets_of
+
+
+class KnownTicket(NamedTuple):
+    position: int  # of its request
+    state: TicketState
+    player_ids: Collection[str]  # none, if its request was not seen
+    request: Request | None = None  # while it waits
+    ending: Any = None  # what the caller keeps of the decision that ended it
+
+
+class TicketStates:
+    """Remembers tickets for an hour. A decision may come before its request."""
+
+    def __init__(self, most: int) -> None:
+        self._tickets = Recent[KnownTicket](MEMORY_MS, most)  # these by `game:id`
+        self._of_player = Recent[str](MEMORY_MS, most)  # the ticket that each last waited on
+
+    def get(self, game: str, ticket_id: str) -> KnownTicket | None:
+        return self._tickets.get(f"{game}:{ticket_id}")
+
+    def waiting(self, game: str, player_id: str) -> Request | None:
+        """Returns the request of the ticket that a player is waiting on."""
+        known = self.get(game, self._of_player.get(f"{game}:{clean_id(player_id)}") or "")
+        return known and known.request
+
+    def open(self, request: Request, now_ms: int) -> None:
+        game, ticket_id = request.game, clean_id(request.body["ticket_id"])
+        known = self.get(game, ticket_id)
+        if known and not (is_id_free(known.state) and _is_later(request.position, known.position)):
+            return
+        player_ids = [clean_id(one["player_id"]) for one in request.body["members"]]
+        if not any(self.waiting(game, one) for one in player_ids):  # else it will be refused
+            self._of_player.put_all(
+                [f"{game}:{one}" for one in player_ids], repeat(ticket_id), now_ms
+            )
+        waiting = KnownTicket(request.position, "waiting", player_ids, request)
+        self._tickets.put(f"{game}:{ticket_id}", waiting, now_ms)
+
+    def end(self, decision: Decision, ending: Any, now_ms: int) -> None:
+        state = state_after(decision)
+        for one in tickets_of(decision):
+            known = self.get(decision.game, one["ticket_id"])
+            if not (known and is_id_free(state) and _is_later(known.position, one["request"])):
+                player_ids = known.player_ids if known else ()
+                ended = KnownTicket(one["request"], state, player_ids, None, ending)
+                self._tickets.put(f"{decision.game}:{one['ticket_id']}", ended, now_ms)
+
+    def forget(self, now_ms: int) -> None:
+        self._tickets.forget(now_ms)
+        self._of_player.forget(now_ms)
+
+
+def _is_later(position: int, other: int) -> bool:
+    """A request of another partition counts as later, since the two have no order."""
+    return position > other or place_of(position)[0] != place_of(other)[0]

@@ -1,0 +1,70 @@
+"""Finds where each zone goes on, also after the zones have changed.
+
+A zone's bookmark is set after its commit, so it may be behind. That is safe: a ticket that is read
+again is known by the decision that ended it.
+"""
+
+import logging
+from contextlib import suppress
+from functools import reduce
+
+from ...core.errors import Invalid
+from ...core.matchmaking.zones import Zoning
+from ...log.bookmarks import Bookmarks, ZoneProgress
+from ...log.log import MATCHES, REQUESTS, Log, backwards
+from ...runtime.inputs import Input, inputs
+from ...schemas.matchmaking import decode_decision
+
+logger = logging.getLogger("ladderlog")
+
+
+def progress_of(log: Log, bookmarks: Bookmarks, zoning: Zoning) -> dict[str, ZoneProgress]:
+    """Returns it by zone id. New zones all go back to where the slowest of the old ones was."""
+    partitions, table = inputs(log, [REQUESTS]), bookmarks.zones
+    saved = {name: _within(partitions, one) for name in table.names() if (one := table.get(name))}
+    zone_ids = [zone.id for zone in zoning.zones]
+    if saved.keys() == set(zone_ids):
+        return saved
+    old = list(saved.values()) or [_within(partitions, _of_the_last_tick(log))]
+    return dict.fromkeys(zone_ids, reduce(_earlier, old))
+
+
+def hand_over(log: Log, bookmarks: Bookmarks, zoning: Zoning) -> dict[str, ZoneProgress]:
+    """Returns the same. If the zones are new, it records them and fences the old ones' writers."""
+    found, saved = progress_of(log, bookmarks, zoning), set(bookmarks.zones.names())
+    if saved != found.keys():
+        for number in {0, *(int(name.partition("/")[2]) for name in saved - found.keys())}:
+            log.fenced_writer(MATCHES, number)
+        bookmarks.zones.update(found | dict.fromkeys(saved - found.keys()))
+    return found
+
+
+def _earlier(one: ZoneProgress, other: ZoneProgress) -> ZoneProgress:
+    read, resume = [*map(min, one.read, other.read)], [*map(min, one.resume, other.resume)]
+    return ZoneProgress(one.requests_id, read, resume, min(one.since_ms, other.since_ms))
+
+
+def _within(partitions: list[Input], saved: ZoneProgress | None) -> ZoneProgress:
+    """Fits the progress to what `requests` holds now."""
+    topic_id, firsts = partitions[0].topic_id, [one.first for one in partitions]
+    if saved is None:
+        return ZoneProgress(topic_id, firsts, firsts, 0)
+    is_ahead = any(read > one.end for read, one in zip(saved.read, partitions, strict=False))
+    if saved.requests_id != topic_id or is_ahead:
+        logger.warning("the requests topic was made anew, so tickets that were waiting are lost")
+        return ZoneProgress(topic_id, firsts, firsts, saved.since_ms)
+    if any(resume < first for resume, first in zip(saved.resume, firsts, strict=False)):
+        logger.warning("some requests expired before the matchmaker came back")
+    added = firsts[len(saved.read) :]
+    read, resume = ([*map(max, its, firsts), *added] for its in (saved.read, saved.resume))
+    return saved._replace(read=read, resume=resume)
+
+
+def _of_the_last_tick(log: Log) -> ZoneProgress | None:
+    """Release 0.1.0 had one matchmaker and one partition, and kept its progress only there."""
+    for _, value in backwards(log, MATCHES):
+        with suppress(Invalid):
+            if "resume" in (tick := decode_decision(value).body):
+                offsets = [tick["read"]], [tick["resume"]]
+                return ZoneProgress(tick["requests_id"], *offsets, tick["since"])
+    return None

@@ -1,0 +1,144 @@
+"""A zone's matchmaker as the log has it: restored from its decisions, and fed its requests."""
+
+import heapq
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from operator import attrgetter
+
+from ...core.entries import Origin
+from ...core.errors import Invalid, Unavailable
+from ...core.matchmaking.matchmaker import MEMORY_MS, Matchmaker
+from ...core.matchmaking.records import Decision, Request, ended, place_of, position_of, tickets_of
+from ...core.matchmaking.zones import Zone
+from ...log.bookmarks import ZoneProgress
+from ...log.log import MATCHES, REQUESTS, Record, scan
+from ...runtime.clock import now_ms
+from ...runtime.rejecting import reject
+from ...runtime.requests import decoded
+from ...runtime.worker import Worker
+from ...schemas.matchmaking import decode_decision
+from .lookup import NO_STAMP, Lookup
+from .progress import progress_of
+from .router import Requests
+
+CLOCK_SLACK_MS = 60_000  # between the hosts and the brokers
+_LASTING = ("ticket", "heartbeat", "lease")
+_time_ms = attrgetter("time_ms")
+
+
+class ZoneState:
+    """Nothing is decided again: a ticket still waits if it was read, and no decision ends it."""
+
+    def __init__(self, worker: Worker, zone: Zone, lookup: Lookup) -> None:
+        """To go on to commit, fence the zone's last writer before making this."""
+        self.zone, self._lookup, self._log = zone, lookup, worker.log
+        self._zoning, self._framing = worker.games.zoning, worker.deployment.framing
+        rules, zones = worker.games.rules[zone.game], self._zoning.of_game[zone.game]
+        sign = (lambda claims: worker.deployment.keyring.sign(claims)) if rules.tokens else None
+        self.matchmaker = Matchmaker(zone.game, rules, sign, zones.index(zone), len(zones))
+        self.rejects: list[Record] = []
+        self.time_ms = 0  # of the latest request or decision
+        self._stamp: bytes | None = NO_STAMP  # of the bans and smurfs that it has
+        self.update_restrictions(now_ms())
+        worker.rulebook.bookmarks.refresh()
+        progress = progress_of(self._log, worker.rulebook.bookmarks, self._zoning)[zone.id]
+        self._requests_id, self.read = progress.requests_id, list(progress.read)
+        self._ended = self._restore_decisions(progress)  # the positions of tickets
+        self._restore_requests(progress)
+        self._ended = set(filter(self._is_unread, self._ended))
+
+    def receive(self, item: Requests) -> None:
+        """Takes in those of some requests that it has not yet dealt with."""
+        partition = item.range.partition
+        if item.range.start > self.read[partition]:
+            raise Unavailable("an earlier matchmaker has moved its bookmark back")
+        first, ended = position_of(partition, self.read[partition]), self._ended
+        new = [one for one in item.requests if one.position >= first and one.position not in ended]
+        self._lookup.fill(new)
+        for request in new:
+            try:
+                self._take(request)
+            except Invalid as error:
+                _, offset = place_of(request.position)
+                origin = Origin(topic=REQUESTS.name, partition=partition, offset=offset)
+                record = request.key, request.value
+                self.rejects.append(reject(self._log, origin, record, error, now_ms()))
+        self.read[partition] = max(self.read[partition], item.end)
+        self.time_ms = max([self.time_ms, *map(_time_ms, new)])
+
+    def update_restrictions(self, time_ms: int) -> None:
+        if found := self._lookup.restrictions(self.zone.game, self._stamp):
+            self._stamp, restrictions = found
+            self.matchmaker.restrict(restrictions, time_ms)
+
+    def progress(self) -> ZoneProgress:
+        """Returns where a successor can start, once all that is decided has been committed."""
+        (positions, oldest_ms), resume = self.matchmaker.oldest_needs(), list(self.read)
+        for partition, offset in map(place_of, positions):
+            resume[partition] = min(resume[partition], offset)
+        since_ms = min(self.time_ms - MEMORY_MS, oldest_ms or self.time_ms)
+        return ZoneProgress(self._requests_id, list(self.read), resume, since_ms)
+
+    def _is_unread(self, position: int) -> bool:
+        partition, offset = place_of(position)
+        return offset >= self.read[partition]
+
+    def _take(self, request: Request, is_restored: bool = False) -> None:
+        """Raises `Invalid` for a request that cannot be used. Such a ticket is refused instead."""
+        if request.game == self.zone.game:
+            return self.matchmaker.receive(request, is_restored)
+        game, known = request.game[:100], ", ".join(self._zoning.of_game)
+        problem = f"no matches are made for {game!r}, only for {known}"
+        if request.kind != "ticket":
+            raise Invalid(request.body if request.kind == "invalid" else problem)
+        ticket = request.body["ticket_id"], request.position, "refused", problem
+        return self.matchmaker.decided.append(ended(game, request.time_ms, *ticket))
+
+    def _restore_decisions(self, progress: ZoneProgress) -> set[int]:
+        """Returns the positions of the tickets that have ended, or were repeats."""
+        done = set[int]()
+        for decision in self._decisions_since(progress.since_ms - CLOCK_SLACK_MS):
+            body, self.time_ms = decision.body, max(self.time_ms, decision.at)
+            done.update(ticket["request"] for ticket in tickets_of(decision))
+            if decision.kind == "tick":
+                done.update(body["repeats"])
+                if body["requests_id"] != progress.requests_id:
+                    done.clear()  # those are positions in another topic
+                for match_id in body["released"].get(self.zone.game, ()):
+                    self.matchmaker.fleet.release(match_id)
+            elif self._is_ours(decision):
+                self.matchmaker.restore(decision)
+        return done
+
+    def _decisions_since(self, since_ms: int) -> Iterator[Decision]:
+        """Yields this zone's, and those of zones that there once were."""
+        log, others = self._log, {zone.key for zone in self._zoning.zones if zone != self.zone}
+        end = log.committed_end(MATCHES)
+        for run in scan(log, MATCHES, 0, log.offset_at(MATCHES, 0, since_ms), end):
+            for key, value in zip(run.keys, run.values, strict=True):
+                if key not in others:
+                    with suppress(Invalid):
+                        yield decode_decision(value)
+
+    def _is_ours(self, decision: Decision) -> bool:
+        game, region = self.zone.game, decision.body.get("region")
+        is_here = region is None or self.zone in self._zoning.zone_with(game, region)
+        return decision.game == game and is_here
+
+    def _restore_requests(self, progress: ZoneProgress) -> None:
+        ranges = enumerate(zip(progress.resume, progress.read, strict=True))
+        lasting = (self._lasting(partition, *offsets) for partition, offsets in ranges)
+        in_order = heapq.merge(*lasting, key=_time_ms)
+        while requests := list(islice(in_order, 10_000)):
+            self._lookup.fill(requests)
+            for request in requests:
+                with suppress(Invalid):  # it was rejected at the time
+                    self._take(request, is_restored=True)
+
+    def _lasting(self, partition: int, start: int, end: int) -> Iterator[Request]:
+        """Yields this zone's requests whose effect no decision records."""
+        for run in scan(self._log, REQUESTS, partition, start, end, 10_000):
+            for one in decoded(run, partition, self._framing.inbound(), skipped=self._ended):
+                if one.kind in _LASTING and self.zone in self._zoning.zones_of(one):
+                    yield one

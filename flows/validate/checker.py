@@ -1,0 +1,136 @@
+"""Checks a decoded batch, and sorts it into rejects and each game's entries."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from ...core.errors import Invalid, NotFound, Unsafe
+from ...core.integrity import columns
+from ...core.integrity.verdict import Evidence, Readings, broken_limits, own_readings
+from ...core.rules_history import RULES_HISTORY_KINDS
+from ...log.log import Record
+from ...runtime.rejecting import reject
+from ...runtime.worker import Keyed, Worker
+from .checks import Checks
+from .decoder import Decoded, Draft
+from .receipts import Receipt
+from .signals import own_signals
+from .unscored import Unscored
+
+REFRESH_S = 1
+RUN_DRAFTS = 250  # so that a run stays in the processor's cache from step to step
+
+
+class Checked(NamedTuple):
+    receipt: Receipt
+    games: dict[str, Unscored]
+    rejects: list[Record]
+    troubles: dict[str, str]  # by game, why a team's own signal failed
+
+
+class Checker:
+    """Takes a run of records through one check at a time.
+
+    CPython runs a short loop a third faster than the same work in one long one.
+    """
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker, self._rulebook, self._checks = worker, worker.rulebook, Checks(worker)
+        self._refreshed_s = 0.0
+
+    def check(self, decoded: Decoded) -> Checked:
+        batch, topic_id, drafts = decoded
+        began_s, of_game, troubles = time.monotonic(), defaultdict(list), {}
+        if self._worker.count > 1 and began_s > self._refreshed_s + REFRESH_S:
+            self._refresh()  # another worker may have read new rules
+        self._checks.begin(batch.read_s)
+        for run in _runs(drafts):
+            self._check(run, may_refresh=self._refreshed_s < began_s)
+            for draft in run:
+                if not draft.error:
+                    of_game[draft.command.game].append(draft)
+            if _amends(last := run[-1]):
+                self._rulebook.expect(last.command.game, last.entry)
+        receipt = Receipt(batch.range, topic_id, batch.start, batch.records.end, len(of_game) + 1)
+        games = {game: self._columns(game, its, receipt) for game, its in of_game.items()}
+        rejects, log = [], self._worker.log
+        for draft in drafts:
+            if error := draft.error:
+                record = draft.key, draft.value
+                rejects.append(reject(log, draft.origin, record, error, self._checks.time_ms))
+                troubles |= {draft.command.game: str(error)} if isinstance(error, Unsafe) else {}
+        return Checked(receipt, games, rejects, troubles)
+
+    def _check(self, run: list[Draft], may_refresh: bool) -> None:
+        decoded = [draft for draft in run if not draft.error]
+        self._take_through(decoded)
+        if may_refresh and (failed := [draft for draft in decoded if draft.error]):
+            self._refresh()  # a game may have begun, or another process changed its rules
+            for draft in failed:
+                draft.error = None
+            self._take_through(failed)
+
+    def _take_through(self, drafts: list[Draft]) -> None:
+        for step in self._checks.steps:
+            for draft in drafts:
+                try:
+                    if not draft.error:
+                        step(draft)
+                except (Invalid, NotFound) as error:
+                    draft.error = error.with_traceback(None)
+
+    def _refresh(self) -> None:
+        self._rulebook.refresh()
+        self._refreshed_s = time.monotonic()
+
+    def _columns(self, game: str, drafts: list[Draft], receipt: Receipt) -> Unscored:
+        own, history = self._own_readings(game, drafts), self._rulebook.history(game)
+        drafts = [draft for draft in drafts if not draft.error]
+        results, others, served, evidence = {}, {}, {}, {}
+        for row, draft in enumerate(drafts):
+            entry = draft.entry
+            if entry.kind == "result":
+                results[row], mode = entry, entry.body["mode"]
+                limits = broken_limits(entry.body, entry.recorded_at, history.mode_settings(mode))
+                if limits or draft in own:
+                    evidence[row] = Evidence(mode, limits, own.get(draft, {}))
+                if draft.result:
+                    served[row] = entry.body["match_id"]
+            elif entry.kind != "correction":
+                others[row] = entry
+        encoded, records = [one.encoded for one in drafts], [(one.key, one.value) for one in drafts]
+        rows = columns.of_entries(results)
+        return Unscored([receipt], encoded, records, served, evidence, others, rows)
+
+    def _own_readings(self, game: str, drafts: list[Draft]) -> dict[Draft, Readings]:
+        """Runs a team's own signals on servers' results. One on which they fail gets an error."""
+        served, readings = [draft for draft in drafts if draft.result], {}
+        config = self._worker.deployment.settings.config
+        signals = own_signals(config, self._rulebook.history(game).rules) if served else {}
+        for draft in served if signals else ():
+            match = draft.entry.body
+            try:
+                readings[draft] = own_readings(match, signals.get(match["mode"], {}))
+            except Unsafe as error:
+                draft.error = error
+        return readings
+
+
+def by_game(worker: Worker, checked: Checked) -> list[Keyed[Unscored]]:
+    """A game that began after this worker did goes to the first, until the flow starts again."""
+    return [
+        Keyed(game, worker.game_numbers.get(game, 0), its) for game, its in checked.games.items()
+    ]
+
+
+def _runs(drafts: list[Draft]) -> Iterator[list[Draft]]:
+    """Ends a run after each amendment, since a change of rules bears on the records after it."""
+    after_amendments = (at for at, draft in enumerate(drafts, 1) if _amends(draft))
+    ends = sorted({*range(0, len(drafts), RUN_DRAFTS), *after_amendments, len(drafts)})
+    return (drafts[start:end] for start, end in pairwise(ends))
+
+
+def _amends(draft: Draft) -> bool:
+    return not (draft.error or draft.result) and draft.command.kind in RULES_HISTORY_KINDS

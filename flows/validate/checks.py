@@ -1,0 +1,127 @@
+"""The checks that take one decoded record to a ledger entry.
+
+They check all that the record itself shows. What takes a player's history is the cheat scorer's.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from ...core.commands import checked_command
+from ...core.entries import Command, Fingerprint
+from ...core.errors import Invalid, Unsafe
+from ...core.ids import clean_id
+from ...core.rules_history import RULES_HISTORY_KINDS
+from ...core.tokens import with_claims
+from ...log.log import BOOKMARKS, ledger
+from ...runtime.clock import now_ms
+from ...runtime.profiles import Memberships
+from ...runtime.worker import Worker
+from ...schemas.records import encode_around_verdict, encode_match, to_entry
+from .decoder import Draft
+from .findings import VERDICT_BYTES
+
+BOOKMARK_BYTES = 1000  # at most, beside the copy of an entry that it holds
+
+Step = Callable[[Draft], None]  # raises `Invalid` or `NotFound`
+
+
+class Checks:
+    """Takes a draft through its `steps`, in order. They may be run again."""
+
+    def __init__(self, worker: Worker) -> None:
+        self._deployment, self._log, self._rulebook = worker.deployment, worker.log, worker.rulebook
+        self._memberships = Memberships(worker.log, worker.deployment.framing)
+        self._fitting: dict[str, float] = {}  # by game, the bytes of an entry that is sure to fit
+        self.time_ms = 0
+        self.steps: list[Step] = [
+            self._find_rules,
+            self._open_token,
+            self._apply_claims,
+            self._check_structure,
+            self._encode_match,
+            self._make_entry,
+            self._encode_entry,
+        ]
+
+    def begin(self, read_s: float) -> None:
+        """Gets ready for a batch that was read at this time."""
+        self.time_ms = now_ms()
+        self._memberships.refresh(read_s)
+
+    def _find_rules(self, draft: Draft) -> None:
+        game = draft.result["game"] if draft.result else draft.command.game
+        try:
+            draft.timeline = self._rulebook.timeline(game)
+        except Unsafe as error:  # which must not stop the other games
+            raise Invalid(str(error)) from None
+
+    def _open_token(self, draft: Draft) -> None:
+        """The latest rules say whether a token is needed, so that no date can get round them."""
+        draft.claims, result = None, draft.result
+        if result and draft.timeline.latest.tokens:
+            if not result["token"]:
+                problem = f"there is none, and {result['game']} does not have tokens = false"
+                raise Invalid(f"token: {problem}")
+            draft.claims = self._deployment.keyring.open(result["token"])
+
+    def _apply_claims(self, draft: Draft) -> None:
+        if not (result := draft.result):
+            return
+        game, match = result["game"], result["match"]
+        if draft.claims:
+            match = with_claims(
+                draft.claims, game, result["server_id"], match, draft.timeline.latest
+            )
+        if draft.redrive:  # with an id of its own, it counts even if the original was reverted
+            draft.command = draft.redrive._replace(game=game, kind="result", body=match)
+        else:
+            draft.command = Command(game, "result", match)
+
+    def _check_structure(self, draft: Draft) -> None:
+        command = checked_command(draft.command, draft.timeline)
+        if command.kind == "day" and command.body["at"] > self.time_ms:
+            raise Invalid("that day has not begun")
+        draft.command = command
+
+    def _encode_match(self, draft: Draft) -> None:
+        if draft.command.kind == "result":
+            draft.encoded_match, draft.content = encode_match(draft.command.body)
+
+    def _make_entry(self, draft: Draft) -> None:
+        command, result, content = draft.command, draft.result, draft.content
+        if result and result["is_time_assumed"]:  # each retry has another
+            content = encode_match(command.body | {"started_at": None, "ended_at": 0}).content
+        entry = to_entry(command, self.time_ms, draft.origin, content)
+        if result:
+            entry = self._memberships.stamped(command.game, entry)
+        if result and result["clients"]:
+            entry = entry._replace(fingerprints=self._fingerprints(result["clients"]))
+        draft.entry = entry
+
+    def _encode_entry(self, draft: Draft) -> None:
+        game, entry = draft.command.game, draft.entry
+        match = draft.encoded_match if entry.body is draft.command.body else None
+        before, after = draft.encoded = encode_around_verdict(entry, match)
+        size, sizes = len(before) + len(after) + VERDICT_BYTES, self._log.sizes
+        if entry.kind in RULES_HISTORY_KINDS:
+            sizes.require(BOOKMARKS, size + BOOKMARK_BYTES)
+        if game not in self._fitting and not self._log.describe(ledger(game)):
+            self._fitting[game] = math.inf  # it is gone, for which the scorer refuses this
+        if size > self._fitting.get(game, 0):
+            sizes.require(ledger(game), size)
+            self._fitting[game] = sizes.room(ledger(game))
+
+    def _fingerprints(self, clients: list[Any]) -> list[Fingerprint]:
+        if self._deployment.lacks_secret:
+            problem = "a device or address is kept as a keyed hash, which needs LADDERLOG_SECRET"
+            raise Invalid(problem)
+        hashed = self._deployment.keyring.fingerprint
+        return [
+            Fingerprint(
+                player_id=clean_id(one["player_id"]),
+                device=hashed(one["device"]),
+                address=hashed(one["address"]),
+            )
+            for one in clients
+        ]
