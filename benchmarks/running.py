@@ -60,6 +60,8 @@ def running(deployment: Deployment, names: list[str], workers: int = 1) -> Itera
         errors = stack.enter_context(flows.messages.open("a"))
         for at in range(workers):
             its = [*command, f"--process-id={at}"]
-            process = stack.enter_context(subprocess.Popen(its, stderr=errors, env=environment))
+            process = stack.enter_context(
+                subprocess.Popen(its, stdout=errors, stderr=errors, env=environment)
+            )
             stack.callback(process.terminate)
         yield flows

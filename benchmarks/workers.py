@@ -25,7 +25,7 @@ from .running import Flows, running
 from .season import GAME, Season, deployed
 
 WORKERS, MOST_SHARE = 4, 0.4
-RESULTS_SENT, TICKETS, PLAYERS, WARM_UP = 320_000, 320_000, 20_000, 0.05
+RESULTS_SENT, TICKETS, PLAYERS, WARM_UP = 240_000, 160_000, 20_000, 0.05
 GAMES = [GAME, *(f"game{number}" for number in range(1, 8))]
 REGIONS = [f"region{number}" for number in range(8)]
 RULES = """

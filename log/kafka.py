@@ -66,6 +66,7 @@ class KafkaLog:
         self._servers, self._prefix = servers, prefix
         self._offsets_lock = threading.Lock()
         self._producers: dict[int, Producer] = {}  # by the bytes of their batches
+        self._last_partition: dict[Topic, int] = {}  # that a producer has been told of
         self._committers: dict[str, Consumer] = {}  # by flow
         self.sizes = Sizes(self._record_limit, self._name)
         self._settings: dict[str, Any] = {
@@ -128,21 +129,19 @@ class KafkaLog:
         with self._errors():
             batch_bytes = self._batch_bytes(topic)
             if batch_bytes not in self._producers:
-                producer = self._new_producer({"batch.size": batch_bytes})
-                with suppress(KafkaException):  # or it waits half a second to ask for its id
-                    producer.list_topics(self._name(topic), timeout=1)
-                self._producers[batch_bytes] = producer
-            self._send(topic, partition, self._producers[batch_bytes], records)
+                self._producers[batch_bytes] = self._new_producer(topic, batch_bytes)
+            producer = self._producers[batch_bytes]
+            if partition > self._last_partition.get(topic, 0):  # which may have just been added
+                producer.list_topics(self._name(topic), TIMEOUT_S)
+                self._last_partition[topic] = partition
+            self._send(topic, partition, producer, records)
 
     def fenced_writer(self, topic: Topic, number: int) -> KafkaWriter:
         settings = {
             "transactional.id": self._name(topic) + (f".{number}" if number else ""),
             "transaction.timeout.ms": DELIVERY_TIMEOUT_S * 1000,
-            "batch.size": self._batch_bytes(topic),
         }
-        producer = self._new_producer(settings)
-        with suppress(KafkaException):  # or it waits half a second to look for its coordinator
-            producer.list_topics(self._name(topic), timeout=1)
+        producer = self._new_producer(topic, self._batch_bytes(topic), **settings)
         return KafkaWriter(producer, partial(self._send, topic, 0), self._errors)
 
     def committed_end(self, topic: Topic) -> int:
@@ -201,8 +200,11 @@ class KafkaLog:
     def _offsets(self) -> Consumer:
         return self._consumer()
 
-    def _new_producer(self, settings: dict[str, Any]) -> Producer:
-        return Producer(self._configured(PRODUCER | settings))
+    def _new_producer(self, topic: Topic, batch_bytes: int, **more: Any) -> Producer:
+        producer = Producer(self._configured(PRODUCER | more | {"batch.size": batch_bytes}))
+        with suppress(KafkaException):  # or it waits half a second to ask for its id
+            producer.list_topics(self._name(topic), timeout=1)
+        return producer
 
     def _consumer(self) -> Consumer:
         return Consumer(self._configured(CONSUMER | {"group.id": f"{self._prefix}.reader"}))

@@ -13,11 +13,8 @@ KEY_BYTES = 400  # at most
 
 
 def requests_topic(zoning: Zoning) -> Topic:
-    """Returns the topic as it is to be created: with a partition a zone, once a game has several.
-
-    Until then it has one, in which even records without a key keep their order.
-    """
-    return REQUESTS._replace(partitions=len(zoning.zones) if zoning.is_divided else 1)
+    """Returns the topic as it is to be created, with a partition for each zone."""
+    return REQUESTS._replace(partitions=len(zoning.zones) or 1)
 
 
 def ensured_partitions(log: Log, zoning: Zoning) -> int:

@@ -84,10 +84,10 @@ class Worker:
         return lambda _: _Logic(self, operator_for)
 
     def _addressed(self, item: Keyed[Any]) -> tuple[str, Keyed[Any] | bytes]:
-        routing_key = _routing_key(item.key, item.number % self.count, self.count)
+        address = routing_key(item.key, item.number % self.count, self.count)
         if self.has(item.number):
-            return routing_key, item
-        return routing_key, self.deployment.keyring.seal(pickle.dumps(item))
+            return address, item
+        return address, self.deployment.keyring.seal(pickle.dumps(item))
 
     def opened(self, sent: object) -> Keyed[Any]:
         """Returns an item that `key_by` has sent. Raises for one from anyone else."""
@@ -121,7 +121,7 @@ class _Logic(StatefulBatchLogic[Any, V, None]):
 
 
 @cache
-def _routing_key(key: str, worker: int, workers: int) -> str:
+def routing_key(key: str, worker: int, workers: int) -> str:
     """Adds to a key a suffix with which Bytewax sends it to this worker.
 
     Bytewax goes by a key's SipHash-1-3, which would spread a few keys unevenly, and apart from the

@@ -18,6 +18,7 @@ from .fleet import MAX_LEASE_S
 from .matchmaker import TICK_MS, Matchmaker
 from .policy import Policy
 from .records import Decision, Member, Request, ServerLease, TicketRequest, tickets_of
+from .zones import Zoning
 
 SKILLS = ("lowest fifth", "low", "middle", "high", "highest fifth")
 FOR_EVER_S = 10**10
@@ -49,17 +50,24 @@ class Simulated(NamedTuple):
 
 def simulate(game: str, rules: Rules, requests: Iterable[Request], world: World) -> Simulated:
     """Runs until no ticket waits. Requests come in order, and a tick takes those before it."""
-    run, requests = _Run(game, rules, world), iter(requests)
-    request, now_ms = next(requests, None), 0
-    while request or run.matchmaker.tickets:
-        if request and not run.matchmaker.tickets:
+    zoning, requests = Zoning({game: rules}), iter(requests)
+    zones = len(zoning.zones)
+    runs = [_Run(Matchmaker(game, rules, None, at, zones), world) for at in range(zones)]
+    for region in () if world.has_servers else (GLOBAL, *rules.regions):
+        (zone,) = zoning.zone_with(game, region)
+        runs[zone.number].receive(Request(game, "lease", _unlimited(region)))
+    request, now_ms, decisions = next(requests, None), 0, list[Decision]()
+    while (is_anyone_waiting := any(run.matchmaker.tickets for run in runs)) or request:
+        if request and not is_anyone_waiting:
             now_ms = max(now_ms, request.time_ms)
         now_ms = (now_ms // TICK_MS + 1) * TICK_MS
         while request and request.time_ms < now_ms:
-            run.receive(request)
+            for zone in zoning.zones_of(request):
+                runs[zone.number].receive(request)
             request = next(requests, None)
-        run.tick(now_ms)
-    return Simulated(run.decisions, _summaries(run.decisions, run.tickets))
+        decisions += (decision for run in runs for decision in run.tick(now_ms))
+    tickets = {position: its for run in runs for position, its in run.tickets.items()}
+    return Simulated(decisions, _summaries(decisions, tickets))
 
 
 def warm_up() -> None:
@@ -72,18 +80,16 @@ def warm_up() -> None:
 
 
 class _Run:
-    def __init__(self, game: str, rules: Rules, world: World) -> None:
-        self.matchmaker, self._world = Matchmaker(game, rules), world
-        self.decisions: list[Decision] = []
+    """Drives the matchmaker of one zone."""
+
+    def __init__(self, matchmaker: Matchmaker, world: World) -> None:
+        self.matchmaker, self._world = matchmaker, world
         self.tickets: dict[int, tuple[str, int, float]] = {}  # mode, size and rating, by request
         self._ends: deque[tuple[float, str]] = deque()
         self._gone: set[str] = set()
         if not world.has_heartbeats:
             for policy in (queue.policy for queue in self.matchmaker.queues.values()):
                 policy.rules = policy.rules.model_copy(update={"presence_s": FOR_EVER_S})
-        if not world.has_servers:
-            for region in (GLOBAL, *rules.regions):
-                self.receive(Request(game, "lease", _unlimited(region)))
 
     def receive(self, request: Request) -> None:
         matchmaker, body = self.matchmaker, request.body
@@ -109,18 +115,16 @@ class _Run:
             policy, players = self.matchmaker.queues[ticket.mode].policy, ticket.players
             rating = policy.party_rating([one.rating for one in players])
             self.tickets[request.position] = ticket.mode, len(players), rating
-            gone = {"player_ids": [one.id for one in players if one.id in self._gone]}
-            self.matchmaker.receive(
-                request._replace(kind="heartbeat", body=gone | {"present": False})
-            )
+            gone = {"player_ids": self._gone & {one.id for one in players}, "present": False}
+            self.matchmaker.receive(request._replace(kind="heartbeat", body=gone))
 
-    def tick(self, now_ms: int) -> None:
+    def tick(self, now_ms: int) -> Iterator[Decision]:
         matchmaker = self.matchmaker
         while self._ends and self._ends[0][0] <= now_ms:
             matchmaker.fleet.release(self._ends.popleft()[1])
         matchmaker.tick(now_ms)
         for decision in matchmaker.decided:
-            self.decisions.append(decision._replace(at=now_ms))
+            yield decision._replace(at=now_ms)
             if decision.kind == "matched":
                 self._ends.append((now_ms + 1000 * self._world.match_s, decision.body["match_id"]))
         matchmaker.decided.clear()

@@ -26,7 +26,6 @@ class Zoning:
     def __init__(self, games: Mapping[str, Rules]) -> None:
         self.zones: list[Zone] = []
         self.of_game: dict[str, list[Zone]] = {}
-        self.is_divided = any(len(rules.zones or ()) > 1 for rules in games.values())
         self._games, self._of_region = games, dict[tuple[str, str], list[Zone]]()
         layout = {game: games[game].zones or {} for game in sorted(games)}
         version = identity(repr(layout).encode())[:4].hex()

@@ -50,6 +50,7 @@ class Ticker(Operator[Requests, Commit]):
     def _tick(self) -> list[Commit]:
         """An idle zone commits only with its forecast, since each transaction takes a while."""
         state, matchmaker = self._state, self._state.matchmaker
+        state.release(self._ticked_ms)
         state.time_ms = max(self._ticked_ms, state.time_ms + 1)
         state.update_restrictions(state.time_ms)
         matchmaker.tick(state.time_ms)
@@ -57,11 +58,12 @@ class Ticker(Operator[Requests, Commit]):
             self._forecast_ms = state.time_ms + FORECAST_EVERY_MS
             forecast = forecast_record(self._sizes, state.zone, outlook(matchmaker, state.time_ms))
             return [self._commit()._replace(forecasts=[forecast])]
-        has_news = self._received or matchmaker.decided or matchmaker.released
+        has_news = self._received or state.rejects or matchmaker.decided or matchmaker.released
         return [self._commit()] if has_news else []
 
     def _expire(self) -> Commit:
         """In a long backlog, ends what ran out meanwhile. It matches no one ahead of a cancel."""
+        self._state.release()
         self._state.time_ms += 1
         self._state.matchmaker.expire(self._state.time_ms)
         return self._commit()

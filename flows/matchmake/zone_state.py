@@ -1,7 +1,9 @@
 """A zone's matchmaker as the log has it: restored from its decisions, and fed its requests."""
 
 import heapq
-from collections.abc import Iterator
+import math
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from operator import attrgetter
@@ -38,6 +40,7 @@ class ZoneState:
         sign = (lambda claims: worker.deployment.keyring.sign(claims)) if rules.tokens else None
         self.matchmaker = Matchmaker(zone.game, rules, sign, zones.index(zone), len(zones))
         self.rejects: list[Record] = []
+        self._held, self._held_until_ms = list[Request](), 0
         self.time_ms = 0  # of the latest request or decision
         self._stamp: bytes | None = NO_STAMP  # of the bans and smurfs that it has
         self.update_restrictions(now_ms())
@@ -49,23 +52,29 @@ class ZoneState:
         self._ended = set(filter(self._is_unread, self._ended))
 
     def receive(self, item: Requests) -> None:
-        """Takes in those of some requests that it has not yet dealt with."""
-        partition = item.range.partition
+        """Takes in those of some requests that it has not yet dealt with.
+
+        Those without the zone's key may have overtaken each other, in different partitions. So they
+        are held for `release`.
+        """
+        partition, key = item.range.partition, self.zone.key
         if item.range.start > self.read[partition]:
             raise Unavailable("an earlier matchmaker has moved its bookmark back")
         first, ended = position_of(partition, self.read[partition]), self._ended
         new = [one for one in item.requests if one.position >= first and one.position not in ended]
-        self._lookup.fill(new)
-        for request in new:
-            try:
-                self._take(request)
-            except Invalid as error:
-                _, offset = place_of(request.position)
-                origin = Origin(topic=REQUESTS.name, partition=partition, offset=offset)
-                record = request.key, request.value
-                self.rejects.append(reject(self._log, origin, record, error, now_ms()))
+        if len(self.read) > 1:
+            self._held += [one for one in new if one.key != key]
+            new = [one for one in new if one.key == key]
+        self._take_all(new)
         self.read[partition] = max(self.read[partition], item.end)
-        self.time_ms = max([self.time_ms, *map(_time_ms, new)])
+
+    def release(self, watermark_ms: float = math.inf) -> None:
+        """Takes in the held requests up to a time, in order of time. None is held over twice."""
+        self._held.sort(key=_time_ms)
+        due = bisect_right(self._held, max(watermark_ms, self._held_until_ms), key=_time_ms)
+        self._take_all(self._held[:due])
+        del self._held[:due]
+        self._held_until_ms = max(map(_time_ms, self._held), default=0)
 
     def update_restrictions(self, time_ms: int) -> None:
         if found := self._lookup.restrictions(self.zone.game, self._stamp):
@@ -74,15 +83,26 @@ class ZoneState:
 
     def progress(self) -> ZoneProgress:
         """Returns where a successor can start, once all that is decided has been committed."""
-        (positions, oldest_ms), resume = self.matchmaker.oldest_needs(), list(self.read)
-        for partition, offset in map(place_of, positions):
-            resume[partition] = min(resume[partition], offset)
+        positions, oldest_ms = self.matchmaker.oldest_needs()
+        read = _earliest(self.read, (one.position for one in self._held))
         since_ms = min(self.time_ms - MEMORY_MS, oldest_ms or self.time_ms)
-        return ZoneProgress(self._requests_id, list(self.read), resume, since_ms)
+        return ZoneProgress(self._requests_id, read, _earliest(read, positions), since_ms)
 
     def _is_unread(self, position: int) -> bool:
         partition, offset = place_of(position)
         return offset >= self.read[partition]
+
+    def _take_all(self, requests: list[Request]) -> None:
+        self._lookup.fill(requests)
+        for request in requests:
+            try:
+                self._take(request)
+            except Invalid as error:
+                partition, offset = place_of(request.position)
+                origin = Origin(topic=REQUESTS.name, partition=partition, offset=offset)
+                record = request.key, request.value
+                self.rejects.append(reject(self._log, origin, record, error, now_ms()))
+        self.time_ms = max([self.time_ms, *map(_time_ms, requests)])
 
     def _take(self, request: Request, is_restored: bool = False) -> None:
         """Raises `Invalid` for a request that cannot be used. Such a ticket is refused instead."""
@@ -142,3 +162,11 @@ class ZoneState:
             for one in decoded(run, partition, self._framing.inbound(), skipped=self._ended):
                 if one.kind in _LASTING and self.zone in self._zoning.zones_of(one):
                     yield one
+
+
+def _earliest(offsets: list[int], positions: Iterable[int]) -> list[int]:
+    """Returns each partition's offset, or the first of these positions if that is before it."""
+    earliest = list(offsets)
+    for partition, offset in map(place_of, positions):
+        earliest[partition] = min(earliest[partition], offset)
+    return earliest

@@ -28,7 +28,7 @@ def dataflow(worker: Worker, source: Source[Batch]) -> Dataflow:
     keyed = op.flat_map("key by game", checked, worker.key_by(partial(by_game, worker)))
     scored = op.stateful_batch("score", keyed, worker.per_key(partial(CheatScorer, worker)))
     # (game, Scored): entries with their verdicts, as bytes
-    appended = op.filter_map("append", op.key_rm("entries", scored), guard(appender.append))
+    appended = op.filter_map("append", scored, guard(lambda item: appender.append(item[1])))
     # list[Receipt]: each says that one part of a batch is stored
     receipts = op.merge("receipts", rejected, appended)
     of_partition = op.flat_map("key by partition", receipts, worker.key_by(by_partition))

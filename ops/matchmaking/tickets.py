@@ -64,6 +64,7 @@ def _zones_now(deployment: Deployment, game: str) -> Iterator[ZoneState]:
                 for key, _, item in by_zone(worker.games.zoning, decode(deployment.framing, batch)):
                     if key == zone.id:
                         state.receive(item)
+        state.release()
         yield state
 
 

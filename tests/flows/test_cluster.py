@@ -6,10 +6,12 @@ import signal
 import httpx2
 import pytest
 
+from ladderlog.core.matchmaking.records import tickets_of
 from ladderlog.log.log import ledger
 from ladderlog.schemas.records import decode_entry
 from support.deployment import eventually, first_few
 from support.duels import RULES, await_ladder_of, duels
+from support.lobby import lease, ticket
 from support.servers import unused_port
 
 GAMES = "arena", "other"
@@ -35,6 +37,41 @@ def test_two_processes_share_the_work(new_site):
     for process in processes:
         process.terminate()
     assert [process.wait(30) for process in processes] == [0, 0]
+
+
+ZONED = """
+[games.arena]
+zones = { europe = ["eu"], americas = ["na"] }
+modes.duel = { teams = 2, matchmaking.presence_s = 600 }
+"""
+
+
+@pytest.mark.long
+def test_a_killed_worker_loses_no_ticket_and_matches_none_twice(new_site):
+    def queue():
+        tickets = [ticket(f"t{len(sent) + at}", region=("eu", "na")[at % 2]) for at in range(20)]
+        first.client.request("arena", "ticket", *tickets)
+        sent.extend(one["ticket_id"] for one in tickets)
+
+    def matched():
+        return [one["ticket_id"] for _, its in first.client.decisions() for one in tickets_of(its)]
+
+    first, sent = new_site("kafka", "redis"), []
+    sites = [first, new_site("kafka", "redis", prefix=first.given["prefix"])]
+    for site in sites:
+        site.rules(ZONED)
+    first.run("run", "--until-idle")
+    first.client.request("arena", "lease", *(lease(one, region=one) for one in ("eu", "na")))
+    cluster = ",".join(f"127.0.0.1:{unused_port()}" for _ in sites)
+    for at, site in enumerate(sites):
+        site.start("run", "matchmake", f"--cluster={cluster}", f"--process-id={at}")
+    for site in sites:
+        made = len(matched())
+        eventually(lambda: queue() or len(matched()) > made)  # noqa: B023
+        os.kill(site.pids()["matchmake"], signal.SIGKILL)
+    queue()
+    eventually(lambda: len(matched()) >= len(sent))
+    assert sorted(matched()) == sorted(sent)
 
 
 OUTSIDER = """

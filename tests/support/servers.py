@@ -16,13 +16,14 @@ from support.deployment import eventually
 
 
 def unused_port():
-    """The one after it is free too. Both lie below the ports that outgoing connections take."""
+    """The two after it are free too. All lie below the ports that outgoing connections take."""
     while True:
-        port = 22_000 + 2 * secrets.randbelow(5_000)
+        port = 22_000 + 3 * secrets.randbelow(3_300)
         with (
             suppress(OSError),
             socket.create_server(("127.0.0.1", port)),
             socket.create_server(("127.0.0.1", port + 1)),
+            socket.create_server(("127.0.0.1", port + 2)),
         ):
             return port
 
