@@ -50,6 +50,18 @@ def among(topics: Iterable[Topic], only: Only) -> list[Topic]:
     return [topic for topic in topics if only is None or topic in only]
 
 
+class PartitionRange(NamedTuple):
+    """Says what to read of a partition. Without an end, it is followed for ever."""
+
+    topic: Topic
+    partition: int
+    start: int
+    end: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.topic.name}/{self.partition}"
+
+
 class TopicInfo(NamedTuple):
     id: str  # differs if the topic is deleted and made again
     partitions: int

@@ -9,23 +9,11 @@ from bytewax.inputs import FixedPartitionedSource, StatefulSourcePartition
 
 from ..core.progress import Progress, silent
 from .guard import Guard
-from .log import Log, Reader, Records, Topic, require_end, require_progress, scan, until
+from .log import Log, PartitionRange, Reader, Records, require_end, require_progress, scan, until
 
 X = TypeVar("X")
 IDLE_BATCH_S = 1.0
 POLL = timedelta(milliseconds=5)
-
-
-class PartitionRange(NamedTuple):
-    """Says what to read of a partition. Without an end, it is followed for ever."""
-
-    topic: Topic
-    partition: int
-    start: int
-    end: int | None = None
-
-    def __str__(self) -> str:
-        return f"{self.topic.name}/{self.partition}"
 
 
 class Batch(NamedTuple):

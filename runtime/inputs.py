@@ -5,7 +5,17 @@ from typing import NamedTuple
 from ..core.errors import NotFound, Unsafe
 from ..core.times import parse_time
 from ..log.bookmarks import Bookmarks, Position
-from ..log.log import BOOKMARKS, COMMANDS, FORECASTS, MATCHES, REJECTS, RESULTS, Log, Topic
+from ..log.log import (
+    BOOKMARKS,
+    COMMANDS,
+    FORECASTS,
+    MATCHES,
+    REJECTS,
+    RESULTS,
+    Log,
+    PartitionRange,
+    Topic,
+)
 from .games import Games
 from .requests import requests_topic
 
@@ -38,6 +48,9 @@ class Input(NamedTuple):
                 f"{self.partition}, expired before they were read. {_ADVICE}"
             )
         return offset
+
+    def range_from(self, start: int, until_idle: bool) -> PartitionRange:
+        return PartitionRange(self.topic, self.partition, start, self.end if until_idle else None)
 
     def move_to(self, offset: int, bookmarks: Bookmarks) -> None:
         bookmarks.inputs.put(self.name, value=Position(self.topic_id, offset))

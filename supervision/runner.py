@@ -44,12 +44,10 @@ def try_run(
 
     guard = Guard()
     try:
-        watch = [] if until_idle else [watching_topics(deployment, name)]
+        tasks = [] if until_idle else [watching_topics(deployment, name)]
         worker = Worker(deployment, guard, cluster, until_idle, only)
         chores = tasks_of_first(worker, name) if is_first else []
-        tasks = [*watch, *chores]
-        if is_first:
-            tasks.append(_renewing(lease, name, until_idle))
+        tasks += [*chores, _renewing(lease, name, until_idle)] if is_first else []
         with ExitStack() as meanwhile:
             for task in tasks:  # a thread each, so that a slow one holds up no other
                 meanwhile.enter_context(each_second(guard(task)))

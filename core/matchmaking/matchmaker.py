@@ -20,16 +20,7 @@ from .passes import find_matches
 from .policy import Policy
 from .pool import Groups, Pool
 from .queue import Queue
-from .records import (
-    Decision,
-    Request,
-    TicketState,
-    ended,
-    is_id_free,
-    state_after,
-    teams_of,
-    tickets_of,
-)
+from .records import Decision, Request, TicketState, ended, is_id_free, teams_of, tickets_of
 from .seating import seat
 from .ticket import Player, WaitingTicket, admitted
 from .ticket_index import Teams, TicketIndex
@@ -38,6 +29,7 @@ TICK_MS = 500
 MEMORY_MS = 3_600_000  # for how each ticket ended, and for each player's last opponents
 MEMORY_ENTRIES = 500_000
 LONG_AGO = -(2**62)
+Signer = Callable[[Claims], str]
 
 
 class Matchmaker:
@@ -47,12 +39,7 @@ class Matchmaker:
     """
 
     def __init__(
-        self,
-        game: str,
-        rules: Rules,
-        sign: Callable[[Claims], str] | None = None,
-        zone: int = 0,
-        zones: int = 1,
+        self, game: str, rules: Rules, sign: Signer | None = None, zone: int = 0, zones: int = 1
     ) -> None:
         """Its `zone` is a number below the count of the game's `zones`."""
         self.game, self.fleet = game, Fleet(rules)
@@ -137,9 +124,8 @@ class Matchmaker:
         room = self._room(policy) if room is None else room
         pool = queue.pool(now_ms, policy.mask(room))
         ready = queue.is_present(now_ms) & (pool.reach != 0)
-        return pool, find_matches(
-            policy, pool, ready, queue.mixes(pool.wait_s), queue["region"], room
-        )
+        mixes = queue.mixes(pool.wait_s)
+        return pool, find_matches(policy, pool, ready, mixes, queue["region"], room)
 
     def open_regions(self, policy: Policy) -> int:
         return policy.mask(self._room(policy))
@@ -153,7 +139,7 @@ class Matchmaker:
             self.fleet.reserve(body["mode"], body["match_id"], reservation)
             self._remember([body], [teams], at)
         elif decision.kind == "ended":
-            self._endings.put(body["ticket_id"], state_after(decision), at)
+            self._endings.put(body["ticket_id"], body["state"], at)
         elif decision.kind == "cancel_lost":
             self._answered.add((body["ticket_id"], at))
 
@@ -202,9 +188,7 @@ class Matchmaker:
             policy = queue.policy
             ticket, region, reach = admitted(body, policy)
             if self._restrictions:
-                ticket.players = tuple(
-                    self._restricted(player, policy) for player in ticket.players
-                )
+                ticket.players = tuple(self._restricted(one, policy) for one in ticket.players)
             for player in ticket.players:
                 if player.id in self._index.players:
                     self._make_way(player.id, time_ms)
@@ -260,11 +244,9 @@ class Matchmaker:
             lost = {"ticket_id": ticket_id, "reason": reason}
             self.decided.append(Decision(self.game, "cancel_lost", time_ms, lost))
 
-    def _withdraw(
-        self, ticket: WaitingTicket, state: TicketState, reason: str, time_ms: int
-    ) -> None:
+    def _withdraw(self, ticket: WaitingTicket, state: TicketState, why: str, time_ms: int) -> None:
         queue = self.queues[ticket.mode]
-        self._end(ticket.id, int(queue["request"][ticket.slot]), state, reason, time_ms)
+        self._end(ticket.id, int(queue["request"][ticket.slot]), state, why, time_ms)
         self._remove(queue, [ticket.slot])
 
     def _expire(self, queue: Queue, slots: list[int], time_ms: int) -> None:
@@ -282,12 +264,10 @@ class Matchmaker:
             self._end(queue.tickets[slot].id, request, "expired", reason, time_ms)
         self._remove(queue, slots)
 
-    def _end(
-        self, ticket_id: str, request: int, state: TicketState, reason: str, time_ms: int
-    ) -> None:
-        decision = ended(self.game, time_ms, ticket_id, request, state, reason)
+    def _end(self, ticket_id: str, request: int, state: TicketState, why: str, at_ms: int) -> None:
+        decision = ended(self.game, at_ms, ticket_id, request, state, why)
         self.decided.append(decision)
-        self._endings.put(decision.body["ticket_id"], state, time_ms)
+        self._endings.put(decision.body["ticket_id"], state, at_ms)
 
     def _announce(self, matches: list[Any], now_ms: int) -> None:
         teams = list(map(teams_of, matches))

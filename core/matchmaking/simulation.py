@@ -54,8 +54,8 @@ def simulate(game: str, rules: Rules, requests: Iterable[Request], world: World)
     zones = len(zoning.zones)
     runs = [_Run(Matchmaker(game, rules, None, at, zones), world) for at in range(zones)]
     for region in () if world.has_servers else (GLOBAL, *rules.regions):
-        (zone,) = zoning.zone_with(game, region)
-        runs[zone.number].receive(Request(game, "lease", _unlimited(region)))
+        lease = Request(game, "lease", _unlimited(region))
+        runs[zoning.zone_with(game, region).number].receive(lease)
     request, now_ms, decisions = next(requests, None), 0, list[Decision]()
     while (is_anyone_waiting := any(run.matchmaker.tickets for run in runs)) or request:
         if request and not is_anyone_waiting:

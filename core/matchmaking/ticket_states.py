@@ -1,13 +1,14 @@
 """Derives the state of each ticket from the requests and the decisions, for those who read both."""
 
 from collections.abc import Collection
-from itertools import repeat
 from typing import Any, NamedTuple
 
 from ..ids import clean_id
 from .matchmaker import MEMORY_MS
 from .memory import Recent
 from .records import Decision, Request, TicketState, is_id_free, place_of, state_after, tickets_of
+
+KEPT = 100  # of a player's earlier tickets
 
 
 class KnownTicket(NamedTuple):
@@ -23,15 +24,16 @@ class TicketStates:
 
     def __init__(self, most: int) -> None:
         self._tickets = Recent[KnownTicket](MEMORY_MS, most)  # these by `game:id`
-        self._of_player = Recent[str](MEMORY_MS, most)  # the ticket that each last waited on
+        self._of_player = Recent[tuple[str, ...]](MEMORY_MS, most)  # the ids of their tickets
 
     def get(self, game: str, ticket_id: str) -> KnownTicket | None:
         return self._tickets.get(f"{game}:{ticket_id}")
 
     def waiting(self, game: str, player_id: str) -> Request | None:
-        """Returns the request of the ticket that a player is waiting on."""
-        known = self.get(game, self._of_player.get(f"{game}:{clean_id(player_id)}") or "")
-        return known and known.request
+        """Returns the request of the ticket that a player is waiting on. Later ones get refused."""
+        ids = self._of_player.get(f"{game}:{clean_id(player_id)}") or ()
+        known = filter(None, (self.get(game, ticket_id) for ticket_id in ids))
+        return next((one.request for one in known if one.request), None)
 
     def open(self, request: Request, now_ms: int) -> None:
         game, ticket_id = request.game, clean_id(request.body["ticket_id"])
@@ -39,10 +41,8 @@ class TicketStates:
         if known and not (is_id_free(known.state) and _is_later(request.position, known.position)):
             return
         player_ids = [clean_id(one["player_id"]) for one in request.body["members"]]
-        if not any(self.waiting(game, one) for one in player_ids):  # else it will be refused
-            self._of_player.put_all(
-                [f"{game}:{one}" for one in player_ids], repeat(ticket_id), now_ms
-            )
+        for key in (f"{game}:{one}" for one in player_ids):
+            self._of_player.put(key, (*(self._of_player.get(key) or ())[-KEPT:], ticket_id), now_ms)
         waiting = KnownTicket(request.position, "waiting", player_ids, request)
         self._tickets.put(f"{game}:{ticket_id}", waiting, now_ms)
 

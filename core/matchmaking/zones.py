@@ -6,7 +6,6 @@ A *zone* is a set of a game's regions whose players may meet. It has a matchmake
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ..address import GLOBAL
 from ..entries import identity
 from ..rules import Rules
 from .records import Request, queue_region
@@ -14,31 +13,25 @@ from .records import Request, queue_region
 
 class Zone(NamedTuple):
     number: int  # among the zones of all games
-    game: str
-    name: str | None  # None if it is its game's only one
-    key: bytes  # of its records in `requests` and `matches`
     id: str  # differs whenever the zones of any game do
+    game: str
+    key: bytes  # of its records in `requests`, `matches` and `forecasts`
+    regions: list[str]  # none if it is its game's only zone
 
 
 class Zoning:
     """Lists the zones of all games. A game's first zone also has `global`."""
 
     def __init__(self, games: Mapping[str, Rules]) -> None:
-        self.zones: list[Zone] = []
-        self.of_game: dict[str, list[Zone]] = {}
-        self._games, self._of_region = games, dict[tuple[str, str], list[Zone]]()
-        layout = {game: games[game].zones or {} for game in sorted(games)}
+        self._games, layout = games, {game: games[game].zones or {} for game in sorted(games)}
         version = identity(repr(layout).encode())[:4].hex()
+        self.zones: list[Zone] = []
         for game, named in layout.items():
-            for name in named if len(named) > 1 else [None]:
-                key = f"{game}/{name}/{version}" if name else game
+            keys = {f"{game}/{name}/{version}": named[name] for name in named if len(named) > 1}
+            for key, regions in (keys or {game: []}).items():
                 number = len(self.zones)
-                self.zones.append(Zone(number, game, name, key.encode(), f"{version}/{number}"))
-                self._of_region |= {
-                    (game, one): self.zones[-1:] for one in named.get(name or "", ())
-                }
-            self.of_game[game] = [zone for zone in self.zones if zone.game == game]
-        self._of_key = {(zone.game, zone.key): [zone] for zone in self.zones}
+                self.zones.append(Zone(number, f"{version}/{number}", game, key.encode(), regions))
+        self.of_game = {game: [one for one in self.zones if one.game == game] for game in layout}
 
     def zones_of(self, request: Request) -> list[Zone]:
         """Returns the zones that a request is for. A ticket or a lease goes by its region.
@@ -50,11 +43,11 @@ class Zoning:
         if not zones or len(zones) == 1:
             return zones or self.zones[:1]
         if request.kind == "ticket":
-            return self.zone_with(game, queue_region(request.body, self._games[game].regions))
+            return [self.zone_with(game, queue_region(request.body, self._games[game].regions))]
         if request.kind == "lease":
-            return self.zone_with(game, request.body["region"] or GLOBAL)
-        return self._of_key.get((game, request.key or b""), zones)
+            return [self.zone_with(game, request.body["region"])]
+        return [zone for zone in zones if zone.key == request.key] or zones
 
-    def zone_with(self, game: str, region: str) -> list[Zone]:
-        """Returns the zone of a region, as a list of one."""
-        return self._of_region.get((game, region)) or self.of_game[game][:1]
+    def zone_with(self, game: str, region: str | None) -> Zone:
+        zones = self.of_game[game]
+        return next((zone for zone in zones if region in zone.regions), zones[0])

@@ -7,8 +7,8 @@ from polars.exceptions import PanicException
 
 from ...core.errors import LadderlogError
 from ...core.ladder.intake import Entries
-from ...log.log import RUN_RECORDS, among, ledger
-from ...log.source import Batch, Partition, PartitionRange, RangeReader, Source
+from ...log.log import RUN_RECORDS, PartitionRange, among, ledger
+from ...log.source import Batch, Partition, RangeReader, Source
 from ...runtime.ledgers import publisher_for
 from ...runtime.worker import Keyed, Worker
 from ...schemas.columnar import decode_entries

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from ...core.matchmaking.zones import Zone
 from ...log.bookmarks import ZoneProgress
 from ...log.log import FORECASTS, MATCHES, REQUESTS, Record
 from ...runtime.rejecting import append_rejects
@@ -10,7 +9,7 @@ from ...runtime.worker import Worker
 
 
 class Commit(NamedTuple):
-    zone: Zone
+    zone_id: str
     decisions: list[Record]
     rejects: list[Record]
     forecasts: list[Record]
@@ -24,7 +23,7 @@ class Committer:
         self._log, self._framing = worker.log, worker.deployment.framing
         self._bookmarks = worker.rulebook.bookmarks
         ours = (zone for zone in worker.games.zoning.zones if worker.has(zone.number))
-        self._writers = {zone: worker.log.fenced_writer(MATCHES, zone.number) for zone in ours}
+        self._writers = {zone.id: worker.log.fenced_writer(MATCHES, zone.number) for zone in ours}
 
     def write(self, commits: list[Commit]) -> None:
         """If it raises, the operators are ahead of the log, and the flow has to start again."""
@@ -32,8 +31,7 @@ class Committer:
         for commit in commits:
             append_rejects(self._log, REQUESTS.name, commit.rejects)
             if records := [(key, framed(MATCHES, one or b"")) for key, one in commit.decisions]:
-                self._writers[commit.zone].commit(records)
-        self._bookmarks.zones.update(
-            {one.zone.id: one.progress for one in commits if one.decisions}
-        )
+                self._writers[commit.zone_id].commit(records)
+        moved = {one.zone_id: one.progress for one in commits if one.decisions}
+        self._bookmarks.zones.update(moved)
         self._log.append(FORECASTS, [record for one in commits for record in one.forecasts])

@@ -19,7 +19,7 @@ logger = logging.getLogger("ladderlog")
 
 
 def progress_of(log: Log, bookmarks: Bookmarks, zoning: Zoning) -> dict[str, ZoneProgress]:
-    """Returns it by zone id. New zones all go back to where the slowest of the old ones was."""
+    """Returns each zone's progress by its id. New zones start where the slowest old one was."""
     partitions, table = inputs(log, [REQUESTS]), bookmarks.zones
     saved = {name: _within(partitions, one) for name in table.names() if (one := table.get(name))}
     zone_ids = [zone.id for zone in zoning.zones]
@@ -30,11 +30,15 @@ def progress_of(log: Log, bookmarks: Bookmarks, zoning: Zoning) -> dict[str, Zon
 
 
 def hand_over(log: Log, bookmarks: Bookmarks, zoning: Zoning) -> dict[str, ZoneProgress]:
-    """Returns the same. If the zones are new, it records them and fences the old ones' writers."""
+    """Returns the same, and records it if the zones are new.
+
+    Each new zone fences the old writer of its number. This fences any that are left over.
+    """
+    bookmarks.refresh()
     found, saved = progress_of(log, bookmarks, zoning), set(bookmarks.zones.names())
+    for number in {int(name.partition("/")[2]) for name in saved} - set(range(len(found))):
+        log.fenced_writer(MATCHES, number)
     if saved != found.keys():
-        for number in {0, *(int(name.partition("/")[2]) for name in saved - found.keys())}:
-            log.fenced_writer(MATCHES, number)
         bookmarks.zones.update(found | dict.fromkeys(saved - found.keys()))
     return found
 

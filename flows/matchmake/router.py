@@ -7,7 +7,8 @@ from typing import NamedTuple
 from ...core.matchmaking.records import Request
 from ...core.matchmaking.zones import Zoning
 from ...log.framing import Framing
-from ...log.source import Batch, PartitionRange
+from ...log.log import PartitionRange
+from ...log.source import Batch
 from ...runtime.requests import decoded
 from ...runtime.worker import Keyed
 

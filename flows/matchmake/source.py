@@ -3,7 +3,7 @@
 from ...core.matchmaking.matchmaker import TICK_MS
 from ...core.matchmaking.simulation import warm_up
 from ...log.log import REQUESTS
-from ...log.source import Batch, PartitionRange, RangeReader, Source
+from ...log.source import Batch, RangeReader, Source
 from ...runtime.clock import now_ms
 from ...runtime.inputs import ensure_topics, inputs
 from ...runtime.worker import Worker
@@ -21,9 +21,7 @@ def source(worker: Worker) -> Source[Batch]:
     zones = hand_over(log, worker.rulebook.bookmarks, worker.games.zoning).values()
     for one in inputs(log, [REQUESTS]):
         start = min(progress.read[one.partition] for progress in zones)
-        what = PartitionRange(
-            REQUESTS, one.partition, start, one.end if worker.until_idle else None
-        )
+        what = one.range_from(start, worker.until_idle)
         if worker.has(one.partition):
             readers[one.name] = TickReader(log, what, BATCH_RECORDS, worker.guard)
     return Source(readers)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from ...core.matchmaking.matchmaker import TICK_MS
 from ...core.matchmaking.outlook import outlook
-from ...core.matchmaking.records import Decision
+from ...core.matchmaking.records import Decision, state_after
 from ...runtime import metrics
 from ...runtime.garbage import collect_young
 from ...runtime.worker import Operator, Worker
@@ -77,16 +77,14 @@ class Ticker(Operator[Requests, Commit]):
             records += tick_records(self._sizes, zone, matchmaker, progress, state.time_ms)
         rejects, state.rejects = state.rejects, []
         self._received, self._committed = 0, progress.read
-        return Commit(zone, records, rejects, [], progress)
+        return Commit(zone.id, records, rejects, [], progress)
 
 
 def _count(decided: list[Decision]) -> None:
     matches = [one for one in decided if one.kind == "matched"]
     tickets = sum(len(one.body["tickets"]) for one in matches)
     metrics.TICKETS.labels("matched").inc(tickets)
-    for state, count in Counter(
-        one.body["state"] for one in decided if one.kind == "ended"
-    ).items():
+    for state, count in Counter(state_after(one) for one in decided if one.kind == "ended").items():
         metrics.TICKETS.labels(state).inc(count)
     for match in matches[:: tickets // SAMPLED_TICKETS + 1]:
         for histogram, name in [(metrics.WAIT_S, "wait_s"), (metrics.WINDOW, "window")]:

@@ -30,7 +30,7 @@ _time_ms = attrgetter("time_ms")
 
 
 class ZoneState:
-    """Nothing is decided again: a ticket still waits if it was read, and no decision ends it."""
+    """Restores without deciding again: a ticket waits if it was read, and no decision ends it."""
 
     def __init__(self, worker: Worker, zone: Zone, lookup: Lookup) -> None:
         """To go on to commit, fence the zone's last writer before making this."""
@@ -46,10 +46,9 @@ class ZoneState:
         self.update_restrictions(now_ms())
         worker.rulebook.bookmarks.refresh()
         progress = progress_of(self._log, worker.rulebook.bookmarks, self._zoning)[zone.id]
-        self._requests_id, self.read = progress.requests_id, list(progress.read)
+        self._began, self.read = progress, list(progress.read)
         self._ended = self._restore_decisions(progress)  # the positions of tickets
         self._restore_requests(progress)
-        self._ended = set(filter(self._is_unread, self._ended))
 
     def receive(self, item: Requests) -> None:
         """Takes in those of some requests that it has not yet dealt with.
@@ -86,7 +85,10 @@ class ZoneState:
         positions, oldest_ms = self.matchmaker.oldest_needs()
         read = _earliest(self.read, (one.position for one in self._held))
         since_ms = min(self.time_ms - MEMORY_MS, oldest_ms or self.time_ms)
-        return ZoneProgress(self._requests_id, read, _earliest(read, positions), since_ms)
+        self._ended = set(filter(self._is_unread, self._ended))
+        if self._ended:  # it has yet to pass its predecessor, whose decisions all still matter
+            since_ms = self._began.since_ms
+        return ZoneProgress(self._began.requests_id, read, _earliest(read, positions), since_ms)
 
     def _is_unread(self, position: int) -> bool:
         partition, offset = place_of(position)
@@ -143,7 +145,7 @@ class ZoneState:
 
     def _is_ours(self, decision: Decision) -> bool:
         game, region = self.zone.game, decision.body.get("region")
-        is_here = region is None or self.zone in self._zoning.zone_with(game, region)
+        is_here = region is None or self.zone == self._zoning.zone_with(game, region)
         return decision.game == game and is_here
 
     def _restore_requests(self, progress: ZoneProgress) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ...log.bookmarks import Bookmarks, Position
-from ...log.source import PartitionRange
+from ...log.log import PartitionRange
 from ...runtime.worker import Keyed, Operator
 
 

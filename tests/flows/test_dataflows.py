@@ -20,8 +20,8 @@ from ladderlog.flows.validate import flow as validate
 from ladderlog.flows.validate.receipts import Acknowledger, Receipt
 from ladderlog.log.bookmarks import Bookmarks
 from ladderlog.log.guard import Guard
-from ladderlog.log.log import REQUESTS, RESULTS, Records, ledger
-from ladderlog.log.source import Batch, PartitionRange
+from ladderlog.log.log import REQUESTS, RESULTS, PartitionRange, Records, ledger
+from ladderlog.log.source import Batch
 from ladderlog.ops.writing.prepare import prepare
 from ladderlog.runtime.clock import now_ms
 from ladderlog.runtime.garbage import little_collecting

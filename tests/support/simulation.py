@@ -35,8 +35,8 @@ from ladderlog.flows.validate.decoder import Decoder
 from ladderlog.flows.validate.receipts import Acknowledger, by_partition, move_bookmarks
 from ladderlog.flows.validate.scorer import CheatScorer
 from ladderlog.log.guard import Guard
-from ladderlog.log.log import REQUESTS, Records, ledger, scan
-from ladderlog.log.source import Batch, PartitionRange
+from ladderlog.log.log import REQUESTS, PartitionRange, Records, ledger, scan
+from ladderlog.log.source import Batch
 from ladderlog.ops.writing import settle
 from ladderlog.ops.writing.prepare import prepare
 from ladderlog.ops.writing.settings import record_settings
