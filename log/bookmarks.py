@@ -96,9 +96,8 @@ class Table(Generic[V]):
 
     def update(self, values: Mapping[str, V | None]) -> None:
         """Writes several at once. None removes one."""
-        rows = {
-            name: one if one is None else self._packing.pack(one) for name, one in values.items()
-        }
+        pack = self._packing.pack
+        rows = {name: None if one is None else pack(one) for name, one in values.items()}
         keys = (f"{self._kind}/{name}".rstrip("/").encode() for name in rows)
         records = (row and BOOKMARK.encode(row._asdict()) for row in rows.values())
         self._log.append(BOOKMARKS, list(zip(keys, records, strict=True)))

@@ -39,10 +39,8 @@ def _of_zones(bookmarks: Bookmarks, one: Input) -> int:
     """Returns the offset of the slowest zone. Each starts a new topic from its beginning."""
     bookmarks.refresh()
     zones = filter(None, map(bookmarks.zones.get, bookmarks.zones.names()))
-    offsets = (
-        dict(enumerate(its.read)) if its.requests_id == one.topic_id else {} for its in zones
-    )
-    return min((its.get(one.partition, 0) for its in offsets), default=0)
+    reads = [its.read if its.requests_id == one.topic_id else [] for its in zones]
+    return min((its[one.partition] if one.partition < len(its) else 0 for its in reads), default=0)
 
 
 def _of_validate(log: Log, bookmarks: Bookmarks, one: Input) -> int:

@@ -33,10 +33,8 @@ def tasks_of_first(worker: Worker, flow: str) -> list[PeriodicTask]:
 
 def _showing_offsets(worker: Worker, flow: str) -> PeriodicTask:
     """Commits the flow's offsets to its consumer group. That is for display, so it may fail."""
-    partitions, shown = (
-        positions(worker.deployment, flow, worker.only),
-        dict[tuple[Topic, int], int](),
-    )
+    partitions = positions(worker.deployment, flow, worker.only)
+    shown: dict[tuple[Topic, int], int] = {}
 
     def show() -> None:
         with suppress(LadderlogError):

@@ -9,6 +9,7 @@ from ..entries import Entry
 from ..ladder.reports import REPORT_SCHEMA, RESULT
 from ..match import OUTCOMES
 
+_OF_AN_ENTRY = "offset", "recorded_at"
 _OF_A_MATCH = "match_id", "mode", "started_at", "ended_at", "sequence", "team_scores"
 _OF_A_PLAYER = "player_id", "team", "place", "score", "left"
 _FINGERPRINT = {"player_id": pl.String, "device": pl.Int64, "address": pl.Int64}
@@ -27,9 +28,7 @@ def of_ledger(reports: pl.DataFrame) -> pl.DataFrame:
     prints = results["offset", "fingerprints"].explode("fingerprints").unnest("fingerprints")
     rows = results.explode("participants").unnest("participants")
     rows = rows.join(prints.unique(whose), whose, "left", maintain_order="left")
-    return rows[
-        "offset", "recorded_at", *_OF_A_MATCH, *_OF_A_PLAYER, "outcome", "device", "address"
-    ]
+    return rows.select(*_OF_AN_ENTRY, *_OF_A_MATCH, *_OF_A_PLAYER, "outcome", "device", "address")
 
 
 _SCHEMA = of_ledger(pl.DataFrame(schema=LEDGER_SCHEMA)).schema

@@ -7,9 +7,7 @@ from typing import Generic, TypeVar
 
 V = TypeVar("V")
 
-SLACK = (
-    0.001  # of its time to live and its size, since a dict takes a while to find its first entry
-)
+SLACK = 0.001  # of its age and size limits, since a dict takes a while to find its first entry
 
 
 class Recent(Generic[V]):

@@ -26,12 +26,8 @@ class Announcer:
     """A bookmark says up to which offset milestones are out, so that a restart repeats none."""
 
     def __init__(self, log: Log, framing: Framing, bookmarks: Bookmarks, game: str) -> None:
-        self._log, self._framed, self._bookmarks, self._game = (
-            log,
-            framing.outbound,
-            bookmarks,
-            game,
-        )
+        self._log, self._bookmarks, self._game = log, bookmarks, game
+        self._framed = framing.outbound
         self.offset = bookmarks.announced_offset.get(game)  # None until a board has had levels
         self._levels: Levels = {}
         self._seen = 0  # the offset at the last look

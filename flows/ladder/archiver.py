@@ -202,9 +202,7 @@ class Archiver:
         try:
             return self._background.run(name, write, patience_s)
         except NotYet:
-            self._set_state(
-                span, ArchiveState.STALE
-            )  # so that it is blanked, should the span go on after all
+            self._set_state(span, ArchiveState.STALE)  # to be blanked, should the span go on
             raise
 
     def _patience_s(self, span: str) -> float:

@@ -45,9 +45,7 @@ class Lookup:
     def __init__(self, deployment: Deployment, rulebook: Rulebook, games: Games) -> None:
         self._ledgers, self._reader = deployment.ledgers, BoardReader(deployment.store)
         self._begun, self._rated = rulebook.games(), _rated_modes(rulebook, games)
-        self._last_known: defaultdict[tuple[str, str], Recent[Rating]] = defaultdict(
-            lambda: Recent(7 * DAY_MS, LAST_KNOWN_PLAYERS)
-        )
+        self._last_known = defaultdict(partial(Recent[Rating], 7 * DAY_MS, LAST_KNOWN_PLAYERS))
         self._asker = ThreadPoolExecutor(1, "lookup")
         self._asked: Future[Any] | None = None
         self._quiet_until = 0.0

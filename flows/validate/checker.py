@@ -120,9 +120,8 @@ class Checker:
 
 def by_game(worker: Worker, checked: Checked) -> list[Keyed[Unscored]]:
     """A game that began after this worker did goes to the first, until the flow starts again."""
-    return [
-        Keyed(game, worker.game_numbers.get(game, 0), its) for game, its in checked.games.items()
-    ]
+    numbers = worker.game_numbers
+    return [Keyed(game, numbers.get(game, 0), its) for game, its in checked.games.items()]
 
 
 def _runs(drafts: list[Draft]) -> Iterator[list[Draft]]:

@@ -69,10 +69,8 @@ class Checks:
         if not (result := draft.result):
             return
         game, match = result["game"], result["match"]
-        if draft.claims:
-            match = with_claims(
-                draft.claims, game, result["server_id"], match, draft.timeline.latest
-            )
+        if claims := draft.claims:
+            match = with_claims(claims, game, result["server_id"], match, draft.timeline.latest)
         if draft.redrive:  # with an id of its own, it counts even if the original was reverted
             draft.command = draft.redrive._replace(game=game, kind="result", body=match)
         else:

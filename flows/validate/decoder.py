@@ -52,11 +52,9 @@ class Decoder:
         if records.end == batch.start:
             return None
         info, inbound = self._describe(topic), self._framing.inbound()
-        topic_id, drafts = info.id if info else "", []
+        name, topic_id, drafts = topic.name, info.id if info else "", []
         for offset, key, value in zip(records.offsets, records.keys, records.values, strict=True):
-            draft = Draft(
-                {"topic": topic.name, "partition": partition, "offset": offset}, key, value
-            )
+            draft = Draft({"topic": name, "partition": partition, "offset": offset}, key, value)
             try:
                 self._fill(draft, inbound, topic_id)
             except Invalid as error:
