@@ -7,8 +7,6 @@ from hashlib import sha256
 from typing import Literal, NamedTuple, get_args
 from urllib.parse import urlsplit
 
-from fastapi import Request
-
 from ..core.errors import Invalid
 from .errors import Refused
 
@@ -67,10 +65,6 @@ class Keys:
         message = "send a known key as `Bearer KEY`"
         challenge = {"WWW-Authenticate": "Bearer"}
         raise Refused(401, "unauthorized", message, "Authorization", challenge)
-
-
-def caller_of(request: Request) -> Caller:
-    return request.scope["caller"]
 
 
 def is_loopback(host: str) -> bool:

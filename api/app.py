@@ -1,7 +1,5 @@
 """Puts the routes, the console and the error shape together."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from importlib import metadata, resources
 from typing import Any
 
@@ -13,7 +11,7 @@ from . import console
 from .access import Keys
 from .errors import HANDLED, answer_error
 from .routes import boards, changes, games, insight, matchmaking, players, results
-from .service import Service, service_of
+from .service import Service
 
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
@@ -23,15 +21,14 @@ _PAGE_HEADERS = {
 
 
 def build_app(service: Service, keys: Keys) -> FastAPI:
-    @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with service.running():
-            yield
+    def ready(_: Request) -> Response:
+        service.require_store()
+        return PlainTextResponse("ok\n")
 
     app = FastAPI(
         title="ladderlog",
         version=metadata.version("ladderlog"),
-        lifespan=lifespan,
+        lifespan=lambda _: service.running(),
         docs_url=None,  # FastAPI's pages load scripts from other hosts, so the console has its own
         redoc_url=None,
         redirect_slashes=False,
@@ -41,7 +38,7 @@ def build_app(service: Service, keys: Keys) -> FastAPI:
     for routes in (boards, results, matchmaking, players, games, insight, changes):
         app.router.routes += routes.router.routes  # `include_router` adds a layer to each request
     app.add_route("/healthz", _healthy)
-    app.add_route("/readyz", _ready)
+    app.add_route("/readyz", ready)
     app.add_route("/", lambda _: RedirectResponse("console/"))
     app.add_route("/docs", lambda _: RedirectResponse("console/#/api"))
     app.mount("/console", _Console(directory=str(resources.files(console)), html=True))
@@ -50,11 +47,6 @@ def build_app(service: Service, keys: Keys) -> FastAPI:
 
 
 async def _healthy(_: Request) -> Response:
-    return PlainTextResponse("ok\n")
-
-
-def _ready(request: Request) -> Response:
-    service_of(request).require_store()
     return PlainTextResponse("ok\n")
 
 

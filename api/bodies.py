@@ -70,16 +70,16 @@ def _to_member(value: Any) -> Any:
     return {"player_id": value} if isinstance(value, str) else value
 
 
+MemberOrId = Annotated[Member, BeforeValidator(_to_member, json_schema_input_type=Member | str)]
+
+
 class Queued(GameScoped):
     ticket_id: Id | None = Field(None, description="With one of your own, any retry counts once.")
     mode: Id | None = None
     region: Id | None = None
     party_id: Id | None = None
     fill: bool = False
-    members: Annotated[
-        list[Annotated[Member, BeforeValidator(_to_member, json_schema_input_type=Member | str)]],
-        Field(min_length=1, max_length=MAX_PARTICIPANTS),
-    ]
+    members: Annotated[list[MemberOrId], Field(min_length=1, max_length=MAX_PARTICIPANTS)]
 
 
 class Cancelled(GameScoped):

@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 from ..core.errors import Invalid, LadderlogError, NotFound, TooLarge
 from ..runtime import metrics
 
+Headers = Mapping[str, str] | None
 logger = logging.getLogger("ladderlog")
 
 
@@ -31,19 +32,14 @@ class Refused(LadderlogError):
     """A request that is well formed, but that this caller may not make, or not now."""
 
     def __init__(
-        self,
-        status: int,
-        code: str,
-        message: str,
-        field: str | None,
-        headers: Mapping[str, str] = {},
+        self, status: int, code: str, message: str, field: str | None, headers: Headers = None
     ) -> None:
         super().__init__(message, field)
         self.status, self.code, self.headers = status, code, headers
 
 
 @contextmanager
-def blaming(field: str) -> Iterator[None]:
+def blaming(field: str | None) -> Iterator[None]:
     """Names this field in any error from the block that names none."""
     try:
         yield
@@ -53,11 +49,7 @@ def blaming(field: str) -> Iterator[None]:
 
 
 def failure(
-    status: int,
-    code: str,
-    message: str,
-    field: str | None = None,
-    headers: Mapping[str, str] | None = None,
+    status: int, code: str, message: str, field: str | None = None, headers: Headers = None
 ) -> JSONResponse:
     metrics.HTTP_ERRORS.labels(status).inc()
     problem = {"code": code, "message": _sendable(message), "field": field and _sendable(field)}

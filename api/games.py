@@ -25,16 +25,14 @@ class GameCatalog:
         self.in_force = Games({}, has_sources=False).with_new(deployment.filed)
 
     def refresh(self) -> None:
-        """Takes on the rules that the ledgers have. While the log is down, the last ones stand."""
+        """Loads the rules that the ledgers have. While the log is down, the last ones stand."""
         try:
-            self._rulebook = self._rulebook or Rulebook(self._deployment.log)
-            self._rulebook.refresh()
-            recorded = {
-                game: self._rulebook.timeline(game) for game in self._rulebook.readable_games()
-            }
+            rulebook = self._rulebook = self._rulebook or Rulebook(self._deployment.log)
+            rulebook.refresh()
+            recorded = {game: rulebook.timeline(game) for game in rulebook.readable_games()}
             self.timelines = self.timelines | recorded
-            self.begun = {game for game in recorded if self._rulebook.history(game).settings}
-            self.in_force = self._deployment.games(self._rulebook).with_new(self._deployment.filed)
+            self.begun = {game for game in recorded if rulebook.history(game).settings}
+            self.in_force = self._deployment.games(rulebook).with_new(self._deployment.filed)
             self.log_failure = None
         except LadderlogError as error:
             self.log_failure = error
@@ -54,18 +52,17 @@ class GameCatalog:
         return game or next(iter(self.timelines))
 
     def ladder(self, game: str) -> Ladder:
-        """Returns a game's ladder, brought up to date. It is for one thread at a time, to read."""
-        deployment = self._deployment
+        """Returns a game's ladder, brought up to date. Only one thread at a time may read it."""
         asked_s = time.time()
         ladder = self._ladders.pop(game, None)
         if ladder is None:
-            ladder = deployment.ledgers.current(game)
+            ladder = self._deployment.ledgers.current(game)
             self.as_of_s[game] = asked_s
         elif not self.log_failure:
             end = ladder.offset
             with suppress(Unavailable):
-                end = deployment.log.bounds(ledger(game))[1]
+                _, end = self._deployment.log.bounds(ledger(game))
                 self.as_of_s[game] = asked_s
-            deployment.ledgers.advance(game, ladder, end)
+            self._deployment.ledgers.advance(game, ladder, end)
         self._ladders[game] = ladder  # only now, since a failure may leave it half advanced
         return ladder

@@ -14,9 +14,8 @@ async def locking(store: Store, game: str, player_ids: Iterable[str]) -> AsyncIt
     """Holds a lease for each player. While the store is down it holds none, so queuing goes on."""
     async with AsyncExitStack() as held:
         for player_id in sorted(player_ids):  # in one order, so that two parties cannot deadlock
-            lease = StoreLease(
-                store, f"queue/{game}/{identity(player_id.encode()).hex()}", new_holder()
-            )
+            name = f"queue/{game}/{identity(player_id.encode()).hex()}"
+            lease = StoreLease(store, name, new_holder())
             while await asyncio.to_thread(lease.is_lost):
                 await asyncio.sleep(0.01)
             held.push_async_callback(asyncio.to_thread, lease.give_up)

@@ -13,6 +13,7 @@ from ..sinks.store import Charge, Store
 from .batcher import Batcher
 from .errors import Refused
 
+Limit = Literal["results", "reads", "friends"]
 WINDOW_S = 60
 
 
@@ -25,13 +26,13 @@ class PerMinute(NamedTuple):
 
 
 class Cost(NamedTuple):
-    """What one request counts against a limit. Repeating a `what` within the minute is free."""
+    """One request's use of a rate limit. Repeating its `key` within the minute is free."""
 
-    kind: Literal["results", "reads", "friends"]
+    kind: Limit
     game: str
     player_ids: Sequence[str]
     field: str  # of the request, which names them
-    what: str | None = None
+    key: str | None = None  # an idempotency key, such as a result's match id
 
 
 class _PlayerCharge(NamedTuple):
@@ -76,7 +77,7 @@ class RateLimits:
                 if wait_s:
                     refusals[one.at] = _refusal(one.cost, one.player_id, wait_s)
             # A result that one player's limit has stopped costs the others nothing.
-            if unspent := [one.charge for one in charges if refusals[one.at] and one.cost.what]:
+            if unspent := [one.charge for one in charges if refusals[one.at] and one.cost.key]:
                 self._store.refund(unspent)
         return refusals
 
@@ -85,7 +86,7 @@ class RateLimits:
 
     def _charge(self, cost: Cost, player_id: str) -> Charge:
         account = f"{cost.kind}.{cost.game}:{clean_id(player_id)}"
-        return Charge(account, cost.what or next(self._unique_ids), self._per_minute[cost.kind])
+        return Charge(account, cost.key or next(self._unique_ids), self._per_minute[cost.kind])
 
 
 def _refusal(cost: Cost, player_id: str, wait_s: float) -> Refused:

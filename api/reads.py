@@ -14,10 +14,11 @@ from ..sinks.reader import BoardReader
 from ..sinks.store import Store
 from ..sinks.view import Rank
 from .batcher import Batcher
-from .errors import Refused
+from .errors import Refused, blaming
 from .rate_limits import Cost, RateLimits
 
 T = TypeVar("T")
+RankQuery = tuple[list[str], Cost | None]  # the players, and what asking costs
 Ranks = tuple[list[Rank | None], float | None]
 CACHED_S = 4, 6  # at random, so that processes and boards do not all fetch at once
 CACHED_TOPS = 256
@@ -32,8 +33,8 @@ class Top(NamedTuple):
 class Reads:
     """Reads boards for the routes.
 
-    Each answer comes with the time up to which it includes the ledger, if the ladder has reported
-    one.
+    Each answer comes with `as_of_s`: the board includes all that the ledger held at that time. It
+    is None until the ladder has reported such a time.
     """
 
     def __init__(self, store: Store, rate_limits: RateLimits) -> None:
@@ -73,7 +74,8 @@ class Reads:
             as_of_s = self.reader.confirmed(board)
             return work(self.reader), as_of_s
 
-        return await asyncio.to_thread(dated)
+        with blaming("board"):
+            return await asyncio.to_thread(dated)
 
     async def ranks(
         self, board: str, player_ids: list[str], exact: bool, cost: Cost | None
@@ -82,14 +84,13 @@ class Reads:
 
         The cost is charged in the same batch as the read, which saves each request a wait.
         """
-        found = await self._ranks.ask((board, exact), (player_ids, cost))
+        with blaming("board"):
+            found = await self._ranks.ask((board, exact), (player_ids, cost))
         if isinstance(found, Refused):
             raise found
         return found
 
-    def _rank_all(
-        self, key: tuple[str, bool], asked: list[tuple[list[str], Cost | None]]
-    ) -> list[Ranks | Refused]:
+    def _rank_all(self, key: tuple[str, bool], asked: list[RankQuery]) -> list[Ranks | Refused]:
         board, exact = key
         refusals = self._rate_limits.refusals([cost for _, cost in asked])
         allowed = [

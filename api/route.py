@@ -1,22 +1,54 @@
-"""The checks that every route makes before its own work."""
+"""What every route shares: its checks, its view of the request, and its JSON reply."""
 
-from collections.abc import Callable, Coroutine
+from collections.abc import AsyncGenerator, Callable, Coroutine
 from typing import Any
 
 from fastapi import HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import ValidationError, create_model
-from starlette.types import Message
 
 from ..core.errors import Invalid
+from ..ops.documents import plain, to_json
 from ..ops.writing.actors import acting_for
 from ..runtime import metrics
-from .access import Role
+from .access import ANYONE, Caller, Role
 from .bodies import MAX_BODY_BYTES
 from .errors import Failure, Refused
+from .rate_limits import Cost, Limit
+from .service import Service
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+
+
+class Context(Request):
+    """A request as a route gets it: with the service, a known caller, and a limit on its body."""
+
+    service: Service
+    caller: Caller
+
+    async def stream(self) -> AsyncGenerator[bytes, None]:
+        """Limits the size of the body. FastAPI's own limit would not answer in our shape."""
+        size = 0
+        async for chunk in super().stream():
+            size += len(chunk)
+            if size > MAX_BODY_BYTES:
+                raise HTTPException(413, f"a body has at most {MAX_BODY_BYTES:,} bytes")
+            yield chunk
+
+    def cost(self, kind: Limit, board: str, viewer: str | None, player: str | None) -> Cost | None:
+        """Returns a read's cost to the viewer, or else to the player. Operators pay nothing."""
+        who = viewer or player
+        if who and (self.caller is ANYONE or "operator" not in self.caller.roles):
+            return Cost(kind, board.partition(":")[0], [who], "viewer" if viewer else "player_id")
+        return None
+
+    async def charge(self, kind: Limit, board: str, viewer: str | None, player: str | None) -> None:
+        await self.service.rate_limits.spend(self.cost(kind, board, viewer, player))
+
+
+def answer(document: Any) -> Response:
+    return Response(to_json(plain(document)), media_type="application/json")
 
 
 def for_roles(*roles: Role) -> dict[str, Any]:
@@ -36,20 +68,21 @@ class GuardedRoute(APIRoute):
     def get_route_handler(self) -> Handler:
         roles = (self.openapi_extra or {})["x-roles"]
         known = {one.name for one in self.dependant.query_params}
-        handle = _bounded(super().get_route_handler()) if self.body_field else self._without_body()
+        handle = super().get_route_handler() if self.body_field else self._without_body()
 
         async def guarded(request: Request) -> Response:
-            scope = request.scope
+            scope, state = request.scope, request.app.state
             metrics.HTTP_REQUESTS.inc()
-            caller = scope["app"].state.keys.caller(dict(scope["headers"]))
-            scope["caller"] = caller
+            caller = scope["caller"] = state.keys.caller(dict(scope["headers"]))
             if caller.roles.isdisjoint(roles):
                 message = f"this route is for the role {' or '.join(roles)}"
                 raise Refused(403, "forbidden", message, "Authorization")
             if scope["method"] != "GET":
                 _refuse_stray_parameters(request, known)
             acting_for.set(caller.name or "api")
-            return await handle(request)
+            ctx = Context(scope, request.receive)
+            ctx.service, ctx.caller = state.service, caller
+            return await handle(ctx)
 
         return guarded
 
@@ -78,22 +111,3 @@ def _refuse_stray_parameters(request: Request, known: set[str]) -> None:
     if unknown := request.query_params.keys() - known:
         problem = "it is not a query parameter of this route; it may belong in the body"
         raise Invalid(f"{min(unknown)}: {problem}", min(unknown))
-
-
-def _bounded(handle: Handler) -> Handler:
-    """Limits the size of a handler's body. FastAPI's own limit would not answer in our shape."""
-
-    async def bounded(request: Request) -> Response:
-        size = 0
-
-        async def receive() -> Message:
-            nonlocal size
-            message = await request.receive()
-            size += len(message.get("body", b""))
-            if size > MAX_BODY_BYTES:
-                raise HTTPException(413, f"a body has at most {MAX_BODY_BYTES:,} bytes")
-            return message
-
-        return await handle(Request(request.scope, receive))
-
-    return bounded

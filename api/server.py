@@ -52,15 +52,14 @@ def serve(
 def server_for(app: FastAPI) -> uvicorn.Server:
     sys.setswitchinterval(0.0005)  # or a batch would wait 5 ms for the loop at each round trip
     gc.freeze()  # or each full collection would walk through Numba and Polars
-    return uvicorn.Server(
-        uvicorn.Config(
-            app,
-            http=BoundedConnection,
-            ws="none",
-            log_config=None,
-            timeout_graceful_shutdown=STOP_WITHIN_S,
-            access_log=False,
-            server_header=False,
-            proxy_headers=False,
-        )
+    config = uvicorn.Config(
+        app,
+        http=BoundedConnection,
+        ws="none",
+        log_config=None,
+        timeout_graceful_shutdown=STOP_WITHIN_S,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
     )
+    return uvicorn.Server(config)

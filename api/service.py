@@ -1,24 +1,23 @@
 """The parts that the routes share."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from contextvars import copy_context
-from functools import partial
 from typing import Any, TypeVar
-
-from fastapi import Request, Response
 
 from ..core.errors import LadderlogError, NotFound, TooLarge, Unavailable
 from ..core.ladder.ladder import Ladder
 from ..core.matchmaking import records
 from ..log.log import RESULTS, Record, ledger
-from ..ops.documents import plain, to_json
 from ..ops.moderation.profiles import ProfileWriter
 from ..ops.writing.settle import settle
 from ..runtime.deployment import Deployment
 from ..runtime.requests import append_requests
 from .batcher import Batcher
+from .errors import blaming
 from .games import GameCatalog
 from .rate_limits import PerMinute, RateLimits
 from .reads import Reads
@@ -38,9 +37,9 @@ class Service:
         self.reads = Reads(deployment.readers_store, self.rate_limits)
         self.tickets = TicketBook(deployment, self.games)
         self.profiles = ProfileWriter(deployment)
-        self._appends = Batcher(_writing)
+        self._appends = Batcher(_write_batch)
         self._settles = Batcher(self._settle)
-        self._jobs = Batcher(_in_turn)
+        self._lanes = defaultdict[str, ThreadPoolExecutor](lambda: ThreadPoolExecutor(1, "api"))
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -67,26 +66,27 @@ class Service:
         await self._append(self._write_requests, request)
 
     async def settle(self, game: str) -> bool:
-        """Waits until all that the log has for a game can be read. False if that takes too long."""
+        """Waits until a game's boards show all that is in the log. Returns False on a time-out."""
         return await self._settles.ask(game, None)
 
-    async def job(self, lane: str, work: Callable[[], T]) -> T:
-        """Runs slow work on a thread. A lane's jobs take turns, so their memory cannot add up."""
-        value, error = await self._jobs.ask(lane, partial(copy_context().run, work))
-        if error:
-            raise error
-        return value
+    async def job(self, lane: str, work: Callable[[], T], blame: str | None = None) -> T:
+        """Runs slow work on a lane's thread. Its jobs take turns, so their memory cannot add up.
 
-    async def ask_ladder(self, game: str, question: Callable[[Ladder], T]) -> T:
+        `blame` is the field of the request to name in an error that names none.
+        """
+        with blaming(blame):
+            return await asyncio.wrap_future(self._lanes[lane].submit(copy_context().run, work))
+
+    async def ask_ladder(self, game: str, ask: Callable[[Ladder], T], blame: str | None) -> T:
         """Asks about a game's history. Such questions take turns, since they share its ladder."""
-        return await self.job(f"ladder {game}", lambda: question(self.games.ladder(game)))
+        return await self.job(f"ladder {game}", lambda: ask(self.games.ladder(game)), blame)
 
     def require_store(self) -> None:
         """Tests readiness. It asks only the store, so that reads outlast an outage of the log."""
         self.deployment.readers_store.catalog("")
 
     def require_log(self) -> None:
-        """Fails at once, where a write would wait for its time-out."""
+        """Raises at once if the log is down, so that a write does not wait for its time-out."""
         if isinstance(self.games.log_failure, Unavailable):
             raise Unavailable(str(self.games.log_failure))
 
@@ -118,28 +118,10 @@ class Service:
             await asyncio.to_thread(self.games.refresh)
 
 
-def service_of(request: Request) -> Service:
-    return request.scope["app"].state.service
-
-
-def answer(document: Any) -> Response:
-    return Response(to_json(plain(document)), media_type="application/json")
-
-
-def _writing(write: Callable[[list[Any]], None], items: list[Any]) -> list[TooLarge | None]:
+def _write_batch(write: Callable[[list[Any]], None], items: list[Any]) -> list[TooLarge | None]:
     """Writes items together. One that is too large is refused alone."""
     try:
         write(items)
     except TooLarge as error:  # nothing has been written
-        return [_writing(write, [one])[0] for one in items] if len(items) > 1 else [error]
+        return [_write_batch(write, [one])[0] for one in items] if len(items) > 1 else [error]
     return [None] * len(items)
-
-
-def _in_turn(_: str, jobs: list[Callable[[], Any]]) -> list[tuple[Any, Exception | None]]:
-    outcomes = []
-    for work in jobs:
-        try:
-            outcomes.append((work(), None))
-        except Exception as error:
-            outcomes.append((None, error))
-    return outcomes

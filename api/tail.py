@@ -1,4 +1,4 @@
-"""Follows one topic."""
+"""Follows one partition of a topic."""
 
 from collections.abc import Iterator
 
@@ -11,13 +11,14 @@ class Tail:
     """Reads a partition's recent records, and then what comes. It outlasts the log's failures."""
 
     def __init__(self, log: Log, topic: Topic, partition: int, back_ms: int, most: int) -> None:
-        """It goes back no further than a time, and by no more than `most` records."""
-        self._log, self._place, self._back_ms, self._most = log, (topic, partition), back_ms, most
+        """The first read goes back at most `back_ms`, and at most `most` records."""
+        self._log, self._topic, self._partition = log, topic, partition
+        self._back_ms, self._most = back_ms, most
         self._reader: Reader | None = None
         self._position: int | None = None
 
     def read(self, to_the_end: bool) -> Iterator[Records]:
-        """Yields what has arrived; or with `to_the_end`, and the first time, all that there is."""
+        """Yields the next records. The first read, or one with `to_the_end`, reads to the end."""
         try:
             yield from self._read(to_the_end)
         except LadderlogError as error:
@@ -29,18 +30,18 @@ class Tail:
             raise
 
     def _read(self, to_the_end: bool) -> Iterator[Records]:
-        log, place = self._log, self._place
+        log, topic, partition = self._log, self._topic, self._partition
         if self._position is None:
-            log.ensure(place[0])
-            recent = log.offset_at(*place, now_ms() - self._back_ms)
-            self._position = max(recent, log.bounds(*place)[1] - self._most)
+            log.ensure(topic)
+            recent = log.offset_at(topic, partition, now_ms() - self._back_ms)
+            self._position = max(recent, log.bounds(topic, partition)[1] - self._most)
             to_the_end = True
-        self._reader = self._reader or log.reader(*place, self._position)
-        end = log.bounds(*place)[1] if to_the_end else 0
+        self._reader = self._reader or log.reader(topic, partition, self._position)
+        end = log.bounds(topic, partition)[1] if to_the_end else 0
         while True:
             run = self._reader.read(10_000, wait_s=1 if self._position < end else 0)
             if run.end == self._position < end:
-                require_end(log, *place, end)
+                require_end(log, topic, partition, end)
             self._position = run.end
             yield run
             if run.end >= end:

@@ -29,7 +29,10 @@ POLL_S = 0.02
 
 
 class TicketBook:
-    """Remembers the last hour. Records are read on a thread, and taken in on the event loop."""
+    """Index of the last hour's tickets and matches.
+
+    Records are read on a thread, and applied on the event loop.
+    """
 
     def __init__(self, deployment: Deployment, games: GameCatalog) -> None:
         self._deployment, self._games = deployment, games
@@ -37,7 +40,7 @@ class TicketBook:
         self.charted = defaultdict[str, deque[dict[str, Any]]](lambda: deque(maxlen=CHARTED))
         self._playing = Recent[dict[str, Any]](MEMORY_MS, MOST)  # matches without a result, by id
         self._assigned = Recent[deque[str]](MEMORY_MS, MOST)  # their ids, by server
-        self._news: dict[str, set[asyncio.Future[None]]] = {}
+        self._waiters: dict[str, set[asyncio.Future[None]]] = {}
         self._requests, self._counted_s = list[Tail](), 0.0  # one for each partition
         self._matches = Tail(deployment.log, MATCHES, 0, MEMORY_MS, MOST)
         self._unread: deque[tuple[int, Request | Decision]] = deque()
@@ -52,7 +55,7 @@ class TicketBook:
                 await asyncio.sleep(1)
 
     async def catch_up(self, to_the_end: bool = True) -> None:
-        """Takes in every request that any process has had acknowledged."""
+        """Applies new records. With `to_the_end`, they include every request now in the log."""
         await self._batcher.ask(None, to_the_end)
         while self._unread:
             offset, record = self._unread.popleft()
@@ -70,19 +73,19 @@ class TicketBook:
         return [match for match in matches if match and match["offset"] >= start]
 
     async def wait(self, game: str, about_id: str, found: Callable[[], T], seconds: float) -> T:
-        """Waits until `found` is true. It asks again at each news of a ticket or a server."""
+        """Waits until `found()` is true. It checks at each decision on this ticket or server."""
         key = f"{game}:{about_id}"
         loop = asyncio.get_running_loop()
         deadline = loop.time() + seconds
         while not found() and loop.time() < deadline:
             woken = loop.create_future()
-            self._news.setdefault(key, set()).add(woken)
+            self._waiters.setdefault(key, set()).add(woken)
             try:
                 await asyncio.wait([woken], timeout=deadline - loop.time())
             finally:
-                self._news[key].discard(woken)
-                if not self._news[key]:
-                    del self._news[key]
+                self._waiters[key].discard(woken)
+                if not self._waiters[key]:
+                    del self._waiters[key]
         return found()
 
     def _read(self, _: None, asked: list[bool]) -> list[None]:
@@ -118,18 +121,18 @@ class TicketBook:
 
     def _take_match(self, offset: int, decision: Decision) -> dict[str, Any]:
         """Notes a match, and returns what its players may know of it."""
-        game, _, at_ms, match = decision
-        teams, made_at = teams_of(match), to_text(at_ms)
-        told = {name: match[name] for name in ("match_id", "mode", "region")} | {"teams": teams}
+        game, match = decision.game, decision.body
+        teams, made_at = teams_of(match), to_text(decision.at)
+        public = {name: match[name] for name in ("match_id", "mode", "region")} | {"teams": teams}
         if self._playing.get(f"{game}:{match['match_id']}") is None:
             own = {"match_token": match["token"], "made_at": made_at, "offset": offset}
-            self._assign(game, match["server_id"], told | own)
+            self._assign(game, match["server_id"], public | own)
         wait_s = max(one["wait_s"] for one in match["tickets"])
         point = {"at": made_at, "mode": match["mode"], "wait_s": wait_s, "spread": match["spread"]}
         self.charted[game].append(point)
         players = [player_id for team in teams for player_id in team]
         where = {"server": match["server_id"], "address": match["address"]}
-        return {**told, **where, "players": players}
+        return {**public, **where, "players": players}
 
     def _assign(self, game: str, server_id: str, match: dict[str, Any]) -> None:
         key = f"{game}:{server_id}"
@@ -142,6 +145,6 @@ class TicketBook:
         self._wake(key)
 
     def _wake(self, key: str) -> None:
-        for woken in self._news.get(key, ()):
+        for woken in self._waiters.get(key, ()):
             if not woken.done():
                 woken.set_result(None)

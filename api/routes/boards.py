@@ -1,39 +1,37 @@
 """Reads of boards."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Query, Response
 
 from ...ops.documents import entry_table, page_document, rank_document, to_csv, to_json
 from ...sinks.reader import BoardReader
 from ...sinks.view import Page, absent
 from .. import bodies, replies
-from ..access import ANYONE, READERS, caller_of
+from ..access import READERS
 from ..bodies import MAX_LISTED, Board, Player, Viewer
-from ..errors import blaming
-from ..rate_limits import Cost
 from ..reads import age_s
-from ..route import GuardedRoute, for_roles
-from ..service import service_of
+from ..route import Context, GuardedRoute, for_roles
 
 router = APIRouter(prefix="/v1/leaderboards", tags=["boards"], route_class=GuardedRoute)
 K = Annotated[int, Query(ge=1, le=MAX_LISTED)]
+CsvRows = Annotated[int, Query(ge=1, le=100_000)]
+PerSide = Annotated[int, Query(ge=0, le=MAX_LISTED)]
 Cursor = Annotated[str | None, Query(max_length=20_000, description="A page's `next_cursor`.")]
 
 
 @router.get("/{board:path}/top", response_model=replies.Page, **for_roles(*READERS))
 async def top(
-    request: Request, board: Board, k: K = 20, cursor: Cursor = None, viewer: Viewer = None
+    ctx: Context, board: Board, k: K = 20, cursor: Cursor = None, viewer: Viewer = None
 ) -> Response:
     """The first page is cached for about 5 s. With its ETag in `If-None-Match`, it may be a 304."""
-    reads = service_of(request).reads
-    await charge(request, "reads", board, viewer, None)
-    with blaming("board"):
-        found = await (reads.top(board, k, cursor) if cursor else reads.cached_top(board, k))
+    reads = ctx.service.reads
+    await ctx.charge("reads", board, viewer, None)
+    found = await (reads.top(board, k, cursor) if cursor else reads.cached_top(board, k))
     age = age_s(found.as_of_s)
     headers = {"ETag": found.etag, "Cache-Control": "private, no-cache", "Age": str(int(age or 0))}
-    if found.etag.removeprefix("W/") in request.headers.get("if-none-match", ""):
+    if found.etag.removeprefix("W/") in ctx.headers.get("if-none-match", ""):
         return Response(status_code=304, headers=headers)
     text = b'%s, "age_s": %s}' % (found.open_json, b"null" if age is None else b"%.2f" % age)
     return Response(text, headers=headers, media_type="application/json")
@@ -41,12 +39,11 @@ async def top(
 
 @router.get("/{board:path}/rank", response_model=replies.Rank, **for_roles(*READERS))
 async def rank(
-    request: Request, board: Board, player_id: Player, exact: bool = False, viewer: Viewer = None
+    ctx: Context, board: Board, player_id: Player, exact: bool = False, viewer: Viewer = None
 ) -> Response:
     """Past the first million of a board that has shards, it is an estimate unless `exact`."""
-    cost = _cost(request, "reads", board, viewer, player_id)
-    with blaming("board"):
-        (found,), as_of_s = await service_of(request).reads.ranks(board, [player_id], exact, cost)
+    cost = ctx.cost("reads", board, viewer, player_id)
+    (found,), as_of_s = await ctx.service.reads.ranks(board, [player_id], exact, cost)
     if found is None:
         raise absent(player_id, board)
     return _dated(rank_document(found), as_of_s)
@@ -54,83 +51,49 @@ async def rank(
 
 @router.post("/{board:path}/ranks", response_model=replies.Ranks, **for_roles(*READERS))
 async def ranks(
-    request: Request, board: Board, asked: bodies.RanksAsked, viewer: Viewer = None
+    ctx: Context, board: Board, asked: bodies.RanksAsked, viewer: Viewer = None
 ) -> Response:
     """Many players' ranks in one call."""
-    reads = service_of(request).reads
-    cost = _cost(request, "reads", board, viewer, None)
-    with blaming("board"):
-        found, as_of_s = await reads.ranks(board, asked.player_ids, asked.exact, cost)
-        oldest = min(filter(None, found), key=lambda one: one.offset, default=None)
-        oldest = oldest or (await reads.read(board, lambda reader: reader.top(board, 1)))[0]
+    reads = ctx.service.reads
+    cost = ctx.cost("reads", board, viewer, None)
+    found, as_of_s = await reads.ranks(board, asked.player_ids, asked.exact, cost)
+    oldest = min(filter(None, found), key=lambda one: one.offset, default=None)
+    if oldest is None:
+        oldest, _ = await reads.read(board, lambda reader: reader.top(board, 1))
     shared = {name: getattr(oldest, name) for name in ("board", "size", "offset")}
     return _dated(shared | {"ranks": [one and rank_document(one) for one in found]}, as_of_s)
 
 
 @router.get("/{board:path}/neighbors", response_model=replies.Page, **for_roles(*READERS))
 async def neighbors(
-    request: Request,
-    board: Board,
-    player_id: Player,
-    n: Annotated[int, Query(ge=0, le=MAX_LISTED)] = 5,
-    viewer: Viewer = None,
+    ctx: Context, board: Board, player_id: Player, n: PerSide = 5, viewer: Viewer = None
 ) -> Response:
     """The player, and up to `n` entries on either side."""
-    await charge(request, "reads", board, viewer, player_id)
-    return await _page(request, board, lambda reader: reader.neighbors(board, player_id, n))
+    await ctx.charge("reads", board, viewer, player_id)
+    return await _page(ctx, board, lambda reader: reader.neighbors(board, player_id, n))
 
 
 @router.get("/{board:path}/friends", response_model=replies.Page, **for_roles(*READERS))
-async def friends(
-    request: Request, board: Board, player_id: Player, viewer: Viewer = None
-) -> Response:
+async def friends(ctx: Context, board: Board, player_id: Player, viewer: Viewer = None) -> Response:
     """The player and the friends in their profile, ranked among themselves."""
-    await charge(request, "friends", board, viewer, player_id)
-    return await _page(request, board, lambda reader: reader.friends(board, player_id))
+    await ctx.charge("friends", board, viewer, player_id)
+    return await _page(ctx, board, lambda reader: reader.friends(board, player_id))
 
 
 @router.get("/{board:path}/top.csv", response_class=Response, **for_roles("operator"))
-async def top_as_csv(
-    request: Request, board: Board, k: Annotated[int, Query(ge=1, le=100_000)] = 10_000
-) -> Response:
+async def top_as_csv(ctx: Context, board: Board, k: CsvRows = 10_000) -> Response:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
     def export(reader: BoardReader) -> str:
         return to_csv(*entry_table(page_document(reader.top(board, k))["entries"]))
 
-    with blaming("board"):
-        text, _ = await service_of(request).reads.read(board, export)
+    text, _ = await ctx.service.reads.read(board, export)
     headers = {"Content-Disposition": 'attachment; filename="board.csv"'}
     return Response(text.encode("utf-8-sig"), headers=headers, media_type="text/csv")
 
 
-async def charge(
-    request: Request,
-    kind: Literal["reads", "friends"],
-    board: str,
-    viewer: str | None,
-    player_id: str | None,
-) -> None:
-    await service_of(request).rate_limits.spend(_cost(request, kind, board, viewer, player_id))
-
-
-def _cost(
-    request: Request,
-    kind: Literal["reads", "friends"],
-    board: str,
-    viewer: str | None,
-    player_id: str | None,
-) -> Cost | None:
-    """To the viewer, or else to the player asked about. An operator's key is never limited."""
-    who, caller = viewer or player_id, caller_of(request)
-    if who and (caller is ANYONE or "operator" not in caller.roles):
-        return Cost(kind, board.partition(":")[0], [who], "viewer" if viewer else "player_id")
-    return None
-
-
-async def _page(request: Request, board: str, read: Callable[[BoardReader], Page]) -> Response:
-    with blaming("board"):
-        page, as_of_s = await service_of(request).reads.read(board, read)
+async def _page(ctx: Context, board: str, read: Callable[[BoardReader], Page]) -> Response:
+    page, as_of_s = await ctx.service.reads.read(board, read)
     return _dated(page_document(page), as_of_s)
 
 

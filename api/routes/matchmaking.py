@@ -3,7 +3,7 @@
 import secrets
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Query, Response
 
 from ...core.errors import Invalid, NotFound
 from ...core.ids import clean_id
@@ -12,29 +12,31 @@ from ...core.matchmaking import records
 from ...core.matchmaking.fleet import Fleet
 from ...core.matchmaking.policy import Policy
 from ...core.matchmaking.ticket import admitted
+from ...core.rules import Rules
 from ...ops.encoding import encode_request
-from .. import bodies, replies
-from ..access import caller_of
+from .. import bodies
 from ..bodies import Game, InPath, Wait
 from ..errors import blaming
 from ..player_locks import locking
-from ..route import GuardedRoute, for_roles
-from ..service import Service, answer, service_of
+from ..replies import Assignments, Ticket
+from ..route import Context, GuardedRoute, answer, for_roles
+from ..service import Service
 
 router = APIRouter(prefix="/v1", tags=["matchmaking"], route_class=GuardedRoute)
+Offset = Annotated[int, Query(ge=0, le=2**62)]
 CANCEL_WAIT_S = 5
 UNSENT = -1  # in the place of a request's position
 
 
-@router.post("/matchmaking/queue", response_model=replies.Ticket, **for_roles("gateway"))
-async def queue(request: Request, asked: bodies.Queued) -> Response:
+@router.post("/matchmaking/queue", response_model=Ticket, **for_roles("gateway"))
+async def queue(ctx: Context, asked: bodies.Queued) -> Response:
     """Without a `ticket_id`, the same request gets the same ticket for as long as that waits."""
-    service = service_of(request)
+    service = ctx.service
     game = service.matched_game(asked.game)
     book = service.tickets
     ticket: Any = asked.model_dump(exclude={"game"})
     ticket["ticket_id"] = checked_id("ticket_id", asked.ticket_id or secrets.token_hex(12))
-    _check(service, game, ticket)
+    _check_ticket(service.games.in_force.rules[game], ticket)
     service.require_log()
     if asked.ticket_id is None:
         await book.catch_up()
@@ -45,7 +47,7 @@ async def queue(request: Request, asked: bodies.Queued) -> Response:
     if len(service.games.in_force.zoning.of_game[game]) == 1:
         await _send(service, game, "ticket", ticket)
     else:
-        await _send_unless_waiting_elsewhere(service, records.Request(game, "ticket", ticket), ids)
+        await _send_across_zones(service, records.Request(game, "ticket", ticket), ids)
     await book.catch_up()
     known = book.states.get(game, ticket["ticket_id"])
     if known and known.player_ids and set(known.player_ids) != ids:
@@ -53,72 +55,56 @@ async def queue(request: Request, asked: bodies.Queued) -> Response:
     return answer(_state(service, game, ticket["ticket_id"]))
 
 
-@router.get(
-    "/matchmaking/tickets/{ticket_id:path}", response_model=replies.Ticket, **for_roles("gateway")
-)
-async def ticket(
-    request: Request, ticket_id: InPath, game: Game = None, wait: Wait = 0
-) -> Response:
+@router.get("/matchmaking/tickets/{ticket_id:path}", response_model=Ticket, **for_roles("gateway"))
+async def ticket(ctx: Context, ticket_id: InPath, game: Game = None, wait: Wait = 0) -> Response:
     """With `wait`, the reply comes as soon as the ticket ends. A ticket is known for an hour."""
-    service = service_of(request)
-    return answer(await _ending(service, service.matched_game(game), ticket_id, wait))
+    return answer(await _await_end(ctx.service, ctx.service.matched_game(game), ticket_id, wait))
 
 
-@router.post("/matchmaking/cancel", response_model=replies.Ticket, **for_roles("gateway"))
-async def cancel(request: Request, asked: bodies.Cancelled) -> Response:
+@router.post("/matchmaking/cancel", response_model=Ticket, **for_roles("gateway"))
+async def cancel(ctx: Context, asked: bodies.Cancelled) -> Response:
     """The state says who won: `cancelled` or `matched`. It is `waiting` if no matchmaker ran."""
-    service = service_of(request)
-    game = service.matched_game(asked.game)
-    if (await _ending(service, game, asked.ticket_id, 0))["state"] == "waiting":
-        await _send(service, game, "cancel", {"ticket_id": asked.ticket_id})
-    return answer(await _ending(service, game, asked.ticket_id, CANCEL_WAIT_S))
+    game = ctx.service.matched_game(asked.game)
+    if (await _await_end(ctx.service, game, asked.ticket_id, 0))["state"] == "waiting":
+        await _send(ctx.service, game, "cancel", {"ticket_id": asked.ticket_id})
+    return answer(await _await_end(ctx.service, game, asked.ticket_id, CANCEL_WAIT_S))
 
 
 @router.post("/matchmaking/heartbeat", **for_roles("gateway"))
-async def heartbeat(request: Request, asked: bodies.Heartbeat) -> Response:
+async def heartbeat(ctx: Context, asked: bodies.Heartbeat) -> Response:
     """Says that these players are still there, or that they have gone."""
-    service = service_of(request)
-    game = service.matched_game(asked.game)
-    await _send(service, game, "heartbeat", asked.model_dump(exclude={"game"}))
+    game = ctx.service.matched_game(asked.game)
+    await _send(ctx.service, game, "heartbeat", asked.model_dump(exclude={"game"}))
     return answer({"players": len(asked.player_ids)})
 
 
 @router.post("/servers", **for_roles("server"))
-async def register(request: Request, asked: bodies.Lease) -> Response:
+async def register(ctx: Context, asked: bodies.Lease) -> Response:
     """Registers a game server, or renews its lease. Zero `seconds` gives the lease up."""
-    service = service_of(request)
-    game = service.matched_game(asked.game)
+    game = ctx.service.matched_game(asked.game)
     lease = asked.model_dump(exclude={"game"})
     # Raises now what the matchmaker's own fleet would raise.
-    Fleet(service.games.in_force.rules[game]).renew(records.Request(game, "lease", lease))
-    caller_of(request).require_server(lease["server_id"], "server_id")
-    await _send(service, game, "lease", lease)
+    Fleet(ctx.service.games.in_force.rules[game]).renew(records.Request(game, "lease", lease))
+    ctx.caller.require_server(lease["server_id"], "server_id")
+    await _send(ctx.service, game, "lease", lease)
     return answer({"server_id": lease["server_id"], "seconds": asked.seconds})
 
 
-@router.get(
-    "/servers/{server_id:path}/matches", response_model=replies.Assignments, **for_roles("server")
-)
+@router.get("/servers/{server_id:path}/matches", response_model=Assignments, **for_roles("server"))
 async def assignments(
-    request: Request,
-    server_id: InPath,
-    game: Game = None,
-    start: Annotated[int, Query(ge=0, le=2**62)] = 0,
-    wait: Wait = 0,
+    ctx: Context, server_id: InPath, game: Game = None, start: Offset = 0, wait: Wait = 0
 ) -> Response:
     """A server's matches of the last hour that have no result yet, with their tokens."""
-    service = service_of(request)
     server_id = checked_id("server_id", server_id)
-    caller_of(request).require_server(server_id, "server_id")
-    name = service.matched_game(game)
-    book = service.tickets
+    ctx.caller.require_server(server_id, "server_id")
+    name = ctx.service.matched_game(game)
+    book = ctx.service.tickets
     matches = await book.wait(name, server_id, lambda: book.assigned(name, server_id, start), wait)
     return answer({"matches": matches, "next": matches[-1]["offset"] + 1 if matches else start})
 
 
-def _check(service: Service, game: str, ticket: records.TicketRequest) -> None:
-    """Refuses now what the matchmaker would refuse for its form."""
-    rules = service.games.in_force.rules[game]
+def _check_ticket(rules: Rules, ticket: records.TicketRequest) -> None:
+    """Raises now if the matchmaker would refuse the ticket as malformed."""
     modes = list(rules.matched_modes)
     mode = ticket["mode"] or (modes[0] if len(modes) == 1 else None)
     if mode is None or mode not in modes:
@@ -131,29 +117,23 @@ async def _send(service: Service, game: str, kind: records.RequestKind, body: An
     await service.request(records.Request(game, kind, body, value=encode_request(game, kind, body)))
 
 
-async def _send_unless_waiting_elsewhere(
-    service: Service, new: records.Request, player_ids: set[str]
-) -> None:
-    """Refuses a player's second ticket here if it is for another zone, which cannot know of it."""
+async def _send_across_zones(service: Service, new: records.Request, player_ids: set[str]) -> None:
+    """Sends a ticket, or refuses it if a player waits in another zone, which cannot know of it."""
     book, zones_of = service.tickets, service.games.in_force.zoning.zones_of
-    async with locking(service.deployment.store, new.game, player_ids):
+    game, ticket_id = new.game, new.body["ticket_id"]
+    async with locking(service.deployment.store, game, player_ids):
         await book.catch_up()
-        if (known := book.states.get(new.game, new.body["ticket_id"])) and not records.is_id_free(
-            known.state
-        ):
+        if (known := book.states.get(game, ticket_id)) and not records.is_id_free(known.state):
             return
         for player_id in sorted(player_ids):
-            if (old := book.states.waiting(new.game, player_id)) and zones_of(old) != zones_of(new):
+            if (old := book.states.waiting(game, player_id)) and zones_of(old) != zones_of(new):
                 reason = f"{player_id!r} is already waiting, on ticket {old.body['ticket_id']!r}"
-                refusal = records.ended(
-                    new.game, 0, new.body["ticket_id"], UNSENT, "refused", reason
-                )
-                book.take_decision(0, refusal)
+                book.take_decision(0, records.ended(game, 0, ticket_id, UNSENT, "refused", reason))
                 return
-        await _send(service, new.game, "ticket", new.body)
+        await _send(service, game, "ticket", new.body)
 
 
-async def _ending(service: Service, game: str, ticket_id: str, wait_s: float) -> dict[str, Any]:
+async def _await_end(service: Service, game: str, ticket_id: str, wait_s: float) -> dict[str, Any]:
     def has_ended() -> bool:
         return _state(service, game, ticket_id)["state"] != "waiting"
 

@@ -4,7 +4,7 @@ import asyncio
 from functools import partial
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Query, Response
 
 from ...core.errors import NotFound
 from ...core.ladder.ladder import Ladder
@@ -14,82 +14,72 @@ from ...ops.moderation.integrity import CaseSelection, review
 from .. import bodies
 from ..access import READERS
 from ..bodies import MAX_LISTED, Game, InPath, Viewer
-from ..errors import blaming
 from ..reads import age_s
-from ..route import GuardedRoute, for_roles
-from ..service import answer, service_of
-from .boards import charge
+from ..route import Context, GuardedRoute, answer, for_roles
 
 router = APIRouter(prefix="/v1/players", tags=["players"], route_class=GuardedRoute)
+Profile = dict[str, Any] | None  # None removes it
 Limit = Annotated[int, Query(ge=0, le=MAX_LISTED, description="How many of the latest matches.")]
 
 
 @router.put("/{player_id:path}/profile", **for_roles("gateway"))
-async def set_profile(request: Request, player_id: InPath, asked: bodies.Profile) -> Response:
+async def set_profile(ctx: Context, player_id: InPath, asked: bodies.Profile) -> Response:
     """Replaces the whole profile, with its friends."""
-    return await _write(request, asked.game, player_id, asked.model_dump(exclude={"game"}))
+    return await _write_profile(ctx, asked.game, player_id, asked.model_dump(exclude={"game"}))
 
 
 @router.delete("/{player_id:path}/profile", **for_roles("gateway"))
-async def remove_profile(request: Request, player_id: InPath, game: Game = None) -> Response:
+async def remove_profile(ctx: Context, player_id: InPath, game: Game = None) -> Response:
     """The player stays on the boards."""
-    return await _write(request, game, player_id, None)
+    return await _write_profile(ctx, game, player_id, None)
 
 
 @router.get("/{player_id:path}/profile", **for_roles("gateway", "operator"))
-async def profile(request: Request, player_id: InPath, game: Game = None) -> Response:
+async def profile(ctx: Context, player_id: InPath, game: Game = None) -> Response:
     """With its list of friends, which is why a reader may not see it."""
-    service = service_of(request)
     player_id = checked_id("player_id", player_id)
-    name = service.games.named(game)
-    (found,) = await asyncio.to_thread(service.reads.reader.profiles, name, [player_id])
+    name = ctx.service.games.named(game)
+    (found,) = await asyncio.to_thread(ctx.service.reads.reader.profiles, name, [player_id])
     if found is None:
         raise NotFound(f"{player_id!r} has no profile", "player_id")
-    friends = [one for one in found["friends"] if not service.games.is_erased(name, one)]
+    friends = [one for one in found["friends"] if not ctx.service.games.is_erased(name, one)]
     return answer({"player_id": player_id, **found, "friends": friends})
 
 
 @router.get("/{player_id:path}/history", **for_roles(*READERS))
 async def history(
-    request: Request, player_id: InPath, game: Game = None, n: Limit = 100, viewer: Viewer = None
+    ctx: Context, player_id: InPath, game: Game = None, n: Limit = 100, viewer: Viewer = None
 ) -> Response:
     """A player's rating in each mode, and their latest matches with the ratings that they gave."""
-    service = service_of(request)
-    name = service.games.named(game)
-    await charge(request, "reads", name, viewer, player_id)
+    name = ctx.service.games.named(game)
+    await ctx.charge("reads", name, viewer, player_id)
 
     def tell(ladder: Ladder) -> dict[str, Any]:
         story = player_story(name, ladder, player_id)
+        latest = story.matches[::-1][:n]
         # Without verdicts, so that no cheat learns of a flag.
-        matches = [
-            {k: v for k, v in one.items() if k != "verdict"} for one in story.matches[::-1][:n]
-        ]
-        told = {"player_id": story.player_id, "ratings": story.ratings, "matches": matches}
-        return told | {"offset": ladder.offset, "age_s": age_s(service.games.as_of_s[name])}
+        matches = [{k: v for k, v in one.items() if k != "verdict"} for one in latest]
+        reply = {"player_id": story.player_id, "ratings": story.ratings, "matches": matches}
+        return reply | {"offset": ladder.offset, "age_s": age_s(ctx.service.games.as_of_s[name])}
 
-    return answer(await service.ask_ladder(name, tell))
+    return answer(await ctx.service.ask_ladder(name, tell, blame=None))
 
 
 @router.post("/{player_id:path}/appeal", **for_roles("gateway", "operator"))
-async def appeal(request: Request, player_id: InPath, asked: bodies.Appeal) -> Response:
+async def appeal(ctx: Context, player_id: InPath, asked: bodies.Appeal) -> Response:
     """Opens each of the player's rejected cases again."""
-    service = service_of(request)
-    game = service.games.named(asked.game)
-    service.require_log()
+    game = ctx.service.games.named(asked.game)
+    ctx.service.require_log()
     which = CaseSelection(player_id=player_id)
-    reopen = partial(review, service.deployment, game, "appeal", which, asked.reason)
-    with blaming("player_id"):
-        done = await service.job("changes", reopen)
+    reopen = partial(review, ctx.service.deployment, game, "appeal", which, asked.reason)
+    done = await ctx.service.job("changes", reopen, blame="player_id")
     return answer({"cases": done.cases, "offset": done.offset})
 
 
-async def _write(
-    request: Request, game: str | None, player_id: str, new: dict[str, Any] | None
-) -> Response:
-    service = service_of(request)
-    name = service.games.named(game)
+async def _write_profile(ctx: Context, game: str | None, player_id: str, new: Profile) -> Response:
+    name = ctx.service.games.named(game)
     player_id = checked_id("player_id", player_id)
-    service.require_log()
-    with blaming("clan"):
-        await service.job("profiles", lambda: service.profiles.write(name, {player_id: new}))
+    ctx.service.require_log()
+    write = partial(ctx.service.profiles.write, name, {player_id: new})
+    await ctx.service.job("profiles", write, blame="clan")
     return answer({"player_id": player_id})

@@ -3,7 +3,7 @@
 import asyncio
 from typing import Any
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Response
 
 from ...core.errors import Invalid
 from ...core.match import BadMatch, Match, checked
@@ -16,25 +16,23 @@ from ...ops.writing.prepare import prepare
 from ...runtime.clock import now_ms
 from ...schemas.records import RESULT
 from .. import bodies, replies
-from ..access import caller_of
 from ..bodies import InPath
 from ..errors import Refused
 from ..rate_limits import Cost
-from ..route import GuardedRoute, for_roles
-from ..service import answer, service_of
+from ..route import Context, GuardedRoute, answer, for_roles
 
 router = APIRouter(prefix="/v1/matches", tags=["results"], route_class=GuardedRoute)
 
 
 @router.post("/{match_id:path}/result", response_model=replies.Receipt, **for_roles("server"))
 async def report(
-    request: Request, match_id: InPath, asked: bodies.Reported, wait: bool = False
+    ctx: Context, match_id: InPath, asked: bodies.Reported, wait: bool = False
 ) -> Response:
     """Answers once the result is in the log. With `wait`, once its new ranks can be read."""
-    service = service_of(request)
+    service = ctx.service
     deployment = service.deployment
     game = service.games.named(asked.game)
-    value, match = _record(request, game, match_id, asked)
+    value, match = _encode(ctx, game, match_id, asked)
     player_ids = [one["player_id"] for one in match["participants"]]
     await service.rate_limits.spend(Cost("results", game, player_ids, "results", match["match_id"]))
     receipt = {"match_id": match["match_id"], "state": "recorded"}
@@ -57,12 +55,9 @@ async def report(
     return answer(receipt)
 
 
-def _record(
-    request: Request, game: str, match_id: str, asked: bodies.Reported
-) -> tuple[bytes, Match]:
+def _encode(ctx: Context, game: str, match_id: str, asked: bodies.Reported) -> tuple[bytes, Match]:
     """Returns a result's bytes, and its match. Raises where `validate` would reject it."""
-    service = service_of(request)
-    timeline = service.games.timelines[game]
+    timeline = ctx.service.games.timelines[game]
     claims = None
     fields = asked.model_dump(exclude={"game", "results", "match_token"}, exclude_none=True)
     fields |= {"match_id": match_id, "is_time_assumed": asked.ended_at is None}
@@ -70,8 +65,8 @@ def _record(
     fields["participants"] = [one.model_dump(exclude_none=True) for one in asked.results]
     try:
         if timeline.latest.tokens:
-            claims = service.deployment.keyring.open(asked.match_token or "")
-            caller_of(request).require_server(claims.server_id, "match_token")
+            claims = ctx.service.deployment.keyring.open(asked.match_token or "")
+            ctx.caller.require_server(claims.server_id, "match_token")
             fields |= {"token": asked.match_token, "server_id": claims.server_id}
         value = encode_result(game, fields)
         match = RESULT.decode(value)["match"]
