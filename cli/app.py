@@ -2,6 +2,8 @@
 
 import inspect
 import shlex
+import signal
+import sys
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import wraps
@@ -17,6 +19,8 @@ from ..runtime.settings import Settings
 from .options import file_options
 from .output import note
 from .progress import progress_bars
+
+Command = Callable[..., None]
 
 # The commands in each file of this folder.
 FILES = {
@@ -75,61 +79,53 @@ _SETTINGS = {
 flags: dict[str, str] = {}  # the settings given on this command line
 
 
-def _takes_settings(
-    function: Callable[..., None], own: list[inspect.Parameter]
-) -> Callable[..., None]:
+def _setting_parameter(name: str) -> inspect.Parameter:
+    option = typer.Option(help=f"{_SETTINGS[name]} [env: LADDERLOG_{name.upper()}]")
+    kind, annotation = inspect.Parameter.KEYWORD_ONLY, Annotated[str | None, option]
+    return inspect.Parameter(name, kind, default=None, annotation=annotation)
+
+
+def _with_settings(function: Command, own: list[inspect.Parameter]) -> Command:
+    """Returns a function that takes `own` and the settings, and keeps the latter in `flags`."""
+
     @wraps(function)
     def call(**arguments: Any) -> None:
         given = {name: arguments.pop(name) for name in _SETTINGS}
         flags.update({name: value for name, value in given.items() if value is not None})
         function(**arguments)
 
-    shared = [
-        inspect.Parameter(
-            name,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=None,
-            annotation=Annotated[
-                str | None, typer.Option(help=f"{text} [env: LADDERLOG_{name.upper()}]")
-            ],
-        )
-        for name, text in _SETTINGS.items()
-    ]
-    call.__signature__ = inspect.Signature([*own, *shared])  # pyright: ignore[reportAttributeAccessIssue]
-    call.__annotations__ = {one.name: one.annotation for one in (*own, *shared)}
+    parameters = [*own, *map(_setting_parameter, _SETTINGS)]
+    call.__signature__ = inspect.Signature(parameters)  # pyright: ignore[reportAttributeAccessIssue]
+    call.__annotations__ = {one.name: one.annotation for one in parameters}
     return call
 
 
-def command(
-    name: str, group: typer.Typer = app
-) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Register a function whose first parameter is the deployment.
+def command(name: str, group: typer.Typer = app) -> Callable[[Command], Command]:
+    """Registers a function whose first parameter is the deployment.
 
     If it has one named `options`, the command takes the flags that say how to read a file.
     """
 
-    def register(function: Callable[..., None]) -> Callable[..., None]:
+    def register(function: Command) -> Command:
         _, *own = inspect.signature(function).parameters.values()
-        of_files = inspect.signature(file_options).parameters
+        file_flags = inspect.signature(file_options).parameters
         reads_a_file = any(one.name == "options" for one in own)
         if reads_a_file:
-            own = [*(one for one in own if one.name != "options"), *of_files.values()]
+            own = [*(one for one in own if one.name != "options"), *file_flags.values()]
 
         @wraps(function)
         def call(**arguments: Any) -> None:
             if reads_a_file:
-                arguments["options"] = file_options(*map(arguments.pop, of_files))
-            with (
-                progress_bars() as progress,
-                closing(Deployment(Settings.given(**flags), progress)) as deployment,
-            ):
+                arguments["options"] = file_options(*map(arguments.pop, file_flags))
+            settings = Settings.given(**flags)
+            with progress_bars() as progress, closing(Deployment(settings, progress)) as deployment:
                 try:
                     function(deployment, **arguments)
                 except KeyboardInterrupt as stop:  # Typer would exit without a word
                     note(". ".join(["ladderlog: interrupted", *getattr(stop, "__notes__", ())]))
                     raise
 
-        group.command(name)(_takes_settings(call, own))
+        group.command(name)(_with_settings(call, own))
         return function
 
     return register
@@ -142,7 +138,7 @@ def command_group(name: str, summary: str) -> typer.Typer:
 
 
 def command_line(*words: str) -> str:
-    """A command for the user to run next, with the settings that were given as flags."""
+    """Returns a command for the user to run next, with the settings that were given as flags."""
     line = shlex.join(["ladderlog", *words])
     for name, value in flags.items():
         is_secret = name in ("redis", "registry") and ("@" in value or "password" in value)
@@ -151,8 +147,13 @@ def command_line(*words: str) -> str:
     return line
 
 
+def exit_on_sigterm() -> None:
+    """Makes SIGTERM unwind the stack, so that a long-running command cleans up."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+
+
 def _root() -> None:
     """Ranked ladders as a stream pipeline."""
 
 
-app.callback()(_takes_settings(_root, []))
+app.callback()(_with_settings(_root, []))

@@ -22,6 +22,10 @@ class Rows(StrEnum):
     participations = "participations"
 
 
+BoardToPrint = Annotated[str | None, Option(help="Print this board: an address, or just its name.")]
+OutFile = Annotated[Path | None, Option(metavar="FILE", help="Write a .csv or .parquet file.")]
+
+
 @command("replay")
 def replay(
     deployment: Deployment,
@@ -35,12 +39,8 @@ def replay(
     rules: Annotated[
         Path | None, Option(metavar="FILE", help="What if the rules had been these?")
     ] = None,
-    board: Annotated[
-        str | None, Option(help="Print this board: an address, or just its name.")
-    ] = None,
-    out: Annotated[
-        Path | None, Option(metavar="FILE", help="Write a .csv or .parquet file.")
-    ] = None,
+    board: BoardToPrint = None,
+    out: OutFile = None,
     rows: Annotated[Rows, Option(help="What --out writes.")] = Rows.standings,
     style: Format = Style.table,
 ) -> None:
@@ -53,7 +53,7 @@ def replay(
         check_export(out)
     elif rows is not Rows.standings:
         raise Invalid("--rows says what --out writes, so give --out too")
-    bounds = Bounds(from_offset, to_offset, None, shared.time_ms("--until", until))
+    bounds = Bounds(from_offset, to_offset, until_ms=shared.time_ms("--until", until))
     offsets = replay_range(deployment.ledgers, game, bounds)
     note(f"replaying ledger.{game}, offsets {offsets.start}..{offsets.stop}")
     done = Replay(deployment, game, offsets, season, rules, bounds.has_end)
@@ -93,12 +93,12 @@ def _show_replay(style: Style, done: "Replay", board: str | None, is_what_if: bo
         print_section("How well the ratings foretold the matches", scored)
 
 
+Repair = Annotated[bool, Option("--repair", help="Refill the store if it differs.")]
+
+
 @command("verify")
 def verify(
-    deployment: Deployment,
-    game: shared.Game,
-    repair: Annotated[bool, Option("--repair", help="Refill the store if it differs.")] = False,
-    style: Format = Style.table,
+    deployment: Deployment, game: shared.Game, repair: Repair = False, style: Format = Style.table
 ) -> None:
     """Compare the store with a fresh replay. Exits with 1 if they differ."""
     from ..ops.audits.verify import verify
@@ -138,11 +138,7 @@ def changes(deployment: Deployment, game: shared.Game, style: Format = Style.tab
 
 
 @command("rejects")
-def rejects(
-    deployment: Deployment,
-    n: Annotated[int, Option("-n", min=1, help="How many.")] = 20,
-    style: Format = Style.table,
-) -> None:
+def rejects(deployment: Deployment, n: shared.Count = 20, style: Format = Style.table) -> None:
     """List the latest records that could not be used, and why."""
     from ..ops.audits.rejects import Reject, rejects
 

@@ -1,7 +1,7 @@
 """`backfill`, `void`, `revert` and `redrive`."""
 
 import re
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -12,9 +12,6 @@ from .app import command
 from .impact import show_change
 from .output import Format, Style, note, ranges_text, show
 
-if TYPE_CHECKING:
-    from ..importers.fields import FileOptions
-
 
 @command("backfill")
 def backfill(
@@ -22,7 +19,7 @@ def backfill(
     game: shared.Game,
     file: shared.File,
     reason: shared.Reason,
-    options: "FileOptions",
+    options: shared.FileFlags,
     dry_run: shared.DryRun = False,
     patch: Annotated[
         bool, Option("--patch", help="Change only the given fields of the given players.")
@@ -62,14 +59,15 @@ def void(
     show_change(style, game, done, ["voided"])
 
 
+EntryOffset = Annotated[int | None, Option(help="One entry, or the batch that it is part of.")]
+
+
 @command("revert")
 def revert(
     deployment: Deployment,
     game: shared.Game,
     reason: shared.Reason,
-    offset: Annotated[
-        int | None, Option(help="One entry, or the batch that it is part of.")
-    ] = None,
+    offset: EntryOffset = None,
     from_offset: shared.FromOffset = None,
     to_offset: shared.ToOffset = None,
     since: shared.Since = None,
@@ -91,17 +89,16 @@ def revert(
     _note_doubts([] if yes else done.doubts)
 
 
+_RANGES_HELP = "TO is not included. Either end may be left out."
+Ranges = Annotated[list[str] | None, Option(metavar="[PARTITION:]FROM..TO", help=_RANGES_HELP)]
+
+
 @command("redrive")
 def redrive(
     deployment: Deployment,
     topic: Annotated[str, Argument(metavar="TOPIC", help="results, rejects, or a team's own.")],
     reason: shared.Reason,
-    offsets: Annotated[
-        list[str] | None,
-        Option(
-            metavar="[PARTITION:]FROM..TO", help="TO is not included. Either end may be left out."
-        ),
-    ] = None,
+    offsets: Ranges = None,
     since: shared.Since = None,
     until: shared.Until = None,
     game: Annotated[str | None, Option(help="Only this game's records.")] = None,

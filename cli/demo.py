@@ -1,7 +1,5 @@
 """`demo`."""
 
-import signal
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -13,7 +11,7 @@ from typer import Option
 from ..core.errors import NotFound, Unavailable
 from ..runtime.deployment import Deployment
 from ..runtime.settings import Settings
-from .app import app
+from .app import app, exit_on_sigterm
 from .options import Port
 from .output import Style, note
 from .reads import show_page
@@ -25,16 +23,16 @@ if TYPE_CHECKING:
 START_WITHIN_S = 120
 
 
+Seconds = Annotated[float, Option(min=1, help="How long the players play.")]
+Serve = Annotated[bool, Option("--serve", help="Keep them playing behind the console.")]
+
+
 @app.command("demo")
-def demo(
-    seconds: Annotated[float, Option(min=1, help="How long the players play.")] = 10,
-    serve: Annotated[bool, Option("--serve", help="Keep them playing behind the console.")] = False,
-    port: Port = 8000,
-) -> None:
+def demo(seconds: Seconds = 10, serve: Serve = False, port: Port = 8000) -> None:
     """Watch made-up players queue, play and climb, then a cheat undone and a score corrected."""
     from ..ops.demo import World, deployed
 
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    exit_on_sigterm()
     note("Starting the flows. The first time, they compile for some 20 seconds.")
     with deployed() as (ladderlog, settings):
         world = World(ladderlog)
@@ -43,8 +41,8 @@ def demo(
             return
         print(f"1. {len(world.skills)} players queue, get servers, and play.\n")
         _play(ladderlog, world, seconds)
-        _catch(ladderlog)
-        _correct(ladderlog, world)
+        _ban_the_cheat(ladderlog)
+        _correct_a_score(ladderlog, world)
 
 
 def _serve(
@@ -54,7 +52,7 @@ def _serve(
     from ..api.access import Keys
     from ..api.rate_limits import PerMinute
 
-    def go_on() -> None:
+    def keep_playing() -> None:
         while not stop.wait(0.1):
             world.step()
 
@@ -64,7 +62,7 @@ def _serve(
         world.introduce()
         _play(ladderlog, world, seconds)
         world.pace = 20
-        players.submit(go_on)
+        players.submit(keep_playing)
         print(f"\nThe console is at {server.address_of(listener)}. Ctrl-C ends it.", flush=True)
         try:
             server.serve(Deployment(settings), listener, keys, PerMinute())
@@ -85,7 +83,7 @@ def _play(ladderlog: "Ladderlog", world: "World", seconds: float) -> None:
             table = Table("rank", "player", "rating", title=f"{world.reported} matches", box=None)
             with suppress(NotFound):
                 for entry in ladderlog.top(BOARD).entries:
-                    table.add_row(*map(str, entry))
+                    table.add_row(str(entry.rank), entry.player_id, str(entry.score))
             if table.row_count and not is_ranked:
                 began, is_ranked = time.monotonic(), True
             if time.monotonic() > began + seconds + START_WITHIN_S:
@@ -96,22 +94,22 @@ def _play(ladderlog: "Ladderlog", world: "World", seconds: float) -> None:
     show_page(Style.table, ladderlog.top(BOARD, 5))
 
 
-def _catch(ladderlog: "Ladderlog") -> None:
+def _ban_the_cheat(ladderlog: "Ladderlog") -> None:
     from ..ops.demo import BOARD, GAME
 
     case = ladderlog.cases(GAME)[0]
     cheat = case.players[0]
     print(f"\n2. A result of {cheat} is held: {case.why}. It had been cheating all along.")
-    before = {player_id: score for _, player_id, score in ladderlog.top(BOARD, None).entries}
+    before = {one.player_id: one.score for one in ladderlog.top(BOARD, None).entries}
     ladderlog.review(GAME, "reject", player_id=cheat, reason="Demo")
     ladderlog.ban(GAME, cheat, void_matches=True, reason="Demo")
     after = ladderlog.top(BOARD, None).entries
     print("   With it banned and its matches voided, its victims are made whole:")
-    for _, player_id, score in sorted(after, key=lambda one: before[one.player_id] - one.score)[:3]:
-        print(f"   {player_id} goes from {before[player_id]} to {score}")
+    for entry in sorted(after, key=lambda one: before[one.player_id] - one.score)[:3]:
+        print(f"   {entry.player_id} goes from {before[entry.player_id]} to {entry.score}")
 
 
-def _correct(ladderlog: "Ladderlog", world: "World") -> None:
+def _correct_a_score(ladderlog: "Ladderlog", world: "World") -> None:
     from ..ops.demo import BOARD, GAME
 
     leader = ladderlog.top(BOARD, 1).entries[0].player_id

@@ -1,6 +1,6 @@
 """`explain`."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -9,6 +9,9 @@ from ..runtime.deployment import Deployment
 from . import options as shared
 from .app import command
 from .output import Format, Style, print_section, print_table, show
+
+if TYPE_CHECKING:
+    from ..runtime.ledgers import Ledgers
 
 
 @command("explain")
@@ -28,7 +31,7 @@ def explain(
     if match is not None:
         _explain_match(deployment, game, match, style)
     elif player is not None:
-        _explain_player(deployment, game, player, style)
+        _explain_player(deployment.ledgers, game, player, style)
     elif ticket is not None:
         _show_story(style, explain_ticket(deployment, game, ticket))
 
@@ -57,11 +60,11 @@ def _explain_match(deployment: Deployment, game: str, match_id: str, style: Styl
         print_section(f"Revision {one['revision']}: {where}", one["players"])
 
 
-def _explain_player(deployment: Deployment, game: str, player_id: str, style: Style) -> None:
+def _explain_player(ledgers: "Ledgers", game: str, player_id: str, style: Style) -> None:
     from ..core.audit.participations import SCHEMA
     from ..ops.audits.explain import explain_player
 
-    story = explain_player(deployment.ledgers, game, player_id)
+    story = explain_player(ledgers, game, player_id)
     if style is not Style.table:
         show(style, story, [name for name in SCHEMA if name != "player_id"], story.matches)
         return
@@ -74,7 +77,7 @@ def _explain_player(deployment: Deployment, game: str, player_id: str, style: St
 
 
 def _show_story(style: Style, story: dict[str, Any]) -> None:
-    """Of a ticket, or of the making of a match."""
+    """Prints the facts about a ticket, or about how a match was made."""
     facts = [
         {"fact": name, "value": _text(value)}
         for name, value in story.items()

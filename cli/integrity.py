@@ -7,22 +7,22 @@ from typer import Argument, Option
 
 from ..core.entries import Ban
 from ..runtime.deployment import Deployment
-from . import options as shared
 from .app import command, command_group
 from .impact import show_change
+from .options import DryRun, Game, NoWait, Player, Reason
 from .output import Format, Style, print_section, show
 
 review = command_group("review", "Held results and flagged players.")
 
 _COLUMNS = ["case", "kind", "state", "match_id", "players", "why"]
-Whose = Annotated[str | None, Option("--player", help="This player's cases.")]
+CasesOf = Annotated[str | None, Option("--player", help="This player's cases.")]
 
 
 @command("list", review)
 def list_(
     deployment: Deployment,
-    game: shared.Game,
-    player: Whose = None,
+    game: Game,
+    player: CasesOf = None,
     with_closed: Annotated[bool, Option("--all", help="Those that are decided too.")] = False,
     style: Format = Style.table,
 ) -> None:
@@ -33,13 +33,11 @@ def list_(
     show(style, {"cases": cases}, _COLUMNS, cases)
 
 
+Case = Annotated[str, Argument(metavar="CASE")]
+
+
 @command("show", review)
-def show_(
-    deployment: Deployment,
-    game: shared.Game,
-    case: Annotated[str, Argument(metavar="CASE")],
-    style: Format = Style.table,
-) -> None:
+def show_(deployment: Deployment, game: Game, case: Case, style: Format = Style.table) -> None:
     """Print a case with its evidence and its reviews."""
     from ..ops.moderation.integrity import show_case
 
@@ -53,7 +51,7 @@ def show_(
 
 
 def _evidence(finding: dict[str, Any]) -> list[dict[str, Any]]:
-    """Each limit that was passed, and each signal that is above zero."""
+    """Returns a row for each limit that was passed, and for each signal that is above zero."""
     whose = {name: finding[name] for name in ("match_id", "player_id")}
     readings = finding["limits"] | finding["signals"] | {"vote": finding["vote"]}
     return [
@@ -63,16 +61,16 @@ def _evidence(finding: dict[str, Any]) -> list[dict[str, Any]]:
     ]
 
 
-def _deciding(decision: Literal["approve", "reject", "appeal"], summary: str) -> None:
+def _register(decision: Literal["approve", "reject", "appeal"], summary: str) -> None:
     def decide(
         deployment: Deployment,
-        game: shared.Game,
-        reason: shared.Reason,
+        game: Game,
+        reason: Reason,
         cases: Annotated[list[str] | None, Argument(metavar="[CASE]...")] = None,
-        player: Whose = None,
+        player: CasesOf = None,
         everyone: Annotated[bool, Option("--all", help="Every case that it applies to.")] = False,
-        dry_run: shared.DryRun = False,
-        no_wait: shared.NoWait = False,
+        dry_run: DryRun = False,
+        no_wait: NoWait = False,
         style: Format = Style.table,
     ) -> None:
         from ..ops.moderation.integrity import CaseSelection, review
@@ -85,22 +83,22 @@ def _deciding(decision: Literal["approve", "reject", "appeal"], summary: str) ->
     command(decision, review)(decide)
 
 
-_deciding("approve", "Let results count, each at its own time, or clear players of their flags.")
-_deciding("reject", "Keep results off the boards, or uphold flags.")
-_deciding("appeal", "Reopen rejected cases, on a player's appeal.")
+_register("approve", "Let results count, each at its own time, or clear players of their flags.")
+_register("reject", "Keep results off the boards, or uphold flags.")
+_register("appeal", "Reopen rejected cases, on a player's appeal.")
 
 
 @command("ban")
 def ban(
     deployment: Deployment,
-    game: shared.Game,
-    player: shared.Player,
-    reason: shared.Reason,
+    game: Game,
+    player: Player,
+    reason: Reason,
     void_matches: Annotated[
         bool, Option("--void-matches", help="As if their matches had not been played.")
     ] = False,
-    dry_run: shared.DryRun = False,
-    no_wait: shared.NoWait = False,
+    dry_run: DryRun = False,
+    no_wait: NoWait = False,
     style: Format = Style.table,
 ) -> None:
     """Take a player off every board, and out of the queues."""
@@ -114,11 +112,11 @@ def ban(
 @command("unban")
 def unban(
     deployment: Deployment,
-    game: shared.Game,
-    player: shared.Player,
-    reason: shared.Reason,
-    dry_run: shared.DryRun = False,
-    no_wait: shared.NoWait = False,
+    game: Game,
+    player: Player,
+    reason: Reason,
+    dry_run: DryRun = False,
+    no_wait: NoWait = False,
     style: Format = Style.table,
 ) -> None:
     """Restore a banned player, and any matches that the ban voided."""
@@ -132,11 +130,11 @@ def unban(
 @command("erase")
 def erase(
     deployment: Deployment,
-    game: shared.Game,
-    player: shared.Player,
-    reason: shared.Reason,
+    game: Game,
+    player: Player,
+    reason: Reason,
     yes: Annotated[bool, Option("--yes", help="Even if no one of that id has played.")] = False,
-    no_wait: shared.NoWait = False,
+    no_wait: NoWait = False,
     style: Format = Style.table,
 ) -> None:
     """Hide a player's id from every board, export and replay. It cannot be undone."""
@@ -145,12 +143,12 @@ def erase(
     show(style, erase(deployment, game, player, reason, yes, not no_wait), ["player_id", "state"])
 
 
+Margin = Annotated[float, Option(help="Times the 99.9th percentile.")]
+
+
 @command("calibrate")
 def calibrate(
-    deployment: Deployment,
-    game: shared.Game,
-    margin: Annotated[float, Option(help="Times the 99.9th percentile.")] = 1.5,
-    style: Format = Style.table,
+    deployment: Deployment, game: Game, margin: Margin = 1.5, style: Format = Style.table
 ) -> None:
     """Propose hard limits from a game's history."""
     from ..core.audit.calibration import Proposal

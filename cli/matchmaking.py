@@ -11,6 +11,8 @@ from . import options as shared
 from .app import command
 from .output import Format, Style, print_section, show
 
+MatchSeconds = Annotated[float, Option(min=0, help="How long a match holds a file's servers.")]
+
 
 @command("simulate")
 def simulate(
@@ -25,9 +27,7 @@ def simulate(
     seed: Annotated[int, Option(help="For --rate.")] = 0,
     since: shared.Since = None,
     until: shared.Until = None,
-    match_seconds: Annotated[
-        float, Option(min=0, help="How long a match holds a file's servers.")
-    ] = 600,
+    match_seconds: MatchSeconds = 600,
     encoding: shared.Encoding = None,
     style: Format = Style.table,
 ) -> None:
@@ -40,7 +40,8 @@ def simulate(
         raise Invalid("give one of --tickets FILE, --rate N and --recorded")
     if (since or until) and not recorded:
         raise Invalid("--since and --until are for --recorded")
-    times = Bounds(None, None, *shared.times_ms(since, until))
+    since_ms, until_ms = shared.times_ms(since, until)
+    times = Bounds(since_ms=since_ms, until_ms=until_ms)
     source = tickets or (times if rate is None else Crowd(rate, seconds, mode, seed))
     done = simulate(deployment, game, source, rules, match_seconds, encoding)
     show(style, done, Summary._fields, done.summary)

@@ -1,7 +1,7 @@
 """Arguments and options that several commands share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 from typer import Argument, Option
 
@@ -18,6 +18,7 @@ File = Annotated[Path, Argument(metavar="FILE", help="CSV, JSON Lines, Parquet o
 Reason = Annotated[str, Option(help="Why. It is recorded in the ledger.")]
 NoWait = Annotated[bool, Option("--no-wait", help="Only append; do not wait for the effect.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Show what would change, and write nothing.")]
+Count = Annotated[int, Option("-n", min=1, help="How many.")]
 Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")]
 Metrics = Annotated[
     str | None, Option(metavar="[HOST:]PORT", help="Serve metrics and health there.")
@@ -27,6 +28,8 @@ ToOffset = Annotated[int | None, Option(help="The first offset after the range."
 Since = Annotated[str | None, Option(metavar="TIME", help="Start with what was recorded then.")]
 Until = Annotated[str | None, Option(metavar="TIME", help="End with what was recorded then.")]
 
+# `command` replaces an `options` parameter of this type with the flags of `file_options`.
+FileFlags: TypeAlias = "FileOptions"
 Map = Annotated[
     list[str] | None,
     Option(
@@ -51,7 +54,7 @@ def file_options(
     date_format: DateFormat = None,
     decimal: DecimalMark = None,
     encoding: Encoding = None,
-) -> "FileOptions":
+) -> FileFlags:
     from ..importers.fields import FileOptions
 
     return FileOptions(_pairs("--map", maps), _pairs("--set", sets), date_format, decimal, encoding)

@@ -27,14 +27,15 @@ def top(
     show_page(style, reader.top(board, None if everyone else k, cursor))
 
 
+Exact = Annotated[bool, Option("--exact", help="Also far down a board that has shards.")]
+
+
 @command("rank")
 def rank(
     deployment: Deployment,
     board: Board,
     player: Player,
-    exact: Annotated[
-        bool, Option("--exact", help="Also far down a board that has shards.")
-    ] = False,
+    exact: Exact = False,
     style: Format = Style.table,
 ) -> None:
     """Print a player's rank and score."""
@@ -42,7 +43,8 @@ def rank(
     document = rank_document(found)
     title = _title(found.board, found.size, found.offset)
     if not found.exact:
-        title += f"; the rank is between {found.bounds[0]:,} and {found.bounds[1]:,}"
+        best, worst = found.bounds
+        title += f"; the rank is between {best:,} and {worst:,}"
     show(style, document, *entry_table([document]), title)
 
 
@@ -54,12 +56,15 @@ def friends(
     show_page(style, BoardReader(deployment.readers_store).friends(board, player))
 
 
+PerSide = Annotated[int, Option("-n", help="How many entries on each side.")]
+
+
 @command("neighbors")
 def neighbors(
     deployment: Deployment,
     board: Board,
     player: Player,
-    n: Annotated[int, Option("-n", help="How many entries on each side.")] = 5,
+    n: PerSide = 5,
     style: Format = Style.table,
 ) -> None:
     """Print the part of a board around a player."""

@@ -43,15 +43,9 @@ def show_rules(deployment: Deployment, game: shared.Game, style: Format = Style.
     from ..core.rules import dotted
     from ..ops.corrections.rules import recorded_rules, recorded_settings
 
-    versions, settings = (
-        recorded_rules(deployment.log, game),
-        recorded_settings(deployment.log, game),
-    )
-    rows = [
-        {"since": version.since, "setting": line}
-        for version in versions
-        for line in version.changes
-    ]
+    versions = recorded_rules(deployment.log, game)
+    settings = recorded_settings(deployment.log, game)
+    rows = [{"since": one.since, "setting": line} for one in versions for line in one.changes]
     rows += [{"since": "now", "setting": f"{key} = {text}"} for key, text in dotted(settings)]
     show(style, {"eras": versions, "settings": settings}, ["since", "setting"], rows)
 

@@ -1,35 +1,29 @@
 """`init`, `run`, `rebuild`, `status`, `doctor` and `register`."""
 
 import os
-import signal
 import sys
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from ..core.errors import Invalid
 from ..runtime.cluster import parse_cluster
 from ..runtime.deployment import Deployment
-from .app import command, command_line
+from .app import command, command_line, exit_on_sigterm
 from .logs import set_up_logging
-from .options import Metrics
+from .options import FileFlags, Metrics
 from .output import Format, Style, show
 
-if TYPE_CHECKING:
-    from ..importers.fields import FileOptions
+SampleFile = Annotated[Path | None, Option("--from", help="A result file to fit the rules to.")]
+GameName = Annotated[str, Option(help="The game's name.")]
 
 
 @command("init")
 def init(
-    deployment: Deployment,
-    options: "FileOptions",
-    file: Annotated[
-        Path | None, Option("--from", help="A result file to fit the rules to.")
-    ] = None,
-    game: Annotated[str, Option(help="The game's name.")] = "arena",
+    deployment: Deployment, options: FileFlags, file: SampleFile = None, game: GameName = "arena"
 ) -> None:
     """Write a commented rules file."""
     from ..ops.starter import Survey, rules_text, survey, write_rules
@@ -40,6 +34,9 @@ def init(
     print(command_line("import", game, str(file or "results.csv"), *options.flags()))
 
 
+UntilIdle = Annotated[bool, Option("--until-idle", help="Read what is in the log now, then stop.")]
+
+
 @command("run")
 def run(
     deployment: Deployment,
@@ -47,9 +44,7 @@ def run(
         list[str] | None,
         Argument(metavar="[FLOW]...", help="matchmake, validate, ladder. [default: all]"),
     ] = None,
-    until_idle: Annotated[
-        bool, Option("--until-idle", help="Read what is in the log now, then stop.")
-    ] = False,
+    until_idle: UntilIdle = False,
     accept_loss: Annotated[
         bool, Option("--accept-loss", help="Go on past records that expired unread.")
     ] = False,
@@ -76,20 +71,20 @@ def run(
         if until_idle:
             run_until_idle(deployment, flows or (), accept_loss)
         else:
-            signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+            exit_on_sigterm()
             every_s = verify_every and 3600 * verify_every
             run_for_ever(deployment, flows or (), accept_loss, set_up_logging, metrics, every_s)
+
+
+ToRedis = Annotated[str | None, Option(metavar="URL", help="[default: the usual store]")]
+ToPrefix = Annotated[str | None, Option(help="For its keys. [default: the log's prefix]")]
 
 
 @command("rebuild")
 def rebuild(
     deployment: Deployment,
-    to_redis: Annotated[
-        str | None, Option(metavar="URL", help="[default: the usual store]")
-    ] = None,
-    to_prefix: Annotated[
-        str | None, Option(help="For its keys. [default: the log's prefix]")
-    ] = None,
+    to_redis: ToRedis = None,
+    to_prefix: ToPrefix = None,
     follow: Annotated[bool, Option("--follow", help="Then go on following the log.")] = False,
     style: Format = Style.table,
 ) -> None:
@@ -101,7 +96,7 @@ def rebuild(
     show(style, {"games": rows}, ["game", "offset"], rows)
     if follow:
         sys.stdout.flush()
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+        exit_on_sigterm()
         follow_log(deployment, to_redis, to_prefix, set_up_logging)
 
 

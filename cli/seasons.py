@@ -1,20 +1,15 @@
 """`close`, `events` and `profiles`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
-
-from typer import Option
+from typing import Any
 
 from ..runtime.deployment import Deployment
-from . import options as shared
 from .app import command
+from .options import Count, File, FileFlags, Game
 from .output import Format, Style, show
-
-if TYPE_CHECKING:
-    from ..importers.fields import FileOptions
 
 
 @command("close")
-def close(deployment: Deployment, game: shared.Game, style: Format = Style.table) -> None:
+def close(deployment: Deployment, game: Game, style: Format = Style.table) -> None:
     """Close the seasons that are over now, and not only at the ledger's first midnight."""
     from ..ops.corrections.seasons import close_seasons
 
@@ -22,26 +17,18 @@ def close(deployment: Deployment, game: shared.Game, style: Format = Style.table
 
 
 @command("events")
-def events(
-    deployment: Deployment,
-    n: Annotated[int, Option("-n", min=1, help="How many.")] = 20,
-    style: Format = Style.table,
-) -> None:
+def events(deployment: Deployment, n: Count = 20, style: Format = Style.table) -> None:
     """List the latest milestones and season ends."""
     from ..ops.audits.events import events
 
     found = events(deployment.log, n)
-    rows = [one | {"what": _told(one)} for one in found]
+    rows = [one | {"what": _event_text(one)} for one in found]
     show(style, {"events": found}, ["id", "board", "what"], rows)
 
 
 @command("profiles")
 def profiles(
-    deployment: Deployment,
-    game: shared.Game,
-    file: shared.File,
-    options: "FileOptions",
-    style: Format = Style.table,
+    deployment: Deployment, game: Game, file: File, options: FileFlags, style: Format = Style.table
 ) -> None:
     """Set profiles: player_id, and any of name, avatar, clan, verified, friends (joined by |)."""
     from ..ops.moderation.profiles import import_profiles
@@ -49,12 +36,12 @@ def profiles(
     show(style, {"profiles": import_profiles(deployment, game, file, options)}, ["profiles"])
 
 
-def _told(event: dict[str, Any]) -> str:
+def _event_text(event: dict[str, Any]) -> str:
     if event["kind"] == "season_end":
         return f"final ranks, page {event['page']} of {event['pages']}"
-    told = []
+    parts = []
     if event["top"]:
-        told.append(f"entered the top {event['top']}")
+        parts.append(f"entered the top {event['top']}")
     if event["tier"] != event["previous_tier"]:
-        told.append(f"is now in {event['tier'] or 'no tier'}")
-    return f"{event['player_id']} {' and '.join(told)}"
+        parts.append(f"is now in {event['tier'] or 'no tier'}")
+    return f"{event['player_id']} {' and '.join(parts)}"

@@ -1,17 +1,15 @@
 """`serve`."""
 
-import signal
-import sys
 from typing import Annotated
 
 from typer import Option
 
 from ..runtime.deployment import Deployment
-from .app import command
+from .app import command, exit_on_sigterm
 from .options import Metrics, Port
 from .output import note
 
-Allowance = Annotated[int, Option(min=0, help="For each player; 0 is no limit.")]
+RateLimit = Annotated[int, Option(min=0, help="For each player; 0 is no limit.")]
 
 
 @command("serve")
@@ -19,9 +17,9 @@ def serve(
     deployment: Deployment,
     host: Annotated[str, Option(help="Any but loopback needs LADDERLOG_KEYS.")] = "127.0.0.1",
     port: Port = 8000,
-    results_per_minute: Allowance = 10,
-    reads_per_minute: Allowance = 30,
-    friends_per_minute: Allowance = 10,
+    results_per_minute: RateLimit = 10,
+    reads_per_minute: RateLimit = 30,
+    friends_per_minute: RateLimit = 10,
     metrics: Metrics = None,
 ) -> None:
     """Serve the HTTP API and the console."""
@@ -29,7 +27,7 @@ def serve(
     from ..api.access import Keys
     from ..api.rate_limits import PerMinute
 
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    exit_on_sigterm()
     keys = Keys(deployment.settings.keys)
     with server.listen(host, port, keys) as listener:
         note(f"The API and the console are at {server.address_of(listener)}")

@@ -1,7 +1,7 @@
 """`import`, `seed` and `adjust`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -10,13 +10,11 @@ from ..core.errors import Invalid, NotFound
 from ..core.times import parse_time
 from ..runtime.deployment import Deployment
 from ..sinks.reader import BoardReader
+from ..sinks.store import Store
 from . import options as shared
 from .app import command, command_line
 from .impact import show_change
 from .output import Format, Style, note
-
-if TYPE_CHECKING:
-    from ..importers.fields import FileOptions
 
 
 @command("import")
@@ -24,7 +22,7 @@ def import_(
     deployment: Deployment,
     game: shared.Game,
     file: shared.File,
-    options: "FileOptions",
+    options: shared.FileFlags,
     skip_bad: shared.SkipBad = False,
     yes: Annotated[bool, Option("--yes", help="Even if they are known under other ids.")] = False,
     no_wait: shared.NoWait = False,
@@ -50,7 +48,7 @@ def seed(
     file: shared.File,
     mode: Annotated[str, Option(help="The mode whose ratings they are.")],
     at: Annotated[str, Option(metavar="TIME", help="When they held. Later matches build on them.")],
-    options: "FileOptions",
+    options: shared.FileFlags,
     skip_bad: shared.SkipBad = False,
     no_wait: shared.NoWait = False,
     style: Format = Style.table,
@@ -68,7 +66,7 @@ def adjust(
     deployment: Deployment,
     board: shared.Board,
     reason: shared.Reason,
-    options: "FileOptions",
+    options: shared.FileFlags,
     player: Annotated[str | None, Argument(metavar="[PLAYER]")] = None,
     by: Annotated[float | None, Option(help="What to add. Negative for a deduction.")] = None,
     command_id: Annotated[str | None, Option("--id", help="Makes it safe to run twice.")] = None,
@@ -88,7 +86,7 @@ def adjust(
         done = adjust_from(deployment, board, file, options, reason, skip_bad, not no_wait)
     elif player is not None and by is not None and not file:
         row = AdjustmentRow(player, by, command_id, shared.time_ms("--at", at), reason)
-        is_new = not _is_on(deployment, board, player)
+        is_new = not _is_ranked(deployment.store, board, player)
         done = adjust(deployment, board, row, not no_wait)
         if is_new:
             note(f"{player!r} was not on {done.board} before this")
@@ -97,8 +95,8 @@ def adjust(
     show_change(style, Address.parse(board).game, done, ["board", "applied", "unchanged"])
 
 
-def _is_on(deployment: Deployment, board: str, player: str) -> bool:
+def _is_ranked(store: Store, board: str, player: str) -> bool:
     try:
-        return bool(BoardReader(deployment.store).rank(board, player))
+        return bool(BoardReader(store).rank(board, player))
     except NotFound:
         return False
