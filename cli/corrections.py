@@ -59,6 +59,7 @@ def void(
     show_change(style, game, done, ["voided"])
 
 
+_YES_HELP = "Even if a correction keeps a reverted value, or a restored adjustment counts twice."
 EntryOffset = Annotated[int | None, Option(help="One entry, or the batch that it is part of.")]
 
 
@@ -72,9 +73,7 @@ def revert(
     to_offset: shared.ToOffset = None,
     since: shared.Since = None,
     until: shared.Until = None,
-    yes: Annotated[
-        bool, Option("--yes", help="Even if a later correction carries on what it undoes.")
-    ] = False,
+    yes: Annotated[bool, Option("--yes", help=_YES_HELP)] = False,
     dry_run: shared.DryRun = False,
     no_wait: shared.NoWait = False,
     style: Format = Style.table,
