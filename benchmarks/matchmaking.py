@@ -68,12 +68,11 @@ def wait_figure(seconds: float) -> Figure:
 
 
 def tick(values: list[bytes]) -> tuple[float, list[bytes]]:
-    matchmaker, start = new_matchmaker("duel"), time.perf_counter()
+    matchmaker, encoded, start = new_matchmaker("duel"), [], time.perf_counter()
+    matchmaker.decide = lambda decision: encoded.append(encode_decision(decision))
     for request in list(map(decode_request, values, range(len(values)))):
         matchmaker.receive(request)
     matchmaker.tick(500)
-    encoded = list(map(encode_decision, matchmaker.decided))
-    matchmaker.decided.clear()
     collect_young()
     return time.perf_counter() - start, encoded
 

@@ -55,7 +55,7 @@ def run(
     cluster: Annotated[
         str | None, Option(metavar="HOST:PORT,...", help="The processes that share the work.")
     ] = None,
-    process_id: Annotated[int | None, Option(help="CaseSelection of them this is, from 0.")] = None,
+    process_id: Annotated[int | None, Option(help="Which of them this is, from 0.")] = None,
 ) -> None:
     """Run the flows."""
     if until_idle and (metrics or verify_every or cluster):

@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any
 
 HORIZON_S = 300
 WAITS_KEPT = 1000
@@ -34,24 +34,15 @@ class Demand:
         return max(self.per_s() + slope * (_FAST_S + HORIZON_S / 2), 0) * HORIZON_S
 
 
-class Wait(NamedTuple):
-    party_size: int
-    rating: float
-    seconds: float
-
-
 class Waits:
     """Keeps the latest matched tickets of one mode."""
 
     def __init__(self) -> None:
-        self.seen = deque[Wait](maxlen=WAITS_KEPT)
-
-    def add(self, tickets: list[Any]) -> None:
-        latest = tickets[-WAITS_KEPT:]
-        self.seen.extend(Wait(len(one["members"]), one["rating"], one["wait_s"]) for one in latest)
+        self.seen = deque[Any](maxlen=WAITS_KEPT)  # as `placed.avsc` has them
 
     def more_s(self, size: int, rating: float, waited_s: float) -> float | None:
         """Returns how much longer similar tickets waited, of those that waited this long."""
-        longer = [one for one in self.seen if one.party_size == size and one.seconds > waited_s]
-        nearest = sorted(longer, key=lambda one: (abs(one.rating - rating), one.seconds))[:25]
-        return median(one.seconds for one in nearest) - waited_s if nearest else None
+        alike = (one for one in self.seen if len(one["members"]) == size)
+        longer = (one for one in alike if one["wait_s"] > waited_s)
+        nearest = sorted((abs(one["rating"] - rating), one["wait_s"]) for one in longer)[:25]
+        return median(wait_s for _, wait_s in nearest) - waited_s if nearest else None

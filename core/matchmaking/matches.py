@@ -1,10 +1,13 @@
 """Describes the matches of one tick in one mode, and why each was made."""
 
-from collections.abc import Iterator
-from itertools import pairwise
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..arrays import Bools, Floats, Ints
 from ..ratings.odds import team_odds
@@ -16,69 +19,53 @@ from .seating import Seated
 from .ticket import Player
 
 STALE_NOTE = "the store was down, so some ratings are last known or starting ones"
+Texts = dict[int, list[str]]
 
 
-def described(queue: Queue, pool: Pool, seated: Seated, now_ms: int) -> list[dict[str, Any]]:
-    """Balances the teams, and returns the matches as `matched.avsc` has them, but unsigned."""
+def described(queue: Queue, pool: Pool, seated: Seated, now_ms: int) -> Iterator[dict[str, Any]]:
+    """Balances the teams, and yields the matches as `matched.avsc` has them, but unsigned.
+
+    They are made one by one, since a tick's worth of dicts would not fit the processor's cache.
+    """
     groups, slots, mode = seated.groups, seated.groups.slots, queue.policy.mode
     balance(pool, groups)
-    team_ends = np.cumsum(groups.each(np.maximum, groups.teams) + 1)
-    team_gaps, odds = _odds(queue, pool, groups, team_ends)
-    band = groups.each(np.maximum, pool.low[slots]), groups.each(np.minimum, pool.high[slots])
-    columns = (
-        seated.match_ids,
-        seated.servers,
-        _cut(_tickets(queue, pool, groups), groups.ends),
-        np.column_stack(band).tolist(),
-        groups.spread(pool.rating[slots]).tolist(),
-        team_gaps.tolist(),
-        _cut(odds.tolist(), team_ends),
-        seated.worst_pings_ms,
-    )
-    matches = [
-        {
+    team_counts = groups.each(np.maximum, groups.teams) + 1
+    gaps, odds = _odds(queue, pool, groups, np.cumsum(team_counts))
+    low, high = groups.each(np.maximum, pool.low[slots]), groups.each(np.minimum, pool.high[slots])
+    figures = groups.sizes, team_counts, low, high, groups.spread(pool.rating[slots]), gaps
+    tickets, odds = _tickets(queue, pool, groups), iter(odds.tolist())
+    relaxations, notes = _remarks(queue, pool, seated, now_ms)
+    rows = zip(count(), seated.match_ids, seated.servers, seated.worst_pings_ms, *_lists(figures))
+    for at, match_id, server, ping_ms, size, teams, low, high, spread, gap in rows:
+        yield {
             "match_id": match_id,
             "mode": mode,
             "region": server["region"],
             "server_id": server["server_id"],
             "address": server["address"],
             "token": None,
-            "tickets": tickets,
-            "band": band,
+            "tickets": [*islice(tickets, size)],
+            "band": [low, high],
             "spread": spread,
             "team_gap": gap,
-            "odds": odds,
-            "worst_ping_ms": None if ping_ms == np.inf else ping_ms,
-            "relaxations": [],
-            "notes": [],
+            "odds": [*islice(odds, teams)],
+            "worst_ping_ms": None if ping_ms == math.inf else ping_ms,
+            "relaxations": relaxations.pop(at, []),
+            "notes": notes.pop(at, []),
         }
-        for match_id, server, tickets, band, spread, gap, odds, ping_ms in zip(
-            *columns, strict=True
-        )
-    ]
-    for name, is_relaxed in _relaxed(queue, pool, seated, now_ms).items():
-        for at in np.flatnonzero(is_relaxed):
-            matches[at]["relaxations"].append(name)
-            if name == "high_ping":
-                matches[at]["notes"].append(_ping_note(matches[at]["worst_ping_ms"]))
-    for at in np.flatnonzero(groups.each(np.logical_or, queue["has_stale"][slots])):
-        matches[at]["notes"].append(STALE_NOTE)
-    return matches
 
 
-def _cut(items: list[Any], ends: Ints) -> Iterator[list[Any]]:
-    return (items[start:end] for start, end in pairwise([0, *ends.tolist()]))
+def _lists(columns: Iterable[NDArray[Any]]) -> list[list[Any]]:
+    return [column.tolist() for column in columns]
 
 
-def _tickets(queue: Queue, pool: Pool, groups: Groups) -> list[dict[str, Any]]:
-    slots = groups.slots
-    tickets, ratings = map(queue.tickets.__getitem__, slots.tolist()), pool.rating[slots]
-    numbers = queue["request"][slots], groups.teams, pool.wait_s[slots], ratings
-    rows = zip(
-        tickets, *(one.tolist() for one in (*numbers, pool.high[slots] - ratings)), strict=True
-    )
-    return [
-        {
+def _tickets(queue: Queue, pool: Pool, groups: Groups) -> Iterator[dict[str, Any]]:
+    slots, ratings = groups.slots, pool.rating[groups.slots]
+    windows = pool.high[slots] - ratings
+    columns = slots, queue["request"][slots], groups.teams, pool.wait_s[slots], ratings, windows
+    for slot, request, team, wait_s, rating, window in zip(*_lists(columns), strict=True):
+        ticket = queue.tickets[slot]
+        yield {
             "ticket_id": ticket.id,
             "request": request,
             "party_id": ticket.party_id,
@@ -86,10 +73,21 @@ def _tickets(queue: Queue, pool: Pool, groups: Groups) -> list[dict[str, Any]]:
             "wait_s": wait_s,
             "rating": rating,
             "window": window,
-            "members": list(map(Player.rated, ticket.players)),
+            "members": [*map(Player.rated, ticket.players)],
         }
-        for ticket, request, team, wait_s, rating, window in rows
-    ]
+
+
+def _remarks(queue: Queue, pool: Pool, seated: Seated, now_ms: int) -> tuple[Texts, Texts]:
+    """Returns the relaxations and the notes of each match, by its number."""
+    relaxations, notes, groups = defaultdict(list), defaultdict(list), seated.groups
+    for name, is_relaxed in _relaxed(queue, pool, seated, now_ms).items():
+        for at in np.flatnonzero(is_relaxed).tolist():
+            relaxations[at].append(name)
+            if name == "high_ping":
+                notes[at].append(_ping_note(seated.worst_pings_ms[at]))
+    for at in np.flatnonzero(groups.each(np.logical_or, queue["has_stale"][groups.slots])).tolist():
+        notes[at].append(STALE_NOTE)
+    return relaxations, notes
 
 
 def _odds(queue: Queue, pool: Pool, groups: Groups, team_ends: Ints) -> tuple[Floats, Floats]:
@@ -125,5 +123,5 @@ def _relaxed(queue: Queue, pool: Pool, seated: Seated, now_ms: int) -> dict[str,
 
 
 def _ping_note(worst_ms: float | None) -> str:
-    shown = "unknown" if worst_ms is None else f"{worst_ms:g} ms"
+    shown = "unknown" if worst_ms == math.inf else f"{worst_ms:g} ms"
     return f"not fair to all: the worst ping is {shown}, and no nearer region had room"

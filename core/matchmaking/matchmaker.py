@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import compress, count, repeat
+from itertools import count
 from typing import Any
 
 from ..address import BANNED
@@ -33,9 +33,9 @@ Signer = Callable[[Claims], str]
 
 
 class Matchmaker:
-    """Matches the tickets of one zone. Each ticket ends once, in what it has `decided`.
+    """Matches the tickets of one zone. Each ticket ends once, in a call of `decide`.
 
-    Whoever records that clears the lists.
+    By default that adds to `decided`. Whoever records decisions clears the lists.
     """
 
     def __init__(
@@ -47,6 +47,7 @@ class Matchmaker:
         self.demand: dict[tuple[str, str], Demand] = {}  # by mode and region
         self.waits: defaultdict[str, Waits] = defaultdict(Waits)
         self.decided: list[Decision] = []
+        self.decide: Callable[[Decision], None] = self.decided.append
         self.repeats: list[int] = []  # the positions of tickets that were sent before
         self.released: list[str] = []  # the matches whose seats are free again
         self._sign, self._zone, self._zones = sign, zone, zones
@@ -107,7 +108,8 @@ class Matchmaker:
             if len(groups.ends):
                 seated = seat(queue, pool, groups, self.fleet, match_ids, now_ms)
                 if seated.match_ids:
-                    self._announce(described(queue, pool, seated, now_ms), now_ms)
+                    for match in described(queue, pool, seated, now_ms):
+                        self._announce(match, now_ms)
                     self._remove(queue, seated.groups.slots.tolist())
             if queue is not queues[-1]:
                 self._keep_servers(queue, now_ms)
@@ -137,7 +139,7 @@ class Matchmaker:
             teams = teams_of(body)
             reservation = Reservation(body["server_id"], sum(map(len, teams)), at)
             self.fleet.reserve(body["mode"], body["match_id"], reservation)
-            self._remember([body], [teams], at)
+            self._remember(body, teams, at)
         elif decision.kind == "ended":
             self._endings.put(body["ticket_id"], body["state"], at)
         elif decision.kind == "cancel_lost":
@@ -242,7 +244,7 @@ class Matchmaker:
         if not is_repeat and (state or self._zones == 1):  # another zone may have the ticket
             reason = f"the ticket was already {state}" if state else "no such ticket is waiting"
             lost = {"ticket_id": ticket_id, "reason": reason}
-            self.decided.append(Decision(self.game, "cancel_lost", time_ms, lost))
+            self.decide(Decision(self.game, "cancel_lost", time_ms, lost))
 
     def _withdraw(self, ticket: WaitingTicket, state: TicketState, why: str, time_ms: int) -> None:
         queue = self.queues[ticket.mode]
@@ -266,26 +268,24 @@ class Matchmaker:
 
     def _end(self, ticket_id: str, request: int, state: TicketState, why: str, at_ms: int) -> None:
         decision = ended(self.game, at_ms, ticket_id, request, state, why)
-        self.decided.append(decision)
+        self.decide(decision)
         self._endings.put(decision.body["ticket_id"], state, at_ms)
 
-    def _announce(self, matches: list[Any], now_ms: int) -> None:
-        teams = list(map(teams_of, matches))
-        for match in compress(matches, self._index.are_rematches(teams)):
+    def _announce(self, match: Any, now_ms: int) -> None:
+        teams = teams_of(match)
+        if self._index.is_rematch(teams):
             match["relaxations"].append("rematch")
         if self._sign:
-            for match, its in zip(matches, teams, strict=True):
-                where = match["match_id"], match["server_id"], match["mode"], match["region"]
-                match["token"] = self._sign(Claims(self.game, *where, now_ms, its))
-        self.decided += [Decision(self.game, "matched", now_ms, match) for match in matches]
-        self._remember(matches, teams, now_ms)
+            where = match["match_id"], match["server_id"], match["mode"], match["region"]
+            match["token"] = self._sign(Claims(self.game, *where, now_ms, teams))
+        self._remember(match, teams, now_ms)
+        self.decide(Decision(self.game, "matched", now_ms, match))
 
-    def _remember(self, matches: list[Any], teams: list[Teams], time_ms: int) -> None:
-        """Notes the endings, opponents and waits of some matches of one mode."""
-        tickets = [ticket for match in matches for ticket in match["tickets"]]
-        self._endings.put_all([one["ticket_id"] for one in tickets], repeat("matched"), time_ms)
+    def _remember(self, match: Any, teams: Teams, time_ms: int) -> None:
+        for ticket in match["tickets"]:
+            self._endings.put(ticket["ticket_id"], "matched", time_ms)
         self._index.remember(teams, time_ms)
-        self.waits[matches[0]["mode"]].add(tickets)
+        self.waits[match["mode"]].seen += match["tickets"]
 
     def _remove(self, queue: Queue, slots: list[int]) -> None:
         self._index.remove(queue.tickets[slot] for slot in slots)

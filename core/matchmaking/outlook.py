@@ -115,7 +115,7 @@ def _forecast(matchmaker: Matchmaker, mode: str, region: str) -> dict[str, Any]:
     players = int(queue["size"][is_here].sum())
     usable = [some for name, some in fleet.with_room(mode, 1).items() if region in (name, GLOBAL)]
     median_s = slow_s = None
-    if waits_s := [one.seconds for one in matchmaker.waits[mode].seen]:
+    if waits_s := [one["wait_s"] for one in matchmaker.waits[mode].seen]:
         median_s, slow_s = np.percentile(waits_s, [50, 95]).round(1).tolist()
     return {
         "mode": mode,

@@ -67,7 +67,11 @@ def admitted(request: TicketRequest, policy: Policy) -> tuple[WaitingTicket, int
         raise Invalid(f"no region is within {policy.rules.max_ping_ms:g} ms of every member")
     party_id = request["party_id"] and checked_id("party_id", request["party_id"])
     ticket_id = checked_id("ticket_id", request["ticket_id"])
-    return WaitingTicket(ticket_id, policy.mode, party_id, players), policy.regions.index(region), reach
+    return (
+        WaitingTicket(ticket_id, policy.mode, party_id, players),
+        policy.regions.index(region),
+        reach,
+    )
 
 
 def ping(player: Player, region: str, queued_in: str, policy: Policy) -> float:

@@ -40,25 +40,19 @@ class TicketIndex:
                 for other_id in player.blocked:
                     self._unblock(ticket, other_id)
 
-    def are_rematches(self, matches: list[Teams]) -> list[bool]:
-        return [len(teams) == 2 and self._have_met(*teams) for teams in matches]
-
-    def remember(self, matches: list[Teams], time_ms: int) -> None:
-        player_ids, opposed = [], []
-        for teams in matches:
-            others = teams[::-1] if len(teams) == 2 else [[]] * len(teams)
-            for team, other in zip(teams, others, strict=True):
-                player_ids += team
-                opposed += [other] * len(team)
-        self.opponents.put_all(player_ids, opposed, time_ms)
-
-    def _have_met(self, one: list[str], other: list[str]) -> bool:
-        for team, rivals in ((one, other), (other, one)):
+    def is_rematch(self, teams: Teams) -> bool:
+        for team, rivals in (teams, teams[::-1]) if len(teams) == 2 else ():
             for player_id in team:
                 last = self.opponents.get(player_id)
                 if last and not set(last).isdisjoint(rivals):
                     return True
         return False
+
+    def remember(self, teams: Teams, time_ms: int) -> None:
+        for at, team in enumerate(teams):
+            rivals = teams[1 - at] if len(teams) == 2 else []
+            for player_id in team:
+                self.opponents.put(player_id, rivals, time_ms)
 
     def _blocks(
         self, ticket: WaitingTicket, player_id: str, blocked: Iterable[str]

@@ -1,16 +1,14 @@
 """The operator of `matchmake`: it keeps one zone's tickets, and makes matches at each tick."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from ...core.matchmaking.matchmaker import TICK_MS
 from ...core.matchmaking.outlook import outlook
-from ...core.matchmaking.records import Decision, state_after
 from ...runtime import metrics
 from ...runtime.garbage import collect_young
 from ...runtime.worker import Operator, Worker
 from .committer import Commit
-from .encoding import decision_records, forecast_record, tick_records
+from .encoding import Encoder, forecast_record
 from .lookup import Lookup
 from .router import Requests
 from .zone_state import ZoneState
@@ -18,7 +16,6 @@ from .zone_state import ZoneState
 FORECAST_EVERY_MS = 5_000
 BACKLOG_REQUESTS = 200_000  # read without a tick, after which what has been decided is committed
 COLLECT_EVERY = 1000  # requests, or a backlog's garbage would pile up for the tick
-SAMPLED_TICKETS = 200  # of a tick, for the histograms
 
 
 class Ticker(Operator[Requests, Commit]):
@@ -27,6 +24,7 @@ class Ticker(Operator[Requests, Commit]):
     def __init__(self, worker: Worker, zone_id: str, lookup: Lookup) -> None:
         (zone,) = (one for one in worker.games.zoning.zones if one.id == zone_id)
         self._state, self._sizes = ZoneState(worker, zone, lookup), worker.log.sizes
+        self._encoder = Encoder(self._sizes, zone, self._state.matchmaker)
         self._watermarks_ms = [0] * len(self._state.read)
         self._ticked_ms = self._forecast_ms = 0
         self._received, self._committed = 0, list(self._state.read)  # since and at the last commit
@@ -58,8 +56,7 @@ class Ticker(Operator[Requests, Commit]):
             self._forecast_ms = state.time_ms + FORECAST_EVERY_MS
             forecast = forecast_record(self._sizes, state.zone, outlook(matchmaker, state.time_ms))
             return [self._commit()._replace(forecasts=[forecast])]
-        has_news = self._received or state.rejects or matchmaker.decided or matchmaker.released
-        return [self._commit()] if has_news else []
+        return [self._commit()] if self._received or state.rejects or self._has_decided() else []
 
     def _expire(self) -> Commit:
         """In a long backlog, ends what ran out meanwhile. It matches no one ahead of a cancel."""
@@ -70,24 +67,12 @@ class Ticker(Operator[Requests, Commit]):
 
     def _commit(self) -> Commit:
         """Takes all that is new. With nothing decided and nothing read, it holds no decision."""
-        state, zone, matchmaker = self._state, self._state.zone, self._state.matchmaker
-        _count(matchmaker.decided)
-        records, progress = decision_records(self._sizes, zone, matchmaker), state.progress()
-        if records or matchmaker.released or progress.read != self._committed:
-            records += tick_records(self._sizes, zone, matchmaker, progress, state.time_ms)
+        state, progress, records = self._state, self._state.progress(), []
+        if self._has_decided() or progress.read != self._committed:
+            records = self._encoder.take(progress, state.time_ms)
         rejects, state.rejects = state.rejects, []
         self._received, self._committed = 0, progress.read
-        return Commit(zone.id, records, rejects, [], progress)
+        return Commit(state.zone.id, records, rejects, [], progress)
 
-
-def _count(decided: list[Decision]) -> None:
-    matches = [one for one in decided if one.kind == "matched"]
-    tickets = sum(len(one.body["tickets"]) for one in matches)
-    metrics.TICKETS.labels("matched").inc(tickets)
-    for state, count in Counter(state_after(one) for one in decided if one.kind == "ended").items():
-        metrics.TICKETS.labels(state).inc(count)
-    for match in matches[:: tickets // SAMPLED_TICKETS + 1]:
-        for histogram, name in [(metrics.WAIT_S, "wait_s"), (metrics.WINDOW, "window")]:
-            observe = histogram.labels(match.game, match.body["mode"]).observe
-            for ticket in match.body["tickets"]:
-                observe(ticket[name])
+    def _has_decided(self) -> bool:
+        return bool(self._encoder.records or self._state.matchmaker.released)

@@ -115,7 +115,7 @@ class ZoneState:
         if request.kind != "ticket":
             raise Invalid(request.body if request.kind == "invalid" else problem)
         ticket = request.body["ticket_id"], request.position, "refused", problem
-        return self.matchmaker.decided.append(ended(game, request.time_ms, *ticket))
+        return self.matchmaker.decide(ended(game, request.time_ms, *ticket))
 
     def _restore_decisions(self, progress: ZoneProgress) -> set[int]:
         """Returns the positions of the tickets that have ended, or were repeats."""
