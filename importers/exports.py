@@ -19,14 +19,14 @@ from .results import (
     read_matches,
     unstated_in,
 )
-from .table import Source
+from .table import FileOrFrame
 
 EXPORT = Shape((*PARTICIPANT.required, "revision", "rating_after"), PARTICIPANT.optional)
 _NOT_A_FORMULA = re.compile(r"^'(?=[-=+@])")  # as an export to CSV marks such text
 
 
 def read_truth(
-    path: Source,
+    path: FileOrFrame,
     options: FileOptions,
     timeline: Timeline,
     progress: Progress,

@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from ..core.errors import Invalid
 from .delimited import Row
-from .table import Source, as_text, read_table, simplified
+from .table import FileOrFrame, as_text, read_table, simplified
 
 logger = logging.getLogger("ladderlog")
 
@@ -82,7 +82,7 @@ class BadRow(Invalid):
 class Sheet:
     """A file's rows as cells by field, in the first of `shapes` whose fields the file has."""
 
-    def __init__(self, path: Source, options: FileOptions, shapes: Sequence[Shape]) -> None:
+    def __init__(self, path: FileOrFrame, options: FileOptions, shapes: Sequence[Shape]) -> None:
         self.path, self.options, self._shapes = path, options, shapes
         self._known = list(dict.fromkeys(name for shape in shapes for name in shape.fields))
         self._given = {*options.map, *options.set}

@@ -10,7 +10,7 @@ from ..core.timeline import Timeline
 from .cells import Line, read_lines
 from .fields import FileOptions, Shape, Sheet, read_each
 from .results import ResultFile, by_match, participant
-from .table import Source
+from .table import FileOrFrame
 
 _PLAYER_FIELDS = ("score", "place", "outcome", "team", "left", "clan", "verified")
 _TIMES = ("ended_at", "started_at")
@@ -22,7 +22,7 @@ _Changes = dict[tuple[str | None, str], Any]
 
 
 def read_patches(
-    path: Source,
+    path: FileOrFrame,
     options: FileOptions,
     timeline: Timeline,
     look_up: Callable[[list[str]], dict[str, Match | None]],

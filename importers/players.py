@@ -8,7 +8,7 @@ from ..core.entries import Seeded
 from ..core.match import BadMatch, check_time, checked_id, checked_score
 from .cells import Line, read_lines
 from .fields import BadRow, FileOptions, Shape, Sheet
-from .table import Source
+from .table import FileOrFrame
 
 T = TypeVar("T")
 
@@ -25,7 +25,7 @@ class AdjustmentRow(NamedTuple):
     reason: str | None = None
 
 
-def read_seeds(path: Source, options: FileOptions) -> tuple[list[Seeded], list[BadRow]]:
+def read_seeds(path: FileOrFrame, options: FileOptions) -> tuple[list[Seeded], list[BadRow]]:
     seen: dict[str, Line] = {}
 
     def read(line: Line) -> Seeded:
@@ -48,7 +48,7 @@ def read_seeds(path: Source, options: FileOptions) -> tuple[list[Seeded], list[B
 
 
 def read_adjustments(
-    path: Source, options: FileOptions
+    path: FileOrFrame, options: FileOptions
 ) -> tuple[list[AdjustmentRow], list[BadRow]]:
     def read(line: Line) -> AdjustmentRow:
         player_id = checked_id("player_id", line.required_id("player_id"))
@@ -61,7 +61,7 @@ def read_adjustments(
 
 
 def read_profiles(
-    path: Source, options: FileOptions
+    path: FileOrFrame, options: FileOptions
 ) -> tuple[list[tuple[str, dict[str, Any]]], list[BadRow]]:
     def read(line: Line) -> tuple[str, dict[str, Any]]:
         texts = {name: line.id(name) for name in ("name", "avatar", "clan")}
@@ -74,7 +74,7 @@ def read_profiles(
 
 
 def _read(
-    path: Source, options: FileOptions, shape: Shape, read: Callable[[Line], T]
+    path: FileOrFrame, options: FileOptions, shape: Shape, read: Callable[[Line], T]
 ) -> tuple[list[T], list[BadRow]]:
     _, lines, bad = read_lines(Sheet(path, options, [shape]))
     rows = []

@@ -15,7 +15,7 @@ from ..core.timeline import Timeline
 from ..core.times import to_text
 from .cells import Line, read_lines
 from .fields import BadRow, FileOptions, Shape, Sheet, read_each
-from .table import Source
+from .table import FileOrFrame
 
 _COMMON_FIELDS = ("started_at", "mode", "region", "sequence")
 SCORELINE = Shape(
@@ -49,7 +49,7 @@ class _Draft(NamedTuple):
 
 
 def read_results(
-    path: Source, options: FileOptions, timeline: Timeline, progress: Progress = silent
+    path: FileOrFrame, options: FileOptions, timeline: Timeline, progress: Progress = silent
 ) -> ResultFile:
     return read_matches(Sheet(path, options, SHAPES), timeline, progress)
 
@@ -99,7 +99,7 @@ def by_match(lines: list[Line], bad: list[BadRow]) -> list[list[Line]]:
     return list(groups.values())
 
 
-def _require_numbered_places(path: Source, lines: Iterable[Line]) -> None:
+def _require_numbered_places(path: FileOrFrame, lines: Iterable[Line]) -> None:
     """Refuses a file whose places are all words. Beside numbers, a word is a place such as DNF."""
     places = {text for line in lines for text in line.texts("place")}
     if places and not any(char.isdigit() for text in places for char in text):

@@ -58,7 +58,7 @@ class Frame:
         return self.name
 
 
-Source = Path | Frame
+FileOrFrame = Path | Frame
 
 
 class Table(NamedTuple):
@@ -101,7 +101,7 @@ def _json_number(text: str) -> str:
     return text
 
 
-def read_table(path: Source, encoding: str | None, expected: set[str]) -> Table:
+def read_table(path: FileOrFrame, encoding: str | None, expected: set[str]) -> Table:
     """Opens a file or a data frame as a table.
 
     A CSV file's header is the line, among the first ones, with the most `expected` simplified
@@ -243,7 +243,7 @@ def _columns_of(
     return places
 
 
-def _from_frame(path: Source, frame: pl.LazyFrame) -> Table:
+def _from_frame(path: FileOrFrame, frame: pl.LazyFrame) -> Table:
     if frame.select(pl.len()).collect().item() > MAX_ROWS:
         raise _too_many_rows(path)
     collected = frame.collect()
@@ -268,7 +268,7 @@ def _guarded(path: Path, rows: Iterator[Any]) -> Iterator[Any]:
             raise _too_many_rows(path)
 
 
-def _too_many_rows(path: Source) -> Invalid:
+def _too_many_rows(path: FileOrFrame) -> Invalid:
     return Invalid(f"{path} has more than {MAX_ROWS:,} rows; split it")
 
 

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from ..core.matchmaking.records import Decision, RequestKind
     from ..core.matchmaking.zones import Zoning
     from ..importers.fields import FileOptions
-    from ..importers.table import Source
+    from ..importers.table import FileOrFrame
     from .audits.changes import Change
     from .audits.explain import MatchStory, PlayerStory
     from .audits.rejects import Reject
@@ -487,7 +487,7 @@ def _ms(time: Time | None) -> int | None:
     return None if time is None else parse_time("this argument", str(time))
 
 
-def _source(rows: Any, options: dict[str, Any]) -> tuple[Source, FileOptions]:
+def _source(rows: Any, options: dict[str, Any]) -> tuple[FileOrFrame, FileOptions]:
     from ..importers.fields import FileOptions
     from ..importers.table import Frame
 

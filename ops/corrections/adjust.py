@@ -12,7 +12,7 @@ from ...core.errors import Invalid
 from ...core.ladder.ladder import Ladder
 from ...importers.fields import FileOptions, refuse
 from ...importers.players import AdjustmentRow, read_adjustments
-from ...importers.table import Source
+from ...importers.table import FileOrFrame
 from ...runtime.clock import now_ms
 from ...runtime.deployment import Deployment
 from ..writing.actors import actor
@@ -47,7 +47,7 @@ def adjust(deployment: Deployment, board: str, row: AdjustmentRow, wait: bool) -
 def adjust_from(
     deployment: Deployment,
     board: str,
-    source: Source,
+    source: FileOrFrame,
     options: FileOptions,
     reason: str,
     skip_bad: bool,

@@ -16,7 +16,7 @@ from ...importers.exports import read_truth
 from ...importers.fields import BadRow, FileOptions, refuse
 from ...importers.patches import read_patches
 from ...importers.results import ResultFile
-from ...importers.table import Source
+from ...importers.table import FileOrFrame
 from ...runtime.deployment import Deployment
 from ..writing.actors import actor
 from ..writing.plans import Plan, carry_out, refuse_doubts
@@ -55,7 +55,7 @@ class Voided(NamedTuple):
 def backfill(
     deployment: Deployment,
     game: str,
-    source: Source,
+    source: FileOrFrame,
     options: FileOptions,
     reason: str,
     how: BackfillOptions,

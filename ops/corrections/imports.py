@@ -17,7 +17,7 @@ from ...core.sequences import after
 from ...importers.fields import FileOptions, refuse
 from ...importers.players import read_seeds
 from ...importers.results import read_results
-from ...importers.table import Source
+from ...importers.table import FileOrFrame
 from ...runtime.clock import now_ms
 from ...runtime.deployment import Deployment
 from ..writing.actors import actor
@@ -44,7 +44,7 @@ class Seeded(NamedTuple):
 def import_file(
     deployment: Deployment,
     game: str,
-    source: Source,
+    source: FileOrFrame,
     options: FileOptions,
     skip_bad: bool,
     yes: bool,
@@ -80,7 +80,7 @@ def import_file(
 def seed(
     deployment: Deployment,
     game: str,
-    source: Source,
+    source: FileOrFrame,
     options: FileOptions,
     mode: str,
     at_ms: int,

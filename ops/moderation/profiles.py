@@ -9,7 +9,7 @@ from ...core.errors import Invalid
 from ...core.match import checked_id
 from ...importers.fields import FileOptions, refuse
 from ...importers.players import read_profiles
-from ...importers.table import Source
+from ...importers.table import FileOrFrame
 from ...log.bookmarks import Bookmarks
 from ...log.log import PROFILES, Record
 from ...runtime.deployment import Deployment
@@ -50,7 +50,9 @@ def set_profiles(
     ProfileWriter(deployment).write(game, profiles)
 
 
-def import_profiles(deployment: Deployment, game: str, source: Source, options: FileOptions) -> int:
+def import_profiles(
+    deployment: Deployment, game: str, source: FileOrFrame, options: FileOptions
+) -> int:
     rows, bad = read_profiles(source, options)
     refuse(bad, "No profile was set")
     if twice := [who for who, times in Counter(who for who, _ in rows).items() if times > 1]:
