@@ -20,6 +20,7 @@ from ..runtime.deployment import Deployment
 from ..runtime.settings import Settings
 from ..sinks.reader import BoardReader
 from ..sinks.view import Page, Rank
+from . import lazy
 from .encoding import encode_request, encode_result
 
 if TYPE_CHECKING:
@@ -30,21 +31,6 @@ if TYPE_CHECKING:
     from ..core.matchmaking.zones import Zoning
     from ..importers.fields import FileOptions
     from ..importers.table import FileOrFrame
-    from .audits.changes import Change
-    from .audits.explain import MatchStory, PlayerStory
-    from .audits.rejects import Reject
-    from .audits.replay import Replay
-    from .audits.verify import Verified
-    from .corrections.adjust import Adjusted
-    from .corrections.backfill import Backfilled, Voided
-    from .corrections.imports import Imported, Seeded
-    from .corrections.redrive import Redriven
-    from .corrections.revert import Reverted
-    from .corrections.rules import RecordedRules, RulesApplied
-    from .corrections.seasons import Closed
-    from .matchmaking.simulate import Simulation
-    from .moderation.integrity import PlayerAction, Reviewed
-    from .monitoring.status import Status
 
 Time = datetime | str
 ZONES_REFRESH_S = 10  # a request for a zone that has changed meanwhile still gets there
@@ -81,7 +67,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
             archive=archive and str(archive),
             secret=secret,
         )
-        self._deployment, self._zoned_s = Deployment(settings), -inf
+        self._deployment, self._zones_read_s = Deployment(settings), -inf
 
     def top(self, board: str, k: int | None = 10, cursor: str | None = None) -> Page:
         """The first `k` entries, or those after a cursor. All of them if `k` is None."""
@@ -121,9 +107,8 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         self, from_offset: int | None = None, idle_s: float | None = 0
     ) -> Iterator[tuple[int, Decision]]:
         """Each with its offset, until none has come for `idle_s`. With None it never ends."""
-        from .matchmaking.tickets import follow_decisions
 
-        return follow_decisions(self._deployment.log, from_offset, idle_s)
+        return lazy.tickets.follow_decisions(self._deployment.log, from_offset, idle_s)
 
     def mint_token(
         self,
@@ -150,21 +135,20 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         return self._deployment.keyring.sign(claims)
 
     def explain_ticket(self, game: str, ticket_id: str) -> dict[str, Any]:
-        from .matchmaking.tickets import explain_ticket
 
-        return explain_ticket(self._deployment, game, ticket_id)
+        return lazy.tickets.explain_ticket(self._deployment, game, ticket_id)
 
     def queues(self, game: str) -> dict[str, Any]:
-        from .matchmaking.tickets import queues
 
-        return queues(self._deployment.log, self._deployment.games().zoning, game)
+        return lazy.tickets.queues(self._deployment.log, self._deployment.games().zoning, game)
 
     def simulate(
         self, game: str, tickets: str | Path, *, rules: str | Path | None = None
-    ) -> Simulation:
-        from .matchmaking.simulate import simulate
+    ) -> lazy.simulate.Simulation:
 
-        return simulate(self._deployment, game, Path(tickets), Path(rules) if rules else None)
+        return lazy.simulate.simulate(
+            self._deployment, game, Path(tickets), Path(rules) if rules else None
+        )
 
     def import_results(
         self,
@@ -175,10 +159,11 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         yes: bool = False,
         wait: bool = True,
         **options: Any,
-    ) -> Imported:
-        from .corrections.imports import import_file
+    ) -> lazy.imports.Imported:
 
-        return import_file(self._deployment, game, *_source(rows, options), skip_bad, yes, wait)
+        return lazy.imports.import_file(
+            self._deployment, game, *_readable(rows, options), skip_bad, yes, wait
+        )
 
     def seed(
         self,
@@ -190,10 +175,11 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         skip_bad: bool = False,
         wait: bool = True,
         **options: Any,
-    ) -> Seeded:
-        from .corrections.imports import seed
+    ) -> lazy.imports.Seeded:
 
-        return seed(self._deployment, game, *_source(rows, options), mode, _ms(at), skip_bad, wait)
+        return lazy.imports.seed(
+            self._deployment, game, *_readable(rows, options), mode, _ms(at), skip_bad, wait
+        )
 
     def backfill(
         self,
@@ -208,18 +194,18 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         dry_run: bool = False,
         wait: bool = True,
         **options: Any,
-    ) -> Backfilled:
-        from .corrections.backfill import BackfillOptions, backfill
+    ) -> lazy.backfill.Backfilled:
 
-        how = BackfillOptions(patch, void_missing, skip_bad, yes, dry_run, wait)
-        return backfill(self._deployment, game, *_source(rows, options), reason, how)
+        how = lazy.backfill.BackfillOptions(patch, void_missing, skip_bad, yes, dry_run, wait)
+        return lazy.backfill.backfill(
+            self._deployment, game, *_readable(rows, options), reason, how
+        )
 
     def void(
         self, game: str, match_id: str, *, reason: str, dry_run: bool = False, wait: bool = True
-    ) -> Voided:
-        from .corrections.backfill import void
+    ) -> lazy.backfill.Voided:
 
-        return void(self._deployment, game, match_id, reason, dry_run, wait)
+        return lazy.backfill.void(self._deployment, game, match_id, reason, dry_run, wait)
 
     def adjust(
         self,
@@ -231,12 +217,11 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         id: str | None = None,
         at: Time | None = None,
         wait: bool = True,
-    ) -> Adjusted:
+    ) -> lazy.adjust.Adjusted:
         from ..importers.players import AdjustmentRow
-        from .corrections.adjust import adjust
 
         row = AdjustmentRow(player_id, by, id, _ms(at), reason)
-        return adjust(self._deployment, board, row, wait)
+        return lazy.adjust.adjust(self._deployment, board, row, wait)
 
     def adjust_many(
         self,
@@ -247,10 +232,11 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         skip_bad: bool = False,
         wait: bool = True,
         **options: Any,
-    ) -> Adjusted:
-        from .corrections.adjust import adjust_from
+    ) -> lazy.adjust.Adjusted:
 
-        return adjust_from(self._deployment, board, *_source(rows, options), reason, skip_bad, wait)
+        return lazy.adjust.adjust_from(
+            self._deployment, board, *_readable(rows, options), reason, skip_bad, wait
+        )
 
     def revert(
         self,
@@ -265,12 +251,12 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         yes: bool = False,
         dry_run: bool = False,
         wait: bool = True,
-    ) -> Reverted:
-        from .audits.ranges import Bounds
-        from .corrections.revert import revert
+    ) -> lazy.revert.Reverted:
 
-        bounds = Bounds(from_offset, to_offset, _ms(since), _ms(until))
-        return revert(self._deployment, game, offset, bounds, reason, yes, dry_run, wait)
+        bounds = lazy.ranges.Bounds(from_offset, to_offset, _ms(since), _ms(until))
+        return lazy.revert.revert(
+            self._deployment, game, offset, bounds, reason, yes, dry_run, wait
+        )
 
     def redrive(
         self,
@@ -283,39 +269,36 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         game: str | None = None,
         dry_run: bool = False,
         wait: bool = True,
-    ) -> Redriven:
-        from .corrections.redrive import redrive
+    ) -> lazy.redrive.Redriven:
 
         times = _ms(since), _ms(until)
-        return redrive(self._deployment, topic, offsets or {}, *times, game, reason, dry_run, wait)
+        return lazy.redrive.redrive(
+            self._deployment, topic, offsets or {}, *times, game, reason, dry_run, wait
+        )
 
     def apply_rules(
         self, game: str, *, since: Time, reason: str, dry_run: bool = False, wait: bool = True
-    ) -> RulesApplied:
+    ) -> lazy.rules.RulesApplied:
         """Record the rules that the file holds now. `since` may be a season, `now` or `start`."""
-        from .corrections.rules import apply_rules
 
         self._deployment.reread_rules()
         text = since if isinstance(since, str) else since.isoformat()
-        return apply_rules(self._deployment, game, text, reason, dry_run, wait)
+        return lazy.rules.apply_rules(self._deployment, game, text, reason, dry_run, wait)
 
-    def rules(self, game: str) -> list[RecordedRules]:
-        from .corrections.rules import recorded_rules
+    def rules(self, game: str) -> list[lazy.rules.RecordedRules]:
 
-        return recorded_rules(self._deployment.log, game)
+        return lazy.rules.recorded_rules(self._deployment.log, game)
 
     def settings(self, game: str) -> dict[str, Any] | None:
         """The game's `source`, `shards` and each mode's limits and matchmaking, as recorded."""
-        from .corrections.rules import recorded_settings
 
-        return recorded_settings(self._deployment.log, game)
+        return lazy.rules.recorded_settings(self._deployment.log, game)
 
     def cases(
         self, game: str, *, player_id: str | None = None, with_closed: bool = False
     ) -> list[Case]:
-        from .moderation.integrity import list_cases
 
-        return list_cases(self._deployment.ledgers, game, player_id, with_closed)
+        return lazy.integrity.list_cases(self._deployment.ledgers, game, player_id, with_closed)
 
     def review(
         self,
@@ -326,13 +309,12 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         player_id: str | None = None,
         dry_run: bool = False,
         wait: bool = True,
-    ) -> Reviewed:
-        from .moderation.integrity import CaseSelection, review
+    ) -> lazy.integrity.Reviewed:
 
         if decision not in ("approve", "reject", "appeal"):
             raise Invalid(f"a decision is approve, reject or appeal, not {decision!r}")
-        which = CaseSelection(cases, player_id)
-        return review(self._deployment, game, decision, which, reason, dry_run, wait)
+        which = lazy.integrity.CaseSelection(cases, player_id)
+        return lazy.integrity.review(self._deployment, game, decision, which, reason, dry_run, wait)
 
     def ban(
         self,
@@ -343,47 +325,40 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         void_matches: bool = False,
         dry_run: bool = False,
         wait: bool = True,
-    ) -> PlayerAction:
-        from .moderation.integrity import ban
+    ) -> lazy.integrity.PlayerAction:
 
         wanted = Ban(player_id=player_id, banned=True, void_matches=void_matches)
-        return ban(self._deployment, game, wanted, reason, dry_run, wait)
+        return lazy.integrity.ban(self._deployment, game, wanted, reason, dry_run, wait)
 
     def unban(
         self, game: str, player_id: str, *, reason: str, dry_run: bool = False, wait: bool = True
-    ) -> PlayerAction:
-        from .moderation.integrity import ban
+    ) -> lazy.integrity.PlayerAction:
 
         wanted = Ban(player_id=player_id, banned=False, void_matches=False)
-        return ban(self._deployment, game, wanted, reason, dry_run, wait)
+        return lazy.integrity.ban(self._deployment, game, wanted, reason, dry_run, wait)
 
     def erase(
         self, game: str, player_id: str, *, reason: str, yes: bool = False, wait: bool = True
-    ) -> PlayerAction:
-        from .moderation.integrity import erase
+    ) -> lazy.integrity.PlayerAction:
 
-        return erase(self._deployment, game, player_id, reason, yes, wait)
+        return lazy.integrity.erase(self._deployment, game, player_id, reason, yes, wait)
 
     def calibrate(self, game: str, *, margin: float = 1.5) -> list[Proposal]:
-        from .moderation.integrity import calibrate
 
-        return calibrate(self._deployment.ledgers, game, margin)
+        return lazy.integrity.calibrate(self._deployment.ledgers, game, margin)
 
     def set_profiles(self, game: str, profiles: Mapping[str, Mapping[str, Any] | None]) -> None:
         """By player. Each replaces the one before, and None removes it."""
-        from .moderation.profiles import set_profiles
 
-        set_profiles(self._deployment, game, profiles)
+        lazy.profiles.set_profiles(self._deployment, game, profiles)
 
-    def close_seasons(self, game: str) -> Closed:
-        from .corrections.seasons import close_seasons
+    def close_seasons(self, game: str) -> lazy.seasons.Closed:
 
-        return close_seasons(self._deployment, game)
+        return lazy.seasons.close_seasons(self._deployment, game)
 
     def events(self, count: int = 20) -> list[dict[str, Any]]:
-        from .audits.events import events
 
-        return events(self._deployment.log, count)
+        return lazy.events.events(self._deployment.log, count)
 
     def replay(
         self,
@@ -394,76 +369,67 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         to_offset: int | None = None,
         until: Time | None = None,
         rules: str | Path | None = None,
-    ) -> Replay:
-        from .audits.ranges import Bounds
-        from .audits.replay import Replay, replay_range
+    ) -> lazy.replay.Replay:
 
-        bounds = Bounds(from_offset, to_offset, until_ms=_ms(until))
-        offsets = replay_range(self._deployment.ledgers, game, bounds)
+        bounds = lazy.ranges.Bounds(from_offset, to_offset, until_ms=_ms(until))
+        offsets = lazy.replay.replay_range(self._deployment.ledgers, game, bounds)
         other_rules = Path(rules) if rules else None
-        return Replay(self._deployment, game, offsets, season, other_rules, bounds.has_end)
+        return lazy.replay.Replay(
+            self._deployment, game, offsets, season, other_rules, bounds.has_end
+        )
 
-    def verify(self, game: str, *, repair: bool = False) -> Verified:
-        from .audits.verify import verify
+    def verify(self, game: str, *, repair: bool = False) -> lazy.verify.Verified:
 
-        return verify(self._deployment, game, repair)
+        return lazy.verify.verify(self._deployment, game, repair)
 
     def rebuild(
         self, *, to_redis: str | None = None, to_prefix: str | None = None
     ) -> dict[str, int]:
-        from .rebuild import rebuild
 
-        return rebuild(self._deployment, to_redis, to_prefix)
+        return lazy.rebuild.rebuild(self._deployment, to_redis, to_prefix)
 
-    def explain_match(self, game: str, match_id: str) -> MatchStory:
-        from .audits.explain import explain_match
+    def explain_match(self, game: str, match_id: str) -> lazy.explain.MatchStory:
 
-        return explain_match(self._deployment, game, match_id)
+        return lazy.explain.explain_match(self._deployment, game, match_id)
 
-    def explain_player(self, game: str, player_id: str) -> PlayerStory:
-        from .audits.explain import explain_player
+    def explain_player(self, game: str, player_id: str) -> lazy.explain.PlayerStory:
 
-        return explain_player(self._deployment.ledgers, game, player_id)
+        return lazy.explain.explain_player(self._deployment.ledgers, game, player_id)
 
     def offsets(self, game: str) -> list[SeasonRange]:
-        from .audits.replay import offsets
 
-        return offsets(self._deployment.ledgers, game)
+        return lazy.replay.offsets(self._deployment.ledgers, game)
 
-    def changes(self, game: str) -> list[Change]:
-        from .audits.changes import changes
+    def changes(self, game: str) -> list[lazy.changes.Change]:
 
-        return changes(self._deployment.ledgers, game)
+        return lazy.changes.changes(self._deployment.ledgers, game)
 
-    def rejects(self, count: int = 20) -> list[Reject]:
-        from .audits.rejects import rejects
+    def rejects(self, count: int = 20) -> list[lazy.rejects.Reject]:
 
-        return rejects(self._deployment.log, count)
+        return lazy.rejects.rejects(self._deployment.log, count)
 
-    def status(self) -> list[Status]:
-        from .monitoring.status import status
+    def status(self) -> list[lazy.status.Status]:
 
-        return status(self._deployment)
+        return lazy.status.status(self._deployment)
 
     def run_until_idle(self) -> None:
         """Records the settings that the file has now, and returns once the log has been read."""
-        from .run import run_until_idle
 
         self._deployment.reread_rules()
-        run_until_idle(self._deployment)
+        lazy.run.run_until_idle(self._deployment)
 
     def _zoning(self) -> Zoning:
         """Returns the zones, or none if they cannot be read. The matchmaker finds the right one."""
         from ..core.matchmaking.zones import Zoning
 
-        if monotonic() > self._zoned_s + ZONES_REFRESH_S:
+        if monotonic() > self._zones_read_s + ZONES_REFRESH_S:
             try:
                 self._zones = self._deployment.games().with_new(self._deployment.filed).zoning
-            except LadderlogError as error:
-                if isinstance(error, Unavailable):
-                    raise
+            except Unavailable:
+                raise
+            except LadderlogError:
                 self._zones = Zoning({})
-            self._zoned_s = monotonic()
+            self._zones_read_s = monotonic()
         return self._zones
 
     @cached_property
@@ -487,7 +453,7 @@ def _ms(time: Time | None) -> int | None:
     return None if time is None else parse_time("this argument", str(time))
 
 
-def _source(rows: Any, options: dict[str, Any]) -> tuple[FileOrFrame, FileOptions]:
+def _readable(rows: Any, options: dict[str, Any]) -> tuple[FileOrFrame, FileOptions]:
     from ..importers.fields import FileOptions
     from ..importers.table import Frame
 

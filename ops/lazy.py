@@ -1,0 +1,28 @@
+"""The modules of operations, each imported when the Python API first uses it.
+
+Most of them load Polars, Numba and Bytewax, which a program that only reads or reports never needs.
+"""
+
+# ruff: noqa: F401
+
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from . import rebuild, run
+    from .audits import changes, events, explain, ranges, rejects, replay, verify
+    from .corrections import adjust, backfill, imports, redrive, revert, rules, seasons
+    from .matchmaking import simulate, tickets
+    from .moderation import integrity, profiles
+    from .monitoring import status
+else:
+
+    @cache
+    def __getattr__(name: str) -> ModuleType:
+        for folder in ("", ".audits", ".corrections", ".matchmaking", ".moderation", ".monitoring"):
+            if find_spec(module := f"{__package__}{folder}.{name}"):
+                return import_module(module)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
