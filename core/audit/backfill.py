@@ -36,10 +36,11 @@ def backfill(
         match = completed(match, known.get(match["match_id"]), unstated)
         if true.setdefault(match["match_id"], match) != match:
             raise Invalid(f"match {describe(match)} is given twice, with different content")
+    new = [match for match_id, match in true.items() if match_id not in known]
+    nearby = ladder.simultaneous(new)
     moved: set[str] = set()
     if "sequence" in unstated:
-        new = [match for match_id, match in true.items() if match_id not in known]
-        true |= {match["match_id"]: match for match in after(ladder.simultaneous(new), new)}
+        true |= {match["match_id"]: match for match in after(nearby, new)}
         moved = _follow_the_files_order(true, truth, known)
     changed = [match for match_id, match in true.items() if known.get(match_id) != match]
     changed.sort(key=lambda match: match["ended_at"])  # which leaves the fold least to repair
@@ -55,8 +56,8 @@ def backfill(
     found = [
         *doubts.of_corrections(pairs),
         *doubts.of_reordering(pairs if "sequence" in unstated and not void_missing else []),
-        *doubts.of_new_matches(ladder, added, covered),
-        *doubts.of_made_ids(ladder, corrected if "match_id" in unstated else [], covered),
+        *doubts.of_new_matches(nearby, added, covered),
+        *(doubts.of_made_ids(ladder, corrected, covered) if "match_id" in unstated else ()),
         *doubts.of_voids(voided, len(in_range)),
         *(doubts.of_export(export, corrected, voided) if export else ()),
     ]

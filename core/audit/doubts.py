@@ -48,9 +48,9 @@ def of_reordering(pairs: Pairs) -> Iterator[str]:
         )
 
 
-def of_new_matches(ladder: Ladder, added: list[Match], covered: Set[str]) -> Iterator[str]:
+def of_new_matches(nearby: list[Match], added: list[Match], covered: Set[str]) -> Iterator[str]:
     """Warns of new matches with the time and players of known ones, which they probably are."""
-    if twins := _twins(ladder, added, covered, _meeting):
+    if twins := _twins(nearby, added, covered, _meeting):
         yield (
             f"it would add {len(twins):,} match(es) that have the time and the players of a known "
             f"one, such as {describe(twins[0][0])}, which looks like {twins[0][1]}. They would "
@@ -58,9 +58,9 @@ def of_new_matches(ladder: Ladder, added: list[Match], covered: Set[str]) -> Ite
         )
 
 
-def of_import(ladder: Ladder, added: list[Match], covered: Set[str]) -> Iterator[str]:
+def of_import(nearby: list[Match], added: list[Match], covered: Set[str]) -> Iterator[str]:
     """Warns of copies of known matches. It takes several, since rematches are usual."""
-    twins = _twins(ladder, added, covered, _result)
+    twins = _twins(nearby, added, covered, _result)
     if len(twins) >= max(LEAST_COPIES, len(added) / 2):
         yield (
             f"{len(twins):,} of its matches are known under other ids, such as "
@@ -73,7 +73,7 @@ def of_made_ids(ladder: Ladder, corrected: list[Match], covered: Set[str]) -> It
 
     Such a row is known only by its turn among those of the same time and players.
     """
-    if twins := _twins(ladder, corrected, covered, _meeting):
+    if twins := _twins(ladder.simultaneous(corrected), corrected, covered, _meeting):
         yield (
             f"it has no ids, and would correct {describe(twins[0][0])}, though it may mean "
             f"{twins[0][1]}. Give all the matches of those players at that time, or a match_id"
@@ -165,11 +165,13 @@ def _carried(reports: list[Report], history: RulesHistory) -> dict[tuple[int, st
 
 
 def _twins(
-    ladder: Ladder, matches: list[Match], covered: Set[str], key: Callable[[Match], Hashable]
+    nearby: list[Match], matches: list[Match], covered: Set[str], key: Callable[[Match], Hashable]
 ) -> list[tuple[Match, str]]:
-    """Pairs each match with the id of a known one that is like it and not `covered`."""
-    others = (one for one in ladder.simultaneous(matches) if one["match_id"] not in covered)
-    known = {key(one): one["match_id"] for one in others}
+    """Pairs each match with the id of a `nearby` one that is like it and not `covered`.
+
+    The nearby matches are those that `Ladder.simultaneous` finds for these.
+    """
+    known = {key(one): one["match_id"] for one in nearby if one["match_id"] not in covered}
     return [(one, known[key(one)]) for one in matches if key(one) in known] if known else []
 
 

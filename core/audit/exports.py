@@ -1,11 +1,11 @@
 """Tells what was edited in an export of participations from what the export had worked out."""
 
-from collections import defaultdict
 from typing import Any
 
 from ..ids import ERASED
 from ..ladder.ladder import Ladder, Report
-from ..match import OUTCOMES, BadMatch, Match, Participant
+from ..ladder.reports import VOID
+from ..match import OUTCOMES, BadMatch, Match, Participant, players_of
 
 _DERIVED = ("place", "outcome")
 
@@ -16,14 +16,16 @@ class Exported:
     def __init__(self, ladder: Ladder, match_ids: list[str]) -> None:
         self.outdated: set[str] = set()  # the matches that have been changed since their export
         self._ladder, self._position = ladder, 0  # of the newest revision that it has
-        self._erased = ladder.moderation.erased
         self._revisions = ladder.revisions(match_ids)
-        self._standing = ladder.standing_matches(match_ids)
-        self._shown: defaultdict[int, dict[str, list[object]]] = defaultdict(dict)  # by offset
+        decided = ladder.decided(match_ids).filter("prevails")
+        self._standing = set(decided.remove(kind=VOID)["offset"])  # the offsets of those reports
+        # What the export showed: by field, and then by offset and player.
+        self._shown: dict[str, dict[tuple[int, str], object]] = {name: {} for name in _DERIVED}
         for rows in ladder.report_rows(match_ids, ["offset", "player", *_DERIVED]):
             named = rows.with_columns(player=ladder.players.names(rows["player"]))
             for offset, player_id, place, outcome in named.iter_rows():
-                self._shown[offset][player_id] = [place or None, [None, *OUTCOMES][outcome]]
+                self._shown["place"][offset, player_id] = place or None
+                self._shown["outcome"][offset, player_id] = [None, *OUTCOMES][outcome]
 
     def as_reported(self, edited: Match, revision: int | None) -> Match:
         """Returns the match without the places or outcomes that were derived, and not edited."""
@@ -32,13 +34,13 @@ class Exported:
             return edited
         report = reports[revision - 1] if revision and revision <= len(reports) else reports[-1]
         self._position = max(self._position, report.position)
-        if report.match != self._standing.get(edited["match_id"]):
+        if all(one.match != report.match for one in reports if one.offset in self._standing):
             self.outdated.add(edited["match_id"])
         players = self._with_erased_named(edited["participants"], report)
         reported = {one["player_id"]: one for one in report.match["participants"]}
         known: list[Any] = [one for one in players if one["player_id"] in reported]
-        for at, field in enumerate(_DERIVED):
-            if all(one[field] == self._shown[report.offset][one["player_id"]][at] for one in known):
+        for field, shown in self._shown.items():
+            if all(one[field] == shown[report.offset, one["player_id"]] for one in known):
                 for one in known:
                     one[field] = reported[one["player_id"]][field]
         return {**edited, "team_scores": report.match["team_scores"], "participants": players}
@@ -55,7 +57,7 @@ class Exported:
         stand-in.
         """
         if nameless := [one for one in players if one["player_id"] == ERASED]:
-            missing = {one["player_id"] for one in report.match["participants"]} & self._erased
+            missing = players_of(report.match) & self._ladder.moderation.erased
             missing -= {one["player_id"] for one in players}
             if len(nameless) != len(missing):
                 raise BadMatch("player_id", f"the match has {len(missing)} erased player(s)")

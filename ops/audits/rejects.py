@@ -1,13 +1,14 @@
 """Reads the records that could not be used."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any, NamedTuple
 
 from ...core.entries import Origin
 from ...core.ids import masked
 from ...core.times import to_text
 from ...log.bookmarks import Bookmarks
-from ...log.log import REJECTS, Log, Record, scan
+from ...log.log import REJECTS, Log, Record, Topic, scan
 from ...runtime.deployment import Deployment
 from ...runtime.erasures import Erasures
 from ...runtime.rejecting import CUT, original_record
@@ -40,22 +41,30 @@ def rejects(log: Log, count: int) -> list[Reject]:
 
 def rejects_since(deployment: Deployment, start: int) -> Iterator[dict[str, Any]]:
     """Yields the rejects from an offset on, each with its whole record if that is still kept."""
-    log = deployment.log
+    log, inputs = deployment.log, cache(lambda: deployment.games().inputs)
     for run in scan(log, REJECTS, 0, start, log.bounds(REJECTS)[1]):
         for record in zip(run.keys, run.values, strict=True):
-            yield whole_reject(deployment, record) or REJECT.decode(record[1])
+            reject, _ = whole_reject(log, inputs, record)
+            yield reject
 
 
-def whole_reject(deployment: Deployment, record: Record) -> dict[str, Any] | None:
-    """Decodes a reject, and completes a cut one from its origin. None if that is gone."""
-    reject = REJECT.decode(record[1])
+def whole_reject(
+    log: Log, inputs: Callable[[], list[Topic]], record: Record
+) -> tuple[dict[str, Any], bool]:
+    """Decodes a reject, and says whether it is whole. A cut one is completed if its origin is kept.
+
+    Only a cut reject calls `inputs`, since finding those topics means reading the rules.
+    """
+    marker, encoded = record
+    reject = REJECT.decode(encoded)
     key, value = reject["key"] or b"", reject["value"] or b""
-    if record[0] != CUT and _UNMARKED_CUT_BYTES not in (len(key), len(value)):
-        return reject
-    original = original_record(deployment.log, deployment.games().inputs, reject["origin"])
-    if original and (original[0] or b"").startswith(key) and (original[1] or b"").startswith(value):
-        return reject | {"key": original[0], "value": original[1]}
-    return None
+    if marker != CUT and _UNMARKED_CUT_BYTES not in (len(key), len(value)):
+        return reject, True
+    if original := original_record(log, inputs(), reject["origin"]):
+        whole_key, whole_value = original
+        if (whole_key or b"").startswith(key) and (whole_value or b"").startswith(value):
+            return reject | {"key": whole_key, "value": whole_value}, True
+    return reject, False
 
 
 def origin_text(origin: Origin) -> str:

@@ -63,11 +63,12 @@ def import_file(
         added, conflicts = _new_and_conflicting(ladder, matches, unstated)
         if added and not ladder.rules_history.settings:
             raise Invalid(f"the ledger of {game} has no limits yet; give its rules file, once")
+        nearby = ladder.simultaneous(added) if not yes or "sequence" in unstated else []
         if not yes:
-            found = doubts.of_import(ladder, added, {one["match_id"] for one in matches})
+            found = doubts.of_import(nearby, added, {one["match_id"] for one in matches})
             refuse_doubts([doubts.without_erased(one, ladder.moderation.erased) for one in found])
         if "sequence" in unstated:
-            added = after(ladder.simultaneous(added), added)
+            added = after(nearby, added)
         added.sort(key=itemgetter("ended_at"))  # the order in which the fold has least to repair
         unchanged, held = len(matches) - len(added) - len(conflicts), _count_held(ladder, added)
         answer = Imported(len(added), unchanged, conflicts, rejected, held, board, None)

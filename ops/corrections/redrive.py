@@ -8,18 +8,20 @@ from typing import NamedTuple
 from ...core.entries import Command, Origin, Redrive
 from ...core.errors import Invalid, NotFound
 from ...flows.validate.decoder import decode_result
-from ...log.log import COMMANDS, REJECTS, REQUESTS, RESULTS, Log, Topic, scan
+from ...log.log import COMMANDS, REJECTS, REQUESTS, RESULTS, Log, Record, Topic, scan
 from ...runtime.deployment import Deployment
 from ...runtime.games import Games
 from ...runtime.troubles import note_trouble
 from ...schemas.inbound import Inbound
-from ...schemas.records import REJECT, decode_command, encode_command
+from ...schemas.records import decode_command, encode_command
 from ..audits.ranges import Bounds
 from ..audits.rejects import rejects_since, whole_reject
 from ..writing.actors import actor
 from ..writing.prepare import prepare
 from ..writing.send import append, required
 from ..writing.settle import obstacle_to_validating, settle
+
+Offsets = Mapping[int, tuple[int | None, int | None]]  # a start and an end, by partition
 
 
 class Redriven(NamedTuple):
@@ -32,7 +34,7 @@ class Redriven(NamedTuple):
 def redrive(
     deployment: Deployment,
     name: str,
-    offsets: Mapping[int, tuple[int | None, int | None]],
+    offsets: Offsets,
     since_ms: int | None,
     until_ms: int | None,
     game: str | None,
@@ -46,7 +48,7 @@ def redrive(
     topic = _topic(games, name)
     if game:
         deployment.ledgers.end(game)
-    ranges = _resolve(deployment.log, topic, offsets, since_ms, until_ms)
+    ranges = _ranges(deployment.log, topic, offsets, Bounds(since_ms=since_ms, until_ms=until_ms))
     if not dry_run:
         rulebook = prepare(deployment, [])
         if obstacle := obstacle_to_validating(deployment.settings, rulebook):
@@ -57,10 +59,10 @@ def redrive(
     command_id = secrets.token_hex(8)
     sent: set[tuple[str, int, int]] = set()
     too_large = 0
-    for run in _runs(deployment, topic, ranges):
+    for run in _originals(deployment.log, games, topic, ranges):
         commands, inbound = [], deployment.framing.inbound()
         for record, is_whole in run:
-            its_game, place = _game_of(games, inbound, record), _place(record["origin"])
+            its_game, place = _game_of(games, inbound, record), _origin_key(record["origin"])
             is_request = record["origin"]["topic"] == REQUESTS.name
             if (is_whole and game not in (None, its_game)) or place in sent or is_request:
                 continue
@@ -75,7 +77,7 @@ def redrive(
     rejected = None
     if wait and not dry_run:
         settle(deployment)
-        again = {_place(one["origin"]) for one in rejects_since(deployment, rejects_before)}
+        again = {_origin_key(one["origin"]) for one in rejects_since(deployment, rejects_before)}
         rejected = len(sent & again)
     ends = {partition: (its.start, its.stop) for partition, its in ranges.items()}
     return Redriven(ends, len(sent), too_large, rejected)
@@ -93,55 +95,41 @@ def _topic(games: Games, name: str) -> Topic:
     return known[name]
 
 
-def _place(origin: Origin) -> tuple[str, int, int]:
+def _origin_key(origin: Origin) -> tuple[str, int, int]:
     return origin["topic"], origin["partition"], origin["offset"]
 
 
-def _resolve(
-    log: Log,
-    topic: Topic,
-    offsets: Mapping[int, tuple[int | None, int | None]],
-    since_ms: int | None,
-    until_ms: int | None,
-) -> dict[int, range]:
+def _ranges(log: Log, topic: Topic, offsets: Offsets, times: Bounds) -> dict[int, range]:
     info = log.describe(topic)
     if info is None:
         raise NotFound(f"there is no topic {topic.name} yet")
     offsets = offsets or dict.fromkeys(range(info.partitions), (None, None))
     if unknown := set(offsets) - set(range(info.partitions)):
-        raise Invalid(
-            f"{topic.name} has no partition {min(unknown)}; it has {info.partitions}, from 0"
-        )
+        problem = f"{topic.name} has no partition {min(unknown)}"
+        raise Invalid(f"{problem}; it has {info.partitions}, from 0")
     return {
-        partition: Bounds(*ends, since_ms, until_ms).resolve(log, topic, partition)
-        for partition, ends in sorted(offsets.items())
+        partition: times._replace(from_offset=start, to_offset=end).resolve(log, topic, partition)
+        for partition, (start, end) in sorted(offsets.items())
     }
 
 
-def _runs(
-    deployment: Deployment, topic: Topic, ranges: dict[int, range]
+def _originals(
+    log: Log, games: Games, topic: Topic, ranges: dict[int, range]
 ) -> Iterator[list[tuple[Redrive, bool]]]:
+    """Yields runs of the records to send again, each with whether it is whole."""
+
+    def original(partition: int, offset: int, record: Record) -> tuple[Redrive, bool]:
+        if topic is REJECTS:
+            one, is_whole = whole_reject(log, lambda: games.inputs, record)
+            return Redrive(origin=one["origin"], key=one["key"], value=one["value"]), is_whole
+        key, value = record
+        origin = Origin(topic=topic.name, partition=partition, offset=offset)
+        return Redrive(origin=origin, key=key, value=value), True
+
     for partition, offsets in ranges.items():
-        for run in scan(deployment.log, topic, partition, offsets.start, offsets.stop):
+        for run in scan(log, topic, partition, offsets.start, offsets.stop):
             records = zip(run.offsets, run.keys, run.values, strict=True)
-            yield [_original(deployment, topic, partition, *record) for record in records]
-
-
-def _original(
-    deployment: Deployment,
-    topic: Topic,
-    partition: int,
-    offset: int,
-    key: bytes | None,
-    value: bytes | None,
-) -> tuple[Redrive, bool]:
-    """Returns the record to send again, and whether it is whole."""
-    if topic is REJECTS:
-        whole = whole_reject(deployment, (key, value))
-        one = whole or REJECT.decode(value)
-        return Redrive(origin=one["origin"], key=one["key"], value=one["value"]), bool(whole)
-    origin = Origin(topic=topic.name, partition=partition, offset=offset)
-    return Redrive(origin=origin, key=key, value=value), True
+            yield [original(partition, offset, (key, value)) for offset, key, value in records]
 
 
 def _game_of(games: Games, inbound: Inbound, record: Redrive) -> str:
