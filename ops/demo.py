@@ -7,6 +7,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -40,8 +41,8 @@ by = "points"
 of = "clans"
 """
 CHEAT = "hasty-moth"  # who wins by ever more, until it shows
-_FIRST = ("amber", "brisk", "calm", "dusty", "eager", "fuzzy", "giddy", "hasty")
-_SECOND = ("otter", "heron", "lynx", "gecko", "moth")
+_ADJECTIVES = ("amber", "brisk", "calm", "dusty", "eager", "fuzzy", "giddy", "hasty")
+_ANIMALS = ("otter", "heron", "lynx", "gecko", "moth")
 
 
 @contextmanager
@@ -49,16 +50,8 @@ def deployed() -> Iterator[tuple[Ladderlog, Settings]]:
     """An embedded deployment in a folder of its own, with its flows running. And its settings."""
     with TemporaryDirectory(prefix="ladderlog-demo-") as folder:
         Path(folder, "ladderlog.toml").write_text(RULES)
-        given = {
-            "config": f"{folder}/ladderlog.toml",
-            "data": f"{folder}/data",
-            "kafka": "",
-            "kafka_config": "",
-            "registry": "",
-            "redis": "",
-            "prefix": "demo",
-            "archive": "",
-        }
+        given = {"config": f"{folder}/ladderlog.toml", "data": f"{folder}/data", "prefix": "demo"}
+        given |= dict.fromkeys(("kafka", "kafka_config", "registry", "redis", "archive"), "")
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in given.items()]
         command = [sys.executable, "-m", __name__.partition(".")[0], *flags, "run"]
         with (
@@ -80,7 +73,7 @@ class World:
     def __init__(self, ladderlog: Ladderlog, seed: int = 0) -> None:
         self._ladderlog = ladderlog
         self._rng = random.Random(seed)
-        self.skills = {f"{a}-{b}": self._rng.gauss(0, 1.5) for a in _FIRST for b in _SECOND}
+        self.skills = {f"{a}-{b}": self._rng.gauss(0, 1.5) for a in _ADJECTIVES for b in _ANIMALS}
         self.reported = 0
         self.pace = 1  # how many times longer its matches take
         self._idle = list(self.skills)
@@ -90,13 +83,10 @@ class World:
 
     def introduce(self) -> None:
         """Give each player a name and a clan."""
-        profiles = {
-            one: {
-                "name": one.replace("-", " ").title(),
-                "clan": f"The {one.split('-')[1].title()} Club",
-            }
-            for one in self.skills
-        }
+        profiles = {}
+        for player_id in self.skills:
+            adjective, animal = player_id.title().split("-")
+            profiles[player_id] = {"name": f"{adjective} {animal}", "clan": f"The {animal} Club"}
         self._ladderlog.set_profiles(GAME, profiles)
 
     @property
@@ -124,11 +114,8 @@ class World:
 
     def _renew(self) -> None:
         self._renewed_s = time.monotonic()
-        servers = [
-            {"server_id": f"{region}-{n}", "region": region, "capacity": 12}
-            for region in ("eu", "na")
-            for n in (1, 2)
-        ]
+        places = product(("eu", "na"), (1, 2))
+        servers = [{"server_id": f"{at}-{n}", "region": at, "capacity": 12} for at, n in places]
         self._ladderlog.request(GAME, "lease", *servers)
         self._ladderlog.request(GAME, "heartbeat", {"player_ids": list(self.skills)})
 
@@ -145,8 +132,7 @@ class World:
         if CHEAT in players:
             self._cheated += 1
             scores[players.index(CHEAT)] = 30 + 8 * min(self._cheated, 10)
-        participants = [
-            {"player_id": one, "score": score} for one, score in zip(players, scores, strict=True)
-        ]
+        scored = zip(players, scores, strict=True)
+        participants = [{"player_id": one, "score": score} for one, score in scored]
         proof = {name: match[name] for name in ("match_id", "server_id", "token")}
         return proof | {"ended_at": ended_ms, "participants": participants}

@@ -43,13 +43,8 @@ def boards_of(store: Store, game: str, season: str) -> list[dict[str, Any]]:
                 board = Address(game, season, region, name).resolve(outlines, time_ms)
             except NotFound:
                 continue
-            row = {
-                "board": board.address(game),
-                "name": name,
-                "region": region,
-                "period": outline.period,
-                "of": "clans" if outline.is_of_clans else "players",
-            }
+            row = {"board": board.address(game), "name": name, "region": region}
+            row |= {"period": outline.period, "of": "clans" if outline.is_of_clans else "players"}
             rows.setdefault(board, row)
     return list(rows.values())
 
@@ -60,6 +55,6 @@ def _time_text(time_ms: int) -> str | None:
 
 
 @lru_cache(64)
-def _spans(store: Store, layout: Layout, _turn: int) -> frozenset[str]:
+def _spans(store: Store, layout: Layout, _interval: int) -> frozenset[str]:
     """Finding them scans the store's keys, so the answer is kept for a turn."""
     return frozenset(board.span for board in store.boards(layout) if board.is_ranked)

@@ -20,7 +20,7 @@ def rebuild(deployment: Deployment, to_redis: str | None, to_prefix: str | None)
     games = Rulebook(deployment.log).games()
     if not games:
         raise NotFound(f"the log has no games under the prefix {deployment.settings.prefix}")
-    settings = _target(deployment.settings, to_redis, to_prefix)
+    settings = _target_settings(deployment.settings, to_redis, to_prefix)
     with closing(Deployment(settings, deployment.progress)) as target:
         return refill(target, games)
 
@@ -32,7 +32,7 @@ def follow_log(
     set_up_logging: Callable[[], None],
 ) -> None:
     deployment.close()
-    settings = _target(deployment.settings, to_redis, to_prefix)
+    settings = _target_settings(deployment.settings, to_redis, to_prefix)
     supervise(settings, {"ladder": following("ladder")}, set_up_logging)
 
 
@@ -52,7 +52,6 @@ def refill(deployment: Deployment, games: Sequence[str]) -> dict[str, int]:
     return {game: publisher.shown_offset() for game, publisher in publishers.items()}
 
 
-def _target(source: Settings, to_redis: str | None, to_prefix: str | None) -> Settings:
-    return replace(
-        source, redis=to_redis or source.redis, rebuild_prefix=to_prefix or source.prefix
-    )
+def _target_settings(source: Settings, to_redis: str | None, to_prefix: str | None) -> Settings:
+    redis, prefix = to_redis or source.redis, to_prefix or source.prefix
+    return replace(source, redis=redis, rebuild_prefix=prefix)

@@ -9,10 +9,12 @@ from prometheus_client import CollectorRegistry
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from ..core.errors import Invalid, Unavailable, Unsafe
+from ..core.rules import Rules
 from ..log.log import EVENTS, MATCHES, ledger
 from ..runtime import inputs
 from ..runtime.deployment import Deployment
 from ..runtime.rulebook import Rulebook
+from ..runtime.settings import Settings
 from ..supervision.runner import FLOWS, is_running
 from ..supervision.supervisor import Job, following, supervise
 from .monitoring.health import replica_faults, unusable
@@ -30,7 +32,7 @@ logger = logging.getLogger("ladderlog")
 def run_until_idle(
     deployment: Deployment, names: Sequence[str] = (), accept_loss: bool = False
 ) -> None:
-    settle(deployment, _prepared(deployment, names, accept_loss), always_run=True)
+    settle(deployment, _prepare_flows(deployment, names, accept_loss), always_run=True)
 
 
 def run_for_ever(
@@ -41,7 +43,7 @@ def run_for_ever(
     metrics_at: str | None,
     verify_every_s: float | None,
 ) -> None:
-    names = _prepared(deployment, names, accept_loss)
+    names = _prepare_flows(deployment, names, accept_loss)
     if "matchmake" in names:
         deployment.check_secret(deployment.games())
     deployment.close()
@@ -62,7 +64,9 @@ def run_for_ever(
         supervise(deployment.settings, jobs, set_up_logging)
 
 
-def _prepared(deployment: Deployment, names: Sequence[str], accept_loss: bool) -> Sequence[str]:
+def _prepare_flows(
+    deployment: Deployment, names: Sequence[str], accept_loss: bool
+) -> Sequence[str]:
     if unknown := [name for name in names if name not in FLOWS]:
         raise Invalid(f"there is no flow {unknown[0]!r}; the flows are {', '.join(FLOWS)}")
     needs_store = set(names) != {"matchmake"}
@@ -76,7 +80,7 @@ def _prepared(deployment: Deployment, names: Sequence[str], accept_loss: bool) -
     rulebook = prepare(deployment, games, needs_store)
     if not rulebook.games():
         raise no_rules(deployment.settings)
-    _record_this_hosts_settings(deployment, rulebook, broken)
+    _record_this_hosts_settings(deployment.settings, deployment.filed, rulebook, broken)
     in_force = deployment.games(rulebook)
     inputs.ensure_topics(deployment.log, in_force)
     _log_faults(rulebook, broken)
@@ -99,10 +103,9 @@ def _log_faults(rulebook: Rulebook, broken: dict[str, Unsafe]) -> None:
 
 
 def _record_this_hosts_settings(
-    deployment: Deployment, rulebook: Rulebook, broken: Container[str]
+    settings: Settings, filed: dict[str, Rules], rulebook: Rulebook, broken: Container[str]
 ) -> None:
     """Makes an edit of the rules file take effect. Without a file, the log's settings stand."""
-    settings, filed = deployment.settings, deployment.filed
     move_archive(settings, rulebook.bookmarks)
     for game in (game for game in rulebook.readable_games() if game not in broken):
         history = rulebook.history(game)

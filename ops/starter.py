@@ -100,11 +100,9 @@ def rules_text(game: str, found: Survey) -> str:
     game = _key(game)
     regions = f"regions = {json.dumps(found.regions or ['eu', 'na'], ensure_ascii=False)}"
     seasons = 'seasons = { every = "year", timezone = "UTC" }'
-    text = _GAME.format(
-        game=game,
-        regions=regions if found.regions else f"# {regions}",
-        seasons=seasons if found.is_yearly else f"# {seasons}",
-    )
+    regions = regions if found.regions else f"# {regions}"
+    seasons = seasons if found.is_yearly else f"# {seasons}"
+    text = _GAME.format(game=game, regions=regions, seasons=seasons)
     for mode in found.modes:
         text += _MODE.format(game=game, mode=_key(mode), system=found.system)
     text += f"{_FIRST_BOARD}[games.{game}.boards.{found.board}]\n{_BOARDS[found.board]}\n"

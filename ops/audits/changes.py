@@ -29,20 +29,18 @@ def changes(ledgers: Ledgers, game: str) -> list[Change]:
 
 def changes_of(log: Log, game: str, ladder: Ladder, count: int | None = None) -> list[Change]:
     """Returns the latest `count` or all, oldest first. A batch is one change."""
-    entries = {
-        position: entry
-        for position, _, entry in ladder.intake.effects.values()
-        if not entry.batch and entry.kind != "day"
-    }
-    entries |= {position: commit for position, _, commit in ladder.intake.committed.values()}
-    refused = {position: entry for position, _, entry in ladder.intake.refused.values()}
+    intake = ladder.intake
+    singles = [one for one in intake.effects.values() if not one.entry.batch]
+    entries = {one.position: one.entry for one in singles if one.entry.kind != "day"}
+    entries |= {one.position: one.entry for one in intake.committed.values()}
+    refused = {one.position: one.entry for one in intake.refused.values()}
     entries |= refused
     offsets = sorted([*entries, *_single_voids(ladder)])
     found = []
     for offset in offsets[-count:] if count else offsets:
         # A ladder does not keep who voided a match, or why.
         entry = entries.get(offset) or decode_entry(value_at(log, ledger(game), offset))
-        what = _what(entry, ladder.moderation.erased)
+        what = _summary(entry, ladder.moderation.erased)
         if offset in refused:
             what += ": refused, since another change came first"
         when, is_reverted = to_text(entry.recorded_at), ladder.rules_history.is_reverted(offset)
@@ -56,7 +54,7 @@ def _single_voids(ladder: Ladder) -> list[int]:
     return [offset for frame in frames for offset in frame.filter(is_single_void)["offset"]]
 
 
-def _what(entry: Entry, erased: set[str]) -> str:
+def _summary(entry: Entry, erased: set[str]) -> str:
     body = masked(entry.body, erased)
     match entry.kind:
         case "commit":

@@ -24,16 +24,9 @@ from ..writing.send import single
 from .rejects import origin_text
 
 Rows = list[dict[str, Any]]
-OF_A_PLAYER = (
-    "player_id",
-    "team",
-    "place",
-    "outcome",
-    "score",
-    "left",
-    "rating_before",
-    "rating_after",
-)
+_REPORTED = ("player_id", "team", "place", "outcome", "score", "left")
+OF_A_PLAYER = (*_REPORTED, "rating_before", "rating_after")
+_OF_A_CASE = ("case", "kind", "state", "match_id", "why")
 
 
 class Revision(NamedTuple):
@@ -98,13 +91,10 @@ def player_story(game: str, ladder: Ladder, player_id: str) -> PlayerStory:
         for row in its.rows[code : code + 1].tolist()
         if row[LAST_PLAYED] > -math.inf
     ]
-    their_cases = [
-        {name: getattr(one, name) for name in ("case", "kind", "state", "match_id", "why")}
-        for one in cases(ladder, player_id)
-    ]
+    its_cases = [{key: getattr(one, key) for key in _OF_A_CASE} for one in cases(ladder, player_id)]
     matches, adjustments = _matches(ladder, code), _adjustments(ladder, player_id)
     is_banned = player_id in ladder.moderation.bans
-    return PlayerStory(player_id, ratings, matches, adjustments, is_banned, their_cases)
+    return PlayerStory(player_id, ratings, matches, adjustments, is_banned, its_cases)
 
 
 def _matches(ladder: Ladder, code: int) -> Rows:
@@ -114,17 +104,12 @@ def _matches(ladder: Ladder, code: int) -> Rows:
 
 
 def _adjustments(ladder: Ladder, player_id: str) -> Rows:
-    return [
-        {
-            "offset": offset,
-            **entry.body,
-            "at": to_text(entry.body["at"]),
-            "actor": entry.actor,
-            "reason": entry.reason,
-        }
-        for _, offset, entry in ladder.adjustments()
-        if entry.body["player_id"] == player_id
-    ]
+    rows = []
+    for _, offset, entry in ladder.adjustments():
+        if entry.body["player_id"] == player_id:
+            made = {"at": to_text(entry.body["at"]), "actor": entry.actor, "reason": entry.reason}
+            rows.append({"offset": offset, **entry.body, **made})
+    return rows
 
 
 def _rating(

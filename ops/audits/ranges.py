@@ -36,10 +36,8 @@ class Bounds(NamedTuple):
         if self.since_ms is not None:
             start = log.offset_at(topic, partition, self.since_ms)
             if start == first > 0:
-                raise Invalid(
-                    f"{where} no longer reaches back to {to_text(self.since_ms)}. What is left "
-                    f"starts at offset {first}"
-                )
+                problem = f"{where} no longer reaches back to {to_text(self.since_ms)}"
+                raise Invalid(f"{problem}. What is left starts at offset {first}")
         if self.until_ms is not None:
             stop = min(end, log.offset_at(topic, partition, self.until_ms + 1))
         if start > stop:

@@ -34,9 +34,8 @@ def replay_range(ledgers: Ledgers, game: str, bounds: Bounds) -> range:
     offsets = bounds.resolve(ledgers.log, ledger(game))
     if offsets.stop == 0:
         began = to_text(ledgers.log.time_before(ledger(game), 0, 1) or 0)
-        raise Invalid(
-            f"nothing was known of {game} then: its ledger begins at {began}, with offset 0"
-        )
+        problem = f"nothing was known of {game} then"
+        raise Invalid(f"{problem}: its ledger begins at {began}, with offset 0")
     return offsets
 
 
@@ -60,17 +59,15 @@ class Replay:
         if rules and other is None:
             raise NotFound(f"{rules} has no game {game!r}")
         ladder = real = deployment.ledgers.replayed(game, offsets.stop)
-        real.erase(_erased(deployment.log, game, offsets.stop))
+        real.erase(_erased_since(deployment.log, game, offsets.stop))
         real.boards.is_past = is_past
         if other:
             change = RulesChange(rules=other.recorded(), since=None, settings=None)
             ladder = try_out(deepcopy(real), [single(game, "rules", change, "what if")])
         self.season = ladder.timeline.season_at(now_ms()) if season == "current" else season
         self._spans = {board.span for board in ladder.boards.ids()}
-        self._seasons = sorted(
-            (one for one in self._spans if "/" not in one),
-            key=lambda one: ladder.timeline.versions_of(one)[0].start_ms,
-        )
+        seasons = [one for one in self._spans if "/" not in one]
+        self._seasons = sorted(seasons, key=lambda it: ladder.timeline.versions_of(it)[0].start_ms)
         self._is_mid_batch = bool(ladder.intake.open_batches)
         if self.season is not None:
             self._require_season(self.season)
@@ -113,7 +110,7 @@ class Replay:
         return pl.concat(self.participations_in_parts())
 
     def participations_in_parts(self) -> Iterator[pl.DataFrame]:
-        sources = _sources(self._deployment.log, self.game, self.offset)
+        sources = _report_origins(self._deployment.log, self.game, self.offset)
         for part in participations(self._view):
             origin = pl.col("origin").name.prefix_fields("origin_").struct.unnest()
             came = sources_of(sources, part["offset"]).select(origin)
@@ -157,17 +154,16 @@ class Replay:
 
 def offsets(ledgers: Ledgers, game: str) -> list[SeasonRange]:
     ladder = ledgers.current(game)
-    return season_ranges(ladder, _sources(ledgers.log, game, ladder.offset))
+    return season_ranges(ladder, _report_origins(ledgers.log, game, ladder.offset))
 
 
-def _erased(log: Log, game: str, start: int) -> list[str]:
+def _erased_since(log: Log, game: str, start: int) -> list[str]:
     """Lists the players erased from an offset on. No replay names them, however early it ends."""
     return [one.body["player_id"] for _, one in entries_since(log, game, start, "erasure")]
 
 
-def _sources(log: Log, game: str, end: int) -> pl.DataFrame:
-    runs = scan(log, ledger(game), 0, 0, end)
-    parts = (
-        decode_entries(run.offsets, run.values, run.end, SOURCE_SCHEMA).reports for run in runs
-    )
+def _report_origins(log: Log, game: str, end: int) -> pl.DataFrame:
+    parts = []
+    for run in scan(log, ledger(game), 0, 0, end):
+        parts.append(decode_entries(run.offsets, run.values, run.end, SOURCE_SCHEMA).reports)
     return pl.concat(parts, rechunk=True)

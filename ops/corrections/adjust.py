@@ -38,8 +38,8 @@ def adjust(deployment: Deployment, board: str, row: AdjustmentRow, wait: bool) -
         return Adjusted(name, 1, 0, [], offset)
 
     def plan(ladder: Ladder) -> Plan[Adjusted]:
-        unknown = _unknown(ladder, [command])
-        return Plan(unknown, Adjusted(name, len(unknown), 1 - len(unknown), [], None))
+        new = _not_yet_applied(ladder, [command])
+        return Plan(new, Adjusted(name, len(new), 1 - len(new), [], None))
 
     return carry_out(deployment, command.game, plan, False, wait)
 
@@ -68,9 +68,9 @@ def adjust_from(
         raise Invalid(f"{source} has the id {twice[0]!r} more than once")
 
     def plan(ladder: Ladder) -> Plan[Adjusted]:
-        unknown = _unknown(ladder, commands)
-        answer = Adjusted(name, len(unknown), len(rows) - len(unknown), list(map(str, bad)), None)
-        return Plan(unknown, answer, is_batch=True)
+        new = _not_yet_applied(ladder, commands)
+        answer = Adjusted(name, len(new), len(rows) - len(new), list(map(str, bad)), None)
+        return Plan(new, answer, is_batch=True)
 
     return carry_out(deployment, Address.parse(board).game, plan, False, wait)
 
@@ -86,19 +86,19 @@ def _commands(
     board_id = address.resolve(timeline.outlines, time_ms)
     season, region, name = board_id
     commands = []
-    for player_id, by, row_id, at_ms, reason in rows:
-        at_ms = time_ms if at_ms is None else at_ms
+    for row in rows:
+        at_ms = time_ms if row.at_ms is None else row.at_ms
         body = Adjustment(
-            season=season, region=region, board=name, player_id=player_id, by=by, at=at_ms
+            season=season, region=region, board=name, player_id=row.player_id, by=row.by, at=at_ms
         )
-        command = Command(game, "adjustment", body, row_id, None, who, required(reason or ""))
+        command = Command(game, "adjustment", body, row.id, None, who, required(row.reason or ""))
         commands.append(checked_command(command, timeline))
     return board_id.address(game), commands
 
 
-def _unknown(ladder: Ladder, commands: list[Command]) -> list[Command]:
+def _not_yet_applied(ladder: Ladder, commands: list[Command]) -> list[Command]:
     """Those whose id does not count yet. One that was reverted is made again, under a new id."""
-    unknown = []
+    new = []
     for command in commands:
         own_id, attempt = command.id or "", 0
         earlier = ladder.intake.effects.get(command_identity(own_id))
@@ -107,8 +107,8 @@ def _unknown(ladder: Ladder, commands: list[Command]) -> list[Command]:
             own_id = f"{command.id} (again {attempt})"
             earlier = ladder.intake.effects.get(command_identity(own_id))
         if earlier is None:
-            unknown.append(command._replace(id=own_id))
+            new.append(command._replace(id=own_id))
         elif {**earlier.entry.body, "at": command.body["at"]} != command.body:
             problem = f"the id {command.id!r} was used for another, at offset {earlier.offset}"
             raise Invalid(problem, "id")
-    return unknown
+    return new

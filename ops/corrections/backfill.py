@@ -77,18 +77,17 @@ def backfill(
             check(ladder)
         truth, export = read(ladder)
         _refuse_bad_rows(truth.bad, how)
-        added, corrected, renumbered, voided, unchanged, doubts = planning.backfill(
-            ladder, truth.matches, truth.unstated, export, how.void_missing
-        )
+        found = planning.backfill(ladder, truth.matches, truth.unstated, export, how.void_missing)
         if not (how.yes or how.dry_run):
-            refuse_doubts(doubts)
-        commands = [command("void", Void(match_id=one)) for one in voided]
+            refuse_doubts(found.doubts)
+        commands = [command("void", Void(match_id=one)) for one in found.voided]
         # A new match goes in as a correction too, to outrank a result that comes later.
-        commands += [command("correction", one) for one in corrected + renumbered + added]
+        corrections = found.corrected + found.renumbered + found.added
+        commands += [command("correction", one) for one in corrections]
         if not commands and how.wait and not how.dry_run:
-            _point_to_earlier_run(game, ladder, truth.matches, reason)
-        counts = len(added), len(corrected), len(voided), unchanged
-        answer = Backfilled(*counts, list(map(str, truth.bad)), doubts, None, None)
+            _warn_of_earlier_run(game, ladder, truth.matches, reason)
+        counts = len(found.added), len(found.corrected), len(found.voided), found.unchanged
+        answer = Backfilled(*counts, list(map(str, truth.bad)), found.doubts, None, None)
         return Plan(commands, answer, is_batch=True)
 
     return carry_out(deployment, game, plan, how.dry_run, how.wait)
@@ -124,20 +123,14 @@ def _refuse_bad_rows(bad: list[BadRow], how: BackfillOptions) -> None:
         refuse(bad, "Nothing was changed; --skip-bad applies the rest")
 
 
-def _point_to_earlier_run(game: str, ladder: Ladder, matches: list[Match], reason: str) -> None:
+def _warn_of_earlier_run(game: str, ladder: Ladder, matches: list[Match], reason: str) -> None:
     """A run that was killed may have taken effect without anyone seeing its offset."""
     reports = ladder.report_rows([one["match_id"] for one in matches], ["position"])
     positions = {position for rows in reports for position in rows["position"].unique()}
-    earlier = [
-        str(at)
-        for at, _, commit in ladder.intake.committed.values()
-        if at in positions and commit.reason == reason and not ladder.rules_history.is_reverted(at)
-    ]
-    if earlier:
-        logger.warning(
-            "these matches were backfilled for this reason before, at offset %s. To undo that: "
-            "ladderlog revert %s --offset %s --reason ...",
-            " and ".join(earlier[-5:]),
-            game,
-            earlier[0] if len(earlier) == 1 else "OFFSET",
-        )
+    commits = (one for one in ladder.intake.committed.values() if one.entry.reason == reason)
+    alike = (one.position for one in commits if one.position in positions)
+    if earlier := [str(at) for at in alike if not ladder.rules_history.is_reverted(at)]:
+        offset = earlier[0] if len(earlier) == 1 else "OFFSET"
+        undo = f"ladderlog revert {game} --offset {offset} --reason ..."
+        news = "these matches were backfilled for this reason before"
+        logger.warning("%s, at offset %s. To undo that: %s", news, " and ".join(earlier[-5:]), undo)

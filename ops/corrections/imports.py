@@ -93,10 +93,8 @@ def seed(
     if not skip_bad:
         refuse(bad, "Nothing was seeded; --skip-bad seeds the rest")
     rejected = list(map(str, bad))
-    seeds = [
-        Seed(mode=mode, at=at_ms, players=players[start : start + MAX_PARTICIPANTS])
-        for start in range(0, len(players), MAX_PARTICIPANTS)
-    ]
+    parts = (players[at : at + MAX_PARTICIPANTS] for at in range(0, len(players), MAX_PARTICIPANTS))
+    seeds = [Seed(mode=mode, at=at_ms, players=part) for part in parts]
     who, why = actor(), f"seed of {source.name}"
     commands = [Command(game, "seed", one, actor=who, reason=why) for one in seeds]
 

@@ -51,9 +51,8 @@ def revert(
             offsets = range(position, position + 1)
         start, end = max(offsets.start, 1), min(offsets.stop, ladder.offset)
         if start >= end:
-            raise Invalid(
-                "the range holds no entry but perhaps the first rules, which always stand"
-            )
+            problem = "the range holds no entry but perhaps the first rules, which always stand"
+            raise Invalid(problem)
         count = ladder.live_entries(range(start, end))
         if not count:
             raise Invalid(

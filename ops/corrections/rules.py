@@ -66,7 +66,7 @@ def apply_rules(
         change = RulesChange(rules=rules.recorded(), since=start_ms, settings=None)
         commands = [single(game, "rules", change, reason)] if changed else []
         impact = preview(game, ladder, commands)
-        applied = RulesApplied(_when(since_ms), changed + settings, None, impact)
+        applied = RulesApplied(_since_text(since_ms), changed + settings, None, impact)
         if show:
             show(applied)
         return Plan(commands, applied)
@@ -79,12 +79,12 @@ def apply_rules(
 
 
 def recorded_rules(log: Log, game: str) -> list[RecordedRules]:
-    versions = Rulebook(log).timeline(game).versions
-    earlier = [None, *(one.rules for one in versions)]
-    return [
-        RecordedRules(_when(start_ms), differences(old, rules), json.loads(rules.recorded()))
-        for old, (start_ms, _, rules) in zip(earlier, versions, strict=False)
-    ]
+    recorded, old = [], None
+    for one in Rulebook(log).timeline(game).versions:
+        since, changed = _since_text(one.start_ms), differences(old, one.rules)
+        recorded.append(RecordedRules(since, changed, json.loads(one.rules.recorded())))
+        old = one.rules
+    return recorded
 
 
 def recorded_settings(log: Log, game: str) -> dict[str, Any] | None:
@@ -93,7 +93,7 @@ def recorded_settings(log: Log, game: str) -> dict[str, Any] | None:
     return rules and rules.settings.model_dump(exclude_defaults=True)
 
 
-def _when(since_ms: int) -> str:
+def _since_text(since_ms: int) -> str:
     return "the start" if since_ms == EARLIEST_MS else to_text(since_ms)
 
 
@@ -110,8 +110,6 @@ def _start_of(since: str, rules: Rules, timeline: Timeline) -> int:
         since_ms = parse_time("--from", since)
         check_time("--from", since_ms)
     except Invalid:
-        raise Invalid(
-            f"--from takes a season such as {current}, a time such as 2026-03-31T18:00Z, now or "
-            f"start, not {since!r}"
-        ) from None
+        choices = f"a season such as {current}, a time such as 2026-03-31T18:00Z, now or start"
+        raise Invalid(f"--from takes {choices}, not {since!r}") from None
     return since_ms

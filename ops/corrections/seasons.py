@@ -33,16 +33,13 @@ def close_seasons(deployment: Deployment, game: str) -> Closed:
     bookmarks = Bookmarks(deployment.log)
     over = sorted(filter(ladder.is_over, {board.span for board in ladder.boards.ids()}))
     deadline = time.monotonic() + min(deployment.patience_s, ARCHIVE_PATIENCE_S)
-    while left := [
-        one for one in over if bookmarks.archives.get(game, one) != ArchiveState.CURRENT
-    ]:
+    archived = ArchiveState.CURRENT
+    while left := [one for one in over if bookmarks.archives.get(game, one) != archived]:
         # A running `ladder` publishes first if the archive is slow.
         trouble = bookmarks.troubles.get(game, "archive")
         if trouble or time.monotonic() > deadline or not is_running(deployment, "ladder"):
-            raise Unavailable(
-                f"{', '.join(left[:5])} could not be archived yet, and stays in the store"
-                + (f": {trouble.text}" if trouble else "")
-            )
+            problem = f"{', '.join(left[:5])} could not be archived yet, and stays in the store"
+            raise Unavailable(f"{problem}: {trouble.text}" if trouble else problem)
         time.sleep(0.2)
         bookmarks.refresh()
     return Closed([span for span in over if parts_of(span)[0] == "season"], offset)

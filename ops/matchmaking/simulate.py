@@ -61,27 +61,27 @@ def simulate(
         has_leases = any(one.kind == "lease" for one in requests)
         world = World(has_servers=has_leases, match_s=match_s)
     elif isinstance(source, Crowd):
-        requests = _made_up(game, rules, source)
+        requests = _made_up_requests(game, rules, source)
         world = World()
     else:
-        requests = _recorded(deployment, game, source)
+        requests = _recorded_requests(deployment, game, source)
         world = World(has_heartbeats=True)
     decisions, summary = simulation.simulate(game, rules, requests, world)
-    shown = [_shown(one) for one in decisions if one.kind != "cancel_lost"]
+    shown = [_decision_row(one) for one in decisions if one.kind != "cancel_lost"]
     if isinstance(source, Bounds):
         shown = masked(shown, Erasures(Bookmarks(deployment.log), [game]))
     lost = [{"at": one.at / 1000, **one.body} for one in decisions if one.kind == "cancel_lost"]
     return Simulation(shown, lost, summary)
 
 
-def _made_up(game: str, rules: Rules, crowd: Crowd) -> Iterable[Request]:
+def _made_up_requests(game: str, rules: Rules, crowd: Crowd) -> Iterable[Request]:
     if not (crowd.per_s > 0 and 0 < crowd.per_s * crowd.seconds <= MAX_MADE_UP):
         raise Invalid(f"the rate times the seconds should be above 0, and at most {MAX_MADE_UP:,}")
     mode = checked_mode(crowd.mode, rules.model_copy(update={"modes": rules.matched_modes}))
     return simulation.population(game, Policy(rules, mode), crowd.per_s, crowd.seconds, crowd.seed)
 
 
-def _recorded(deployment: Deployment, game: str, bounds: Bounds) -> Iterator[Request]:
+def _recorded_requests(deployment: Deployment, game: str, bounds: Bounds) -> Iterator[Request]:
     """Yields requests with today's ratings, and no leases: other matches would need other seats."""
     log, rulebook = deployment.log, Rulebook(deployment.log)
     lookup = Lookup(deployment, rulebook, deployment.games(rulebook))
@@ -98,13 +98,10 @@ def _recorded(deployment: Deployment, game: str, bounds: Bounds) -> Iterator[Req
     return heapq.merge(*map(of_partition, range(info.partitions)), key=attrgetter("time_ms"))
 
 
-def _shown(decision: Decision) -> dict[str, Any]:
+def _decision_row(decision: Decision) -> dict[str, Any]:
     body, tickets = decision.body, tickets_of(decision)
-    shown = {
-        "at": decision.at / 1000,
-        "state": state_after(decision),
-        "tickets": [one["ticket_id"] for one in tickets],
-    }
+    ticket_ids = [one["ticket_id"] for one in tickets]
+    shown = {"at": decision.at / 1000, "state": state_after(decision), "tickets": ticket_ids}
     if decision.kind != "matched":
         return shown | {"reason": body["reason"]}
     why = {name: body[name] for name in body if name not in ("tickets", "token", "address")}

@@ -10,7 +10,6 @@ from typing import Any
 from ...core.errors import Invalid, NotFound, Unavailable
 from ...core.ids import masked
 from ...core.match import checked_id
-from ...core.matchmaking.matchmaker import Matchmaker
 from ...core.matchmaking.outlook import waiting
 from ...core.matchmaking.records import Decision, state_after, teams_of, tickets_of
 from ...core.matchmaking.zones import Zoning
@@ -39,15 +38,12 @@ def explain_ticket(deployment: Deployment, game: str, ticket_id: str) -> dict[st
     unwritten: list[Decision] = []  # what a matchmaker will decide, once it has read that far
     for state in _zones_now(deployment, game):
         if ticket_id in state.matchmaker.tickets:
-            return _why_waiting(
-                deployment, state.matchmaker, ticket_id, max(now_ms(), state.time_ms)
-            )
+            return _why_waiting(deployment, state, ticket_id)
         unwritten += state.matchmaker.decided[::-1]
     values = (value for _, value in backwards(log, MATCHES))
     for decision in chain(_mentioning(ticket_id, values), unwritten):
-        if decision.game == game and ticket_id in (
-            one["ticket_id"] for one in tickets_of(decision)
-        ):
+        ticket_ids = (one["ticket_id"] for one in tickets_of(decision))
+        if decision.game == game and ticket_id in ticket_ids:
             story = masked(_story(decision), Erasures(Bookmarks(log), [game]))
             return {"ticket_id": ticket_id} | story
     raise NotFound(f"{game} has no ticket {ticket_id!r}, or no longer keeps it")
@@ -68,9 +64,8 @@ def _zones_now(deployment: Deployment, game: str) -> Iterator[ZoneState]:
         yield state
 
 
-def _why_waiting(
-    deployment: Deployment, matchmaker: Matchmaker, ticket_id: str, time_ms: int
-) -> dict[str, Any]:
+def _why_waiting(deployment: Deployment, state: ZoneState, ticket_id: str) -> dict[str, Any]:
+    matchmaker, time_ms = state.matchmaker, max(now_ms(), state.time_ms)
     matchmaker.fleet.expire(time_ms)
     found = waiting(matchmaker, ticket_id, time_ms)._asdict()
     with suppress(Unavailable):

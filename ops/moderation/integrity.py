@@ -48,7 +48,7 @@ def list_cases(ledgers: Ledgers, game: str, player_id: str | None, with_closed: 
 
 
 def show_case(ledgers: Ledgers, game: str, case: str) -> Case:
-    return _named(game, cases(ledgers.current(game)), [case])[0]
+    return _cases_named(game, cases(ledgers.current(game)), [case])[0]
 
 
 def review(
@@ -64,7 +64,7 @@ def review(
         raise Invalid("name the cases, or give either --player or --all")
 
     def plan(ladder: Ladder) -> Plan[Reviewed]:
-        chosen = _chosen(game, ladder, which, decision)
+        chosen = _selected_cases(game, ladder, which, decision)
         commands = []
         for one in chosen:
             flagged = one.players[0] if one.kind == "flag" else None
@@ -116,9 +116,8 @@ def erase(
 
     def plan(ladder: Ladder) -> Plan[PlayerAction]:
         if not (yes or ladder.players.find(player_id)):
-            raise NotFound(
-                f"{player_id!r} has not played {game}. To erase that id for good, give --yes"
-            )
+            advice = "To erase that id for good, give --yes"
+            raise NotFound(f"{player_id!r} has not played {game}. {advice}")
         commands = [] if player_id in ladder.moderation.erased else [command]
         return Plan(commands, PlayerAction(player_id, "erased", None, None))
 
@@ -142,12 +141,12 @@ def _require_game(deployment: Deployment, game: str) -> None:
         deployment.ledgers.end(game)
 
 
-def _chosen(game: str, ladder: Ladder, which: CaseSelection, decision: str) -> list[Case]:
+def _selected_cases(game: str, ladder: Ladder, which: CaseSelection, decision: str) -> list[Case]:
     """Returns the cases meant. Raises unless there are some, and each awaits this decision."""
     due = "rejected" if decision == "appeal" else "open"
     known = cases(ladder, which.player_id and clean_id(which.player_id))
     if which.names:
-        chosen = _named(game, known, which.names)
+        chosen = _cases_named(game, known, which.names)
     else:
         chosen = [one for one in known if one.state == due]
     if not chosen:
@@ -156,16 +155,14 @@ def _chosen(game: str, ladder: Ladder, which: CaseSelection, decision: str) -> l
         if one.state != due:
             last = one.reviews[-1] if one.reviews else None
             how = f", by {last['actor']} at {last['at']}" if last else ""
-            raise Invalid(
-                f"case {one.case} is {one.state} already{how}; `{decision}` takes {due} ones"
-            )
+            problem = f"case {one.case} is {one.state} already{how}"
+            raise Invalid(f"{problem}; `{decision}` takes {due} ones")
     return chosen
 
 
-def _named(game: str, known: list[Case], names: Sequence[str]) -> list[Case]:
+def _cases_named(game: str, known: list[Case], names: Sequence[str]) -> list[Case]:
     by_name = {one.case: one for one in known}
     if unknown := [name for name in names if name not in by_name]:
-        raise NotFound(
-            f"{game} has no case {unknown[0]!r}; `ladderlog review list {game}` lists them"
-        )
+        advice = f"`ladderlog review list {game}` lists them"
+        raise NotFound(f"{game} has no case {unknown[0]!r}; {advice}")
     return [by_name[name] for name in dict.fromkeys(names)]

@@ -18,6 +18,7 @@ from ...flows.validate.decoder import decode_result
 from ...flows.validate.signals import own_signals
 from ...log import log as topics
 from ...log.bookmarks import Bookmarks
+from ...log.framing import Framing
 from ...log.kafka import KafkaLog
 from ...log.kafka_settings import required_settings, size_settings
 from ...log.log import Log, Topic, backwards, ledger
@@ -53,14 +54,14 @@ def examine(deployment: Deployment) -> list[Check]:
         games = Games(deployment.filed, bool(deployment.settings.kafka))
         games = Games(deployment.games().rules | games.rules, deployment.log.is_shared)
     parts: dict[str, Callable[[], Iterable[Check] | None]] = {
-        "this host": lambda: _host(deployment.settings.data),
-        "settings": lambda: _settings(deployment, games),
+        "this host": lambda: _check_host(deployment.settings.data),
+        "settings": lambda: _check_settings(deployment, games),
         "tokens": lambda: deployment.check_secret(games),
-        "log": lambda: _log(deployment.log, games),
-        "store": lambda: _store(deployment.store),
-        "games": lambda: _games(deployment, games),
-        "sources": lambda: _sources(deployment, games),
-        "registry": lambda: _registry(deployment),
+        "log": lambda: _check_log(deployment.log, games),
+        "store": lambda: _check_store(deployment.store),
+        "games": lambda: _check_games(deployment, games),
+        "sources": lambda: _check_sources(deployment, games),
+        "registry": lambda: _check_registry(deployment.framing),
     }
     for part, examine_part in parts.items():
         try:
@@ -71,7 +72,7 @@ def examine(deployment: Deployment) -> list[Check]:
     return checks
 
 
-def _host(data: Path) -> Iterator[Check]:
+def _check_host(data: Path) -> Iterator[Check]:
     names = "ladderlog", "bytewax", "confluent-kafka", "redis"
     yield Check("ok", "versions", ", ".join(f"{name} {version(name)}" for name in names))
     data = data.resolve()
@@ -80,7 +81,7 @@ def _host(data: Path) -> Iterator[Check]:
         yield Check("warn", "disk", f"{free / 1e6:,.0f} MB are free", "Make room, or move --data")
 
 
-def _settings(deployment: Deployment, games: Games) -> Iterator[Check]:
+def _check_settings(deployment: Deployment, games: Games) -> Iterator[Check]:
     in_file = deployment.filed
     with suppress(Unavailable):  # the check of the log names that
         rulebook = Rulebook(deployment.log)
@@ -95,7 +96,7 @@ def _settings(deployment: Deployment, games: Games) -> Iterator[Check]:
         own_signals(deployment.settings.config, rules)
 
 
-def _log(log: Log, games: Games) -> Iterator[Check]:
+def _check_log(log: Log, games: Games) -> Iterator[Check]:
     ledgers = map(ledger, Rulebook(log).games())
     if not isinstance(log, KafkaLog):
         yield Check("ok", "log", "embedded, for one machine")
@@ -110,18 +111,16 @@ def _log(log: Log, games: Games) -> Iterator[Check]:
             yield Check("fail", topic.name, "it does not exist", "Mend the source in the rules")
     if any(not info.id.strip("A") for info in existing.values()):  # all zeros, in base64
         yield Check("fail", "Kafka's version", "its topics have no ids", "Upgrade to 2.8 or later")
-    faults = list(replica_faults(log, list(existing)))
+    faults: dict[Topic, list[Check]] = {topic: [] for topic in existing}
+    for topic, fault in replica_faults(log, list(existing)):
+        state = "fail" if fault.part == "replicas" else "warn"
+        faults[topic].append(Check(state, topic.name, fault.found, fault.mend))
     for topic, info in existing.items():
-        troubles = [
-            Check("fail" if part == "replicas" else "warn", topic.name, found, mend)
-            for its, (part, found, mend) in faults
-            if its == topic
-        ]
-        troubles += _topic(log, topic, info.partitions, games.zoning)
+        troubles = [*faults[topic], *_check_topic(log, topic, info.partitions, games.zoning)]
         yield from troubles or [Check("ok", topic.name, "kept and replicated")]
 
 
-def _topic(log: KafkaLog, topic: Topic, partitions: int, zoning: Zoning) -> Iterator[Check]:
+def _check_topic(log: KafkaLog, topic: Topic, partitions: int, zoning: Zoning) -> Iterator[Check]:
     facts = log.facts(topic)
     name, config, replicas = facts.name, facts.config, facts.replicas
 
@@ -156,7 +155,7 @@ def _topic(log: KafkaLog, topic: Topic, partitions: int, zoning: Zoning) -> Iter
         yield setting("warn", "min.insync.replicas", 2)
 
 
-def _store(store: Store) -> Iterator[Check]:
+def _check_store(store: Store) -> Iterator[Check]:
     if not isinstance(store, RedisStore):
         yield Check("ok", "store", "embedded, for one machine")
         return
@@ -173,7 +172,7 @@ def _store(store: Store) -> Iterator[Check]:
     store.check()
 
 
-def _games(deployment: Deployment, games: Games) -> Iterator[Check]:
+def _check_games(deployment: Deployment, games: Games) -> Iterator[Check]:
     rulebook = Rulebook(deployment.log)
     for one in inputs(deployment.log, games.inputs):
         one.position(rulebook.bookmarks)  # raises if records expired unread
@@ -181,10 +180,10 @@ def _games(deployment: Deployment, games: Games) -> Iterator[Check]:
         faults = game_faults(rulebook, deployment.store, game)
         yield from (Check("fail", game, one.found, one.mend) for one in faults)
         if all(one.part != "ladder" for one in faults):
-            yield from _game(deployment, rulebook, game)
+            yield from _check_game(deployment, rulebook, game)
 
 
-def _game(deployment: Deployment, rulebook: Rulebook, game: str) -> Iterator[Check]:
+def _check_game(deployment: Deployment, rulebook: Rulebook, game: str) -> Iterator[Check]:
     publisher = publisher_for(rulebook, deployment.store, game)
     try:
         timeline_of(deployment, game)
@@ -196,19 +195,19 @@ def _game(deployment: Deployment, rulebook: Rulebook, game: str) -> Iterator[Che
     yield Check("ok", game, f"its ledger is whole, and the store shows offset {shown}")
 
 
-def _sources(deployment: Deployment, games: Games) -> Iterator[Check]:
+def _check_sources(deployment: Deployment, games: Games) -> Iterator[Check]:
     for topic, game in games.sources.items():
-        yield from _source(deployment, games, topic, games.rules[game])
+        yield from _check_source(deployment, games, topic, games.rules[game])
 
 
-def _source(deployment: Deployment, games: Games, topic: Topic, rules: Rules) -> Iterator[Check]:
+def _check_source(
+    deployment: Deployment, games: Games, topic: Topic, rules: Rules
+) -> Iterator[Check]:
     """Tries the latest records of a team's own topic."""
     assert rules.source is not None
-    values = [
-        value
-        for one in inputs(deployment.log, [topic])
-        for _, value in islice(backwards(deployment.log, topic, one.partition), 100)
-    ]
+    log, values = deployment.log, []
+    for one in inputs(log, [topic]):
+        values += [value for _, value in islice(backwards(log, topic, one.partition), 100)]
     unseen = dict(rules.source.fields) if values else {}
     if unseen.keys() & {"device", "address"} and deployment.lacks_secret:
         found = "devices and addresses need a secret"
@@ -225,7 +224,7 @@ def _source(deployment: Deployment, games: Games, topic: Topic, rules: Rules) ->
         except Invalid as error:
             problems.append(str(error))
     if problems:
-        first = masked(problems[0], Erasures(Bookmarks(deployment.log)), "reason")
+        first = masked(problems[0], Erasures(Bookmarks(log)), "reason")
         found = f"{len(problems)} of its latest {len(values)} records are bad: {first}"
         yield Check("warn", topic.name, found, "Mend the source, then `ladderlog redrive rejects`")
     for name, path in unseen.items():
@@ -233,8 +232,8 @@ def _source(deployment: Deployment, games: Games, topic: Topic, rules: Rules) ->
         yield Check("warn", topic.name, found, f"Check source.fields.{name}")
 
 
-def _registry(deployment: Deployment) -> Iterator[Check]:
-    if registry := deployment.framing.registry:
+def _check_registry(framing: Framing) -> Iterator[Check]:
+    if registry := framing.registry:
         for topic in (topics.MATCHES, topics.EVENTS):
             registry.frame(topic)
         yield Check("ok", "registry", "it has our schemas")

@@ -1,12 +1,10 @@
 """The metrics that are read from the log and the store at each scrape."""
 
 import time
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from prometheus_client import Metric
-from prometheus_client.core import GaugeMetricFamily
 
 from ...core.errors import LadderlogError, NotFound, Unavailable
 from ...log.log import ledger
@@ -43,23 +41,22 @@ class Probe:
         self._deployment = deployment
         self._games = list(deployment.filed)  # the log's, once it has answered
 
-    def collect(self) -> Iterator[Metric]:
-        found: defaultdict[str, list[Reading]] = defaultdict(list)
-        for part, read in {"log": self._of_the_log, "store": self._of_the_store}.items():
+    def collect(self) -> Iterable[Metric]:
+        gauges: dict[str, Metric] = {}
+        for name, labels, value in self._readings():
+            gauge = gauges.setdefault(name, Metric(f"ladderlog_{name}", MEANINGS[name], "gauge"))
+            gauge.add_sample(gauge.name, labels, value)
+        return gauges.values()
+
+    def _readings(self) -> Iterator[Reading]:
+        for part, read in {"log": self._log_readings, "store": self._store_readings}.items():
             is_up = False
             with suppress(LadderlogError):
-                for reading in read():
-                    found[reading[0]].append(reading)
+                yield from read()
                 is_up = True
-            found["up"].append(("up", {"part": part}, is_up))
-        for name, readings in found.items():
-            label_names = list(readings[0][1])
-            family = GaugeMetricFamily(f"ladderlog_{name}", MEANINGS[name], labels=label_names)
-            for _, labels, value in readings:
-                family.add_metric(list(labels.values()), value)
-            yield family
+            yield "up", {"part": part}, is_up
 
-    def _of_the_log(self) -> Iterator[Reading]:
+    def _log_readings(self) -> Iterator[Reading]:
         deployment = self._deployment
         rulebook = Rulebook(deployment.log)
         games, self._games = deployment.games(rulebook), rulebook.games()
@@ -92,7 +89,7 @@ class Probe:
             where = {"flow": flow, "topic": topic.name, "partition": str(partition)}
             yield "lag", where, max(end - position(), 0)
 
-    def _of_the_store(self) -> Iterator[Reading]:
+    def _store_readings(self) -> Iterator[Reading]:
         store = self._deployment.store
         for game in self._games:
             if as_of_s := store.confirmed(game):

@@ -47,11 +47,7 @@ class Plan(NamedTuple, Generic[A]):
 
 
 def carry_out(
-    deployment: Deployment,
-    game: str,
-    plan: Callable[[Ladder], Plan[A]],
-    dry_run: bool,
-    wait: bool,
+    deployment: Deployment, game: str, plan: Callable[[Ladder], Plan[A]], dry_run: bool, wait: bool
 ) -> A:
     """Returns the plan's answer, with its preview or with the offset at which it took effect.
 
@@ -59,31 +55,29 @@ def carry_out(
     """
     if dry_run:
         ladder = ladder_to_preview(deployment, game)
-        planned = _sealed(plan(ladder), ladder)
-        return _with(planned.answer, impact=preview(game, ladder, planned.commands))
+        planned = _as_sent(plan(ladder), ladder)
+        return _filled_in(planned.answer, impact=preview(game, ladder, planned.commands))
     prepare_change(deployment, game)
     for attempt in range(ATTEMPTS):
         if wait:
             settle_game(deployment, game, ["validate"])
         unread = unread_commands(deployment.log)
         ladder = foreseen_ladder(deployment, game, unread)
-        planned = _sealed(plan(ladder), ladder)
+        planned = _as_sent(plan(ladder), ladder)
         del ladder  # the flows may run in this process, and need the memory
         offset = send(deployment, game, planned.commands, wait)
         is_alone = deployment.log.bounds(COMMANDS)[1] - unread.start == len(planned.commands)
         if not planned.commands or is_alone or _takes_effect(deployment, game, planned):
-            return _with(planned.answer, offset=offset)
+            return _filled_in(planned.answer, offset=offset)
         time.sleep(random.uniform(0, 0.05 * attempt))
-    raise Unavailable(
-        f"nothing was changed: another operator came first, {ATTEMPTS} times in a row"
-    )
+    problem = f"another operator came first, {ATTEMPTS} times in a row"
+    raise Unavailable(f"nothing was changed: {problem}")
 
 
 def refuse_doubts(doubts: Sequence[str]) -> None:
     if doubts:
-        raise Invalid(
-            f"nothing was changed: {'; and '.join(doubts)}. If so it should be, give --yes"
-        )
+        problem = "; and ".join(doubts)
+        raise Invalid(f"nothing was changed: {problem}. If so it should be, give --yes")
 
 
 def is_last_batch(commands: Sequence[Command], ladder: Ladder) -> bool:
@@ -93,11 +87,11 @@ def is_last_batch(commands: Sequence[Command], ladder: Ladder) -> bool:
     return commit is not None and not ladder.rules_history.is_reverted(commit.position)
 
 
-def _with(answer: A, **fields: object) -> A:
+def _filled_in(answer: A, **fields: object) -> A:
     return answer._replace(**fields)
 
 
-def _sealed(plan: Plan[A], ladder: Ladder) -> Plan[A]:
+def _as_sent(plan: Plan[A], ladder: Ladder) -> Plan[A]:
     """Returns the plan as it is sent: tied to this ladder, and a batch with its commit."""
     match_ids = [one.body["match_id"] for one in plan.commands if one.kind in MATCH_KINDS]
     of_matches = iter(ladder.latest_changes(pl.Series(match_ids, dtype=pl.String)))
@@ -121,9 +115,8 @@ def _as_batch(commands: list[Command], ladder: Ladder) -> list[Command]:
     interrupted job again completes the same batch.
     """
     batch = _batch_name(commands, _closed_batches(ladder))
-    named = [
-        one._replace(batch=batch, id=one.id or f"{batch}/{at}") for at, one in enumerate(commands)
-    ]
+    ids = (one.id or f"{batch}/{at}" for at, one in enumerate(commands))
+    named = [one._replace(batch=batch, id=id) for one, id in zip(commands, ids, strict=True)]
     count = Commit(entries=len(named))
     return [*named, named[-1]._replace(kind="commit", body=count, id=batch, based_on=None)]
 

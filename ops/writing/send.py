@@ -1,7 +1,7 @@
 """Sends commands, and sees them through."""
 
 import secrets
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -73,20 +73,18 @@ def _require_accepted(deployment: Deployment, commands: Sequence[Command], start
         except Invalid:
             continue
         if command.id in ours:
-            raise Invalid(
-                f"the running flows rejected it, and nothing was changed: {reject['reason']}"
-            )
+            problem = "the running flows rejected it, and nothing was changed"
+            raise Invalid(f"{problem}: {reject['reason']}")
 
 
 def append(deployment: Deployment, commands: Sequence[Command]) -> None:
-    deployment.log.append(COMMANDS, _records(deployment, commands))
+    def records() -> Iterator[Record]:
+        for done, command in enumerate(commands, 1):
+            yield command.game.encode(), encode_command(command)
+            if done % 10_000 == 0 or done == len(commands):
+                deployment.progress("sending", done, len(commands))
 
-
-def _records(deployment: Deployment, commands: Sequence[Command]) -> Iterable[Record]:
-    for done, command in enumerate(commands, 1):
-        yield command.game.encode(), encode_command(command)
-        if done % 10_000 == 0 or done == len(commands):
-            deployment.progress("sending", done, len(commands))
+    deployment.log.append(COMMANDS, records())
 
 
 def _offset_of(log: Log, command: Command, start: int) -> int | None:

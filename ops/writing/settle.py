@@ -8,11 +8,12 @@ from collections.abc import Sequence
 from ...core.errors import Invalid, Unavailable
 from ...flows.validate.signals import require_signals
 from ...log.bookmarks import Bookmarks
-from ...log.log import COMMANDS, Only, ledger
+from ...log.log import COMMANDS, Log, Only, ledger
 from ...runtime.deployment import Deployment
 from ...runtime.rulebook import Rulebook
 from ...runtime.settings import Settings
 from ...runtime.troubles import ladder_trouble
+from ...sinks.store import Store
 from ...supervision.positions import InputPosition, positions
 from ...supervision.runner import FLOWS, try_run
 
@@ -64,7 +65,7 @@ def settle(
                 break
             time.sleep(0.02)
             if name == "ladder" and time.monotonic() > look_at:
-                _require_one_running(deployment, behind)
+                _require_one_running(deployment.log, deployment.store, behind)
                 look_at = time.monotonic() + LOOK_EVERY_S
             if time.monotonic() > deadline:
                 raise Unavailable(f"{name} is behind. What is in the log will take effect later")
@@ -73,10 +74,10 @@ def settle(
                 quiet_until = math.inf
 
 
-def _require_one_running(deployment: Deployment, behind: list[InputPosition]) -> None:
+def _require_one_running(log: Log, store: Store, behind: list[InputPosition]) -> None:
     """Raises if all the ladders that are behind have stopped, since waiting would not help."""
-    bookmarks, topics = Bookmarks(deployment.log), {one.topic for one in behind}
+    bookmarks, topics = Bookmarks(log), {one.topic for one in behind}
     games = [game for game in bookmarks.ledgers.names() if ledger(game) in topics]
-    found = [ladder_trouble(bookmarks, deployment.store, game) for game in games]
+    found = [ladder_trouble(bookmarks, store, game) for game in games]
     if all(found):
         raise Unavailable(f"the ladder of {games[0]} has stopped: {found[0]}")
