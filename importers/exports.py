@@ -8,17 +8,10 @@ from ..core.audit.exports import Exported
 from ..core.match import Match
 from ..core.progress import Progress
 from ..core.timeline import Timeline
+from . import results
 from .cells import Line, read_lines
 from .fields import FileOptions, Shape, Sheet, read_each
-from .results import (
-    PARTICIPANT,
-    SHAPES,
-    ResultFile,
-    by_match,
-    read_group,
-    read_matches,
-    unstated_in,
-)
+from .results import PARTICIPANT, SHAPES, ResultFile
 from .table import FileOrFrame
 
 EXPORT = Shape((*PARTICIPANT.required, "revision", "rating_after"), PARTICIPANT.optional)
@@ -35,10 +28,10 @@ def read_truth(
     """Reads a backfill's matches. If the file is an export, adds what the ladder knows of it."""
     sheet = Sheet(path, options, SHAPES)
     if sheet.lacks(*EXPORT.required):
-        return read_matches(sheet, timeline, progress), None
+        return results.read_matches(sheet, timeline, progress), None
     sheet = Sheet(path, options, [EXPORT])
     _, lines, bad = read_lines(sheet)
-    groups = by_match([line for line in lines if not _is_a_seed(line)], bad)
+    groups = results.by_match([line for line in lines if not _is_a_seed(line)], bad)
     unmarked = partial(_NOT_A_FORMULA.sub, "") if sheet.delimiter else str
     exported = look_up([unmarked(group[0].id("match_id") or "") for group in groups])
 
@@ -49,10 +42,12 @@ def read_truth(
         return exported.as_reported(match, revision)
 
     def read(group: list[Line]) -> Match:
-        return read_group(group, timeline, partial(as_reported, group[0].whole_number("revision")))
+        return results.read_group(
+            group, timeline, partial(as_reported, group[0].whole_number("revision"))
+        )
 
     matches, failed = read_each(groups, read)
-    return ResultFile(matches, bad + failed, unstated_in(sheet)), exported
+    return ResultFile(matches, bad + failed, results.unstated_in(sheet)), exported
 
 
 def _is_a_seed(line: Line) -> bool:

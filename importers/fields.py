@@ -57,11 +57,8 @@ class FileOptions:
         """Returns these options as the words of a command line."""
         pairs = [("--map", f"{name}={column}") for name, column in self.map.items()]
         pairs += [("--set", f"{name}={value}") for name, value in self.set.items()]
-        pairs += [
-            ("--date-format", self.date_format),
-            ("--decimal", self.decimal),
-            ("--encoding", self.encoding),
-        ]
+        pairs += [("--date-format", self.date_format), ("--decimal", self.decimal)]
+        pairs += [("--encoding", self.encoding)]
         return [word for flag, value in pairs if value for word in (flag, value)]
 
 
@@ -117,9 +114,8 @@ class Sheet:
         self._warn_of_unused(shape)
         for name in single:
             if len(self._columns.get(name, ())) > 1:
-                raise Invalid(
-                    f"{name} takes one column; + joins ids, players, or a date and a time"
-                )
+                advice = "+ joins ids, players, or a date and a time"
+                raise Invalid(f"{name} takes one column; {advice}")
         return shape, *read_each(self._table.rows, self._cells)
 
     def lacks(self, *names: str) -> set[str]:

@@ -103,11 +103,9 @@ def _share_with_teams(players: dict[str, Any], changes: _Changes, has_team_score
 def _require_for_every_player(match: Any, changes: _Changes, name: str, line: Line) -> None:
     for one in match["participants"]:
         if one[name] is None and (one["player_id"], name) not in changes and not one["left"]:
-            raise line.bad(
-                name,
-                f"match {match['match_id']!r} was not decided by {name}s, so give one for "
-                f"every player; {one['player_id']!r} has none",
-            )
+            problem = f"match {match['match_id']!r} was not decided by {name}s"
+            advice = f"give one for every player; {one['player_id']!r} has none"
+            raise line.bad(name, f"{problem}, so {advice}")
 
 
 def _fields(line: Line) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from .fields import BadRow, FileOptions, Shape, Sheet
 from .table import FileOrFrame
 
 T = TypeVar("T")
+Rows = tuple[list[T], list[BadRow]]  # the good ones, and the bad
 
 SEEDS = Shape(("player_id", "rating"), ("uncertainty", "volatility", "games"))
 PROFILES = Shape(("player_id",), ("name", "avatar", "clan", "verified", "friends"))
@@ -25,7 +26,7 @@ class AdjustmentRow(NamedTuple):
     reason: str | None = None
 
 
-def read_seeds(path: FileOrFrame, options: FileOptions) -> tuple[list[Seeded], list[BadRow]]:
+def read_seeds(path: FileOrFrame, options: FileOptions) -> Rows[Seeded]:
     seen: dict[str, Line] = {}
 
     def read(line: Line) -> Seeded:
@@ -47,9 +48,7 @@ def read_seeds(path: FileOrFrame, options: FileOptions) -> tuple[list[Seeded], l
     return _read(path, options, SEEDS, read)
 
 
-def read_adjustments(
-    path: FileOrFrame, options: FileOptions
-) -> tuple[list[AdjustmentRow], list[BadRow]]:
+def read_adjustments(path: FileOrFrame, options: FileOptions) -> Rows[AdjustmentRow]:
     def read(line: Line) -> AdjustmentRow:
         player_id = checked_id("player_id", line.required_id("player_id"))
         by = checked_score("by", line.required("by", line.value("by")))
@@ -60,9 +59,7 @@ def read_adjustments(
     return _read(path, options, ADJUSTMENTS, read)
 
 
-def read_profiles(
-    path: FileOrFrame, options: FileOptions
-) -> tuple[list[tuple[str, dict[str, Any]]], list[BadRow]]:
+def read_profiles(path: FileOrFrame, options: FileOptions) -> Rows[tuple[str, dict[str, Any]]]:
     def read(line: Line) -> tuple[str, dict[str, Any]]:
         texts = {name: line.id(name) for name in ("name", "avatar", "clan")}
         listed = "|".join(line.texts("friends")).split("|")
@@ -75,7 +72,7 @@ def read_profiles(
 
 def _read(
     path: FileOrFrame, options: FileOptions, shape: Shape, read: Callable[[Line], T]
-) -> tuple[list[T], list[BadRow]]:
+) -> Rows[T]:
     _, lines, bad = read_lines(Sheet(path, options, [shape]))
     rows = []
     for line in lines:

@@ -29,15 +29,9 @@ from .sizes import avro_blocks, may_pass_limits, parquet_groups
 MAX_BYTES = 2 * 10**9
 MAX_ROWS = 10_000_000
 MAX_COLUMNS = 20_000
-_DAMAGE = (
-    ValueError,
-    LookupError,
-    EOFError,
-    csv.Error,
-    zlib.error,
-    lzma.LZMAError,
-    pl.exceptions.PolarsError,
-)
+_UNPACKING_ERRORS = (EOFError, zlib.error, lzma.LZMAError)
+_DAMAGE = (ValueError, LookupError, csv.Error, pl.exceptions.PolarsError, *_UNPACKING_ERRORS)
+_Column = tuple[str, int]  # a simplified name, and its number among a record's keys of that name
 
 
 class Frame:
@@ -217,7 +211,7 @@ def _from_records(records: list[tuple[int, Any]], unit: str) -> Table:
     layouts = dict.fromkeys(tuple(record) for _, record in records if isinstance(record, dict))
     if records and not layouts:
         raise ValueError("it should hold one object or record for each row")
-    columns: dict[tuple[str, int], str] = {}
+    columns: dict[_Column, str] = {}
     places = {layout: _columns_of(layout, columns) for layout in layouts}
     _require_column_limit(len(columns))
 
@@ -229,9 +223,7 @@ def _from_records(records: list[tuple[int, Any]], unit: str) -> Table:
     return Table(list(columns.values()), rows, unit)
 
 
-def _columns_of(
-    keys: tuple[str, ...], columns: dict[tuple[str, int], str]
-) -> list[tuple[str, int]]:
+def _columns_of(keys: tuple[str, ...], columns: dict[_Column, str]) -> list[_Column]:
     """Returns the column of each key, adding new ones. Like keys in one record get one each."""
     seen = Counter[str]()
     places = []

@@ -90,7 +90,5 @@ def _requests(record: dict[str, Any]) -> dict[RequestKind, Any]:
         return {"lease": other.server.model_dump() | {"address": None, "seconds": MAX_LEASE_S}}
     if other.cancel is not None:
         return {"cancel": {"ticket_id": other.cancel}}
-    player_ids = [other.silent or other.heartbeat or ""]
-    return {
-        "heartbeat": {"player_ids": player_ids, "present": not other.silent, "is_lasting": True}
-    }
+    heartbeat = {"player_ids": [other.silent or other.heartbeat or ""], "present": not other.silent}
+    return {"heartbeat": heartbeat | {"is_lasting": True}}

@@ -15,6 +15,7 @@ from ..times import to_text
 
 SHOWN_FINDINGS = 5  # of a flag
 NAMED_SIGNAL = 0.3  # from which a signal is among a case's reasons
+_Findings = list[tuple[str, Finding]]  # each with the id of its match
 
 
 class Case(NamedTuple):
@@ -35,13 +36,11 @@ def cases(ladder: Ladder, player_id: str | None = None) -> list[Case]:
     moderation = ladder.moderation
     if player_id is None:
         match_ids = list((moderation.held | moderation.conflicts).values())
-        found = [*_of_results(ladder, match_ids), *_of_flags(moderation, moderation.suspicions)]
+        suspects = moderation.suspicions
     else:
-        found = [
-            *_of_results(ladder, _disputed(ladder, player_id)),
-            *_of_flags(moderation, [player_id]),
-        ]
-        found = [one for one in found if player_id in one.players]
+        match_ids, suspects = _disputed(ladder, player_id), [player_id]
+    found = [*_of_results(ladder, match_ids), *_of_flags(moderation, suspects)]
+    found = [one for one in found if player_id is None or player_id in one.players]
     return sorted(found, key=lambda one: tuple(map(int, one.case.split("."))))
 
 
@@ -51,10 +50,8 @@ def _disputed(ladder: Ladder, player_id: str) -> list[str]:
     match_ids = []
     for segment in ladder.history.segments if code else ():
         if (is_theirs := segment.column("player") == code).any():
-            offsets = segment.column("offset").filter(is_theirs)
-            match_ids += [
-                moderation.held.get(one) or moderation.conflicts.get(one) for one in offsets
-            ]
+            for offset in segment.column("offset").filter(is_theirs):
+                match_ids.append(moderation.held.get(offset) or moderation.conflicts.get(offset))
     return list(filter(None, match_ids))
 
 
@@ -75,9 +72,8 @@ def _of_results(ladder: Ladder, match_ids: list[str]) -> Iterator[Case]:
     rows = decided.filter(pl.col("is_conflict") | (is_first & (pl.col("verdict") == HELD)))
     for offset, match_id, is_conflict in rows["offset", "match_id", "is_conflict"].iter_rows():
         findings = [(match_id, one) for one in moderation.findings(offset)]
-        case = _case(
-            moderation, str(offset), "conflict" if is_conflict else "held", match_id, findings
-        )
+        kind = "conflict" if is_conflict else "held"
+        case = _case(moderation, str(offset), kind, match_id, findings)
         reported = participants(offset)
         yield case._replace(
             players=_unique([*case.players, *(one["player_id"] for one in reported)]),
@@ -94,11 +90,7 @@ def _of_flags(moderation: ModerationState, player_ids: Iterable[str]) -> Iterato
 
 
 def _case(
-    moderation: ModerationState,
-    case: str,
-    kind: str,
-    match_id: str,
-    findings: list[tuple[str, Finding]],
+    moderation: ModerationState, case: str, kind: str, match_id: str, findings: _Findings
 ) -> Case:
     told = masked([_told(*pair) for pair in findings], moderation.erased)
     return Case(
@@ -135,16 +127,11 @@ def _why(kind: str, findings: list[dict[str, Any]]) -> str:
 
 
 def _reviews(moderation: ModerationState, case: str) -> list[dict[str, Any]]:
-    return [
-        {
-            "offset": offset,
-            "decision": entry.body["decision"],
-            "at": to_text(entry.recorded_at),
-            "actor": entry.actor,
-            "reason": entry.reason,
-        }
-        for _, offset, entry in moderation.reviews.get(case, ())
-    ]
+    rows = []
+    for _, offset, entry in moderation.reviews.get(case, ()):
+        made = {"at": to_text(entry.recorded_at), "actor": entry.actor, "reason": entry.reason}
+        rows.append({"offset": offset, "decision": entry.body["decision"], **made})
+    return rows
 
 
 def _unique(items: Iterable[str]) -> list[str]:

@@ -76,9 +76,8 @@ def _ratings(ladder: Ladder, plays: Columns) -> dict[str, pl.Series]:
 
 def _named(ladder: Ladder, season: str, rows: pl.DataFrame) -> pl.DataFrame:
     reports = ladder.history.heads(rows["match_id"].unique(), ["match_id", "position", "offset"])
-    revisions = reports.sort("position", "offset").select(
-        "offset", revision=pl.int_range(1, pl.len() + 1).over("match_id")
-    )
+    revision = pl.int_range(1, pl.len() + 1).over("match_id")
+    revisions = reports.sort("position", "offset").select("offset", revision=revision)
 
     def number(name: str) -> pl.Expr:
         return as_decimal(pl.col(name).replace(NO_SCORE, None))
@@ -89,26 +88,23 @@ def _named(ladder: Ladder, season: str, rows: pl.DataFrame) -> pl.DataFrame:
     outcomes = dict(enumerate(OUTCOMES, 1))
     is_approved = pl.col("offset").is_in(list(ladder.moderation.approved_results()))
     verdict = pl.col("verdict").replace_strict(dict(enumerate(VERDICTS)))
-    return (
-        rows.join(revisions, "offset", "left", maintain_order="left")
-        .select(
-            pl.lit(season).alias("season"),
-            of_a_match("match_id"),
-            "ended_at",
-            ladder.labels.names(rows["mode"]),
-            ladder.labels.names(rows["region"]).replace("", None),
-            ladder.players.names(rows["player"]).alias("player_id"),
-            of_a_match("team"),
-            pl.col("place").replace(NO_PLACE, None),
-            pl.col("outcome").replace_strict(outcomes, default=None, return_dtype=pl.String),
-            number("score"),
-            "left",
-            number("rating_before"),
-            number("rating_after"),
-            "revision",
-            pl.when(is_approved).then(pl.lit("approved")).otherwise(verdict).alias("verdict"),
-            "offset",
-            "sequence",
-        )
-        .cast(SCHEMA)
+    named = rows.join(revisions, "offset", "left", maintain_order="left").select(
+        pl.lit(season).alias("season"),
+        of_a_match("match_id"),
+        "ended_at",
+        ladder.labels.names(rows["mode"]),
+        ladder.labels.names(rows["region"]).replace("", None),
+        ladder.players.names(rows["player"]).alias("player_id"),
+        of_a_match("team"),
+        pl.col("place").replace(NO_PLACE, None),
+        pl.col("outcome").replace_strict(outcomes, default=None, return_dtype=pl.String),
+        number("score"),
+        "left",
+        number("rating_before"),
+        number("rating_after"),
+        "revision",
+        pl.when(is_approved).then(pl.lit("approved")).otherwise(verdict).alias("verdict"),
+        "offset",
+        "sequence",
     )
+    return named.cast(SCHEMA)

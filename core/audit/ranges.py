@@ -40,15 +40,11 @@ def season_ranges(ladder: Ladder, sources: pl.DataFrame) -> list[SeasonRange]:
         span = effect.entry.body["season"]
         if parts_of(span)[0] == "season":
             offsets[span] += [effect.offset, effect.position]
-    return [
-        SeasonRange(
-            season,
-            matches[season],
-            *_bounds(offsets[season]),
-            {partition: _bounds(both) for partition, both in sorted(origins[season].items())},
-        )
-        for season in sorted(offsets)
-    ]
+    ranges = []
+    for season in sorted(offsets):
+        results = {partition: _bounds(both) for partition, both in sorted(origins[season].items())}
+        ranges.append(SeasonRange(season, matches[season], *_bounds(offsets[season]), results))
+    return ranges
 
 
 def sources_of(sources: pl.DataFrame, offsets: pl.Series) -> pl.DataFrame:
