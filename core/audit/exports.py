@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import polars as pl
+
 from ..ids import ERASED
 from ..ladder.ladder import Ladder, Report
 from ..ladder.reports import VOID
@@ -17,8 +19,9 @@ class Exported:
         self.outdated: set[str] = set()  # the matches that have been changed since their export
         self._ladder, self._position = ladder, 0  # of the newest revision that it has
         self._revisions = ladder.revisions(match_ids)
-        decided = ladder.decided(match_ids).filter("prevails")
-        self._standing = set(decided.remove(kind=VOID)["offset"])  # the offsets of those reports
+        stands = pl.col("prevails") & (pl.col("kind") != VOID)
+        offsets = ladder.decided(match_ids).filter(stands)["offset"] if self._revisions else ()
+        self._standing = set(offsets)  # of the reports that stand
         # What the export showed: by field, and then by offset and player.
         self._shown: dict[str, dict[tuple[int, str], object]] = {name: {} for name in _DERIVED}
         for rows in ladder.report_rows(match_ids, ["offset", "player", *_DERIVED]):
@@ -34,7 +37,7 @@ class Exported:
             return edited
         report = reports[revision - 1] if revision and revision <= len(reports) else reports[-1]
         self._position = max(self._position, report.position)
-        if all(one.match != report.match for one in reports if one.offset in self._standing):
+        if report.match not in (one.match for one in reports if one.offset in self._standing):
             self.outdated.add(edited["match_id"])
         players = self._with_erased_named(edited["participants"], report)
         reported = {one["player_id"]: one for one in report.match["participants"]}
