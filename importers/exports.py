@@ -1,10 +1,10 @@
 """Reads the truth for a backfill, which may be an edited export of participations."""
 
 import re
-from collections.abc import Callable
 from functools import partial
 
 from ..core.audit.exports import Exported
+from ..core.ladder.ladder import Ladder
 from ..core.match import Match
 from ..core.progress import Progress
 from ..core.timeline import Timeline
@@ -19,11 +19,7 @@ _NOT_A_FORMULA = re.compile(r"^'(?=[-=+@])")  # as an export to CSV marks such t
 
 
 def read_truth(
-    path: FileOrFrame,
-    options: FileOptions,
-    timeline: Timeline,
-    progress: Progress,
-    look_up: Callable[[list[str]], Exported],
+    path: FileOrFrame, options: FileOptions, timeline: Timeline, progress: Progress, ladder: Ladder
 ) -> tuple[ResultFile, Exported | None]:
     """Reads a backfill's matches. If the file is an export, adds what the ladder knows of it."""
     sheet = Sheet(path, options, SHAPES)
@@ -33,7 +29,7 @@ def read_truth(
     _, lines, bad = read_lines(sheet)
     groups = results.by_match([line for line in lines if not _is_a_seed(line)], bad)
     unmarked = partial(_NOT_A_FORMULA.sub, "") if sheet.delimiter else str
-    exported = look_up([unmarked(group[0].id("match_id") or "") for group in groups])
+    exported = Exported(ladder, [unmarked(group[0].id("match_id") or "") for group in groups])
 
     def as_reported(revision: int | None, match: Match) -> Match:
         for record in (match, *match["participants"]):

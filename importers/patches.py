@@ -1,10 +1,10 @@
 """Reads a file that changes some fields of some players in known matches."""
 
-from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
 from ..core.errors import Invalid
+from ..core.ladder.ladder import Ladder
 from ..core.match import BadMatch, Match, checked
 from ..core.timeline import Timeline
 from .cells import Line, read_lines
@@ -22,10 +22,7 @@ _Changes = dict[tuple[str | None, str], Any]
 
 
 def read_patches(
-    path: FileOrFrame,
-    options: FileOptions,
-    timeline: Timeline,
-    look_up: Callable[[list[str]], dict[str, Match | None]],
+    path: FileOrFrame, options: FileOptions, timeline: Timeline, ladder: Ladder
 ) -> ResultFile:
     """Returns the whole matches as they are once patched. A blank cell changes nothing."""
     sheet = Sheet(path, options, [PATCH])
@@ -33,7 +30,7 @@ def read_patches(
     if sheet.lacks(*PATCH.optional) == set(PATCH.optional):
         raise Invalid(f"{path} changes nothing: it has no column for {', '.join(PATCH.optional)}")
     groups = {group[0].id("match_id") or "": group for group in by_match(lines, bad)}
-    known = look_up(list(groups))
+    known = ladder.standing_matches(list(groups))
 
     def read(match_id: str) -> Match:
         if (match := known.get(match_id)) is None:

@@ -7,7 +7,7 @@ from ..core.commands import checked_seeded
 from ..core.entries import Seeded
 from ..core.match import BadMatch, check_time, checked_id, checked_score
 from .cells import Line, read_lines
-from .fields import BadRow, FileOptions, Shape, Sheet
+from .fields import BadRow, FileOptions, Shape, Sheet, read_each
 from .table import FileOrFrame
 
 T = TypeVar("T")
@@ -73,13 +73,12 @@ def read_profiles(path: FileOrFrame, options: FileOptions) -> Rows[tuple[str, di
 def _read(
     path: FileOrFrame, options: FileOptions, shape: Shape, read: Callable[[Line], T]
 ) -> Rows[T]:
-    _, lines, bad = read_lines(Sheet(path, options, [shape]))
-    rows = []
-    for line in lines:
+    def read_checked(line: Line) -> T:
         try:
-            rows.append(read(line))
-        except BadRow as error:
-            bad.append(error)
+            return read(line)
         except BadMatch as error:
-            bad.append(line.bad(error.field, error.problem))
-    return rows, bad
+            raise line.bad(error.field, error.problem) from None
+
+    _, lines, bad = read_lines(Sheet(path, options, [shape]))
+    rows, failed = read_each(lines, read_checked)
+    return rows, bad + failed

@@ -6,7 +6,6 @@ from functools import partial
 from typing import NamedTuple
 
 from ...core.audit import backfill as planning
-from ...core.audit.exports import Exported
 from ...core.audit.impact import Impact
 from ...core.entries import Command, Void
 from ...core.errors import Invalid, NotFound
@@ -15,7 +14,6 @@ from ...core.match import Match, checked_id
 from ...importers.exports import read_truth
 from ...importers.fields import BadRow, FileOptions, refuse
 from ...importers.patches import read_patches
-from ...importers.results import ResultFile
 from ...importers.table import FileOrFrame
 from ...runtime.deployment import Deployment
 from ..writing.actors import actor
@@ -67,15 +65,13 @@ def backfill(
     if how.patch and how.void_missing:
         raise Invalid("--void-missing needs whole matches, so it cannot go with --patch")
 
-    def read(ladder: Ladder) -> tuple[ResultFile, Exported | None]:
-        if how.patch:
-            return read_patches(source, options, timeline, ladder.standing_matches), None
-        return read_truth(source, options, timeline, deployment.progress, partial(Exported, ladder))
-
     def plan(ladder: Ladder) -> Plan[Backfilled]:
         if check:
             check(ladder)
-        truth, export = read(ladder)
+        if how.patch:
+            truth, export = read_patches(source, options, timeline, ladder), None
+        else:
+            truth, export = read_truth(source, options, timeline, deployment.progress, ladder)
         _refuse_bad_rows(truth.bad, how)
         found = planning.backfill(ladder, truth.matches, truth.unstated, export, how.void_missing)
         if not (how.yes or how.dry_run):
