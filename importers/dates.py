@@ -95,10 +95,8 @@ class Dates:
                 return True
             if max(first, second) > 12:
                 return first > 12
-        raise Ambiguous(
-            f"{text!r} may have the day or the month first, and the file does not settle it. "
-            "Give a --date-format such as %d/%m/%Y or %m/%d/%Y"
-        )
+        problem = f"{text!r} may have the day or the month first, and the file does not settle it"
+        raise Ambiguous(f"{problem}. Give a --date-format such as %d/%m/%Y or %m/%d/%Y")
 
 
 def _require_whole_date(date_format: str) -> None:
@@ -106,9 +104,8 @@ def _require_whole_date(date_format: str) -> None:
     with suppress(ValueError, re.error):
         if datetime.strptime(probe.strftime(date_format), date_format).date() == probe.date():
             return
-    raise Invalid(
-        f"--date-format {date_format!r} must give the year, month and day, as %Y-%m-%d does"
-    )
+    problem = "must give the year, month and day, as %Y-%m-%d does"
+    raise Invalid(f"--date-format {date_format!r} {problem}")
 
 
 def _unit_of(number: str) -> str:

@@ -269,10 +269,9 @@ def _errors(path: Path) -> Iterator[None]:
     try:
         yield
     except UnicodeError:
-        raise Invalid(
-            f"{path} is not text in the expected encoding (UTF-8 by default). Name its encoding, "
-            "such as --encoding cp1252 or --encoding utf-16"
-        ) from None
+        problem = f"{path} is not text in the expected encoding (UTF-8 by default)"
+        advice = "Name its encoding, such as --encoding cp1252 or --encoding utf-16"
+        raise Invalid(f"{problem}. {advice}") from None
     except OSError as error:
         raise Invalid(f"cannot read {path}: {error.strerror or error}") from None
     except _DAMAGE as error:

@@ -146,9 +146,8 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         self, game: str, tickets: str | Path, *, rules: str | Path | None = None
     ) -> lazy.simulate.Simulation:
 
-        return lazy.simulate.simulate(
-            self._deployment, game, Path(tickets), Path(rules) if rules else None
-        )
+        other_rules = Path(rules) if rules else None
+        return lazy.simulate.simulate(self._deployment, game, Path(tickets), other_rules)
 
     def import_results(
         self,
@@ -161,9 +160,8 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         **options: Any,
     ) -> lazy.imports.Imported:
 
-        return lazy.imports.import_file(
-            self._deployment, game, *_readable(rows, options), skip_bad, yes, wait
-        )
+        source = _source_and_options(rows, options)
+        return lazy.imports.import_file(self._deployment, game, *source, skip_bad, yes, wait)
 
     def seed(
         self,
@@ -177,9 +175,8 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         **options: Any,
     ) -> lazy.imports.Seeded:
 
-        return lazy.imports.seed(
-            self._deployment, game, *_readable(rows, options), mode, _ms(at), skip_bad, wait
-        )
+        source = _source_and_options(rows, options)
+        return lazy.imports.seed(self._deployment, game, *source, mode, _ms(at), skip_bad, wait)
 
     def backfill(
         self,
@@ -197,9 +194,8 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
     ) -> lazy.backfill.Backfilled:
 
         how = lazy.backfill.BackfillOptions(patch, void_missing, skip_bad, yes, dry_run, wait)
-        return lazy.backfill.backfill(
-            self._deployment, game, *_readable(rows, options), reason, how
-        )
+        source = _source_and_options(rows, options)
+        return lazy.backfill.backfill(self._deployment, game, *source, reason, how)
 
     def void(
         self, game: str, match_id: str, *, reason: str, dry_run: bool = False, wait: bool = True
@@ -234,9 +230,8 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         **options: Any,
     ) -> lazy.adjust.Adjusted:
 
-        return lazy.adjust.adjust_from(
-            self._deployment, board, *_readable(rows, options), reason, skip_bad, wait
-        )
+        source = _source_and_options(rows, options)
+        return lazy.adjust.adjust_from(self._deployment, board, *source, reason, skip_bad, wait)
 
     def revert(
         self,
@@ -373,10 +368,8 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
 
         bounds = lazy.ranges.Bounds(from_offset, to_offset, until_ms=_ms(until))
         offsets = lazy.replay.replay_range(self._deployment.ledgers, game, bounds)
-        other_rules = Path(rules) if rules else None
-        return lazy.replay.Replay(
-            self._deployment, game, offsets, season, other_rules, bounds.has_end
-        )
+        path = Path(rules) if rules else None
+        return lazy.replay.Replay(self._deployment, game, offsets, season, path, bounds.has_end)
 
     def verify(self, game: str, *, repair: bool = False) -> lazy.verify.Verified:
 
@@ -453,7 +446,7 @@ def _ms(time: Time | None) -> int | None:
     return None if time is None else parse_time("this argument", str(time))
 
 
-def _readable(rows: Any, options: dict[str, Any]) -> tuple[FileOrFrame, FileOptions]:
+def _source_and_options(rows: Any, options: dict[str, Any]) -> tuple[FileOrFrame, FileOptions]:
     from ..importers.fields import FileOptions
     from ..importers.table import Frame
 

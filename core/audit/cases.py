@@ -75,11 +75,9 @@ def _of_results(ladder: Ladder, match_ids: list[str]) -> Iterator[Case]:
         kind = "conflict" if is_conflict else "held"
         case = _case(moderation, str(offset), kind, match_id, findings)
         reported = participants(offset)
-        yield case._replace(
-            players=_unique([*case.players, *(one["player_id"] for one in reported)]),
-            reported=reported,
-            corrected=participants(corrections.get(match_id)),
-        )
+        players = _unique([*case.players, *(one["player_id"] for one in reported)])
+        corrected = participants(corrections.get(match_id))
+        yield case._replace(players=players, reported=reported, corrected=corrected)
 
 
 def _of_flags(moderation: ModerationState, player_ids: Iterable[str]) -> Iterator[Case]:

@@ -24,28 +24,24 @@ Pairs = list[tuple[Match, Match]]  # each match as it stands, and as it would be
 
 def of_corrections(pairs: Pairs) -> Iterator[str]:
     if lost := [(old, gone) for old, new in pairs if (gone := players_of(old) - players_of(new))]:
-        yield (
-            f"it would drop players from {len(lost):,} match(es), such as {min(lost[0][1])!r} from "
-            f"{describe(lost[0][0])}. To change only the players that the file names, use --patch"
-        )
+        old, gone = lost[0]
+        problem = f"it would drop players from {len(lost):,} match(es), such as {min(gone)!r}"
+        advice = "To change only the players that the file names, use --patch"
+        yield f"{problem} from {describe(old)}. {advice}"
     if bare := [new for old, new in pairs if _states(old, "score") and not _states(new, "score")]:
         yield f"it would erase the scores of {len(bare):,} match(es), such as {describe(bare[0])}"
     if stuck := [new for old, new in pairs if _keeps_the_old_order(old, new)]:
-        yield (
-            f"it would keep the old winner of {len(stuck):,} match(es) against their new scores, "
-            f"such as {describe(stuck[0])}. To let the scores decide, give --set place= "
-            "--set outcome="
-        )
+        problem = f"it would keep the old winner of {len(stuck):,} match(es)"
+        advice = "To let the scores decide, give --set place= --set outcome="
+        yield f"{problem} against their new scores, such as {describe(stuck[0])}. {advice}"
 
 
 def of_reordering(pairs: Pairs) -> Iterator[str]:
     """Warns if a file is only sorted another way, since that would move ratings."""
     numbered = ((old, new) for old, new in pairs if old["sequence"])
     if moved := [old for old, new in numbered if {**new, "sequence": old["sequence"]} == old]:
-        yield (
-            f"its rows would put {len(moved):,} match(es) in another order among those of the same "
-            f"time, such as {describe(moved[0])}"
-        )
+        problem = f"its rows would put {len(moved):,} match(es) in another order"
+        yield f"{problem} among those of the same time, such as {describe(moved[0])}"
 
 
 def of_new_matches(nearby: list[Match], added: list[Match], covered: Set[str]) -> Iterator[str]:
@@ -62,10 +58,9 @@ def of_import(nearby: list[Match], added: list[Match], covered: Set[str]) -> Ite
     """Warns of copies of known matches. It takes several, since rematches are usual."""
     twins = _twins(nearby, added, covered, _result)
     if len(twins) >= max(LEAST_COPIES, len(added) / 2):
-        yield (
-            f"{len(twins):,} of its matches are known under other ids, such as "
-            f"{describe(twins[0][0])}, which equals {twins[0][1]}. They would count twice"
-        )
+        match, twin = twins[0]
+        problem = f"{len(twins):,} of its matches are known under other ids"
+        yield f"{problem}, such as {describe(match)}, which equals {twin}. They would count twice"
 
 
 def of_made_ids(ladder: Ladder, corrected: list[Match], covered: Set[str]) -> Iterator[str]:
@@ -74,27 +69,22 @@ def of_made_ids(ladder: Ladder, corrected: list[Match], covered: Set[str]) -> It
     Such a row is known only by its turn among those of the same time and players.
     """
     if twins := _twins(ladder.simultaneous(corrected), corrected, covered, _meeting):
-        yield (
-            f"it has no ids, and would correct {describe(twins[0][0])}, though it may mean "
-            f"{twins[0][1]}. Give all the matches of those players at that time, or a match_id"
-        )
+        match, twin = twins[0]
+        problem = f"it has no ids, and would correct {describe(match)}, though it may mean {twin}"
+        yield f"{problem}. Give all the matches of those players at that time, or a match_id"
 
 
 def of_voids(voided: list[str], in_range: int) -> Iterator[str]:
     if len(voided) > MOST_VOIDED * in_range:
-        yield (
-            f"it would void {len(voided):,} of the {in_range:,} matches in its time span, modes "
-            f"and regions, such as {voided[0]}"
-        )
+        problem = f"it would void {len(voided):,} of the {in_range:,} matches"
+        yield f"{problem} in its time span, modes and regions, such as {voided[0]}"
 
 
 def of_export(export: Exported, corrected: list[Match], voided: list[str]) -> Iterator[str]:
     edited = {match["match_id"] for match in corrected}
     if undone := sorted(edited & export.outdated) + export.newer(voided):
-        yield (
-            f"it would undo changes that were made to {len(undone):,} match(es) after this export, "
-            f"such as {undone[0]}. Edit a new export"
-        )
+        problem = f"it would undo changes that were made to {len(undone):,} match(es)"
+        yield f"{problem} after this export, such as {undone[0]}. Edit a new export"
 
 
 def of_revert(ladder: Ladder, revert: Entry) -> Iterator[str]:
@@ -119,10 +109,9 @@ def _of_restored(ladder: Ladder, before: RulesHistory, after: RulesHistory) -> I
             elif content in restored:
                 twice.append(effect.offset)
     if twice:
-        yield (
-            f"{len(twice):,} adjustment(s) would count twice, because they were made again after "
-            f"their revert, such as the one at offset {twice[0]}. Revert that one"
-        )
+        problem = f"{len(twice):,} adjustment(s) would count twice"
+        cause = "because they were made again after their revert"
+        yield f"{problem}, {cause}, such as the one at offset {twice[0]}. Revert that one"
 
 
 def _of_carried_values(ladder: Ladder, before: RulesHistory, after: RulesHistory) -> Iterator[str]:
@@ -143,11 +132,9 @@ def _of_carried_values(ladder: Ladder, before: RulesHistory, after: RulesHistory
     ]
     if carriers:
         position, match_id = min(carriers)
-        yield (
-            f"{len(carriers):,} match(es) would keep a value from a reverted correction, because a "
-            f"later one carries it on, such as {match_id} at offset {position}. Revert that one, "
-            "or correct the match again"
-        )
+        problem = f"{len(carriers):,} match(es) would keep a value from a reverted correction"
+        cause = f"because a later one carries it on, such as {match_id} at offset {position}"
+        yield f"{problem}, {cause}. Revert that one, or correct the match again"
 
 
 def _carried(reports: list[Report], history: RulesHistory) -> dict[tuple[int, str], frozenset[Any]]:

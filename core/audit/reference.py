@@ -182,9 +182,8 @@ def _trueskill(rating: rules.TrueSkill, teams: Teams, ranks: list[int]) -> Teams
 
     normal = NormalDist()  # the package's own is good to only seven digits
     backend = (lambda x: math.erfc(-x / math.sqrt(2)) / 2, normal.pdf, normal.inv_cdf)
-    env: Any = trueskill.TrueSkill(
-        rating.mu, rating.sigma, rating.beta, rating.tau, rating.draw_probability, backend
-    )
+    settings = rating.mu, rating.sigma, rating.beta, rating.tau, rating.draw_probability
+    env: Any = trueskill.TrueSkill(*settings, backend)
     widest = math.sqrt(max(sum(map(variance, team)) for team in teams))
     draw_margin = trueskill.calc_draw_margin(rating.draw_probability, 2, env)
     if len(set(ranks)) < len(ranks) and draw_margin < 1e-4 * widest:

@@ -59,10 +59,8 @@ class View:
     def ratings(self, with_erased: bool = False) -> dict[str, pl.DataFrame]:
         """Returns each mode's ratings as the season left them, rounded as they are published."""
         _, end_ms = self._bounds_ms()
-        rounded = [
-            pl.col("value", "uncertainty").round(3) + 0.0,  # which makes -0.0 plain 0.0
-            pl.col("volatility").round(6),
-        ]
+        values = pl.col("value", "uncertainty").round(3) + 0.0  # which makes -0.0 plain 0.0
+        rounded = values, pl.col("volatility").round(6)
         hidden = [] if with_erased else list(self.ladder.moderation.erased)
         is_shown = ~pl.col("player_id").is_in(hidden)
         return {

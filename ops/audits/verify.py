@@ -77,11 +77,9 @@ def _differences(
             end = shown if is_cleanly_there else deployment.ledgers.end(game)
             deployment.ledgers.advance(game, ladder, end)
             changes = Published(ladder, catalog.rated_modes, archived, sent).changes()
-            moved = {
-                (label(catalog.layout, board), player.decode())
-                for board, players, _ in changes
-                for player in players
-            }
+            moved = set()
+            for board, players, _ in changes:
+                moved.update((label(catalog.layout, board), one.decode()) for one in players)
             return [one for one in found if (one.board, one.player_id) not in moved]
     raise Unavailable(f"the store was refilled {ATTEMPTS} times while {game} was compared")
 

@@ -12,7 +12,7 @@ from ...core.errors import Invalid, LadderlogError, Unavailable
 from ...core.ids import masked
 from ...core.match import checked
 from ...core.matchmaking.zones import Zoning
-from ...core.rules import Rules, changed_settings
+from ...core.rules import changed_settings
 from ...core.times import DAY_MS
 from ...flows.validate.decoder import decode_result
 from ...flows.validate.signals import own_signals
@@ -196,14 +196,13 @@ def _check_game(deployment: Deployment, rulebook: Rulebook, game: str) -> Iterat
 
 
 def _check_sources(deployment: Deployment, games: Games) -> Iterator[Check]:
-    for topic, game in games.sources.items():
-        yield from _check_source(deployment, games, topic, games.rules[game])
+    for topic in games.sources:
+        yield from _check_source(deployment, games, topic)
 
 
-def _check_source(
-    deployment: Deployment, games: Games, topic: Topic, rules: Rules
-) -> Iterator[Check]:
+def _check_source(deployment: Deployment, games: Games, topic: Topic) -> Iterator[Check]:
     """Tries the latest records of a team's own topic."""
+    rules = games.rules[games.sources[topic]]
     assert rules.source is not None
     log, values = deployment.log, []
     for one in inputs(log, [topic]):

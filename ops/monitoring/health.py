@@ -37,9 +37,7 @@ def game_faults(rulebook: Rulebook, store: Store, game: str) -> list[Fault]:
     if rejected := bookmarks.troubles.get(game, "validate"):
         found["validate"] = f"results went to rejects: {rejected.text}"
     erased = Erasures(bookmarks, [game])
-    return [
-        Fault(part, masked(text, erased, "reason"), _MENDS[part]) for part, text in found.items()
-    ]
+    return [Fault(part, masked(found[part], erased, "reason"), _MENDS[part]) for part in found]
 
 
 def unusable(rulebook: Rulebook, store: Store | None, game: str) -> Unsafe | None:
