@@ -37,7 +37,7 @@ ZONES_REFRESH_S = 10  # a request for a zone that has changed meanwhile still ge
 
 
 class Ladderlog(AbstractContextManager["Ladderlog"]):
-    """A deployment. What is not given here comes from the `LADDERLOG_` variables.
+    """A client of one deployment. Settings not given here come from the `LADDERLOG_` variables.
 
     `rows` is a path, or a data frame: whatever `polars.DataFrame` takes. The `options` for reading
     it are `map`, `set`, `date_format`, `decimal` and `encoding`.
@@ -70,7 +70,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         self._deployment, self._zones_read_s = Deployment(settings), -inf
 
     def top(self, board: str, k: int | None = 10, cursor: str | None = None) -> Page:
-        """The first `k` entries, or those after a cursor. All of them if `k` is None."""
+        """Returns a board's first `k` entries, or those after a cursor. All, if `k` is None."""
         return self._reader.top(board, k, cursor)
 
     def rank(self, board: str, player_id: str, *, exact: bool = False) -> Rank:
@@ -79,7 +79,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
     def ranks(
         self, board: str, player_ids: Sequence[str], *, exact: bool = False, details: bool = False
     ) -> list[Rank | None]:
-        """None for a player who is not on the board. With `details`, each has its `about`."""
+        """Returns each player's rank, or None if not on the board. `details` adds its `about`."""
         return self._reader.ranks(board, player_ids, exact, details)
 
     def friends(self, board: str, player_id: str) -> Page:
@@ -89,14 +89,14 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         return self._reader.neighbors(board, player_id, n)
 
     def report(self, game: str, matches: Iterable[Mapping[str, Any]]) -> None:
-        """Append to `results`, as a game server would. Returns once they are in the log."""
+        """Appends matches to `results`, as a game server would, and waits until they are stored."""
         records = [
             (str(match.get("match_id")).encode(), encode_result(game, match)) for match in matches
         ]
         self._deployment.append(RESULTS, records)
 
     def request(self, game: str, kind: RequestKind, *bodies: Mapping[str, Any]) -> None:
-        """Append tickets, cancels, heartbeats or leases to `requests`."""
+        """Appends tickets, cancels, heartbeats or leases to `requests`."""
         from ..runtime.requests import append_requests
         from ..schemas.matchmaking import decode_request
 
@@ -106,7 +106,10 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
     def decisions(
         self, from_offset: int | None = None, idle_s: float | None = 0
     ) -> Iterator[tuple[int, Decision]]:
-        """Each with its offset, until none has come for `idle_s`. With None it never ends."""
+        """Yields the matchmaker's decisions, each with its offset.
+
+        It ends once none has come for `idle_s` seconds, or never if that is None.
+        """
 
         return lazy.tickets.follow_decisions(self._deployment.log, from_offset, idle_s)
 
@@ -121,7 +124,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         started_at: Time,
         region: str = "global",
     ) -> str:
-        """For a game that has its own matchmaker."""
+        """Signs a match token, for a game that has its own matchmaker."""
         from ..core.match import checked_id
         from ..core.tokens import Claims
 
@@ -274,7 +277,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
     def apply_rules(
         self, game: str, *, since: Time, reason: str, dry_run: bool = False, wait: bool = True
     ) -> lazy.rules.RulesApplied:
-        """Record the rules that the file holds now. `since` may be a season, `now` or `start`."""
+        """Records the file's current rules. `since` is a time, a season, `now` or `start`."""
 
         self._deployment.reread_rules()
         text = since if isinstance(since, str) else since.isoformat()
@@ -285,7 +288,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         return lazy.rules.recorded_rules(self._deployment.log, game)
 
     def settings(self, game: str) -> dict[str, Any] | None:
-        """The game's `source`, `shards` and each mode's limits and matchmaking, as recorded."""
+        """Returns the recorded `source` and `shards`, and each mode's limits and matchmaking."""
 
         return lazy.rules.recorded_settings(self._deployment.log, game)
 
@@ -343,7 +346,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         return lazy.integrity.calibrate(self._deployment.ledgers, game, margin)
 
     def set_profiles(self, game: str, profiles: Mapping[str, Mapping[str, Any] | None]) -> None:
-        """By player. Each replaces the one before, and None removes it."""
+        """Sets profiles by player id. Each replaces the one before, and None removes it."""
 
         lazy.profiles.set_profiles(self._deployment, game, profiles)
 
@@ -406,7 +409,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         return lazy.status.status(self._deployment)
 
     def run_until_idle(self) -> None:
-        """Records the settings that the file has now, and returns once the log has been read."""
+        """Records the file's current settings, and runs the flows until they have read the log."""
 
         self._deployment.reread_rules()
         lazy.run.run_until_idle(self._deployment)

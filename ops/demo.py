@@ -47,7 +47,7 @@ _ANIMALS = ("otter", "heron", "lynx", "gecko", "moth")
 
 @contextmanager
 def deployed() -> Iterator[tuple[Ladderlog, Settings]]:
-    """An embedded deployment in a folder of its own, with its flows running. And its settings."""
+    """Runs an embedded deployment in a temporary folder, and yields its client and settings."""
     with TemporaryDirectory(prefix="ladderlog-demo-") as folder:
         Path(folder, "ladderlog.toml").write_text(RULES)
         given = {"config": f"{folder}/ladderlog.toml", "data": f"{folder}/data", "prefix": "demo"}
@@ -82,7 +82,7 @@ class World:
         self._renewed_s = -10.0
 
     def introduce(self) -> None:
-        """Give each player a name and a clan."""
+        """Gives each player a name and a clan."""
         profiles = {}
         for player_id in self.skills:
             adjective, animal = player_id.title().split("-")

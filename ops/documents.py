@@ -1,4 +1,4 @@
-"""Answers as JSON and CSV, the same from a command and over HTTP."""
+"""Formats answers as JSON and CSV, in the same way for commands and for HTTP."""
 
 import csv
 import io
@@ -26,13 +26,13 @@ def rank_document(rank: Rank) -> dict[str, Any]:
 
 
 def entry_table(entries: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[dict[str, Any]]]:
-    """The columns that some entry has, and rows that have them all."""
+    """Returns the columns that any entry has, and the entries filled out to those columns."""
     details = [name for name in _DETAILS if any(name in one for one in entries)]
     return [*Standing._fields, *details], [{**dict.fromkeys(details), **one} for one in entries]
 
 
 def plain(value: Any) -> Any:
-    """With named tuples as mappings, and decimals without trailing zeros."""
+    """Returns the value with named tuples as mappings, and decimals without trailing zeros."""
     if isinstance(value, str | int):
         return value
     if isinstance(value, Decimal):
@@ -61,7 +61,7 @@ def to_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
 
 
 def _spreadsheet_safe(value: Any) -> Any:
-    """A spreadsheet would run text that begins like a formula."""
+    """Escapes text that begins like a formula, since a spreadsheet would run it."""
     value = " ".join(value) if isinstance(value, list) else value
     is_formula = isinstance(value, str) and value.lstrip().startswith(tuple("=+-@"))
     return f"'{value}" if is_formula else value

@@ -1,4 +1,4 @@
-"""The bytes of records, for programs that have their own producer or consumer."""
+"""Encodes and decodes records, for programs that have their own producer or consumer."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ from ..core.times import to_ms
 
 
 def encode_result(game: str, match: Mapping[str, Any]) -> bytes:
-    """The value of a record on the `results` topic. Times are datetimes or milliseconds.
+    """Encodes a record's value for the `results` topic. Times are datetimes or milliseconds.
 
     The match's `token` and `server_id` stand among its other fields, and a player's `device` and
     `address` among theirs.
@@ -34,7 +34,7 @@ def encode_result(game: str, match: Mapping[str, Any]) -> bytes:
 
 
 def encode_command(game: str, kind: Kind, body: Mapping[str, Any], **more: str) -> bytes:
-    """The value of a record on the `commands` topic. `more` is `id`, `batch`, `actor`, `reason`."""
+    """Encodes a value for the `commands` topic. `more` takes `id`, `batch`, `actor`, `reason`."""
     from ..schemas import records
 
     with _fitting("command.avsc"):
@@ -42,7 +42,7 @@ def encode_command(game: str, kind: Kind, body: Mapping[str, Any], **more: str) 
 
 
 def encode_request(game: str, kind: RequestKind, body: Mapping[str, Any]) -> bytes:
-    """The value of a record on the `requests` topic."""
+    """Encodes a record's value for the `requests` topic."""
     from ..schemas import matchmaking
 
     if kind not in get_args(RequestKind):
@@ -52,7 +52,7 @@ def encode_request(game: str, kind: RequestKind, body: Mapping[str, Any]) -> byt
 
 
 def decode_decision(value: bytes) -> Decision:
-    """A record of the `matches` topic. Skip those whose `kind` is `tick`."""
+    """Decodes a record of the `matches` topic. Skip those whose `kind` is `tick`."""
     from ..schemas import matchmaking
 
     return matchmaking.decode_decision(value)

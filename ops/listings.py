@@ -50,11 +50,11 @@ def boards_of(store: Store, game: str, season: str) -> list[dict[str, Any]]:
 
 
 def _time_text(time_ms: int) -> str | None:
-    """None for the open end of a season."""
+    """Returns a time as text, or None for the open end of a season."""
     return to_text(time_ms) if EARLIEST_MS < time_ms < LATEST_MS else None
 
 
 @lru_cache(64)
 def _spans(store: Store, layout: Layout, _interval: int) -> frozenset[str]:
-    """Finding them scans the store's keys, so the answer is kept for a turn."""
+    """Returns the spans that have boards. That scans the store, so it is cached for an interval."""
     return frozenset(board.span for board in store.boards(layout) if board.is_ranked)

@@ -1,4 +1,4 @@
-"""What came of a result that has just been through the flows."""
+"""Reads the verdict and the new ranks of a result that has just been through the flows."""
 
 from contextlib import suppress
 
@@ -12,7 +12,7 @@ from ..sinks.view import Rank
 
 
 def verdict_since(log: Log, game: str, match_id: str, start: int) -> str:
-    """Returns a result's verdict. A flagged one is said to be accepted, to tell no cheat."""
+    """Returns a result's verdict. A flagged one shows as accepted, so that no cheat is warned."""
     for _, entry in entries_since(log, game, start, "result", holding=match_id.encode()):
         if entry.body["match_id"] == match_id:
             return "held" if entry.verdict == "held" else "accepted"
@@ -20,7 +20,7 @@ def verdict_since(log: Log, game: str, match_id: str, start: int) -> str:
 
 
 def standings_after(reader: BoardReader, game: str, match: Match) -> list[Rank]:
-    """Returns its players' ranks on its season's global boards, and then on its region's."""
+    """Returns the ranks of a match's players: on its season's global boards, then its region's."""
     outlines = reader.catalog(game).outlines
     version = next(one for one in outlines if match["ended_at"] < one.end_ms)
     player_ids = [one["player_id"] for one in match["participants"]]

@@ -69,7 +69,7 @@ class Survey(NamedTuple):
 
 
 def survey(path: Path, options: FileOptions) -> tuple[Survey, FileOptions]:
-    """Also returns the options with which the file can be imported."""
+    """Returns what a result file says about its game, and the options that would import it."""
     options = Sheet(path, options, SHAPES).fitted()
     shape, lines, _ = read_lines(Sheet(path, options, SHAPES))
     years = set()

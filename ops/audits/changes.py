@@ -28,7 +28,7 @@ def changes(ledgers: Ledgers, game: str) -> list[Change]:
 
 
 def changes_of(log: Log, game: str, ladder: Ladder, count: int | None = None) -> list[Change]:
-    """Returns the latest `count` or all, oldest first. A batch is one change."""
+    """Returns the latest `count` changes, or all, oldest first. A batch is one change."""
     intake = ladder.intake
     singles = [one for one in intake.effects.values() if not one.entry.batch]
     entries = {one.position: one.entry for one in singles if one.entry.kind != "day"}

@@ -12,7 +12,7 @@ from ...schemas.records import EVENT
 
 
 def events(log: Log, count: int) -> list[dict[str, Any]]:
-    """Returns the latest ones, oldest first."""
+    """Returns the latest events, oldest first."""
     bookmarks = Bookmarks(log)
     found = []
     for _, value in islice(backwards(log, EVENTS), max(count, 0)):

@@ -8,7 +8,7 @@ from ...log.log import Log, Topic
 
 
 class Bounds(NamedTuple):
-    """A range as asked for. `to_offset` is the first offset after it; `until_ms` is in it."""
+    """A range that a user asked for. It leaves out `to_offset`, and includes `until_ms`."""
 
     from_offset: int | None = None
     to_offset: int | None = None
@@ -20,7 +20,7 @@ class Bounds(NamedTuple):
         return self.to_offset is not None or self.until_ms is not None
 
     def resolve(self, log: Log, topic: Topic, partition: int = 0) -> range:
-        """Its end is fixed now, whatever is appended later."""
+        """Returns the range's offsets in a partition. Later appends do not move its end."""
         first, end = log.bounds(topic, partition)
         if None not in (self.from_offset, self.since_ms):
             raise Invalid("give the start as an offset or as a time, not both")

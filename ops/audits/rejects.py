@@ -25,7 +25,7 @@ class Reject(NamedTuple):
 
 
 def rejects(log: Log, count: int) -> list[Reject]:
-    """Returns the latest ones, oldest first."""
+    """Returns the latest rejects, oldest first."""
     if not log.describe(REJECTS):
         return []
     first, end = log.bounds(REJECTS)

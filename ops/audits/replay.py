@@ -40,7 +40,7 @@ def replay_range(ledgers: Ledgers, game: str, bounds: Bounds) -> range:
 
 
 class Replay:
-    """A game as its ledger has it in a range of offsets. With `rules`, as it would then be."""
+    """A game's ladder, recomputed for a range of offsets, and under other `rules` if given."""
 
     def __init__(
         self,
@@ -51,7 +51,7 @@ class Replay:
         rules: Path | None,
         is_past: bool,
     ) -> None:
-        """`is_past` says that the range's end was asked for, so that no board is a live one."""
+        """Folds the ledger. `is_past` means that the user chose the end, so no board is live."""
         self.game = game
         self.from_offset, self.offset = offsets.start, offsets.stop
         self._deployment = deployment
@@ -83,11 +83,11 @@ class Replay:
         return self._view.digest()
 
     def board(self, board: str) -> str:
-        """The full address of a board. A name alone means the global one of the (last) season."""
+        """Returns a board's full address. A bare name is global, in the replayed or last season."""
         return self._board_id(board).address(self.game)
 
     def standings(self, board: str | None = None) -> pl.DataFrame:
-        """`board`, `rank`, `player_id` and `score`: of one board, or of all."""
+        """Returns the `board`, `rank`, `player_id` and `score` of one board's entries, or all."""
         return pl.concat(self.standings_in_parts(board))
 
     def standings_in_parts(self, board: str | None = None) -> Iterator[pl.DataFrame]:
@@ -98,7 +98,7 @@ class Replay:
             yield table.insert_column(0, address)
 
     def ratings(self, mode: str) -> pl.DataFrame:
-        """Each player's rating row, as the season left it."""
+        """Returns each player's rating row, as the season left it."""
         ratings = self._view.ratings()
         if mode not in ratings:
             known = ", ".join(ratings) or "none"
@@ -106,7 +106,7 @@ class Replay:
         return ratings[mode].with_columns(pl.col("last_played").cast(pl.Datetime("ms", "UTC")))
 
     def participations(self) -> pl.DataFrame:
-        """A row for each player of each match that counts, with ratings, revision and origin."""
+        """Returns a row for each player of each counted match, with ratings, revision and origin."""
         return pl.concat(self.participations_in_parts())
 
     def participations_in_parts(self) -> Iterator[pl.DataFrame]:
@@ -117,11 +117,11 @@ class Replay:
             yield part.hstack(came).cast({"origin_topic": pl.String})
 
     def impact(self) -> Impact:
-        """How the other rules differ from the real ones in effect."""
+        """Returns what the other rules would change in the standings and ratings."""
         return impact(self.game, self._real, self._view)
 
     def forecasts(self) -> dict[str, list[Forecasts]]:
-        """How well ratings foretold the matches: under the `real` rules, and any `what_if` ones."""
+        """Scores how well ratings predicted matches, under the `real` and any `what_if` rules."""
         found = {"real": forecasts(self._real)}
         if self._view.ladder is not self._real.ladder:
             found["what_if"] = forecasts(self._view)

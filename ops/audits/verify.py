@@ -53,7 +53,7 @@ def verify(deployment: Deployment, game: str, repair: bool) -> Verified:
 def _differences(
     deployment: Deployment, game: str, publisher: Publisher, ladder: Ladder
 ) -> list[Difference]:
-    """The store may move on while it is read. Entries that changed meanwhile are not judged."""
+    """Compares the store with the ladder, leaving out entries that change while it is read."""
     _wait_for_store(deployment, publisher, ladder.offset)
     sent = SentRows()
     for _ in range(ATTEMPTS):

@@ -30,7 +30,7 @@ class Adjusted(NamedTuple):
 
 
 def adjust(deployment: Deployment, board: str, row: AdjustmentRow, wait: bool) -> Adjusted:
-    """Without an id, it counts each time that it is made."""
+    """Adjusts one player's score. A row without an id counts each time that it is sent."""
     name, (command,) = _commands(deployment, board, [row])
     if not row.id:  # then it depends on nothing in the ladder
         prepare_change(deployment, command.game)
@@ -53,7 +53,10 @@ def adjust_from(
     skip_bad: bool,
     wait: bool,
 ) -> Adjusted:
-    """As one batch. A row without an id is known by its content, so a file counts once."""
+    """Applies a file of adjustments as one batch.
+
+    A row without an id is known by its content, so the same file counts only once.
+    """
     rows, bad = read_adjustments(source, options)
     if not skip_bad:
         refuse(bad, "Nothing was changed; --skip-bad applies the rest")
@@ -78,7 +81,7 @@ def adjust_from(
 def _commands(
     deployment: Deployment, board: str, rows: list[AdjustmentRow]
 ) -> tuple[str, list[Command]]:
-    """Also returns the board's full address."""
+    """Returns the board's full address, and a checked command for each row."""
     address = Address.parse(board)
     game = address.game
     timeline = timeline_of(deployment, game)
@@ -97,7 +100,7 @@ def _commands(
 
 
 def _not_yet_applied(ladder: Ladder, commands: list[Command]) -> list[Command]:
-    """Those whose id does not count yet. One that was reverted is made again, under a new id."""
+    """Returns the commands whose ids do not count yet. A reverted one gets a new id."""
     new = []
     for command in commands:
         own_id, attempt = command.id or "", 0

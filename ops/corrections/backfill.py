@@ -59,7 +59,10 @@ def backfill(
     how: BackfillOptions,
     check: Callable[[Ladder], object] | None = None,
 ) -> Backfilled:
-    """Appends what differs, as one batch. A `check` sees the ladder first, and may raise."""
+    """Appends one batch that makes the ladder agree with a file.
+
+    `check` is called with the ladder first, and may raise.
+    """
     command = partial(Command, game, actor=actor(), reason=required(reason))
     timeline = timeline_of(deployment, game)
     if how.patch and how.void_missing:
@@ -104,7 +107,7 @@ def void(
 
 
 def standing_match(ladder: Ladder, game: str, match_id: str) -> Match | None:
-    """None if it is void."""
+    """Returns a known match as it stands, or None if it is void."""
     match_id = checked_id("match_id", match_id)
     known = ladder.standing_matches([match_id])
     if match_id not in known:
@@ -120,7 +123,7 @@ def _refuse_bad_rows(bad: list[BadRow], how: BackfillOptions) -> None:
 
 
 def _warn_of_earlier_run(game: str, ladder: Ladder, matches: list[Match], reason: str) -> None:
-    """A run that was killed may have taken effect without anyone seeing its offset."""
+    """Logs the offset of an earlier run of this backfill, which may have been killed unseen."""
     reports = ladder.report_rows([one["match_id"] for one in matches], ["position"])
     positions = {position for rows in reports for position in rows["position"].unique()}
     commits = (one for one in ladder.intake.committed.values() if one.entry.reason == reason)

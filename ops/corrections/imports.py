@@ -109,7 +109,10 @@ def seed(
 def _new_and_conflicting(
     ladder: Ladder, matches: list[Match], unstated: set[str]
 ) -> tuple[list[Match], list[str]]:
-    """A known match is in conflict unless it equals its first result or one of its corrections."""
+    """Returns the new matches, and a description of each one that conflicts with the ledger.
+
+    A known match conflicts unless it equals its first result or one of its corrections.
+    """
     known: defaultdict[str, list[Match]] = defaultdict(list)
     for report in sorted(ladder.reports([match["match_id"] for match in matches])):
         versions = known[report.match["match_id"]]

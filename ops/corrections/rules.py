@@ -88,7 +88,7 @@ def recorded_rules(log: Log, game: str) -> list[RecordedRules]:
 
 
 def recorded_settings(log: Log, game: str) -> dict[str, Any] | None:
-    """Returns those that are not at their defaults, or None if the ledger has no settings yet."""
+    """Returns the settings that are not at their defaults, or None if the ledger has none yet."""
     rules = Rulebook(log).history(game).rules
     return rules and rules.settings.model_dump(exclude_defaults=True)
 

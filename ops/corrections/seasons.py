@@ -24,7 +24,10 @@ class Closed(NamedTuple):
 
 
 def close_seasons(deployment: Deployment, game: str) -> Closed:
-    """Appends today's entry, as `validate` does at midnight, once it has read what there is."""
+    """Closes the seasons that are over, and waits until they are archived.
+
+    Once `validate` has caught up, it appends the day's entry that `validate` would at midnight.
+    """
     today_ms = timeline_of(deployment, game).day_at(now_ms()).start_ms
     move_archive(deployment.settings, prepare(deployment, [game]).bookmarks)
     settle_game(deployment, game, ["validate"])

@@ -1,4 +1,4 @@
-"""What became of tickets, and how the queues stand."""
+"""Reports what became of tickets, and how the queues stand."""
 
 import math
 import re

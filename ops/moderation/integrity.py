@@ -1,4 +1,4 @@
-"""Reviews, bans, erasures, and proposals for limits."""
+"""Reviews cases, bans and erases players, and proposes limits."""
 
 import logging
 from collections.abc import Sequence

@@ -48,7 +48,7 @@ class Check(NamedTuple):
 
 
 def examine(deployment: Deployment) -> list[Check]:
-    """Checks each part by the rules that `run` would have here. One that raises fails."""
+    """Checks each part by the rules that `run` would use here. A part that raises has failed."""
     checks, games = [], Games({}, False)
     with suppress(LadderlogError):  # a check below names that
         games = Games(deployment.filed, bool(deployment.settings.kafka))

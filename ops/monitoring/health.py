@@ -28,7 +28,7 @@ class Fault(NamedTuple):
 
 
 def game_faults(rulebook: Rulebook, store: Store, game: str) -> list[Fault]:
-    """Returns what a look at a game's ledger and store shows, and what the flows have noted."""
+    """Returns the faults found in a game's ledger and store, and those that the flows noted."""
     bookmarks, found = rulebook.bookmarks, dict[Part, str]()
     if text := unusable(rulebook, store, game) or ladder_trouble(bookmarks, store, game):
         found["ladder"] = str(text)
@@ -50,7 +50,10 @@ def unusable(rulebook: Rulebook, store: Store | None, game: str) -> Unsafe | Non
 
 
 def replica_faults(log: Log, topics: list[Topic]) -> Iterator[tuple[Topic, Fault]]:
-    """Checks topics that exist. Kafka lists only live brokers, so others are known by replicas."""
+    """Yields the replication faults of these topics, which must exist.
+
+    Kafka lists only live brokers, so a dead one is known by the replicas that it holds.
+    """
     if not isinstance(log, KafkaLog):
         return
     facts, live = {topic: log.facts(topic) for topic in topics}, log.live_brokers()

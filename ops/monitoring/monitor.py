@@ -47,7 +47,10 @@ class _BoundedHandler(BaseHTTPRequestHandler):
 def monitoring(
     place: str, registry: CollectorRegistry, require_ready: Callable[[], object]
 ) -> Iterator[None]:
-    """At `[HOST:]PORT`, by default on loopback. It is not ready while `require_ready` raises."""
+    """Serves `/metrics`, `/healthz` and `/readyz` at `[HOST:]PORT`, by default on loopback.
+
+    `/readyz` fails while `require_ready` raises.
+    """
 
     class Handler(_BoundedHandler):
         def do_GET(self) -> None:

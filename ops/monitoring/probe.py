@@ -35,7 +35,7 @@ MEANINGS = {
 
 
 class Probe:
-    """A Prometheus collector."""
+    """A Prometheus collector that reads the log and the store."""
 
     def __init__(self, deployment: Deployment) -> None:
         self._deployment = deployment

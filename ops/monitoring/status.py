@@ -1,4 +1,4 @@
-"""How each flow is doing."""
+"""Reports whether each flow is running, and how far behind it is."""
 
 from collections import defaultdict
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Who is making a change, as the ledger records it."""
+"""Names the person who is making a change, for the ledger to record."""
 
 import getpass
 from contextvars import ContextVar

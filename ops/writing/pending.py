@@ -15,7 +15,7 @@ from ...runtime.worker import Worker
 
 
 def unread_commands(log: Log) -> range:
-    """Returns their offsets. All that lies before them is in the ledgers."""
+    """Returns the offsets of the unread commands. All earlier ones are in the ledgers."""
     bookmarks = Bookmarks(log)
     found = (range(one.position(bookmarks), one.end) for one in inputs(log, [COMMANDS]))
     return next(found, range(0))
@@ -24,7 +24,7 @@ def unread_commands(log: Log) -> range:
 def foreseen_ladder(deployment: Deployment, game: str, unread: range) -> Ladder:
     """Returns a private ladder of the whole ledger, and then of these commands.
 
-    One that reaches the ledger meanwhile is there twice, and counts once.
+    A command that reaches the ledger meanwhile is applied twice, and counts once.
     """
     ladder = deployment.ledgers.current(game)
     if unread:

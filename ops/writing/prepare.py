@@ -49,7 +49,7 @@ def no_rules(settings: Settings) -> NotFound:
 def prepare(deployment: Deployment, games: Collection[str], needs_store: bool = True) -> Rulebook:
     """Checks the store and the log, creates topics, and begins the ledgers of new games.
 
-    It gives the log those of this host's settings that it has none of, and changes no other.
+    It records this host's settings only where the log has none.
     """
     if needs_store:
         deployment.store.check()

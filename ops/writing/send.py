@@ -55,7 +55,7 @@ def send(deployment: Deployment, game: str, commands: Sequence[Command], wait: b
 
 @contextmanager
 def _if_stopped(outcome: str) -> Iterator[None]:
-    """Has a failure or an interruption say what has become of the change."""
+    """Adds to a failure's or an interruption's message what has become of the change."""
     try:
         yield
     except LadderlogError as error:

@@ -15,7 +15,7 @@ logger = logging.getLogger("ladderlog")
 
 
 def record_settings(host: Settings, rulebook: Rulebook, game: str, rules: Rules) -> None:
-    """Makes a game's settings those of these rules, unless they are already."""
+    """Records the settings of these rules for a game, unless its ledger has the same."""
     old = rulebook.history(game).settings
     if old is None:
         rulebook.record(game, rules.settings, actor(), "the ledger had none")
@@ -38,7 +38,7 @@ def is_outdated(config: Path, history: RulesHistory, filed: Rules) -> bool:
 
 
 def move_archive(host: Settings, bookmarks: Bookmarks) -> None:
-    """Makes the archive's place the one that this host names, if it names one."""
+    """Records this host's archive location in the log, if it names one."""
     if host.archive and host.archive_root != bookmarks.archive_root.get():
         bookmarks.archive_root.put(value=host.archive_root)
 
