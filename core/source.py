@@ -74,11 +74,7 @@ class Source(Table):
         for name in ("ended_at", "started_at"):
             if type(match.get(name)) in (int, float, Decimal):
                 match[name] = self._in_ms(name, match[name])
-        clients = [
-            {name: one.pop(name, None) for name in _OF_A_CLIENT} | {"player_id": one["player_id"]}
-            for one in players
-        ]
-        clients = [one for one in clients if one["device"] or one["address"]]
+        clients = take_clients(players)
         match["participants"] = players
         return {"game": game, "match": match, "clients": clients, **proof}
 
@@ -144,6 +140,15 @@ class Source(Table):
         if not abs(number) < 1e18:
             raise Invalid(f"{name}: it is not a time")
         return round(float(number) * _MS_IN[self.time_unit])
+
+
+def take_clients(players: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Takes the devices and addresses out of a match's players, as a result's `clients`."""
+    clients = []
+    for one in players:
+        client = {name: one.pop(name, None) for name in _OF_A_CLIENT}
+        clients.append(client | {"player_id": one["player_id"]})
+    return [one for one in clients if one["device"] or one["address"]]
 
 
 def _follow(value: Any, path: str) -> Any:

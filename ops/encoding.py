@@ -8,6 +8,7 @@ from typing import Any, get_args
 from ..core.entries import Command, Kind
 from ..core.errors import Invalid
 from ..core.matchmaking.records import Decision, Request, RequestKind
+from ..core.source import take_clients
 from ..core.times import to_ms
 
 
@@ -24,12 +25,7 @@ def encode_result(game: str, match: Mapping[str, Any]) -> bytes:
         proof = {name: fields.pop(name, None) for name in ("server_id", "token")}
         proof["is_time_assumed"] = fields.pop("is_time_assumed", False)
         players = fields["participants"] = list(map(dict, fields["participants"]))
-        clients = [
-            {name: one.pop(name, None) for name in ("device", "address")}
-            | {"player_id": one["player_id"]}
-            for one in players
-        ]
-        proof["clients"] = [one for one in clients if one["device"] or one["address"]]
+        proof["clients"] = take_clients(players)
         return RESULT.encode({"game": game, "match": fields, **proof}, strict=True)
 
 

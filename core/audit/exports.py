@@ -2,11 +2,8 @@
 
 from typing import Any
 
-import polars as pl
-
 from ..ids import ERASED
 from ..ladder.ladder import Ladder, Report
-from ..ladder.reports import VOID
 from ..match import OUTCOMES, BadMatch, Match, Participant, players_of
 
 _DERIVED = ("place", "outcome")
@@ -19,9 +16,8 @@ class Exported:
         self.outdated: set[str] = set()  # the matches that have been changed since their export
         self._ladder, self._position = ladder, 0  # of the newest revision that it has
         self._revisions = ladder.revisions(match_ids)
-        stands = pl.col("prevails") & (pl.col("kind") != VOID)
-        offsets = ladder.decided(match_ids).filter(stands)["offset"] if self._revisions else ()
-        self._standing = set(offsets)  # of the reports that stand
+        offsets = ladder.decided(match_ids).filter("prevails")["offset"] if self._revisions else ()
+        self._prevailing = set(offsets)
         # What the export showed: by field, and then by offset and player.
         self._shown: dict[str, dict[tuple[int, str], object]] = {name: {} for name in _DERIVED}
         for rows in ladder.report_rows(match_ids, ["offset", "player", *_DERIVED]):
@@ -37,7 +33,8 @@ class Exported:
             return edited
         report = reports[revision - 1] if revision and revision <= len(reports) else reports[-1]
         self._position = max(self._position, report.position)
-        if report.match not in (one.match for one in reports if one.offset in self._standing):
+        standing = [one.match for one in reports if one.offset in self._prevailing]
+        if report.kind == "void" or report.match not in standing:
             self.outdated.add(edited["match_id"])
         players = self._with_erased_named(edited["participants"], report)
         reported = {one["player_id"]: one for one in report.match["participants"]}

@@ -106,7 +106,7 @@ class Replay:
         return ratings[mode].with_columns(pl.col("last_played").cast(pl.Datetime("ms", "UTC")))
 
     def participations(self) -> pl.DataFrame:
-        """Returns a row for each player of each counted match, with ratings, revision and origin."""
+        """Returns a row per player of each counted match, with ratings, revision and origin."""
         return pl.concat(self.participations_in_parts())
 
     def participations_in_parts(self) -> Iterator[pl.DataFrame]:
