@@ -74,8 +74,7 @@ def _find_header(head: list[str], count_known: Callable[[list[str]], int]) -> _H
         for delimiter in DELIMITERS:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             candidates.append(_Header(at, delimiter, [name for name in cells if name.strip()]))
-    if not candidates:
-        return _Header(0, ",", [])
+    candidates = candidates or [_Header(0, ",", [])]
     return max(candidates, key=lambda one: (count_known(one.names), len(one.names)))
 
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, overload
 
 from ..core.entries import Ban
 from ..core.errors import Invalid, LadderlogError, Unavailable
+from ..core.match import checked_id
 from ..core.times import parse_time, to_ms
 from ..log.log import RESULTS
 from ..runtime.deployment import Deployment
@@ -125,7 +126,6 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         region: str = "global",
     ) -> str:
         """Signs a match token, for a game that has its own matchmaker."""
-        from ..core.match import checked_id
         from ..core.tokens import Claims
 
         if any(isinstance(team, str) for team in teams):
@@ -270,9 +270,8 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
     ) -> lazy.redrive.Redriven:
 
         times = _ms(since), _ms(until)
-        return lazy.redrive.redrive(
-            self._deployment, topic, offsets or {}, *times, game, reason, dry_run, wait
-        )
+        deployment, offsets = self._deployment, offsets or {}
+        return lazy.redrive.redrive(deployment, topic, offsets, *times, game, reason, dry_run, wait)
 
     def apply_rules(
         self, game: str, *, since: Time, reason: str, dry_run: bool = False, wait: bool = True

@@ -32,7 +32,7 @@ logger = logging.getLogger("ladderlog")
 def run_until_idle(
     deployment: Deployment, names: Sequence[str] = (), accept_loss: bool = False
 ) -> None:
-    settle(deployment, _prepare_flows(deployment, names, accept_loss), always_run=True)
+    settle(deployment, _set_up(deployment, names, accept_loss), always_run=True)
 
 
 def run_for_ever(
@@ -43,7 +43,7 @@ def run_for_ever(
     metrics_at: str | None,
     verify_every_s: float | None,
 ) -> None:
-    names = _prepare_flows(deployment, names, accept_loss)
+    names = _set_up(deployment, names, accept_loss)
     if "matchmake" in names:
         deployment.check_secret(deployment.games())
     deployment.close()
@@ -64,9 +64,8 @@ def run_for_ever(
         supervise(deployment.settings, jobs, set_up_logging)
 
 
-def _prepare_flows(
-    deployment: Deployment, names: Sequence[str], accept_loss: bool
-) -> Sequence[str]:
+def _set_up(deployment: Deployment, names: Sequence[str], accept_loss: bool) -> Sequence[str]:
+    """Makes the log ready for these flows, or for all that are needed. Returns their names."""
     if unknown := [name for name in names if name not in FLOWS]:
         raise Invalid(f"there is no flow {unknown[0]!r}; the flows are {', '.join(FLOWS)}")
     needs_store = set(names) != {"matchmake"}

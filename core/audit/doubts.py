@@ -125,11 +125,10 @@ def _of_carried_values(ladder: Ladder, before: RulesHistory, after: RulesHistory
     if not match_ids:
         return
     corrected = ladder.decided(list(match_ids)).filter(kind=CORRECTION)["match_id"]
-    carriers = [
-        carrier
-        for reports in ladder.revisions(list(corrected.filter(corrected.is_duplicated()))).values()
-        for carrier, _ in _carried(reports, after).items() - _carried(reports, before).items()
-    ]
+    carriers = []
+    for reports in ladder.revisions(list(corrected.filter(corrected.is_duplicated()))).values():
+        newly_carried = _carried(reports, after).items() - _carried(reports, before).items()
+        carriers += [carrier for carrier, _ in newly_carried]
     if carriers:
         position, match_id = min(carriers)
         problem = f"{len(carriers):,} match(es) would keep a value from a reverted correction"

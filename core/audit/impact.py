@@ -60,11 +60,9 @@ def impact(game: str, before: View, after: View) -> Impact:
 def _board_moves(before: View, after: View) -> dict[BoardId, pl.DataFrame]:
     """Returns the moves on each board that has any. A span closed in both views is untouched."""
     untouched = before.ladder.boards.closed.keys() & after.ladder.boards.closed.keys()
-    moves = {
-        board: _moves(before.held_table(board), after.held_table(board))
-        for board in sorted({*before.board_ids(), *after.board_ids()})
-        if board.span not in untouched
-    }
+    boards = sorted({*before.board_ids(), *after.board_ids()})
+    touched = (board for board in boards if board.span not in untouched)
+    moves = {board: _moves(before.held_table(board), after.held_table(board)) for board in touched}
     return {board: frame for board, frame in moves.items() if len(frame)}
 
 
@@ -138,11 +136,8 @@ def _main_board(ladder: Ladder, changed: list[BoardId]) -> BoardId | None:
 
 
 def _adjustments(ladder: Ladder, player_ids: set[str]) -> Rows:
-    return [
-        {"offset": one.offset, **one.entry.body, "reason": one.entry.reason}
-        for one in ladder.adjustments()
-        if one.entry.body["player_id"] in player_ids
-    ]
+    theirs = (one for one in ladder.adjustments() if one.entry.body["player_id"] in player_ids)
+    return [{"offset": one.offset, **one.entry.body, "reason": one.entry.reason} for one in theirs]
 
 
 def _stranded(ladder: Ladder) -> int:

@@ -134,11 +134,9 @@ def _share(rank: int, other: int) -> float:
 
 def _elo(rating: rules.Elo, teams: Teams, ranks: list[int]) -> Rater:
     def update(ours: int, seat: int) -> Row:
-        surprise = fmean(
-            _share(ranks[ours], ranks[team]) - 1 / (1 + 10 ** ((means[team] - means[ours]) / 400))
-            for team in range(len(teams))
-            if team != ours
-        )
+        others = [team for team in range(len(teams)) if team != ours]
+        expected = {team: 1 / (1 + 10 ** ((means[team] - means[ours]) / 400)) for team in others}
+        surprise = fmean(_share(ranks[ours], ranks[team]) - expected[team] for team in others)
         return Row(teams[ours][seat].value + rating.k * surprise)
 
     means = [fmean(row.value for row in team) for team in teams]

@@ -85,12 +85,10 @@ def player_story(game: str, ladder: Ladder, player_id: str) -> PlayerStory:
     code = ladder.players.find(player_id)
     if not code or player_id in ladder.moderation.erased:
         raise NotFound(f"{game} has no player {player_id!r}", "player_id")
-    ratings = [
-        _rating(mode, *row)
-        for mode, its in sorted(ladder.rated_modes.items())
-        for row in its.rows[code : code + 1].tolist()
-        if row[LAST_PLAYED] > -math.inf
-    ]
+    ratings = []
+    for mode, its in sorted(ladder.rated_modes.items()):
+        rows = its.rows[code : code + 1].tolist()
+        ratings += [_rating(mode, *row) for row in rows if row[LAST_PLAYED] > -math.inf]
     its_cases = [{key: getattr(one, key) for key in _OF_A_CASE} for one in cases(ladder, player_id)]
     matches, adjustments = _matches(ladder, code), _adjustments(ladder, player_id)
     is_banned = player_id in ladder.moderation.bans

@@ -95,10 +95,9 @@ def ban(
         earlier = ladder.moderation.bans.get(player_id)
         if not wanted["banned"] and not earlier:
             raise NotFound(f"{player_id!r} is not banned from {game}")
-        if wanted["banned"] and earlier:
-            voids_more = wanted["void_matches"] and not earlier.entry.body["void_matches"]
-            if not voids_more:
-                raise Invalid(f"{player_id!r} is banned already, since offset {earlier.offset}")
+        voids_more = wanted["void_matches"] and earlier and not earlier.entry.body["void_matches"]
+        if wanted["banned"] and earlier and not voids_more:
+            raise Invalid(f"{player_id!r} is banned already, since offset {earlier.offset}")
         if not ladder.players.find(player_id):
             logger.warning("%r has not played %s so far", player_id, game)
         return Plan([command], answer)
