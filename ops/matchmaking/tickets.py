@@ -19,8 +19,8 @@ from ...flows.matchmake.router import by_zone, decode
 from ...flows.matchmake.zone_state import ZoneState
 from ...log.bookmarks import Bookmarks
 from ...log.guard import Guard
-from ...log.log import FORECASTS, MATCHES, REQUESTS, Log, backwards, scan
-from ...log.source import PartitionRange, batches
+from ...log.log import FORECASTS, MATCHES, REQUESTS, Log, PartitionRange, backwards, scan
+from ...log.source import batches
 from ...runtime.clock import now_ms
 from ...runtime.deployment import Deployment
 from ...runtime.erasures import Erasures

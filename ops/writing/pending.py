@@ -6,8 +6,8 @@ from ...flows.validate.decoder import Decoder
 from ...flows.validate.findings import completed
 from ...log.bookmarks import Bookmarks
 from ...log.guard import Guard
-from ...log.log import COMMANDS, Log
-from ...log.source import PartitionRange, batches
+from ...log.log import COMMANDS, Log, PartitionRange
+from ...log.source import batches
 from ...runtime.deployment import Deployment
 from ...runtime.inputs import inputs
 from ...runtime.ledgers import extend
