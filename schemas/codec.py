@@ -77,17 +77,15 @@ class Codec:
         """
         if strict:  # the writer would take a text for a list, and anything for a truth value
             record = self._python_shape.fit(record, is_strict=True)
-        self._write(record, out := bytearray(self.header))
-        return bytes(out)
+        return self._write(record)
 
     def decode(self, value: bytes | None) -> Any:
         """Returns a record with today's fields. Raises `Invalid` unless it is exactly one."""
         if value is None:
             raise Invalid("the value is null")
-        if value.startswith(MARKER):
-            header = value[:HEADER_BYTES]
-            read = self._readers.get(header) or self._new_reader(header)
-            return read_whole(value, HEADER_BYTES, read, self.name)
+        read = self._readers.get(header := value[:HEADER_BYTES])
+        if read or header.startswith(MARKER):
+            return read_whole(value, HEADER_BYTES, read or self._new_reader(header), self.name)
         if self._is_outbound and value[:1] == b"\0":
             for header in self.versions:  # its id is the registry's, so see which version fits
                 with suppress(Invalid):
@@ -106,7 +104,7 @@ class Codec:
 
     @cached_property
     def _write(self) -> Writer:
-        return compile_writer(self.plain_schema)
+        return compile_writer(self.plain_schema, self.header)
 
 
 def read_whole(value: bytes, start: int, read: Reader, name: str) -> Any:
@@ -114,11 +112,11 @@ def read_whole(value: bytes, start: int, read: Reader, name: str) -> Any:
         record, end = read(value, start)
     except DAMAGE:
         record, end = None, len(value) + 1
+    if end == len(value):
+        return record
     if end > len(value):
         raise Invalid(f"the value is not a whole {name}")
-    if end < len(value):
-        raise Invalid(f"{len(value) - end} stray bytes follow the {name}")
-    return record
+    raise Invalid(f"{len(value) - end} stray bytes follow the {name}")
 
 
 def _plain(schema: Any) -> Any:

@@ -111,9 +111,8 @@ def _decode_reports(
     container: _Container, offsets: np.ndarray, values: list[Any], schema: pl.Schema
 ) -> pl.DataFrame:
     """Decodes reports of one version. A field that it lacks, at any depth, becomes null."""
-    _write_long(len(values), start := bytearray(container.header))
-    _write_long(sum(map(len, values)), start)
-    block = io.BytesIO(b"".join([start, *values, _SYNC]))
+    sizes = _write_long(len(values)), _write_long(sum(map(len, values)))
+    block = io.BytesIO(b"".join([container.header, *sizes, *values, _SYNC]))
     frame = pl.read_avro(block, columns=[name for name in schema if name in container.fields])
     frame.insert_column(0, pl.Series("offset", offsets))
     absent = pl.Series(values=[None]).new_from_index(0, len(frame))

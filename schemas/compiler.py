@@ -16,30 +16,30 @@ from fastavro.schema import is_single_record_union
 from ..core.errors import Invalid
 from .conform import branch_name, definitions
 
-Writer = Callable[[Any, bytearray], None]
+Writer = Callable[[Any], bytes]
 Reader = Callable[[bytes, int], tuple[Any, int]]  # from a position, to the one after the record
 DAMAGE = (IndexError, KeyError, ValueError, struct.error)  # what a reader raises for bad bytes
 MAX_EMPTY_VALUES = 100_000  # in one record. They take no bytes, so its size does not bound them
 
 Lines = Iterator[str]
 FieldName = tuple[str, str]  # the record's name, and the field's
-# It returns each field's name, where its bytes start and end, and whether it has its default.
-MarkingWriter = Callable[[Any, bytearray], list[tuple[str, int, int, bool]]]
+Mark = tuple[str, int, int, bool]  # a field's name, its range of pieces, and if it has its default
+MarkingWriter = Callable[[Any], tuple[list[bytes], list[Mark]]]
 
 
-def compile_writer(schema: Any) -> Writer:
-    """Compiles a function that appends a record's bytes to a buffer.
+def compile_writer(schema: Any, header: bytes = b"") -> Writer:
+    """Compiles a function that returns a record's bytes, after a header.
 
     A missing field takes its default. A union's record is given as `(full name, record)`.
     """
-    lines = _WriterGenerator(schema, frozenset()).lines(schema, "record")
-    return _function(_block("def run(record, out):", *lines), _varint_tables())
+    lines = f"out = [{header!r}]", *_WriterGenerator(schema, frozenset()).lines(schema, "record")
+    return _function(_block("def run(record):", *lines, "return b''.join(out)"), _varint_tables())
 
 
 def compile_marking_writer(schema: Any, marked: Set[FieldName]) -> MarkingWriter:
-    """Compiles a writer that also returns where it put each `marked` field, in order of writing."""
-    lines = "marks = []", *_WriterGenerator(schema, marked).lines(schema, "record"), "return marks"
-    return _function(_block("def run(record, out):", *lines), _varint_tables())
+    """Compiles a writer that returns the bytes in pieces, and where each `marked` field is."""
+    lines = "out, marks = [], []", *_WriterGenerator(schema, marked).lines(schema, "record")
+    return _function(_block("def run(record):", *lines, "return out, marks"), _varint_tables())
 
 
 def compile_reader(written: Any, wanted: Any) -> Reader:
@@ -91,7 +91,7 @@ class _WriterGenerator(_Generator):
         self._marked = marked
 
     def lines(self, node: Any, value: str) -> Lines:
-        """Yields the lines of code that append the variable `value` to `out`."""
+        """Yields the lines of code that append the variable `value` to the list `out`."""
         node, inner = self._resolved(node), next(self._variables)
         match node["type"]:
             case "record":
@@ -105,12 +105,12 @@ class _WriterGenerator(_Generator):
                         place, default = f"{inner}_start, len(out)", repr(field["default"])
                         yield f"marks.append(({field['name']!r}, {place}, {inner} == {default}))"
             case ["null", other]:
-                yield f"if {value} is None: out.append(0)"
-                yield from _block("else:", "out.append(2)", *self.lines(other, value))
+                yield f"if {value} is None: {_append(0)}"
+                yield from _block("else:", _append(1), *self.lines(other, value))
             case [*branches]:
                 yield f"branch, {inner} = {value}"
                 yield from _choice(
-                    (repr(branch_name(one)), f"out.append({2 * at})", *self.lines(one, inner))
+                    (repr(branch_name(one)), _append(at), *self.lines(one, inner))
                     for at, one in enumerate(branches)
                 )
             case "array":
@@ -123,23 +123,27 @@ class _WriterGenerator(_Generator):
                 yield f"text = {value}.encode()"
                 yield from self.lines("bytes", "text")
             case "bytes":
-                yield from self._varint(f"2 * len({value})")
-                yield f"out += {value}"
+                yield from self._size(value)
+                yield f"out.append({value})"
             case "int" | "long":
                 yield from self._varint(f"{value} << 1 ^ {value} >> 63")
             case "enum":
-                yield f"out.append(2 * {tuple(node['symbols'])!r}.index({value}))"
+                yield f"out.append(SMALL[{tuple(node['symbols'])!r}.index({value})])"
             case kind:
                 yield _WRITES[kind].format(value)
 
     def _items(self, value: str, loop: str, *item: str) -> Lines:
-        yield from _block(f"if {value}:", *self._varint(f"2 * len({value})"), *_block(loop, *item))
-        yield "out.append(0)"
+        yield from _block(f"if {value}:", *self._size(value), *_block(loop, *item))
+        yield _append(0)
+
+    def _size(self, value: str) -> Lines:
+        yield f"try: out.append(SMALL[len({value})])"
+        yield from _block("except IndexError:", *self._varint(f"2 * len({value})"))
 
     def _varint(self, zigzag: str) -> Lines:
         yield f"number = {zigzag}"
-        yield "while number > 16383: out += INNER[number & 16383]; number >>= 14"
-        yield "out += LAST[number]"
+        yield "while number > 16383: out.append(INNER[number & 16383]); number >>= 14"
+        yield "out.append(LAST[number])"
 
 
 class _ReaderGenerator(_Generator):
@@ -209,8 +213,9 @@ class _ReaderGenerator(_Generator):
         yield "at += 1"
 
     def _size(self) -> Lines:
-        yield from self._varint(32)
-        yield "if number & 1: raise ValueError('a size is negative')"
+        check = "if number & 1: raise ValueError('a size is negative')"
+        yield from _block("if (number := data[at]) & 129:", *self._varint(32), check)
+        yield "else: at += 1"
 
     def _varint(self, bits: int) -> Lines:
         yield "number = data[at]; at += 1"
@@ -287,9 +292,9 @@ def _budgeted(lines: Iterable[str], fields: int) -> tuple[str, ...]:
 
 
 _WRITES = {
-    "boolean": "out.append(1 if {} else 0)",
-    "double": "out += pack({})",
-    "fixed": "out += {}",
+    "boolean": r"out.append(b'\1' if {} else b'\0')",
+    "double": "out.append(pack({}))",
+    "fixed": "out.append({})",
 }
 _READS = {
     "null": "{} = None",
@@ -303,13 +308,16 @@ _READS = {
 def _varint_tables() -> dict[str, list[bytes]]:
     """Returns tables for writing a varint fourteen bits at a time.
 
-    A varint has seven bits in each byte, the lowest first.
+    A varint has seven bits in each byte, the lowest first. `SMALL` has whole numbers from 0.
     """
     pairs = [(number & 127, number >> 7) for number in range(2**14)]
-    return {
-        "INNER": [bytes((low | 128, high | 128)) for low, high in pairs],
-        "LAST": [bytes((low | 128, high) if high else (low,)) for low, high in pairs],
-    }
+    inner = [bytes((low | 128, high | 128)) for low, high in pairs]
+    last = [bytes((low | 128, high) if high else (low,)) for low, high in pairs]
+    return {"INNER": inner, "LAST": last, "SMALL": last[::2]}
+
+
+def _append(number: int) -> str:
+    return f"out.append({_varint_tables()['SMALL'][number]!r})"
 
 
 def _long_tail(data: bytes, at: int, number: int, bits: int) -> tuple[int, int]:

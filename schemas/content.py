@@ -27,14 +27,14 @@ class ContentWriter:
 
     def encode(self, record: Any) -> Encoded:
         """Returns both forms from one pass, since a second would cost `validate` an eighth."""
-        marks = self._write(record, out := bytearray())
-        avro = bytes(out)
+        pieces, marks = self._write(record)
+        avro = b"".join(pieces)
         for name, start, end, is_default in reversed(marks):
             if is_default or name in self._left_out:
-                del out[start:end]
+                del pieces[start:end]
             else:
-                out[start:start] = name.encode()
-        return Encoded(avro, bytes(out))
+                pieces.insert(start, name.encode())
+        return Encoded(avro, b"".join(pieces))
 
 
 def _field_names(schema: Any) -> set[FieldName]:

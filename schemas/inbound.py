@@ -56,3 +56,6 @@ class Inbound:
             except Invalid as error:
                 self._unknown[schema_id] = str(error)
         raise Invalid(self._unknown[schema_id])
+
+
+NO_REGISTRY = Inbound()

@@ -5,7 +5,7 @@ from typing import get_args
 from ..core.errors import Invalid
 from ..core.matchmaking.records import Decision, DecisionKind, Request, RequestKind
 from .codec import Codec
-from .inbound import Inbound
+from .inbound import NO_REGISTRY, Inbound
 
 REQUEST, DECISION, OUTLOOK = Codec("request"), Codec("decision", is_outbound=True), Codec("outlook")
 
@@ -27,11 +27,11 @@ def decode_request(
     position: int = 0,
     time_ms: int = 0,
     key: bytes | None = None,
-    inbound: Inbound | None = None,
+    inbound: Inbound = NO_REGISTRY,
 ) -> Request:
     """A record that is no request gives one of the kind `invalid`."""
     try:
-        record = (inbound or Inbound()).decode(REQUEST, value)
+        record = inbound.decode(REQUEST, value)
     except Invalid as error:
         return Request("", "invalid", str(error), position, time_ms, key, value)
     branch, body = record["body"]

@@ -17,7 +17,7 @@ from ..core.entries import (
 from .codec import Codec, released
 from .compiler import Writer, compile_writer
 from .content import ContentWriter
-from .inbound import Inbound
+from .inbound import NO_REGISTRY, Inbound
 
 MATCH, RESULT, REJECT, BOOKMARK = map(Codec, ("match", "result", "reject", "bookmark"))
 COMMAND, ENTRY, PROFILE = map(Codec, ("command", "entry", "profile"))
@@ -93,8 +93,8 @@ def command_content(command: Command) -> bytes:
     return [*COMMAND.versions][-1] + _COMMAND_CONTENT.encode(_to_record(command)).content
 
 
-def decode_command(value: bytes | None, inbound: Inbound | None = None) -> Command:
-    return Command(**_from_record((inbound or Inbound()).decode(COMMAND, value)))
+def decode_command(value: bytes | None, inbound: Inbound = NO_REGISTRY) -> Command:
+    return Command(**_from_record(inbound.decode(COMMAND, value)))
 
 
 def encode_entry(entry: Entry) -> bytes:
@@ -107,16 +107,13 @@ def encode_around_verdict(entry: Entry, encoded_match: bytes | None) -> tuple[by
     A result's match can be given as Avro, if that is at hand.
     """
     if encoded_match is None:
-        _write_start(record := _to_record(entry), before := bytearray(ENTRY.header))
-    else:
-        _write_source(record := entry._asdict(), before := bytearray(_RESULT_START + encoded_match))
-    _write_rest(record, after := bytearray())
-    return bytes(before), bytes(after)
+        return ENTRY.header + _write_start(record := _to_record(entry)), _write_rest(record)
+    record = entry._asdict()
+    return _RESULT_START + encoded_match + _write_source(record), _write_rest(record)
 
 
 def encode_verdict(verdict: Verdict, findings: Sequence[Finding]) -> bytes:
-    _write_verdict({"verdict": verdict, "findings": findings}, out := bytearray())
-    return bytes(out)
+    return _write_verdict({"verdict": verdict, "findings": findings})
 
 
 def decode_entry(value: bytes | None) -> Entry:

@@ -3,7 +3,6 @@
 import math
 from collections import deque
 from statistics import median
-from typing import Any
 
 HORIZON_S = 300
 WAITS_KEPT = 1000
@@ -38,11 +37,10 @@ class Waits:
     """Keeps the latest matched tickets of one mode."""
 
     def __init__(self) -> None:
-        self.seen = deque[Any](maxlen=WAITS_KEPT)  # as `placed.avsc` has them
+        self.seen = deque[tuple[int, float, float]](maxlen=WAITS_KEPT)  # size, rating and wait
 
     def more_s(self, size: int, rating: float, waited_s: float) -> float | None:
         """Returns how much longer similar tickets waited, of those that waited this long."""
-        alike = (one for one in self.seen if len(one["members"]) == size)
-        longer = (one for one in alike if one["wait_s"] > waited_s)
-        nearest = sorted((abs(one["rating"] - rating), one["wait_s"]) for one in longer)[:25]
+        alike = ((abs(its - rating), wait_s) for party, its, wait_s in self.seen if party == size)
+        nearest = sorted((gap, wait_s) for gap, wait_s in alike if wait_s > waited_s)[:25]
         return median(wait_s for _, wait_s in nearest) - waited_s if nearest else None

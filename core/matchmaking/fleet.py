@@ -7,6 +7,7 @@ from ..address import GLOBAL
 from ..errors import Invalid
 from ..match import checked_id
 from ..rules import Rules
+from .memory import large_dict
 from .records import Request, ServerLease
 
 MAX_LEASE_S = 600
@@ -32,7 +33,7 @@ class Fleet:
         self.reserved = Counter[str]()  # seats, by server
         self.kept: set[str] = set()  # servers that are left to empty, for an older and larger match
         self._rules = rules
-        self._reservations: defaultdict[str, dict[str, Reservation]] = defaultdict(dict)  # by mode
+        self._reservations: dict[str, dict[str, Reservation]] = defaultdict(large_dict)  # by mode
 
     def renew(self, request: Request) -> None:
         """Takes on a lease. Raises `Invalid` for a bad one."""

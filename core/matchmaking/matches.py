@@ -16,7 +16,6 @@ from .balance import balance
 from .pool import Groups, Pool
 from .queue import Queue
 from .seating import Seated
-from .ticket import Player
 
 STALE_NOTE = "the store was down, so some ratings are last known or starting ones"
 Texts = dict[int, list[str]]
@@ -62,9 +61,9 @@ def _lists(columns: Iterable[NDArray[Any]]) -> list[list[Any]]:
 def _tickets(queue: Queue, pool: Pool, groups: Groups) -> Iterator[dict[str, Any]]:
     slots, ratings = groups.slots, pool.rating[groups.slots]
     windows = pool.high[slots] - ratings
-    columns = slots, queue["request"][slots], groups.teams, pool.wait_s[slots], ratings, windows
-    for slot, request, team, wait_s, rating, window in zip(*_lists(columns), strict=True):
-        ticket = queue.tickets[slot]
+    columns = queue["request"][slots], groups.teams, pool.wait_s[slots], ratings, windows
+    rows = zip([queue.tickets[slot] for slot in slots.tolist()], *_lists(columns), strict=True)
+    for ticket, request, team, wait_s, rating, window in rows:
         yield {
             "ticket_id": ticket.id,
             "request": request,
@@ -73,7 +72,7 @@ def _tickets(queue: Queue, pool: Pool, groups: Groups) -> Iterator[dict[str, Any
             "wait_s": wait_s,
             "rating": rating,
             "window": window,
-            "members": [*map(Player.rated, ticket.players)],
+            "members": [*ticket.members],
         }
 
 

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import replace
-from itertools import count
+from itertools import count, repeat
 from typing import Any
+
+import numpy as np
 
 from ..address import BANNED
 from ..errors import Invalid
@@ -12,7 +13,7 @@ from ..ids import clean_id
 from ..match import MAX_ID_LENGTH
 from ..rules import Rules
 from ..tokens import Claims
-from .demand import Demand, Waits
+from .demand import WAITS_KEPT, Demand, Waits
 from .fleet import Fleet, Reservation
 from .matches import described
 from .memory import Recent
@@ -20,10 +21,10 @@ from .passes import find_matches
 from .policy import Policy
 from .pool import Groups, Pool
 from .queue import Queue
-from .records import Decision, Request, TicketState, ended, is_id_free, teams_of, tickets_of
-from .seating import seat
-from .ticket import Player, WaitingTicket, admitted
-from .ticket_index import Teams, TicketIndex
+from .records import Decision, Rated, Request, TicketState, ended, is_id_free, teams_of, tickets_of
+from .seating import Seated, seat
+from .ticket import WaitingTicket, admitted
+from .ticket_index import TicketIndex
 
 TICK_MS = 500
 MEMORY_MS = 3_600_000  # for how each ticket ended, and for each player's last opponents
@@ -108,9 +109,7 @@ class Matchmaker:
             if len(groups.ends):
                 seated = seat(queue, pool, groups, self.fleet, match_ids, now_ms)
                 if seated.match_ids:
-                    for match in described(queue, pool, seated, now_ms):
-                        self._announce(match, now_ms)
-                    self._remove(queue, seated.groups.slots.tolist())
+                    self._make(queue, pool, seated, now_ms)
             if queue is not queues[-1]:
                 self._keep_servers(queue, now_ms)
         self.fleet.kept.clear()
@@ -136,10 +135,13 @@ class Matchmaker:
         """Takes in a decision of an earlier matchmaker, before any request."""
         body, at = decision.body, decision.at
         if decision.kind == "matched":
-            teams = teams_of(body)
+            teams, waits = teams_of(body), self.waits[body["mode"]].seen
             reservation = Reservation(body["server_id"], sum(map(len, teams)), at)
             self.fleet.reserve(body["mode"], body["match_id"], reservation)
-            self._remember(body, teams, at)
+            self._index.remember(teams, at)
+            for one in body["tickets"]:
+                self._endings.put(one["ticket_id"], "matched", at)
+                waits.append((len(one["members"]), one["rating"], one["wait_s"]))
         elif decision.kind == "ended":
             self._endings.put(body["ticket_id"], body["state"], at)
         elif decision.kind == "cancel_lost":
@@ -180,7 +182,7 @@ class Matchmaker:
         self.repeats.append(request.position)
         if waiting := self.tickets.get(ticket_id):
             player_ids = {clean_id(member["player_id"]) for member in request.body["members"]}
-            if player_ids != {player.id for player in waiting.players}:
+            if player_ids != set(waiting.player_ids):
                 raise Invalid(f"the ticket id {ticket_id!r} is in use by other players")
 
     def _admit(self, request: Request, is_new: bool = True) -> None:
@@ -189,11 +191,11 @@ class Matchmaker:
             queue = self._queue_for(body["mode"])
             policy = queue.policy
             ticket, region, reach = admitted(body, policy)
-            if self._restrictions:
-                ticket.players = tuple(self._restricted(one, policy) for one in ticket.players)
-            for player in ticket.players:
-                if player.id in self._index.players:
-                    self._make_way(player.id, time_ms)
+            for member in ticket.members if self._restrictions else ():
+                self._restrict(member, policy)
+            for member in ticket.members:
+                if member["player_id"] in self._index.players:
+                    self._make_way(member["player_id"], time_ms)
             if is_new and queue.waiting >= policy.rules.max_tickets:
                 raise Invalid(f"the queue is full, with {queue.waiting:,} tickets")
         except Invalid as error:
@@ -202,17 +204,16 @@ class Matchmaker:
         queue.add(ticket, region, reach, body["fill"], position, time_ms)
         self._index.add(ticket, queue, time_ms)
         where = policy.mode, policy.regions[region]
-        if where not in self.demand:
-            self.demand[where] = Demand(time_ms)
-        self.demand[where].arrived += len(ticket.players)
+        demand = self.demand.get(where) or self.demand.setdefault(where, Demand(time_ms))
+        demand.arrived += len(ticket.members)
 
-    def _restricted(self, player: Player, policy: Policy) -> Player:
-        restriction = self._restrictions.get(player.id)
+    def _restrict(self, member: Rated, policy: Policy) -> None:
+        """Refuses a banned player, and raises a smurf's rating."""
+        restriction = self._restrictions.get(member["player_id"])
         if restriction == BANNED:
-            raise Invalid(f"{player.id!r} is banned")
+            raise Invalid(f"{member['player_id']!r} is banned")
         if restriction:
-            return replace(player, rating=player.rating + policy.smurf_boost, source="raised")
-        return player
+            member["rating"], member["source"] = member["rating"] + policy.smurf_boost, "raised"
 
     def _queue_for(self, mode: str | None) -> Queue:
         if mode is None and len(self.queues) == 1:
@@ -271,24 +272,28 @@ class Matchmaker:
         self.decide(decision)
         self._endings.put(decision.body["ticket_id"], state, at_ms)
 
+    def _make(self, queue: Queue, pool: Pool, seated: Seated, now_ms: int) -> None:
+        in_order, latest = np.sort(seated.groups.slots).tolist(), seated.groups.slots[-WAITS_KEPT:]
+        ticket_ids = [queue.tickets[slot].id for slot in in_order]
+        self._endings.put_all(ticket_ids, repeat("matched"), now_ms)
+        for match in described(queue, pool, seated, now_ms):
+            self._announce(match, now_ms)
+        waits = (column[latest].tolist() for column in (pool.size, pool.rating, pool.wait_s))
+        self.waits[queue.policy.mode].seen += zip(*waits, strict=True)
+        self._remove(queue, in_order)
+
     def _announce(self, match: Any, now_ms: int) -> None:
         teams = teams_of(match)
-        if self._index.is_rematch(teams):
+        if self._index.remember(teams, now_ms):
             match["relaxations"].append("rematch")
         if self._sign:
             where = match["match_id"], match["server_id"], match["mode"], match["region"]
             match["token"] = self._sign(Claims(self.game, *where, now_ms, teams))
-        self._remember(match, teams, now_ms)
         self.decide(Decision(self.game, "matched", now_ms, match))
 
-    def _remember(self, match: Any, teams: Teams, time_ms: int) -> None:
-        for ticket in match["tickets"]:
-            self._endings.put(ticket["ticket_id"], "matched", time_ms)
-        self._index.remember(teams, time_ms)
-        self.waits[match["mode"]].seen += match["tickets"]
-
     def _remove(self, queue: Queue, slots: list[int]) -> None:
-        self._index.remove(queue.tickets[slot] for slot in slots)
+        """Is quickest with the slots in order, as their tickets lie in memory."""
+        self._index.remove(map(queue.tickets.__getitem__, slots))
         queue.remove(slots)
 
 

@@ -41,7 +41,7 @@ def waiting(matchmaker: Matchmaker, ticket_id: str, now_ms: int) -> Waiting:
         reason = "no healthy server within reach has enough free seats"
     else:
         reason, widening_s = _too_few(queue, pool, slot, now_ms)
-        recent_s = matchmaker.waits[ticket.mode].more_s(len(ticket.players), rating, wait_s)
+        recent_s = matchmaker.waits[ticket.mode].more_s(len(ticket.members), rating, wait_s)
         estimates |= {
             "widening windows": widening_s,
             "recent waits": math.inf if recent_s is None else recent_s,
@@ -115,7 +115,7 @@ def _forecast(matchmaker: Matchmaker, mode: str, region: str) -> dict[str, Any]:
     players = int(queue["size"][is_here].sum())
     usable = [some for name, some in fleet.with_room(mode, 1).items() if region in (name, GLOBAL)]
     median_s = slow_s = None
-    if waits_s := [one["wait_s"] for one in matchmaker.waits[mode].seen]:
+    if waits_s := [wait_s for _, _, wait_s in matchmaker.waits[mode].seen]:
         median_s, slow_s = np.percentile(waits_s, [50, 95]).round(1).tolist()
     return {
         "mode": mode,

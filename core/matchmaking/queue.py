@@ -1,6 +1,7 @@
 """One mode's waiting tickets, as arrays."""
 
 import math
+import struct
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,13 @@ from .pool import Pool
 from .records import OFFSET_BITS
 from .ticket import WaitingTicket
 
-_COLUMNS = {
-    **dict.fromkeys(("rating", "uncertainty"), np.float64),
-    **dict.fromkeys(("queued_ms", "heard_ms", "request", "reach"), np.int64),
-    **dict.fromkeys(("size", "region"), np.int16),
-    **dict.fromkeys(("fill", "has_pings", "has_stale", "is_live"), np.bool_),
+_COLUMNS = {  # each with its code in both `struct` and NumPy
+    **dict.fromkeys(("rating", "uncertainty"), "d"),
+    **dict.fromkeys(("queued_ms", "heard_ms", "request", "reach"), "q"),
+    **dict.fromkeys(("size", "region"), "h"),
+    **dict.fromkeys(("fill", "has_pings", "has_stale", "is_live"), "?"),
 }
+_ROW, _pack = np.dtype([*_COLUMNS.items()]), struct.Struct("=" + "".join(_COLUMNS.values())).pack
 FOR_EVER = 2**62
 
 
@@ -28,39 +30,35 @@ class Queue:
         self.tickets: list[Any] = []  # by slot; None where one has ended
         self.waiting = 0
         self._columns = {name: np.zeros(0, dtype) for name, dtype in _COLUMNS.items()}
-        self._new_rows: list[float] = []  # end to end, each in the order of `_COLUMNS`
+        self._new_rows = bytearray()  # packed, until a column is next wanted
         self._clashes = np.zeros((0, 3), np.int64)  # two slots, and the time until which they clash
         self._new_clashes: list[tuple[int, ...]] = []
 
     def __getitem__(self, name: str) -> Any:
         """Returns a column, which may be written to."""
         if self._new_rows:
-            end = len(self.tickets)
-            for at, column in enumerate(_COLUMNS):
-                values = self._new_rows[at :: len(_COLUMNS)]
+            rows, end = np.frombuffer(self._new_rows, _ROW), len(self.tickets)
+            for column in _COLUMNS:
                 self._columns[column] = grown(self._columns[column], end)
-                self._columns[column][end - len(values) : end] = values
-            self._new_rows.clear()
+                self._columns[column][end - len(rows) : end] = rows[column]
+            self._new_rows = bytearray()
         return self._columns[name][: len(self.tickets)]
 
     def add(
         self, ticket: WaitingTicket, region: int, reach: int, fill: bool, request: int, time_ms: int
     ) -> None:
-        players = ticket.players
-        rating, uncertainty = players[0].rating, players[0].uncertainty
-        if len(players) > 1:
-            rating = self.policy.party_rating([player.rating for player in players])
-            uncertainty = math.sqrt(sum(player.uncertainty**2 for player in players) / len(players))
-        ticket.slot = len(self.tickets)
+        members, has_stale = ticket.members, False  # a rating that the store was not there to give
+        rating, uncertainty, size = members[0]["rating"], members[0]["uncertainty"], len(members)
+        if size > 1:
+            rating = self.policy.party_rating([one["rating"] for one in members])
+            uncertainty = math.sqrt(sum(one["uncertainty"] ** 2 for one in members) / size)
+        for one in members:
+            has_stale = has_stale or one["source"] in ("last_known", "store_down")
+        ticket.slot, at, pings = len(self.tickets), time_ms, ticket.pings
         self.tickets.append(ticket)
-        has_pings = has_stale = False  # the latter: a rating that the store was not there to give
-        for player in players:
-            if player.pings:
-                has_pings = True
-            if player.source in ("last_known", "store_down"):
-                has_stale = True
-        self._new_rows += rating, uncertainty, time_ms, time_ms, request, reach
-        self._new_rows += len(players), region, fill, has_pings, has_stale, True
+        self._new_rows += _pack(
+            rating, uncertainty, at, at, request, reach, size, region, fill, pings, has_stale, True
+        )
         self.waiting += 1
 
     def remove(self, slots: list[int]) -> None:
@@ -72,9 +70,9 @@ class Queue:
     def hear(self, ticket: WaitingTicket, player_id: str, time_ms: int) -> None:
         """Notes a heartbeat. A party is as silent as its most silent member."""
         heard_ms = self["heard_ms"]
-        if len(ticket.players) > 1:
+        if len(ticket.members) > 1:
             queued_ms = int(self["queued_ms"][ticket.slot])
-            ticket.heard_ms = ticket.heard_ms or {one.id: queued_ms for one in ticket.players}
+            ticket.heard_ms = ticket.heard_ms or dict.fromkeys(ticket.player_ids, queued_ms)
             ticket.heard_ms[player_id] = time_ms
             time_ms = min(ticket.heard_ms.values())
         heard_ms[ticket.slot] = time_ms

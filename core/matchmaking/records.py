@@ -22,6 +22,13 @@ class Member(TypedDict):
     source: NotRequired[Source]  # set with the rating, where that is looked up
 
 
+class Rated(TypedDict):
+    player_id: str
+    rating: float
+    uncertainty: float
+    source: Source
+
+
 class TicketRequest(TypedDict):
     ticket_id: str
     mode: str | None
@@ -61,10 +68,9 @@ class Decision(NamedTuple):
 
 def queue_region(request: TicketRequest, regions: list[str]) -> str:
     """Returns the region that a ticket names, or else the one where its worst ping is lowest."""
-    if request["region"]:
-        return request["region"]
-    pings = [member["pings"] for member in request["members"] if member["pings"]]
-    if not (pings and regions):
+    if request["region"] or not regions:
+        return request["region"] or GLOBAL
+    if not (pings := [member["pings"] for member in request["members"] if member["pings"]]):
         return GLOBAL
     return min(regions, key=lambda region: max(one.get(region, math.inf) for one in pings))
 
@@ -105,5 +111,6 @@ def tickets_of(decision: Decision) -> list[Any]:
 def teams_of(match: Any) -> list[list[str]]:
     teams: list[list[str]] = [[] for _ in match["odds"]]
     for ticket in match["tickets"]:
-        teams[ticket["team"]] += [member["player_id"] for member in ticket["members"]]
+        for member in ticket["members"]:
+            teams[ticket["team"]].append(member["player_id"])
     return teams

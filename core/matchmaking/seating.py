@@ -73,14 +73,14 @@ def _by_ping(queue: Queue, slots: Ints, regions: list[str]) -> dict[str, float |
     """Returns each region's worst ping, the lowest first; None where it is assumed."""
     policy, queued_in = queue.policy, queue["region"]
     players = [
-        (player, policy.regions[queued_in[slot]])
+        (pings, policy.regions[queued_in[slot]])
         for slot in slots
-        for player in queue.tickets[slot].players
+        for pings in queue.tickets[slot].pings or [{}] * queue["size"][slot]
     ]
     pings = {name: [ping(one, name, home, policy) for one, home in players] for name in regions}
     worst_ms: dict[str, float | None] = {}
     for name in sorted(regions, key=lambda name: (max(pings[name]), sum(pings[name]))):
-        is_known = all(name in player.pings for player, _ in players)
+        is_known = all(name in its for its, _ in players)
         is_too_high = max(pings[name]) > policy.rules.max_ping_ms
         worst_ms[name] = max(pings[name]) if is_known or is_too_high else None
     return worst_ms

@@ -112,10 +112,10 @@ class _Run:
     def _note(self, request: Request) -> None:
         """Notes a ticket, if it now waits. Those of its players who have gone stay gone."""
         if ticket := self.matchmaker.tickets.get(clean_id(request.body["ticket_id"])):
-            policy, players = self.matchmaker.queues[ticket.mode].policy, ticket.players
-            rating = policy.party_rating([one.rating for one in players])
-            self.tickets[request.position] = ticket.mode, len(players), rating
-            gone = {"player_ids": self._gone & {one.id for one in players}, "present": False}
+            policy = self.matchmaker.queues[ticket.mode].policy
+            rating = policy.party_rating([one["rating"] for one in ticket.members])
+            self.tickets[request.position] = ticket.mode, len(ticket.members), rating
+            gone = {"player_ids": self._gone & set(ticket.player_ids), "present": False}
             self.matchmaker.receive(request._replace(kind="heartbeat", body=gone))
 
     def tick(self, now_ms: int) -> Iterator[Decision]:

@@ -5,6 +5,7 @@ from ...core.matchmaking.simulation import warm_up
 from ...log.log import REQUESTS
 from ...log.source import Batch, RangeReader, Source
 from ...runtime.clock import now_ms
+from ...runtime.garbage import collect_young
 from ...runtime.inputs import ensure_topics, inputs
 from ...runtime.worker import Worker
 from .progress import hand_over
@@ -33,13 +34,16 @@ class TickReader(RangeReader):
     So a tick comes after every cancel that was in the log as it began.
     """
 
-    _due_ms, _due_end = 0, None
+    _due_ms, _due_end, _collected = 0, None, 0
 
     def poll(self) -> Batch | None:
         if self._due_end is None and now_ms() // TICK_MS > self._due_ms // TICK_MS:
             self._due_ms, self._due_end = now_ms(), self.range.end
             if self._due_end is None:
                 self._due_end = self.log.bounds(REQUESTS, self.range.partition)[1]
+        if self.position >= self._collected + BATCH_RECORDS:  # or a backlog's garbage piles up
+            self._collected = self.position
+            collect_young()
         batch = super().poll()
         if self._due_end is None or self.position < self._due_end:
             return batch and batch._replace(watermark_s=None)

@@ -15,7 +15,6 @@ from .zone_state import ZoneState
 
 FORECAST_EVERY_MS = 5_000
 BACKLOG_REQUESTS = 200_000  # read without a tick, after which what has been decided is committed
-COLLECT_EVERY = 1000  # requests, or a backlog's garbage would pile up for the tick
 
 
 class Ticker(Operator[Requests, Commit]):
@@ -33,8 +32,6 @@ class Ticker(Operator[Requests, Commit]):
         for item in values:
             self._state.receive(item)
             self._received += len(item.requests)
-            if len(item.requests) >= COLLECT_EVERY:
-                collect_young()
             if item.watermark_s is not None:
                 self._watermarks_ms[item.range.partition] = round(1000 * item.watermark_s)
         if (due_ms := min(self._watermarks_ms)) // TICK_MS > self._ticked_ms // TICK_MS:

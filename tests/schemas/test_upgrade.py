@@ -40,9 +40,9 @@ def from_the_sample(site, release):
 
 
 def moved(value, ids):
-    mark, out = BOOKMARK.decode(value), bytearray(value[:10])
-    compile_writer(BOOKMARK.versions[value[:10]])(mark | {"topic_id": ids[mark["topic_id"]]}, out)
-    return bytes(out)
+    mark, header = BOOKMARK.decode(value), value[:10]
+    write = compile_writer(BOOKMARK.versions[header], header)
+    return write(mark | {"topic_id": ids[mark["topic_id"]]})
 
 
 def by_the_release(site, release):
