@@ -51,7 +51,7 @@ class Keyring:
             raise Invalid("the secret is blank")
 
     def sign(self, claims: Claims) -> str:
-        signed = b"ll1." + _encoded(_CLAIMS.serializer.to_json(tuple(claims), ensure_ascii=True))
+        signed = b"ll1." + _encoded(_CLAIMS.serializer.to_json(claims, ensure_ascii=True))
         return (signed + b"." + _encoded(_digest(self._keys[0], signed))).decode()
 
     def fingerprint(self, text: str | None) -> int:

@@ -126,7 +126,8 @@ class _WriterGenerator(_Generator):
                 yield from self._size(value)
                 yield f"out.append({value})"
             case "int" | "long":
-                yield from self._varint(f"{value} << 1 ^ {value} >> 63")
+                yield f"if 0 <= {value} < 8192: out.append(SMALL[{value}])"
+                yield from _block("else:", *self._varint(f"{value} << 1 ^ {value} >> 63"))
             case "enum":
                 yield f"out.append(SMALL[{tuple(node['symbols'])!r}.index({value})])"
             case kind:
@@ -214,8 +215,8 @@ class _ReaderGenerator(_Generator):
 
     def _size(self) -> Lines:
         check = "if number & 1: raise ValueError('a size is negative')"
-        yield from _block("if (number := data[at]) & 129:", *self._varint(32), check)
-        yield "else: at += 1"
+        yield "if not (number := data[at]) & 129: at += 1"
+        yield from _block("else:", *self._varint(32), check)
 
     def _varint(self, bits: int) -> Lines:
         yield "number = data[at]; at += 1"

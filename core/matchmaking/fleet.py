@@ -1,6 +1,7 @@
 """A game's servers and their seats."""
 
 from collections import Counter, defaultdict
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..address import GLOBAL
@@ -19,7 +20,8 @@ class Server(NamedTuple):
     request: int  # the position of its lease
 
 
-class Reservation(NamedTuple):
+@dataclass(slots=True)
+class Reservation:
     server_id: str
     seats: int
     made_ms: int
@@ -66,7 +68,7 @@ class Fleet:
 
     def take(self, leases: list[ServerLease], seats: int, least: int) -> ServerLease | None:
         """Returns the last server with room. It leaves the list if under `least` will be free."""
-        for at in reversed(range(len(leases))):
+        for at in range(len(leases) - 1, -1, -1):
             if (free := self.free(leases[at])) >= seats:
                 return leases[at] if free - seats >= least else leases.pop(at)
         return None

@@ -7,7 +7,6 @@ from itertools import count, islice
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..arrays import Bools, Floats, Ints
 from ..ratings.odds import team_odds
@@ -16,12 +15,16 @@ from .balance import balance
 from .pool import Groups, Pool
 from .queue import Queue
 from .seating import Seated
+from .ticket import WaitingTicket
 
 STALE_NOTE = "the store was down, so some ratings are last known or starting ones"
+Rows = Iterator[dict[str, Any]]
 Texts = dict[int, list[str]]
 
 
-def described(queue: Queue, pool: Pool, seated: Seated, now_ms: int) -> Iterator[dict[str, Any]]:
+def described(
+    queue: Queue, pool: Pool, seated: Seated, leaving: Iterator[WaitingTicket], now_ms: int
+) -> Rows:
     """Balances the teams, and yields the matches as `matched.avsc` has them, but unsigned.
 
     They are made one by one, since a tick's worth of dicts would not fit the processor's cache.
@@ -32,9 +35,9 @@ def described(queue: Queue, pool: Pool, seated: Seated, now_ms: int) -> Iterator
     gaps, odds = _odds(queue, pool, groups, np.cumsum(team_counts))
     low, high = groups.each(np.maximum, pool.low[slots]), groups.each(np.minimum, pool.high[slots])
     figures = groups.sizes, team_counts, low, high, groups.spread(pool.rating[slots]), gaps
-    tickets, odds = _tickets(queue, pool, groups), iter(odds.tolist())
+    tickets, odds = _placed(leaving, queue["request"], pool, groups), iter(odds.data)
     relaxations, notes = _remarks(queue, pool, seated, now_ms)
-    rows = zip(count(), seated.match_ids, seated.servers, seated.worst_pings_ms, *_lists(figures))
+    rows = _rows(count(), seated.match_ids, seated.servers, seated.worst_pings_ms, figures=figures)
     for at, match_id, server, ping_ms, size, teams, low, high, spread, gap in rows:
         yield {
             "match_id": match_id,
@@ -54,16 +57,15 @@ def described(queue: Queue, pool: Pool, seated: Seated, now_ms: int) -> Iterator
         }
 
 
-def _lists(columns: Iterable[NDArray[Any]]) -> list[list[Any]]:
-    return [column.tolist() for column in columns]
+def _rows(*columns: Iterable[Any], figures: Iterable[Any]) -> Iterator[Any]:
+    """Zips columns with arrays. Through a `memoryview`, those give Python's own numbers."""
+    return zip(*columns, *map(memoryview, figures), strict=False)
 
 
-def _tickets(queue: Queue, pool: Pool, groups: Groups) -> Iterator[dict[str, Any]]:
+def _placed(tickets: Iterator[WaitingTicket], requests: Ints, pool: Pool, groups: Groups) -> Rows:
     slots, ratings = groups.slots, pool.rating[groups.slots]
-    windows = pool.high[slots] - ratings
-    columns = queue["request"][slots], groups.teams, pool.wait_s[slots], ratings, windows
-    rows = zip([queue.tickets[slot] for slot in slots.tolist()], *_lists(columns), strict=True)
-    for ticket, request, team, wait_s, rating, window in rows:
+    columns = requests[slots], groups.teams, pool.wait_s[slots], ratings, pool.high[slots] - ratings
+    for ticket, request, team, wait_s, rating, window in _rows(tickets, figures=columns):
         yield {
             "ticket_id": ticket.id,
             "request": request,

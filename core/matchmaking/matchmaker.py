@@ -1,11 +1,9 @@
 """The matchmaker: requests in, decisions out. It reads no clock, but is told the time."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from itertools import count, repeat
+from collections.abc import Callable, Iterator
+from itertools import count
 from typing import Any
-
-import numpy as np
 
 from ..address import BANNED
 from ..errors import Invalid
@@ -29,6 +27,7 @@ from .ticket_index import TicketIndex
 TICK_MS = 500
 MEMORY_MS = 3_600_000  # for how each ticket ended, and for each player's last opponents
 MEMORY_ENTRIES = 500_000
+CACHED_TICKETS = 500
 LONG_AGO = -(2**62)
 Signer = Callable[[Claims], str]
 
@@ -45,6 +44,8 @@ class Matchmaker:
         """Its `zone` is a number below the count of the game's `zones`."""
         self.game, self.fleet = game, Fleet(rules)
         self.queues = {name: Queue(Policy(rules, name)) for name in rules.matched_modes}
+        only = next(iter(self.queues.values())) if len(self.queues) == 1 else None
+        self._by_mode = self.queues | {None: only}  # a ticket may leave out a game's only mode
         self.demand: dict[tuple[str, str], Demand] = {}  # by mode and region
         self.waits: defaultdict[str, Waits] = defaultdict(Waits)
         self.decided: list[Decision] = []
@@ -102,7 +103,7 @@ class Matchmaker:
     def tick(self, now_ms: int) -> None:
         """Makes matches. Their ids are made from the time, so that must rise at each tick."""
         self.expire(now_ms)
-        match_ids = map(f"{now_ms:011x}-{{:x}}".format, count(self._zone, self._zones))
+        match_ids = map(f"{now_ms:011x}-%x".__mod__, count(self._zone, self._zones))
         queues = sorted((one for one in self.queues.values() if one.waiting), key=_oldest_ms)
         for queue in queues:
             pool, groups = self.find(queue, now_ms)
@@ -188,7 +189,9 @@ class Matchmaker:
     def _admit(self, request: Request, is_new: bool = True) -> None:
         body, position, time_ms = request.body, request.position, request.time_ms
         try:
-            queue = self._queue_for(body["mode"])
+            if not (queue := self._by_mode.get(mode := body["mode"])):
+                problem = "no mode is given" if mode is None else f"unknown mode {mode[:100]!r}"
+                raise Invalid(f"{problem}; matches are made for {', '.join(self.queues) or 'none'}")
             policy = queue.policy
             ticket, region, reach = admitted(body, policy)
             for member in ticket.members if self._restrictions else ():
@@ -214,14 +217,6 @@ class Matchmaker:
             raise Invalid(f"{member['player_id']!r} is banned")
         if restriction:
             member["rating"], member["source"] = member["rating"] + policy.smurf_boost, "raised"
-
-    def _queue_for(self, mode: str | None) -> Queue:
-        if mode is None and len(self.queues) == 1:
-            (mode,) = self.queues
-        if mode is None or mode not in self.queues:
-            problem = "no mode is given" if mode is None else f"unknown mode {mode[:100]!r}"
-            raise Invalid(f"{problem}; matches are made for {', '.join(self.queues) or 'none'}")
-        return self.queues[mode]
 
     def _make_way(self, player_id: str, time_ms: int) -> None:
         """Expires a player's earlier ticket if it had run out by then, or else refuses this."""
@@ -250,7 +245,7 @@ class Matchmaker:
     def _withdraw(self, ticket: WaitingTicket, state: TicketState, why: str, time_ms: int) -> None:
         queue = self.queues[ticket.mode]
         self._end(ticket.id, int(queue["request"][ticket.slot]), state, why, time_ms)
-        self._remove(queue, [ticket.slot])
+        self._index.remove(queue, [ticket.slot])
 
     def _expire(self, queue: Queue, slots: list[int], time_ms: int) -> None:
         if not slots:
@@ -265,7 +260,7 @@ class Matchmaker:
                 why = "no server within reach had room"
             reason = f"after {rules.expire_s:g} s, {why}"
             self._end(queue.tickets[slot].id, request, "expired", reason, time_ms)
-        self._remove(queue, slots)
+        self._index.remove(queue, slots)
 
     def _end(self, ticket_id: str, request: int, state: TicketState, why: str, at_ms: int) -> None:
         decision = ended(self.game, at_ms, ticket_id, request, state, why)
@@ -273,14 +268,19 @@ class Matchmaker:
         self._endings.put(decision.body["ticket_id"], state, at_ms)
 
     def _make(self, queue: Queue, pool: Pool, seated: Seated, now_ms: int) -> None:
-        in_order, latest = np.sort(seated.groups.slots).tolist(), seated.groups.slots[-WAITS_KEPT:]
-        ticket_ids = [queue.tickets[slot].id for slot in in_order]
-        self._endings.put_all(ticket_ids, repeat("matched"), now_ms)
-        for match in described(queue, pool, seated, now_ms):
+        leaving = self._leaving(queue, seated.groups.slots.tolist(), now_ms)
+        for match in described(queue, pool, seated, leaving, now_ms):
             self._announce(match, now_ms)
+        latest = seated.groups.slots[-WAITS_KEPT:]
         waits = (column[latest].tolist() for column in (pool.size, pool.rating, pool.wait_s))
         self.waits[queue.policy.mode].seen += zip(*waits, strict=True)
-        self._remove(queue, in_order)
+
+    def _leaving(self, queue: Queue, slots: list[int], now_ms: int) -> Iterator[WaitingTicket]:
+        """Ends matched tickets a few at a time, so that they are announced while in the cache."""
+        for start in range(0, len(slots), CACHED_TICKETS):
+            tickets = self._index.remove(queue, slots[start : start + CACHED_TICKETS])
+            self._endings.put_all([one.id for one in tickets], "matched", now_ms)
+            yield from tickets
 
     def _announce(self, match: Any, now_ms: int) -> None:
         teams = teams_of(match)
@@ -290,11 +290,6 @@ class Matchmaker:
             where = match["match_id"], match["server_id"], match["mode"], match["region"]
             match["token"] = self._sign(Claims(self.game, *where, now_ms, teams))
         self.decide(Decision(self.game, "matched", now_ms, match))
-
-    def _remove(self, queue: Queue, slots: list[int]) -> None:
-        """Is quickest with the slots in order, as their tickets lie in memory."""
-        self._index.remove(map(queue.tickets.__getitem__, slots))
-        queue.remove(slots)
 
 
 def _oldest_ms(queue: Queue) -> int:

@@ -37,9 +37,9 @@ class Recent(Generic[V]):
         self._entries[key] = time_ms, value
         return entry and entry[1]
 
-    def put_all(self, keys: list[str], values: Iterable[V], time_ms: int) -> None:
+    def put_all(self, keys: list[str], value: V, time_ms: int) -> None:
         self._drop(self._entries.keys() & keys)
-        self._entries.update(zip(keys, zip(repeat(time_ms), values), strict=False))
+        self._entries.update(zip(keys, repeat((time_ms, value)), strict=False))
 
     def forget(self, now_ms: int) -> None:
         entries, oldest_ms = self._entries, now_ms - self._ttl_ms

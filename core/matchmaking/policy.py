@@ -20,7 +20,11 @@ class Policy:
         self.mode, self.rules, self.calendar = name, mode.matchmaking, rules.calendar
         self.teams, self.team_size = mode.teams or 1, mode.team_size or 1
         self.regions = [GLOBAL, *rules.regions]  # a set of them is a mask, with a bit for each
-        self.listed_regions, self.everywhere = rules.regions, (1 << len(self.regions)) - 1
+        everywhere, self.listed_regions = self.mask(self.regions), rules.regions
+        self.homes = {  # each region's number, and the mask of those within reach without pings
+            name: (at, 1 << at if at and not self.rules.casual else everywhere)
+            for at, name in enumerate(self.regions)
+        }
         self.ratings = system_settings(mode.rating) or Settings(ELO, 1500.0)
         self.scale = mode.rating.beta / ELO_BETA if isinstance(mode.rating, Gaussian) else 1.0
         self.window, self.widen_by, self.cap, self.smurf_boost = (

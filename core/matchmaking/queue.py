@@ -61,11 +61,13 @@ class Queue:
         )
         self.waiting += 1
 
-    def remove(self, slots: list[int]) -> None:
+    def remove(self, slots: list[int]) -> list[WaitingTicket]:
+        removed = [self.tickets[slot] for slot in slots]
         self["is_live"][slots] = False
         self.waiting -= len(slots)
         for slot in slots:
             self.tickets[slot] = None
+        return removed
 
     def hear(self, ticket: WaitingTicket, player_id: str, time_ms: int) -> None:
         """Notes a heartbeat. A party is as silent as its most silent member."""

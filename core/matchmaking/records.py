@@ -1,6 +1,7 @@
 """What the matchmaker is asked, and what it decides. These mirror the records in `schemas/`."""
 
 import math
+from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from ..address import GLOBAL
@@ -49,7 +50,8 @@ class ServerLease(TypedDict):
     seconds: float
 
 
-class Request(NamedTuple):
+@dataclass(slots=True)
+class Request:
     game: str
     kind: RequestKind | Literal["invalid"]  # then its body is the reason, and it has no game
     body: Any

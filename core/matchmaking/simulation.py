@@ -116,7 +116,7 @@ class _Run:
             rating = policy.party_rating([one["rating"] for one in ticket.members])
             self.tickets[request.position] = ticket.mode, len(ticket.members), rating
             gone = {"player_ids": self._gone & set(ticket.player_ids), "present": False}
-            self.matchmaker.receive(request._replace(kind="heartbeat", body=gone))
+            self.matchmaker.receive(Request(request.game, "heartbeat", gone))
 
     def tick(self, now_ms: int) -> Iterator[Decision]:
         matchmaker = self.matchmaker

@@ -1,6 +1,7 @@
 """A ticket as the matchmaker keeps it, and the checks that admit one."""
 
 import math
+from typing import NoReturn
 
 from ..address import GLOBAL
 from ..errors import Invalid
@@ -48,9 +49,10 @@ def admitted(request: TicketRequest, policy: Policy) -> tuple[WaitingTicket, int
             ticket.blocked += _checked_blocks(member["blocked"])
     if len(members) > 1:
         _check_party(ticket.player_ids, request["fill"], policy)
-    region = _region_number(queue_region(request, policy.listed_regions), policy)
-    if not (reach := _reach(region, ticket.pings, policy)):
-        raise Invalid(f"no region is within {policy.rules.max_ping_ms:g} ms of every member")
+    home = queue_region(request, policy.listed_regions)
+    region, reach = policy.homes.get(home) or _refuse_region(home, policy)
+    if ticket.pings and not policy.rules.casual:
+        reach = _reach(ticket.pings, home, policy)
     ticket.party_id = request["party_id"] and checked_id("party_id", request["party_id"])
     ticket.id = checked_id("ticket_id", request["ticket_id"])
     return ticket, region, reach
@@ -81,7 +83,8 @@ def _rated(member: Member, policy: Policy) -> Rated:
 
 def _check_pings(pings: Pings, policy: Policy) -> None:
     for region, ping_ms in pings.items():
-        _region_number(region, policy)
+        if region not in policy.homes:
+            _refuse_region(region, policy)
         if not 0 <= ping_ms < math.inf:
             raise Invalid(f"pings: {ping_ms} is not a number of milliseconds")
 
@@ -101,17 +104,15 @@ def _check_party(ids: list[str], fill: bool, policy: Policy) -> None:
         raise Invalid(f"{problem}; set fill")
 
 
-def _region_number(region: str, policy: Policy) -> int:
-    if region not in policy.regions:
-        known = ", ".join(policy.regions)
-        raise Invalid(f"unknown region {region[:100]!r}; the rules have {known}", "region")
-    return policy.regions.index(region)
+def _refuse_region(region: str, policy: Policy) -> NoReturn:
+    known = ", ".join(policy.regions)
+    raise Invalid(f"unknown region {region[:100]!r}; the rules have {known}", "region")
 
 
-def _reach(home: int, pings: tuple[Pings, ...], policy: Policy) -> int:
-    """Returns the mask of regions within reach of all members, from the region `home`."""
-    if policy.rules.casual or not pings:
-        return 1 << home if home and not policy.rules.casual else policy.everywhere
-    queued_in, most_ms = policy.regions[home], policy.rules.max_ping_ms
+def _reach(pings: tuple[Pings, ...], queued_in: str, policy: Policy) -> int:
+    """Returns the mask of the regions that are within reach of all members."""
+    most_ms = policy.rules.max_ping_ms
     worst_ms = (max(ping(its, one, queued_in, policy) for its in pings) for one in policy.regions)
-    return sum(1 << bit for bit, ping_ms in enumerate(worst_ms) if ping_ms <= most_ms)
+    if not (reach := sum(1 << bit for bit, ping_ms in enumerate(worst_ms) if ping_ms <= most_ms)):
+        raise Invalid(f"no region is within {most_ms:g} ms of every member")
+    return reach

@@ -1,7 +1,5 @@
 """Who is waiting on which ticket, and who must not meet whom."""
 
-from collections.abc import Iterable
-
 from .memory import Recent, large_dict
 from .queue import Queue
 from .ticket import WaitingTicket
@@ -34,13 +32,15 @@ class TicketIndex:
                 for other in filter(None, map(self.players.get, last)):
                     queue.keep_apart(ticket, other, rematch_ms)
 
-    def remove(self, tickets: Iterable[WaitingTicket]) -> None:
-        for ticket in tickets:
+    def remove(self, queue: Queue, slots: list[int]) -> list[WaitingTicket]:
+        """Takes tickets out of their queue too, and returns them."""
+        for ticket in (tickets := queue.remove(slots)):
             del self.tickets[ticket.id]
             for member in ticket.members:
                 del self.players[member["player_id"]]
             for other_id in ticket.blocked:
                 self._unblock(ticket, other_id)
+        return tickets
 
     def remember(self, teams: Teams, time_ms: int) -> bool:
         """Notes each player's opponents. Returns whether any met one of them last time too."""

@@ -1,7 +1,7 @@
 """Turns what a zone has decided into records that fit their topics."""
 
 import logging
-from collections import Counter
+from collections import defaultdict
 from functools import partial
 from typing import Any
 
@@ -26,14 +26,15 @@ class Encoder:
     def __init__(self, sizes: Sizes, zone: Zone, matchmaker: Matchmaker) -> None:
         self.records: list[Record] = []
         self._sizes, self._zone, self._matchmaker = sizes, zone, matchmaker
-        self._room, self._ended = sizes.room(MATCHES), Counter[str]()
+        self._room, self._ended = sizes.room(MATCHES), defaultdict[str, int](int)
+        self._step = 0  # between the sampled matches of a tick
         matchmaker.decide = self._add
         for decision in matchmaker.decided:  # while it was being restored
             self._add(decision)
 
     def take(self, progress: ZoneProgress, at_ms: int) -> list[Record]:
         """Returns the decisions since the last call, and then at least one tick."""
-        records, self.records = self.records, []
+        records, self.records, self._step = self.records, [], 0
         for state, tickets in self._ended.items():
             metrics.TICKETS.labels(state).inc(tickets)
         self._ended.clear()
@@ -50,8 +51,8 @@ class Encoder:
             logger.warning("%s: a match is called off: %s", decision.game, error)
             self._matchmaker.call_off(decision, f"its match could not be announced: {error}")
             return
-        step = len(self._matchmaker.tickets) // SAMPLED_TICKETS + 1
-        if decision.kind == "matched" and not len(self.records) % step:
+        self._step = self._step or len(self._matchmaker.tickets) // SAMPLED_TICKETS + 1
+        if decision.kind == "matched" and not len(self.records) % self._step:
             _sample(decision)
         if tickets := tickets_of(decision):
             self._ended[state_after(decision)] += len(tickets)

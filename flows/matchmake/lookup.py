@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
-from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
@@ -74,10 +73,11 @@ class Lookup:
         rows = np.array([row or NO_ROW for row in found])
         as_of_now(version.at(time_ms)[0], rows, time_ms)
         ratings = list(zip(rows[:, VALUE].tolist(), rows[:, UNCERTAINTY].tolist(), strict=True))
-        for member, stored, rating in zip(members, found, ratings, strict=True):
+        for player_id, member, stored, rating in zip(ids, members, found, ratings, strict=True):
             member["rating"], member["uncertainty"] = rating
             member["source"] = "store" if stored else "starting"
-        last_known.put_all(list(compress(ids, found)), compress(ratings, found), time_ms)
+            if stored:
+                last_known.put(player_id, rating, time_ms)
         last_known.forget(time_ms)
 
     def restrictions(self, game: str, stamp: bytes | None) -> Restrictions | None:
