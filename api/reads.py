@@ -4,7 +4,7 @@ import asyncio
 import random
 import time
 from collections.abc import Callable
-from itertools import chain, islice
+from itertools import islice
 from time import monotonic
 from typing import NamedTuple, TypeVar
 
@@ -93,15 +93,11 @@ class Reads:
     def _rank_all(self, key: tuple[str, bool], asked: list[RankQuery]) -> list[Ranks | Refused]:
         board, exact = key
         refusals = self._rate_limits.refusals([cost for _, cost in asked])
-        allowed = [
-            [] if refusal else ids for (ids, _), refusal in zip(asked, refusals, strict=True)
-        ]
+        pairs = [(ids, refusal) for (ids, _), refusal in zip(asked, refusals, strict=True)]
+        allowed = [one for ids, refusal in pairs if not refusal for one in ids]
         as_of_s = self.reader.confirmed(board)
-        ranks = iter(self.reader.ranks(board, list(chain(*allowed)), exact, details=True))
-        return [
-            refusal or (list(islice(ranks, len(ids))), as_of_s)
-            for ids, refusal in zip(allowed, refusals, strict=True)
-        ]
+        ranks = iter(self.reader.ranks(board, allowed, exact, details=True))
+        return [refusal or (list(islice(ranks, len(ids))), as_of_s) for ids, refusal in pairs]
 
 
 def age_s(as_of_s: float | None) -> float | None:

@@ -48,8 +48,5 @@ def print_impact(impact: "Impact") -> None:
 
 
 def _side(when: str, standing: dict[str, Any]) -> dict[str, Any]:
-    return {
-        f"{when}_rank": standing.get("rank"),
-        when: standing.get("player_id"),
-        f"{when}_score": standing.get("score"),
-    }
+    columns = {f"{when}_rank": "rank", when: "player_id", f"{when}_score": "score"}
+    return {column: standing.get(field) for column, field in columns.items()}

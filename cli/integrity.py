@@ -54,11 +54,8 @@ def _evidence(finding: dict[str, Any]) -> list[dict[str, Any]]:
     """Returns a row for each limit that was passed, and for each signal that is above zero."""
     whose = {name: finding[name] for name in ("match_id", "player_id")}
     readings = finding["limits"] | finding["signals"] | {"vote": finding["vote"]}
-    return [
-        whose | {"check": name, "value": value}
-        for name, value in readings.items()
-        if value or name in finding["limits"]
-    ]
+    shown = (name for name, value in readings.items() if value or name in finding["limits"])
+    return [whose | {"check": name, "value": readings[name]} for name in shown]
 
 
 def _register(decision: Literal["approve", "reject", "appeal"], summary: str) -> None:

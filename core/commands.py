@@ -61,9 +61,7 @@ def checked_command(command: Command, timeline: Timeline) -> Command:
             rules = parse_recorded(body["rules"]).recorded()
             body = RulesChange(rules=rules, since=body["since"], settings=None)
         case "revert" if not 0 < body["start"] < body["end"]:
-            raise Invalid(
-                "a revert takes a range that starts at offset 1 or later, and is not empty"
-            )
+            raise Invalid("a revert takes a range that is not empty, from offset 1 or later")
         case "commit" if not command.batch:
             raise Invalid("a commit needs a batch")
         case "redrive":

@@ -42,11 +42,8 @@ class Keyring:
 
     def __init__(self, secrets: str) -> None:
         """`secrets` are separated by commas."""
-        self._keys = [
-            hmac.new(key.encode(), None, "sha256")
-            for key in map(str.strip, secrets.split(","))
-            if key
-        ]
+        keys = filter(None, map(str.strip, secrets.split(",")))
+        self._keys = [hmac.new(key.encode(), None, "sha256") for key in keys]
         if not self._keys:
             raise Invalid("the secret is blank")
 
@@ -87,9 +84,8 @@ def with_claims(
     if game != claims.game or clean_id(match["match_id"]) != claims.match_id:
         raise _refusal(f"it is reused from match {claims.match_id!r} of {claims.game}")
     if clean_id(server_id or "") != claims.server_id:
-        raise _refusal(
-            f"the match was given to server {claims.server_id!r}, not {_quoted(server_id)}"
-        )
+        given = f"the match was given to server {claims.server_id!r}"
+        raise _refusal(f"{given}, not {_quoted(server_id)}")
     if match["mode"] not in (None, claims.mode):
         raise _refusal(f"its mode is {claims.mode!r}, not {_quoted(match['mode'])}")
     if match["region"] not in (None, claims.region):

@@ -23,6 +23,7 @@ from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, OffsetS
 from ..core.errors import Invalid, LadderlogError, Unavailable, Unsafe
 from .kafka_settings import (
     BATCH_BYTES,
+    CLIENT,
     CONSUMER,
     DEFAULT_RECORD_BYTES,
     FIXED,
@@ -69,11 +70,6 @@ class KafkaLog:
         self._last_partition: dict[Topic, int] = {}  # that a producer has been told of
         self._committers: dict[str, Consumer] = {}  # by flow
         self.sizes = Sizes(self._record_limit, self._name)
-        self._settings: dict[str, Any] = {
-            "client.id": "ladderlog",
-            "allow.auto.create.topics": False,
-            "socket.nagle.disable": True,
-        }
 
     def ensure(self, *topics: Topic) -> None:
         with self._errors():
@@ -210,12 +206,8 @@ class KafkaLog:
         return Consumer(self._configured(CONSUMER | {"group.id": f"{self._prefix}.reader"}))
 
     def _configured(self, own: dict[str, Any]) -> dict[str, Any]:
-        ours = {
-            "bootstrap.servers": self._servers,
-            "logger": _client_logger,
-            "error_cb": self._note,
-        }
-        return self._settings | own | self._properties | ours
+        hooks = {"logger": _client_logger, "error_cb": self._note}
+        return CLIENT | own | self._properties | hooks | {"bootstrap.servers": self._servers}
 
     def _note(self, error: KafkaError) -> None:
         """A failed login or handshake would otherwise show only as a time-out."""

@@ -22,6 +22,7 @@ _REQUIRED = {
     "compacted": {"cleanup.policy": "compact"},
 }
 
+CLIENT = {"client.id": "ladderlog", "allow.auto.create.topics": False, "socket.nagle.disable": True}
 PRODUCER = {
     "enable.idempotence": True,
     "partitioner": "murmur2_random",  # as Java's clients do

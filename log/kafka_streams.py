@@ -94,11 +94,8 @@ class KafkaReader:
         return Records(offsets, keys, values, self._position, times_ms)
 
     def known_end(self) -> int:
-        return max(
-            self._end,
-            self._position,
-            self._consumer.get_watermark_offsets(self._where, cached=True)[1],
-        )
+        _, last_heard = self._consumer.get_watermark_offsets(self._where, cached=True)
+        return max(self._end, self._position, last_heard)
 
     def close(self) -> None:
         self._consumer.close()

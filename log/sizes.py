@@ -47,10 +47,8 @@ class Sizes:
         """Raises `TooLarge` unless a record of this many bytes fits."""
         if size <= (room := self.room(topic, size)):
             return
-        message = (
-            f"a record of {size:,} bytes is too large for the topic {self._name_of(topic)}, "
-            f"which takes {room:,}"
-        )
+        whose = f"the topic {self._name_of(topic)}, which takes {room:,}"
+        message = f"a record of {size:,} bytes is too large for {whose}"
         can_be_raised = size <= MAX_RECORD_BYTES - FRAMING_BYTES
         raise TooLarge(message + "; `ladderlog doctor` says how to raise that" * can_be_raised)
 

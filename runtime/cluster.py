@@ -43,11 +43,8 @@ def parse_cluster(settings: Settings, text: str, process_id: int | None) -> Clus
 def bytewax_options(cluster: Cluster, flow: str) -> dict[str, Any]:
     """`validate` listens on each process's port, `ladder` on the next, and `matchmake` after it."""
     addresses = [f"{host}:{port + list(EPOCHS).index(flow)}" for host, port in cluster.places]
-    return {
-        "addresses": addresses,
-        "process_id": cluster.process_id,
-        "epoch_interval": EPOCHS[flow],
-    }
+    process_id, epoch = cluster.process_id, EPOCHS[flow]
+    return {"addresses": addresses, "process_id": process_id, "epoch_interval": epoch}
 
 
 class Membership:

@@ -40,10 +40,8 @@ def schema(name: str, defined: set[str] | None = None) -> Any:
             return [expand(one) for one in node]
         if isinstance(node, dict):
             defined.add(node.get("name", ""))
-            return {
-                k: expand(v) if k in ("type", "items", "values", "fields") else v
-                for k, v in node.items()
-            }
+            inner = ("type", "items", "values", "fields")
+            return node | {key: expand(one) for key, one in node.items() if key in inner}
         return schema(node.lower(), defined) if node[0].isupper() and node not in defined else node
 
     return expand(json.loads(_FOLDER.joinpath(f"{name}.avsc").read_bytes()))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -51,16 +52,11 @@ class Shape:
             case "record", dict():
                 return self._record(node, value, f"{path}." if path else "", is_strict)
             case "array", list():
-                return [
-                    self._fit(node["items"], one, f"{path}.{at}", is_strict)
-                    for at, one in enumerate(value)
-                ]
+                items, fit = node["items"], self._fit
+                return [fit(items, one, f"{path}.{at}", is_strict) for at, one in enumerate(value)]
             case "map", dict():
-                fit = self._fit
-                return {
-                    fit("string", key, path, is_strict): fit(node["values"], one, path, is_strict)
-                    for key, one in value.items()
-                }
+                fit = partial(self._fit, path=path, is_strict=is_strict)
+                return {fit("string", key): fit(node["values"], one) for key, one in value.items()}
             case "string", str() if value.isascii() or _is_encodable(value):
                 return value
             case "enum", str() if value in node["symbols"]:

@@ -39,17 +39,14 @@ class Inbound:
         try:
             return json.loads(value)
         except (ValueError, RecursionError) as error:
-            raise Invalid(
-                f"the value is in no Avro framing that we know, and is not JSON: {error}"
-            ) from None
+            problem = "the value is in no Avro framing that we know, and is not JSON"
+            raise Invalid(f"{problem}: {error}") from None
 
     def _reader(self, schema_id: int) -> Reader | None:
         if self._writer_schema is None:
             raise Invalid("the value seems to be in Confluent's framing, which needs --registry")
         if schema_id < 0:  # registries answer these in ways of their own, which look like outages
-            raise Invalid(
-                f"the value starts with a zero, but no schema can have the id {schema_id}"
-            )
+            raise Invalid(f"the value starts with 0, but no schema can have the id {schema_id}")
         if schema_id not in self._unknown:
             try:
                 return self._writer_schema(schema_id)

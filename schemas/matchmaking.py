@@ -9,17 +9,14 @@ from .inbound import NO_REGISTRY, Inbound
 
 REQUEST, DECISION, OUTLOOK = Codec("request"), Codec("decision", is_outbound=True), Codec("outlook")
 
-_BRANCHES = {
-    kind: f"ladderlog.{kind.title().replace('_', '')}"
-    for kind in (*get_args(RequestKind), *get_args(DecisionKind))
-}
+_NAMES = (*get_args(RequestKind), *get_args(DecisionKind))
+_BRANCHES = {kind: f"ladderlog.{kind.title().replace('_', '')}" for kind in _NAMES}
 _KINDS = {branch: kind for kind, branch in _BRANCHES.items()}
 
 
 def encode_request(request: Request, strict: bool = False) -> bytes:
-    return REQUEST.encode(
-        {"body": (_BRANCHES[request.kind], request.body), "game": request.game}, strict
-    )
+    body = _BRANCHES[request.kind], request.body
+    return REQUEST.encode({"body": body, "game": request.game}, strict)
 
 
 def decode_request(

@@ -97,9 +97,8 @@ class Checkpoints:
 
     def newest_offset(self, offset: int) -> int:
         """Returns the offset of the newest checkpoint up to this one, sound or not, or else 0."""
-        return max(
-            (at for one in self._newest_first() if (at := int(one.name)) <= offset), default=0
-        )
+        offsets = (int(one.name) for one in self._newest_first())
+        return max((at for at in offsets if at <= offset), default=0)
 
     def clear(self) -> None:
         shutil.rmtree(self._folder, ignore_errors=True)

@@ -43,11 +43,8 @@ class Integrity(Table):
 
     @model_validator(mode="after")
     def _none_decides_alone(self) -> Self:
-        if (
-            self.lowest_score is not None
-            and self.highest_score is not None
-            and self.lowest_score > self.highest_score
-        ):
+        lowest, highest = self.lowest_score, self.highest_score
+        if lowest is not None and highest is not None and lowest > highest:
             raise ValueError("lowest_score is above highest_score")
         known = [*SIGNALS, *self.signals]
         if taken := set(SIGNALS) & set(self.signals):

@@ -19,13 +19,8 @@ from .reports import SEED
 from .segment import Columns
 
 NEVER, LONG_AGO = np.iinfo(np.int64).max, np.iinfo(np.int64).min + 1
-_BLANK = {
-    "best": NEVER,
-    "began_at": NEVER,
-    "reached_at": LONG_AGO,
-    "adjusted_at": LONG_AGO,
-    "played_at": LONG_AGO,
-}
+_BLANK: dict[str, int] = dict.fromkeys(("best", "began_at"), NEVER)
+_BLANK |= dict.fromkeys(("reached_at", "adjusted_at", "played_at"), LONG_AGO)
 
 
 class Tally:

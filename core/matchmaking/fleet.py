@@ -88,11 +88,8 @@ class Fleet:
         return [server.lease for server in self.servers.values()]
 
     def _serves(self, lease: ServerLease, mode: str) -> bool:
-        return (
-            lease["healthy"]
-            and mode in (lease["modes"] or [mode])
-            and lease["server_id"] not in self.kept
-        )
+        has_mode = not lease["modes"] or mode in lease["modes"]
+        return lease["healthy"] and has_mode and lease["server_id"] not in self.kept
 
     def reserve(self, mode: str, match_id: str, reservation: Reservation) -> None:
         self._reservations[mode][match_id] = reservation
@@ -109,11 +106,9 @@ class Fleet:
 
     def expire(self, now_ms: int) -> list[str]:
         """Drops lapsed leases. Returns the matches whose seats have timed out, and are now free."""
-        self.servers = {
-            name: one
-            for name, one in self.servers.items()
-            if one.renewed_ms + one.lease["seconds"] * 1000 > now_ms
-        }
+        for name, server in list(self.servers.items()):
+            if server.renewed_ms + server.lease["seconds"] * 1000 <= now_ms:
+                del self.servers[name]
         overdue = []
         for name, reservations in self._reservations.items():
             mode = self._rules.modes.get(name)

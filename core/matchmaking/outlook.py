@@ -42,16 +42,13 @@ def waiting(matchmaker: Matchmaker, ticket_id: str, now_ms: int) -> Waiting:
     else:
         reason, widening_s = _too_few(queue, pool, slot, now_ms)
         recent_s = matchmaker.waits[ticket.mode].more_s(len(ticket.members), rating, wait_s)
-        estimates |= {
-            "widening windows": widening_s,
-            "recent waits": math.inf if recent_s is None else recent_s,
-        }
+        estimates["widening windows"] = widening_s
+        estimates["recent waits"] = math.inf if recent_s is None else recent_s
     basis = min(estimates, key=estimates.__getitem__)
     region, window = policy.regions[queue["region"][slot]], float(pool.high[slot]) - rating
     figures = round(wait_s, 1), round(rating, 3), round(window, 3)
-    return Waiting(
-        ticket.mode, region, *figures, reason, round(estimates[basis], 1), basis, round(left_s, 1)
-    )
+    more_s = round(estimates[basis], 1)
+    return Waiting(ticket.mode, region, *figures, reason, more_s, basis, round(left_s, 1))
 
 
 def _too_few(queue: Queue, pool: Pool, slot: int, now_ms: int) -> tuple[str, float]:

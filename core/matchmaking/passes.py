@@ -44,7 +44,7 @@ def _by_rating(pool: Pool, slots: Ints) -> Ints:
     return listed if is_sorted else listed[np.argsort(pool.rating[listed], kind="stable")]
 
 
-def _has_company(pool: Pool, listed: Ints, players: int) -> Bools:
+def _has_enough_near(pool: Pool, listed: Ints, players: int) -> Bools:
     """Says for each ticket whether some range of the cap around it holds this many players."""
     ratings, before = pool.rating[listed], np.append(0, np.cumsum(pool.size[listed]))
     ends = np.searchsorted(ratings, ratings + pool.cap * (1 + 1e-9), "right")
@@ -75,11 +75,8 @@ class _Pass:
 
     def take_short(self, listed: Ints, after_s: float, most_seats: int) -> None:
         policy, self._pool = self._policy, self._whole
-        shapes = self._full._replace(
-            least_teams=policy.least_teams,
-            least_team_size=policy.least_team_size,
-            most_seats=most_seats,
-        )
+        least = {"least_teams": policy.least_teams, "least_team_size": policy.least_team_size}
+        shapes = self._full._replace(most_seats=most_seats, **least)
         self._search_all(listed, lambda some: self._pool.wait_s[some] >= after_s, shapes)
 
     def _try(self, listed: Ints, lean: int | None) -> Groups:
@@ -115,7 +112,7 @@ class _Pass:
             return
         anchors = np.flatnonzero(is_anchor(listed))
         if len(listed) <= 20 * least:  # else it costs more than it saves
-            anchors = anchors[_has_company(pool, listed, least)[anchors]]
+            anchors = anchors[_has_enough_near(pool, listed, least)[anchors]]
         if len(slots := listed[anchors]):
             edge = pool.high[slots] if lean == LOWEST else -pool.low[slots]
             most = ANCHOR_SEATS // (shapes.teams * shapes.team_size)
@@ -129,9 +126,8 @@ class _Pass:
 
     def _by_size(self, listed: Ints) -> list[tuple[int, Ints]]:
         sizes = self._pool.size[listed := self._free(listed)]
-        return [
-            (size, listed[sizes == size]) for size in np.flatnonzero(np.bincount(sizes)).tolist()
-        ]
+        present = np.flatnonzero(np.bincount(sizes)).tolist()
+        return [(size, listed[sizes == size]) for size in present]
 
     def _free(self, listed: Ints) -> Ints:
         return listed[self._is_free[listed]]

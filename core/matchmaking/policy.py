@@ -53,9 +53,8 @@ class Policy:
 
     def windows(self, wait_s: Floats, uncertainty: Floats, speed: float = 1.0) -> Floats:
         steps = np.floor(wait_s * (speed / self.rules.widen_every_s))
-        return (
-            np.minimum(self.window + self.widen_by * steps, self.cap) + self.rules.k * uncertainty
-        )
+        widened = np.minimum(self.window + self.widen_by * steps, self.cap)
+        return widened + self.rules.k * uncertainty
 
     def speedup(self, now_ms: int, waiting: int) -> tuple[float, str | None]:
         """Returns how many times as fast windows widen now, and the relaxation behind that."""

@@ -44,11 +44,8 @@ def _look_back(pool: Pool, listed: Ints, earliest: int, i: int) -> tuple[int, fl
     lowest_high, reach = np.inf, pool.reach[slot]
     while i > earliest:
         other = int(listed[i - 1])
-        if (
-            pool.high[other] < pool.low[slot]
-            or not reach & pool.reach[other]
-            or clash(pool, slot, other)
-        ):
+        is_near = pool.high[other] >= pool.low[slot] and reach & pool.reach[other] != 0
+        if not is_near or clash(pool, slot, other):
             break
         lowest_high, reach, i = min(lowest_high, pool.high[other]), reach & pool.reach[other], i - 1
     return i, lowest_high, reach

@@ -11,6 +11,7 @@ from .records import Member, Rated, TicketRequest, queue_region
 
 MAX_BLOCKED = 1000
 MAX_RATING = 1e9
+_NO_ONE = frozenset[str]()
 Pings = dict[str, float]  # by region
 
 
@@ -24,7 +25,7 @@ class WaitingTicket:
         self.party_id: str | None = None
         self.members: tuple[Rated, ...] = ()
         self.pings: tuple[Pings, ...] = ()  # of each member, if any has some
-        self.blocked: tuple[str, ...] = ()  # by any member
+        self.blocked = _NO_ONE  # by any member
         self.heard_ms: dict[str, int] | None = None  # for a party, once any of it has been heard
 
     @property
@@ -46,7 +47,7 @@ def admitted(request: TicketRequest, policy: Policy) -> tuple[WaitingTicket, int
             _check_pings(member["pings"], policy)
             ticket.pings = ticket.pings or tuple(one["pings"] for one in members)
         if member["blocked"]:
-            ticket.blocked += _checked_blocks(member["blocked"])
+            ticket.blocked |= _checked_blocks(member["blocked"])
     if len(members) > 1:
         _check_party(ticket.player_ids, request["fill"], policy)
     home = queue_region(request, policy.listed_regions)
@@ -89,10 +90,10 @@ def _check_pings(pings: Pings, policy: Policy) -> None:
             raise Invalid(f"pings: {ping_ms} is not a number of milliseconds")
 
 
-def _checked_blocks(player_ids: list[str]) -> tuple[str, ...]:
+def _checked_blocks(player_ids: list[str]) -> frozenset[str]:
     if len(player_ids) > MAX_BLOCKED:
         raise Invalid(f"blocked: a player may block at most {MAX_BLOCKED:,}")
-    return tuple(checked_id("blocked", one) for one in player_ids)
+    return frozenset(checked_id("blocked", one) for one in player_ids)
 
 
 def _check_party(ids: list[str], fill: bool, policy: Policy) -> None:

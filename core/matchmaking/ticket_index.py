@@ -39,7 +39,9 @@ class TicketIndex:
             for member in ticket.members:
                 del self.players[member["player_id"]]
             for other_id in ticket.blocked:
-                self._unblock(ticket, other_id)
+                self._blockers[other_id].remove(ticket)
+                if not self._blockers[other_id]:
+                    del self._blockers[other_id]
         return tickets
 
     def remember(self, teams: Teams, time_ms: int) -> bool:
@@ -51,9 +53,3 @@ class TicketIndex:
                 if last := self.opponents.put(player_id, rivals, time_ms):
                     is_rematch = is_rematch or not set(last).isdisjoint(rivals)
         return is_rematch
-
-    def _unblock(self, ticket: WaitingTicket, other_id: str) -> None:
-        if blockers := self._blockers.get(other_id):
-            blockers.discard(ticket)
-            if not blockers:
-                del self._blockers[other_id]

@@ -23,9 +23,8 @@ def completed(
         rules = rulebook.history(game).mode_settings(evidence.mode).integrity
         (before, after), (verdict, findings) = entries.encoded[row], judged(evidence, rules)
         middle, taken = encode_verdict(verdict, findings), len(before) + len(after)
-        if len(middle) > (
-            room := rulebook.log.sizes.room(ledger(game), taken + len(middle)) - taken
-        ):
+        room = rulebook.log.sizes.room(ledger(game), taken + len(middle)) - taken
+        if len(middle) > room:
             middle = _cut_to_fit(verdict, findings, room)
         values[row], verdicts[row] = before + middle + after, verdict
     return values, verdicts
