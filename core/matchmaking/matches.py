@@ -15,7 +15,7 @@ from .balance import balance
 from .pool import Groups, Pool
 from .queue import Queue
 from .seating import Seated
-from .ticket import WaitingTicket
+from .ticket import Player, WaitingTicket
 
 STALE_NOTE = "the store was down, so some ratings are last known or starting ones"
 Rows = Iterator[dict[str, Any]]
@@ -74,7 +74,7 @@ def _placed(tickets: Iterator[WaitingTicket], requests: Ints, pool: Pool, groups
             "wait_s": wait_s,
             "rating": rating,
             "window": window,
-            "members": [*ticket.members],
+            "members": [*map(Player.rated, ticket.players)],
         }
 
 

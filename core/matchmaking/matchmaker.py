@@ -19,9 +19,9 @@ from .passes import find_matches
 from .policy import Policy
 from .pool import Groups, Pool
 from .queue import Queue
-from .records import Decision, Rated, Request, TicketState, ended, is_id_free, teams_of, tickets_of
+from .records import Decision, Request, TicketState, ended, is_id_free, teams_of, tickets_of
 from .seating import Seated, seat
-from .ticket import WaitingTicket, admitted
+from .ticket import Player, WaitingTicket, admitted
 from .ticket_index import TicketIndex
 
 TICK_MS = 500
@@ -194,11 +194,11 @@ class Matchmaker:
                 raise Invalid(f"{problem}; matches are made for {', '.join(self.queues) or 'none'}")
             policy = queue.policy
             ticket, region, reach = admitted(body, policy)
-            for member in ticket.members if self._restrictions else ():
-                self._restrict(member, policy)
-            for member in ticket.members:
-                if member["player_id"] in self._index.players:
-                    self._make_way(member["player_id"], time_ms)
+            if self._restrictions:
+                self._restrict(ticket.players, policy)
+            for player in ticket.players:
+                if player.id in self._index.players:
+                    self._make_way(player.id, time_ms)
             if is_new and queue.waiting >= policy.rules.max_tickets:
                 raise Invalid(f"the queue is full, with {queue.waiting:,} tickets")
         except Invalid as error:
@@ -208,15 +208,15 @@ class Matchmaker:
         self._index.add(ticket, queue, time_ms)
         where = policy.mode, policy.regions[region]
         demand = self.demand.get(where) or self.demand.setdefault(where, Demand(time_ms))
-        demand.arrived += len(ticket.members)
+        demand.arrived += len(ticket.players)
 
-    def _restrict(self, member: Rated, policy: Policy) -> None:
+    def _restrict(self, players: tuple[Player, ...], policy: Policy) -> None:
         """Refuses a banned player, and raises a smurf's rating."""
-        restriction = self._restrictions.get(member["player_id"])
-        if restriction == BANNED:
-            raise Invalid(f"{member['player_id']!r} is banned")
-        if restriction:
-            member["rating"], member["source"] = member["rating"] + policy.smurf_boost, "raised"
+        for player in players:
+            if (restriction := self._restrictions.get(player.id)) == BANNED:
+                raise Invalid(f"{player.id!r} is banned")
+            if restriction:
+                player.rating, player.source = player.rating + policy.smurf_boost, "raised"
 
     def _make_way(self, player_id: str, time_ms: int) -> None:
         """Expires a player's earlier ticket if it had run out by then, or else refuses this."""

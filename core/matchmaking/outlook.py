@@ -41,7 +41,7 @@ def waiting(matchmaker: Matchmaker, ticket_id: str, now_ms: int) -> Waiting:
         reason = "no healthy server within reach has enough free seats"
     else:
         reason, widening_s = _too_few(queue, pool, slot, now_ms)
-        recent_s = matchmaker.waits[ticket.mode].more_s(len(ticket.members), rating, wait_s)
+        recent_s = matchmaker.waits[ticket.mode].more_s(len(ticket.players), rating, wait_s)
         estimates["widening windows"] = widening_s
         estimates["recent waits"] = math.inf if recent_s is None else recent_s
     basis = min(estimates, key=estimates.__getitem__)

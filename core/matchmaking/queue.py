@@ -47,13 +47,13 @@ class Queue:
     def add(
         self, ticket: WaitingTicket, region: int, reach: int, fill: bool, request: int, time_ms: int
     ) -> None:
-        members, has_stale = ticket.members, False  # a rating that the store was not there to give
-        rating, uncertainty, size = members[0]["rating"], members[0]["uncertainty"], len(members)
+        players, has_stale = ticket.players, False  # a rating that the store was not there to give
+        rating, uncertainty, size = players[0].rating, players[0].uncertainty, len(players)
         if size > 1:
-            rating = self.policy.party_rating([one["rating"] for one in members])
-            uncertainty = math.sqrt(sum(one["uncertainty"] ** 2 for one in members) / size)
-        for one in members:
-            has_stale = has_stale or one["source"] in ("last_known", "store_down")
+            rating = self.policy.party_rating([one.rating for one in players])
+            uncertainty = math.sqrt(sum(one.uncertainty**2 for one in players) / size)
+        for one in players:
+            has_stale = has_stale or one.source in ("last_known", "store_down")
         ticket.slot, at, pings = len(self.tickets), time_ms, ticket.pings
         self.tickets.append(ticket)
         self._new_rows += _pack(
@@ -72,7 +72,7 @@ class Queue:
     def hear(self, ticket: WaitingTicket, player_id: str, time_ms: int) -> None:
         """Notes a heartbeat. A party is as silent as its most silent member."""
         heard_ms = self["heard_ms"]
-        if len(ticket.members) > 1:
+        if len(ticket.players) > 1:
             queued_ms = int(self["queued_ms"][ticket.slot])
             ticket.heard_ms = ticket.heard_ms or dict.fromkeys(ticket.player_ids, queued_ms)
             ticket.heard_ms[player_id] = time_ms

@@ -23,13 +23,6 @@ class Member(TypedDict):
     source: NotRequired[Source]  # set with the rating, where that is looked up
 
 
-class Rated(TypedDict):
-    player_id: str
-    rating: float
-    uncertainty: float
-    source: Source
-
-
 class TicketRequest(TypedDict):
     ticket_id: str
     mode: str | None

@@ -113,8 +113,8 @@ class _Run:
         """Notes a ticket, if it now waits. Those of its players who have gone stay gone."""
         if ticket := self.matchmaker.tickets.get(clean_id(request.body["ticket_id"])):
             policy = self.matchmaker.queues[ticket.mode].policy
-            rating = policy.party_rating([one["rating"] for one in ticket.members])
-            self.tickets[request.position] = ticket.mode, len(ticket.members), rating
+            rating = policy.party_rating([one.rating for one in ticket.players])
+            self.tickets[request.position] = ticket.mode, len(ticket.players), rating
             gone = {"player_ids": self._gone & set(ticket.player_ids), "present": False}
             self.matchmaker.receive(Request(request.game, "heartbeat", gone))
 

@@ -1,13 +1,14 @@
 """A ticket as the matchmaker keeps it, and the checks that admit one."""
 
 import math
-from typing import NoReturn
+from dataclasses import dataclass
+from typing import Any, NoReturn
 
 from ..address import GLOBAL
 from ..errors import Invalid
 from ..match import checked_id
 from .policy import Policy
-from .records import Member, Rated, TicketRequest, queue_region
+from .records import Member, Source, TicketRequest, queue_region
 
 MAX_BLOCKED = 1000
 MAX_RATING = 1e9
@@ -15,22 +16,39 @@ _NO_ONE = frozenset[str]()
 Pings = dict[str, float]  # by region
 
 
+@dataclass(slots=True)
+class Player:
+    id: str
+    rating: float
+    uncertainty: float
+    source: Source
+
+    def rated(self) -> dict[str, Any]:
+        """Returns the player as `rated.avsc` has them."""
+        return {
+            "player_id": self.id,
+            "rating": self.rating,
+            "uncertainty": self.uncertainty,
+            "source": self.source,
+        }
+
+
 class WaitingTicket:
     """A ticket in a queue. Its numbers are in the queue's arrays, at `slot`."""
 
-    __slots__ = ("blocked", "heard_ms", "id", "members", "mode", "party_id", "pings", "slot")
+    __slots__ = ("blocked", "heard_ms", "id", "mode", "party_id", "pings", "players", "slot")
 
     def __init__(self, mode: str) -> None:
         self.id, self.mode, self.slot = "", mode, 0
         self.party_id: str | None = None
-        self.members: tuple[Rated, ...] = ()
+        self.players: tuple[Player, ...] = ()
         self.pings: tuple[Pings, ...] = ()  # of each member, if any has some
         self.blocked = _NO_ONE  # by any member
         self.heard_ms: dict[str, int] | None = None  # for a party, once any of it has been heard
 
     @property
     def player_ids(self) -> list[str]:
-        return [member["player_id"] for member in self.members]
+        return [player.id for player in self.players]
 
 
 def admitted(request: TicketRequest, policy: Policy) -> tuple[WaitingTicket, int, int]:
@@ -42,7 +60,7 @@ def admitted(request: TicketRequest, policy: Policy) -> tuple[WaitingTicket, int
     if not 0 < len(members) <= policy.team_size:
         raise Invalid(f"a party of {len(members)} does not fit a team of {policy.team_size}")
     for member in members:
-        ticket.members += (_rated(member, policy),)
+        ticket.players += (_player(member, policy),)
         if member["pings"]:
             _check_pings(member["pings"], policy)
             ticket.pings = ticket.pings or tuple(one["pings"] for one in members)
@@ -65,7 +83,7 @@ def ping(pings: Pings, region: str, queued_in: str, policy: Policy) -> float:
     return pings.get(region, policy.rules.max_ping_ms if is_assumed else math.inf)
 
 
-def _rated(member: Member, policy: Policy) -> Rated:
+def _player(member: Member, policy: Policy) -> Player:
     rating, uncertainty, source = member["rating"], member["uncertainty"], member.get("source")
     if rating is None:
         rating, uncertainty = policy.ratings.value, policy.ratings.uncertainty
@@ -74,12 +92,8 @@ def _rated(member: Member, policy: Policy) -> Rated:
         raise Invalid(f"rating: {rating} is not a number between -10^9 and 10^9")
     if uncertainty and not 0 <= uncertainty <= MAX_RATING:
         raise Invalid(f"uncertainty: {uncertainty} is not a number between 0 and 10^9")
-    return {
-        "player_id": checked_id("player_id", member["player_id"]),
-        "rating": rating,
-        "uncertainty": uncertainty or 0.0,
-        "source": source or "request",
-    }
+    player_id = checked_id("player_id", member["player_id"])
+    return Player(player_id, rating, uncertainty or 0.0, source or "request")
 
 
 def _check_pings(pings: Pings, policy: Policy) -> None:

@@ -23,11 +23,11 @@ class TicketIndex:
             self._blockers.setdefault(other_id, set()).add(ticket)
             if other := self.players.get(other_id):
                 queue.keep_apart(ticket, other)
-        for member in ticket.members:
-            self.players[player_id := member["player_id"]] = ticket
-            for other in self._blockers.get(player_id, ()):
+        for player in ticket.players:
+            self.players[player.id] = ticket
+            for other in self._blockers.get(player.id, ()):
                 queue.keep_apart(ticket, other)
-            if last := self.opponents.get(player_id):
+            if last := self.opponents.get(player.id):
                 rematch_ms = time_ms + round(queue.policy.rules.rematch_after_s * 1000)
                 for other in filter(None, map(self.players.get, last)):
                     queue.keep_apart(ticket, other, rematch_ms)
@@ -36,8 +36,8 @@ class TicketIndex:
         """Takes tickets out of their queue too, and returns them."""
         for ticket in (tickets := queue.remove(slots)):
             del self.tickets[ticket.id]
-            for member in ticket.members:
-                del self.players[member["player_id"]]
+            for player in ticket.players:
+                del self.players[player.id]
             for other_id in ticket.blocked:
                 self._blockers[other_id].remove(ticket)
                 if not self._blockers[other_id]:
