@@ -28,6 +28,7 @@ def described(
     """Balances the teams, and yields the matches as `matched.avsc` has them, but unsigned.
 
     They are made one by one, since a tick's worth of dicts would not fit the processor's cache.
+    `leaving` takes their tickets out of the queue, so it is drawn on only after that has been read.
     """
     groups, slots, mode = seated.groups, seated.groups.slots, queue.policy.mode
     balance(pool, groups)

@@ -27,7 +27,7 @@ from .ticket_index import TicketIndex
 TICK_MS = 500
 MEMORY_MS = 3_600_000  # for how each ticket ended, and for each player's last opponents
 MEMORY_ENTRIES = 500_000
-CACHED_TICKETS = 500
+CACHED_TICKETS = 500  # about as many as fit the processor's cache
 LONG_AGO = -(2**62)
 Signer = Callable[[Claims], str]
 
@@ -110,7 +110,7 @@ class Matchmaker:
             if len(groups.ends):
                 seated = seat(queue, pool, groups, self.fleet, match_ids, now_ms)
                 if seated.match_ids:
-                    self._make(queue, pool, seated, now_ms)
+                    self._make_matches(queue, pool, seated, now_ms)
             if queue is not queues[-1]:
                 self._keep_servers(queue, now_ms)
         self.fleet.kept.clear()
@@ -267,7 +267,7 @@ class Matchmaker:
         self.decide(decision)
         self._endings.put(decision.body["ticket_id"], state, at_ms)
 
-    def _make(self, queue: Queue, pool: Pool, seated: Seated, now_ms: int) -> None:
+    def _make_matches(self, queue: Queue, pool: Pool, seated: Seated, now_ms: int) -> None:
         leaving = self._leaving(queue, seated.groups.slots.tolist(), now_ms)
         for match in described(queue, pool, seated, leaving, now_ms):
             self._announce(match, now_ms)
