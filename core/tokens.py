@@ -58,6 +58,10 @@ class Keyring:
         digest = _digest(self._keys[0], b"client " + text.encode())
         return int.from_bytes(digest[:8], signed=True)
 
+    def signatures(self, text: str) -> list[str]:
+        """Returns the text's signature under each secret. The first is the one that we give."""
+        return [_digest(key, b"name " + text.encode())[:8].hex() for key in self._keys]
+
     def seal(self, content: bytes) -> bytes:
         """Returns the content, followed by its signature."""
         return content + _digest(self._keys[0], b"item " + content)

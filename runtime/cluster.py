@@ -11,6 +11,7 @@ from datetime import timedelta
 from typing import Any
 
 from ..core.errors import Invalid, LadderlogError, Unavailable
+from ..core.tokens import Keyring
 from ..log.guard import Guard
 from ..sinks.store import Store
 from .lease import StoreLease, is_held
@@ -28,11 +29,10 @@ PATIENCE_S = 10  # with the other processes
 def parse_cluster(settings: Settings, text: str, process_id: int | None) -> Cluster:
     found = [re.fullmatch(r"(\S+):(\d{1,5})", one.strip()) for one in text.split(",")]
     places = [(one[1], int(one[2])) for one in found if one and 0 < int(one[2]) < 65534]
-    are_sound = len(set(places)) == len(found)  # each was read, and none is there twice
-    if not are_sound or process_id is None or not 0 <= process_id < len(places):
-        raise Invalid(
-            "--cluster takes each process's HOST:PORT, and --process-id which one this is"
-        )
+    if len(set(places)) != len(found):
+        raise Invalid("--cluster takes each process's HOST:PORT, once, with commas between them")
+    if process_id is None or not 0 <= process_id < len(places):
+        raise Invalid(f"--process-id says which of --cluster this is, from 0 to {len(places) - 1}")
     if not (settings.kafka and settings.redis):
         raise Invalid("--cluster needs --kafka and --redis")
     if not settings.secret:
@@ -51,26 +51,29 @@ class Membership:
     """Each process of a cluster holds a lease while it is there, and stops when another's lapses.
 
     A dataflow ends only once the sources of all its processes have, so they must stop together.
+    The names of the leases sign the cluster's size. So a process with another secret or another
+    size is no member: it reads nothing, and connects to no one.
     """
 
-    def __init__(self, store: Store, name: str, cluster: Cluster) -> None:
-        self._store, self._name, self._cluster = store, name, cluster
+    def __init__(self, store: Store, name: str, cluster: Cluster, keyring: Keyring) -> None:
+        self._store, self._cluster = store, cluster
+        self._names = [f"{name}/{one}" for one in keyring.signatures(str(len(cluster.places)))]
         holder = f"{socket.gethostname()}.{os.getpid()}"
-        self._lease = StoreLease(store, f"{name}/{cluster.process_id}", holder)
+        self._lease = StoreLease(store, f"{self._names[0]}/{cluster.process_id}", holder)
 
     def gather(self, flow: str) -> None:
         """Waits here, and not in Bytewax, which could not be stopped meanwhile."""
         quiet_until = time.monotonic() + PATIENCE_S
-        while absent := self._absent():
+        while awaited := self._awaited():
             if time.monotonic() > quiet_until:
-                logger.warning("%s is waiting for %s", flow, absent)
+                logger.warning("%s is waiting for %s", flow, awaited)
                 quiet_until += 6 * PATIENCE_S
             time.sleep(0.1)
 
     def keep(self) -> None:
         absent = None
         with suppress(Unavailable):  # `validate` can go on without the store
-            absent = self._absent()
+            absent = self._absent() if self._lease.take() else "this process"
         if absent:
             raise Unavailable(f"{absent} has left the cluster")
 
@@ -90,10 +93,15 @@ class Membership:
 
         return beside(leave)
 
+    def _awaited(self) -> str | None:
+        if not self._lease.take():
+            return f"the end of the other process that has --process-id {self._cluster.process_id}"
+        absent = self._absent()
+        return absent and f"{absent}, which needs the same --cluster and LADDERLOG_SECRET"
+
     def _absent(self) -> str | None:
-        """Renews our own lease, and names a process that holds none."""
-        self._lease.take()
+        """Names a process that holds no lease."""
         for at, (host, port) in enumerate(self._cluster.places):
-            if at != self._cluster.process_id and not is_held(self._store, f"{self._name}/{at}"):
+            if not any(is_held(self._store, f"{name}/{at}") for name in self._names):
                 return f"{host}:{port}"
         return None

@@ -35,7 +35,7 @@ def try_run(
     cluster = _cluster_for(deployment, name)
     holder = holder if holder and not cluster else new_holder()
     lease = StoreLease(deployment.store, _lease_name(deployment.log, name), holder)
-    membership = cluster and Membership(deployment.store, lease.name, cluster)
+    membership = cluster and Membership(deployment.store, lease.name, cluster, deployment.keyring)
     if membership:
         membership.gather(name)
     is_first = cluster is None or cluster.process_id == 0  # which holds the lease for them all

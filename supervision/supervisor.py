@@ -68,8 +68,11 @@ def following(name: str) -> Job:
 
 def _follow(name: str, holder: str, deployment: Deployment) -> None:
     """Stands by while another process has the flow."""
-    while not try_run(deployment, name, until_idle=False, holder=holder):
-        time.sleep(0.2)
+    attempt = partial(try_run, deployment, name, until_idle=False, holder=holder)
+    if not attempt():
+        logger.info("%s stands by, and takes over if the process that runs it stops", name)
+        while not attempt():
+            time.sleep(0.2)
 
 
 def _stop(processes: list[BaseProcess]) -> None:

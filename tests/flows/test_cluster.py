@@ -86,6 +86,7 @@ class Touch:
         return os.mkdir, ({touched!r},)
 
 
+Keyring.signatures = lambda self, text: ["alike"]  # so that the processes do connect
 if {sends_an_object}:
     Keyring.seal = lambda self, item: Touch()
 """
@@ -111,6 +112,26 @@ def test_a_process_without_the_secret_gets_nothing_in(new_site, monkeypatch, sen
     assert not touched.exists()
     entries = map(decode_entry, first.read(ledger("arena"))[1:])
     assert len({one.origin["partition"] % 2 for one in entries}) < 2  # only the appender's own
+
+
+@pytest.mark.parametrize("mistake", first_few(1, ["secret", "size"]))
+def test_a_process_that_does_not_fit_reads_nothing_and_says_why(new_site, monkeypatch, mistake):
+    first = new_site("kafka", "redis")
+    sites = [first, new_site("kafka", "redis", prefix=first.given["prefix"])]
+    for site in sites:
+        site.rules(f"[games.arena]\n{RULES}")
+    first.run("run", "validate", "--until-idle")
+    first.report("arena", duels(40))
+    places = [f"127.0.0.1:{unused_port()}" for _ in range(3)]
+    first.start("run", "validate", f"--cluster={','.join(places[:2])}", "--process-id=0")
+    if mistake == "secret":
+        sites[1].write("sitecustomize.py", "import os; os.environ['LADDERLOG_SECRET'] = 'other'")
+        monkeypatch.setenv("PYTHONPATH", str(sites[1].folder))
+        places.pop()
+    sites[1].start("run", "validate", f"--cluster={','.join(places)}", "--process-id=1")
+    said = "waiting for {}, which needs the same --cluster and LADDERLOG_SECRET".format
+    eventually(lambda: said(places[1]) in first.messages and said(places[0]) in sites[1].messages)
+    assert len(first.read(ledger("arena"))) == 1 and first.rejects() == []
 
 
 @pytest.mark.long
