@@ -138,7 +138,7 @@ class Rules(Table):
     @classmethod
     def _regions_from_zones(cls, table: Any) -> Any:
         with suppress(AttributeError, TypeError, KeyError):  # the field's own check names a mistake
-            return {"regions": list(dict.fromkeys(chain(*table["zones"].values())))} | table
+            return {"regions": sorted(set(chain(*table["zones"].values())))} | table
         return table
 
     @field_validator("regions")

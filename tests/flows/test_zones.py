@@ -233,3 +233,4 @@ def test_a_mistake_in_the_zones_is_named(toml, problem):
 
 def test_zones_name_the_regions_unless_those_are_listed():
     assert rules('zones = { a = ["eu"], b = ["na", "sa"] }').regions == ["eu", "na", "sa"]
+    assert rules('zones = { a = ["sa", "eu"], b = ["na"] }').regions == ["eu", "na", "sa"]
