@@ -53,7 +53,7 @@ class Service:
 
     def matched_game(self, game: str | None) -> str:
         game = self.games.named(game)
-        if game not in self.games.in_force.matched:
+        if game not in self.games.in_force.with_matchmaking:
             raise NotFound(f"no mode of {game} has `teams`, so it has no matchmaking", "game")
         return game
 
@@ -108,7 +108,7 @@ class Service:
         return [False] * len(asked)
 
     async def _follow_tickets(self) -> None:
-        while not self.games.in_force.matched:
+        while not self.games.in_force.with_matchmaking:
             await asyncio.sleep(REFRESH_S)
         await self.tickets.follow()
 

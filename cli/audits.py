@@ -75,11 +75,8 @@ def _show_replay(style: Style, done: "Replay", board: str | None, is_what_if: bo
     if is_what_if:
         document["impact"] = done.impact()
         document["forecasts"] = done.forecasts()
-    scored = [
-        {"rules": rules, **one._asdict()}
-        for rules, forecasts in document.get("forecasts", {}).items()
-        for one in forecasts
-    ]
+    forecasts = document.get("forecasts", {})
+    scored = [{"rules": rules, **one._asdict()} for rules in forecasts for one in forecasts[rules]]
     if style is Style.csv and board:
         show(style, document, ["rank", "player_id", "score"], document["entries"])
     elif style is Style.csv and scored:

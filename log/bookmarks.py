@@ -31,7 +31,7 @@ class Position(NamedTuple):
 class ZoneProgress(NamedTuple):
     """Says where a zone's matchmaker can start again. An older one is safe too, only slower."""
 
-    requests_id: str
+    requests_id: str  # of the topic, which differs if that is made anew
     read: list[int]  # by partition: it has dealt with the requests before this offset
     resume: list[int]  # by partition: no waiting ticket or running lease is before this offset
     since_ms: int  # no earlier decision still matters

@@ -46,7 +46,7 @@ def source(foreign_name: str) -> Topic:
 Only = Collection[Topic] | None  # the inputs that a flow is to read, or None for all
 
 
-def among(topics: Iterable[Topic], only: Only) -> list[Topic]:
+def selected(topics: Iterable[Topic], only: Only) -> list[Topic]:
     return [topic for topic in topics if only is None or topic in only]
 
 

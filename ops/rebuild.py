@@ -44,7 +44,7 @@ def refill(deployment: Deployment, games: Sequence[str]) -> dict[str, int]:
     ends = {game: deployment.ledgers.end(game) for game in games}
     old = {game: publisher.catalog() for game, publisher in publishers.items()}
     for publisher in publishers.values():
-        publisher.condemn()
+        publisher.force_refill()
     for game, publisher in publishers.items():
         while publisher.catalog() == old[game] or publisher.shown_offset() < ends[game]:
             if not try_run(deployment, "ladder", until_idle=True, only=list(map(ledger, games))):

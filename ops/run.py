@@ -83,7 +83,7 @@ def _set_up(deployment: Deployment, names: Sequence[str], accept_loss: bool) -> 
     in_force = deployment.games(rulebook)
     inputs.ensure_topics(deployment.log, in_force)
     _log_faults(rulebook, broken)
-    if "matchmake" in names and not in_force.matched:
+    if "matchmake" in names and not in_force.with_matchmaking:
         raise Invalid("no mode of any game has `teams`, so none has matchmaking")
     with suppress(Unavailable):  # a missing schema is named now; an outage only pauses a flow
         for topic in (MATCHES, EVENTS):

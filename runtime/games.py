@@ -13,8 +13,8 @@ class Games:
     def __init__(self, rules: dict[str, Rules], has_sources: bool) -> None:
         """Only Kafka `has_sources`: the embedded log holds no topic of a team's own."""
         self.rules, self._has_sources = rules, has_sources
-        self.matched = {game: its for game, its in rules.items() if its.matched_modes}
-        self.zoning = Zoning(self.matched)
+        self.with_matchmaking = {game: its for game, its in rules.items() if its.matched_modes}
+        self.zoning = Zoning(self.with_matchmaking)
         named = {source(its.source.topic): game for game, its in rules.items() if its.source}
         self.sources = named if has_sources else {}  # each with its game
         self.inputs = [COMMANDS, RESULTS, *self.sources]  # the topics that `validate` reads

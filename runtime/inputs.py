@@ -57,8 +57,8 @@ class Input(NamedTuple):
 
 
 def ensure_topics(log: Log, games: Games) -> None:
-    of_matchmaking = (requests_topic(games.zoning), MATCHES, FORECASTS) if games.matched else ()
-    log.ensure(BOOKMARKS, COMMANDS, RESULTS, REJECTS, *of_matchmaking)
+    more = (requests_topic(games.zoning), MATCHES, FORECASTS) if games.with_matchmaking else ()
+    log.ensure(BOOKMARKS, COMMANDS, RESULTS, REJECTS, *more)
     for topic, game in games.sources.items():
         if source := games.rules[game].source:
             _pin(log, topic, source.start)

@@ -87,22 +87,22 @@ class Rulebook:
         """Appends settings. They go past `commands`, so that they hold for all that is waiting."""
         body = SettingsChange(settings=settings.model_dump_json())
         entry = Entry("settings", body, token_bytes(12), now_ms(), actor=actor, reason=reason)
-        self.foretell(game, entry)
+        self.bookmark_pending(game, entry)
         self.log.append(ledger(game), [(None, encode_entry(entry))])
         self.copy_amendments(game)
 
-    def expect(self, game: str, entry: Entry) -> None:
+    def assume_pending(self, game: str, entry: Entry) -> None:
         """Goes by a rules entry or a revert that is on its way to the ledger."""
         known = self.history(game).entries
         if all(other.id != entry.id for _, other in known):
             position = max(known[-1][0] + 1, _NOT_YET_APPENDED)
             self._histories[game] = RulesHistory([*known, (position, entry)])
 
-    def expect_nothing(self, game: str) -> None:
-        """Forgets what was expected, since it has been rejected."""
+    def drop_pending(self, game: str) -> None:
+        """Forgets the pending amendments, since they have been rejected."""
         self._histories.pop(game, None)
 
-    def foretell(self, game: str, entry: Entry) -> None:
+    def bookmark_pending(self, game: str, entry: Entry) -> None:
         """Notes where an amendment is about to be appended, so that a crash cannot hide it."""
         position = Position(self.ledger_id(game), self.log.bounds(ledger(game))[1])
         if not self.bookmarks.amendments.get(game, entry.id.hex()):

@@ -68,7 +68,7 @@ class Worker:
         self.number, self.count = (cluster.process_id, len(cluster.places)) if cluster else (0, 1)
         self.game_numbers = {game: at for at, game in enumerate(self.rulebook.games())}
 
-    def has(self, number: int) -> bool:
+    def owns(self, number: int) -> bool:
         """Says whether the key or the partition of this number is this worker's."""
         return number % self.count == self.number
 
@@ -85,11 +85,11 @@ class Worker:
 
     def _addressed(self, item: Keyed[Any]) -> tuple[str, Keyed[Any] | bytes]:
         address = routing_key(item.key, item.number % self.count, self.count)
-        if self.has(item.number):
+        if self.owns(item.number):
             return address, item
         return address, self.deployment.keyring.seal(pickle.dumps(item))
 
-    def opened(self, sent: object) -> Keyed[Any]:
+    def verified(self, sent: object) -> Keyed[Any]:
         """Returns an item that `key_by` has sent. Raises for one from anyone else."""
         if isinstance(sent, Keyed):  # no class gets through the port, so it is this process's
             return sent
@@ -101,7 +101,7 @@ class Worker:
 
 class _Logic(StatefulBatchLogic[Any, V, None]):
     def __init__(self, worker: Worker, operator_for: Callable[[str], Operator[Any, V]]) -> None:
-        self._guard, self._opened, self._operator_for = worker.guard, worker.opened, operator_for
+        self._guard, self._worker, self._operator_for = worker.guard, worker, operator_for
         self._operator: Operator[Any, V] | None = None
 
     def on_batch(self, values: list[Any]) -> tuple[Iterable[V], bool]:
@@ -115,7 +115,7 @@ class _Logic(StatefulBatchLogic[Any, V, None]):
         return None
 
     def _process(self, values: list[Any]) -> list[V]:
-        items = list(map(self._opened, values))
+        items = list(map(self._worker.verified, values))
         self._operator = self._operator or self._operator_for(items[0].key)
         return list(self._operator.process([item.value for item in items]))
 

@@ -9,7 +9,7 @@ from ..core.errors import Unavailable
 from ..core.ladder.ladder import Ladder
 from ..core.sortkey import score_of, split_member
 from .archive import Archive
-from .published import Published
+from .published import StoreContent
 from .publisher import by_shard
 from .store import Layout, Store
 
@@ -20,7 +20,7 @@ class Difference(NamedTuple):
     problem: str
 
 
-def compare(store: Store, layout: Layout, content: Published) -> Iterator[Difference]:
+def compare(store: Store, layout: Layout, content: StoreContent) -> Iterator[Difference]:
     """Yields each entry in which the store differs from the content.
 
     It skips what is left of a retired span: no one reads that, and the next day's `retire` drops

@@ -21,11 +21,8 @@ class Histogram:
     def __init__(self, slots: Ints, keys: list[bytes]) -> None:
         ordered, step = sorted(keys), max(int(len(keys) * WIDEST_BUCKET / 2), 1)
         samples = ordered[::step]
-        ties = (
-            key + b"\0"
-            for key, following in zip(samples, ordered[1::step], strict=False)
-            if key == following
-        )
+        pairs = zip(samples, ordered[1::step], strict=False)
+        ties = (key + b"\0" for key, following in pairs if key == following)
         self.starts = sorted({b"", *samples, *ties})
         self.counts = np.zeros(len(self.starts), np.int64)
         self._buckets = np.zeros(0, np.int16)  # by slot

@@ -20,7 +20,7 @@ _MIX = 0x2545F4914F6CDD1D
 _ABSENT = -1  # the hash for a player who has no rating row
 
 
-class Published:
+class StoreContent:
     """What a store should hold of a ladder, and how that differs from what it was last sent.
 
     It describes one moment: make another once the ladder has moved on.

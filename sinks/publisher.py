@@ -10,7 +10,7 @@ from ..core.address import ARCHIVED, HISTOGRAMS
 from ..core.errors import Unavailable, Unsafe
 from ..core.ladder.ladder import Ladder
 from ..core.progress import Progress, silent
-from .published import Published
+from .published import StoreContent
 from .sent import SentRows
 from .stamp import code_stamp
 from .store import Catalog, Change, Layout, Store, Write, archived_spans, offset_of, rows_of
@@ -82,7 +82,7 @@ class Publisher:
         versions = self._store.versions(catalog.layout) if catalog else [None]
         return min(offset_of(version or "0") for version in versions)
 
-    def condemn(self) -> None:
+    def force_refill(self) -> None:
         """Forces whoever publishes next to refill the store. The boards stay readable."""
         while catalog := self.catalog():
             versions = enumerate(self._store.versions(catalog.layout))
@@ -96,7 +96,7 @@ class Publisher:
         To stay quick it reads the store's histograms, and builds none until a board changes.
         """
         self._sent, self._base = SentRows(), ladder.offset
-        Published(ladder, self._rated_modes, self.archived, self._sent).forget_changes()
+        StoreContent(ladder, self._rated_modes, self.archived, self._sent).forget_changes()
         if self._shards > 1 and (catalog := self.catalog()):
             histograms = rows_of(self._store, catalog.layout, HISTOGRAMS)
             if self.stored_offset() == ladder.offset:
@@ -108,7 +108,8 @@ class Publisher:
         `as_of_s` is when the ladder last had all of its ledger. Readers work out a board's age from
         it.
         """
-        content = Published(ladder, self._rated_modes, self.archived, self._sent, self._shards > 1)
+        is_sharded = self._shards > 1
+        content = StoreContent(ladder, self._rated_modes, self.archived, self._sent, is_sharded)
         catalog, stored, newest = self._stored()
         if catalog and self._has_lost_a_retirement(catalog.layout):
             stored = None
@@ -119,7 +120,7 @@ class Publisher:
         content.forget_changes()
         self._base = ladder.offset
         if as_of_s >= self._confirmed_s + CONFIRM_EVERY_S:
-            self._store.confirm(self._game, as_of_s)
+            self._store.record_freshness(self._game, as_of_s)
             self._confirmed_s = as_of_s
 
     def retire(self, leaving: dict[str, str]) -> None:
@@ -139,7 +140,7 @@ class Publisher:
     def take_back(self, spans: set[str]) -> None:
         """Makes the next `publish` put these retired spans in the store again."""
         if spans:
-            self.condemn()
+            self.force_refill()
             for span in spans:
                 del self.archived[span]
 
@@ -178,7 +179,7 @@ class Publisher:
         )
         return _Stored(catalog, newest if is_usable else None, newest)
 
-    def _update(self, layout: Layout, ladder: Ladder, content: Published) -> bool:
+    def _update(self, layout: Layout, ladder: Ladder, content: StoreContent) -> bool:
         """Writes the changes in place. Returns False if that fails, or if a refill is better."""
         if not (_is_small(content) and _has_room(layout, len(ladder.players))):
             return False
@@ -194,7 +195,7 @@ class Publisher:
                 writes.append(Write(shard, base, version, step))
         return self._store.write(layout, writes)
 
-    def _refill(self, ladder: Ladder, content: Published) -> None:
+    def _refill(self, ladder: Ladder, content: StoreContent) -> None:
         store = self._store
         buckets = buckets_for(len(ladder.players), self._shards)
         layout = Layout(self._game, secrets.token_hex(6), self._shards, buckets)
@@ -213,7 +214,7 @@ class Publisher:
             raise Unavailable(f"the store was flushed or taken over while {self._game} was written")
         store.sweep(self._game)
 
-    def _fill(self, layout: Layout, content: Published, offset: int) -> bool:
+    def _fill(self, layout: Layout, content: StoreContent, offset: int) -> bool:
         """Fills a new generation. Returns False if a flush or a failover lost any of it."""
         shards = range(layout.shards)
         sent = Counter[int]()
@@ -228,7 +229,7 @@ class Publisher:
         seals = [Write(shard, _FILLING + "." * sent[shard], str(offset)) for shard in shards]
         return self._store.write(layout, seals)
 
-    def _everything(self, content: Published) -> Iterator[Change]:
+    def _everything(self, content: StoreContent) -> Iterator[Change]:
         done, total = 0, content.size()
         for board in content.ids():
             for standings in content.standings(board):
@@ -245,7 +246,7 @@ def _has_room(layout: Layout, players: int) -> bool:
     return buckets_for(players, layout.shards) <= 2 * layout.buckets
 
 
-def _is_small(content: Published) -> bool:
+def _is_small(content: StoreContent) -> bool:
     changes = content.change_count()
     is_few = changes <= STEP_ENTRIES or changes <= REFILL_SHARE * content.size()
     return is_few and not content.is_reshaped

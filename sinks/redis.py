@@ -144,7 +144,7 @@ class RedisStore:
         key = self._names.own(f"lease.{name}")
         return all(self._write([("EVAL", _LEASE, 1, key, holder, round(seconds * 1000))]))
 
-    def confirm(self, game: str, time_s: float) -> None:
+    def record_freshness(self, game: str, time_s: float) -> None:
         self._write([("SET", self._names.of_game(game, "confirmed"), repr(time_s))])
 
     def confirmed(self, game: str) -> float | None:

@@ -159,7 +159,7 @@ class SqliteStore:
             )
         return taken.rowcount == 1
 
-    def confirm(self, game: str, time_s: float) -> None:
+    def record_freshness(self, game: str, time_s: float) -> None:
         self._change("REPLACE INTO confirmations VALUES (?, ?)", [(self._name(game), time_s)])
 
     def confirmed(self, game: str) -> float | None:

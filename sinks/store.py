@@ -168,7 +168,7 @@ class Store(Shards, Protocol):
         """Takes or renews a lease unless another holds it. Zero seconds gives it up."""
         ...
 
-    def confirm(self, game: str, time_s: float) -> None:
+    def record_freshness(self, game: str, time_s: float) -> None:
         """Records that a game's boards include all that its ledger held at a time."""
         ...
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..core.errors import Unsafe
 from ..log.bookmarks import Bookmarks
-from ..log.log import REQUESTS, Log, Only, Topic, among, ledger, require_end
+from ..log.log import REQUESTS, Log, Only, Topic, ledger, require_end, selected
 from ..runtime.deployment import Deployment
 from ..runtime.inputs import Input, inputs
 from ..runtime.ledgers import publisher_for
@@ -29,7 +29,7 @@ def positions(deployment: Deployment, flow: str, only: Only = None) -> list[Inpu
     if flow == "matchmake":
         topics, read = [REQUESTS], partial(_of_zones, rulebook.bookmarks)
     else:
-        topics = among(deployment.games(rulebook).inputs, only)
+        topics = selected(deployment.games(rulebook).inputs, only)
         read = partial(_of_validate, log, rulebook.bookmarks)
     found = inputs(log, topics)
     return [InputPosition(one.topic, one.partition, one.end, partial(read, one)) for one in found]
@@ -53,7 +53,7 @@ def _of_validate(log: Log, bookmarks: Bookmarks, one: Input) -> int:
 
 def _of_ladders(rulebook: Rulebook, store: Store, only: Only) -> Iterator[InputPosition]:
     for game in rulebook.games():
-        for topic in among([ledger(game)], only):
+        for topic in selected([ledger(game)], only):
             with suppress(Unsafe):  # its ledger or its store cannot be used
                 shown_offset = publisher_for(rulebook, store, game).shown_offset
                 yield InputPosition(topic, 0, rulebook.log.bounds(topic)[1], shown_offset)

@@ -24,7 +24,7 @@ async def games(ctx: Context) -> Response:
             "season": timeline.season_at(now_ms()),
             "regions": [GLOBAL, *timeline.latest.regions],
             "modes": list(timeline.latest.modes),
-            "has_matchmaking": game in ctx.service.games.in_force.matched,
+            "has_matchmaking": game in ctx.service.games.in_force.with_matchmaking,
         }
         for game, timeline in sorted(ctx.service.games.timelines.items())
     ]

@@ -154,7 +154,7 @@ class Matchmaker:
         for one in tickets_of(match):
             self._end(one["ticket_id"], one["request"], "refused", reason, match.at)
 
-    def oldest_needs(self) -> tuple[list[int], int | None]:
+    def replay_start(self) -> tuple[list[int], int | None]:
         """Returns what a successor must read again to have these tickets, leases and seats.
 
         That is some positions, among which is the first in each partition, and the earliest time.

@@ -75,7 +75,7 @@ def position_of(partition: int, offset: int) -> int:
     return partition << OFFSET_BITS | offset
 
 
-def place_of(position: int) -> tuple[int, int]:
+def split_position(position: int) -> tuple[int, int]:
     """Returns the partition and the offset of a position."""
     return divmod(position, 1 << OFFSET_BITS)
 

@@ -193,13 +193,8 @@ def _summaries(
 
 
 def _summary(group: str, endings: list[tuple[Any, Any]]) -> Summary:
-    rows = np.array(
-        [
-            (one["wait_s"], match["spread"], match["team_gap"])
-            for one, match in endings
-            if "wait_s" in one
-        ]
-    )
+    matched = ((one, match) for one, match in endings if "wait_s" in one)
+    rows = np.array([(one["wait_s"], match["spread"], match["team_gap"]) for one, match in matched])
     expired = sum(ticket.get("state") == "expired" for ticket, _ in endings)
     if not len(rows):
         return Summary(group, len(endings), 0, expired, None, None, None, None)

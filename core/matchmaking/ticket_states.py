@@ -6,7 +6,15 @@ from typing import Any, NamedTuple
 from ..ids import clean_id
 from .matchmaker import MEMORY_MS
 from .memory import Recent
-from .records import Decision, Request, TicketState, is_id_free, place_of, state_after, tickets_of
+from .records import (
+    Decision,
+    Request,
+    TicketState,
+    is_id_free,
+    split_position,
+    state_after,
+    tickets_of,
+)
 
 KEPT = 100  # of a player's earlier tickets
 
@@ -62,4 +70,4 @@ class TicketStates:
 
 def _is_later(position: int, other: int) -> bool:
     """A request of another partition counts as later, since the two have no order."""
-    return position > other or place_of(position)[0] != place_of(other)[0]
+    return position > other or split_position(position)[0] != split_position(other)[0]

@@ -82,12 +82,8 @@ class Announcer:
         """`what` tells it from the board's other events of its kind, and so makes its id."""
         address = board.address(self._game)
         event_id = identity(repr((address, kind, what)).encode()).hex()
-        event = {
-            "body": (f"ladderlog.{kind}", body),
-            "id": event_id,
-            "board": address,
-            "offset": ladder.offset,
-        }
+        branch = f"ladderlog.{kind}", body
+        event = {"body": branch, "id": event_id, "board": address, "offset": ladder.offset}
         return event_id.encode(), self._framed(EVENTS, EVENT.encode(event))
 
 

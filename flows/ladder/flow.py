@@ -8,7 +8,7 @@ from bytewax.inputs import Source
 
 from ...log.sink import Sink
 from ...runtime.worker import Worker
-from .fold import Folds, stage
+from .fold import Folds, ladder_step
 from .live import LiveLadder
 from .source import LedgerBatch, by_game, decode
 
@@ -24,9 +24,9 @@ def dataflow(worker: Worker, source: Source[LedgerBatch]) -> Dataflow:
     # (game, LedgerBatch), with its entries as columns
     folded = op.stateful_batch("fold", keyed, worker.per_key(folds.of_game))
     # (game, Folded): the game's ladder, each time that it has caught up with its ledger
-    archived = op.filter_map_value("archive", folded, guard(stage(LiveLadder.archive)))
-    published = op.filter_map_value("publish", archived, guard(stage(LiveLadder.publish)))
-    announced = op.filter_map_value("announce", published, guard(stage(LiveLadder.announce)))
-    closed = op.filter_map_value("close", announced, guard(stage(LiveLadder.close)))
+    archived = op.filter_map_value("archive", folded, guard(ladder_step(LiveLadder.archive)))
+    published = op.filter_map_value("publish", archived, guard(ladder_step(LiveLadder.publish)))
+    announced = op.filter_map_value("announce", published, guard(ladder_step(LiveLadder.announce)))
+    closed = op.filter_map_value("close", announced, guard(ladder_step(LiveLadder.close)))
     op.output("checkpoint", closed, Sink(guard(folds.checkpoint), guard(folds.raise_failure)))
     return flow

@@ -113,7 +113,7 @@ class Folds:
         return fold
 
     def checkpoint(self, items: list[Folded]) -> None:
-        for item in filter(stage(LiveLadder.checkpoint), items):
+        for item in filter(ladder_step(LiveLadder.checkpoint), items):
             item.fold.note_success()
 
     def raise_failure(self) -> None:
@@ -122,7 +122,7 @@ class Folds:
             raise failures[0]
 
 
-def stage(step: Callable[[LiveLadder], None]) -> Callable[[Folded], Folded | None]:
+def ladder_step(step: Callable[[LiveLadder], None]) -> Callable[[Folded], Folded | None]:
     """Makes a step of the dataflow. It drops an item if the game has failed or moved on."""
 
     def run(item: Folded) -> Folded | None:

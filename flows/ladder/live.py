@@ -24,21 +24,22 @@ class LiveLadder:
     def __init__(self, deployment: Deployment, rulebook: Rulebook, game: str) -> None:
         log, ledgers, settings = deployment.log, deployment.ledgers, deployment.settings
         self.watermark_s = 0.0  # it has all that its ledger held at this time
-        self._game, self._is_live, bookmarks = game, not settings.rebuild_prefix, Bookmarks(log)
+        self._game, bookmarks = game, Bookmarks(log)
+        self._is_primary = not settings.rebuild_prefix  # and not the ladder of a `rebuild`
         self._publisher = publisher_for(rulebook, deployment.store, game, deployment.progress)
         self._announcer = Announcer(log, deployment.framing, bookmarks, game)
         self._archiver = Archiver(settings, bookmarks, game, self._publisher, self._announcer)
         self._checkpoints = ledgers.checkpoints(game)
         stored = self._publisher.stored_offset()
-        announced = self._announcer.offset if self._is_live else None
-        stops, end = sorted(filter(None, {stored, announced})), log.bounds(ledger(game))[1]
-        usable = [*stops[:1], announced or end] if self._is_live or stored else []
-        self.ladder = ledgers.restored(self._checkpoints, *usable)
-        for stop in stops:
-            ledgers.advance(game, self.ladder, stop)
-            if stop == stored:
+        announced = self._announcer.offset if self._is_primary else None
+        resumed, end = sorted(filter(None, {stored, announced})), log.bounds(ledger(game))[1]
+        at_most = [*resumed[:1], announced or end] if self._is_primary or stored else []
+        self.ladder = ledgers.restored(self._checkpoints, *at_most)
+        for offset in resumed:
+            ledgers.advance(game, self.ladder, offset)
+            if offset == stored:
                 self._publisher.start_from(self.ladder)
-            if stop == announced:
+            if offset == announced:
                 self._announcer.start_from(self.ladder)
         self._conflicts, self._reported = len(self.ladder.moderation.conflicts), 0
         self._began_s = 0.0  # when the latest `archive` did
@@ -46,27 +47,27 @@ class LiveLadder:
     def archive(self) -> None:
         """Writes what is over. It comes first, so that no archive is behind the store's offset."""
         self._began_s = time.monotonic()
-        if self._is_live:
+        if self._is_primary:
             self._archiver.archive(self.ladder)
 
     def publish(self) -> None:
         """Writes the changed entries to the store."""
         self._publisher.publish(self.ladder, self.watermark_s)
-        if self._is_live:
+        if self._is_primary:
             self._report()
 
     def announce(self) -> None:
         """Appends milestones to `events`."""
-        if self._is_live:
+        if self._is_primary:
             self._announcer.announce(self.ladder)
 
     def close(self) -> None:
         """Lets go of what has been archived."""
-        if self._is_live:
+        if self._is_primary:
             self._archiver.close(self.ladder)
 
     def checkpoint(self) -> None:
-        if self._is_live and self._announcer.offset in (None, self.ladder.offset):
+        if self._is_primary and self._announcer.offset in (None, self.ladder.offset):
             self._checkpoints.save_if_due(self.ladder)
 
     def await_archive(self) -> bool:

@@ -7,7 +7,7 @@ from polars.exceptions import PanicException
 
 from ...core.errors import LadderlogError
 from ...core.ladder.intake import Entries
-from ...log.log import RUN_RECORDS, PartitionRange, among, ledger
+from ...log.log import RUN_RECORDS, PartitionRange, ledger, selected
 from ...log.source import Batch, Partition, RangeReader, Source
 from ...runtime.ledgers import publisher_for
 from ...runtime.worker import Keyed, Worker
@@ -25,8 +25,8 @@ class LedgerBatch(NamedTuple):
 
 
 def source(worker: Worker) -> Source[LedgerBatch]:
-    ours = (game for game, number in worker.game_numbers.items() if worker.has(number))
-    games = [game for game in ours if among([ledger(game)], worker.only)]
+    ours = (game for game, number in worker.game_numbers.items() if worker.owns(number))
+    games = [game for game in ours if selected([ledger(game)], worker.only)]
     return Source({game: LedgerReader(worker, game) for game in games})
 
 

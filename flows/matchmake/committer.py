@@ -22,7 +22,7 @@ class Committer:
     def __init__(self, worker: Worker) -> None:
         self._log, self._framing = worker.log, worker.deployment.framing
         self._bookmarks = worker.rulebook.bookmarks
-        ours = (zone for zone in worker.games.zoning.zones if worker.has(zone.number))
+        ours = (zone for zone in worker.games.zoning.zones if worker.owns(zone.number))
         self._writers = {zone.id: worker.log.fenced_writer(MATCHES, zone.number) for zone in ours}
 
     def write(self, commits: list[Commit]) -> None:

@@ -11,14 +11,14 @@ from ...log.source import Batch
 from ...runtime.worker import Worker
 from . import router
 from .committer import Committer
-from .lookup import Lookup
+from .lookup import StoreLookup
 from .ticker import Ticker
 
 
 def dataflow(worker: Worker, source: Source[Batch]) -> Dataflow:
     guard, framing, zoning = worker.guard, worker.deployment.framing, worker.games.zoning
     committer = Committer(worker)  # which fences the earlier writers of this worker's zones
-    lookup = Lookup(worker.deployment, worker.rulebook, worker.games)
+    lookup = StoreLookup(worker.deployment, worker.rulebook, worker.games)
     tickers = worker.per_key(lambda zone_id: Ticker(worker, zone_id, lookup))
 
     flow = Dataflow("matchmake")

@@ -38,7 +38,7 @@ NO_STAMP = b"none yet"
 LAST_KNOWN_PLAYERS = 500_000  # of a mode
 
 
-class Lookup:
+class StoreLookup:
     """Reads the store for all the zones of one worker."""
 
     def __init__(self, deployment: Deployment, rulebook: Rulebook, games: Games) -> None:
@@ -49,7 +49,7 @@ class Lookup:
         self._asked: Future[Any] | None = None
         self._quiet_until = 0.0
 
-    def fill(self, requests: list[Request]) -> None:
+    def add_ratings(self, requests: list[Request]) -> None:
         """Gives each member who has no rating one, and its source."""
         unrated: defaultdict[Asked, list[Member]] = defaultdict(list)
         for one in requests:
@@ -58,9 +58,9 @@ class Lookup:
                     unrated[one.game, one.body["mode"]].append(member)
         for (game, named), members in unrated.items():
             if (game, named) in self._rated:
-                self._fill(game, *self._rated[game, named], members)
+                self._look_up(game, *self._rated[game, named], members)
 
-    def _fill(self, game: str, mode: str, version: RatedVersion, members: list[Member]) -> None:
+    def _look_up(self, game: str, mode: str, version: RatedVersion, members: list[Member]) -> None:
         ids = [clean_id(one["player_id"]) for one in members]
         last_known, time_ms = self._last_known[game, mode], now_ms()
         patience_s = PATIENCE_S + PATIENCE_A_PLAYER_S * len(ids)
@@ -114,7 +114,7 @@ def _attempt(question: Callable[[], T]) -> tuple[T | None, str | None]:
 def _rated_modes(rulebook: Rulebook, games: Games) -> dict[Asked, tuple[str, RatedVersion]]:
     """Finds the modes that are rated now, each with its name and its rating settings."""
     found = {}
-    for game, rules in games.matched.items():
+    for game, rules in games.with_matchmaking.items():
         timeline = rulebook.timeline(game) if game in rulebook.games() else Timeline.of(rules)
         for mode in rules.matched_modes:
             versions = rated_versions(timeline, mode)

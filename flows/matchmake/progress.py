@@ -21,11 +21,11 @@ logger = logging.getLogger("ladderlog")
 def progress_of(log: Log, bookmarks: Bookmarks, zoning: Zoning) -> dict[str, ZoneProgress]:
     """Returns each zone's progress by its id. New zones start where the slowest old one was."""
     partitions, table = inputs(log, [REQUESTS]), bookmarks.zones
-    saved = {name: _within(partitions, one) for name in table.names() if (one := table.get(name))}
+    saved = {name: _clamped(partitions, one) for name in table.names() if (one := table.get(name))}
     zone_ids = [zone.id for zone in zoning.zones]
     if saved.keys() == set(zone_ids):
         return saved
-    old = list(saved.values()) or [_within(partitions, _of_the_last_tick(log))]
+    old = list(saved.values()) or [_clamped(partitions, _of_the_last_tick(log))]
     return dict.fromkeys(zone_ids, reduce(_earlier, old))
 
 
@@ -48,7 +48,7 @@ def _earlier(one: ZoneProgress, other: ZoneProgress) -> ZoneProgress:
     return ZoneProgress(one.requests_id, read, resume, min(one.since_ms, other.since_ms))
 
 
-def _within(partitions: list[Input], saved: ZoneProgress | None) -> ZoneProgress:
+def _clamped(partitions: list[Input], saved: ZoneProgress | None) -> ZoneProgress:
     """Fits the progress to what `requests` holds now."""
     topic_id, firsts = partitions[0].topic_id, [one.first for one in partitions]
     if saved is None:

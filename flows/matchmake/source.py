@@ -22,9 +22,9 @@ def source(worker: Worker) -> Source[Batch]:
     zones = hand_over(log, worker.rulebook.bookmarks, worker.games.zoning).values()
     for one in inputs(log, [REQUESTS]):
         start = min(progress.read[one.partition] for progress in zones)
-        what = one.range_from(start, worker.until_idle)
-        if worker.has(one.partition):
-            readers[one.name] = TickReader(log, what, BATCH_RECORDS, worker.guard)
+        offsets = one.range_from(start, worker.until_idle)
+        if worker.owns(one.partition):
+            readers[one.name] = TickReader(log, offsets, BATCH_RECORDS, worker.guard)
     return Source(readers)
 
 
@@ -34,15 +34,15 @@ class TickReader(RangeReader):
     So a tick comes after every cancel that was in the log as it began.
     """
 
-    _due_ms, _due_end, _collected = 0, None, 0
+    _due_ms, _due_end, _offset_at_gc = 0, None, 0
 
     def poll(self) -> Batch | None:
         if self._due_end is None and now_ms() // TICK_MS > self._due_ms // TICK_MS:
             self._due_ms, self._due_end = now_ms(), self.range.end
             if self._due_end is None:
                 self._due_end = self.log.bounds(REQUESTS, self.range.partition)[1]
-        if self.position >= self._collected + BATCH_RECORDS:  # or a backlog's garbage piles up
-            self._collected = self.position
+        if self.position >= self._offset_at_gc + BATCH_RECORDS:  # or a backlog's garbage piles up
+            self._offset_at_gc = self.position
             collect_young()
         batch = super().poll()
         if self._due_end is None or self.position < self._due_end:

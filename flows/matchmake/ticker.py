@@ -9,7 +9,7 @@ from ...runtime.garbage import collect_young
 from ...runtime.worker import Operator, Worker
 from .committer import Commit
 from .encoding import Encoder, forecast_record
-from .lookup import Lookup
+from .lookup import StoreLookup
 from .router import Requests
 from .zone_state import ZoneState
 
@@ -20,7 +20,7 @@ BACKLOG_REQUESTS = 200_000  # read without a tick, after which what has been dec
 class Ticker(Operator[Requests, Commit]):
     """Ticks when the watermarks of all partitions have reached a new half second."""
 
-    def __init__(self, worker: Worker, zone_id: str, lookup: Lookup) -> None:
+    def __init__(self, worker: Worker, zone_id: str, lookup: StoreLookup) -> None:
         (zone,) = (one for one in worker.games.zoning.zones if one.id == zone_id)
         self._state, self._sizes = ZoneState(worker, zone, lookup), worker.log.sizes
         self._encoder = Encoder(self._sizes, zone, self._state.matchmaker)
@@ -45,7 +45,7 @@ class Ticker(Operator[Requests, Commit]):
     def _tick(self) -> list[Commit]:
         """An idle zone commits only with its forecast, since each transaction takes a while."""
         state, matchmaker = self._state, self._state.matchmaker
-        state.release(self._ticked_ms)
+        state.flush(self._ticked_ms)
         state.time_ms = max(self._ticked_ms, state.time_ms + 1)
         state.update_restrictions(state.time_ms)
         matchmaker.tick(state.time_ms)
@@ -57,7 +57,7 @@ class Ticker(Operator[Requests, Commit]):
 
     def _expire(self) -> Commit:
         """In a long backlog, ends what ran out meanwhile. It matches no one ahead of a cancel."""
-        self._state.release()
+        self._state.flush()
         self._state.time_ms += 1
         self._state.matchmaker.expire(self._state.time_ms)
         return self._commit()

@@ -10,8 +10,9 @@ from operator import attrgetter
 
 from ...core.entries import Origin
 from ...core.errors import Invalid, Unavailable
+from ...core.matchmaking import records
 from ...core.matchmaking.matchmaker import MEMORY_MS, Matchmaker
-from ...core.matchmaking.records import Decision, Request, ended, place_of, position_of, tickets_of
+from ...core.matchmaking.records import Decision, Request, position_of, split_position
 from ...core.matchmaking.zones import Zone
 from ...log.bookmarks import ZoneProgress
 from ...log.log import MATCHES, REQUESTS, Record, scan
@@ -20,19 +21,19 @@ from ...runtime.rejecting import reject
 from ...runtime.requests import decoded
 from ...runtime.worker import Worker
 from ...schemas.matchmaking import decode_decision
-from .lookup import NO_STAMP, Lookup
+from .lookup import NO_STAMP, StoreLookup
 from .progress import progress_of
 from .router import Requests
 
 CLOCK_SLACK_MS = 60_000  # between the hosts and the brokers
-_LASTING = ("ticket", "heartbeat", "lease")
+_REPLAYED_KINDS = ("ticket", "heartbeat", "lease")
 _time_ms = attrgetter("time_ms")
 
 
 class ZoneState:
     """Restores without deciding again: a ticket waits if it was read, and no decision ends it."""
 
-    def __init__(self, worker: Worker, zone: Zone, lookup: Lookup) -> None:
+    def __init__(self, worker: Worker, zone: Zone, lookup: StoreLookup) -> None:
         """To go on to commit, fence the zone's last writer before making this."""
         self.zone, self._lookup, self._log = zone, lookup, worker.log
         self._zoning, self._framing = worker.games.zoning, worker.deployment.framing
@@ -40,13 +41,13 @@ class ZoneState:
         sign = (lambda claims: worker.deployment.keyring.sign(claims)) if rules.tokens else None
         self.matchmaker = Matchmaker(zone.game, rules, sign, zones.index(zone), len(zones))
         self.rejects: list[Record] = []
-        self._held, self._held_until_ms = list[Request](), 0
+        self._buffered, self._buffered_until_ms = list[Request](), 0
         self.time_ms = 0  # of the latest request or decision
-        self._stamp: bytes | None = NO_STAMP  # of the bans and smurfs that it has
+        self._restrictions_stamp: bytes | None = NO_STAMP  # of the bans and smurfs that it has
         self.update_restrictions(now_ms())
         worker.rulebook.bookmarks.refresh()
         progress = progress_of(self._log, worker.rulebook.bookmarks, self._zoning)[zone.id]
-        self._began, self.read = progress, list(progress.read)
+        self._initial, self.read = progress, list(progress.read)
         self._ended = self._restore_decisions(progress)  # the positions of tickets
         self._restore_requests(progress)
 
@@ -54,7 +55,7 @@ class ZoneState:
         """Takes in those of some requests that it has not yet dealt with.
 
         Those without the zone's key may have overtaken each other, in different partitions. So they
-        are held for `release`.
+        are buffered for `flush`.
         """
         partition, key = item.range.partition, self.zone.key
         if item.range.start > self.read[partition]:
@@ -62,45 +63,45 @@ class ZoneState:
         first, ended = position_of(partition, self.read[partition]), self._ended
         new = [one for one in item.requests if one.position >= first and one.position not in ended]
         if len(self.read) > 1:
-            self._held += [one for one in new if one.key != key]
+            self._buffered += [one for one in new if one.key != key]
             new = [one for one in new if one.key == key]
         self._take_all(new)
         self.read[partition] = max(self.read[partition], item.end)
 
-    def release(self, watermark_ms: float = math.inf) -> None:
-        """Takes in the held requests up to a time, in order of time. None is held over twice."""
-        self._held.sort(key=_time_ms)
-        due = bisect_right(self._held, max(watermark_ms, self._held_until_ms), key=_time_ms)
-        self._take_all(self._held[:due])
-        del self._held[:due]
-        self._held_until_ms = max(map(_time_ms, self._held), default=0)
+    def flush(self, watermark_ms: float = math.inf) -> None:
+        """Takes in the buffered requests up to a time, in order of time. None waits twice."""
+        self._buffered.sort(key=_time_ms)
+        due = bisect_right(self._buffered, max(watermark_ms, self._buffered_until_ms), key=_time_ms)
+        self._take_all(self._buffered[:due])
+        del self._buffered[:due]
+        self._buffered_until_ms = max(map(_time_ms, self._buffered), default=0)
 
     def update_restrictions(self, time_ms: int) -> None:
-        if found := self._lookup.restrictions(self.zone.game, self._stamp):
-            self._stamp, restrictions = found
+        if found := self._lookup.restrictions(self.zone.game, self._restrictions_stamp):
+            self._restrictions_stamp, restrictions = found
             self.matchmaker.restrict(restrictions, time_ms)
 
     def progress(self) -> ZoneProgress:
         """Returns where a successor can start, once all that is decided has been committed."""
-        positions, oldest_ms = self.matchmaker.oldest_needs()
-        read = _earliest(self.read, (one.position for one in self._held))
+        positions, oldest_ms = self.matchmaker.replay_start()
+        read = _earliest(self.read, (one.position for one in self._buffered))
         since_ms = min(self.time_ms - MEMORY_MS, oldest_ms or self.time_ms)
         self._ended = set(filter(self._is_unread, self._ended))
         if self._ended:  # it has yet to pass its predecessor, whose decisions all still matter
-            since_ms = self._began.since_ms
-        return ZoneProgress(self._began.requests_id, read, _earliest(read, positions), since_ms)
+            since_ms = self._initial.since_ms
+        return ZoneProgress(self._initial.requests_id, read, _earliest(read, positions), since_ms)
 
     def _is_unread(self, position: int) -> bool:
-        partition, offset = place_of(position)
+        partition, offset = split_position(position)
         return offset >= self.read[partition]
 
     def _take_all(self, requests: list[Request]) -> None:
-        self._lookup.fill(requests)
+        self._lookup.add_ratings(requests)
         for request in requests:
             try:
                 self._take(request)
             except Invalid as error:
-                partition, offset = place_of(request.position)
+                partition, offset = split_position(request.position)
                 origin = Origin(topic=REQUESTS.name, partition=partition, offset=offset)
                 record = request.key, request.value
                 self.rejects.append(reject(self._log, origin, record, error, now_ms()))
@@ -115,14 +116,14 @@ class ZoneState:
         if request.kind != "ticket":
             raise Invalid(request.body if request.kind == "invalid" else problem)
         ticket = request.body["ticket_id"], request.position, "refused", problem
-        return self.matchmaker.decide(ended(game, request.time_ms, *ticket))
+        return self.matchmaker.decide(records.ended(game, request.time_ms, *ticket))
 
     def _restore_decisions(self, progress: ZoneProgress) -> set[int]:
         """Returns the positions of the tickets that have ended, or were repeats."""
         done = set[int]()
         for decision in self._decisions_since(progress.since_ms - CLOCK_SLACK_MS):
             body, self.time_ms = decision.body, max(self.time_ms, decision.at)
-            done.update(ticket["request"] for ticket in tickets_of(decision))
+            done.update(ticket["request"] for ticket in records.tickets_of(decision))
             if decision.kind == "tick":
                 done.update(body["repeats"])
                 if body["requests_id"] != progress.requests_id:
@@ -150,25 +151,25 @@ class ZoneState:
 
     def _restore_requests(self, progress: ZoneProgress) -> None:
         ranges = enumerate(zip(progress.resume, progress.read, strict=True))
-        lasting = (self._lasting(partition, *offsets) for partition, offsets in ranges)
-        in_order = heapq.merge(*lasting, key=_time_ms)
+        replayed = (self._to_replay(partition, *offsets) for partition, offsets in ranges)
+        in_order = heapq.merge(*replayed, key=_time_ms)
         while requests := list(islice(in_order, 10_000)):
-            self._lookup.fill(requests)
+            self._lookup.add_ratings(requests)
             for request in requests:
                 with suppress(Invalid):  # it was rejected at the time
                     self._take(request, is_restored=True)
 
-    def _lasting(self, partition: int, start: int, end: int) -> Iterator[Request]:
+    def _to_replay(self, partition: int, start: int, end: int) -> Iterator[Request]:
         """Yields this zone's requests whose effect no decision records."""
         for run in scan(self._log, REQUESTS, partition, start, end, 10_000):
             for one in decoded(run, partition, self._framing.inbound(), skipped=self._ended):
-                if one.kind in _LASTING and self.zone in self._zoning.zones_of(one):
+                if one.kind in _REPLAYED_KINDS and self.zone in self._zoning.zones_of(one):
                     yield one
 
 
 def _earliest(offsets: list[int], positions: Iterable[int]) -> list[int]:
     """Returns each partition's offset, or the first of these positions if that is before it."""
     earliest = list(offsets)
-    for partition, offset in map(place_of, positions):
+    for partition, offset in map(split_position, positions):
         earliest[partition] = min(earliest[partition], offset)
     return earliest

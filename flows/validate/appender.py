@@ -54,20 +54,20 @@ class Appender:
             _count(game, Counter(verdicts))
         else:
             self._reject_all(game, entries, scorer.failure)
-        if game in self._games.matched and entries.served:
-            self._release_seats(game, list(entries.served.values()))
+        if game in self._games.with_matchmaking and entries.from_servers:
+            self._release_seats(game, list(entries.from_servers.values()))
         return entries.receipts
 
     def _append_entries(self, game: str, entries: Unscored, values: list[bytes]) -> None:
-        self._pin(game, entries, values)
+        self._add_entry_ids(game, entries, values)
         amendments = [one for one in entries.others.values() if one.kind in RULES_HISTORY_KINDS]
         for entry in amendments:
-            self._rulebook.foretell(game, entry)
+            self._rulebook.bookmark_pending(game, entry)
         self._log.append(ledger(game), [(None, value) for value in values])
         if amendments:
             self._rulebook.copy_amendments(game)
 
-    def _pin(self, game: str, entries: Unscored, values: list[bytes]) -> None:
+    def _add_entry_ids(self, game: str, entries: Unscored, values: list[bytes]) -> None:
         """Adds ids to the reverts and reviews that another program sent with offsets alone."""
         ladder, folded = None, 0
         for row, entry in entries.others.items():
@@ -84,8 +84,8 @@ class Appender:
             remove_profiles(self._log, game, player_ids)
 
     def _reject_all(self, game: str, entries: Unscored, reason: str) -> None:
-        self._rulebook.expect_nothing(game)
-        if entries.served:  # a command's sender is told anyway
+        self._rulebook.drop_pending(game)
+        if entries.from_servers:  # a command's sender is told anyway
             note_trouble(self._rulebook.bookmarks, game, "validate", reason)
         by_topic = defaultdict(list)
         for (before, after), record in zip(entries.encoded, entries.records, strict=True):

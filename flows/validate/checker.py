@@ -52,7 +52,7 @@ class Checker:
                 if not draft.error:
                     of_game[draft.command.game].append(draft)
             if _amends(last := run[-1]):
-                self._rulebook.expect(last.command.game, last.entry)
+                self._rulebook.assume_pending(last.command.game, last.entry)
         receipt = Receipt(batch.range, topic_id, batch.start, batch.records.end, len(of_game) + 1)
         games = {game: self._columns(game, its, receipt) for game, its in of_game.items()}
         rejects, log = [], self._worker.log
@@ -86,30 +86,30 @@ class Checker:
         self._refreshed_s = time.monotonic()
 
     def _columns(self, game: str, drafts: list[Draft], receipt: Receipt) -> Unscored:
-        own, history = self._own_readings(game, drafts), self._rulebook.history(game)
+        custom, history = self._custom_readings(game, drafts), self._rulebook.history(game)
         drafts = [draft for draft in drafts if not draft.error]
-        results, others, served, evidence = {}, {}, {}, {}
+        results, others, from_servers, evidence = {}, {}, {}, {}
         for row, draft in enumerate(drafts):
             entry = draft.entry
             if entry.kind == "result":
                 results[row], mode = entry, entry.body["mode"]
                 limits = broken_limits(entry.body, entry.recorded_at, history.mode_settings(mode))
-                if limits or draft in own:
-                    evidence[row] = Evidence(mode, limits, own.get(draft, {}))
+                if limits or draft in custom:
+                    evidence[row] = Evidence(mode, limits, custom.get(draft, {}))
                 if draft.result:
-                    served[row] = entry.body["match_id"]
+                    from_servers[row] = entry.body["match_id"]
             elif entry.kind != "correction":
                 others[row] = entry
         encoded, records = [one.encoded for one in drafts], [(one.key, one.value) for one in drafts]
         rows = columns.of_entries(results)
-        return Unscored([receipt], encoded, records, served, evidence, others, rows)
+        return Unscored([receipt], encoded, records, from_servers, evidence, others, rows)
 
-    def _own_readings(self, game: str, drafts: list[Draft]) -> dict[Draft, Readings]:
+    def _custom_readings(self, game: str, drafts: list[Draft]) -> dict[Draft, Readings]:
         """Runs a team's own signals on servers' results. One on which they fail gets an error."""
-        served, readings = [draft for draft in drafts if draft.result], {}
+        from_servers, readings = [draft for draft in drafts if draft.result], {}
         config = self._worker.deployment.settings.config
-        signals = own_signals(config, self._rulebook.history(game).rules) if served else {}
-        for draft in served if signals else ():
+        signals = own_signals(config, self._rulebook.history(game).rules) if from_servers else {}
+        for draft in from_servers if signals else ():
             match = draft.entry.body
             try:
                 readings[draft] = own_readings(match, signals.get(match["mode"], {}))

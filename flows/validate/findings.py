@@ -13,7 +13,7 @@ VERDICT_BYTES = 100  # that an entry leaves free, for its verdict and the count 
 ACCEPTED = encode_verdict("accepted", [])
 
 
-def completed(
+def with_verdicts(
     rulebook: Rulebook, game: str, entries: Unscored
 ) -> tuple[list[bytes], list[Verdict]]:
     """Returns the bytes and the verdict of each entry."""

@@ -26,12 +26,12 @@ def dataflow(worker: Worker, source: Source[Batch]) -> Dataflow:
     # Checked: one batch, as its rejects and each game's entries in columns
     rejected = op.filter_map("reject", checked, guard(appender.reject))
     keyed = op.flat_map("key by game", checked, worker.key_by(partial(by_game, worker)))
-    scored = op.stateful_batch("score", keyed, worker.per_key(partial(CheatScorer, worker)))
+    scored = op.stateful_batch("score cheats", keyed, worker.per_key(partial(CheatScorer, worker)))
     # (game, Scored): entries with their verdicts, as bytes
     appended = op.filter_map("append", scored, guard(lambda item: appender.append(item[1])))
     # list[Receipt]: each says that one part of a batch is stored
     receipts = op.merge("receipts", rejected, appended)
-    of_partition = op.flat_map("key by partition", receipts, worker.key_by(by_partition))
-    whole = op.stateful_batch("acknowledge", of_partition, worker.per_key(Acknowledger))
-    op.output("bookmark", whole, Sink(guard(partial(move_bookmarks, worker.rulebook.bookmarks))))
+    regrouped = op.flat_map("key by partition", receipts, worker.key_by(by_partition))
+    stored = op.stateful_batch("acknowledge", regrouped, worker.per_key(Acknowledger))
+    op.output("bookmark", stored, Sink(guard(partial(move_bookmarks, worker.rulebook.bookmarks))))
     return flow

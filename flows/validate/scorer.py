@@ -18,13 +18,13 @@ from ...log.log import ledger, scan
 from ...runtime.troubles import described
 from ...runtime.worker import Operator, Worker
 from ...schemas.columnar import decode_entries
-from .findings import completed
+from .findings import with_verdicts
 from .unscored import Unscored, joined
 
 logger = logging.getLogger("ladderlog")
 
 # These are this host's or a server's, and another attempt may do better. So they end the flow.
-_NOT_THE_GAMES = (Unavailable, Invalid, OSError, MemoryError)
+_FLOW_WIDE_ERRORS = (Unavailable, Invalid, OSError, MemoryError)
 
 
 class Scored(NamedTuple):
@@ -48,7 +48,7 @@ class CheatScorer(Operator[Unscored, Scored]):
         self._ledgers = worker.deployment.ledgers
         self._checkpoints = self._ledgers.checkpoints(game, "watches")
         self._detector: AnomalyDetector | None = None  # until a server sends a result
-        self._is_sound, self._retry_s = False, 0.0
+        self._has_ledger, self._retry_s = False, 0.0
 
     def process(self, values: Iterable[Unscored]) -> list[Scored]:
         """All that has come since the last call goes together, to share the round trips."""
@@ -64,12 +64,12 @@ class CheatScorer(Operator[Unscored, Scored]):
         began_s = time.monotonic()
         try:
             yield
-        except _NOT_THE_GAMES:
+        except _FLOW_WIDE_ERRORS:
             raise
         except (Exception, PanicException) as error:
             logger.debug("%s failed", self.game, exc_info=True)
             self.failure = f"{self.game}: {described(error)}"
-            self._detector, self._is_sound = None, False
+            self._detector, self._has_ledger = None, False
             # A failure that takes long to meet gets a tenth of the flow's time at most.
             self._retry_s = began_s + 10 * (time.monotonic() - began_s)
 
@@ -78,12 +78,12 @@ class CheatScorer(Operator[Unscored, Scored]):
             self._checkpoints.save_if_due(self._detector)
 
     def _scored(self, entries: Unscored) -> Scored:
-        if not self._is_sound:
+        if not self._has_ledger:
             self._rulebook.refresh()  # the game may be new
-            self._is_sound = bool(self._rulebook.ledger_id(self.game))
-        if entries.served or self._detector:
+            self._has_ledger = bool(self._rulebook.ledger_id(self.game))
+        if entries.from_servers or self._detector:
             self._detect(entries)
-        return Scored(self, entries, *completed(self._rulebook, self.game, entries))
+        return Scored(self, entries, *with_verdicts(self._rulebook, self.game, entries))
 
     def _detect(self, entries: Unscored) -> None:
         """Adds to the evidence on servers' results. An operator's meet no check of behaviour."""
@@ -93,7 +93,7 @@ class CheatScorer(Operator[Unscored, Scored]):
         readings = detector.observe(columns.frame(entries.participations), self._rules_of)
         detector.offset += len(entries.encoded)
         for one in suspects(readings, self._rules_of):
-            if one["offset"] in entries.served:
+            if one["offset"] in entries.from_servers:
                 evidence = entries.evidence.setdefault(one["offset"], Evidence(one["mode"]))
                 evidence.readings[one["player_id"]] = one
 

@@ -17,7 +17,7 @@ class Unscored(NamedTuple):
     receipts: list[Receipt]  # of the batches that they came in
     encoded: list[tuple[bytes, bytes]]  # each entry's bytes before and after its verdict
     records: list[Record]  # that the entries were made from
-    served: dict[int, str]  # the match of each result that a game server sent
+    from_servers: dict[int, str]  # the match of each result that a game server sent
     evidence: dict[int, Evidence]
     others: dict[int, Entry]  # the entries that are neither results nor corrections
     participations: Columns  # of the results, for the anomaly detector
@@ -29,7 +29,7 @@ def joined(parts: Iterable[Unscored]) -> Unscored:
         rows = len(whole.encoded)
         for name in ("receipts", "encoded", "records"):
             getattr(whole, name).extend(getattr(part, name))
-        for name in ("served", "evidence", "others"):
+        for name in ("from_servers", "evidence", "others"):
             getattr(whole, name).update((rows + at, one) for at, one in getattr(part, name).items())
         offsets = [rows + at for at in part.participations["offset"]]
         for name, column in (part.participations | {"offset": offsets}).items():

@@ -11,7 +11,7 @@ from ...runtime.deployment import Deployment
 from ...runtime.ledgers import publisher_for
 from ...runtime.rulebook import Rulebook
 from ...sinks.compare import Difference, compare, compare_archives, label
-from ...sinks.published import Published
+from ...sinks.published import StoreContent
 from ...sinks.publisher import Publisher
 from ...sinks.sent import SentRows
 from ...sinks.store import archived_spans
@@ -62,7 +62,7 @@ def _differences(
             return [Difference(None, None, f"the store has no ladder for {game}")]
         archived = archived_spans(deployment.store, catalog)
         deployment.ledgers.advance(game, ladder, shown)
-        content = Published(ladder, catalog.rated_modes, archived, sent)
+        content = StoreContent(ladder, catalog.rated_modes, archived, sent)
         content.forget_changes()
         found = list(compare(deployment.store, catalog.layout, content))
         found += compare_archives(game, archived, ladder)
@@ -76,7 +76,7 @@ def _differences(
             is_cleanly_there = publisher.stored_offset() == shown
             end = shown if is_cleanly_there else deployment.ledgers.end(game)
             deployment.ledgers.advance(game, ladder, end)
-            changes = Published(ladder, catalog.rated_modes, archived, sent).changes()
+            changes = StoreContent(ladder, catalog.rated_modes, archived, sent).changes()
             moved = set()
             for board, players, _ in changes:
                 moved.update((label(catalog.layout, board), one.decode()) for one in players)

@@ -14,7 +14,7 @@ from ...core.matchmaking.policy import Policy
 from ...core.matchmaking.records import Decision, Request, state_after, teams_of, tickets_of
 from ...core.matchmaking.simulation import Summary, World
 from ...core.rules import Rules
-from ...flows.matchmake.lookup import Lookup
+from ...flows.matchmake.lookup import StoreLookup
 from ...importers.tickets import read_tickets
 from ...log.bookmarks import Bookmarks
 from ...log.log import REQUESTS, scan
@@ -84,13 +84,13 @@ def _made_up_requests(game: str, rules: Rules, crowd: Crowd) -> Iterable[Request
 def _recorded_requests(deployment: Deployment, game: str, bounds: Bounds) -> Iterator[Request]:
     """Yields requests with today's ratings, and no leases: other matches would need other seats."""
     log, rulebook = deployment.log, Rulebook(deployment.log)
-    lookup = Lookup(deployment, rulebook, deployment.games(rulebook))
+    lookup = StoreLookup(deployment, rulebook, deployment.games(rulebook))
 
     def of_partition(partition: int) -> Iterator[Request]:
         offsets = bounds.resolve(log, REQUESTS, partition)
         for run in scan(log, REQUESTS, partition, offsets.start, offsets.stop):
             found = decoded(run, partition, deployment.framing.inbound())
-            lookup.fill(requests := [one for one in found if one.game == game])
+            lookup.add_ratings(requests := [one for one in found if one.game == game])
             yield from (one for one in requests if one.kind not in ("lease", "release"))
 
     if (info := log.describe(REQUESTS)) is None:

@@ -14,7 +14,7 @@ from ...core.matchmaking.outlook import waiting
 from ...core.matchmaking.records import Decision, state_after, teams_of, tickets_of
 from ...core.matchmaking.zones import Zoning
 from ...core.times import to_text
-from ...flows.matchmake.lookup import Lookup
+from ...flows.matchmake.lookup import StoreLookup
 from ...flows.matchmake.router import by_zone, decode
 from ...flows.matchmake.zone_state import ZoneState
 from ...log.bookmarks import Bookmarks
@@ -53,14 +53,14 @@ def _zones_now(deployment: Deployment, game: str) -> Iterator[ZoneState]:
     """Yields a private copy of each zone of a game, fed with every request so far."""
     worker, partitions = Worker(deployment, Guard()), inputs(deployment.log, [REQUESTS])
     for zone in worker.games.zoning.of_game.get(game, ()) if partitions else ():
-        state = ZoneState(worker, zone, Lookup(deployment, worker.rulebook, worker.games))
+        state = ZoneState(worker, zone, StoreLookup(deployment, worker.rulebook, worker.games))
         for one in partitions:
             what = PartitionRange(REQUESTS, one.partition, state.read[one.partition], one.end)
             for batch in batches(worker.log, what):
                 for key, _, item in by_zone(worker.games.zoning, decode(deployment.framing, batch)):
                     if key == zone.id:
                         state.receive(item)
-        state.release()
+        state.flush()
         yield state
 
 

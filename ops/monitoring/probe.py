@@ -77,7 +77,7 @@ class Probe:
         for flow in needed_flows(games):
             with suppress(Unavailable):
                 yield "running", {"flow": flow}, is_running(deployment, flow)
-        for game in games.matched:
+        for game in games.with_matchmaking:
             with suppress(NotFound):
                 for queue in queues(deployment.log, games.zoning, game)["queues"]:
                     where = {"game": game, "mode": queue["mode"], "region": queue["region"]}

@@ -55,4 +55,4 @@ def status(deployment: Deployment) -> list[Status]:
 
 
 def needed_flows(games: Games) -> list[str]:
-    return [name for name in FLOWS if name != "matchmake" or games.matched]
+    return [name for name in FLOWS if name != "matchmake" or games.with_matchmaking]

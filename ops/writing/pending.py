@@ -3,7 +3,7 @@
 from ...core.ladder.ladder import Ladder
 from ...flows.validate.checker import Checker
 from ...flows.validate.decoder import Decoder
-from ...flows.validate.findings import completed
+from ...flows.validate.findings import with_verdicts
 from ...log.bookmarks import Bookmarks
 from ...log.guard import Guard
 from ...log.log import COMMANDS, Log, PartitionRange
@@ -33,5 +33,5 @@ def foreseen_ladder(deployment: Deployment, game: str, unread: range) -> Ladder:
         found = batches(worker.log, PartitionRange(COMMANDS, 0, unread.start, unread.stop))
         for checked in map(checker.check, filter(None, map(decoder.decode, found))):
             if game in checked.games:
-                extend(ladder, completed(worker.rulebook, game, checked.games[game])[0])
+                extend(ladder, with_verdicts(worker.rulebook, game, checked.games[game])[0])
     return ladder

@@ -16,7 +16,7 @@ from ladderlog import Invalid, Unavailable
 from ladderlog.core.matchmaking.records import teams_of, tickets_of
 from ladderlog.flows.matchmake import source, ticker
 from ladderlog.flows.matchmake.committer import Committer
-from ladderlog.flows.matchmake.lookup import Lookup
+from ladderlog.flows.matchmake.lookup import StoreLookup
 from ladderlog.flows.matchmake.router import decode
 from ladderlog.log.guard import Guard
 from ladderlog.log.log import MATCHES, REQUESTS
@@ -163,7 +163,7 @@ def test_a_second_matchmaker_fences_the_first(site, monkeypatch):
         (zone,) = worker.games.zoning.zones
         committer, lookup = (
             Committer(worker),
-            Lookup(site.deployment, worker.rulebook, worker.games),
+            StoreLookup(site.deployment, worker.rulebook, worker.games),
         )
         operator, commits = ticker.Ticker(worker, zone.id, lookup), []
         with closing(reader):

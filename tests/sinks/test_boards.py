@@ -12,7 +12,7 @@ from ladderlog.sinks import publisher, reader, small_tables, view
 from ladderlog.sinks.archive import Archive, standings_part
 from ladderlog.sinks.checkpoints import Checkpoints
 from ladderlog.sinks.compare import compare
-from ladderlog.sinks.published import Published
+from ladderlog.sinks.published import StoreContent
 from ladderlog.sinks.publisher import Publisher
 from ladderlog.sinks.reader import BoardReader
 from ladderlog.sinks.segment_store import ParquetSegmentStore
@@ -146,7 +146,7 @@ def test_a_rating_row_from_before_a_restart_is_deleted_in_place(store, change, t
     writer.publish(feed(ladder, [change]))
     ann, cy = BoardReader(store).ratings("arena", mode, ["ann", "cy"])
     assert (ann, bool(cy), store.catalog("arena").layout) == (None, True, layout)
-    assert not list(compare(store, layout, Published(ladder, None, {}, SentRows())))
+    assert not list(compare(store, layout, StoreContent(ladder, None, {}, SentRows())))
 
 
 def test_a_restart_builds_no_histogram_until_its_board_changes(store, monkeypatch):
@@ -156,7 +156,7 @@ def test_a_restart_builds_no_histogram_until_its_board_changes(store, monkeypatc
     with monkeypatch.context() as patch:
         patch.delattr(small_tables, "Histogram")
         writer.start_from(ladder)
-        writer.condemn()
+        writer.force_refill()
         writer.publish(ladder)
     found = BoardReader(store).rank(BOARD, "p1")
     assert (found.rank, found.exact) == (49, False)
@@ -261,7 +261,7 @@ def test_players_are_spread_over_more_hashes_as_they_grow(store, monkeypatch):
     table, catalog = tables(ladder)["all:global:it"], store.catalog("arena")
     ranks = BoardReader(store).ranks(BOARD, [player_id for _, player_id, _ in table])
     assert [one.rank for one in ranks] == [rank for rank, *_ in table]
-    assert not list(compare(store, catalog.layout, Published(ladder, None, {}, SentRows())))
+    assert not list(compare(store, catalog.layout, StoreContent(ladder, None, {}, SentRows())))
 
 
 def test_a_player_who_moves_during_a_read_is_not_counted_ahead_of_themselves(store, monkeypatch):
@@ -319,7 +319,7 @@ def test_a_retired_board_is_read_whole_through_a_refill(store, call, monkeypatch
     def after_a_refill(layout, *arguments):
         if not arguments or arguments[0] == ARCHIVED:
             setattr(store, call, real)
-            writer.condemn()
+            writer.force_refill()
             writer.publish(ladder)
         return real(layout, *arguments)
 

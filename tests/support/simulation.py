@@ -25,7 +25,7 @@ from ladderlog.flows.ladder.fold import Fold
 from ladderlog.flows.ladder.source import LedgerBatch, decode
 from ladderlog.flows.matchmake import router, ticker
 from ladderlog.flows.matchmake.committer import Committer
-from ladderlog.flows.matchmake.lookup import Lookup
+from ladderlog.flows.matchmake.lookup import StoreLookup
 from ladderlog.flows.matchmake.progress import hand_over
 from ladderlog.flows.matchmake.ticker import Ticker
 from ladderlog.flows.validate.appender import Appender
@@ -48,7 +48,7 @@ from ladderlog.runtime.rulebook import Rulebook
 from ladderlog.runtime.settings import DEFAULT_CONFIG, Settings
 from ladderlog.runtime.worker import Worker
 from ladderlog.sinks.compare import compare, compare_archives
-from ladderlog.sinks.published import Published
+from ladderlog.sinks.published import StoreContent
 from ladderlog.sinks.reader import BoardReader
 from ladderlog.sinks.sent import SentRows
 from ladderlog.sinks.store import archived_spans
@@ -171,7 +171,7 @@ def matchmake(deployment, rng):
     worker = Worker(deployment, Guard())
     log, zoning = worker.log, worker.games.zoning
     start = min(one.read[0] for one in hand_over(log, worker.rulebook.bookmarks, zoning).values())
-    committer, lookup = Committer(worker), Lookup(deployment, worker.rulebook, worker.games)
+    committer, lookup = Committer(worker), StoreLookup(deployment, worker.rulebook, worker.games)
     tickers = Keys(lambda zone_id: Ticker(worker, zone_id, lookup), rng)
     for batch in batches(log, REQUESTS, start, lambda: 9999):
         time.sleep(TICK_MS / 1000)
@@ -324,7 +324,7 @@ class Simulation:
             *compare(
                 real.store,
                 catalog.layout,
-                Published(replay, catalog.rated_modes, archived, SentRows()),
+                StoreContent(replay, catalog.rated_modes, archived, SentRows()),
             )
         ]
         assert not [*compare_archives("arena", archived, replay)]
