@@ -7,7 +7,7 @@ that took longer than all our checks together. A test holds these functions to f
 import struct
 from collections.abc import Callable, Iterable, Iterator, Set
 from functools import cache
-from itertools import count, islice
+from itertools import count, groupby, islice
 from typing import Any
 
 from fastavro.read import LOGICAL_READERS
@@ -95,15 +95,12 @@ class _WriterGenerator(_Generator):
         node, inner = self._resolved(node), next(self._variables)
         match node["type"]:
             case "record":
-                for field in node["fields"]:
-                    yield f"{inner} = {value}{_lookup(field)}"
-                    is_marked = (node["name"], field["name"]) in self._marked
-                    if is_marked:
-                        yield f"{inner}_start = len(out)"
-                    yield from self.lines(field["type"], inner)
-                    if is_marked:
-                        place, default = f"{inner}_start, len(out)", repr(field["default"])
-                        yield f"marks.append(({field['name']!r}, {place}, {inner} == {default}))"
+                for are_doubles, fields in groupby(node["fields"], _is_plain_double):
+                    if are_doubles:  # one call packs them all
+                        values = [f"{value}{_lookup(one)}" for one in fields]
+                        yield f"out.append(PACK[{len(values)}]({', '.join(values)}))"
+                    for field in () if are_doubles else fields:
+                        yield from self._field(node["name"], field, value)
             case ["null", other]:
                 yield f"if {value} is None: {_append(0)}"
                 yield from _block("else:", _append(1), *self.lines(other, value))
@@ -132,6 +129,14 @@ class _WriterGenerator(_Generator):
                 yield f"out.append(SMALL[{tuple(node['symbols'])!r}.index({value})])"
             case kind:
                 yield _WRITES[kind].format(value)
+
+    def _field(self, record: str, field: Any, value: str) -> Lines:
+        inner, is_marked = next(self._variables), (record, field["name"]) in self._marked
+        yield f"{inner} = {value}{_lookup(field)}" + f"; {inner}_start = len(out)" * is_marked
+        yield from self.lines(field["type"], inner)
+        if is_marked:
+            place, default = f"{inner}_start, len(out)", repr(field["default"])
+            yield f"marks.append(({field['name']!r}, {place}, {inner} == {default}))"
 
     def _items(self, value: str, loop: str, *item: str) -> Lines:
         yield from _block(f"if {value}:", *self._size(value), *_block(loop, *item))
@@ -204,13 +209,11 @@ class _ReaderGenerator(_Generator):
 
         Items come in blocks. A negative count of items is followed by the block's size in bytes.
         """
-        yield from _block(
-            "while data[at]:",
-            *self._varint(32),
-            "items = range(number + 1 >> 1)",
-            *_block("if number & 1:", *self._size()),
-            *_block("for _ in items:", *item),
-        )
+        left = next(self._variables)
+        head = *self._varint(32), f"{left} = number + 1 >> 1"
+        size = _block("if number & 1:", *self._size())
+        loop = _block(f"while {left}:", f"{left} -= 1", *item)
+        yield from _block("while data[at]:", *head, *size, *loop)
         yield "at += 1"
 
     def _size(self) -> Lines:
@@ -334,6 +337,10 @@ def _long_tail(data: bytes, at: int, number: int, bits: int) -> tuple[int, int]:
     raise ValueError("a number is too large, or cut short")
 
 
+def _is_plain_double(field: dict[str, Any]) -> bool:
+    return field["type"] == "double" and "default" not in field  # a marked field has a default
+
+
 def _lookup(field: dict[str, Any]) -> str:
     if "default" in field or "null" in field["type"]:
         return f".get({field['name']!r}, {field.get('default')!r})"
@@ -355,6 +362,7 @@ def _function(source: list[str], names: dict[str, Any]) -> Any:
     """Runs the source with these names in scope, and returns the function `run` that it defines."""
     double = struct.Struct("<d")
     scope = names | {"pack": double.pack, "unpack": double.unpack_from, "long_tail": _long_tail}
+    scope["PACK"] = [struct.Struct(f"<{doubles}d").pack for doubles in range(64)]
     scope["unpack_float"] = struct.Struct("<f").unpack_from
     exec("\n".join(source), scope)
     return scope["run"]

@@ -1,6 +1,6 @@
 """A game's servers and their seats."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -32,7 +32,7 @@ class Fleet:
 
     def __init__(self, rules: Rules) -> None:
         self.servers: dict[str, Server] = {}
-        self.reserved = Counter[str]()  # seats, by server
+        self.reserved: dict[str, int] = {}  # seats, by server
         self.kept: set[str] = set()  # servers that are left to empty, for an older and larger match
         self._rules = rules
         self._reservations: dict[str, dict[str, Reservation]] = defaultdict(large_dict)  # by mode
@@ -56,7 +56,8 @@ class Fleet:
         self.servers[lease["server_id"]] = Server(lease, request.time_ms, request.position)
 
     def free(self, lease: ServerLease) -> int:
-        return max(lease["capacity"] - lease["load"] - self.reserved[lease["server_id"]], 0)
+        free = lease["capacity"] - lease["load"] - self.reserved.get(lease["server_id"], 0)
+        return free if free > 0 else 0
 
     def with_room(self, mode: str, seats: int) -> dict[str, list[ServerLease]]:
         """Lists servers by region, the fullest last. Those fill first, so others can shut down."""
@@ -93,7 +94,8 @@ class Fleet:
 
     def reserve(self, mode: str, match_id: str, reservation: Reservation) -> None:
         self._reservations[mode][match_id] = reservation
-        self.reserved[reservation.server_id] += reservation.seats
+        server_id = reservation.server_id
+        self.reserved[server_id] = self.reserved.get(server_id, 0) + reservation.seats
 
     def release(self, match_id: str) -> bool:
         for reservations in self._reservations.values():

@@ -66,12 +66,11 @@ class Matchmaker:
         """
         body, time_ms = request.body, request.time_ms
         match request.kind:
-            case "ticket" if is_restored:
-                self._admit(request, is_new=False)
             case "ticket":
                 ticket_id = clean_id(body["ticket_id"])
-                if is_id_free(self._endings.get(ticket_id)) and ticket_id not in self.tickets:
-                    self._admit(request)
+                is_free = ticket_id not in self.tickets and is_id_free(self._endings.get(ticket_id))
+                if is_free or is_restored:
+                    self._admit(request, not is_restored)
                 else:
                     self._repeat(ticket_id, request)
             case "cancel":
@@ -186,7 +185,7 @@ class Matchmaker:
             if player_ids != set(waiting.player_ids):
                 raise Invalid(f"the ticket id {ticket_id!r} is in use by other players")
 
-    def _admit(self, request: Request, is_new: bool = True) -> None:
+    def _admit(self, request: Request, is_new: bool) -> None:
         body, position, time_ms = request.body, request.position, request.time_ms
         try:
             if not (queue := self._by_mode.get(mode := body["mode"])):

@@ -93,7 +93,7 @@ def outlook(matchmaker: Matchmaker, now_ms: int) -> dict[str, Any]:
     fleet = matchmaker.fleet
     servers = [
         {name: lease[name] for name in ("server_id", "region", "capacity", "load", "healthy")}
-        | {"reserved": fleet.reserved[lease["server_id"]]}
+        | {"reserved": fleet.reserved.get(lease["server_id"], 0)}
         for lease in islice(fleet.leases(), MAX_LISTED_SERVERS)
     ]
     return {
