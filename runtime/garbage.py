@@ -4,7 +4,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-YOUNG_OBJECTS = 50_000  # between collections, so that those of one batch are gone by then
+YOUNG_OBJECTS = 300_000  # between collections, so that those of one batch are gone by then
 
 
 @contextmanager

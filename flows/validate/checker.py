@@ -3,7 +3,6 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import pairwise
 from typing import NamedTuple
 
 from ...core.errors import Invalid, NotFound, Unsafe
@@ -17,7 +16,7 @@ from .checks import Checks
 from .decoder import Decoded, Draft
 from .receipts import Receipt
 from .signals import own_signals
-from .unscored import Unscored
+from .unscored import Unscored, joined
 
 REFRESH_S = 1
 RUN_DRAFTS = 250  # so that a run stays in the processor's cache from step to step
@@ -42,25 +41,26 @@ class Checker:
 
     def check(self, decoded: Decoded) -> Checked:
         batch, topic_id, drafts = decoded
-        began_s, of_game, troubles = time.monotonic(), defaultdict(list), {}
+        began_s, parts, failed = time.monotonic(), defaultdict(list), []
         if self._worker.count > 1 and began_s > self._refreshed_s + REFRESH_S:
             self._refresh()  # another worker may have read new rules
         self._checks.begin(batch.read_s)
         for run in _runs(drafts):
             self._check(run, may_refresh=self._refreshed_s < began_s)
+            of_game = defaultdict(list)
             for draft in run:
                 if not draft.error:
                     of_game[draft.command.game].append(draft)
+            for game, its in of_game.items():
+                parts[game].append(self._columns(game, its))
+            failed += [(draft, draft.error) for draft in run if draft.error]
             if _amends(last := run[-1]):
                 self._rulebook.assume_pending(last.command.game, last.entry)
-        receipt = Receipt(batch.range, topic_id, batch.start, batch.records.end, len(of_game) + 1)
-        games = {game: self._columns(game, its, receipt) for game, its in of_game.items()}
-        rejects, log = [], self._worker.log
-        for draft in drafts:
-            if error := draft.error:
-                record = draft.key, draft.value
-                rejects.append(reject(log, draft.origin, record, error, self._checks.time_ms))
-                troubles |= {draft.command.game: str(error)} if isinstance(error, Unsafe) else {}
+        receipt = Receipt(batch.range, topic_id, batch.start, batch.records.end, len(parts) + 1)
+        games = {game: joined(its)._replace(receipts=[receipt]) for game, its in parts.items()}
+        log, at_ms = self._worker.log, self._checks.time_ms
+        rejects = [reject(log, one.origin, (one.key, one.value), why, at_ms) for one, why in failed]
+        troubles = {one.command.game: str(why) for one, why in failed if isinstance(why, Unsafe)}
         return Checked(receipt, games, rejects, troubles)
 
     def _check(self, run: list[Draft], may_refresh: bool) -> None:
@@ -85,7 +85,7 @@ class Checker:
         self._rulebook.refresh()
         self._refreshed_s = time.monotonic()
 
-    def _columns(self, game: str, drafts: list[Draft], receipt: Receipt) -> Unscored:
+    def _columns(self, game: str, drafts: list[Draft]) -> Unscored:
         custom, history = self._custom_readings(game, drafts), self._rulebook.history(game)
         drafts = [draft for draft in drafts if not draft.error]
         results, others, from_servers, evidence = {}, {}, {}, {}
@@ -102,7 +102,7 @@ class Checker:
                 others[row] = entry
         encoded, records = [one.encoded for one in drafts], [(one.key, one.value) for one in drafts]
         rows = columns.of_entries(results)
-        return Unscored([receipt], encoded, records, from_servers, evidence, others, rows)
+        return Unscored([], encoded, records, from_servers, evidence, others, rows)
 
     def _custom_readings(self, game: str, drafts: list[Draft]) -> dict[Draft, Readings]:
         """Runs a team's own signals on servers' results. One on which they fail gets an error."""
@@ -125,10 +125,14 @@ def by_game(worker: Worker, checked: Checked) -> list[Keyed[Unscored]]:
 
 
 def _runs(drafts: list[Draft]) -> Iterator[list[Draft]]:
-    """Ends a run after each amendment, since a change of rules bears on the records after it."""
-    after_amendments = (at for at, draft in enumerate(drafts, 1) if _amends(draft))
-    ends = sorted({*range(0, len(drafts), RUN_DRAFTS), *after_amendments, len(drafts)})
-    return (drafts[start:end] for start, end in pairwise(ends))
+    """Takes the drafts out of their list, a run at a time, so that each is freed once checked.
+
+    A change of rules ends its run, since it bears on the records after it.
+    """
+    while run := drafts[:RUN_DRAFTS]:
+        end = next((at for at, draft in enumerate(run, 1) if _amends(draft)), len(run))
+        del drafts[:end]
+        yield run[:end]
 
 
 def _amends(draft: Draft) -> bool:
