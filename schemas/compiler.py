@@ -33,13 +33,13 @@ def compile_writer(schema: Any, header: bytes = b"") -> Writer:
     A missing field takes its default. A union's record is given as `(full name, record)`.
     """
     lines = f"out = [{header!r}]", *_WriterGenerator(schema, frozenset()).lines(schema, "record")
-    return _function(_block("def run(record):", *lines, "return b''.join(out)"), _varint_tables())
+    return _function(_block("def run(record):", *lines, "return b''.join(out)"), _tables())
 
 
 def compile_marking_writer(schema: Any, marked: Set[FieldName]) -> MarkingWriter:
     """Compiles a writer that returns the bytes in pieces, and where each `marked` field is."""
     lines = "out, marks = [], []", *_WriterGenerator(schema, marked).lines(schema, "record")
-    return _function(_block("def run(record):", *lines, "return out, marks"), _varint_tables())
+    return _function(_block("def run(record):", *lines, "return out, marks"), _tables())
 
 
 def compile_reader(written: Any, wanted: Any) -> Reader:
@@ -297,7 +297,7 @@ def _budgeted(lines: Iterable[str], fields: int) -> tuple[str, ...]:
 
 _WRITES = {
     "boolean": r"out.append(b'\1' if {} else b'\0')",
-    "double": "out.append(pack({}))",
+    "double": "out.append(PACK[1]({}))",
     "fixed": "out.append({})",
 }
 _READS = {
@@ -309,19 +309,20 @@ _READS = {
 
 
 @cache
-def _varint_tables() -> dict[str, list[bytes]]:
-    """Returns tables for writing a varint fourteen bits at a time.
+def _tables() -> dict[str, list[Any]]:
+    """Returns tables for writing several doubles at once, and a varint fourteen bits at a time.
 
     A varint has seven bits in each byte, the lowest first. `SMALL` has whole numbers from 0.
     """
     pairs = [(number & 127, number >> 7) for number in range(2**14)]
     inner = [bytes((low | 128, high | 128)) for low, high in pairs]
     last = [bytes((low | 128, high) if high else (low,)) for low, high in pairs]
-    return {"INNER": inner, "LAST": last, "SMALL": last[::2]}
+    pack = [struct.Struct(f"<{doubles}d").pack for doubles in range(64)]
+    return {"INNER": inner, "LAST": last, "SMALL": last[::2], "PACK": pack}
 
 
 def _append(number: int) -> str:
-    return f"out.append({_varint_tables()['SMALL'][number]!r})"
+    return f"out.append({_tables()['SMALL'][number]!r})"
 
 
 def _long_tail(data: bytes, at: int, number: int, bits: int) -> tuple[int, int]:
@@ -360,9 +361,7 @@ def _block(head: str, *lines: str) -> list[str]:
 
 def _function(source: list[str], names: dict[str, Any]) -> Any:
     """Runs the source with these names in scope, and returns the function `run` that it defines."""
-    double = struct.Struct("<d")
-    scope = names | {"pack": double.pack, "unpack": double.unpack_from, "long_tail": _long_tail}
-    scope["PACK"] = [struct.Struct(f"<{doubles}d").pack for doubles in range(64)]
+    scope = names | {"unpack": struct.Struct("<d").unpack_from, "long_tail": _long_tail}
     scope["unpack_float"] = struct.Struct("<f").unpack_from
     exec("\n".join(source), scope)
     return scope["run"]

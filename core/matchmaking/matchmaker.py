@@ -66,11 +66,12 @@ class Matchmaker:
         """
         body, time_ms = request.body, request.time_ms
         match request.kind:
+            case "ticket" if is_restored:
+                self._admit(request, False)
             case "ticket":
                 ticket_id = clean_id(body["ticket_id"])
-                is_free = ticket_id not in self.tickets and is_id_free(self._endings.get(ticket_id))
-                if is_free or is_restored:
-                    self._admit(request, not is_restored)
+                if ticket_id not in self.tickets and is_id_free(self._endings.get(ticket_id)):
+                    self._admit(request, True)
                 else:
                     self._repeat(ticket_id, request)
             case "cancel":

@@ -51,9 +51,10 @@ class Encoder:
             logger.warning("%s: a match is called off: %s", decision.game, error)
             self._matchmaker.call_off(decision, f"its match could not be announced: {error}")
             return
-        self._step = self._step or len(self._matchmaker.tickets) // SAMPLED_TICKETS + 1
-        if decision.kind == "matched" and not len(self.records) % self._step:
-            _sample(decision)
+        if decision.kind == "matched":
+            self._step = self._step or len(self._matchmaker.tickets) // SAMPLED_TICKETS + 1
+            if not len(self.records) % self._step:
+                _sample(decision)
         if tickets := tickets_of(decision):
             self._ended[state_after(decision)] += len(tickets)
         self.records.append((key, value))

@@ -10,9 +10,8 @@ from operator import attrgetter
 
 from ...core.entries import Origin
 from ...core.errors import Invalid, Unavailable
-from ...core.matchmaking import records
 from ...core.matchmaking.matchmaker import MEMORY_MS, Matchmaker
-from ...core.matchmaking.records import Decision, Request, position_of, split_position
+from ...core.matchmaking.records import Decision, Request, ended, position_of, split_position, tickets_of
 from ...core.matchmaking.zones import Zone
 from ...log.bookmarks import ZoneProgress
 from ...log.log import MATCHES, REQUESTS, Record, scan
@@ -60,8 +59,8 @@ class ZoneState:
         partition, key = item.range.partition, self.zone.key
         if item.range.start > self.read[partition]:
             raise Unavailable("an earlier matchmaker has moved its bookmark back")
-        first, ended = position_of(partition, self.read[partition]), self._ended
-        new = [one for one in item.requests if one.position >= first and one.position not in ended]
+        first, done = position_of(partition, self.read[partition]), self._ended
+        new = [one for one in item.requests if one.position >= first and one.position not in done]
         if len(self.read) > 1:
             self._buffered += [one for one in new if one.key != key]
             new = [one for one in new if one.key == key]
@@ -116,14 +115,14 @@ class ZoneState:
         if request.kind != "ticket":
             raise Invalid(request.body if request.kind == "invalid" else problem)
         ticket = request.body["ticket_id"], request.position, "refused", problem
-        return self.matchmaker.decide(records.ended(game, request.time_ms, *ticket))
+        return self.matchmaker.decide(ended(game, request.time_ms, *ticket))
 
     def _restore_decisions(self, progress: ZoneProgress) -> set[int]:
         """Returns the positions of the tickets that have ended, or were repeats."""
         done = set[int]()
         for decision in self._decisions_since(progress.since_ms - CLOCK_SLACK_MS):
             body, self.time_ms = decision.body, max(self.time_ms, decision.at)
-            done.update(ticket["request"] for ticket in records.tickets_of(decision))
+            done.update(ticket["request"] for ticket in tickets_of(decision))
             if decision.kind == "tick":
                 done.update(body["repeats"])
                 if body["requests_id"] != progress.requests_id:

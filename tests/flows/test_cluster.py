@@ -92,15 +92,22 @@ if {sends_an_object}:
 """
 
 
-@pytest.mark.parametrize("sends_an_object", first_few(1, [False, True]))
-def test_a_process_without_the_secret_gets_nothing_in(new_site, monkeypatch, sends_an_object):
-    """Whichever process appends, the other is an outsider to it."""
+@pytest.fixture
+def sites(new_site):
+    """Two hosts of one deployment, in which results wait."""
     first = new_site("kafka", "redis")
     sites = [first, new_site("kafka", "redis", prefix=first.given["prefix"])]
     for site in sites:
         site.rules(f"[games.arena]\n{RULES}")
     first.run("run", "validate", "--until-idle")
     first.report("arena", duels(40))
+    return sites
+
+
+@pytest.mark.parametrize("sends_an_object", first_few(1, [False, True]))
+def test_a_process_without_the_secret_gets_nothing_in(sites, monkeypatch, sends_an_object):
+    """Whichever process appends, the other is an outsider to it."""
+    first = sites[0]
     touched, cluster = first.folder / "touched", [f"127.0.0.1:{unused_port()}" for _ in sites]
     for at, site in enumerate(sites):
         code = OUTSIDER.format(touched=str(touched), sends_an_object=sends_an_object)
@@ -115,13 +122,8 @@ def test_a_process_without_the_secret_gets_nothing_in(new_site, monkeypatch, sen
 
 
 @pytest.mark.parametrize("mistake", first_few(1, ["secret", "size"]))
-def test_a_process_that_does_not_fit_reads_nothing_and_says_why(new_site, monkeypatch, mistake):
-    first = new_site("kafka", "redis")
-    sites = [first, new_site("kafka", "redis", prefix=first.given["prefix"])]
-    for site in sites:
-        site.rules(f"[games.arena]\n{RULES}")
-    first.run("run", "validate", "--until-idle")
-    first.report("arena", duels(40))
+def test_a_process_that_does_not_fit_reads_nothing_and_says_why(sites, monkeypatch, mistake):
+    first = sites[0]
     places = [f"127.0.0.1:{unused_port()}" for _ in range(3)]
     first.start("run", "validate", f"--cluster={','.join(places[:2])}", "--process-id=0")
     if mistake == "secret":
