@@ -84,12 +84,12 @@ class Reads:
 
         The cost is charged in the same batch as the read, which saves each request a wait.
         """
-        with blaming("board"):
-            found = await self._ranks.ask((board, exact), (player_ids, cost))
+        found = await self._ranks.ask((board, exact), (player_ids, cost))
         if isinstance(found, Refused):
             raise found
         return found
 
+    @blaming("board")
     def _rank_all(self, key: tuple[str, bool], asked: list[RankQuery]) -> list[Ranks | Refused]:
         board, exact = key
         refusals = self._rate_limits.refusals([cost for _, cost in asked])

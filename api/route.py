@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncGenerator, Callable, Coroutine
 from typing import Any
+from urllib.parse import parse_qsl
 
 from fastapi import HTTPException, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -96,8 +97,9 @@ class GuardedRoute(APIRoute):
         check = create_model(self.name, **fields).model_validate
 
         async def handle(request: Request) -> Response:
+            query = parse_qsl(request.scope["query_string"].decode("latin-1"), True)
             try:
-                given = check(dict(request.query_params.multi_items()) | request.path_params)
+                given = check(dict(query) | request.path_params)
             except ValidationError as error:
                 mistakes = [one | {"loc": ("query", *one["loc"])} for one in error.errors()]
                 raise RequestValidationError(mistakes) from None

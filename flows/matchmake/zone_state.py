@@ -10,8 +10,9 @@ from operator import attrgetter
 
 from ...core.entries import Origin
 from ...core.errors import Invalid, Unavailable
+from ...core.matchmaking import records
 from ...core.matchmaking.matchmaker import MEMORY_MS, Matchmaker
-from ...core.matchmaking.records import Decision, Request, ended, position_of, split_position, tickets_of
+from ...core.matchmaking.records import Decision, Request, position_of, split_position
 from ...core.matchmaking.zones import Zone
 from ...log.bookmarks import ZoneProgress
 from ...log.log import MATCHES, REQUESTS, Record, scan
@@ -115,14 +116,14 @@ class ZoneState:
         if request.kind != "ticket":
             raise Invalid(request.body if request.kind == "invalid" else problem)
         ticket = request.body["ticket_id"], request.position, "refused", problem
-        return self.matchmaker.decide(ended(game, request.time_ms, *ticket))
+        return self.matchmaker.decide(records.ended(game, request.time_ms, *ticket))
 
     def _restore_decisions(self, progress: ZoneProgress) -> set[int]:
         """Returns the positions of the tickets that have ended, or were repeats."""
         done = set[int]()
         for decision in self._decisions_since(progress.since_ms - CLOCK_SLACK_MS):
             body, self.time_ms = decision.body, max(self.time_ms, decision.at)
-            done.update(ticket["request"] for ticket in tickets_of(decision))
+            done.update(ticket["request"] for ticket in records.tickets_of(decision))
             if decision.kind == "tick":
                 done.update(body["repeats"])
                 if body["requests_id"] != progress.requests_id:
