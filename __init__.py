@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .core.errors import Invalid, LadderlogError, NotFound, Unavailable, Unsafe
-from .sinks.view import Page, Rank, Standing
+from .sinks.pages import Page, Rank, Standing
 
 if TYPE_CHECKING:
     from .ops.client import Ladderlog

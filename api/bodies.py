@@ -6,7 +6,14 @@ from fastapi import Path, Query
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from ..core.errors import Invalid
-from ..core.match import MAX_ID_LENGTH, MAX_PARTICIPANTS, MAX_PLACE, Outcome
+from ..core.match import (
+    MAX_DETAILS,
+    MAX_ID_LENGTH,
+    MAX_PARTICIPANTS,
+    MAX_PLACE,
+    MAX_TAG_LENGTH,
+    Outcome,
+)
 from ..core.matchmaking.ticket import MAX_BLOCKED
 from ..core.times import EARLIEST_MS, LATEST_MS, looks_like_seconds, parse_time
 from ..runtime.profiles import MAX_FRIENDS, MAX_TEXT
@@ -31,6 +38,9 @@ Text = Annotated[str, Field(max_length=MAX_TEXT)]
 Reason = Annotated[str, Field(min_length=1, max_length=MAX_TEXT, description="It is recorded.")]
 Count = Annotated[int, Field(ge=0, le=10**9)]
 Ids = Annotated[list[Id], Field(min_length=1, max_length=MAX_LISTED)]
+Stats = Annotated[dict[Id, float | None], Field(max_length=MAX_DETAILS)]
+Tag = Annotated[str, Field(max_length=MAX_TAG_LENGTH)]
+Tags = Annotated[dict[Id, Tag | None], Field(max_length=MAX_DETAILS)]
 Time = Annotated[
     int,
     Field(ge=EARLIEST_MS, lt=LATEST_MS, description="ISO 8601, or milliseconds since 1970."),
@@ -38,8 +48,15 @@ Time = Annotated[
 ]
 
 InPath = Annotated[str, Path(**_ID)]
-Board = Annotated[str, Path(max_length=500, description="GAME:SEASON:REGION[:BOARD[:PERIOD]]")]
+Board = Annotated[
+    str, Path(max_length=2000, description="GAME:SEASON:REGION[:BOARD[:PERIOD[:GROUP]]]")
+]
 Player = Annotated[str, Query(**_ID)]
+Group = Annotated[
+    str | None,
+    Query(min_length=1, max_length=MAX_TAG_LENGTH, description="With `group_by` or `cohorts`."),
+]
+CohortOf = Annotated[str | None, Query(**_ID, description="Read the cohort of this player.")]
 Game = Annotated[str | None, Query(**_ID, description="Needed if there are several.")]
 Viewer = Annotated[str | None, Query(**_ID, description="Whose rate limit it counts against.")]
 Wait = Annotated[float, Query(ge=0, le=MAX_WAIT_S, description="Seconds to wait for news.")]
@@ -109,6 +126,8 @@ class Performance(Body):
     place: Annotated[int, Field(ge=1, le=MAX_PLACE)] | None = None
     left: bool | None = None
     team: Id | None = None
+    stats: Stats | None = None
+    tags: Tags | None = None
 
 
 class Played(Performance):
@@ -125,6 +144,7 @@ class Reported(GameScoped):
     region: Id | None = None
     team_scores: bool = False
     sequence: Annotated[int, Field(gt=-(2**63), lt=2**63)] | None = None
+    tags: Tags | None = None
 
 
 class Profile(GameScoped):
@@ -145,7 +165,8 @@ class Change(GameScoped):
 
 
 class Correction(Change):
-    results: Annotated[list[Performance], Field(min_length=1, max_length=MAX_PARTICIPANTS)]
+    results: Annotated[list[Performance], Field(max_length=MAX_PARTICIPANTS)] = []
+    tags: Tags | None = Field(None, description="For all its players.")
 
 
 class Review(Change):
@@ -163,3 +184,4 @@ class Adjustment(Body):
     by: float
     reason: Reason
     at: Time | None = None
+    group: Tag | None = Field(None, description="On a board with `group_by`.")

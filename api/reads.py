@@ -8,11 +8,12 @@ from itertools import islice
 from time import monotonic
 from typing import NamedTuple, TypeVar
 
+from ..core.address import in_group
 from ..core.entries import identity
 from ..ops.documents import page_document, to_json
+from ..sinks.pages import Rank
 from ..sinks.reader import BoardReader
 from ..sinks.store import Store
-from ..sinks.view import Rank
 from .batcher import Batcher
 from .errors import Refused, blaming
 from .rate_limits import Cost, RateLimits
@@ -62,12 +63,18 @@ class Reads:
         """Empties the cache, since an operator expects to see their change at once."""
         self._tops.clear()
 
-    async def top(self, board: str, k: int, cursor: str | None) -> Top:
+    async def top(self, board: str, k: int, cursor: str | None, from_rank: int = 1) -> Top:
         def fetch(reader: BoardReader) -> bytes:
-            return to_json(page_document(reader.top(board, k, cursor))).encode()
+            return to_json(page_document(reader.top(board, k, cursor, from_rank))).encode()
 
         text, as_of_s = await self.read(board, fetch)
         return Top(text[:-1], f'W/"{identity(text).hex()}"', as_of_s)
+
+    async def address(self, board: str, group: str | None, cohort_of: str | None) -> str:
+        """Returns `BoardReader.address`. Only a player's cohort takes a read of the store."""
+        if cohort_of is None:
+            return in_group(board, group)
+        return (await self.read(board, lambda one: one.address(board, group, cohort_of)))[0]
 
     async def read(self, board: str, work: Callable[[BoardReader], T]) -> tuple[T, float | None]:
         def dated() -> tuple[T, float | None]:

@@ -15,10 +15,13 @@ class Entry(BaseModel):
     avatar: str | None = None
     tier: str | None = None
     change: int | None = Field(None, description="Ranks gained since the day began.")
+    move: Literal["up", "down"] | None = Field(None, description="Were the cohort to end now.")
+    show: dict[str, float | str | bool | None] | None = Field(None, description="The board's own.")
 
 
 class Read(BaseModel):
     board: str
+    group: str | None = None
     size: int
     offset: int = Field(description="It takes in every ledger entry before this one.")
     age_s: float | None = Field(description="It takes in all that the ledger held so long ago.")
@@ -41,6 +44,10 @@ class Rank(Read, Ranked):
 
 class Ranks(Read):
     ranks: list[Ranked | None] = Field(description="In the order asked; null if not on the board.")
+
+
+class Groups(BaseModel):
+    groups: list[str] = Field(description="In order. Give the last as `after` for more.")
 
 
 class Ticket(BaseModel):

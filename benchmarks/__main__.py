@@ -12,6 +12,7 @@ from .measure import Figure
 SUITES = [
     "fold",
     "replay",
+    "formulas",
     "repair",
     "growth",
     "live",

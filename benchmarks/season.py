@@ -40,11 +40,13 @@ def lobby(match_id: str, ended_at: int, players: list[str], team_size: int = 1) 
             "team": str(at // team_size) if team_size > 1 else None,
             "score": sides - 1.0 - at // team_size,
             **blank,
+            "stats": {},
+            "tags": {},
         }
         for at, one in enumerate(players)
     ]
     header = {"match_id": match_id, "mode": "duel", "region": None, "started_at": None}
-    header |= {"ended_at": ended_at, "sequence": None}
+    header |= {"ended_at": ended_at, "sequence": None, "tags": {}}
     return {**header, "team_scores": False, "participants": participants}
 
 

@@ -27,7 +27,7 @@ FILES = {
     "demo": ["demo"],
     "running": ["init", "run", "rebuild", "status", "doctor", "register"],
     "serving": ["serve"],
-    "reads": ["top", "rank", "neighbors", "friends"],
+    "reads": ["top", "rank", "neighbors", "friends", "groups"],
     "writes": ["import", "seed", "adjust"],
     "corrections": ["backfill", "void", "revert", "redrive"],
     "rules": ["rules"],

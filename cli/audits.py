@@ -69,16 +69,18 @@ def replay(
 def _show_replay(style: Style, done: "Replay", board: str | None, is_what_if: bool) -> None:
     columns = ["from_offset", "offset", "matches", "digest"]
     document: dict[str, Any] = {name: getattr(done, name) for name in ("game", "season", *columns)}
+    of_entries: list[str] = []
     if board:
         document["board"] = done.board(board)
-        document["entries"] = done.standings(board).drop("board").to_dicts()
+        entries = done.standings(board).drop("board")
+        document["entries"], of_entries = entries.to_dicts(), entries.columns
     if is_what_if:
         document["impact"] = done.impact()
         document["forecasts"] = done.forecasts()
     forecasts = document.get("forecasts", {})
     scored = [{"rules": rules, **one._asdict()} for rules in forecasts for one in forecasts[rules]]
     if style is Style.csv and board:
-        show(style, document, ["rank", "player_id", "score"], document["entries"])
+        show(style, document, of_entries, document["entries"])
     elif style is Style.csv and scored:
         show(style, document, list(scored[0]), scored)
     else:

@@ -13,6 +13,8 @@ from .output import Format, Style, print_section, print_table, show
 if TYPE_CHECKING:
     from ..runtime.ledgers import Ledgers
 
+_FOR_FORMULAS = "has_left", "has_finished", "opponent_score", "margin", "players", "duration_s"
+
 
 @command("explain")
 def explain(
@@ -72,7 +74,8 @@ def _explain_player(ledgers: "Ledgers", game: str, player_id: str, style: Style)
     print(f"{title}, banned" if story.banned else title)
     print_section("Cases", story.cases)
     print_section("Ratings", story.ratings)
-    print_section("Matches (a row without one is a seed)", story.matches)
+    print_section("Matches (a row without one is a seed)", story.matches, *_FOR_FORMULAS)
+    print_section("Cohorts", story.cohorts)
     print_section("Adjustments", story.adjustments, "player_id")
 
 

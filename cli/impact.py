@@ -42,6 +42,8 @@ def print_impact(impact: "Impact") -> None:
     ]
     print_section(f"The top of {impact.board}", tops)
     print_section("Earlier adjustments to the same players", impact.adjustments, "at")
+    if impact.unknown:
+        print("", *impact.unknown, sep="\n")
     stranded = impact.stranded_adjustments
     if stranded > 0:
         print(f"\n{stranded:,} adjustments lose their board, and so their effect.")

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 Game = Annotated[str, Argument(metavar="GAME")]
 Board = Annotated[str, Argument(metavar="BOARD", help="GAME:SEASON:REGION[:BOARD]")]
+Group = Annotated[str | None, Option(metavar="VALUE", help="On a board with group_by or cohorts.")]
+CohortOf = Annotated[str | None, Option(metavar="PLAYER", help="The cohort that they are in.")]
 Player = Annotated[str, Argument(metavar="PLAYER")]
 File = Annotated[Path, Argument(metavar="FILE", help="CSV, JSON Lines, Parquet or Avro.")]
 Reason = Annotated[str, Option(help="Why. It is recorded in the ledger.")]

@@ -60,7 +60,7 @@ def print_table(columns: Sequence[str], rows: Rows, title: str = "") -> None:
     lines = [[name.removesuffix("_id").replace("_", " ") for name in columns]]
     lines += [[_cell(row[name]) for name in columns] for row in rows]
     widths = [max(cell_len(line[at]) for line in lines) for at in range(len(columns))]
-    is_text = [any(isinstance(row[name], str | list) for row in rows) for name in columns]
+    is_text = [any(isinstance(row[name], str | list | dict) for row in rows) for name in columns]
     if title:
         print(title)
     for line in lines:
@@ -78,9 +78,14 @@ def _cell(value: Any) -> str:
     """Formats a cell without control characters, so that the log cannot drive the terminal."""
     if value is None:
         return ""
+    if isinstance(value, dict):
+        value = [
+            f"{name}={str(one).removesuffix('.0' * isinstance(one, float))}"
+            for name, one in value.items()
+        ]
     text = " ".join(value) if isinstance(value, list) else str(value)
     return text if text.isprintable() else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
 def _has_values(rows: Rows, column: str) -> bool:
-    return any(row[column] is not None and row[column] is not False for row in rows)
+    return any(row[column] not in (None, {}) and row[column] is not False for row in rows)

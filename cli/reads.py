@@ -1,4 +1,4 @@
-"""`top`, `rank`, `neighbors` and `friends`."""
+"""`top`, `rank`, `neighbors`, `friends` and `groups`."""
 
 from typing import Annotated
 
@@ -6,11 +6,13 @@ from typer import Option
 
 from ..ops.documents import entry_table, page_document, rank_document
 from ..runtime.deployment import Deployment
+from ..sinks.pages import Page
 from ..sinks.reader import BoardReader
-from ..sinks.view import Page
 from .app import command
-from .options import Board, Player
+from .options import Board, CohortOf, Group, Player
 from .output import Format, Style, show
+
+FromRank = Annotated[int, Option(min=1, metavar="N", help="Start at this rank.")]
 
 
 @command("top")
@@ -19,12 +21,16 @@ def top(
     board: Board,
     k: Annotated[int, Option("-k", help="How many entries.")] = 20,
     everyone: Annotated[bool, Option("--all", help="The whole board.")] = False,
+    from_rank: FromRank = 1,
     cursor: Annotated[str | None, Option(help="Go on after a page: its next_cursor.")] = None,
+    group: Group = None,
+    cohort_of: CohortOf = None,
     style: Format = Style.table,
 ) -> None:
     """Print the top of a board."""
     reader = BoardReader(deployment.readers_store)
-    show_page(style, reader.top(board, None if everyone else k, cursor))
+    board = reader.address(board, group, cohort_of)
+    show_page(style, reader.top(board, None if everyone else k, cursor, from_rank))
 
 
 Exact = Annotated[bool, Option("--exact", help="Also far down a board that has shards.")]
@@ -36,10 +42,13 @@ def rank(
     board: Board,
     player: Player,
     exact: Exact = False,
+    group: Group = None,
+    cohort_of: CohortOf = None,
     style: Format = Style.table,
 ) -> None:
     """Print a player's rank and score."""
-    found = BoardReader(deployment.readers_store).rank(board, player, exact)
+    reader = BoardReader(deployment.readers_store)
+    found = reader.rank(reader.address(board, group, cohort_of), player, exact)
     document = rank_document(found)
     title = _title(found.board, found.size, found.offset)
     if not found.exact:
@@ -50,10 +59,16 @@ def rank(
 
 @command("friends")
 def friends(
-    deployment: Deployment, board: Board, player: Player, style: Format = Style.table
+    deployment: Deployment,
+    board: Board,
+    player: Player,
+    group: Group = None,
+    cohort_of: CohortOf = None,
+    style: Format = Style.table,
 ) -> None:
     """Print a player and their friends, ranked among themselves."""
-    show_page(style, BoardReader(deployment.readers_store).friends(board, player))
+    reader = BoardReader(deployment.readers_store)
+    show_page(style, reader.friends(reader.address(board, group, cohort_of), player))
 
 
 PerSide = Annotated[int, Option("-n", help="How many entries on each side.")]
@@ -65,10 +80,20 @@ def neighbors(
     board: Board,
     player: Player,
     n: PerSide = 5,
+    group: Group = None,
+    cohort_of: CohortOf = None,
     style: Format = Style.table,
 ) -> None:
     """Print the part of a board around a player."""
-    show_page(style, BoardReader(deployment.readers_store).neighbors(board, player, n))
+    reader = BoardReader(deployment.readers_store)
+    show_page(style, reader.neighbors(reader.address(board, group, cohort_of), player, n))
+
+
+@command("groups")
+def groups(deployment: Deployment, board: Board, style: Format = Style.table) -> None:
+    """List a board's groups, or its cohorts."""
+    names = BoardReader(deployment.readers_store).groups(board, None)
+    show(style, {"groups": names}, ["group"], [{"group": name} for name in names])
 
 
 def show_page(style: Style, page: Page) -> None:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..core.address import Address
+from ..core.address import Address, in_group
 from ..core.errors import Invalid, NotFound
 from ..core.times import parse_time
 from ..runtime.deployment import Deployment
@@ -74,6 +74,7 @@ def adjust(
     file: Annotated[
         Path | None, Option(help="Many: player_id, by, and any of id, at, reason.")
     ] = None,
+    group: shared.Group = None,
     skip_bad: shared.SkipBad = False,
     no_wait: shared.NoWait = False,
     style: Format = Style.table,
@@ -82,6 +83,7 @@ def adjust(
     from ..importers.players import AdjustmentRow
     from ..ops.corrections.adjust import adjust, adjust_from
 
+    board = in_group(board, group)
     if file and all(one is None for one in (player, by, command_id, at)):
         done = adjust_from(deployment, board, file, options, reason, skip_bad, not no_wait)
     elif player is not None and by is not None and not file:

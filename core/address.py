@@ -1,4 +1,4 @@
-"""How boards are named: `GAME:SEASON:REGION[:BOARD[:PERIOD]]`.
+"""How boards are named: `GAME:SEASON:REGION[:BOARD[:PERIOD[:GROUP]]]`.
 
 A *span* is what a board covers: a season, by its name, or a period, as in `week/2026-W11`.
 """
@@ -7,9 +7,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
 from .errors import Invalid, NotFound
+from .ids import clean_id
 from .seasons import Calendar, Period, Season
 
 GLOBAL = "global"
+# The tables that a store may hold beside a board: what its entries show, and its distinct keys.
+SHOWN, DISTINCT = "shown", "distinct"
+_BESIDE = "\x1f"
 
 
 def span_of(period: Period, name: str) -> str:
@@ -35,14 +39,21 @@ class BoardId(NamedTuple):
 
     @property
     def is_ranked(self) -> bool:
-        return bool(self.span)
+        return bool(self.span) and self.parts()[1] != SHOWN
 
-    def address(self, game: str) -> str:
+    def beside(self, table: str) -> "BoardId":
+        return self._replace(name=f"{self.name}{_BESIDE}{table}")
+
+    def parts(self) -> tuple["BoardId", str]:
+        """Returns the board that this table is `beside`, and which table it is, if any."""
+        name, _, table = self.name.partition(_BESIDE)
+        return BoardId(self.span, self.region, name), table
+
+    def address(self, game: str, group: str | None = None) -> str:
         period, name = parts_of(self.span)
-        if period == "season":
-            return f"{game}:{self}"
-        board = f"{game}:all:{self.region}:{self.name}"
-        return board if period == "all" else f"{board}:{name}"
+        board = f"{game}:{self}" if period == "season" else f"{game}:all:{self.region}:{self.name}"
+        label = "" if period in ("season", "all") else name
+        return f"{board}:{label}:{group}" if group else f"{board}:{label}" if label else board
 
     def __str__(self) -> str:
         return ":".join(self)
@@ -56,12 +67,40 @@ HISTOGRAMS = BoardId("", "histograms", "")  # by board
 ARCHIVED = BoardId("", "archived", "")  # where each span is that has left the store
 
 
+def cohort_name(league: str, number: int) -> str:
+    return f"{league}-{number}"
+
+
+class Promotion(NamedTuple):
+    up: int
+    down: int
+    leagues: Sequence[str]  # lowest first
+
+    def step(self, rank: Any, size: Any) -> Any:
+        """Returns 1 for a rank that goes up from a cohort of a size, -1 for down, or else 0."""
+        return 1 * (rank <= self.up) - 1 * ((rank > self.up) & (rank > size - self.down))
+
+    def move(self, cohort: str, rank: int, size: int) -> str | None:
+        """Returns `up` or `down`, if a player would change leagues were the period to end now."""
+        step, league = self.step(rank, size), cohort.rpartition("-")[0]
+        is_at_end = league == self.leagues[-1 if step > 0 else 0] or league not in self.leagues
+        return None if is_at_end or not step else "up" if step > 0 else "down"
+
+
 class BoardOutline(NamedTuple):
     period: Period = "season"
     is_of_clans: bool = False
     tiers_by: str = "rank"
     tiers: Sequence[Sequence[str | float]] = []  # best first: a name, and the worst value in it
     is_ascending: bool = False
+    is_dense: bool = False
+    has_shown: bool = False
+    group_by: str | None = None
+    promotion: Promotion | None = None  # if it has cohorts
+
+    @property
+    def has_groups(self) -> bool:
+        return bool(self.group_by or self.promotion)
 
     def tier(self, rank: int, score: float, size: int) -> str | None:
         value = {"rank": rank, "percentile": 100 * (rank - 1) / size, "score": score}[self.tiers_by]
@@ -101,24 +140,29 @@ class Outline(NamedTuple):
 def outline_of(outlines: Sequence[Outline], board: BoardId) -> BoardOutline:
     """Returns a board's outline from the last rules that have the board in its span."""
     having = (one for one in reversed(outlines) if board.name in one.boards)
-    return next(one for one in having if one.bounds(board.span)).boards[board.name]
+    found = [one.boards[board.name] for one in having if one.bounds(board.span)]
+    return next((one for one in found if one.period == parts_of(board.span)[0]), found[0])
 
 
 class Address(NamedTuple):
-    """A board as a user names it. The season may be `current`; board and period are optional."""
+    """A board as a user names it. The season may be `current`; the rest is optional."""
 
     game: str
     season: str
     region: str
     name: str | None = None
     period: str | None = None
+    group: str | None = None
 
     @classmethod
     def parse(cls, text: str) -> "Address":
-        parts = text.split(":")
+        parts = text.split(":", 5)
+        if len(parts) == 6 and all(parts[:3]) and (group := clean_id(parts[5])):
+            game, season, region, name, period, _ = parts
+            return cls(game, season, region, name or None, period or None, group)
         if len(parts) not in (3, 4, 5) or not all(parts):
             raise Invalid(
-                f"{text!r} is not a board: write GAME:SEASON:REGION[:BOARD[:PERIOD]], "
+                f"{text!r} is not a board: write GAME:SEASON:REGION[:BOARD[:PERIOD[:GROUP]]], "
                 f"such as {parts[0] or 'arena'}:current:global"
             )
         return cls(*parts)
@@ -129,6 +173,9 @@ class Address(NamedTuple):
         if period == "season":
             return cls(game, span, region, name)
         return cls(game, "all", region, name, label)
+
+    def __str__(self) -> str:
+        return ":".join(part or "" for part in self).rstrip(":" * (not self.group))
 
     def resolve(self, outlines: Sequence[Outline], now_ms: int) -> BoardId:
         """Finds the board meant. One by day, week or all time goes with any season, or `all`."""
@@ -141,24 +188,44 @@ class Address(NamedTuple):
             versions = list(reversed(outlines))
         name = self.name or (next(iter(versions[0].boards)) if versions else "")
         periods: list[Period] = [one.boards[name].period for one in versions if name in one.boards]
-        if not versions or (is_periodic and periods[:1] == ["season"]):
+        periodic: list[Period] = [one for one in periods if one != "season"]
+        if not versions or (is_periodic and periods and not periodic):
             raise NotFound(f"{self.game} has no season {season!r}; the current one is {current}")
         regions = [region for version in versions for region in version.regions]
         self._require("region", self.region, [GLOBAL, *regions])
         self._require("board", name, [board for version in versions for board in version.boards])
-        if periods[0] == "season":
-            if self.period:
-                raise NotFound(f"the board {name!r} is by season, and has no period")
+        if periods[0] == "season" and not (is_periodic or self.period):
             return BoardId(season, self.region, name)
+        if not periodic:
+            raise NotFound(f"the board {name!r} is by season, and has no period")
         bounds = versions[0].bounds(season)
         at_ms = min(max(now_ms, bounds.start_ms), bounds.end_ms - 1) if bounds else now_ms
-        latest = calendar.of_period(periods[0]).season_at(at_ms).name
-        span = span_of(periods[0], latest if self.period in (None, "current") else str(self.period))
-        if not any(one.bounds(span) and name in one.boards for one in outlines):
-            raise NotFound(f"the board {name!r} has no period {self.period!r}; one is {latest}")
-        return BoardId(span, self.region, name)
+        latest = [calendar.of_period(period).season_at(at_ms).name for period in periodic]
+        for period, label in zip(periodic, latest, strict=True):  # earlier rules may have another
+            span = span_of(period, label if self.period in (None, "current") else str(self.period))
+            if any(one.bounds(span) and name in one.boards for one in outlines):
+                return BoardId(span, self.region, name)
+        raise NotFound(f"the board {name!r} has no period {self.period!r}; one is {latest[0]}")
+
+    def require_fit(self, outline: BoardOutline) -> None:
+        """Raises if it names a group of a board that has none, or a region of one with cohorts."""
+        if self.group and not outline.has_groups:
+            raise Invalid("this board has no groups", "group")
+        if outline.promotion and self.region != GLOBAL:
+            raise NotFound(f"this board has cohorts, so its only region is {GLOBAL}")
 
     def _require(self, what: str, name: str, known: list[str]) -> None:
         if name not in known:
             listed = ", ".join(dict.fromkeys(known))
             raise NotFound(f"{self.game} has no {what} {name!r}; it has {listed}")
+
+
+def in_group(board: str, group: str | None) -> str:
+    """Returns the address of one group of a board, or the board's own if the group is None."""
+    if group is None:
+        return board
+    if not clean_id(group):
+        raise Invalid("the group is blank", "group")
+    if (address := Address.parse(board)).group not in (None, clean_id(group)):
+        raise Invalid(f"{board} names another group already", "group")
+    return str(address._replace(group=group))

@@ -16,6 +16,6 @@ def grown(array: NDArray[Any], rows: int, fill: Any = 0) -> NDArray[Any]:
         return array
     larger = np.zeros((rows + rows // 2, *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
-    if np.any(fill):
+    if np.any(np.not_equal(fill, 0)):
         larger[len(array) :] = fill
     return larger

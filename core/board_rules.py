@@ -1,12 +1,19 @@
 """The rules of a board."""
 
-from typing import Annotated, Literal, Self
+from functools import lru_cache
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, Discriminator, Field, Tag, field_validator, model_validator
 
-from .address import BoardOutline
+from .address import BoardOutline, Promotion
+from .formula import query as formulas
+from .formula.query import Query
+from .formula.tree import Column
 from .seasons import Period
 from .tables import Name, Number, Spread, Table
+
+MAX_FORMULAS = 30  # in `ties`, and in `show`
+_OF_AN_ENTRY = ("rank", "player_id", "score", "name", "tier", "change", "move", "board", "group")
 
 
 class OutcomePoints(Table):
@@ -20,7 +27,11 @@ Points = Annotated[
     | Annotated[list[Number], Field(min_length=1), Tag("place")],
     Discriminator(lambda points: "place" if isinstance(points, list) else "outcome"),
 ]
-Tie = Literal["score_difference", "score_for", "wins", "countback", "first"]
+
+
+def _read_by(read: Any, *arguments: Any) -> AfterValidator:
+    """Checks a formula with this reader, and keeps its text."""
+    return AfterValidator(lambda text: read(text, *arguments) and text)
 
 
 class Tiers(Table):
@@ -43,8 +54,29 @@ class Eligibility(Table):
     not_flagged: bool = False
 
 
+class Cohorts(Table):
+    size: Annotated[int, Field(ge=2, le=100_000)]
+    up: Annotated[int, Field(ge=0)] = 0
+    down: Annotated[int, Field(ge=0)] = 0
+    leagues: Annotated[list[Name], Field(min_length=1, max_length=100)] = ["cohort"]  # lowest first
+
+    @model_validator(mode="after")
+    def _can_be_followed(self) -> Self:
+        if self.up + self.down > self.size:
+            raise ValueError("up and down add up to more than size")
+        if len(set(self.leagues)) < len(self.leagues):
+            raise ValueError("leagues names one twice")
+        if (self.up or self.down) and len(self.leagues) < 2:
+            raise ValueError("up and down need two or more leagues")
+        return self
+
+    @property
+    def promotion(self) -> Promotion:
+        return Promotion(self.up, self.down, self.leagues)
+
+
 class Board(Table):
-    by: Literal["points", "score", "best", "latest", "rating"]
+    by: Annotated[str, _read_by(formulas.by_formula)]
     order: Literal["descending", "ascending"] = "descending"
     mode: str | None = None
     modes: Annotated[list[str], Field(min_length=1)] | None = None
@@ -54,8 +86,27 @@ class Board(Table):
     tiers: Tiers | None = None
     milestones: list[Annotated[int, Field(ge=1, le=10**9)]] = []
     points: Points = OutcomePoints()
-    ties: list[Tie] = ["first"]
+    ties: Annotated[
+        list[Annotated[str, _read_by(formulas.tie_formula)]], Field(max_length=MAX_FORMULAS)
+    ] = ["first"]
     countback_modes: list[str] | None = None
+    where: Annotated[str, _read_by(formulas.of_rows, "boolean")] | None = None
+    having: Annotated[str, _read_by(formulas.of_players, "boolean")] | None = None
+    group_by: Annotated[str, _read_by(formulas.of_rows, None)] | None = None
+    show: Annotated[dict[Name, str], Field(max_length=MAX_FORMULAS)] = {}
+    ranking: Literal["standard", "dense"] = "standard"
+    cohorts: Cohorts | None = None
+    everyone: bool = False
+
+    @field_validator("show", mode="before")
+    @classmethod
+    def _named_after_themselves(cls, show: Any) -> Any:
+        if not isinstance(show, list):
+            return show
+        if not all(isinstance(one, str) and one in formulas.FIGURES for one in show):
+            advice = 'name any other in a table, as in { kills = "sum(stats.kills)" }'
+            raise ValueError(f"a list takes {', '.join(formulas.FIGURES)}; {advice}")
+        return {one: one for one in show}
 
     @model_validator(mode="after")
     def _has_no_idle_keys(self) -> Self:
@@ -68,8 +119,43 @@ class Board(Table):
         if self.modes and (self.mode or self.by == "rating"):
             raise ValueError("modes cannot go with mode, or with a board by rating")
         if self.of == "clans" and (self.by in ("latest", "rating") or self.eligible.not_flagged):
-            raise ValueError("a board of clans is by points, score or best, and no clan is flagged")
+            raise ValueError("a board of clans is not by latest or rating, and no clan is flagged")
         return self
+
+    @model_validator(mode="after")
+    def _has_keys_that_go_together(self) -> Self:
+        if self.cohorts and (self.group_by or self.ranking == "dense"):
+            raise ValueError("cohorts cannot go with group_by, or with dense ranks")
+        if self.ranking == "dense" and self.tiers and self.tiers.by == "percentile":
+            raise ValueError("tiers by percentile need standard ranks")
+        if self.everyone and (self.by != "rating" or self.period not in ("day", "week")):
+            raise ValueError('everyone is for a board by "rating" whose period is a day or a week')
+        if self.everyone and (self.group_by or self.cohorts):
+            raise ValueError("everyone cannot go with group_by or cohorts")
+        if (group_by := formulas.of_rows(self.group_by, None)) and group_by.type == "boolean":
+            raise ValueError("group_by: it needs text or a number; name the groups with case")
+        return self
+
+    @model_validator(mode="after")
+    def _can_show_its_columns(self) -> Self:
+        for name, text in self.show.items():
+            try:
+                if name in _OF_AN_ENTRY:
+                    raise ValueError("entries have a field of this name already")
+                formulas.shown_formula(text, formulas.by_formula(self.by))
+            except ValueError as error:
+                raise ValueError(f"show.{name}: {error}") from None
+        return self
+
+    @property
+    def query(self) -> Query:
+        texts = self.by, self.where, self.group_by, self.having
+        return _query(*texts, (*self.ties,), (*self.show.items(),), self.order == "ascending")
+
+    @property
+    def ranks_what(self) -> object:
+        """Equal for boards whose `by` is the same, however it is spelt."""
+        return self.by if self.by in formulas.KINDS else self.query.by
 
     @property
     def outline(self) -> BoardOutline:
@@ -77,4 +163,36 @@ class Board(Table):
         by = self.tiers.by if self.tiers else "rank"
         tiers = [list(pair) for pair in self.tiers.at.items()] if self.tiers else []
         tiers.sort(key=lambda pair: pair[1], reverse=by == "score" and not is_ascending)
-        return BoardOutline(self.period, self.of == "clans", by, tiers, is_ascending)
+        group_by = self.query.group_by
+        return BoardOutline(
+            self.period,
+            self.of == "clans",
+            by,
+            tiers,
+            is_ascending,
+            is_dense=self.ranking == "dense",
+            has_shown=bool(self.show),
+            group_by=group_by.name if isinstance(group_by, Column) else self.group_by,
+            promotion=self.cohorts and self.cohorts.promotion,
+        )
+
+
+@lru_cache(4096)
+def _query(
+    by: str,
+    where: str | None,
+    group_by: str | None,
+    having: str | None,
+    ties: tuple[str, ...],
+    show: tuple[tuple[str, str], ...],
+    is_ascending: bool,
+) -> Query:
+    value = formulas.by_formula(by, is_ascending)
+    return Query(
+        value,
+        formulas.of_rows(where, "boolean"),
+        formulas.of_rows(group_by, None),
+        formulas.of_players(having, "boolean") if having else None,
+        list(map(formulas.tie_formula, ties)),
+        {name: formulas.shown_formula(text, value) for name, text in show},
+    )

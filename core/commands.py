@@ -2,9 +2,10 @@
 
 import re
 
-from .address import Address
+from .address import Address, outline_of
 from .entries import Adjustment, Command, RulesChange, Seed, Seeded
 from .errors import Invalid
+from .ids import clean_id
 from .match import (
     MAX_PARTICIPANTS,
     BadMatch,
@@ -106,8 +107,13 @@ def _adjustment(game: str, adjustment: Adjustment, timeline: Timeline) -> Adjust
     check_time("at", adjustment["at"])
     address = Address.of_span(game, adjustment["season"], adjustment["region"], adjustment["board"])
     board = address.resolve(timeline.outlines, adjustment["at"])
+    outline, group = outline_of(timeline.outlines, board), adjustment["group"]
+    address._replace(group=group).require_fit(outline)
+    if (not group) == bool(outline.group_by):
+        problem = "name one, since the board has group_by" if outline.group_by else "leave it out"
+        raise BadMatch("group", problem)
     by = checked_score("by", adjustment["by"])
     if not by:
         raise BadMatch("by", "to three decimals it is zero, which changes nothing")
-    where = {"season": board.span, "board": board.name}
+    where = {"season": board.span, "board": board.name, "group": group and clean_id(group)}
     return adjustment | where | {"player_id": player_id, "by": by}  # pyright: ignore[reportReturnType]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from hashlib import blake2b
 from typing import Any, Literal, NamedTuple, TypedDict
 
-# A redrive is only ever a command, and settings are only ever an entry.
+# A redrive is only ever a command, and settings and a placement are only ever an entry.
 Kind = Literal[
     "result",
     "correction",
@@ -20,6 +20,7 @@ Kind = Literal[
     "day",
     "redrive",
     "settings",
+    "placement",
 ]
 Verdict = Literal["accepted", "flagged", "held"]  # a flagged result counts
 VERDICTS: tuple[Verdict, ...] = ("accepted", "flagged", "held")
@@ -37,6 +38,22 @@ class Adjustment(TypedDict):
     player_id: str
     by: float
     at: int
+    group: str | None
+
+
+class Joiner(TypedDict):
+    player_id: str
+    league: str
+    cohort: int
+    why: Literal["new", "stayed", "promoted", "relegated"]
+
+
+class Placement(TypedDict):
+    span: str
+    board: str
+    of_clans: bool
+    placed_before: int
+    players: list[Joiner]
 
 
 class RulesChange(TypedDict):

@@ -1,6 +1,7 @@
 """A match as it is reported, and the checks of its structure."""
 
 import re
+from collections.abc import Mapping
 from itertools import count, pairwise
 from operator import itemgetter
 from typing import Any, Literal, TypedDict
@@ -16,6 +17,10 @@ MAX_PARTICIPANTS = 1000
 MAX_PLACE = 1_000_000
 MAX_SCORE = 1e15  # in thousandths, the difference of two such scores still fits 64 bits
 MAX_FRACTIONAL = 8e12  # beyond it, a float does not hold thousandths
+MAX_DETAILS = 500  # a player's stats; and a player's tags, with those of the match
+MAX_TAG_LENGTH = 1000
+MAX_DETAIL_BYTES = 1_000_000  # in a match
+DETAIL_BYTES = 10  # that each stat or tag takes, beside its text
 
 Outcome = Literal["win", "draw", "loss"]
 OUTCOMES: tuple[Outcome, ...] = ("win", "draw", "loss")
@@ -33,6 +38,8 @@ class Participant(TypedDict):
     left: bool
     clan: str | None
     verified: bool | None
+    stats: dict[str, float]
+    tags: dict[str, str]
 
 
 class Match(TypedDict):
@@ -44,6 +51,7 @@ class Match(TypedDict):
     team_scores: bool  # each score is that of the player's whole team
     participants: list[Participant]
     sequence: int | None  # orders matches that end at the same time
+    tags: dict[str, str]  # of all its participants
 
 
 class BadMatch(Invalid):
@@ -72,6 +80,7 @@ def checked(match: Match, rules: Rules) -> Match:
         for seats in sides:
             _check_team(participants, seats, match["team_scores"])
     _check_result(participants, sides)
+    tags = _check_details(match["tags"], participants)
     participants.sort(key=_player_id)
     return {
         "match_id": checked_id("match_id", match["match_id"]),
@@ -82,11 +91,37 @@ def checked(match: Match, rules: Rules) -> Match:
         "team_scores": match["team_scores"] and has_teams,
         "participants": participants,
         "sequence": match["sequence"],
+        "tags": tags,
     }
+
+
+def with_checked_details(match: Match) -> Match:
+    """Does the part of `checked` that is about stats and tags."""
+    participants = [one.copy() for one in match["participants"]]
+    tags = _check_details(match["tags"], participants)
+    return {**match, "participants": participants, "tags": tags}
+
+
+def shared_tags(participants: list[Participant]) -> dict[str, str]:
+    """Takes out the tags that all participants have alike, which are the match's."""
+    first, *others = (one["tags"] for one in participants)
+    shared = {
+        name: text for name, text in first.items() if all(o.get(name) == text for o in others)
+    }
+    for one in participants if shared else ():
+        one["tags"] = {name: text for name, text in one["tags"].items() if name not in shared}
+    return shared
 
 
 def players_of(match: Match) -> frozenset[str]:
     return frozenset(map(_player_id, match["participants"]))
+
+
+def flattened(record: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns a match's or a player's fields, with one such as `stats.kills` for each detail."""
+    kinds = [kind for kind in ("stats", "tags") if kind in record]
+    details = {f"{kind}.{name}": one for kind in kinds for name, one in record[kind].items()}
+    return {name: one for name, one in record.items() if name not in kinds} | details
 
 
 def describe(match: Match) -> str:
@@ -96,12 +131,12 @@ def describe(match: Match) -> str:
     return f"{match['match_id']} ({to_text(match['ended_at'])}: {named})"
 
 
-def checked_id(field: str, text: str, seat: int | None = None) -> str:
+def checked_id(field: str, text: str, seat: int | None = None, most: int = MAX_ID_LENGTH) -> str:
     text = clean_id(text)
     if not text:
         raise BadMatch(field, "it is blank", seat)
-    if len(text) > MAX_ID_LENGTH:
-        raise BadMatch(field, f"it is longer than {MAX_ID_LENGTH} characters", seat)
+    if len(text) > most:
+        raise BadMatch(field, f"it is longer than {most:,} characters", seat)
     if not text.isprintable() and _CONTROL.search(text):
         raise BadMatch(field, f"{text!r} holds a control character", seat)
     return text
@@ -114,13 +149,17 @@ def check_time(field: str, time_ms: int) -> None:
 
 def checked_score(field: str, score: float, seat: int | None = None) -> float:
     if not abs(score) <= MAX_SCORE:  # NaN fails this too
-        raise BadMatch(field, f"{score} is not a number between -10^15 and 10^15", seat)
+        raise _out_of_range(field, score, seat)
     if score % 1:
         if abs(score) > MAX_FRACTIONAL:
             problem = f"{score} is beyond 8 * 10^12, so it must be a whole number"
             raise BadMatch(field, problem, seat)
         score = round(score, 3)
     return score + 0.0  # adding zero turns -0.0 into 0.0
+
+
+def _out_of_range(field: str, number: float, seat: int | None) -> BadMatch:
+    return BadMatch(field, f"{number} is not a number between -10^15 and 10^15", seat)
 
 
 def checked_mode(mode: str | None, rules: Rules) -> str:
@@ -152,6 +191,47 @@ def _participant(one: Participant, seat: int) -> Participant:
     if one["score"] is not None:
         one["score"] = checked_score("score", one["score"], seat)
     return one
+
+
+def _check_details(tags: dict[str, str], participants: list[Participant]) -> dict[str, str]:
+    """Puts the participants' stats and tags in their one form, and returns the match's tags."""
+    for one in participants:
+        if tags or one["stats"] or one["tags"]:
+            break
+    else:
+        return tags
+    tags = _details("tags", tags, None)
+    for seat, one in enumerate(participants):
+        one["stats"] = _details("stats", one["stats"], seat)
+        one["tags"] = _in_order("tags", tags | _details("tags", one["tags"], seat), seat)
+    tags = shared_tags(participants)
+    maps = tags, *(one[kind] for one in participants for kind in ("stats", "tags"))
+    texts = [text for one in maps for pair in one.items() for text in pair if isinstance(text, str)]
+    if len("".join(texts).encode()) + DETAIL_BYTES * sum(map(len, maps)) > MAX_DETAIL_BYTES:
+        raise BadMatch("stats", f"stats and tags take over {MAX_DETAIL_BYTES:,} bytes in all")
+    return tags
+
+
+def _details(kind: str, given: dict[str, Any], seat: int | None) -> dict[str, Any]:
+    """Checks stats or tags. A blank tag is left out."""
+    details = {}
+    for name, value in given.items():
+        field = f"{kind}.{name:.100}"
+        if (name := checked_id(f"a name in {kind}", name, seat)) in details:
+            raise BadMatch(field, "it is given twice", seat)
+        if kind == "stats":
+            if not abs(value) <= MAX_SCORE:
+                raise _out_of_range(field, value, seat)
+            details[name] = value + 0.0
+        elif value.strip():
+            details[name] = checked_id(field, value, seat, MAX_TAG_LENGTH)
+    return _in_order(kind, details, seat)
+
+
+def _in_order(kind: str, details: dict[str, Any], seat: int | None) -> dict[str, Any]:
+    if len(details) > MAX_DETAILS:
+        raise BadMatch(kind, f"there are more than {MAX_DETAILS}", seat)
+    return dict(sorted(details.items()))
 
 
 def _sides(participants: list[Participant]) -> list[list[int]]:

@@ -114,6 +114,7 @@ class Mode(ModeSettings):
     rating: Annotated[Rating, Field(discriminator="system")] = Glicko2()
     new_season: NewSeason = NewSeason()
     decay: Decay | None = None
+    tokens: bool | None = None  # None follows the game
 
     @field_validator("rating", mode="before")
     @classmethod
@@ -187,7 +188,11 @@ class Rules(Table):
     def _source_fits(self) -> Self:
         if self.source is None:
             return self
-        if self.tokens and not self.source.fields.keys() >= {"token", "server_id"}:
+        modes = self.modes if "mode" in self.source.fields else [self.source.set.get("mode")]
+        if all(map(self.needs_token, modes)) and not self.source.fields.keys() >= {
+            "token",
+            "server_id",
+        }:
             raise ValueError("source.fields needs token and server_id, unless tokens = false")
         for name, value in self.source.set.items():
             known = list(self.modes) if name == "mode" else [GLOBAL, *self.regions]
@@ -209,6 +214,12 @@ class Rules(Table):
     @property
     def matched_modes(self) -> dict[str, Mode]:
         return {name: mode for name, mode in self.modes.items() if mode.teams}
+
+    def needs_token(self, mode: str | None) -> bool:
+        """Tells whether a mode's results need one. For a mode that is not known, whether any do."""
+        if mode not in self.modes:
+            return any(map(self.needs_token, self.modes))
+        return self.tokens if (own := self.modes[mode].tokens) is None else own
 
     @property
     def only_mode(self) -> str | None:
@@ -286,7 +297,7 @@ def _describe(mistake: Any) -> str:
     if path[at : at + 1] in (["rating"], ["points"]):
         del path[at + 1 : at + 2]  # the branch of the union, which is no key in the file
     message = mistake["msg"].removeprefix("Value error, ")
-    if message.startswith("boards."):
+    if message.startswith(("boards.", "show.", "group_by:")):
         return ".".join([*path, message])
     problem = _WORDING.get(mistake["type"], message[0].lower() + message[1:])
     return f"{'.'.join(path)}: {problem}"

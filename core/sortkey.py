@@ -6,6 +6,9 @@ negative. The first two are the score in thousandths, as `high * 2**32 + low`, a
 the tie fields. What is better when higher is negated, and the end mark says whether the score is.
 On an ascending sum, the key of a player who did not finish N matches starts with `UNFINISHED + N`.
 
+A formula's score has a third integer: the billionths that rounding to thousandths left over. On a
+board with groups, each key starts with `group_prefix`, so a group's entries lie together.
+
 A store keeps *members*: a key followed by the player's id. `ladder/keys.py` writes keys.
 """
 
@@ -15,6 +18,9 @@ from decimal import Decimal
 
 ASCENDING, DESCENDING = 0, 1
 ZERO = 0x80
+GROUP_START, GROUP_END = b"\2", b"\0"
+IN_GROUP = "\x1f"  # between a group's name and a player's id
+PAST = b"\xff"  # after a group's prefix or a key, it sorts behind all the members that have that
 LOW_BITS = 32
 UNFINISHED = 2**62  # which no score's high half reaches
 EXACT_RANKS = 1_000_000  # further down a sharded board, a histogram gives the rank
@@ -22,16 +28,24 @@ WIDEST_BUCKET = 0.001  # of a board
 ROW_UNITS = (1000, 1000, 1_000_000, 1, 1)
 
 
+def group_prefix(group: str | None) -> bytes:
+    return b"" if group is None else GROUP_START + group.encode(errors="replace") + GROUP_END
+
+
+def group_of(key: bytes) -> str | None:
+    return key[1 : _fields_at(key) - 1].decode() if key.startswith(GROUP_START) else None
+
+
 def split_member(member: bytes) -> tuple[bytes, str]:
-    """Returns a member's key and player id."""
-    at = 0
+    """Returns a member's key, and its id: a player's, after any group's name."""
+    at = _fields_at(member)
     while member[at] > DESCENDING:
         at += 1 + _length(member[at])
     return member[: at + 1], member[at + 1 :].decode()
 
 
 def score_of(key: bytes) -> Decimal:
-    high, at = _integer(key, 0)
+    high, at = _integer(key, _fields_at(key))
     if high > UNFINISHED:
         high, at = _integer(key, at)
     low, _ = _integer(key, at)
@@ -64,6 +78,10 @@ class Buckets:
         is_one_key = self._starts[at + 1 : at + 2] == [self._starts[at] + "00"]
         best = self._ahead[at] + 1
         return best, best if is_one_key else max(self._ahead[at + 1], best)
+
+
+def _fields_at(key: bytes) -> int:
+    return key.index(GROUP_END) + 1 if key[:1] == GROUP_START else 0
 
 
 def _length(header: int) -> int:

@@ -14,13 +14,15 @@ _OF_A_MATCH = ("match_id", "ended_at", "started_at", "mode", "region", "sequence
 _PROOF = ("token", "server_id")
 _OF_A_PLAYER = ("player_id", "score", "place", "outcome", "team", "left", "clan", "verified")
 _OF_A_CLIENT = ("device", "address")
+_OF_TWO_SIDES = ("stats_a", "tags_a", "stats_b", "tags_b")
+_DETAILS = ("stats", "tags", *_OF_TWO_SIDES)  # each is a whole object, or has fields such as .kills
 _IDS = {"match_id", "mode", "region", "server_id", "player_id", "team", "clan"}
 _IDS |= {"winner", "loser", "player_a", "player_b"}
 _SHAPES = {  # the fields that each needs, and those that it may have
-    ("participants", "player_id"): (*_OF_A_PLAYER, *_OF_A_CLIENT),
-    ("player_a", "player_b", "score_a", "score_b"): (),
-    ("winner", "loser"): (),
-    ("player_id", "score"): ("clan", "verified", *_OF_A_CLIENT),
+    ("participants", "player_id"): (*_OF_A_PLAYER, *_OF_A_CLIENT, "stats"),
+    ("player_a", "player_b", "score_a", "score_b"): _OF_TWO_SIDES,
+    ("winner", "loser"): _OF_TWO_SIDES,
+    ("player_id", "score"): ("clan", "verified", *_OF_A_CLIENT, "stats"),
 }
 _MAY_BE_OPTIONAL = ("started_at", "mode", "region", *_OF_A_PLAYER[1:], *_OF_A_CLIENT)
 _SPARSE = ["left", "clan", "verified", "device", "address"]  # often sent only when they are set
@@ -36,6 +38,16 @@ class Source(Table):
     set: dict[Literal["mode", "region"], str] = {}
     time_unit: Literal["s", "ms", "us"] | None = None  # of times that are bare numbers
 
+    @field_validator("fields", mode="before")
+    @classmethod
+    def _with_dotted_names(cls, fields: Any) -> Any:
+        """TOML reads `stats.kills = "k"` as a table within the table."""
+        for family in _DETAILS if isinstance(fields, dict) else ():
+            if isinstance(inner := fields.get(family), dict):
+                others = {name: path for name, path in fields.items() if name != family}
+                fields = others | {f"{family}.{name}": path for name, path in inner.items()}
+        return fields
+
     @field_validator("start")
     @classmethod
     def _is_a_place(cls, start: str) -> str:
@@ -50,25 +62,27 @@ class Source(Table):
     @field_validator("optional")
     @classmethod
     def _can_be_left_out(cls, names: list[str]) -> list[str]:
-        if unknown := [name for name in names if name not in _MAY_BE_OPTIONAL]:
-            raise ValueError(f"{unknown[0]!r} is not one of {', '.join(_MAY_BE_OPTIONAL)}")
+        if unknown := [name for name in names if not _may_be_optional(name)]:
+            raise ValueError(
+                f"{unknown[0]!r} is not one of {', '.join(_MAY_BE_OPTIONAL)}, a stat or a tag"
+            )
         return names
 
     @model_validator(mode="after")
     def _has_one_shape(self) -> Self:
-        given = self.fields.keys()
+        given = set(map(_family_or_field, self.fields))
         shape = next((needed for needed in _SHAPES if given >= {*needed}), None)
         if shape is None or not given >= {"match_id", "ended_at"}:
             shapes = "; or ".join(", ".join(needed) for needed in _SHAPES)
             raise ValueError(f"fields needs match_id, ended_at, and {shapes}")
-        if unknown := given - {*_OF_A_MATCH, *_PROOF, *shape, *_SHAPES[shape]}:
+        if unknown := given - {*_OF_A_MATCH, *_PROOF, "tags", *shape, *_SHAPES[shape]}:
             raise ValueError(f"fields.{min(unknown)} has no place beside {', '.join(shape)}")
         return self
 
     def to_result(self, game: str, record: Any) -> dict[str, Any]:
         """Maps a record to the shape of `result.avsc`. It has yet to be fitted to that schema."""
-        players = self._players(record)
-        (match,) = self._read([record], _OF_A_MATCH)
+        players, tags = self._players(record)
+        (match,) = map(_nested, self._read([record], (*_OF_A_MATCH, *tags)))
         (proof,) = self._read([record], _PROOF)
         match.update(self.set.items())
         for name in ("ended_at", "started_at"):
@@ -88,24 +102,42 @@ class Source(Table):
             if any(_follow(one, path) not in (None, _ABSENT) for one in roots)
         ]
 
-    def _players(self, record: Any) -> list[dict[str, Any]]:
+    def _players(self, record: Any) -> tuple[list[dict[str, Any]], tuple[str, ...]]:
+        """Returns the players, and the fields of the tags that are the match's and not theirs."""
+        tags = self._of_families("tags")
         if "winner" in self.fields:
             (pair,) = self._read([record], ("winner", "loser"))
             return [
-                {"player_id": pair["winner"], "outcome": "win"},
-                {"player_id": pair["loser"], "outcome": "loss"},
-            ]
+                {"player_id": pair["winner"], "outcome": "win", **self._of_side(record, "a")},
+                {"player_id": pair["loser"], "outcome": "loss", **self._of_side(record, "b")},
+            ], tags
         if "player_a" in self.fields:
             (pair,) = self._read([record], ("player_a", "player_b", "score_a", "score_b"))
             return [
-                {"player_id": pair["player_a"], "score": pair["score_a"]},
-                {"player_id": pair["player_b"], "score": pair["score_b"]},
-            ]
+                {"player_id": pair[f"player_{side}"], "score": pair[f"score_{side}"]}
+                | self._of_side(record, side)
+                for side in "ab"
+            ], tags
         path = self.fields.get("participants")
         items = _follow(record, path) if path else [record]
         if not isinstance(items, list):
             raise Invalid(f"participants: there is no list at {path}")
-        return self._read(items, (*_OF_A_PLAYER, *_OF_A_CLIENT))
+        own = [
+            tag
+            for tag in tags
+            if any(_follow(one, self.fields[tag]) is not _ABSENT for one in items)
+        ]
+        players = self._read(
+            items, (*_OF_A_PLAYER, *_OF_A_CLIENT, *self._of_families("stats"), *own)
+        )
+        return list(map(_nested, players)), tuple(tag for tag in tags if tag not in own)
+
+    def _of_side(self, record: Any, side: str) -> dict[str, Any]:
+        (fields,) = self._read([record], self._of_families(f"stats_{side}", f"tags_{side}"))
+        return _nested(fields)
+
+    def _of_families(self, *families: str) -> tuple[str, ...]:
+        return tuple(name for name in self.fields if name.partition(".")[0] in families)
 
     def _read(self, items: list[Any], names: tuple[str, ...]) -> list[dict[str, Any]]:
         """Returns the mapped fields of a record, or of each of its players.
@@ -130,7 +162,7 @@ class Source(Table):
         if name in self.optional or name in self.set or name in _PROOF:  # proof has its own check
             return
         advice = f"mend source.fields.{name}"
-        if name in _MAY_BE_OPTIONAL:
+        if _may_be_optional(name):
             advice += ", or list it in source.optional if records may leave it out"
         raise Invalid(f"{name}: the record has nothing at {path}; {advice}")
 
@@ -140,6 +172,39 @@ class Source(Table):
         if not abs(number) < 1e18:
             raise Invalid(f"{name}: it is not a time")
         return round(float(number) * _MS_IN[self.time_unit])
+
+
+def _family_or_field(name: str) -> str:
+    family = name.partition(".")[0]
+    return family if family in _DETAILS else name
+
+
+def _may_be_optional(name: str) -> bool:
+    return _family_or_field(name) in (*_MAY_BE_OPTIONAL, *_DETAILS)
+
+
+def _nested(fields: dict[str, Any]) -> dict[str, Any]:
+    """Gathers fields such as `stats.kills` or `stats_a.kills` into `stats`, and tags likewise."""
+    nested: dict[str, Any] = {}
+    for name, value in fields.items():
+        family, is_one, key = name.partition(".")
+        if family not in _DETAILS:
+            nested[name] = value
+        elif not isinstance(details := {key: value} if is_one else value or {}, dict):
+            raise Invalid(f"{name}: it is not an object. For one value, map {name}.NAME")
+        else:
+            kind = family.partition("_")[0]
+            details = (
+                {key: _as_tag(one) for key, one in details.items()} if kind == "tags" else details
+            )
+            nested[kind] = nested.get(kind, {}) | details
+    return nested
+
+
+def _as_tag(value: Any) -> Any:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value if isinstance(value, str) else _as_ours("match_id", value)
 
 
 def take_clients(players: list[dict[str, Any]]) -> list[dict[str, Any]]:

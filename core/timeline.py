@@ -55,6 +55,11 @@ class Timeline:
     def latest(self) -> Rules:
         return self.versions[-1].rules
 
+    @property
+    def details(self) -> set[str]:
+        """The stats and tags that the boards name, as in `stats.kills`."""
+        return {name for board in boards_in(self.versions) for name in board.query.details()}
+
     def version_at(self, time_ms: int) -> RulesVersion:
         for version in self.versions:
             if time_ms < version.end_ms:

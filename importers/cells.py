@@ -40,7 +40,10 @@ class Formats:
 
         self.sheet = sheet
         self.dates = Dates(texts(_TIMES), sheet.options.date_format)
-        self.numbers = Numbers(texts(_NUMBERS), sheet.options.decimal, sheet.delimiter)
+        numbers = texts(_NUMBERS)
+        for row in rows if sheet.stated_details else ():
+            numbers.update(cells[0] for name, cells in row.items() if name.startswith("stats"))
+        self.numbers = Numbers(numbers, sheet.options.decimal, sheet.delimiter)
 
 
 class Line:
@@ -86,6 +89,12 @@ class Line:
     def value(self, name: str) -> float | None:
         return self._read(name, self._formats.numbers.read)
 
+    def stats(self, family: str = "stats") -> dict[str, float]:
+        return self._details(family, self.value)
+
+    def tags(self, family: str = "tags") -> dict[str, str]:
+        return self._details(family, self.id)
+
     def whole_number(self, name: str) -> int | None:
         return self._read(name, _whole_number)
 
@@ -98,6 +107,13 @@ class Line:
 
     def flag(self, name: str) -> bool | None:
         return self._read(name, lambda text: _choice(text, _FLAGS, "true or false"))
+
+    def _details(self, family: str, read: Callable[[str], T | None]) -> dict[str, T]:
+        if not self._formats.sheet.stated_details:
+            return {}
+        start = f"{family}."
+        values = ((name, read(name)) for name in self._cells if name.startswith(start))
+        return {name.removeprefix(start): value for name, value in values if value is not None}
 
     def _read(self, name: str, read: Callable[[str], T]) -> T | None:
         text = " ".join(self._cells.get(name, ())).strip()

@@ -14,7 +14,9 @@ from .fields import FileOptions, Shape, Sheet, read_each
 from .results import PARTICIPANT, SHAPES, ResultFile
 from .table import FileOrFrame
 
-EXPORT = Shape((*PARTICIPANT.required, "revision", "rating_after"), PARTICIPANT.optional)
+EXPORT = Shape(
+    (*PARTICIPANT.required, "revision", "rating_after"), PARTICIPANT.optional, PARTICIPANT.families
+)
 _NOT_A_FORMULA = re.compile(r"^'(?=[-=+@])")  # as an export to CSV marks such text
 
 
@@ -22,7 +24,7 @@ def read_truth(
     path: FileOrFrame, options: FileOptions, timeline: Timeline, progress: Progress, ladder: Ladder
 ) -> tuple[ResultFile, Exported | None]:
     """Reads a backfill's matches. If the file is an export, adds what the ladder knows of it."""
-    sheet = Sheet(path, options, SHAPES)
+    sheet = Sheet(path, options, SHAPES, timeline.details)
     if sheet.lacks(*EXPORT.required):
         return results.read_matches(sheet, timeline, progress), None
     sheet = Sheet(path, options, [EXPORT])
@@ -33,6 +35,7 @@ def read_truth(
 
     def as_reported(revision: int | None, match: Match) -> Match:
         for record in (match, *match["participants"]):
+            record["tags"] = {name: unmarked(text) for name, text in record["tags"].items()}
             texts = {name: text for name, text in record.items() if isinstance(text, str)}
             record.update({name: unmarked(text) for name, text in texts.items()})  # pyright: ignore
         return exported.as_reported(match, revision)
@@ -43,7 +46,8 @@ def read_truth(
         )
 
     matches, failed = read_each(groups, read)
-    return ResultFile(matches, bad + failed, results.unstated_in(sheet)), exported
+    unstated = results.unstated_in(sheet)
+    return ResultFile(matches, bad + failed, unstated, sheet.stated_details), exported
 
 
 def _is_a_seed(line: Line) -> bool:

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 
 from ..core.errors import Invalid
 from .delimited import Row
+from .details import detail_columns, family_of, fields_named, in_object, without_side
 from .table import FileOrFrame, as_text, read_table, simplified
 
 logger = logging.getLogger("ladderlog")
@@ -65,10 +66,14 @@ class FileOptions:
 class Shape(NamedTuple):
     required: tuple[str, ...]
     optional: tuple[str, ...] = ()
+    families: tuple[str, ...] = ()  # of stats and tags
 
     @property
     def fields(self) -> tuple[str, ...]:
-        return *self.required, *self.optional
+        return *self.required, *self.optional, *self.families
+
+    def takes(self, name: str) -> bool:
+        return name in self.fields or family_of(name) in self.families
 
 
 class BadRow(Invalid):
@@ -79,14 +84,30 @@ class BadRow(Invalid):
 class Sheet:
     """A file's rows as cells by field, in the first of `shapes` whose fields the file has."""
 
-    def __init__(self, path: FileOrFrame, options: FileOptions, shapes: Sequence[Shape]) -> None:
+    def __init__(
+        self,
+        path: FileOrFrame,
+        options: FileOptions,
+        shapes: Sequence[Shape],
+        details: Iterable[str] = (),
+    ) -> None:
+        """`details` are the stats and tags that the game's rules name."""
         self.path, self.options, self._shapes = path, options, shapes
         self._known = list(dict.fromkeys(name for shape in shapes for name in shape.fields))
         self._given = {*options.map, *options.set}
-        _check_options(options, self._known)
+        _check_options(options, self._known, shapes)
         self._table = read_table(path, options.encoding, _header_words(options, self._known))
         self.delimiter = self._table.delimiter
+        families = {family for shape in shapes for family in shape.families}
+        self._in_rules = fields_named(details, families)
+        renamed = {column for name, column in options.map.items() if family_of(name)}
+        spare = [one for one in self._table.columns if one not in renamed] if families else []
+        self._details = detail_columns(spare, self._in_rules)
+        self._known += filter(family_of, {**self._details, **options.map, **options.set})
+        # The stats and tags that it states, as `stats.kills`, or all of a kind, as `stats`.
+        self.stated_details: set[str] = set()
         self._columns: dict[str, list[int]] = {}  # of each field, once `read` has chosen a shape
+        self._objects: list[str] = []  # the fields that hold many stats or tags in one cell
 
     def fitted(self) -> FileOptions:
         """Returns the options, with a guess at each required field that they leave open.
@@ -96,7 +117,7 @@ class Sheet:
         guesses = {name: self._guess(name) for name in self._known if not self._has(name)}
         guesses = {name: column for name, column in guesses.items() if column}
         shape = self._shape([*filter(self._has, self._known), *guesses])
-        used = {name: column for name, column in guesses.items() if shape and name in shape.fields}
+        used = {name: column for name, column in guesses.items() if shape and shape.takes(name)}
         if "ended_at" in used and (clock := self._clock_column(used | dict(self.options.map))):
             used["ended_at"] += f"+{clock}"
         return replace(self.options, map={**used, **self.options.map})
@@ -109,7 +130,9 @@ class Sheet:
         shape = self._shape(list(filter(self._has, self._known)))
         if shape is None:
             raise self._no_shape()
-        names = [name for name in shape.fields if self._has(name)]
+        names = [name for name in self._known if shape.takes(name) and self._has(name)]
+        self.stated_details = {without_side(name) for name in names if family_of(name)}
+        self._objects = [name for name in shape.families if name in names]
         self._columns = {name: self._find(name) for name in names if name not in self.options.set}
         self._warn_of_unused(shape)
         for name in single:
@@ -141,13 +164,23 @@ class Sheet:
         cells = {name: [as_text(value)] for name, value in self.options.set.items()}
         for name, columns in self._columns.items():
             try:
-                cells[name] = [as_text(row[at]) for at in columns]
+                if name in self._objects:
+                    cells = self._in_object(name, row[columns[0]]) | cells
+                else:
+                    cells[name] = [as_text(row[at]) for at in columns]
             except Invalid as error:
                 raise BadRow(self.where(line, name), error) from None
         return line, cells
 
+    def _in_object(self, family: str, cell: object) -> Cells:
+        if (texts := in_object(cell)) is not None:
+            self.stated_details.add(without_side(family))
+        elif cell and family in self._given:
+            raise Invalid(f"it is not an object. For one value, give --map {family}.NAME=COLUMN")
+        return {f"{family}.{name}": [text] for name, text in (texts or {}).items()}
+
     def _has(self, name: str) -> bool:
-        return name in self._given or bool(self._named(name))
+        return name in self._given or name in self._details or bool(self._named(name))
 
     def _guess(self, name: str) -> str | None:
         """Returns the column that has the likeliest of a field's other names."""
@@ -176,7 +209,7 @@ class Sheet:
 
     def _shape(self, present: list[str]) -> Shape | None:
         """Returns the first shape that the file has in full and that uses each --map and --set."""
-        fitting = (shape for shape in self._shapes if self._given <= set(shape.fields))
+        fitting = (shape for shape in self._shapes if all(map(shape.takes, self._given)))
         return next((shape for shape in fitting if set(shape.required) <= set(present)), None)
 
     def _named(self, name: str) -> list[int]:
@@ -185,7 +218,7 @@ class Sheet:
         return exact or [at for at, column in columns if simplified(column) == simplified(name)]
 
     def _find(self, name: str) -> list[int]:
-        given = self.options.map.get(name, name)
+        given = self.options.map.get(name) or self._details.get(name, name)
         parts = [given] if given in self._table.columns else given.split("+")
         found = []
         for part in parts:
@@ -197,7 +230,7 @@ class Sheet:
         return found
 
     def _warn_of_unused(self, shape: Shape) -> None:
-        unused = [name for name in self._known if self._has(name) and name not in shape.fields]
+        unused = [name for name in self._known if self._has(name) and not shape.takes(name)]
         if unused:
             message = "%s is read by %s; its column for %s is not used"
             logger.warning(message, self.path.name, ", ".join(shape.required), ", ".join(unused))
@@ -206,6 +239,14 @@ class Sheet:
         for name in sorted(self.lacks(*shape.optional)):
             for column in get_close_matches(name, spare, n=1, cutoff=0.8):
                 logger.warning("the column %r is not used; is it meant as %s?", column, name)
+        for name in sorted(self.lacks(*filter(shape.takes, self._in_rules))):
+            for column in (
+                one for one in spare if simplified(one) == simplified(name.partition(".")[2])
+            ):
+                flag = shlex.quote(f"{name}={column}")
+                logger.warning(
+                    "the column %r is not used; for %s, give --map %s", column, name, flag
+                )
 
     def _no_shape(self) -> Invalid:
         def nearness(shape: Shape) -> float:
@@ -214,7 +255,7 @@ class Sheet:
         nearest = max(self._shapes, key=nearness)
         missing = ", ".join(name for name in nearest.required if not self._has(name))
         if not missing:
-            unused = ", ".join(sorted(self._given - set(nearest.fields)))
+            unused = ", ".join(sorted(name for name in self._given if not nearest.takes(name)))
             return Invalid(f"a file with {', '.join(nearest.required)} has no use for {unused}")
         problem = f"{self.path} has no column for {missing}"
         return Invalid(f"{problem}; {self._listing()}. {self._advice()}")
@@ -254,9 +295,9 @@ def refuse(bad: list[BadRow], advice: str) -> None:
     raise Invalid("\n".join([*lines, advice]))
 
 
-def _check_options(options: FileOptions, known: list[str]) -> None:
+def _check_options(options: FileOptions, known: list[str], shapes: Sequence[Shape]) -> None:
     for name in (*options.map, *options.set):
-        if name not in known:
+        if not any(shape.takes(name) for shape in shapes):
             raise Invalid(f"there is no field {name!r}; the fields are {', '.join(known)}")
         if name in options.map and name in options.set:
             raise Invalid(f"{name} is given by both --map and --set")

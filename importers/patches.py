@@ -8,6 +8,7 @@ from ..core.ladder.ladder import Ladder
 from ..core.match import BadMatch, Match, checked
 from ..core.timeline import Timeline
 from .cells import Line, read_lines
+from .details import OF_A_PLAYER, family_of
 from .fields import FileOptions, Shape, Sheet, read_each
 from .results import ResultFile, by_match, participant
 from .table import FileOrFrame
@@ -15,7 +16,9 @@ from .table import FileOrFrame
 _PLAYER_FIELDS = ("score", "place", "outcome", "team", "left", "clan", "verified")
 _TIMES = ("ended_at", "started_at")
 _LABELS = ("mode", "region")
-PATCH = Shape(("match_id", "player_id"), (*_PLAYER_FIELDS, *_TIMES, *_LABELS, "sequence"))
+PATCH = Shape(
+    ("match_id", "player_id"), (*_PLAYER_FIELDS, *_TIMES, *_LABELS, "sequence"), OF_A_PLAYER
+)
 
 # The new values, by player and field. Those of the match itself are no player's.
 _Changes = dict[tuple[str | None, str], Any]
@@ -25,10 +28,11 @@ def read_patches(
     path: FileOrFrame, options: FileOptions, timeline: Timeline, ladder: Ladder
 ) -> ResultFile:
     """Returns the whole matches as they are once patched. A blank cell changes nothing."""
-    sheet = Sheet(path, options, [PATCH])
+    sheet = Sheet(path, options, [PATCH], timeline.details)
     _, lines, bad = read_lines(sheet)
-    if sheet.lacks(*PATCH.optional) == set(PATCH.optional):
-        raise Invalid(f"{path} changes nothing: it has no column for {', '.join(PATCH.optional)}")
+    if sheet.lacks(*PATCH.optional) == set(PATCH.optional) and not sheet.stated_details:
+        fields = ", ".join([*PATCH.optional, "stats.NAME", "tags.NAME"])
+        raise Invalid(f"{path} changes nothing: it has no column for {fields}")
     groups = {group[0].id("match_id") or "": group for group in by_match(lines, bad)}
     known = ladder.standing_matches(list(groups))
 
@@ -39,15 +43,20 @@ def read_patches(
         return _patched(deepcopy(match), groups[match_id], timeline)
 
     matches, failed = read_each(groups, read)
-    return ResultFile(matches, bad + failed, set())
+    return ResultFile(matches, bad + failed, set(), set())
 
 
 def _patched(match: Any, lines: list[Line], timeline: Timeline) -> Match:
     players = {one["player_id"]: one for one in match["participants"]}
     changes = _changes(match["match_id"], players, lines)
     decider = _new_decider(players, changes)
-    for (player_id, name), value in changes.items():
-        (players[player_id] if player_id else match)[name] = value
+    _require_shared_tags_whole(match, changes, lines[0])
+    for (player_id, name), value in sorted(changes.items(), key=lambda one: bool(one[0][0])):
+        if family := family_of(name):
+            for one in [players[player_id]] if player_id else players.values():
+                one[family][name.partition(".")[2]] = value
+        else:
+            (players[player_id] if player_id else match)[name] = value
     _share_with_teams(players, changes, match["team_scores"])
     if decider:
         _require_for_every_player(match, changes, decider, lines[0])
@@ -61,14 +70,33 @@ def _patched(match: Any, lines: list[Line], timeline: Timeline) -> Match:
 def _changes(match_id: str, players: dict[str, Any], lines: list[Line]) -> _Changes:
     changes: _Changes = {}
     for line in lines:
-        player_id = line.required_id("player_id")
-        if player_id not in players:
+        player_id = line.id("player_id")
+        if player_id and player_id not in players:
             raise line.bad("player_id", f"{player_id!r} is not in match {match_id!r}")
         for name, value in _fields(line).items():
-            whose = player_id if name in _PLAYER_FIELDS else None
+            is_a_players = name in _PLAYER_FIELDS or family_of(name) == "stats"
+            whose = (
+                line.required_id("player_id")
+                if is_a_players
+                else player_id
+                if family_of(name)
+                else None
+            )
             if changes.setdefault((whose, name), value) != value:
                 raise line.bad(name, "an earlier line gives it another value")
     return changes
+
+
+def _require_shared_tags_whole(match: Any, changes: _Changes, line: Line) -> None:
+    """Refuses to guess whether one player's row changes a tag that all have, or only theirs."""
+    for tag, old in match["tags"].items():
+        name = f"tags.{tag}"
+        given = [changes.get((one["player_id"], name)) for one in match["participants"]]
+        if None in given and set(given) - {None, old} and (None, name) not in changes:
+            advice = "give it in a row without a player_id, or in a row for each player"
+            raise line.bad(
+                name, f"all players of match {match['match_id']!r} share it, so {advice}"
+            )
 
 
 def _new_decider(players: dict[str, Any], changes: _Changes) -> str | None:
@@ -107,11 +135,13 @@ def _require_for_every_player(match: Any, changes: _Changes, name: str, line: Li
 
 def _fields(line: Line) -> dict[str, Any]:
     """Returns the fields to which a line gives a value."""
-    fields: dict[str, Any] = {**participant(line), "left": line.flag("left")}
+    fields: dict[str, Any] = {**participant(line, ""), "left": line.flag("left")}
     fields |= {name: line.time(name) for name in _TIMES}
     fields |= {name: line.id(name) for name in _LABELS}
     fields["sequence"] = line.whole_number("sequence")
     given = {name: fields[name] for name in PATCH.optional if fields[name] is not None}
     if isinstance(line.place("place"), str):  # such as DNF
         given["place"] = None
-    return given
+    return given | {
+        f"{kind}.{name}": one for kind in OF_A_PLAYER for name, one in fields[kind].items()
+    }

@@ -14,31 +14,38 @@ from ..core.sequences import set_sequences
 from ..core.timeline import Timeline
 from ..core.times import to_text
 from .cells import Line, read_lines
+from .details import OF_A_PLAYER, OF_TWO_SIDES
 from .fields import BadRow, FileOptions, Shape, Sheet, read_each
 from .table import FileOrFrame
 
 _COMMON_FIELDS = ("started_at", "mode", "region", "sequence")
 SCORELINE = Shape(
-    ("ended_at", "player_a", "player_b", "score_a", "score_b"), ("match_id", *_COMMON_FIELDS)
+    ("ended_at", "player_a", "player_b", "score_a", "score_b"),
+    ("match_id", *_COMMON_FIELDS),
+    OF_TWO_SIDES,
 )
-WINNER = Shape(("ended_at", "winner", "loser"), ("match_id", *_COMMON_FIELDS))
+WINNER = Shape(("ended_at", "winner", "loser"), ("match_id", *_COMMON_FIELDS), OF_TWO_SIDES)
 PARTICIPANT = Shape(
     ("ended_at", "match_id", "player_id"),
     ("place", "outcome", "score", "team", "left", "clan", "verified", *_COMMON_FIELDS),
+    OF_A_PLAYER,
 )
 SOLO = Shape(
     ("ended_at", "player_id", "score"),
     ("place", "outcome", "team", "clan", "verified", *_COMMON_FIELDS),
+    OF_A_PLAYER,
 )
 SHAPES = (SCORELINE, WINNER, PARTICIPANT, SOLO)
 
 _OUTCOME_OF: dict[str, Outcome] = {"winner": "win", "loser": "loss"}  # by id field
+_SIDES = {"player_a": "_a", "winner": "_a", "player_b": "_b", "loser": "_b"}
 
 
 class ResultFile(NamedTuple):
     matches: list[Match]  # checked, in the file's order
     bad: list[BadRow]  # one for each match that could not be read
     unstated: set[str]  # the optional fields of a match that it has no column for
+    details: set[str]  # the stats and tags that it states: see `Sheet.stated_details`
 
 
 class _Draft(NamedTuple):
@@ -51,7 +58,7 @@ class _Draft(NamedTuple):
 def read_results(
     path: FileOrFrame, options: FileOptions, timeline: Timeline, progress: Progress = silent
 ) -> ResultFile:
-    return read_matches(Sheet(path, options, SHAPES), timeline, progress)
+    return read_matches(Sheet(path, options, SHAPES, timeline.details), timeline, progress)
 
 
 def read_matches(sheet: Sheet, timeline: Timeline, progress: Progress) -> ResultFile:
@@ -77,7 +84,7 @@ def read_matches(sheet: Sheet, timeline: Timeline, progress: Progress) -> Result
         progress(f"reading {path.name}", start + len(chunk), len(groups))
     if sheet.lacks("sequence"):
         set_sequences(matches, has_ids=not sheet.lacks("match_id"))
-    return ResultFile(matches, bad, unstated_in(sheet))
+    return ResultFile(matches, bad, unstated_in(sheet), sheet.stated_details)
 
 
 def unstated_in(sheet: Sheet) -> set[str]:
@@ -120,9 +127,9 @@ def _row(line: Line, shape: Shape, numbering: Counter[str]) -> _Draft:
     else:  # before anything else can fail, so that a mended file numbers its matches the same
         match_id = _derive_id(line, ended_at, sides, numbering)
     draft = _Draft(_match_fields(line, match_id), [])
-    draft.match["team_scores"] = shape is SCORELINE
+    draft.match.update(team_scores=shape is SCORELINE, tags=line.tags())
     for name, team, players in zip(id_fields, "ab", sides, strict=False):
-        score_field = _score_field(name)
+        score_field = _of_side("score", name)
         score = line.required(score_field, line.value(score_field)) if shape is not WINNER else None
         for player_id in players:
             player = Participant(
@@ -134,6 +141,8 @@ def _row(line: Line, shape: Shape, numbering: Counter[str]) -> _Draft:
                 left=False,
                 clan=line.id("clan"),
                 verified=line.flag("verified"),
+                stats=line.stats(_of_side("stats", name)),
+                tags=line.tags(_of_side("tags", name)),
             )
             draft.match["participants"].append(player)
             draft.seats.append((line, name))
@@ -149,14 +158,14 @@ def _participants(lines: list[Line]) -> _Draft:
         for name in ("ended_at", *_COMMON_FIELDS):
             if header[name] != draft.match[name]:
                 raise line.bad(name, f"it differs from {lines[0]} of the same match")
-        draft.match["participants"].append(participant(line))
+        draft.match["participants"].append(participant(line, line.required_id("player_id")))
     return draft
 
 
-def participant(line: Line) -> Participant:
+def participant(line: Line, player_id: str) -> Participant:
     place = line.place("place")
     return Participant(
-        player_id=line.required_id("player_id"),
+        player_id=player_id,
         team=line.id("team"),
         place=place if isinstance(place, int) else None,
         outcome=line.outcome("outcome") or ("loss" if isinstance(place, str) else None),
@@ -164,6 +173,8 @@ def participant(line: Line) -> Participant:
         left=line.flag("left") or False,
         clan=line.id("clan"),
         verified=line.flag("verified"),
+        stats=line.stats(),
+        tags=line.tags(),
     )
 
 
@@ -177,6 +188,7 @@ def _match_fields(line: Line, match_id: str) -> Match:
         team_scores=False,
         participants=[],
         sequence=line.whole_number("sequence"),
+        tags={},
     )
 
 
@@ -207,12 +219,16 @@ def _checked(
         return checked(match, timeline.at(match["ended_at"]))
     except BadMatch as error:
         line, id_field = draft.seats[error.seat or 0]
-        names = {"player_id": id_field, "score": _score_field(id_field), "participants": None}
+        names = {"player_id": id_field, "participants": None}
+        kind, dot, rest = error.field.partition(".")
+        if error.seat is not None and kind in ("score", "stats", "tags"):
+            names[error.field] = _of_side(kind, id_field) + dot + rest
         problem = error.problem
         if "of team" in problem:
             problem += ". If teams are not sides, give --set team="
         raise line.bad(names.get(error.field, error.field), problem) from None
 
 
-def _score_field(id_field: str) -> str:
-    return {"player_a": "score_a", "player_b": "score_b"}.get(id_field, "score")
+def _of_side(name: str, id_field: str) -> str:
+    """Returns a field as the side with this id field has it, such as `score_a`."""
+    return name + _SIDES.get(id_field, "")

@@ -10,8 +10,9 @@ from math import inf
 from os import PathLike
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Any, Literal, overload
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
 
+from ..core.address import in_group
 from ..core.entries import Ban
 from ..core.errors import Invalid, LadderlogError, Unavailable
 from ..core.match import checked_id
@@ -19,8 +20,8 @@ from ..core.times import parse_time, to_ms
 from ..log.log import RESULTS
 from ..runtime.deployment import Deployment
 from ..runtime.settings import Settings
+from ..sinks.pages import Page, Rank
 from ..sinks.reader import BoardReader
-from ..sinks.view import Page, Rank
 from . import lazy
 from .encoding import encode_request, encode_result
 
@@ -35,6 +36,13 @@ if TYPE_CHECKING:
 
 Time = datetime | str
 ZONES_REFRESH_S = 10  # a request for a zone that has changed meanwhile still gets there
+
+
+class Part(TypedDict, total=False):
+    """Names the part of a board to read, if it has `group_by` or `cohorts`."""
+
+    group: str | None
+    cohort_of: str | None
 
 
 class Ladderlog(AbstractContextManager["Ladderlog"]):
@@ -70,24 +78,44 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         )
         self._deployment, self._zones_read_s = Deployment(settings), -inf
 
-    def top(self, board: str, k: int | None = 10, cursor: str | None = None) -> Page:
-        """Returns a board's first `k` entries, or those after a cursor. All, if `k` is None."""
-        return self._reader.top(board, k, cursor)
+    def top(
+        self,
+        board: str,
+        k: int | None = 10,
+        cursor: str | None = None,
+        *,
+        from_rank: int = 1,
+        **part: Unpack[Part],
+    ) -> Page:
+        """Returns `k` entries of a board, from a rank on or after a cursor. All, if `k` is None."""
+        return self._reader.top(self._address(board, part), k, cursor, from_rank)
 
-    def rank(self, board: str, player_id: str, *, exact: bool = False) -> Rank:
-        return self._reader.rank(board, player_id, exact)
+    def rank(
+        self, board: str, player_id: str, *, exact: bool = False, **part: Unpack[Part]
+    ) -> Rank:
+        return self._reader.rank(self._address(board, part), player_id, exact)
 
     def ranks(
-        self, board: str, player_ids: Sequence[str], *, exact: bool = False, details: bool = False
+        self,
+        board: str,
+        player_ids: Sequence[str],
+        *,
+        exact: bool = False,
+        details: bool = False,
+        **part: Unpack[Part],
     ) -> list[Rank | None]:
         """Returns each player's rank, or None if not on the board. `details` adds its `about`."""
-        return self._reader.ranks(board, player_ids, exact, details)
+        return self._reader.ranks(self._address(board, part), player_ids, exact, details)
 
-    def friends(self, board: str, player_id: str) -> Page:
-        return self._reader.friends(board, player_id)
+    def friends(self, board: str, player_id: str, **part: Unpack[Part]) -> Page:
+        return self._reader.friends(self._address(board, part), player_id)
 
-    def neighbors(self, board: str, player_id: str, n: int = 5) -> Page:
-        return self._reader.neighbors(board, player_id, n)
+    def neighbors(self, board: str, player_id: str, n: int = 5, **part: Unpack[Part]) -> Page:
+        return self._reader.neighbors(self._address(board, part), player_id, n)
+
+    def groups(self, board: str) -> list[str]:
+        """Returns the names of a board's groups, or of its cohorts."""
+        return self._reader.groups(board, None)
 
     def report(self, game: str, matches: Iterable[Mapping[str, Any]]) -> None:
         """Appends matches to `results`, as a game server would, and waits until they are stored."""
@@ -215,12 +243,13 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         reason: str,
         id: str | None = None,
         at: Time | None = None,
+        group: str | None = None,
         wait: bool = True,
     ) -> lazy.adjust.Adjusted:
         from ..importers.players import AdjustmentRow
 
         row = AdjustmentRow(player_id, by, id, _ms(at), reason)
-        return lazy.adjust.adjust(self._deployment, board, row, wait)
+        return lazy.adjust.adjust(self._deployment, in_group(board, group), row, wait)
 
     def adjust_many(
         self,
@@ -228,12 +257,13 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         rows: Any,
         *,
         reason: str,
+        group: str | None = None,
         skip_bad: bool = False,
         wait: bool = True,
         **options: Any,
     ) -> lazy.adjust.Adjusted:
 
-        source = _source_and_options(rows, options)
+        board, source = in_group(board, group), _source_and_options(rows, options)
         return lazy.adjust.adjust_from(self._deployment, board, *source, reason, skip_bad, wait)
 
     def revert(
@@ -412,6 +442,9 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
 
         self._deployment.reread_rules()
         lazy.run.run_until_idle(self._deployment)
+
+    def _address(self, board: str, part: Part) -> str:
+        return self._reader.address(board, **part)
 
     def _zoning(self) -> Zoning:
         """Returns the zones, or none if they cannot be read. The matchmaker finds the right one."""

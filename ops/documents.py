@@ -7,27 +7,35 @@ from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
-from ..sinks.view import Page, Rank, Standing
+from ..sinks.pages import Page, Rank, Standing
 
-_DETAILS = ("name", "tier", "change")
+_DETAILS = ("name", "tier", "change", "move")
 
 
 def page_document(page: Page) -> dict[str, Any]:
     entries = [{**one._asdict(), **page.about.get(one.player_id, {})} for one in page.entries]
     document = page._asdict() | {"entries": entries}
     del document["about"]
-    return document
+    return _with_group(document, page)
 
 
 def rank_document(rank: Rank) -> dict[str, Any]:
     document = rank._asdict()
     document.update(document.pop("about"))
+    return _with_group(document, rank)
+
+
+def _with_group(document: dict[str, Any], read: Page | Rank) -> dict[str, Any]:
+    if read.board.count(":") > 4:  # which is quicker than parsing each address
+        document["group"] = read.group
     return document
 
 
 def entry_table(entries: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[dict[str, Any]]]:
     """Returns the columns that any entry has, and the entries filled out to those columns."""
-    details = [name for name in _DETAILS if any(name in one for one in entries)]
+    shown = {name: None for one in entries for name in one.get("show", ())}
+    details = [*shown, *(name for name in _DETAILS if any(name in one for one in entries))]
+    entries = [{**one, **one.get("show", {})} for one in entries]
     return [*Standing._fields, *details], [{**dict.fromkeys(details), **one} for one in entries]
 
 
@@ -63,5 +71,6 @@ def to_csv(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> str:
 def _spreadsheet_safe(value: Any) -> Any:
     """Escapes text that begins like a formula, since a spreadsheet would run it."""
     value = " ".join(value) if isinstance(value, list) else value
+    value = to_json(value) if isinstance(value, dict) else value
     is_formula = isinstance(value, str) and value.lstrip().startswith(tuple("=+-@"))
     return f"'{value}" if is_formula else value

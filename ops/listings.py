@@ -43,9 +43,11 @@ def boards_of(store: Store, game: str, season: str) -> list[dict[str, Any]]:
                 board = Address(game, season, region, name).resolve(outlines, time_ms)
             except NotFound:
                 continue
+            if outline.promotion and region != GLOBAL:
+                continue
             row = {"board": board.address(game), "name": name, "region": region}
             row |= {"period": outline.period, "of": "clans" if outline.is_of_clans else "players"}
-            rows.setdefault(board, row)
+            rows.setdefault(board, row | {"has_groups": outline.has_groups})
     return list(rows.values())
 
 

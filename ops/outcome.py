@@ -1,14 +1,15 @@
 """Reads the verdict and the new ranks of a result that has just been through the flows."""
 
+from collections import defaultdict
 from contextlib import suppress
 
 from ..core.address import GLOBAL, Address
 from ..core.errors import NotFound
-from ..core.match import Match
+from ..core.match import Match, flattened
 from ..log.log import Log
 from ..runtime.entries import entries_since
+from ..sinks.pages import Rank
 from ..sinks.reader import BoardReader
-from ..sinks.view import Rank
 
 
 def verdict_since(log: Log, game: str, match_id: str, start: int) -> str:
@@ -23,7 +24,6 @@ def standings_after(reader: BoardReader, game: str, match: Match) -> list[Rank]:
     """Returns the ranks of a match's players: on its season's global boards, then its region's."""
     outlines = reader.catalog(game).outlines
     version = next(one for one in outlines if match["ended_at"] < one.end_ms)
-    player_ids = [one["player_id"] for one in match["participants"]]
     region = match["region"] or GLOBAL
     ranks: list[Rank] = []
     for where in dict.fromkeys([GLOBAL, region]):
@@ -34,6 +34,17 @@ def standings_after(reader: BoardReader, game: str, match: Match) -> list[Rank]:
             time_ms = (match["started_at"] if is_by_start else None) or match["ended_at"]
             with suppress(NotFound):
                 board = Address(game, "current", region, name).resolve(outlines, time_ms)
-                address = board._replace(region=where).address(game)
-                ranks += filter(None, reader.ranks(address, player_ids, details=True))
+                for group, player_ids in _by_group(match, outline.group_by).items():
+                    address = board._replace(region=where).address(game, group)
+                    ranks += filter(None, reader.ranks(address, player_ids, details=True))
     return ranks
+
+
+def _by_group(match: Match, group_by: str | None) -> dict[str | None, list[str]]:
+    """Returns the players by group, if that is a field that the match states: a tag, for one."""
+    groups = defaultdict(list)
+    for one in match["participants"]:
+        group = (flattened(match) | flattened(one)).get(group_by) if group_by else None
+        if not group_by or isinstance(group, str):
+            groups[group].append(one["player_id"])
+    return groups

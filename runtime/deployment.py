@@ -129,7 +129,10 @@ class Deployment:
 
     def check_secret(self, games: "Games") -> None:
         """Names a missing or blank secret now, and not at the first match. It writes nothing."""
-        needs_one = any(rules.tokens for rules in games.with_matchmaking.values())
+        needs_one = any(
+            any(map(rules.needs_token, rules.matched_modes))
+            for rules in games.with_matchmaking.values()
+        )
         if needs_one and (self.lacks_secret or self.settings.secret):
             _ = self.keyring
 

@@ -28,13 +28,17 @@ _REPORT_STARTS = entry_starts("result", "correction")
 
 
 def _for_polars(node: Any, named: dict[str, Any]) -> Any:
-    """Returns a schema for the same bytes that has no enums or references to named types."""
+    """Returns a schema for the same bytes that has no enums, maps or references to named types."""
     if isinstance(node, list):
         return [_for_polars(one, named) for one in node]
     if isinstance(node, str):
         return named[node] | {"name": f"{node}Again"} if node in named else node
     if node["type"] == "enum":
         return "int"
+    if node["type"] == "map":
+        fields = [{"name": "key", "type": "string"}, {"name": "value", "type": node["values"]}]
+        pair = {"type": "record", "name": f"Pair{len(named)}", "fields": fields}
+        return _for_polars({"type": "array", "items": pair}, named)
     inner = {
         key: _for_polars(node[key], named) for key in ("type", "items", "fields") if key in node
     }

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from decimal import Decimal
-from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -55,8 +54,7 @@ class Shape:
                 items, fit = node["items"], self._fit
                 return [fit(items, one, f"{path}.{at}", is_strict) for at, one in enumerate(value)]
             case "map", dict():
-                fit = partial(self._fit, path=path, is_strict=is_strict)
-                return {fit("string", key): fit(node["values"], one) for key, one in value.items()}
+                return self._map(node, value, path, is_strict)
             case "string", str() if value.isascii() or _is_encodable(value):
                 return value
             case "enum", str() if value in node["symbols"]:
@@ -101,6 +99,15 @@ class Shape:
                 return record
             raise Invalid(f"{path}{min(unknown)!a:.100} is not a field of {node['name']}")
         return record
+
+    def _map(self, node: Any, value: dict[Any, Any], path: str, is_strict: bool) -> Any:
+        """Fits a map. A key whose value is null is left out."""
+        fitted = {}
+        for key, one in value.items():
+            name = self._fit("string", key, f"a name in {path}", is_strict)
+            if one is not None:
+                fitted[name] = self._fit(node["values"], one, f"{path}.{name:.100}", is_strict)
+        return fitted
 
     def _union(self, nodes: list[Any], value: Any, path: str, is_strict: bool) -> Any:
         """Fits a union. A value names its record as in Avro's JSON: `{"Ticket": {...}}`."""

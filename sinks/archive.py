@@ -9,9 +9,10 @@ from typing import Any
 
 import polars as pl
 
-from ..core.address import BoardId
+from ..core.address import DISTINCT, SHOWN, BoardId
 from ..core.errors import Unavailable
-from .store import Counts, Layout, Slice, keys_of
+from ..core.sortkey import IN_GROUP, PAST, split_member
+from .store import Counts, Layout, Slice
 
 Checksum = tuple[int, int | None]  # the number of rows, and a hash of them
 
@@ -66,21 +67,29 @@ class Archive:
         with self._errors():
             self._scan("standings").head(1).collect()
 
-    def table(self, board: BoardId) -> pl.DataFrame:
+    def table(self, board: BoardId, columns: Sequence[str]) -> pl.DataFrame:
         with self._errors():
-            return self._board(board).select("rank", "player_id", "score").collect()
+            return self._board(board).select(columns).collect()
 
     def keys(self, layout: Layout, board: BoardId, players: Sequence[bytes]) -> list[bytes | None]:
-        ids = [player.decode() for player in players]
+        ids = [player.decode().rpartition(IN_GROUP)[2] for player in players]
         with self._errors():
-            rows = self._board(board).filter(pl.col("player_id").is_in(ids))
-            found = dict(rows.select("player_id", "member").collect().rows())
-        return keys_of(map(found.get, ids), players)
+            rows = self._board(board).filter(pl.col("player_id").is_in(ids)).collect()
+        found = {stored_id: key for key, stored_id in map(split_member, rows["member"])}
+        if board.parts()[1] == SHOWN:
+            found = dict(zip(found, rows["show"].cast(pl.Binary), strict=True))
+        return [found.get(player.decode()) for player in players]
 
     def slices(
-        self, layout: Layout, board: BoardId, point: bytes, before: int, after: int
+        self,
+        layout: Layout,
+        board: BoardId,
+        point: bytes,
+        before: int,
+        after: int,
+        within: bytes = b"",
     ) -> list[Slice]:
-        rows = self._board(board)
+        rows = self._board(board, within)
         with self._errors():
             size = rows.select("size").head(1).collect()["size"].sum()
             found = rows.filter(pl.col("member") >= point).select("position").head(1).collect()
@@ -90,15 +99,27 @@ class Archive:
         return [Slice(self._version, int(size), int(ahead), members)]
 
     def counts(
-        self, layout: Layout, board: BoardId, players: Sequence[bytes], keys: Sequence[bytes]
+        self,
+        layout: Layout,
+        board: BoardId,
+        players: Sequence[bytes],
+        keys: Sequence[bytes],
+        within: bytes = b"",
     ) -> list[Counts]:
         with self._errors():
-            members = self._board(board).select("member").collect()["member"]
+            members = self._board(board, within).select("member").collect()["member"]
         ahead = members.search_sorted(pl.Series(keys, dtype=pl.Binary), side="left")
         return [Counts(self._version, len(members), ahead.to_list(), [])]
 
-    def _board(self, board: BoardId) -> pl.LazyFrame:
-        return self._scan("standings").filter(region=board.region, board=board.name)
+    def _board(self, board: BoardId, within: bytes = b"") -> pl.LazyFrame:
+        """Returns the rows of a board, or of a table beside it, with `position` and `size`."""
+        ranked, table = board.parts()
+        rows = self._scan("standings").filter(region=ranked.region, board=ranked.name)
+        if within:
+            rows = rows.filter(pl.col("member") >= within, pl.col("member") < within + PAST)
+        if table == DISTINCT:
+            rows = rows.filter(pl.col("rank").is_first_distinct()).with_columns(_places())
+        return rows
 
     def _metadata(self, name: str = "standings") -> dict[str, str]:
         with self._errors(), _unless_unreadable():
@@ -151,18 +172,26 @@ class Archive:
             raise Unavailable(f"cannot use the archive {self.where}: {error}") from None
 
 
-def standings_part(board: BoardId, keyed: pl.DataFrame) -> pl.DataFrame:
-    """Returns a board as rows of an archive. Their `member`, key and id, keeps cursors working."""
-    return keyed.select(
+def standings_part(board: BoardId, members: pl.DataFrame) -> pl.DataFrame:
+    """Returns a board's `Listing.members` as rows of an archive, in which cursors still work."""
+    absent = {name: pl.lit(None, pl.String) for name in ("group", "show") if name not in members}
+    return members.with_columns(**absent).select(
         pl.repeat(board.region, pl.len()).alias("region"),
         pl.repeat(board.name, pl.len()).alias("board"),
         "rank",
         "player_id",
         "score",
-        position=pl.int_range(pl.len()),
-        size=pl.repeat(len(keyed), pl.len(), dtype=pl.Int64),
-        member=pl.col("key") + pl.col("player_id").cast(pl.Binary),
+        *_places(),
+        "member",
+        "group",
+        "show",
     )
+
+
+def _places() -> list[pl.Expr]:
+    """Returns each row's `position` and its board's `size`, within its group if it has one."""
+    size = pl.len().over("group").cast(pl.Int64)
+    return [pl.int_range(pl.len()).over("group").alias("position"), size.alias("size")]
 
 
 def checksum(rows: pl.LazyFrame) -> Checksum:

@@ -144,6 +144,9 @@ class _Packer(pickle.Pickler):
                 return "mapped", self._link(obj)
             case pl.DataFrame():
                 return "frame", self._link(self._store.put(obj))
+            case np.ndarray() if obj.dtype == object:
+                frame = pl.Series("values", obj.tolist(), pl.String).to_frame()
+                return "array", self._link(self._store.put(frame)), obj.shape
             case np.ndarray() if obj.nbytes >= OWN_FILE_FROM_BYTES:
                 frame = pl.DataFrame({"values": obj.ravel()})
                 return "array", self._link(self._store.put(frame)), obj.shape

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..core.address import HISTOGRAMS, RESTRICTIONS, BoardId
+from ..core.address import DISTINCT, HISTOGRAMS, RESTRICTIONS, BoardId
 from ..core.errors import Unavailable
 from ..core.ladder.ladder import Ladder
-from ..core.sortkey import score_of, split_member
+from ..core.sortkey import IN_GROUP, score_of, split_member
 from .archive import Archive
 from .published import StoreContent
 from .publisher import by_shard
@@ -39,7 +39,7 @@ def compare(store: Store, layout: Layout, content: StoreContent) -> Iterator[Dif
                 wrong = {player for player, _ in keys.items() ^ expected[shard].items()}
                 problems = dict.fromkeys(wrong, "the row differs")
             for player, problem in sorted(problems.items()):
-                yield Difference(label(layout, board), player.decode(errors="replace"), problem)
+                yield Difference(*whose(layout, board, player), problem)
 
 
 def compare_archives(game: str, archived: dict[str, str], ladder: Ladder) -> Iterator[Difference]:
@@ -47,19 +47,24 @@ def compare_archives(game: str, archived: dict[str, str], ladder: Ladder) -> Ite
         if board.span not in archived:
             continue
         try:
-            table = Archive(archived[board.span]).table(board)
-            if not table.equals(ladder.boards.table(board)):
+            members = ladder.boards.members(board).drop("member")
+            if not members.equals(Archive(archived[board.span]).table(board, members.columns)):
                 yield Difference(board.address(game), None, "its archive differs from the log")
         except Unavailable as error:
             yield Difference(board.address(game), None, str(error))
 
 
-def label(layout: Layout, board: BoardId) -> str:
+def whose(layout: Layout, board: BoardId, stored_id: bytes) -> tuple[str, str | None]:
+    """Names the board and the player of a store's row. A distinct key is no one player's."""
+    text = stored_id.decode(errors="replace")
     if board == RESTRICTIONS:
-        return "bans and smurfs"
-    if board.is_ranked:
-        return board.address(layout.game)
-    return board.region or f"ratings of {board.name}"
+        return "bans and smurfs", text
+    if not board.span:
+        return board.region or f"ratings of {board.name}", text
+    (ranked, table), (group, _, player_id) = board.parts(), text.rpartition(IN_GROUP)
+    if table == DISTINCT:
+        return f"the dense ranks of {ranked.address(layout.game)}", None
+    return ranked.address(layout.game, group), player_id
 
 
 def _problems(

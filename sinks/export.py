@@ -25,10 +25,21 @@ def export(parts: Iterable[pl.DataFrame], path: Path) -> None:
     with gathered(parts, path.parent) as (rows, draft):
         if path.suffix.lower() == ".csv":
             as_text = pl.col(pl.String).str.replace(r"^(\s*[-=+@])", "'$1")  # not as a formula
-            rows.with_columns(as_text).sink_csv(draft, datetime_format="%Y-%m-%dT%H:%M:%S%.3fZ")
+            flat = _without_maps(rows).with_columns(as_text)
+            flat.sink_csv(draft, datetime_format="%Y-%m-%dT%H:%M:%S%.3fZ")
         else:
             rows.sink_parquet(draft)
         draft.replace(path)
+
+
+def _without_maps(rows: pl.LazyFrame) -> pl.LazyFrame:
+    """Gives each key of a map its own column, such as `stats.kills`."""
+    for name, dtype in rows.collect_schema().items():
+        if isinstance(dtype, pl.Map):
+            its = pl.col(name).map
+            keys = rows.select(its.keys().explode().drop_nulls().unique().sort()).collect()[name]
+            rows = rows.with_columns(its.get(key).alias(f"{name}.{key}") for key in keys).drop(name)
+    return rows
 
 
 @contextmanager

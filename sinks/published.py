@@ -5,14 +5,15 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from ..core.address import BoardId
+from ..core.address import DISTINCT, SHOWN, BoardId, outline_of
 from ..core.arrays import Ints, grown
 from ..core.ladder import keys
-from ..core.ladder.board_group import CHUNK_ENTRIES, Standings
 from ..core.ladder.ladder import Ladder
+from ..core.ladder.listing import CHUNK_ENTRIES, Listing, Standings
 from ..core.ladder.ratings import Ratings
 from ..core.ratings.row import LAST_PLAYED
 from ..core.sortkey import ASCENDING, ROW_UNITS
+from .distinct import distinct_keys
 from .sent import SentRows
 from .small_tables import small_tables
 
@@ -37,6 +38,7 @@ class StoreContent:
         """With `modes` None, it has the ratings of all. It leaves out the `archived` spans."""
         self._sent, self._boards, self._players = sent, ladder.boards, ladder.players
         self.archived, self.is_reshaped = archived, self._boards.is_reshaped
+        self._outlines = ladder.timeline.outlines
         self._ratings = {
             BoardId.of_ratings(mode): ratings
             for mode, ratings in ladder.rated_modes.items()
@@ -48,7 +50,14 @@ class StoreContent:
 
     def ids(self) -> list[BoardId]:
         boards = [board for board in self._boards.ids() if board.span not in self.archived]
+        outlines = {board: outline_of(self._outlines, board) for board in boards}
+        boards += [board.beside(SHOWN) for board, one in outlines.items() if one.has_shown]
+        boards += [board.beside(DISTINCT) for board, one in outlines.items() if one.is_dense]
         return [*boards, *self._ratings, *self._tables]
+
+    def dense_boards(self) -> list[BoardId]:
+        """Returns those that may have changed. `changes` leaves out their distinct keys."""
+        return [one.board for one in self._touched() if one.tally.board.ranking == "dense"]
 
     def size(self) -> int:
         return self._boards.size() + sum(len(self._rated(one)) for one in self._ratings.values())
@@ -59,16 +68,18 @@ class StoreContent:
         elif rows := self._tables.get(board):
             yield Standings(board, list(rows), list(rows.values()))
         elif board.span not in self.archived:
-            yield from self._boards.standings(board)
+            ranked, table = board.parts()
+            standings = self._boards.standings(ranked if table == DISTINCT else board)
+            yield from distinct_keys(standings) if table == DISTINCT else standings
 
     def change_count(self) -> int:
-        groups = (one for one in self._boards.touched() if one.span not in self.archived)
-        counts = [group.total("changed") for group in groups]
+        counts = [int(np.count_nonzero(one.tally.changed)) for one in self._touched()]
         counts += [len(players) for players, _ in self._moves.values()]
         return sum(counts) + sum(len(edit.players) for edit in self._edits)
 
     def changes(self) -> Iterator[Standings]:
-        yield from (one for one in self._boards.changes() if one.board.span not in self.archived)
+        for listing in self._touched():
+            yield from listing.changes()
         for board, (players, _) in self._moves.items():
             yield from self._rows(board, players)
         yield from self._edits
@@ -79,6 +90,9 @@ class StoreContent:
             self._sent.hashes[self._ratings[board]][players] = hashes
             self._ratings[board].touched.fill(False)
         self._sent.tables |= self._tables
+
+    def _touched(self) -> list[Listing]:
+        return [one for one in self._boards.touched() if one.board.span not in self.archived]
 
     def _edited(self, table: BoardId) -> Standings:
         old, new = self._sent.tables.get(table, {}), self._tables[table]

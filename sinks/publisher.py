@@ -10,6 +10,7 @@ from ..core.address import ARCHIVED, HISTOGRAMS
 from ..core.errors import Unavailable, Unsafe
 from ..core.ladder.ladder import Ladder
 from ..core.progress import Progress, silent
+from .distinct import distinct_changes
 from .published import StoreContent
 from .sent import SentRows
 from .stamp import code_stamp
@@ -184,7 +185,11 @@ class Publisher:
         if not (_is_small(content) and _has_room(layout, len(ladder.players))):
             return False
         changes: list[list[Change]] = [[] for _ in range(layout.shards)]
-        for shard, change in by_shard(layout, content.changes()):
+        standings = list(content.changes())
+        for board in content.dense_boards():
+            its = [one for one in standings if one.board == board]
+            standings.append(distinct_changes(self._store, layout, board, its))
+        for shard, change in by_shard(layout, standings):
             changes[shard].append(change)
         token = secrets.token_hex(4)  # so that no other writer builds on half of our steps
         writes = []
@@ -234,7 +239,7 @@ class Publisher:
         for board in content.ids():
             for standings in content.standings(board):
                 yield standings
-                done += len(standings.players)
+                done = min(done + len(standings.players), total)
                 self._progress(f"publishing {self._game}", done, total)
 
 

@@ -2,7 +2,9 @@
 
 import json
 import time
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -14,13 +16,15 @@ from ..core.address import (
     YESTERDAY,
     Address,
     BoardId,
+    in_group,
     outline_of,
 )
 from ..core.errors import Invalid, NotFound, Unavailable
 from ..core.ids import ERASED, clean_id
 from ..core.sortkey import Buckets, rating_row_of
-from .store import PROFILE_ROWS, Catalog, Store, rows_of
-from .view import BoardView, Moved, Page, Rank, Standing, absent, read_cursor
+from .pages import Page, Rank, Standing, read_cursor
+from .store import PROFILE_ROWS, Catalog, Layout, Store, rows_of
+from .view import BoardView, Moved, absent
 
 T = TypeVar("T")
 ATTEMPTS = 20
@@ -48,12 +52,20 @@ class BoardReader:
         self._histograms: dict[tuple[str, BoardId], tuple[float, Buckets | None]] = {}
         self._retired: set[tuple[str, str]] = set()  # the games and spans last found in an archive
 
-    def top(self, board: str, k: int | None = 10, cursor: str | None = None) -> Page:
-        """Returns the first `k` entries, or those after a cursor. With `k` None, it returns all."""
+    def top(
+        self, board: str, k: int | None = 10, cursor: str | None = None, from_rank: int = 1
+    ) -> Page:
+        """Returns `k` entries from a rank on, or after a cursor. With `k` None, it returns all."""
         if k is not None and k < 1:
             raise Invalid("k must be at least 1", "k")
-        point = read_cursor(cursor) + b"\0" if cursor else b""
-        return self._page(board, lambda view: view.top(point, k or _ALL))
+        if not 1 <= from_rank <= _ALL:
+            raise Invalid(f"a rank is between 1 and {_ALL:,}", "from_rank")
+        after = read_cursor(cursor) if cursor else None
+        return self._page(board, _one_group, lambda view: view.top(after, from_rank, k or _ALL))
+
+    def extent(self, board: str) -> Page:
+        """Returns a page without entries. A board with groups may be named whole."""
+        return self._read(board, lambda opened: opened.view.top(None, 1, 1)._replace(entries=[]))
 
     def rank(self, board: str, player_id: str, exact: bool = False) -> Rank:
         (found,) = self.ranks(board, [player_id], exact, details=True)
@@ -64,10 +76,20 @@ class BoardReader:
     def ranks(
         self, board: str, player_ids: Sequence[str], exact: bool = False, details: bool = False
     ) -> list[Rank | None]:
+        """Returns each player's rank. On a board with cohorts, that is in their own."""
+
         def read(ids: list[str], opened: Opened) -> list[Rank | None]:
+            view = opened.view
+            if view.outline.promotion and not view.group:
+                found = {}
+                for cohort, its in _by_value(view.cohorts(ids)).items():
+                    found |= zip(
+                        its, read(its, opened._replace(view=view.of_group(cohort))), strict=True
+                    )
+                return list(map(found.get, ids))
             may_estimate = opened.catalog.layout.shards > 1 and not exact
-            ranks = opened.view.ranks(ids, self._histogram(opened) if may_estimate else None)
-            return self._detailed(opened, ranks) if details else ranks
+            ranks = _one_group(view).ranks(ids, self._histogram(opened) if may_estimate else None)
+            return self._detailed(view, opened.catalog.layout, ranks) if details else ranks
 
         ids = list(map(clean_id, player_ids))
         ranks = []
@@ -79,7 +101,13 @@ class BoardReader:
         """Returns the player, and up to `n` entries on either side."""
         if not 0 <= n <= MAX_NEIGHBORS:
             raise Invalid(f"n must be between 0 and {MAX_NEIGHBORS:,}", "n")
-        return self._page(board, lambda view: view.neighbors(clean_id(player_id), n))
+        who = clean_id(player_id)
+
+        def theirs(view: BoardView) -> BoardView:
+            is_of_cohorts = view.outline.promotion and not view.group
+            return _cohort_of(who, view) if is_of_cohorts else _one_group(view)
+
+        return self._page(board, theirs, lambda view: view.neighbors(who, n))
 
     def friends(self, board: str, player_id: str) -> Page:
         """Returns the player and the friends in their profile, ranked among themselves."""
@@ -88,7 +116,30 @@ class BoardReader:
         if profile is None:
             raise NotFound(f"{player_id!r} has no profile, and so no friends", "player_id")
         ids = list({player_id, *map(clean_id, profile["friends"])})
-        return self._page(board, lambda view: view.friends(ids), is_own_order=True)
+
+        def across_cohorts(view: BoardView) -> BoardView:
+            return view if view.outline.promotion else _one_group(view)
+
+        return self._page(board, across_cohorts, lambda view: view.friends(ids), is_own_order=True)
+
+    def groups(self, board: str, k: int | None = 100, after: str | None = None) -> list[str]:
+        """Returns the names of a board's first `k` groups or cohorts, or of those after one."""
+
+        def read(opened: Opened) -> list[str]:
+            view = opened.view
+            if view.group or not view.outline.has_groups:
+                raise Invalid(f"{view.address} has no groups")
+            return view.groups(after, _ALL if k is None else k)
+
+        return self._read(board, read)
+
+    def address(self, board: str, group: str | None = None, cohort_of: str | None = None) -> str:
+        """Returns the address of a board's group, or of a player's cohort, if either is given."""
+        if cohort_of is None:
+            return in_group(board, group)
+        if group is not None:
+            raise Invalid("name a group or a player's cohort, but not both", "group")
+        return self._read(board, lambda one: _cohort_of(clean_id(cohort_of), one.view).address)
 
     def confirmed(self, board: str) -> float | None:
         """Returns a time such that any later read includes all that the ledger held by then."""
@@ -140,12 +191,16 @@ class BoardReader:
         return latest if is_settled else _UNSETTLED, restrictions
 
     def _page(
-        self, board: str, read: Callable[[BoardView], Page], is_own_order: bool = False
+        self,
+        board: str,
+        choose: Callable[[BoardView], BoardView],
+        read: Callable[[BoardView], Page],
+        is_own_order: bool = False,
     ) -> Page:
         def detailed(opened: Opened) -> Page:
-            page = read(opened.view)
+            page = read(view := choose(opened.view))
             size = None if is_own_order else page.size
-            return page._replace(about=self._about(opened, page.entries, size))
+            return page._replace(about=self._about(view, opened.catalog.layout, page.entries, size))
 
         return self._read(board, detailed)
 
@@ -155,11 +210,12 @@ class BoardReader:
             catalog = self.catalog(address.game)
             now_ms = time.time_ns() // 1_000_000
             board_id = address.resolve(catalog.outlines, now_ms)
-            opened = Opened(BoardView(self._store, catalog.layout, board_id), catalog, board_id)
+            address.require_fit(outline := outline_of(catalog.outlines, board_id))
+            view = BoardView(self._store, catalog.layout, board_id, outline, address.group)
             try:
                 if _has_ended(catalog, board_id.span, now_ms):
-                    return self._read_ended(opened, read)
-                return read(opened)
+                    return self._read_ended(Opened(view, catalog, board_id), read)
+                return read(Opened(view, catalog, board_id))
             except Moved:
                 continue
         raise Unavailable(f"part of {board} is missing from the store; `ladderlog run` refills it")
@@ -176,13 +232,13 @@ class BoardReader:
             return read(archived)
         try:
             found = read(opened)
-        except NotFound as error:
+        except (Invalid, NotFound) as error:
             found = error
         if archived := self._in_archive(opened):
             return read(archived)
         if opened.view.was_empty:
             opened.view.require_shards()  # or a refill may have swept the mark away meanwhile
-        if isinstance(found, NotFound):
+        if isinstance(found, Invalid | NotFound):
             raise found
         return found
 
@@ -195,9 +251,12 @@ class BoardReader:
             return None
         from .archive import Archive  # only now, since it loads Polars
 
+        view = opened.view
         self._retired.add((layout.game, span))
         archive = Archive(where.decode(), self._store.versions(layout)[0] or "0")
-        return opened._replace(view=BoardView(archive, layout, opened.board))
+        return opened._replace(
+            view=BoardView(archive, layout, view.board, view.outline, view.group)
+        )
 
     def _histogram(self, opened: Opened) -> Buckets | None:
         layout = opened.catalog.layout
@@ -212,36 +271,67 @@ class BoardReader:
             self._histograms = fresh  # replaced whole, since threads share it
         return buckets
 
-    def _detailed(self, opened: Opened, ranks: list[Rank | None]) -> list[Rank | None]:
+    def _detailed(
+        self, view: BoardView, layout: Layout, ranks: list[Rank | None]
+    ) -> list[Rank | None]:
         found = [one for one in ranks if one]
         if not found:
             return ranks
-        about = self._about(opened, found, found[0].size)
+        about = self._about(view, layout, found, found[0].size)
         return [one and one._replace(about=about[one.player_id]) for one in ranks]
 
     def _about(
-        self, opened: Opened, entries: Sequence[Standing | Rank], size: int | None
+        self, view: BoardView, layout: Layout, entries: Sequence[Standing | Rank], size: int | None
     ) -> dict[str, dict[str, Any]]:
-        """Returns each player's name, avatar, tier and change of rank, where they are known.
+        """Returns each player's name, avatar, tier, change, move and `show`, where they are known.
 
-        A `size` of None means that the ranks are not the board's, so tier and change are left out.
+        A `size` of None means that the ranks are not the board's, so what goes by rank is left out.
         """
-        layout, board = opened.catalog.layout, opened.board
-        outline = outline_of(opened.catalog.outlines, board)
-        ids = [one.player_id for one in entries]
-        profiles = [None] * len(ids) if outline.is_of_clans else self.profiles(layout.game, ids)
-        start = f"{board}:"
+        outline, ids = view.outline, [one.player_id for one in entries]
+        nothing = [None] * len(ids)
+        profiles = nothing if outline.is_of_clans else self.profiles(layout.game, ids)
+        start = f"{view.board}:"
         earlier = self._store.keys(layout, YESTERDAY, [(start + one).encode() for one in ids])
+        shown = view.shown(ids) if outline.has_shown else nothing
         about = {}
-        for entry, profile, was in zip(entries, profiles, earlier, strict=True):
+        for entry, profile, was, row in zip(entries, profiles, earlier, shown, strict=True):
             known = {name: profile[name] for name in ("name", "avatar")} if profile else {}
             # Details go by id, which all the erased share, so one would get another's tier.
             if size and outline.tiers and entry.player_id != ERASED:
                 known["tier"] = outline.tier(entry.rank, float(entry.score), size)
-            if size and was:
+            if size and outline.promotion and entry.player_id != ERASED:
+                known["move"] = outline.promotion.move(view.group or "", entry.rank, size)
+            if size and was and not view.group:
                 known["change"] = int(was) - entry.rank
+            if row:
+                known["show"] = json.loads(row, parse_float=Decimal)
             about[entry.player_id] = {name: one for name, one in known.items() if one is not None}
         return about
+
+
+def _one_group(view: BoardView) -> BoardView:
+    """Returns the view, or raises if its board has groups and it names none."""
+    outline = view.outline
+    if view.group or not outline.has_groups:
+        return view
+    how = "a group, or a player's cohort" if outline.promotion else "a group"
+    some = ", ".join(map(repr, view.groups(None, 5))) or "none so far"
+    raise Invalid(f"{view.address} is in groups, such as {some}; name {how}", "group")
+
+
+def _cohort_of(player_id: str, view: BoardView) -> BoardView:
+    if not view.outline.promotion:
+        raise Invalid(f"{view.address} has no cohorts", "cohort_of")
+    if not (cohort := view.cohorts([player_id]).get(player_id)):
+        raise absent(player_id, view.address)
+    return view.of_group(cohort)
+
+
+def _by_value(cohorts: dict[str, str]) -> dict[str, list[str]]:
+    players = defaultdict(list)
+    for player_id, cohort in cohorts.items():
+        players[cohort].append(player_id)
+    return players
 
 
 def _has_ended(catalog: Catalog, span: str, now_ms: int) -> bool:

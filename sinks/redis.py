@@ -13,6 +13,7 @@ from typing import Any
 
 from ..core.address import BoardId
 from ..core.errors import Unsafe
+from ..core.sortkey import PAST
 from .redis_keys import KeyNames
 from .redis_servers import Command, Servers
 from .store import Catalog, Change, Charge, Counts, Layout, Slice, Write
@@ -100,27 +101,45 @@ class RedisStore:
         return [found[player] for player in players]
 
     def slices(
-        self, layout: Layout, board: BoardId, point: bytes, before: int, after: int
+        self,
+        layout: Layout,
+        board: BoardId,
+        point: bytes,
+        before: int,
+        after: int,
+        within: bytes = b"",
     ) -> list[Slice]:
         replies = self._read(
-            self._on_shard(_SLICE, layout, shard, board, point, before, after)
+            self._on_shard(_SLICE, layout, shard, board, point, before, after, within)
             for shard in range(layout.shards)
         )
         return [Slice(version.decode() or None, *rest) for version, *rest in replies]
 
     def counts(
-        self, layout: Layout, board: BoardId, players: Sequence[bytes], keys: Sequence[bytes]
+        self,
+        layout: Layout,
+        board: BoardId,
+        players: Sequence[bytes],
+        keys: Sequence[bytes],
+        within: bytes = b"",
     ) -> list[Counts]:
         places, ends = _places_by_shard(layout, players), [b"(" + key for key in keys]
         own = ([keys[at] + players[at] for at in places[shard]] for shard in range(layout.shards))
         replies = self._read(
-            self._on_shard(_COUNT, layout, shard, board, len(ends), *ends, *members)
+            self._on_shard(_COUNT, layout, shard, board, within, len(ends), *ends, *members)
             for shard, members in enumerate(own)
         )
         return [
             Counts(version.decode() or None, size, ahead, [places[shard][at] for at in moved])
             for shard, (version, size, ahead, moved) in enumerate(replies)
         ]
+
+    def ties(self, layout: Layout, board: BoardId, keys: Sequence[bytes]) -> list[int]:
+        names = [self._names.members(layout, shard, board) for shard in range(layout.shards)]
+        counts = self._read(
+            ("ZLEXCOUNT", name, b"[" + key, b"(" + key + PAST) for key in keys for name in names
+        )
+        return [sum(counts[at : at + len(names)]) for at in range(0, len(counts), len(names))]
 
     def boards(self, layout: Layout) -> set[BoardId]:
         keys = self._scan(f"{self._names.generations(layout.game)}{layout.generation}.*")

@@ -7,8 +7,8 @@ import numpy as np
 from ..core import sortkey
 from ..core.address import ARCHIVED, HISTOGRAMS, RESTRICTIONS, STAMP, YESTERDAY, BoardId
 from ..core.entries import identity
-from ..core.ladder.board_group import BoardGroup, Exclusions
 from ..core.ladder.ladder import Ladder
+from ..core.ladder.listing import Listing
 from .histogram import Histogram
 from .sent import SentRows, Table
 
@@ -44,27 +44,27 @@ def _yesterday(ladder: Ladder) -> Table:
 
 
 def _histograms(ladder: Ladder, sent: SentRows) -> Table:
-    """Returns a histogram for each open board that is too long for exact ranks."""
-    boards, old, table = ladder.boards, sent.tables.get(HISTOGRAMS, {}), {}
-    for group in boards.open_groups():
-        for name, tally in group.tallies.items():
-            if tally.slots > sortkey.EXACT_RANKS:
-                board = str(BoardId(group.span, group.region, name)).encode()
-                if board in old and not tally.cell("changed").any():
-                    table[board] = old[board]
-                else:
-                    histogram = _updated(sent, group, name, boards.exclusions_in(group.span))
-                    table[board] = histogram.encode(ladder.offset)
+    """Returns a histogram for each open board that is too long for exact ranks.
+
+    Ranks in groups, and dense ones, are always exact.
+    """
+    old, table = sent.tables.get(HISTOGRAMS, {}), {}
+    for listing in ladder.boards.listings():
+        tally, board = listing.tally, str(listing.board).encode()
+        is_exact = listing.has_groups or tally.board.ranking == "dense"
+        if len(tally.roster) > sortkey.EXACT_RANKS and not is_exact:
+            is_same = board in old and not tally.changed.any()
+            table[board] = old[board] if is_same else _updated(sent, listing).encode(ladder.offset)
     return table
 
 
-def _updated(sent: SentRows, group: BoardGroup, name: str, excluded: Exclusions) -> Histogram:
+def _updated(sent: SentRows, listing: Listing) -> Histogram:
     """Applies a board's changes to its histogram, which must see all before they are forgotten."""
-    tally = group.tallies[name]
+    tally = listing.tally
     if histogram := sent.histograms.get(tally):
-        listed, gone = group.changed(name, excluded)
+        listed, gone = listing.changed()
         histogram.move(np.append(listed, gone), tally.keys(listed) + [b""] * len(gone))
     if histogram is None or histogram.is_too_coarse():
-        slots = group.listed(name, excluded)
+        slots = listing.listed()
         histogram = sent.histograms[tally] = Histogram(slots, tally.keys(slots))
     return histogram

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from ..core.address import BoardId
+from ..core.sortkey import PAST
 from ..log.database import Database
-from .store import Catalog, Change, Charge, Counts, Layout, Slice, Write, keys_of
+from .store import Catalog, Change, Charge, Counts, Layout, Slice, Write
 
 _TABLES = """
 CREATE TABLE IF NOT EXISTS games (game TEXT PRIMARY KEY, catalog TEXT, live TEXT, claim TEXT);
@@ -27,7 +28,8 @@ CREATE TABLE IF NOT EXISTS charges (
 )
 """
 _BOARD = "FROM entries WHERE generation = ? AND board = ? AND shard = ?"
-_COUNT = f"SELECT count(*) {_BOARD}"
+_BETWEEN = f"{_BOARD} AND member >= ? AND member < ?"
+_COUNT = f"SELECT count(*) {_BETWEEN}"
 _SHARD = "WHERE generation = ? AND shard = ?"
 _PLAYER = "FROM entries WHERE generation = ? AND board = ? AND player = ?"
 
@@ -99,40 +101,58 @@ class SqliteStore:
         where = layout.generation, str(board)
         with self._database.transaction("read") as db:
             members = [_one(db, query, *where, player) for player in players]
-        return keys_of(members, players)
+        pairs = zip(members, players, strict=True)
+        return [member and member.removesuffix(player) for member, player in pairs]
 
     def slices(
-        self, layout: Layout, board: BoardId, point: bytes, before: int, after: int
+        self,
+        layout: Layout,
+        board: BoardId,
+        point: bytes,
+        before: int,
+        after: int,
+        within: bytes = b"",
     ) -> list[Slice]:
         slices = []
         with self._database.transaction("read") as db:
             for shard in range(layout.shards):
-                where = layout.generation, str(board), shard
-                size = _one(db, _COUNT, *where)
-                ahead = _one(db, f"{_COUNT} AND member < ?", *where, point)
+                where = layout.generation, str(board), shard, within
+                size, ahead = (_one(db, _COUNT, *where, end) for end in (within + PAST, point))
                 first = max(ahead - before, 0)
-                query = f"SELECT member {_BOARD} ORDER BY member LIMIT ? OFFSET ?"
-                members = [m for (m,) in db.execute(query, [*where, ahead + after - first, first])]
+                query = f"SELECT member {_BETWEEN} ORDER BY member LIMIT ? OFFSET ?"
+                rows = db.execute(query, [*where, within + PAST, ahead + after - first, first])
+                members = [member for (member,) in rows]
                 slices.append(Slice(_version(db, layout, shard), size, ahead, members))
         return slices
 
     def counts(
-        self, layout: Layout, board: BoardId, players: Sequence[bytes], keys: Sequence[bytes]
+        self,
+        layout: Layout,
+        board: BoardId,
+        players: Sequence[bytes],
+        keys: Sequence[bytes],
+        within: bytes = b"",
     ) -> list[Counts]:
         counts = []
         with self._database.transaction("read") as db:
             for shard in range(layout.shards):
                 where = layout.generation, str(board), shard
-                size = _one(db, _COUNT, *where)
-                ahead = [_one(db, f"{_COUNT} AND member < ?", *where, key) for key in keys]
+                size, *ahead = (
+                    _one(db, _COUNT, *where, within, at) for at in (within + PAST, *keys)
+                )
                 moved = [
                     at
                     for at, player in enumerate(players)
                     if layout.shard_of(player) == shard
-                    and not _one(db, f"{_COUNT} AND member = ?", *where, keys[at] + player)
+                    and not _one(db, f"SELECT 1 {_BOARD} AND member = ?", *where, keys[at] + player)
                 ]
                 counts.append(Counts(_version(db, layout, shard), size, ahead, moved))
         return counts
+
+    def ties(self, layout: Layout, board: BoardId, keys: Sequence[bytes]) -> list[int]:
+        shards = [(layout.generation, str(board), shard) for shard in range(layout.shards)]
+        with self._database.transaction("read") as db:
+            return [sum(_one(db, _COUNT, *one, key, key + PAST) for one in shards) for key in keys]
 
     def boards(self, layout: Layout) -> set[BoardId]:
         query = "SELECT DISTINCT board FROM entries WHERE generation = ?"

@@ -8,10 +8,10 @@ offset that it shows, followed by a `+` and more while it is part of the way to 
 import json
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import NamedTuple, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 from zlib import crc32
 
-from ..core.address import ARCHIVED, BoardId, BoardOutline, Outline
+from ..core.address import ARCHIVED, BoardId, BoardOutline, Outline, Promotion
 from ..core.seasons import Calendar
 
 
@@ -41,9 +41,14 @@ class Catalog(NamedTuple):
         layout, versions, *rest = json.loads(text)
         outlines = []
         for start_ms, end_ms, calendar, regions, boards in versions:
-            boards = {name: BoardOutline(*fields) for name, fields in boards.items()}
+            boards = {name: _board_outline(fields) for name, fields in boards.items()}
             outlines.append(Outline(start_ms, end_ms, Calendar(*calendar), regions, boards))
         return cls(Layout(*layout), outlines, *rest)
+
+
+def _board_outline(fields: list[Any]) -> BoardOutline:
+    outline = BoardOutline(*fields)
+    return outline._replace(promotion=outline.promotion and Promotion(*outline.promotion))
 
 
 PROFILE_ROWS = BoardId("", "profiles", "")  # by `game:player_id`, as JSON
@@ -51,12 +56,6 @@ PROFILE_ROWS = BoardId("", "profiles", "")  # by `game:player_id`, as JSON
 
 def offset_of(version: str) -> int:
     return int(version.partition("+")[0])
-
-
-def keys_of(members: Iterable[bytes | None], players: Sequence[bytes]) -> list[bytes | None]:
-    """Returns each member's sort key, by cutting its player's id off the end."""
-    pairs = zip(members, players, strict=True)
-    return [member and member.removesuffix(player) for member, player in pairs]
 
 
 # A board, some players, and their sort keys. An empty key takes a player off the board.
@@ -97,20 +96,37 @@ class Charge(NamedTuple):
 
 
 class Shards(Protocol):
-    """The reads of a board that a store and an archive both answer."""
+    """The reads of a board that a store and an archive both answer.
+
+    A read that is `within` a group's prefix sees only the members that start with that.
+    """
 
     def keys(
         self, layout: Layout, board: BoardId, players: Sequence[bytes]
     ) -> list[bytes | None]: ...
 
     def slices(
-        self, layout: Layout, board: BoardId, point: bytes, before: int, after: int
+        self,
+        layout: Layout,
+        board: BoardId,
+        point: bytes,
+        before: int,
+        after: int,
+        within: bytes = b"",
     ) -> list[Slice]:
-        """Returns from each shard up to `before` members before the point, and `after` from it."""
+        """Returns from each shard up to `before` members before the point, and `after` from it.
+
+        A negative `before` skips so many.
+        """
         ...
 
     def counts(
-        self, layout: Layout, board: BoardId, players: Sequence[bytes], keys: Sequence[bytes]
+        self,
+        layout: Layout,
+        board: BoardId,
+        players: Sequence[bytes],
+        keys: Sequence[bytes],
+        within: bytes = b"",
     ) -> list[Counts]: ...
 
 
@@ -126,6 +142,10 @@ class Store(Shards, Protocol):
     def catalog(self, game: str) -> Catalog | None: ...
 
     def versions(self, layout: Layout) -> list[str | None]: ...
+
+    def ties(self, layout: Layout, board: BoardId, keys: Sequence[bytes]) -> list[int]:
+        """Returns how many players have each of these keys."""
+        ...
 
     def write(self, layout: Layout, writes: Sequence[Write]) -> bool:
         """Applies each write whole if its shard is at its base. Returns whether all applied."""

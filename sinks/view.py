@@ -1,53 +1,21 @@
-"""Reads one board from shards: exact across them, and without a scan."""
+"""Reads one board, or one group of it, from shards: exact across them, and without a scan."""
 
-import base64
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from decimal import Decimal
+from collections.abc import Sequence
 from heapq import merge
-from typing import Any, NamedTuple
-from zlib import crc32
+from typing import NamedTuple
 
 from ..core import sortkey
-from ..core.address import BoardId
+from ..core.address import DISTINCT, SHOWN, BoardId, BoardOutline
 from ..core.errors import Invalid, NotFound
 from ..core.ids import shown_id
-from ..core.sortkey import Buckets, score_of, split_member
+from ..core.sortkey import IN_GROUP, PAST, Buckets, group_of, group_prefix, score_of, split_member
+from .pages import Bounds, Page, Rank, Standing, cursor_at
 from .store import Counts, Layout, Shards, Slice, offset_of
 
 RECOUNTS = 10
 PAGE = 20_000  # members from one shard in one call
-
-Bounds = tuple[int, int]  # the best and the worst that a rank can be
-
-
-class Standing(NamedTuple):
-    rank: int
-    player_id: str
-    score: Decimal
-
-
-class Page(NamedTuple):
-    board: str
-    size: int
-    offset: int  # every entry takes in all of the ledger before this offset
-    entries: list[Standing]
-    next_cursor: str | None = None
-    about: Mapping[str, Mapping[str, Any]] = {}  # by player: any name, avatar, tier and change
-
-
-class Rank(NamedTuple):
-    board: str
-    player_id: str
-    rank: int
-    score: Decimal
-    exact: bool
-    size: int
-    offset: int
-    bounds: Bounds
-    percentile: float  # how much of the board is ahead
-    about: Mapping[str, Any] = {}
+SCANNED_FOR_GROUPS = 200  # members at a time
 
 
 class Moved(Exception):
@@ -68,27 +36,38 @@ class _Window(NamedTuple):
 class BoardView:
     """Reads one board in one generation."""
 
-    def __init__(self, store: Shards, layout: Layout, board: BoardId) -> None:
-        self._store = store
-        self._layout = layout
-        self._board = board
-        self._name = board.address(layout.game)
+    def __init__(
+        self,
+        store: Shards,
+        layout: Layout,
+        board: BoardId,
+        outline: BoardOutline,
+        group: str | None = None,
+    ) -> None:
+        self.board, self.outline, self.group = board, outline, group
+        self.address = board.address(layout.game, group)
         self.was_empty = False  # whether a read has found no one on the board
+        self._store, self._layout, self._prefix = store, layout, group_prefix(group)
 
-    def top(self, point: bytes, k: int) -> Page:
-        window = last = self._window(point, 0, k)
+    def of_group(self, group: str) -> "BoardView":
+        return BoardView(self._store, self._layout, self.board, self.outline, group)
+
+    def top(self, after: bytes | None, from_rank: int, k: int) -> Page:
+        """Returns entries from after a member, or else from the first at a rank or behind it."""
+        if after and not after.startswith(self._prefix):
+            raise Invalid("the cursor is of another group", "cursor")
+        window = last = self._window(after + b"\0" if after else self._point_of(from_rank), 0, k)
         while last.has_more and len(window.members) < k:
             last = self._window(window.members[-1] + b"\0", 0, k - len(window.members))
             window.members.extend(last.members)
-        cursor = _cursor(window.members[-1]) if last.has_more else None
+        cursor = cursor_at(window.members[-1]) if last.has_more else None
         return self._page(window)._replace(next_cursor=cursor)
 
     def friends(self, player_ids: list[str]) -> Page:
-        """Returns these players, ranked among themselves."""
-        players = [player_id.encode() for player_id in player_ids]
-        keys = self._look_up(players)
-        members = sorted(key + player for key, player in zip(keys, players, strict=True) if key)
-        return self._page(_Window(self.require_shards(), len(members), 0, members))
+        """Returns these players, ranked among themselves, whatever cohorts they are in."""
+        keys = self._keys(player_ids).items()
+        members = [key[len(group_prefix(group_of(key))) :] + who.encode() for who, key in keys]
+        return self._page(_Window(self.require_shards(), len(members), 0, sorted(members)))
 
     def ranks(self, player_ids: Sequence[str], buckets: Buckets | None) -> list[Rank | None]:
         """Returns each player's rank. One whose key changes before the count is looked up again."""
@@ -109,33 +88,74 @@ class BoardView:
     def neighbors(self, player_id: str, n: int) -> Page:
         key = self._keys([player_id]).get(player_id)
         if key is None:
-            raise absent(player_id, self._name)
-        member = key + player_id.encode()
+            raise absent(player_id, self.address)
+        member = key + self._stored_ids([player_id])[0]
         window = self._window(member, n, n + 1)
         if member not in window.members:
             raise Moved
         return self._page(window)
 
+    def cohorts(self, player_ids: Sequence[str]) -> dict[str, str]:
+        """Returns the cohorts of those players who are on the board."""
+        return {who: group_of(key) or "" for who, key in self._keys(player_ids).items()}
+
+    def groups(self, after: str | None, k: int) -> list[str]:
+        """Returns the names of up to `k` groups, in order. It skips through each large one."""
+        found: list[str] = []
+        while len(found) < k:
+            point = b"" if after is None else group_prefix(after) + PAST
+            if not (members := self._window(point, 0, SCANNED_FOR_GROUPS).members):
+                break
+            found += dict.fromkeys(group_of(member) or "" for member in members)
+            after = found[-1]
+        return found[:k]
+
+    def shown(self, player_ids: Sequence[str]) -> list[bytes | None]:
+        """Returns what each player's entry shows, as JSON."""
+        return self._store.keys(
+            self._layout, self.board.beside(SHOWN), self._stored_ids(player_ids)
+        )
+
     def require_shards(self) -> int:
         """Returns the shards' lowest offset. Raises `Moved` if one is gone with its players."""
-        return self._window(b"", 0, 0).offset
+        return self._window(self._prefix, 0, 0).offset
+
+    def _stored_ids(self, player_ids: Sequence[str]) -> list[bytes]:
+        start = f"{self.group}{IN_GROUP}" if self.outline.group_by else ""
+        return [(start + player_id).encode(errors="replace") for player_id in player_ids]
 
     def _keys(self, player_ids: Sequence[str]) -> dict[str, bytes]:
         """Returns the sort keys of those players who are on the board."""
-        players = [player_id.encode(errors="replace") for player_id in player_ids]
-        keys = self._look_up(players)
+        keys = self._store.keys(self._layout, self.board, self._stored_ids(player_ids))
         if not all(keys):
             self.require_shards()
-        return {player_id: key for player_id, key in zip(player_ids, keys, strict=True) if key}
+        pairs = zip(player_ids, keys, strict=True)
+        return {player_id: key for player_id, key in pairs if key and key.startswith(self._prefix)}
 
-    def _look_up(self, players: Sequence[bytes]) -> list[bytes | None]:
-        """Returns each player's key, or None.
+    def _distinct(self) -> "BoardView":
+        board = self.board.beside(DISTINCT)
+        return BoardView(self._store, self._layout, board, BoardOutline(), self.group)
 
-        An archive also answers to the placeholder for erased players, with more than a key. That
-        answer is dropped.
-        """
-        keys = self._store.keys(self._layout, self._board, players)
-        return [key if key and key[-1] <= sortkey.DESCENDING else None for key in keys]
+    def _point_of(self, rank: int) -> bytes:
+        """Returns a point that has all the better ranks before it, and no other."""
+        if rank == 1:
+            return self._prefix
+        last = (self._distinct() if self.outline.is_dense else self)._member_at(rank - 2)
+        return (split_member(last)[0] if last else self._prefix) + PAST
+
+    def _member_at(self, position: int) -> bytes | None:
+        """Each round skips an equal share in every shard, and goes on from the one least far."""
+        point, left = self._prefix, position
+        while (share := left // self._layout.shards) > 0:
+            skipped = [
+                member for one in self._slices(point, -share, share + 1) for member in one.members
+            ]
+            if not skipped:
+                return None
+            point = min(skipped)
+            left = max(position - self._window(point, 0, 0).ahead, 0)
+        members = self._window(point, 0, left + 1).members
+        return members[left] if left < len(members) else None
 
     def _estimated(self, keys: dict[str, bytes], buckets: Buckets) -> dict[str, Rank]:
         """The ranks of those who are too far down to be worth counting."""
@@ -149,17 +169,22 @@ class BoardView:
 
     def _counted(self, keys: dict[str, bytes]) -> dict[str, Rank]:
         """Returns the exact ranks of the players who still have these keys."""
-        players = [player_id.encode(errors="replace") for player_id in keys]
-        counts = self._store.counts(self._layout, self._board, players, list(keys.values()))
+        counts = self._counts(self._stored_ids(list(keys)), list(keys.values()))
         offset = _lowest_offset(counts)
         size = sum(one.size for one in counts)
         moved = {at for one in counts for at in one.moved}
-        aheads = map(sum, zip(*(one.ahead for one in counts), strict=True))
-        return {
-            player_id: self._rank(player_id, key, (ahead + 1, ahead + 1), size, offset)
-            for at, ((player_id, key), ahead) in enumerate(zip(keys.items(), aheads, strict=True))
+        ranks = {
+            player_id: self._rank(player_id, key, (rank, rank), size, offset)
+            for at, ((player_id, key), rank) in enumerate(
+                zip(keys.items(), _ranks(counts), strict=True)
+            )
             if at not in moved
         }
+        if self.outline.is_dense:
+            dense = _ranks(self._distinct()._counts([], [keys[who] for who in ranks]))
+            pairs = zip(ranks.items(), dense, strict=True)
+            return {who: one._replace(rank=rank, bounds=(rank, rank)) for (who, one), rank in pairs}
+        return ranks
 
     def _rank(
         self, player_id: str, key: bytes, bounds: Bounds, size: int, offset: int, exact: bool = True
@@ -167,10 +192,16 @@ class BoardView:
         rank = (bounds[0] + bounds[1]) // 2
         percentile = round(100_000 * (rank - 1) / (size or 1)) / 1000
         score = score_of(key)
-        return Rank(self._name, player_id, rank, score, exact, size, offset, bounds, percentile)
+        return Rank(self.address, player_id, rank, score, exact, size, offset, bounds, percentile)
+
+    def _counts(self, players: list[bytes], keys: list[bytes]) -> list[Counts]:
+        return self._store.counts(self._layout, self.board, players, keys, self._prefix)
+
+    def _slices(self, point: bytes, before: int, after: int) -> list[Slice]:
+        return self._store.slices(self._layout, self.board, point, before, after, self._prefix)
 
     def _window(self, point: bytes, before: int, after: int) -> _Window:
-        slices = self._store.slices(self._layout, self._board, point, before, min(after, PAGE))
+        slices = self._slices(point, before, min(after, PAGE))
         offset = _lowest_offset(slices)
         members = list(merge(*(one.members for one in slices)))
         # Past the last member of a shard that has more, the merge would have holes.
@@ -185,21 +216,27 @@ class BoardView:
         return _Window(offset, size, ahead, members[first : at + after])
 
     def _page(self, window: _Window) -> Page:
-        entries = []
+        entries, is_dense = [], self.outline.is_dense
         rank, previous_key = 0, None
         for position, member in enumerate(window.members, window.ahead + 1):
-            key, player_id = split_member(member)
+            key, stored_id = split_member(member)
             if previous_key is None and position > 1:  # its tie may begin before the window
-                rank = min(position, self._window(key, 0, 0).ahead + 1)
+                counted = self._distinct() if is_dense else self
+                rank = min(position, counted._window(key, 0, 0).ahead + 1)
             elif key != previous_key:
-                rank = position
+                rank = rank + 1 if is_dense else position
+            player_id = stored_id.partition(IN_GROUP)[2] or stored_id
             entries.append(Standing(rank, shown_id(player_id), score_of(key)))
             previous_key = key
-        return Page(self._name, window.size, window.offset, entries)
+        return Page(self.address, window.size, window.offset, entries)
 
 
 def absent(player_id: str, board: str) -> NotFound:
     return NotFound(f"{player_id!r} is not on {board}", "player_id")
+
+
+def _ranks(counts: list[Counts]) -> list[int]:
+    return [sum(aheads, 1) for aheads in zip(*(one.ahead for one in counts), strict=True)]
 
 
 def _lowest_offset(shards: Sequence[Slice | Counts]) -> int:
@@ -208,16 +245,3 @@ def _lowest_offset(shards: Sequence[Slice | Counts]) -> int:
     if not offset:
         raise Moved
     return offset
-
-
-def _cursor(member: bytes) -> str:
-    """Encodes a member and a checksum. It needs no secret: it shows only what `top` does."""
-    return base64.urlsafe_b64encode(member + crc32(member).to_bytes(4)).decode().rstrip("=")
-
-
-def read_cursor(cursor: str) -> bytes:
-    with suppress(ValueError):
-        member = base64.urlsafe_b64decode(f"{cursor}==")[:-4]
-        if member and _cursor(member) == cursor:
-            return member
-    raise Invalid("the cursor is not one that `top` gave", "cursor")

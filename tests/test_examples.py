@@ -13,7 +13,9 @@ LEADERS = {
     "duel": {"2026-03:global": "ann"},
     "fives": {"2026-03-02:eu": "ann", "2026-03-02:global:clans": "Owls"},
     "league": {"2026:global": "Río Claro"},
+    "racer": {"all:global:laps::Coast": "ann", "all:global:laps::Old Town": "cy"},
     "royale": {"thaw:global": "ann", "thaw:global:kills:2026-W11": "bob"},
+    "shooter": {"2026-03:global": "ann", "all:global:league:2026-W11:silver-1": "bob"},
 }
 
 

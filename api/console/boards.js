@@ -27,7 +27,9 @@ export async function boards({ game }, where) {
   const board =
     listed.find((one) => one.name === where.name && one.region === where.region) ?? listed[0];
   const path = `leaderboards/${part(board.board)}`;
-  const view = { cursors: [], around: null };
+  const groups = board.has_groups ? (await get(`${path}/groups`, { k: 1000 })).groups : [];
+  const group = board.has_groups ? (where.group ?? groups[0] ?? "none") : undefined;
+  const view = { cursors: [], around: null, group };
   const region = live(() => standings(path, board, view, () => region.refresh()), 2);
 
   const pick = (key) => (value) =>
@@ -49,11 +51,12 @@ export async function boards({ game }, where) {
       ),
       field("Board", choice(values("name"), board.name, pick("name"))),
       field("Region", choice(values("region"), board.region, pick("region"))),
+      groups.length > 0 && field("Group", choice(groups, group, pick("group"))),
       search(game, (id) => {
         view.around = id;
         region.refresh();
       }),
-      button("Download CSV", () => download(path).catch((error) => fill(trouble, alarm(error)))),
+      button("Download CSV", () => download(path, group).catch((error) => fill(trouble, alarm(error)))),
     ),
     trouble,
     card(null, region),
@@ -62,17 +65,20 @@ export async function boards({ game }, where) {
 
 async function standings(path, board, view, refresh) {
   const page = view.around
-    ? await get(`${path}/neighbors`, { player_id: view.around, n: 8 })
-    : await get(`${path}/top`, { k: PAGE, cursor: view.cursors.at(-1) });
+    ? await get(`${path}/neighbors`, { player_id: view.around, n: 8, group: view.group })
+    : await get(`${path}/top`, { k: PAGE, cursor: view.cursors.at(-1), group: view.group });
   const turn = (change) => () => {
     change();
     refresh();
   };
   const who = (one) => (board.of === "clans" ? one.player_id : playerLink(one.player_id, one.name));
+  const shown = Object.keys(page.entries[0]?.show ?? {});
+  const cell = (name) => (one) => String(one.show?.[name] ?? "");
   const columns = {
     "Rank|number.slim": (one) => number(one.rank),
     [board.of === "clans" ? "Clan" : "Player"]: who,
     "Id|faint.extra": (one) => one.name && one.player_id,
+    ...Object.fromEntries(shown.map((name) => [`${name.replaceAll("|", " ")} |extra`, cell(name)])),
     "Tier|extra": (one) => one.tier && tag(one.tier),
     "Since yesterday|number.extra": (one) => signed(one.change),
     "Score|number": (one) => number(one.score),
@@ -135,8 +141,9 @@ function search(game, onfind) {
   return h("form.grow", { onsubmit }, wide("Find", input), hints);
 }
 
-async function download(path) {
-  const url = URL.createObjectURL(await (await call(`${path}/top.csv`, { k: 100_000 })).blob());
+async function download(path, group) {
+  const reply = await call(`${path}/top.csv`, { k: 100_000, group });
+  const url = URL.createObjectURL(await reply.blob());
   h("a", { href: url, download: "board.csv" }).click();
   URL.revokeObjectURL(url);
 }

@@ -6,29 +6,42 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 
 from ...ops.documents import entry_table, page_document, rank_document, to_csv, to_json
+from ...sinks.pages import Page
 from ...sinks.reader import BoardReader
-from ...sinks.view import Page, absent
+from ...sinks.view import absent
 from .. import bodies, replies
 from ..access import READERS
-from ..bodies import MAX_LISTED, Board, Player, Viewer
+from ..bodies import MAX_LISTED, Board, CohortOf, Group, Player, Viewer
 from ..reads import age_s
 from ..route import Context, GuardedRoute, for_roles
 
 router = APIRouter(prefix="/v1/leaderboards", tags=["boards"], route_class=GuardedRoute)
 K = Annotated[int, Query(ge=1, le=MAX_LISTED)]
 CsvRows = Annotated[int, Query(ge=1, le=100_000)]
+FromRank = Annotated[int, Query(ge=1, le=2**31)]
 PerSide = Annotated[int, Query(ge=0, le=MAX_LISTED)]
 Cursor = Annotated[str | None, Query(max_length=20_000, description="A page's `next_cursor`.")]
 
 
 @router.get("/{board:path}/top", response_model=replies.Page, **for_roles(*READERS))
 async def top(
-    ctx: Context, board: Board, k: K = 20, cursor: Cursor = None, viewer: Viewer = None
+    ctx: Context,
+    board: Board,
+    k: K = 20,
+    from_rank: FromRank = 1,
+    cursor: Cursor = None,
+    group: Group = None,
+    cohort_of: CohortOf = None,
+    viewer: Viewer = None,
 ) -> Response:
     """The first page is cached for about 5 s. With its ETag in `If-None-Match`, it may be a 304."""
     reads = ctx.service.reads
     await ctx.charge("reads", board, viewer, None)
-    found = await (reads.top(board, k, cursor) if cursor else reads.cached_top(board, k))
+    board = await reads.address(board, group, cohort_of)
+    is_first = not cursor and from_rank == 1
+    found = await (
+        reads.cached_top(board, k) if is_first else reads.top(board, k, cursor, from_rank)
+    )
     age = age_s(found.as_of_s)
     headers = {"ETag": found.etag, "Cache-Control": "private, no-cache", "Age": str(int(age or 0))}
     if found.etag.removeprefix("W/") in ctx.headers.get("if-none-match", ""):
@@ -39,10 +52,18 @@ async def top(
 
 @router.get("/{board:path}/rank", response_model=replies.Rank, **for_roles(*READERS))
 async def rank(
-    ctx: Context, board: Board, player_id: Player, exact: bool = False, viewer: Viewer = None
+    ctx: Context,
+    board: Board,
+    player_id: Player,
+    exact: bool = False,
+    group: Group = None,
+    cohort_of: CohortOf = None,
+    viewer: Viewer = None,
 ) -> Response:
     """Past the first million of a board that has shards, it is an estimate unless `exact`."""
     cost = ctx.cost("reads", board, viewer, player_id)
+    if group or cohort_of:
+        board = await ctx.service.reads.address(board, group, cohort_of)
     (found,), as_of_s = await ctx.service.reads.ranks(board, [player_id], exact, cost)
     if found is None:
         raise absent(player_id, board)
@@ -51,38 +72,72 @@ async def rank(
 
 @router.post("/{board:path}/ranks", response_model=replies.Ranks, **for_roles(*READERS))
 async def ranks(
-    ctx: Context, board: Board, asked: bodies.RanksAsked, viewer: Viewer = None
+    ctx: Context,
+    board: Board,
+    asked: bodies.RanksAsked,
+    group: Group = None,
+    cohort_of: CohortOf = None,
+    viewer: Viewer = None,
 ) -> Response:
     """Many players' ranks in one call."""
     reads = ctx.service.reads
     cost = ctx.cost("reads", board, viewer, None)
+    board = await reads.address(board, group, cohort_of)
     found, as_of_s = await reads.ranks(board, asked.player_ids, asked.exact, cost)
     oldest = min(filter(None, found), key=lambda one: one.offset, default=None)
     if oldest is None:
-        oldest, _ = await reads.read(board, lambda reader: reader.top(board, 1))
+        oldest, _ = await reads.read(board, lambda reader: reader.extent(board))
     shared = {name: getattr(oldest, name) for name in ("board", "size", "offset")}
     return _dated(shared | {"ranks": [one and rank_document(one) for one in found]}, as_of_s)
 
 
 @router.get("/{board:path}/neighbors", response_model=replies.Page, **for_roles(*READERS))
 async def neighbors(
-    ctx: Context, board: Board, player_id: Player, n: PerSide = 5, viewer: Viewer = None
+    ctx: Context,
+    board: Board,
+    player_id: Player,
+    n: PerSide = 5,
+    group: Group = None,
+    cohort_of: CohortOf = None,
+    viewer: Viewer = None,
 ) -> Response:
     """The player, and up to `n` entries on either side."""
     await ctx.charge("reads", board, viewer, player_id)
+    board = await ctx.service.reads.address(board, group, cohort_of)
     return await _page(ctx, board, lambda reader: reader.neighbors(board, player_id, n))
 
 
 @router.get("/{board:path}/friends", response_model=replies.Page, **for_roles(*READERS))
-async def friends(ctx: Context, board: Board, player_id: Player, viewer: Viewer = None) -> Response:
+async def friends(
+    ctx: Context,
+    board: Board,
+    player_id: Player,
+    group: Group = None,
+    cohort_of: CohortOf = None,
+    viewer: Viewer = None,
+) -> Response:
     """The player and the friends in their profile, ranked among themselves."""
     await ctx.charge("friends", board, viewer, player_id)
+    board = await ctx.service.reads.address(board, group, cohort_of)
     return await _page(ctx, board, lambda reader: reader.friends(board, player_id))
 
 
+@router.get("/{board:path}/groups", response_model=replies.Groups, **for_roles(*READERS))
+async def groups(
+    ctx: Context, board: Board, k: K = 100, after: Group = None, viewer: Viewer = None
+) -> Response:
+    """The names of a board's groups, or of its cohorts."""
+    await ctx.charge("reads", board, viewer, None)
+    names, _ = await ctx.service.reads.read(board, lambda reader: reader.groups(board, k, after))
+    return Response(to_json({"groups": names}), media_type="application/json")
+
+
 @router.get("/{board:path}/top.csv", response_class=Response, **for_roles("operator"))
-async def top_as_csv(ctx: Context, board: Board, k: CsvRows = 10_000) -> Response:
+async def top_as_csv(
+    ctx: Context, board: Board, k: CsvRows = 10_000, group: Group = None, cohort_of: CohortOf = None
+) -> Response:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    board = await ctx.service.reads.address(board, group, cohort_of)
 
     def export(reader: BoardReader) -> str:
         return to_csv(*entry_table(page_document(reader.top(board, k))["entries"]))

@@ -6,10 +6,12 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
+from ...core.address import in_group
 from ...core.entries import Ban
 from ...core.errors import Invalid
 from ...core.ids import clean_id
 from ...core.ladder.ladder import Ladder
+from ...core.match import flattened
 from ...importers.fields import FileOptions
 from ...importers.players import AdjustmentRow
 from ...importers.table import Frame
@@ -29,7 +31,11 @@ router = APIRouter(prefix="/v1", tags=["changes"], route_class=GuardedRoute)
 async def correct(ctx: Context, match_id: InPath, asked: bodies.Correction) -> Response:
     """Changes only the given fields of the given players."""
     how = backfill.BackfillOptions(patch=True, dry_run=asked.dry_run)
-    fields = [one.model_dump(exclude_none=True) | {"match_id": match_id} for one in asked.results]
+    given = [one.model_dump(exclude_none=True) for one in asked.results]
+    given += [{"player_id": None, "tags": asked.tags}] if asked.tags else []
+    if not given:
+        raise Invalid("give the results to change, or tags", "results")
+    fields = [flattened(one) | {"match_id": match_id} for one in given]
     rows = Frame({name: [one.get(name) for one in fields] for name in set().union(*fields)})
 
     def require_players(game: str, ladder: Ladder) -> None:
@@ -65,7 +71,7 @@ async def adjust_score(ctx: Context, board: Board, asked: bodies.Adjustment) -> 
     row = AdjustmentRow(asked.player_id, asked.by, asked.id, asked.at, asked.reason)
 
     def make(deployment: Deployment, _: str) -> Any:
-        return adjust.adjust(deployment, board, row, wait=True)
+        return adjust.adjust(deployment, in_group(board, asked.group), row, wait=True)
 
     return await _change(ctx, board.partition(":")[0], "board", make)
 

@@ -58,13 +58,13 @@ async def report(
 def _encode(ctx: Context, game: str, match_id: str, asked: bodies.Reported) -> tuple[bytes, Match]:
     """Returns a result's bytes, and its match. Raises where `validate` would reject it."""
     timeline = ctx.service.games.timelines[game]
-    claims = None
+    claims, needs_token = None, timeline.latest.needs_token(asked.mode)
     fields = asked.model_dump(exclude={"game", "results", "match_token"}, exclude_none=True)
     fields |= {"match_id": match_id, "is_time_assumed": asked.ended_at is None}
     fields.setdefault("ended_at", max(now_ms(), asked.started_at or 0))
     fields["participants"] = [one.model_dump(exclude_none=True) for one in asked.results]
     try:
-        if timeline.latest.tokens:
+        if needs_token:
             claims = ctx.service.deployment.keyring.open(asked.match_token or "")
             ctx.caller.require_server(claims.server_id, "match_token")
             fields |= {"token": asked.match_token, "server_id": claims.server_id}
@@ -77,7 +77,7 @@ def _encode(ctx: Context, game: str, match_id: str, asked: bodies.Reported) -> t
         field = error.field if error.seat is None else f"results.{error.seat}.{error.field}"
         raise Invalid(f"{field}: {error.problem}", field) from None
     except Invalid as error:
-        if not timeline.latest.tokens:
+        if not needs_token:
             raise
         problem = str(error) if asked.match_token else "token: there is none"
         raise Refused(403, "bad_token", problem, "match_token") from None

@@ -1,13 +1,13 @@
 """Works out what must be appended for a ladder to agree with a file of true results."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
 from ..errors import Invalid
 from ..ladder.ladder import Ladder
 from ..ladder.reports import SEED, VOID
-from ..match import Match, describe
+from ..match import Match, describe, with_checked_details
 from ..sequences import after, by_time, turns
 from . import doubts
 from .exports import Exported
@@ -26,14 +26,18 @@ def backfill(
     ladder: Ladder,
     truth: list[Match],
     unstated: set[str],
+    details: set[str],
     export: Exported | None,
     void_missing: bool,
 ) -> Backfill:
-    """Compares the true matches with the ladder. A known match keeps its `unstated` fields."""
+    """Compares the true matches with the ladder.
+
+    A known match keeps its `unstated` fields, and the stats and tags that are not among `details`.
+    """
     known = ladder.standing_matches([match["match_id"] for match in truth])
     true: dict[str, Match] = {}
     for match in truth:
-        match = completed(match, known.get(match["match_id"]), unstated)
+        match = completed(match, known.get(match["match_id"]), unstated, details)
         if true.setdefault(match["match_id"], match) != match:
             raise Invalid(f"match {describe(match)} is given twice, with different content")
     new = [match for match_id, match in true.items() if match_id not in known]
@@ -86,7 +90,7 @@ def _follow_the_files_order(
     return renumbered
 
 
-def completed(match: Match, old: Match | None, unstated: set[str]) -> Match:
+def completed(match: Match, old: Match | None, unstated: set[str], details: set[str]) -> Match:
     """Returns the match, with the fields that its file lacks taken from its old version."""
     earlier = {one["player_id"]: one for one in old["participants"]} if old else {}
     for name in unstated & {"clan", "verified"}:
@@ -100,7 +104,23 @@ def completed(match: Match, old: Match | None, unstated: set[str]) -> Match:
         match = {**match, "started_at": old["started_at"]}
     if old and "sequence" in unstated and old["ended_at"] == match["ended_at"]:
         match = {**match, "sequence": old["sequence"]}
-    return match
+    return _with_other_details(match, old, details) if old else match
+
+
+def _with_other_details(match: Match, old: Match, stated: set[str]) -> Match:
+    def unstated(kind: str, details: dict[str, Any]) -> dict[str, Any]:
+        names = (name for name in details if stated.isdisjoint((kind, f"{kind}.{name}")))
+        return {name: details[name] for name in names}
+
+    earlier = {one["player_id"]: one for one in old["participants"] if one["stats"] or one["tags"]}
+    if not (earlier or old["tags"]):
+        return match
+    players: list[Any] = [one.copy() for one in match["participants"]]
+    for one in (one for one in players if one["player_id"] in earlier):
+        for kind in ("stats", "tags"):
+            one[kind] = unstated(kind, earlier[one["player_id"]][kind]) | one[kind]
+    tags = unstated("tags", old["tags"]) | match["tags"]
+    return with_checked_details({**match, "participants": players, "tags": tags})
 
 
 def _in_range(ladder: Ladder, matches: list[Match]) -> list[str]:

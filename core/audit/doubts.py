@@ -13,7 +13,7 @@ from ..entries import Entry
 from ..ids import ERASED
 from ..ladder.ladder import Ladder, Report
 from ..ladder.reports import CORRECTION, is_within
-from ..match import OUTCOMES, Match, describe, players_of
+from ..match import OUTCOMES, Match, describe, flattened, players_of
 from ..rules_history import RulesHistory
 from .exports import Exported
 
@@ -180,8 +180,9 @@ def _states(match: Match, field: str) -> bool:
 
 
 def _facts(match: Match) -> set[tuple[Any, ...]]:
-    facts = {(one["player_id"], *pair) for one in match["participants"] for pair in one.items()}
-    return facts | {pair for pair in match.items() if pair[0] != "participants"}
+    seats = ((one["player_id"], flattened(one)) for one in match["participants"])
+    facts = {(player_id, *pair) for player_id, fields in seats for pair in fields.items()}
+    return facts | {pair for pair in flattened(match).items() if pair[0] != "participants"}
 
 
 def _keeps_the_old_order(old: Match, new: Match) -> bool:

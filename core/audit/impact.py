@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from ..address import GLOBAL, Address, BoardId
+from ..address import GLOBAL, Address, BoardId, in_group
 from ..arrays import Ints
 from ..errors import NotFound
 from ..ids import shown_id
 from ..ladder.ladder import Ladder
+from ..ladder.listing import SHOWN_ID
 from ..ladder.reports import SEED
+from .unknown_details import unknown_details
 from .view import View
 
 SHOWN = 10
@@ -30,10 +32,14 @@ class Impact(NamedTuple):
     top_after: Rows
     adjustments: Rows  # made earlier to the players of changed matches, perhaps for the same cause
     stranded_adjustments: int  # those whose board no longer exists
+    unknown: list[str]  # the stats and tags that a formula names, and no match has
 
 
-def impact(game: str, before: View, after: View) -> Impact:
-    """Sums up how two views differ. `after` must have grown out of `before`."""
+def impact(game: str, before: View, after: View, of_rules: bool = False) -> Impact:
+    """Sums up how two views differ. `after` must have grown out of `before`.
+
+    In a trial `of_rules`, it also looks for stats and tags that no match has.
+    """
     moves = _board_moves(before, after)
     standings = _stacked("board", {board.address(game): frame for board, frame in moves.items()})
     old, new = before.ratings(), after.ratings()
@@ -41,20 +47,26 @@ def impact(game: str, before: View, after: View) -> Impact:
     changed = _changed_rows(before, after)
     involved = set(after.ladder.players.names(changed["player"].unique()))
     main = _main_board(after.ladder, list(moves))
-    movers = _largest(standings, "score")
+    movers, group = _largest(standings, "score"), str(moves[main]["group"].min()) if main else ""
     return Impact(
         matches=changed.filter(pl.col("kind") != SEED)["match_id"].n_unique(),
         scores_moved=_players(standings, "score"),
         ranks_moved=_players(standings, "rank"),
         ratings_moved=_players(ratings, "rating"),
-        movers=[row | {"player_id": shown_id(row["player_id"])} for row in movers],
+        movers=[_shown(row) for row in movers],
         rating_movers=_largest(ratings, "rating"),
-        board=main and main.address(game),
-        top_before=before.table(main).head(SHOWN).to_dicts() if main else [],
-        top_after=after.table(main).head(SHOWN).to_dicts() if main else [],
+        board=main and main.address(game, group),
+        top_before=_top(before, main, group) if main else [],
+        top_after=_top(after, main, group) if main else [],
         adjustments=_adjustments(before.ladder, involved - after.ladder.moderation.erased),
         stranded_adjustments=_stranded(after.ladder) - _stranded(before.ladder),
+        unknown=unknown_details(after.ladder) if of_rules else [],
     )
+
+
+def _shown(mover: dict[str, Any]) -> dict[str, Any]:
+    board = in_group(mover["board"], mover.pop("group") or None)
+    return mover | {"board": board, "player_id": shown_id(mover["player_id"])}
 
 
 def _board_moves(before: View, after: View) -> dict[BoardId, pl.DataFrame]:
@@ -62,17 +74,28 @@ def _board_moves(before: View, after: View) -> dict[BoardId, pl.DataFrame]:
     untouched = before.ladder.boards.closed.keys() & after.ladder.boards.closed.keys()
     boards = sorted({*before.board_ids(), *after.board_ids()})
     touched = (board for board in boards if board.span not in untouched)
-    moves = {board: _moves(before.held_table(board), after.held_table(board)) for board in touched}
+    moves = {board: _moves(_held(before, board), _held(after, board)) for board in touched}
     return {board: frame for board, frame in moves.items() if len(frame)}
+
+
+def _top(view: View, board: BoardId, group: str) -> Rows:
+    top = _held(view, board).filter(group=group).head(SHOWN)
+    return top.drop("group").with_columns(SHOWN_ID).to_dicts()
+
+
+def _held(view: View, board: BoardId) -> pl.DataFrame:
+    table = view.held_table(board)
+    return table if "group" in table else table.with_columns(group=pl.lit(""))
 
 
 def _moves(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     """Returns the players whose row differs, with each column before and after."""
-    names = [name for name in new.columns if name != "player_id"]
-    both = old.join(new, "player_id", "full", suffix="_after", coalesce=True)
+    whose = [name for name in ("group", "player_id") if name in new]
+    names = [name for name in new.columns if name not in whose]
+    both = old.join(new, whose, "full", suffix="_after", coalesce=True)
     both = both.rename({name: f"{name}_before" for name in names})
     paired = [f"{name}_{when}" for name in names for when in ("before", "after")]
-    return both.filter(pl.any_horizontal(map(_moved, names))).select("player_id", *paired)
+    return both.filter(pl.any_horizontal(map(_moved, names))).select(*whose, *paired)
 
 
 def _rating_moves(old: Frames, new: Frames, mode: str) -> pl.DataFrame:
@@ -106,7 +129,7 @@ def _largest(moves: pl.DataFrame, name: str) -> Rows:
     size = (pl.col(f"{name}_after") - pl.col(f"{name}_before")).abs()
     label = pl.nth(0)
     unit = label.str.split(":").list.slice(0, 4).list.last()  # a board's name, or a mode
-    moves = moves.filter(_moved(name)).sort(-size, label, "player_id", nulls_last=True)
+    moves = moves.filter(_moved(name)).sort(-size, label, pl.nth(1, 2), nulls_last=True)
     turn = pl.int_range(pl.len()).over(unit)
     return moves.sort(turn, maintain_order=True).head(SHOWN).to_dicts()
 

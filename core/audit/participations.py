@@ -8,10 +8,12 @@ import polars as pl
 from ..arrays import Bools
 from ..entries import VERDICTS
 from ..ids import ERASED
+from ..ladder.details import DETAILS
 from ..ladder.ladder import Ladder
+from ..ladder.names import CLAN
 from ..ladder.outcomes import NO_PLACE, NO_SCORE
 from ..ladder.reports import SEED, as_decimal
-from ..ladder.segment import Columns
+from ..ladder.segment import DERIVED, Columns
 from ..match import OUTCOMES
 from ..ratings.row import UNCERTAINTY, VALUE
 from .view import View
@@ -33,6 +35,15 @@ SCHEMA = pl.Schema(
         "verdict": pl.String,  # accepted, flagged, or approved on review
         "offset": pl.Int64,
         "sequence": pl.Int64,
+        "clan": pl.String,
+        "has_left": pl.Boolean,  # as `left`, which SQL keeps for itself
+        "has_finished": pl.Boolean,
+        "opponent_score": _NUMBER,
+        "margin": _NUMBER,
+        "players": pl.Int32,
+        "duration_s": pl.Float64,
+        "stats": pl.Map(pl.String, pl.Float64),
+        "tags": pl.Map(pl.String, pl.String),
     }
 )
 
@@ -47,6 +58,7 @@ def participations(
     yield pl.DataFrame(schema=SCHEMA)
     for segment, plays in view.plays(wanted):
         rows = segment.frame()[plays["row"]].with_columns(**_ratings(view.ladder, plays))
+        rows = rows.with_columns(pl.Series(name, plays[name]) for name in DERIVED)
         yield _without_erased(_named(view.ladder, str(plays["season"]), rows), rows, view.ladder)
 
 
@@ -85,6 +97,11 @@ def _named(ladder: Ladder, season: str, rows: pl.DataFrame) -> pl.DataFrame:
     def of_a_match(column: str) -> pl.Expr:
         return pl.when(pl.col("kind") != SEED).then(column)
 
+    def details(kind: str) -> pl.Expr:
+        none = pl.lit([], DETAILS[kind])
+        pairs = pl.col(kind).fill_null(none) if kind in rows else none
+        return pairs.list.to_map().alias(kind)
+
     outcomes = dict(enumerate(OUTCOMES, 1))
     is_approved = pl.col("offset").is_in(list(ladder.moderation.approved_results()))
     verdict = pl.col("verdict").replace_strict(dict(enumerate(VERDICTS)))
@@ -106,5 +123,13 @@ def _named(ladder: Ladder, season: str, rows: pl.DataFrame) -> pl.DataFrame:
         pl.when(is_approved).then(pl.lit("approved")).otherwise(verdict).alias("verdict"),
         "offset",
         "sequence",
+        ladder.players.names(rows["clan"]).str.strip_prefix(CLAN).replace("", None),
+        pl.col("left").alias("has_left"),
+        pl.col("finished").alias("has_finished"),
+        number("opponent_score"),
+        number("margin"),
+        of_a_match("players"),
+        as_decimal(pl.col("ended_at") - pl.col("started_at")).alias("duration_s"),
+        *map(details, DETAILS),
     )
     return named.cast(SCHEMA)

@@ -11,6 +11,7 @@ from ..address import BoardId
 from ..arrays import Bools
 from ..ladder.boards import Boards
 from ..ladder.ladder import Ladder
+from ..ladder.listing import SHOWN_ID
 from ..ladder.periods import by_span, within
 from ..ladder.reports import SEED
 from ..ladder.segment import Columns, Segment
@@ -54,7 +55,15 @@ class View:
 
     def held_table(self, board: BoardId) -> pl.DataFrame:
         """Returns a `table` with aliases that tell its erased players apart."""
-        return self._boards.held_table(board).drop("key")
+        return self._boards.held_table(board)
+
+    def shown_table(self, board: BoardId) -> pl.DataFrame:
+        """Returns a `table`, with the columns of the board's `show`."""
+        if (listing := self._boards.listing(board)) is None or not listing.tally.query.show:
+            return self.table(board)
+        table = listing.table(listing.listed())
+        shown = listing.shown(table["slot"].to_numpy())
+        return table.drop("key", "slot").with_columns(SHOWN_ID, *shown)
 
     def ratings(self, with_erased: bool = False) -> dict[str, pl.DataFrame]:
         """Returns each mode's ratings as the season left them, rounded as they are published."""
@@ -85,7 +94,8 @@ class View:
         ladder = self.ladder
         if not self.from_offset:
             return ladder.boards
-        boards = Boards(ladder.timeline, ladder.history, ladder.players, ladder.labels)
+        boards = Boards(ladder.timeline, ladder.history, ladder.players, ladder.labels, False)
+        boards.cohorts = ladder.boards.cohorts
         boards.exclude(ladder.boards.exclusions)
         boards.advance(ladder.boards.now_ms)
         boards.day_ms, boards.is_past = ladder.day_ms, ladder.boards.is_past

@@ -24,7 +24,7 @@ Columns = dict[str, list[Any]]
 
 def of_ledger(reports: pl.DataFrame) -> pl.DataFrame:
     """Returns the rows of the results among a ledger's reports."""
-    results, whose = reports.filter(kind=RESULT), ["offset", "player_id"]
+    results, whose = reports.filter(kind=RESULT).drop("tags"), ["offset", "player_id"]
     prints = results["offset", "fingerprints"].explode("fingerprints").unnest("fingerprints")
     rows = results.explode("participants").unnest("participants")
     rows = rows.join(prints.unique(whose), whose, "left", maintain_order="left")

@@ -24,10 +24,23 @@ SIGNALS = (
 _WEIGHTS = {"cohort_score": 0.55, "wins": 0.9, "rings": 1.3, "new_account": 1.2}
 
 
+class StatLimits(Table):
+    highest: float | None = None
+    lowest: float | None = None
+    per_minute: Spread | None = None
+
+    @model_validator(mode="after")
+    def _leave_room(self) -> Self:
+        if self.lowest is not None and self.highest is not None and self.lowest > self.highest:
+            raise ValueError("lowest is above highest")
+        return self
+
+
 class Integrity(Table):
     highest_score: float | None = None
     lowest_score: float | None = None
     points_per_minute: Spread | None = None
+    stats: dict[str, StatLimits] = {}
     shortest_s: Drift | None = None
     overlap_s: Annotated[float, Field(ge=0, le=1e9)] = 60.0
     future_s: Annotated[float, Field(ge=0, le=1e12)] = 300.0

@@ -1,6 +1,6 @@
 """Turns limits and signals into a verdict."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,9 +10,11 @@ import polars as pl
 
 from ..entries import Finding, Reading, Verdict
 from ..errors import Unsafe
-from ..match import Match
+from ..match import Match, Participant
 from ..rules import ModeSettings
 from .rules import SIGNALS, Integrity
+
+_OF_A_SCORE = "highest_score", "lowest_score", "points_per_minute"
 
 Signal = Callable[[Match, str], float]  # of a match and one of its players
 Readings = Mapping[str, Mapping[str, float]]  # by player, then by name
@@ -38,7 +40,7 @@ def broken_limits(match: Match, now_ms: int, mode: ModeSettings) -> Limits:
     if limits := limits + _limits_of_sides(match, mode):
         broken[None] = limits
     for one in match["participants"]:
-        if limits := _limits_of_score(one["score"], minutes, rules):
+        if limits := _limits_of_player(one, minutes, rules):
             broken[one["player_id"]] = limits
     return broken
 
@@ -116,18 +118,29 @@ def _limits_of_sides(match: Match, mode: ModeSettings) -> list[Reading]:
     return limits
 
 
-def _limits_of_score(score: float | None, minutes: float | None, rules: Integrity) -> list[Reading]:
-    if score is None:
+def _limits_of_player(one: Participant, minutes: float | None, rules: Integrity) -> list[Reading]:
+    of_score = rules.highest_score, rules.lowest_score, rules.points_per_minute
+    limits = _limits_of_number(one["score"], minutes, of_score, _OF_A_SCORE)
+    for name, its in rules.stats.items():
+        names = [f"stats.{name}.{limit}" for limit in ("highest", "lowest", "per_minute")]
+        bounds = its.highest, its.lowest, its.per_minute
+        limits += _limits_of_number(one["stats"].get(name), minutes, bounds, names)
+    return limits
+
+
+def _limits_of_number(
+    value: float | None, minutes: float | None, bounds: Sequence[float | None], names: Sequence[str]
+) -> list[Reading]:
+    """`bounds` and `names` are those of the highest value, the lowest, and the most a minute."""
+    if value is None:
         return []
-    limits = []
-    if rules.highest_score is not None and score > rules.highest_score:
-        limits.append(Reading(name="highest_score", value=score))
-    if rules.lowest_score is not None and score < rules.lowest_score:
-        limits.append(Reading(name="lowest_score", value=score))
-    if rules.points_per_minute and minutes is not None:
-        rate = score / max(minutes, 1 / 60)
-        if rate > rules.points_per_minute:
-            limits.append(Reading(name="points_per_minute", value=rate))
+    limits, (highest, lowest, per_minute) = [], bounds
+    if highest is not None and value > highest:
+        limits.append(Reading(name=names[0], value=value))
+    if lowest is not None and value < lowest:
+        limits.append(Reading(name=names[1], value=value))
+    if per_minute and minutes is not None and (rate := value / max(minutes, 1 / 60)) > per_minute:
+        limits.append(Reading(name=names[2], value=rate))
     return limits
 
 

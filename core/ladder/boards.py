@@ -1,39 +1,51 @@
-"""All the boards of a game: a board group for each span and region."""
+"""All the boards of a game, by span and region."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import compress
 
 import numpy as np
 import polars as pl
 
-from ..address import GLOBAL, BoardId, parts_of
+from ..address import GLOBAL, SHOWN, BoardId, parts_of
 from ..arrays import Ints
-from ..entries import Adjustment
-from ..ids import ERASED
+from ..entries import Adjustment, Placement
+from ..rules import Rules
 from ..seasons import Period
 from ..timeline import RulesVersion, Timeline, boards_in
-from ..times import DAY_MS, EARLIEST_MS
-from .board_group import NO_PLAYERS, TABLE_SCHEMA, BoardGroup, Exclusions, Standings
+from ..times import DAY_MS, EARLIEST_MS, LATEST_MS
+from .carry import Carry
+from .cohorts import Cohorts
+from .formula_columns import WithFormulas
 from .history import History
+from .listing import NO_PLAYERS, SHOWN_ID, TABLE_SCHEMA, Exclusions, Listing, Standings
 from .names import CLAN, NOBODY, Names
 from .periods import by_span, within
+from .region_boards import RegionBoards
 from .reports import thousandths
 from .segment import Columns
 
-# As `ids.shown_id`, for a whole table.
-SHOWN_ID = pl.col("player_id").str.replace("^ .*", ERASED, literal=False)
+NO_MEMBERS = pl.DataFrame(schema={**TABLE_SCHEMA, "member": pl.Binary})
 
 
 class Boards:
-    """A game's board groups, by span and region.
+    """A game's boards, by span and region.
 
     A closed span keeps only its boards' names. It opens again when it is changed or read.
     """
 
-    def __init__(self, timeline: Timeline, history: History, players: Names, labels: Names) -> None:
-        self.groups: dict[str, dict[str, BoardGroup]] = {}  # by span and region
+    def __init__(
+        self,
+        timeline: Timeline,
+        history: History,
+        players: Names,
+        labels: Names,
+        carries: bool = True,
+    ) -> None:
+        """Unless it `carries`, even a board of everyone lists only those that it has counted."""
+        self.open: dict[str, dict[str, RegionBoards]] = {}  # by span and region
         self.closed: dict[str, list[BoardId]] = {}
+        self.cohorts: dict[tuple[str, str], Cohorts] = {}  # by span and board
         self.live: set[str] = set()  # the spans that are not over
         self.exclusions, self.now_ms = Exclusions(), EARLIEST_MS
         self.day_ms: int | None = None  # when the latest day began of which the ledger has an entry
@@ -43,6 +55,7 @@ class Boards:
         self._history = history
         self._players = players
         self._labels = labels
+        self._carry = Carry(timeline if carries else Timeline.of(Rules()), history, players, labels)
         self._adjustments: defaultdict[str, list[Adjustment]] = defaultdict(list)  # by span
         self._to_recount: defaultdict[str, list[Ints]] = defaultdict(list)  # players, by span
         self._to_rebuild: set[str] = set()
@@ -51,11 +64,13 @@ class Boards:
         self._tracked: set[str] = set()  # spans; in any other open one, all entries are changed
 
     def count(self, plays: Columns) -> None:
-        """Passes participations to `BoardGroup.count` in each span that they belong to.
+        """Passes participations to `RegionBoards.count` in each span that they belong to.
 
         A match that was only rated again opens no span that lacks ratings. A season always has
         ratings, in the participations of its archive.
         """
+        self._note_for_later(plays)
+        plays = WithFormulas(plays, self._players, self._labels)
         boards = boards_in(self._timeline.versions)
         with_ratings = {"season", *(board.period for board in boards if board.by == "rating")}
         periods: set[Period] = {board.period for board in boards}
@@ -68,8 +83,28 @@ class Boards:
 
     def uncount(self, plays: Columns) -> None:
         """Notes participations that no longer count. `recount` then corrects their players."""
-        for span, _, part in by_span(self._timeline, self._labels, plays, None):
+        self._note_for_later(plays)
+        plays = WithFormulas(plays, self._players, self._labels)
+        plays["new"] = plays["beside_new"] = plays["counted"]
+        for span, version, part in by_span(self._timeline, self._labels, plays, None):
             self._to_recount[span] += [part["player"], part["clan"]]
+            if span in self.closed:  # so that it knows of entries that may now leave their groups
+                self._count(span, version, part)
+
+    def place(self, placement: Placement) -> None:
+        span = placement["span"]
+        cohorts = self.cohorts.setdefault((span, placement["board"]), Cohorts())
+        joined = cohorts.place(placement, self._players, self._labels)
+        if self._is_counting(span) and span in self.open:
+            for region in self._regions(span):
+                region.touch(joined)
+
+    def moves(self, board: BoardId, joined: Ints) -> Ints:
+        """Returns `Listing.moves` for a board, without opening a closed span."""
+        if board.span in self.closed:
+            return self.cohorts[board.span, board.name].cells["move"][joined]
+        listing = self.listing(board)
+        return listing.moves(joined) if listing else np.zeros(len(joined), np.int8)
 
     def adjust(self, adjustments: list[Adjustment]) -> None:
         for adjustment in adjustments:
@@ -80,17 +115,21 @@ class Boards:
         gone = set(map(id, adjustments))
         for span in {one["season"] for one in adjustments}:
             kept = self._adjustments[span]
-            self._to_recount[span].append(self._codes([one for one in kept if id(one) in gone]))
+            its = [one for one in kept if id(one) in gone]
+            self._to_recount[span].append(self._codes(its))
+            if span in self.closed:  # as in `uncount`
+                self._apply(its)
             kept[:] = [one for one in kept if id(one) not in gone]
 
     def reshape(self, timeline: Timeline, since_ms: int) -> None:
         """Switches to rules that differ from a time on. `recount` rebuilds the spans affected."""
-        spans = {*self._adjustments, *self.groups, *self.closed}
+        spans = {*self._adjustments, *self.open, *self.closed}
         for span in spans:
             versions = *self._timeline.versions_of(span), *timeline.versions_of(span)
             if any(version.end_ms > since_ms for version in versions):
                 self._to_rebuild.add(span)
-                self.groups.pop(span, None)
+                self.open.pop(span, None)
+        self._to_rebuild |= self._carry.reshape(timeline, self._to_rebuild)
         self._timeline, self._touched, self.is_reshaped = timeline, set(), True
 
     def exclude(self, exclusions: Exclusions) -> None:
@@ -100,15 +139,16 @@ class Boards:
         self.exclusions = exclusions
         if len(differing):
             self._to_look_for.append(differing)
-            for span in self._tracked & self.groups.keys():
-                for group in self._groups(span):
-                    group.touch(differing)
+            for span in self._tracked & self.open.keys():
+                for region in self._regions(span):
+                    region.touch(differing)
 
     def advance(self, now_ms: int) -> None:
         self.now_ms = now_ms
-        for span in self.live & self.groups.keys():
-            for group in self._groups(span):
-                group.advance(now_ms)
+        self._to_rebuild |= self._carry.begin_day(now_ms)
+        for span in self.live & self.open.keys():
+            for region in self._regions(span):
+                region.advance(now_ms)
 
     def begin_day(self, at_ms: int) -> None:
         """Advances time. The erased get their places back on the boards that are now over."""
@@ -116,8 +156,8 @@ class Boards:
         self.day_ms = at_ms
         for span in list(filter(self.is_over, self.live)):
             self.reopen(span)
-            for group in self._groups(span):
-                group.touch(self.exclusions.erased)
+            for region in self._regions(span):
+                region.touch(self.exclusions.erased)
             self.live.discard(span)
 
     def is_over(self, span: str) -> bool:
@@ -142,17 +182,13 @@ class Boards:
         if self._to_look_for:
             self._look_in_closed(np.concatenate(self._to_look_for))
             self._to_look_for = []
-        due: dict[str, Ints | None] = {}  # by span, the players and clans to add again, or all
-        for span in {*self._to_rebuild, *self._to_recount}:
-            players = np.unique(np.concatenate([NO_PLAYERS, *self._to_recount.pop(span, [])]))
-            is_whole = not self._is_counting(span)
-            self._to_rebuild.discard(span)
-            self.closed.pop(span, None)
-            for group in self._groups(span):
-                group.clear(players)
-            due[span] = None if is_whole else players
-        if due:
-            self._recount_plays(due)
+        due = {span: self._clear(span) for span in {*self._to_rebuild, *self._to_recount}}
+        carried = sorted(due.keys() & self._carry.active.keys(), key=self._carry.active.__getitem__)
+        if others := {span: due[span] for span in due.keys() - carried}:
+            self._recount_plays(others)
+        for span in carried:
+            self._carry.fill(span, self.open, due[span])
+            self._recount_plays({span: due[span]})
         for span, players in due.items():
             adjustments = self._adjustments.get(span, [])
             if adjustments and players is not None:
@@ -161,8 +197,12 @@ class Boards:
 
     def close(self, span: str) -> None:
         """Drops a span from memory. Its changes must have been published."""
+        for listing in self._listings([span]):
+            if cohorts := self.cohorts.get((span, listing.board.name)):
+                joined = np.arange(len(cohorts.roster))
+                cohorts.cells["move"][joined] = listing.moves(joined)
         self.closed[span] = self.ids_of(span, with_erased=True)
-        del self.groups[span]
+        del self.open[span]
 
     def reopen(self, span: str) -> None:
         if span in self.closed:
@@ -171,67 +211,98 @@ class Boards:
 
     def ids(self, with_erased: bool = False) -> list[BoardId]:
         """Returns the boards that anyone is on."""
-        spans = sorted({*self.groups, *self.closed})
+        spans = sorted({*self.open, *self.closed})
         return [board for span in spans for board in self.ids_of(span, with_erased)]
 
     def ids_of(self, span: str, with_erased: bool = False) -> list[BoardId]:
-        return self.closed.get(span) or sorted(
-            BoardId(span, region, name)
-            for region, group in self.groups.get(span, {}).items()
-            for name in group.tallies
-            if len(group.listed(name, self.exclusions_in(span, with_erased)))
-        )
+        listings = self._listings([span], with_erased)
+        return self.closed.get(span) or sorted(one.board for one in listings if len(one.listed()))
+
+    def start_ms(self, span: str) -> int:
+        versions = self._timeline.versions_of(span)
+        return versions[0].start_ms if versions else LATEST_MS
+
+    def listing(self, board: BoardId, with_erased: bool = False) -> Listing | None:
+        self.reopen(board.span)
+        regions = self.open.get(board.span, {})
+        if board.region not in regions or board.name not in regions[board.region].tallies:
+            return None
+        tally, cohorts = regions[board.region].tallies[board.name], None
+        if tally.board.cohorts:
+            cohorts = self.cohorts.get((board.span, board.name)) or Cohorts()
+        excluded = self.exclusions_in(board.span, with_erased)
+        return Listing(board, tally, excluded, cohorts, self._players, self._labels)
+
+    def listings(self) -> list[Listing]:
+        """Returns every board of the open spans."""
+        return self._listings(self.open)
+
+    def touched(self) -> list[Listing]:
+        """Returns the boards that may have changed since `forget_changes`."""
+        return self._listings(self._touched)
 
     def standings(self, board: BoardId) -> Iterator[Standings]:
-        if group := self._opened(board):
-            yield from group.standings(board.name, self.exclusions_in(board.span))
+        """Yields a board's rows for a store, or those of the table of what its entries show."""
+        ranked, table = board.parts()
+        if listing := self.listing(ranked):
+            yield from listing.standings(is_shown=table == SHOWN)
 
     def table(self, board: BoardId, with_erased: bool = False) -> pl.DataFrame:
-        return self.held_table(board, with_erased).with_columns(SHOWN_ID).drop("key")
+        """Returns a board in order: any `group`, and `TABLE_SCHEMA`."""
+        return self.held_table(board, with_erased).with_columns(SHOWN_ID)
 
-    def keyed_table(self, board: BoardId, top: int | None = None) -> pl.DataFrame:
-        """Returns a `table` with a `key`: all that comes before `player_id` in each member."""
-        table = self.held_table(board, top=top)
-        if not table["player_id"].str.starts_with(" ").any():
-            return table
-        number = pl.col("player_id").str.strip_suffix(SHOWN_ID).cast(pl.Binary)
-        return table.with_columns(SHOWN_ID, key=pl.col("key") + number)
+    def held_table(self, board: BoardId, with_erased: bool = False) -> pl.DataFrame:
+        """Returns a `table` in which aliases tell the erased players apart."""
+        listing = self.listing(board, with_erased)
+        return (
+            listing.table(listing.listed()).drop("key", "slot")
+            if listing
+            else NO_MEMBERS.drop("member")
+        )
 
-    def held_table(
-        self, board: BoardId, with_erased: bool = False, top: int | None = None
-    ) -> pl.DataFrame:
-        """Returns `BoardGroup.table` for a board. Aliases keep each `player_id` unique."""
-        if group := self._opened(board):
-            return group.table(board.name, self.exclusions_in(board.span, with_erased), top)
-        return pl.DataFrame(schema={**TABLE_SCHEMA, "key": pl.Binary})
-
-    def open_groups(self) -> list[BoardGroup]:
-        return [group for regions in self.groups.values() for group in regions.values()]
+    def members(self, board: BoardId) -> pl.DataFrame:
+        """Returns `Listing.members` for a whole board."""
+        listing = self.listing(board)
+        return listing.members(listing.listed()) if listing else NO_MEMBERS
 
     def size(self) -> int:
-        return sum(group.total("listed") for group in self.open_groups())
-
-    def touched(self) -> list[BoardGroup]:
-        """Returns the board groups that may have changed since `forget_changes`."""
-        return [one for span in self._touched for one in self.groups.get(span, {}).values()]
-
-    def changes(self) -> Iterator[Standings]:
-        for group in self.touched():
-            yield from group.changes(self.exclusions_in(group.span))
+        return sum(int(np.count_nonzero(one.tally.has_played)) for one in self.listings())
 
     def forget_changes(self) -> None:
-        for group in self.touched():
-            group.forget_changes()
-        self._touched, self._tracked, self.is_reshaped = set(), set(self.groups), False
+        for listing in self.touched():
+            listing.tally.changed.fill(0)
+        self._touched, self._tracked, self.is_reshaped = set(), set(self.open), False
 
-    def _opened(self, board: BoardId) -> BoardGroup | None:
-        self.reopen(board.span)
-        group = self.groups.get(board.span, {}).get(board.region)
-        return group if group and board.name in group.tallies else None
+    def _listings(self, spans: Iterable[str], with_erased: bool = False) -> list[Listing]:
+        boards = [
+            BoardId(span, region, name)
+            for span in spans
+            for region, its in ({} if span in self.closed else self.open.get(span, {})).items()
+            for name in its.tallies
+        ]
+        return [one for board in boards if (one := self.listing(board, with_erased))]
+
+    def _clear(self, span: str) -> Ints | None:
+        """Makes a due span ready. Returns the players and clans to add again, or None for all."""
+        players = np.unique(np.concatenate([NO_PLAYERS, *self._to_recount.pop(span, [])]))
+        is_whole = not self._is_counting(span)
+        if self._carry.update(span):  # all who were carried into it leave it
+            is_whole, self.is_reshaped = True, self.is_reshaped or span in self.closed
+        self._to_rebuild.discard(span)
+        self.closed.pop(span, None)
+        for region in self._regions(span):
+            region.clear(players, is_whole)
+        return None if is_whole else players
+
+    def _note_for_later(self, plays: Columns) -> None:
+        """Queues players for a recount in the later spans into which their ratings are carried."""
+        for span, start_ms in self._carry.active.items():
+            if len(plays["ended_at"]) and plays["ended_at"][0] < start_ms:
+                self._to_recount[span].append(within(plays, EARLIEST_MS, start_ms)["player"])
 
     def _is_counting(self, span: str) -> bool:
         """Tells whether a span can be added to. If not, `recount` will build it whole."""
-        if span in self.closed:
+        if span in self.closed or self._carry.is_waiting(span):
             self._to_rebuild.add(span)
         return span not in self._to_rebuild
 
@@ -243,14 +314,15 @@ class Boards:
             plays = segment.columns()
             theirs = np.isin(plays["player"], players)
             if theirs.any():
+                self._note_for_later(plays.where(theirs))
                 parts = by_span(self._timeline, self._labels, plays.where(theirs), None)
                 spans.update(span for span, *_ in parts)
         for span in spans & self.closed.keys():
             self._to_recount[span].append(players)
 
     def _count(self, span: str, version: RulesVersion, plays: Columns) -> None:
-        for group in self._groups(span):
-            group.count(plays, version)
+        for region in self._regions(span):
+            region.count(plays, version)
 
     def _recount_plays(self, due: Mapping[str, Ints | None]) -> None:
         """Counts the due players again from history, reading each segment once for all spans."""
@@ -274,7 +346,7 @@ class Boards:
     ) -> Columns | None:
         """Returns the counted participations of these players and clans, or all, marked as new."""
         if players is None:
-            plays = plays.cut(slice(None)).where(plays["counted"])
+            plays = WithFormulas(plays.where(plays["counted"]), self._players, self._labels)
         else:
             is_wanted = np.zeros(len(self._players), np.bool_)
             is_wanted[players[players != NOBODY]] = True
@@ -284,6 +356,7 @@ class Boards:
             if not theirs.any():
                 return None
             plays = plays.cut(np.flatnonzero(theirs & plays["counted"]))
+            plays = WithFormulas(plays, self._players, self._labels)  # which sees every clan
             for who in whose:
                 plays[who] = np.where(is_wanted[plays[who]], plays[who], NOBODY)
         plays["new"] = plays["beside_new"] = plays["counted"]
@@ -305,22 +378,22 @@ class Boards:
         """Applies adjustments. One in a region counts on the global board too."""
         if not adjustments:
             return
-        frame = pl.DataFrame(adjustments).with_columns(thousandths(pl.col("by")))
+        frame = pl.DataFrame(adjustments, schema_overrides={"group": pl.String})
+        frame = frame.with_columns(thousandths(pl.col("by")))
         for (span, region, board), part in frame.group_by("season", "region", "board"):
-            amounts, times_ms = part["by"].to_numpy(), part["at"].to_numpy()
-            for group in self._groups(span):
-                if group.region in (GLOBAL, region):
-                    group.adjust(board, part["player_id"], amounts, times_ms)
+            for its in self._regions(span):
+                if its.region in (GLOBAL, region):
+                    its.adjust(board, part)
 
-    def _groups(self, span: str) -> list[BoardGroup]:
-        """Returns a span's board groups, made if need be, and marks the span as touched."""
-        if span not in self.groups:
+    def _regions(self, span: str) -> list[RegionBoards]:
+        """Returns a span's boards by region, made if need be, and marks the span as touched."""
+        if span not in self.open:
             versions = self._timeline.versions_of(span)
             (self.live.discard if self.is_over(span) else self.live.add)(span)
-            self.groups[span] = {}
+            self.open[span] = {}
             for region in {GLOBAL, *(one for version in versions for one in version.rules.regions)}:
-                group = BoardGroup(span, region, versions, self._players, self._labels)
-                group.advance(self.now_ms)
-                self.groups[span][region] = group
+                boards = RegionBoards(span, region, versions, self._players, self._labels)
+                boards.advance(self.now_ms)
+                self.open[span][region] = boards
         self._touched.add(span)
-        return list(self.groups[span].values())
+        return list(self.open[span].values())

@@ -75,6 +75,8 @@ class Intake:
                 reports = reports[earlier:]
             if entry.kind == "commit":
                 yield from self._commit(offset, entry, is_stale)
+            elif entry.kind == "placement":  # which tells its own repeats, and is never reverted
+                yield Effect(offset, offset, entry)
             elif entry.kind in KINDS or self._is_closed(entry.batch) or entry.id in self.refused:
                 continue
             elif entry.batch:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..arrays import Ints
 from ..compiled import kernel
-from ..sortkey import LOW_BITS, ZERO
+from ..sortkey import ZERO
 
 OMIT = np.iinfo(np.int64).min  # a field that this key does not have
 
@@ -19,18 +19,6 @@ class Ragged(NamedTuple):
 
     numbers: Ints  # of all keys, in turn
     lengths: Ints  # by key
-
-
-def split(values: Ints) -> tuple[Ints, Ints]:
-    """Returns high and low halves, which can be summed two billion times without overflow."""
-    return values >> LOW_BITS, values & (2**LOW_BITS - 1)
-
-
-def wide_fields(high: Ints, low: Ints, sign: int) -> list[Ints]:
-    """Returns two fields that order as `sign` times the sum. The first is 0 for usual scores."""
-    high, low = sign * high, sign * low
-    carry = (low + 2 ** (LOW_BITS - 1)) >> LOW_BITS
-    return [high + carry, low - (carry << LOW_BITS)]
 
 
 def encode(fields: Sequence[Ints | Ragged], end_mark: int) -> list[bytes]:

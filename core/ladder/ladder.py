@@ -15,10 +15,10 @@ from ..ratings.row import LAST_PLAYED, ROW
 from ..rules_history import RulesHistory
 from ..timeline import Timeline
 from ..times import LATEST_MS
-from .board_group import Exclusions
 from .boards import Boards
 from .history import History, Limits
 from .intake import Effect, Entries, Intake
+from .listing import SHOWN_ID, Exclusions, Listing
 from .moderation import MODERATION_KINDS, ModerationState
 from .names import Names
 from .precedence import Rulings, admit, decided_reports, reconsider
@@ -76,6 +76,8 @@ class Ladder:
                 self._admit(effect)
             elif effect.entry.kind == "adjustment":
                 adjustments.append(effect.entry.body)
+            elif effect.entry.kind == "placement":
+                self._boards.place(effect.entry.body)
             elif effect.entry.kind in MODERATION_KINDS:
                 self.moderation.rule(effect)
                 has_rulings = True
@@ -231,10 +233,11 @@ class Ladder:
             self._enforce()
             boards = self.boards
             self.yesterday = {
-                board: _top_ranks(boards, board)
+                board: _top_ranks(listing)
                 for span in sorted(boards.live)
                 for board in boards.ids_of(span)
                 if self.timeline.versions_of(span)[-1].end_ms > at_ms
+                if (listing := boards.listing(board)) and not listing.has_groups
             }
             boards.begin_day(at_ms)
 
@@ -297,6 +300,6 @@ class Ladder:
         self.redone += repair(self._history, ratings, self._boards, len(self.players))
 
 
-def _top_ranks(boards: Boards, board: BoardId) -> dict[str, int]:
-    top = boards.keyed_table(board, top=RANKS_NOTED).head(RANKS_NOTED)
+def _top_ranks(listing: Listing) -> dict[str, int]:
+    top = listing.table(listing.best(RANKS_NOTED)).head(RANKS_NOTED).with_columns(SHOWN_ID)
     return dict(top["player_id", "rank"].rows())

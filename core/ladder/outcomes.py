@@ -48,6 +48,25 @@ def with_outcomes(rows: pl.DataFrame) -> pl.DataFrame:
     return rows.hstack(list(map(pl.Series, derived, derived.values())))
 
 
+def seats_in_match(head: Bools) -> Ints:
+    """Returns how many players each participation's match has, given whole matches."""
+    sizes = np.diff(np.flatnonzero(head), append=len(head))
+    return np.repeat(sizes, sizes)
+
+
+def opponent_scores(head: Bools, side: Ints, score: Ints, team_scores: Bools) -> Ints:
+    """Returns the highest score of another side, or `NO_SCORE`, given whole matches."""
+    starts, match = np.flatnonzero(head), np.cumsum(head) - 1
+    own, has_score = starts[match] + side, score != NO_SCORE  # a side has one of its match's rows
+    totals = np.full(len(head), NO_SCORE)
+    totals[own[has_score]] = np.where(team_scores, score, 0)[has_score]
+    np.add.at(totals, own[has_score & ~team_scores], score[has_score & ~team_scores])
+    ranked = np.lexsort((totals, match))  # so that each match ends with its best side
+    ends = np.append(starts[1:], len(head))[match] - 1
+    second = np.where(ends > starts[match], totals[ranked[ends - 1]], NO_SCORE)
+    return np.where(ranked[ends] == own, second, totals[ranked[ends]])
+
+
 @kernel
 def _settle(
     sides: Ints,

@@ -12,7 +12,8 @@ from typing import Any
 import polars as pl
 
 from ..entries import Entry
-from ..match import OUTCOMES, Match, Participant
+from ..match import OUTCOMES, Match, Participant, shared_tags
+from .details import DETAILS, as_dict, has_any
 from .names import CLAN, Names
 from .outcomes import NO_OUTCOME, NO_PLACE, NO_SCORE, with_outcomes
 from .segment import SEED_COLUMNS
@@ -30,6 +31,7 @@ _PARTICIPANT = {
     "left": pl.Boolean,
     "clan": pl.String,
     "verified": pl.Boolean,
+    **DETAILS,
 }
 
 _SEEDED = {"player_id": pl.String} | dict.fromkeys(
@@ -53,6 +55,7 @@ REPORT_SCHEMA = pl.Schema(
         "sequence": pl.Int64,
         "team_scores": pl.Boolean,
         "participants": pl.List(pl.Struct(_PARTICIPANT)),
+        "tags": DETAILS["tags"],
     }
 )
 
@@ -94,11 +97,9 @@ def thousandths(number: pl.Expr) -> pl.Expr:
 
 def to_rows(reports: pl.DataFrame, players: Names, labels: Names) -> pl.DataFrame:
     """Returns participations in match order, with players, modes and regions interned."""
-    reports = reports.drop("batch", "based_on").sort(MATCH_ORDER)
+    reports = reports.drop("batch", "based_on").rename({"tags": "shared"}).sort(MATCH_ORDER)
     reports = reports.with_columns(labels.codes(reports["mode"]), labels.codes(reports["region"]))
-    flat = (
-        reports.drop("seed", strict=False).explode("participants").unnest("participants").rechunk()
-    )
+    flat = _participants(reports.drop("seed", strict=False))
     rows = with_results(flat.with_columns(clan=players.codes(CLAN + flat["clan"])), players)
     if "seed" in reports:
         is_seed = rows["kind"] == SEED
@@ -106,6 +107,17 @@ def to_rows(reports: pl.DataFrame, players: Names, labels: Names) -> pl.DataFram
         given = reports["seed"].drop_nulls().explode().gather(seats).struct.unnest()
         rows = rows.hstack(given).with_columns(pl.col("ratable") | is_seed)
     return rows
+
+
+def _participants(reports: pl.DataFrame) -> pl.DataFrame:
+    """Returns a row for each, with its match's tags among its own. Unused details are left out."""
+    has_shared = has_any(reports["shared"])
+    flat = reports if has_shared else reports.drop("shared")
+    flat = flat.explode("participants").unnest("participants")
+    if has_shared:
+        both = pl.concat_list("shared", "tags") if has_any(flat["tags"]) else pl.col("shared")
+        flat = flat.with_columns(tags=both).drop("shared")
+    return flat.drop(kind for kind in DETAILS if not has_any(flat[kind])).rechunk()
 
 
 def with_results(flat: pl.DataFrame, players: Names) -> pl.DataFrame:
@@ -140,6 +152,7 @@ def to_matches(rows: pl.DataFrame, players: Names, labels: Names) -> Iterator[tu
     )
     for _, group in groupby(named.iter_rows(named=True), itemgetter("offset")):
         seats = list(group)
+        participants = [_participant(row) for row in seats if row["player"]]
         match: Match = {
             "match_id": seats[0]["match_id"],
             "mode": seats[0]["mode"],
@@ -147,8 +160,9 @@ def to_matches(rows: pl.DataFrame, players: Names, labels: Names) -> Iterator[tu
             "started_at": seats[0]["started_at"],
             "ended_at": seats[0]["ended_at"],
             "team_scores": seats[0]["team_scores"],
-            "participants": [_participant(row) for row in seats if row["player"]],
+            "participants": participants,
             "sequence": seats[0]["sequence"],
+            "tags": shared_tags(participants) if participants else {},
         }
         yield seats[0], match
 
@@ -163,4 +177,6 @@ def _participant(row: dict[str, Any]) -> Participant:
         "left": row["left"],
         "clan": row["clan"] or None,
         "verified": row["verified"],
+        "stats": as_dict(row.get("stats")),
+        "tags": as_dict(row.get("tags")),
     }

@@ -8,21 +8,34 @@ from ..compiled import inner_kernel, kernel, prefetch
 ABSENT = -1
 
 
+def in_groups(players: Ints, groups: Ints) -> Ints:
+    """Returns what a roster of 64 bits holds for each player in a group."""
+    return groups.astype(np.int64) << 32 | players
+
+
 class Roster:
     """A hash table from player to slot. Slots count up from zero in order of arrival."""
 
-    def __init__(self) -> None:
-        self._players = np.zeros(0, np.uint32)
+    def __init__(self, dtype: type[np.uint32 | np.int64] = np.uint32) -> None:
+        self._players = np.zeros(0, dtype)
         self._table = np.full(8, ABSENT, np.int32)
         self._count = 0
 
     def __len__(self) -> int:
         return self._count
 
-    @property
-    def players(self) -> Ints:
-        """The player in each slot."""
-        return self._players[: self._count]
+    def players_in(self, slots: Ints) -> Ints:
+        return self._players[slots].astype(np.uint32, copy=False)
+
+    def groups_in(self, slots: Ints) -> Ints:
+        return self._players[slots] >> 32
+
+    def slots_of(self, players: Ints) -> Ints:
+        """Returns all the slots that these players have, in any group."""
+        if self._players.dtype == np.int64 and len(players):
+            return np.flatnonzero(np.isin(self.players_in(np.arange(self._count)), players))
+        slots = self.find(players)
+        return slots[slots != ABSENT]
 
     def find(self, players: Ints) -> Ints:
         """Returns each player's slot, or `ABSENT`."""
@@ -33,7 +46,7 @@ class Roster:
         needed = self._count + len(players)
         self._players = grown(self._players, needed)
         if 3 * needed > 2 * len(self._table):
-            known, self._count = self.players.copy(), 0
+            known, self._count = self._players[: self._count].copy(), 0
             self._table = np.full(1 << (2 * needed).bit_length(), ABSENT, np.int32)
             self._probe(known, enrol=True)
         return self._probe(players, enrol=True)
@@ -62,4 +75,4 @@ def _to_slots(players: Ints, table: Ints, enrolled: Ints, count: int, enrol: boo
 
 @inner_kernel
 def _home(player: int, table: Ints) -> int:
-    return (player * 2654435761 >> 8) & (len(table) - 1)
+    return ((player + (player >> 32) * 1_000_003) * 2654435761 >> 8) & (len(table) - 1)

@@ -1,19 +1,28 @@
 """An immutable stretch of history, in memory or in a segment store."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Protocol, Self
 
 import polars as pl
 from numpy.typing import NDArray
 
 from ..ratings.row import ROW
+from .details import DETAILS, has_any, pairs_of, values_named
+from .outcomes import opponent_scores, seats_in_match
 
 # What the fold may change about a participation. It is kept apart from what was reported, so that
 # a repair rewrites only this. The columns of `ROW` hold the rating that the player began with.
 STATE = ("counts", "counted", *ROW, "shown")
 # Only a segment that has seeds has these.
 SEED_COLUMNS = tuple(f"seed_{name}" for name in ROW if name != "last_played")
+DETAIL_BYTES = 32  # in memory, roughly, for one stat or tag
+# Columns that few boards need, and so are worked out from others when they do.
+DERIVED: dict[str, tuple[Callable[..., NDArray[Any]], tuple[str, ...]]] = {
+    "players": (seats_in_match, ("head",)),
+    "opponent_score": (opponent_scores, ("head", "side", "score", "team_scores")),
+}
 
 
 class StoredBlock(Protocol):
@@ -49,17 +58,23 @@ def read(block: Block, columns: Sequence[str] | None = None) -> pl.DataFrame:
 class Columns:
     """Participations as arrays. A column is fetched when it is first asked for."""
 
-    def __init__(self, fetch: Callable[[str], NDArray[Any]]) -> None:
+    def __init__(self, fetch: Callable[[Any], NDArray[Any]]) -> None:
         self._fetch = fetch
-        self._arrays: dict[str, NDArray[Any]] = {}
+        self._arrays: dict[Hashable, NDArray[Any]] = {}
 
-    def __getitem__(self, name: str) -> NDArray[Any]:
+    def __contains__(self, name: Hashable) -> bool:
+        return name in self._arrays
+
+    def __getitem__(self, name: Hashable) -> NDArray[Any]:
         if name not in self._arrays:
             self._arrays[name] = self._fetch(name)
         return self._arrays[name]
 
-    def __setitem__(self, name: str, array: NDArray[Any]) -> None:
+    def __setitem__(self, name: Hashable, array: NDArray[Any]) -> None:
         self._arrays[name] = array
+
+    def plus(self, more: Mapping[Hashable, NDArray[Any]]) -> "Columns":
+        return Columns(lambda name: more[name] if name in more else self[name])
 
     def cut(self, rows: slice | NDArray[Any]) -> "Columns":
         return Columns(lambda name: self[name][rows])
@@ -77,6 +92,9 @@ class Segment:
     last_ms: int
     is_pending: bool  # some match here counts but has not been counted, or the reverse
     has_seeds: bool
+    detail_bytes: dict[
+        str, int
+    ]  # that its stats take, and its tags. It has only those that it uses
 
     @classmethod
     def of(cls, frame: pl.DataFrame) -> Self:
@@ -84,9 +102,11 @@ class Segment:
         times_ms, state = frame["ended_at"], frame[list(STATE)]
         has_seeds = SEED_COLUMNS[0] in frame and frame[SEED_COLUMNS[0]].count() > 0
         facts = frame.drop(STATE if has_seeds else STATE + SEED_COLUMNS, strict=False)
-        return cls(
-            facts, state, len(frame), times_ms[0], times_ms[-1], _is_pending(state), has_seeds
-        )
+        used = [kind for kind in DETAILS if kind in facts and has_any(facts[kind])]
+        facts = facts.drop(DETAILS.keys() - used, strict=False)
+        sizes = {kind: int(facts[kind].list.len().sum()) * DETAIL_BYTES for kind in used}
+        ends_ms = times_ms[0], times_ms[-1]
+        return cls(facts, state, len(frame), *ends_ms, _is_pending(state), has_seeds, sizes)
 
     def frame(self, columns: Sequence[str] | None = None) -> pl.DataFrame:
         if columns is None:
@@ -108,9 +128,25 @@ class Segment:
     def column(self, name: str) -> pl.Series:
         return read(self.state if name in STATE else self.facts, [name]).to_series()
 
+    def pairs(self, kind: str) -> pl.DataFrame:
+        """Returns `pairs_of` its stats, or of its tags."""
+        is_used = kind in self.detail_bytes
+        return pairs_of(self.column(kind) if is_used else pl.Series(dtype=DETAILS[kind]))
+
     def columns(self, *needed: str) -> Columns:
         """Returns lazy columns, and fetches the `needed` ones now, which is quicker than singly."""
-        columns = Columns(lambda name: _as_array(self.column(name)))
+        pairs = cache(self.pairs)
+
+        def fetch(name: str) -> NDArray[Any]:
+            kind, is_detail, key = name.partition(".")
+            if is_detail:
+                return values_named(pairs(kind), key, self.rows)
+            if name in DERIVED:
+                derive, sources = DERIVED[name]
+                return derive(*(_as_array(self.column(one)) for one in sources))
+            return _as_array(self.column(name))
+
+        columns = Columns(fetch)
         for column in self.frame(needed):
             columns[column.name] = column.to_numpy()
         return columns
@@ -120,7 +156,8 @@ class Segment:
 
     def bytes_in_memory(self) -> int:
         frames = [block for block in (self.facts, self.state) if isinstance(block, pl.DataFrame)]
-        return self.rows * sum(8 * frame.width for frame in frames)  # a fair mean over the columns
+        details = sum(self.detail_bytes.values()) * isinstance(self.facts, pl.DataFrame)
+        return details + self.rows * sum(8 * frame.width for frame in frames)  # a fair mean
 
     def stored(self, segment_store: SegmentStore) -> Self:
         blocks = self.facts, self.state

@@ -53,6 +53,7 @@ class Matchmaker:
         self.repeats: list[int] = []  # the positions of tickets that were sent before
         self.released: list[str] = []  # the matches whose seats are free again
         self._sign, self._zone, self._zones = sign, zone, zones
+        self._with_tokens = set(filter(rules.needs_token, rules.matched_modes))
         self._restrictions: dict[str, bytes] = {}
         self._endings = Recent[TicketState](MEMORY_MS, MEMORY_ENTRIES)
         self._answered: set[tuple[str, int]] = set()  # cancels that an earlier matchmaker saw lost
@@ -286,7 +287,7 @@ class Matchmaker:
         teams = teams_of(match)
         if self._index.remember(teams, now_ms):
             match["relaxations"].append("rematch")
-        if self._sign:
+        if self._sign and match["mode"] in self._with_tokens:
             where = match["match_id"], match["server_id"], match["mode"], match["region"]
             match["token"] = self._sign(Claims(self.game, *where, now_ms, teams))
         self.decide(Decision(self.game, "matched", now_ms, match))

@@ -17,7 +17,7 @@ from ...log.sizes import Sizes
 from ...schemas.records import EVENT
 
 PAGE_RANKS = 3000
-RANK_BYTES, PAGE_BYTES = 20, 2000  # at most: of a rank without its id, and of a page without ranks
+RANK_BYTES, PAGE_BYTES = 20, 6000  # at most: of a rank without its id, and of a page without ranks
 EDITION_BYTES = 7  # so that it fits a bookmark
 SHARE = 0.05  # the most of its time that a ladder spends on looking for milestones
 
@@ -49,7 +49,8 @@ class Announcer:
         events = []
         for board, body in milestones(self._levels, now):
             what = self.offset, body["player_id"], body["top"], body["tier"]
-            events.append(self._event(ladder, "Milestone", board, body, what))
+            address = board.address(self._game, body["group"])
+            events.append(self._event(ladder, "Milestone", address, body, what))
         if events:
             self._log.ensure(EVENTS)
             self._log.append(EVENTS, events)
@@ -64,23 +65,32 @@ class Announcer:
         return [BoardId(span, *name.split(":")) for name in names]
 
     def season_end(self, ladder: Ladder, board: BoardId, table: pl.DataFrame) -> None:
-        """Announces a board's final ranks, unless these very ranks have been announced."""
-        ranks = table.select("rank", "player_id", pl.col("score").cast(pl.Float64))
+        """Announces a board's final ranks, unless these very ranks have been announced.
+
+        Each group has its own pages, and all of a board's groups have one edition.
+        """
+        ranks = table.select(
+            pl.col("^group$"), "rank", "player_id", pl.col("score").cast(pl.Float64)
+        )
         edition = identity(ranks.write_csv().encode())[:EDITION_BYTES]
         earlier = self._bookmarks.editions.get(self._game, str(board))
         if earlier == int.from_bytes(edition):
             return
         self._log.ensure(EVENTS)
+        groups = (
+            ranks.group_by("group", maintain_order=True) if "group" in ranks else [([None], ranks)]
+        )
         events = (
-            self._event(ladder, "SeasonEnd", board, body, (earlier, edition, at, body["pages"]))
-            for at, body in enumerate(_pages(self._log.sizes, ranks, edition), 1)
+            self._event(ladder, "SeasonEnd", address, body, (earlier, edition, at, body["pages"]))
+            for (group,), its in groups
+            for address in [board.address(self._game, group)]
+            for at, body in enumerate(_pages(self._log.sizes, its, edition), 1)
         )
         self._log.append(EVENTS, events)
         self._bookmarks.editions.put(self._game, str(board), value=int.from_bytes(edition))
 
-    def _event(self, ladder: Ladder, kind: str, board: BoardId, body: Any, what: object) -> Record:
+    def _event(self, ladder: Ladder, kind: str, address: str, body: Any, what: object) -> Record:
         """`what` tells it from the board's other events of its kind, and so makes its id."""
-        address = board.address(self._game)
         event_id = identity(repr((address, kind, what)).encode()).hex()
         branch = f"ladderlog.{kind}", body
         event = {"body": branch, "id": event_id, "board": address, "offset": ladder.offset}

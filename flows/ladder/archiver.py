@@ -12,6 +12,7 @@ from ...core.address import BoardId, parts_of
 from ...core.audit.participations import SCHEMA, participations
 from ...core.audit.view import View
 from ...core.errors import Unavailable
+from ...core.ladder.boards import NO_MEMBERS
 from ...core.ladder.ladder import Ladder
 from ...core.times import DAY_MS
 from ...log.bookmarks import ArchiveState, Bookmarks
@@ -72,13 +73,13 @@ class Archiver:
         for span in self._moved:
             boards.reopen(span)
         written = self._written = []
-        for span in sorted(filter(ladder.is_over, boards.groups)):
+        for span in sorted(filter(ladder.is_over, boards.open)):
             if self._try(partial(self._write, ladder, span)):
                 written.append(span)
             elif self._state(span) == ArchiveState.CURRENT:
                 self._set_state(span, ArchiveState.STALE)
         # A span whose archive is out of date, or that goes on again, comes back to the store.
-        reopened = self._publisher.archived.keys() & boards.groups.keys()
+        reopened = self._publisher.archived.keys() & boards.open.keys()
         self._publisher.take_back(reopened - set(written))
 
     def close(self, ladder: Ladder) -> None:
@@ -86,7 +87,7 @@ class Archiver:
         written, self._written = self._written, []
         for span in written:
             ladder.boards.close(span)
-        for span in ladder.boards.groups:
+        for span in ladder.boards.open:
             if self._state(span) != ArchiveState.NONE and not ladder.is_over(span):
                 self._try(partial(self._blank, ladder, span))
         self._rewritten.update(written)
@@ -159,13 +160,13 @@ class Archiver:
         is_season = parts_of(span)[0] == "season"
         with leaving_a_core():
             ids = ladder.boards.ids_of(span)
-            tables = {board: ladder.boards.keyed_table(board) for board in ids}
+            tables = {board: ladder.boards.members(board) for board in ids}
             files = {"participations": participations(View(ladder, span))} if is_season else {}
-            files["standings"] = _standings(ladder, tables)
+            files["standings"] = _standings(tables)
             written = self._put(ladder, span, files, ladder.day_ms or 0, late)
             if is_season:
                 # A board that has lost all its players since it was announced is announced empty.
-                announced = dict.fromkeys(self._announcer.ended(span), _empty_table(ladder))
+                announced = dict.fromkeys(self._announcer.ended(span), NO_MEMBERS)
                 for board, table in (announced | tables).items():
                     self._announcer.season_end(ladder, board, table)
         self._closed_ms[span] = written.closed_ms
@@ -176,7 +177,7 @@ class Archiver:
         late = self._background.late_answer(("blank", span))
         files = {
             "participations": [pl.DataFrame(schema=SCHEMA)],
-            "standings": _standings(ladder, {}),
+            "standings": _standings({}),
         }
         self._put(ladder, span, files, None, late)
         self._set_state(span, ArchiveState.NONE)
@@ -222,12 +223,8 @@ class Archiver:
             self._bookmarks.archives.put(self._game, span, value=state)
 
 
-def _standings(ladder: Ladder, tables: dict[BoardId, pl.DataFrame]) -> Iterator[pl.DataFrame]:
+def _standings(tables: dict[BoardId, pl.DataFrame]) -> Iterator[pl.DataFrame]:
     """Yields an empty part first, so that a span without boards has the columns too."""
-    yield standings_part(_NO_BOARD, _empty_table(ladder))
+    yield standings_part(_NO_BOARD, NO_MEMBERS)
     for board, table in tables.items():
         yield standings_part(board, table)
-
-
-def _empty_table(ladder: Ladder) -> pl.DataFrame:
-    return ladder.boards.keyed_table(_NO_BOARD)

@@ -24,7 +24,8 @@ def dataflow(worker: Worker, source: Source[LedgerBatch]) -> Dataflow:
     # (game, LedgerBatch), with its entries as columns
     folded = op.stateful_batch("fold", keyed, worker.per_key(folds.of_game))
     # (game, Folded): the game's ladder, each time that it has caught up with its ledger
-    archived = op.filter_map_value("archive", folded, guard(ladder_step(LiveLadder.archive)))
+    placed = op.filter_map_value("place", folded, guard(ladder_step(LiveLadder.place)))
+    archived = op.filter_map_value("archive", placed, guard(ladder_step(LiveLadder.archive)))
     published = op.filter_map_value("publish", archived, guard(ladder_step(LiveLadder.publish)))
     announced = op.filter_map_value("announce", published, guard(ladder_step(LiveLadder.announce)))
     closed = op.filter_map_value("close", announced, guard(ladder_step(LiveLadder.close)))

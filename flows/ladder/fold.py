@@ -129,7 +129,7 @@ def ladder_step(step: Callable[[LiveLadder], None]) -> Callable[[Folded], Folded
         with item.fold.isolated():
             if (live := item.fold.live) and live.ladder.offset == item.offset:
                 step(live)
-                return item
+                return item._replace(offset=live.ladder.offset)
         return None
 
     return run

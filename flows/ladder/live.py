@@ -2,17 +2,24 @@
 
 import logging
 import time
+from collections import Counter
 
+from ...core.entries import Entry, Placement, identity
+from ...core.ladder.leagues import due_placements
 from ...log.bookmarks import Bookmarks
 from ...log.log import ledger
 from ...runtime import metrics
+from ...runtime.clock import now_ms
 from ...runtime.deployment import Deployment
 from ...runtime.ledgers import publisher_for
 from ...runtime.rulebook import Rulebook
+from ...schemas.records import encode_entry
 from .announcer import Announcer
 from .archiver import Archiver
 
 logger = logging.getLogger("ladderlog")
+
+PLACING_ROUNDS = 3
 
 
 class LiveLadder:
@@ -24,7 +31,7 @@ class LiveLadder:
     def __init__(self, deployment: Deployment, rulebook: Rulebook, game: str) -> None:
         log, ledgers, settings = deployment.log, deployment.ledgers, deployment.settings
         self.watermark_s = 0.0  # it has all that its ledger held at this time
-        self._game, bookmarks = game, Bookmarks(log)
+        self._game, self._ledgers, bookmarks = game, ledgers, Bookmarks(log)
         self._is_primary = not settings.rebuild_prefix  # and not the ladder of a `rebuild`
         self._publisher = publisher_for(rulebook, deployment.store, game, deployment.progress)
         self._announcer = Announcer(log, deployment.framing, bookmarks, game)
@@ -43,6 +50,22 @@ class LiveLadder:
                 self._announcer.start_from(self.ladder)
         self._conflicts, self._reported = len(self.ladder.moderation.conflicts), 0
         self._began_s = 0.0  # when the latest `archive` did
+        self._has_placed = False  # whether no one was left waiting for a cohort
+
+    def place(self) -> None:
+        """Appends to the ledger which cohorts new players join, and folds that.
+
+        That folds newer results too. If their players keep coming, they wait for the next call.
+        """
+        log, topic, ladder, rounds = self._ledgers.log, ledger(self._game), self.ladder, Counter()
+        while self._is_primary and (due := due_placements(ladder.boards, self._has_placed)):
+            rounds.update(spans := {(one["span"], one["board"]) for one in due})
+            if all(rounds[one] > PLACING_ROUNDS and not ladder.is_over(one[0]) for one in spans):
+                self._has_placed = False
+                return
+            log.append(topic, [(None, _encoded(one, ladder.offset)) for one in due])
+            self._ledgers.advance(self._game, ladder, log.bounds(topic)[1])
+        self._has_placed = True
 
     def archive(self) -> None:
         """Writes what is over. It comes first, so that no archive is behind the store's offset."""
@@ -85,3 +108,8 @@ class LiveLadder:
             message = "differ from an earlier one for the same match, and await review"
             logger.warning("%s: %d result(s) %s", game, new, message)
         self._conflicts = len(ladder.moderation.conflicts)
+
+
+def _encoded(placement: Placement, offset: int) -> bytes:
+    entry_id = identity(repr((offset, placement)).encode())
+    return encode_entry(Entry("placement", placement, entry_id, now_ms()))

@@ -38,7 +38,8 @@ class ZoneState:
         self.zone, self._lookup, self._log = zone, lookup, worker.log
         self._zoning, self._framing = worker.games.zoning, worker.deployment.framing
         rules, zones = worker.games.rules[zone.game], self._zoning.of_game[zone.game]
-        sign = (lambda claims: worker.deployment.keyring.sign(claims)) if rules.tokens else None
+        needs_tokens = any(map(rules.needs_token, rules.matched_modes))
+        sign = (lambda claims: worker.deployment.keyring.sign(claims)) if needs_tokens else None
         self.matchmaker = Matchmaker(zone.game, rules, sign, zones.index(zone), len(zones))
         self.rejects: list[Record] = []
         self._buffered, self._buffered_until_ms = list[Request](), 0

@@ -59,7 +59,7 @@ class Checks:
     def _open_token(self, draft: Draft) -> None:
         """The latest rules say whether a token is needed, so that no date can get round them."""
         draft.claims, result = None, draft.result
-        if result and draft.timeline.latest.tokens:
+        if result and draft.timeline.latest.needs_token(result["match"]["mode"]):
             if not result["token"]:
                 problem = f"there is none, and {result['game']} does not have tokens = false"
                 raise Invalid(f"token: {problem}")

@@ -3,6 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
 import polars as pl
 
 from ...core.audit.cases import cases
@@ -10,6 +11,7 @@ from ...core.audit.participations import participations
 from ...core.audit.view import View
 from ...core.errors import NotFound
 from ...core.ids import masked
+from ...core.ladder.cohorts import WHYS
 from ...core.ladder.ladder import Ladder, Report
 from ...core.match import Match, checked_id
 from ...core.ratings.row import LAST_PLAYED
@@ -25,7 +27,7 @@ from .rejects import origin_text
 
 Rows = list[dict[str, Any]]
 _REPORTED = ("player_id", "team", "place", "outcome", "score", "left")
-OF_A_PLAYER = (*_REPORTED, "rating_before", "rating_after")
+OF_A_PLAYER = (*_REPORTED, "rating_before", "rating_after", "stats", "tags")
 _OF_A_CASE = ("case", "kind", "state", "match_id", "why")
 
 
@@ -59,6 +61,7 @@ class PlayerStory(NamedTuple):
     adjustments: Rows
     banned: bool
     cases: Rows
+    cohorts: Rows  # that they have joined, oldest first
 
 
 def explain_match(deployment: Deployment, game: str, match_id: str) -> MatchStory:
@@ -92,13 +95,26 @@ def player_story(game: str, ladder: Ladder, player_id: str) -> PlayerStory:
     its_cases = [{key: getattr(one, key) for key in _OF_A_CASE} for one in cases(ladder, player_id)]
     matches, adjustments = _matches(ladder, code), _adjustments(ladder, player_id)
     is_banned = player_id in ladder.moderation.bans
-    return PlayerStory(player_id, ratings, matches, adjustments, is_banned, its_cases)
+    return PlayerStory(
+        player_id, ratings, matches, adjustments, is_banned, its_cases, _cohorts(ladder, code)
+    )
 
 
 def _matches(ladder: Ladder, code: int) -> Rows:
     matches = pl.concat(participations(View(ladder), lambda plays: plays["player"] == code))
     times = pl.Series("ended_at", map(to_text, matches["ended_at"].dt.epoch("ms")), pl.String)
     return matches.drop("player_id").with_columns(times).to_dicts()
+
+
+def _cohorts(ladder: Ladder, code: int) -> Rows:
+    rows, boards = [], ladder.boards
+    for span, board in sorted(boards.cohorts, key=lambda one: boards.start_ms(one[0])):
+        cohorts = boards.cohorts[span, board]
+        for slot in cohorts.roster.slots_of(np.array([code])):
+            (cohort,) = ladder.labels.names(cohorts.cells["cohort"][[slot]])
+            why = WHYS[cohorts.cells["why"][slot]]
+            rows.append({"span": span, "board": board, "cohort": cohort, "why": why})
+    return rows
 
 
 def _adjustments(ladder: Ladder, player_id: str) -> Rows:
@@ -172,4 +188,7 @@ def _as_if_it_stood(game: str, ladder: Ladder, match: Match) -> Rows:
     if len(rows):
         return rows.select(OF_A_PLAYER).to_dicts()
     shown = masked(match["participants"], ladder.moderation.erased)
-    return [dict.fromkeys(OF_A_PLAYER) | dict(one) for one in shown]  # it is held, or barred
+    # It is held, or barred.
+    return [
+        dict.fromkeys(OF_A_PLAYER) | one | {"tags": match["tags"] | one["tags"]} for one in shown
+    ]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from ...core.address import GLOBAL, Address, BoardId
+from ...core.address import GLOBAL, Address, BoardId, outline_of
 from ...core.audit.forecasts import Forecasts, forecasts
 from ...core.audit.impact import Impact, impact
 from ...core.audit.participations import participations
@@ -15,7 +15,9 @@ from ...core.audit.ranges import SeasonRange, season_ranges, sources_of
 from ...core.audit.view import View
 from ...core.entries import RulesChange
 from ...core.errors import Invalid, NotFound
-from ...core.ladder.board_group import TABLE_SCHEMA
+from ...core.ladder.leagues import place_all
+from ...core.ladder.listing import TABLE_SCHEMA
+from ...core.timeline import boards_in
 from ...core.times import to_text
 from ...log.log import Log, ledger, scan
 from ...runtime.clock import now_ms
@@ -64,6 +66,7 @@ class Replay:
         if other:
             change = RulesChange(rules=other.recorded(), since=None, settings=None)
             ladder = try_out(deepcopy(real), [single(game, "rules", change, "what if")])
+            place_all(ladder.boards)
         self.season = ladder.timeline.season_at(now_ms()) if season == "current" else season
         self._spans = {board.span for board in ladder.boards.ids()}
         seasons = [one for one in self._spans if "/" not in one]
@@ -84,18 +87,27 @@ class Replay:
 
     def board(self, board: str) -> str:
         """Returns a board's full address. A bare name is global, in the replayed or last season."""
-        return self._board_id(board).address(self.game)
+        return self._board_id(board).address(self.game, _group_in(board))
 
     def standings(self, board: str | None = None) -> pl.DataFrame:
-        """Returns the `board`, `rank`, `player_id` and `score` of one board's entries, or all."""
+        """Returns the `board`, `rank`, `player_id` and `score` of one board's entries, or all.
+
+        If any of them has groups, there is a `group` too. One board has the columns of its `show`.
+        """
         return pl.concat(self.standings_in_parts(board))
 
     def standings_in_parts(self, board: str | None = None) -> Iterator[pl.DataFrame]:
-        yield pl.DataFrame(schema={"board": pl.String, **TABLE_SCHEMA})
-        for one in [self._board_id(board)] if board else self._view.board_ids():
-            table = self._view.table(one)
-            address = pl.repeat(one.address(self.game), len(table)).alias("board")
-            yield table.insert_column(0, address)
+        if board:
+            table, group = self._view.shown_table(one := self._board_id(board)), _group_in(board)
+            table = table.filter(group=group) if group and "group" in table else table
+            yield _with_address(one.address(self.game), table)
+            return
+        boards = boards_in(self._view.ladder.timeline.versions)
+        groups = {"group": pl.String} if any(one.group_by or one.cohorts for one in boards) else {}
+        yield (blank := pl.DataFrame(schema={"board": pl.String, **groups, **TABLE_SCHEMA}))
+        for one in self._view.board_ids():
+            table = _with_address(one.address(self.game), self._view.table(one))
+            yield pl.concat([blank, table], how="diagonal")
 
     def ratings(self, mode: str) -> pl.DataFrame:
         """Returns each player's rating row, as the season left it."""
@@ -118,7 +130,7 @@ class Replay:
 
     def impact(self) -> Impact:
         """Returns what the other rules would change in the standings and ratings."""
-        return impact(self.game, self._real, self._view)
+        return impact(self.game, self._real, self._view, of_rules=True)
 
     def forecasts(self) -> dict[str, list[Forecasts]]:
         """Scores how well ratings predicted matches, under the `real` and any `what_if` rules."""
@@ -134,6 +146,7 @@ class Replay:
             last = self.season or (self._seasons[-1] if self._seasons else "current")
             address = Address(self.game, last, GLOBAL, board)
         board_id = address.resolve(self._view.ladder.timeline.outlines, now_ms())
+        address.require_fit(outline_of(self._view.ladder.timeline.outlines, board_id))
         if address.game != self.game or self.season not in (None, board_id.span):
             raise Invalid(f"{board} is not a board of the game and season that are being replayed")
         self._require_season(board_id.span)
@@ -150,6 +163,14 @@ class Replay:
         if self._is_mid_batch:
             message += ". An import or backfill counts only from its last entry"
         raise NotFound(message)
+
+
+def _group_in(board: str) -> str | None:
+    return Address.parse(board).group if ":" in board else None
+
+
+def _with_address(address: str, table: pl.DataFrame) -> pl.DataFrame:
+    return table.select(pl.repeat(address, pl.len()).alias("board"), pl.all())
 
 
 def offsets(ledgers: Ledgers, game: str) -> list[SeasonRange]:

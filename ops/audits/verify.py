@@ -3,6 +3,7 @@
 import time
 from typing import NamedTuple
 
+from ...core.address import DISTINCT
 from ...core.audit.recheck import recheck
 from ...core.audit.view import View
 from ...core.errors import Unavailable
@@ -10,7 +11,7 @@ from ...core.ladder.ladder import Ladder
 from ...runtime.deployment import Deployment
 from ...runtime.ledgers import publisher_for
 from ...runtime.rulebook import Rulebook
-from ...sinks.compare import Difference, compare, compare_archives, label
+from ...sinks.compare import Difference, compare, compare_archives, whose
 from ...sinks.published import StoreContent
 from ...sinks.publisher import Publisher
 from ...sinks.sent import SentRows
@@ -79,7 +80,8 @@ def _differences(
             changes = StoreContent(ladder, catalog.rated_modes, archived, sent).changes()
             moved = set()
             for board, players, _ in changes:
-                moved.update((label(catalog.layout, board), one.decode()) for one in players)
+                moved.update(whose(catalog.layout, board, one) for one in players)
+                moved.add(whose(catalog.layout, board.beside(DISTINCT), b""))
             return [one for one in found if (one.board, one.player_id) not in moved]
     raise Unavailable(f"the store was refilled {ATTEMPTS} times while {game} was compared")
 

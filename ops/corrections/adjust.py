@@ -92,11 +92,17 @@ def _commands(
     for row in rows:
         at_ms = time_ms if row.at_ms is None else row.at_ms
         body = Adjustment(
-            season=season, region=region, board=name, player_id=row.player_id, by=row.by, at=at_ms
+            season=season,
+            region=region,
+            board=name,
+            player_id=row.player_id,
+            by=row.by,
+            at=at_ms,
+            group=address.group,
         )
         command = Command(game, "adjustment", body, row.id, None, who, required(row.reason or ""))
         commands.append(checked_command(command, timeline))
-    return board_id.address(game), commands
+    return board_id.address(game, address.group), commands
 
 
 def _not_yet_applied(ladder: Ladder, commands: list[Command]) -> list[Command]:

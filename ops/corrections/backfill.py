@@ -76,7 +76,9 @@ def backfill(
         else:
             truth, export = read_truth(source, options, timeline, deployment.progress, ladder)
         _refuse_bad_rows(truth.bad, how)
-        found = planning.backfill(ladder, truth.matches, truth.unstated, export, how.void_missing)
+        found = planning.backfill(
+            ladder, truth.matches, truth.unstated, truth.details, export, how.void_missing
+        )
         if not (how.yes or how.dry_run):
             refuse_doubts(found.doubts)
         commands = [command("void", Void(match_id=one)) for one in found.voided]

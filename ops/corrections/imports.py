@@ -52,7 +52,7 @@ def import_file(
 ) -> Imported:
     """Appends the matches that the ledger does not have, as one batch."""
     timeline = timeline_of(deployment, game)
-    matches, bad, unstated = read_results(source, options, timeline, deployment.progress)
+    matches, bad, unstated, details = read_results(source, options, timeline, deployment.progress)
     if not skip_bad:
         refuse(bad, "Nothing was imported; --skip-bad imports the rest")
     season = timeline.season_at(max(one["ended_at"] for one in matches)) if matches else "current"
@@ -60,7 +60,7 @@ def import_file(
     who, why = actor(), f"import of {source.name}"
 
     def plan(ladder: Ladder) -> Plan[Imported]:
-        added, conflicts = _new_and_conflicting(ladder, matches, unstated)
+        added, conflicts = _new_and_conflicting(ladder, matches, unstated, details)
         if added and not ladder.rules_history.settings:
             raise Invalid(f"the ledger of {game} has no limits yet; give its rules file, once")
         nearby = ladder.simultaneous(added) if not yes or "sequence" in unstated else []
@@ -107,7 +107,7 @@ def seed(
 
 
 def _new_and_conflicting(
-    ladder: Ladder, matches: list[Match], unstated: set[str]
+    ladder: Ladder, matches: list[Match], unstated: set[str], details: set[str]
 ) -> tuple[list[Match], list[str]]:
     """Returns the new matches, and a description of each one that conflicts with the ledger.
 
@@ -126,7 +126,7 @@ def _new_and_conflicting(
         if not versions:
             versions.append(match)
             new.append(match)
-        elif all(completed(match, one, filled_in) != one for one in versions):
+        elif all(completed(match, one, filled_in, details) != one for one in versions):
             conflicts.append(describe(match))
     return new, conflicts
 

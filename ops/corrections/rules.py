@@ -65,7 +65,7 @@ def apply_rules(
         start_ms = None if since_ms == EARLIEST_MS else since_ms
         change = RulesChange(rules=rules.recorded(), since=start_ms, settings=None)
         commands = [single(game, "rules", change, reason)] if changed else []
-        impact = preview(game, ladder, commands)
+        impact = preview(game, ladder, commands, of_rules=True)
         applied = RulesApplied(_since_text(since_ms), changed + settings, None, impact)
         if show:
             show(applied)

@@ -218,7 +218,7 @@ def _check_source(deployment: Deployment, games: Games, topic: Topic) -> Iterato
             for name in rules.source.fields_in(inbound.plain(value)):
                 unseen.pop(name, None)
             match = decode_result(games, inbound, topic.name, value)["match"]
-            if not rules.tokens:
+            if not rules.needs_token(match["mode"]):
                 checked(match, rules)
         except Invalid as error:
             problems.append(str(error))

@@ -7,6 +7,7 @@ from ...core.audit.impact import Impact, impact
 from ...core.audit.view import View
 from ...core.entries import Command
 from ...core.ladder.ladder import Ladder
+from ...core.ladder.leagues import place_all
 from ...log.log import RUN_RECORDS
 from ...runtime.clock import now_ms
 from ...runtime.deployment import Deployment
@@ -33,5 +34,9 @@ def try_out(ladder: Ladder, commands: Sequence[Command]) -> Ladder:
     return ladder
 
 
-def preview(game: str, ladder: Ladder, commands: Sequence[Command]) -> Impact:
-    return impact(game, View(ladder), View(try_out(deepcopy(ladder), commands)))
+def preview(
+    game: str, ladder: Ladder, commands: Sequence[Command], of_rules: bool = False
+) -> Impact:
+    changed = try_out(deepcopy(ladder), commands)
+    place_all(changed.boards)
+    return impact(game, View(ladder), View(changed), of_rules)

@@ -1,6 +1,9 @@
--- What a shard holds around a point.
--- KEYS: its version; its sorted set. ARGV: the point; how many before it; how many from it on.
-local ahead = redis.call('ZLEXCOUNT', KEYS[2], '-', '(' .. ARGV[1])
-local first, last = math.max(ahead - ARGV[2], 0), ahead + ARGV[3] - 1
+-- What a shard holds around a point, among the members that start with a prefix.
+-- KEYS: its version; its sorted set. ARGV: the point; how many before it; how many from it on; the
+-- prefix.
+local function before(point) return redis.call('ZLEXCOUNT', KEYS[2], '-', '(' .. point) end
+local low, high, ahead = 0, redis.call('ZCARD', KEYS[2]), before(ARGV[1])
+if ARGV[4] ~= '' then low, high = before(ARGV[4]), before(ARGV[4] .. '\255') end
+local first, last = math.max(ahead - ARGV[2], low), math.min(ahead + ARGV[3], high) - 1
 local members = first <= last and redis.call('ZRANGE', KEYS[2], first, last) or {}
-return {redis.call('GET', KEYS[1]) or '', redis.call('ZCARD', KEYS[2]), ahead, members}
+return {redis.call('GET', KEYS[1]) or '', high - low, ahead - low, members}

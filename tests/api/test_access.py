@@ -11,7 +11,7 @@ from support.season import MARCH, begin
 
 READERS = "reader gateway operator"
 ROLES = {
-    r"/leaderboards/.*/(top|ranks?|neighbors|friends)$|/games|/history$": READERS,
+    r"/leaderboards/.*/(top|ranks?|neighbors|friends|groups)$|/games|/history$": READERS,
     r"/matchmaking/|(PUT|DELETE) .*/profile$": "gateway",
     r"/profile$|/appeal$|/explanations/tickets/": "gateway operator",
     r"/servers|/result$": "server",

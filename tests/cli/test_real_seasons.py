@@ -8,6 +8,7 @@ from operator import itemgetter
 import pytest
 
 from support.deployment import first_few, real_data
+from support.formulas import by_duckdb, participations_in
 
 LEAGUE = """
 [games.league.boards.table]
@@ -22,6 +23,12 @@ modes = { race.rating.system = "trueskill", sprint.rating.system = "none" }
 boards.drivers = { by = "score", ties = ["countback"], countback_modes = ["race"] }
 """
 FORMULA1_COLUMNS = "ended_at=race_date mode=session place=position player_id=driver_id score=points"
+FORMULA1_FORMULAS = """
+boards.wins = { by = "count(*) filter (where place = 1 and mode = 'race')", ties = [] }
+boards.podiums = { by = "count(*)", where = "mode = 'race' and place <= 3", ties = [] }
+boards.finish = { by = "avg(place)", order = "ascending", having = "count(place) >= 5", ties = [] }
+boards.teammates = { by = "sum_best(score, 6)", group_by = "tags.team", ties = ["min(place)"] }
+"""
 INTERNATIONALS = "boards = { table.by = 'points', skill.by = 'rating' }"
 INTERNATIONALS_COLUMNS = (
     "ended_at=date player_a=home_team player_b=away_team score_a=home_score score_b=away_score"
@@ -84,3 +91,31 @@ def test_internationals_backfilled_equal_a_fresh_import(new_site, system):
         replayed = site.json("replay", "it")
         assert (done["corrected"], replayed["matches"]) == (21, 49_520)
         assert replayed["digest"] == site.json("verify", "it")["digest"] == fresh["digest"]
+
+
+def test_formula1_by_formula_equals_duckdb(embedded):
+    embedded.rules(FORMULA1 + FORMULA1_FORMULAS)
+    columns = maps(FORMULA1_COLUMNS)
+    embedded.run(
+        "import",
+        "f1",
+        real_data("formula1/results.csv"),
+        *columns,
+        "--map=tags.team=constructor_id",
+    )
+    embedded.run(
+        "replay", "f1", "--rows=participations", "--out", out := embedded.folder / "rows.parquet"
+    )
+    db, client = participations_in(out), embedded.client
+    for name in ("wins", "podiums", "finish", "teammates"):
+        found = []
+        for season in map(str, range(2000, 2026)):
+            board = f"f1:{season}:global:{name}"
+            for group in client.groups(board) if name == "teammates" else [None]:
+                found += [
+                    (season, group or "", *one)
+                    for one in client.top(board, None, group=group).entries
+                ]
+        assert sorted(found) == by_duckdb(db, embedded.deployment.filed["f1"].boards[name])
+    assert client.top("f1:2023:global:wins", 1).entries == [(1, "max-verstappen", 19)]
+    assert client.top("f1:2002:global:podiums", 1).entries == [(1, "michael-schumacher", 17)]

@@ -34,7 +34,7 @@ def stored(site):
 
 def in_memory(site):
     checkpoints = site.deployment.ledgers.checkpoints("arena")
-    return sorted(site.deployment.ledgers.restored(checkpoints, 10**9).boards.groups)
+    return sorted(site.deployment.ledgers.restored(checkpoints, 10**9).boards.open)
 
 
 def archive(site, season, name="standings"):

@@ -34,7 +34,8 @@ def mirror_changes(mirror, ladder):
     if boards.is_reshaped:
         mirror.clear()
     everything = (part for board in boards.ids() for part in boards.standings(board))
-    for board, players, keys in everything if boards.is_reshaped else boards.changes():
+    changes = (part for listing in boards.touched() for part in listing.changes())
+    for board, players, keys in everything if boards.is_reshaped else changes:
         entries = mirror.get(str(board), {}) | dict(zip(players, keys, strict=True))
         mirror[str(board)] = {player_id: key for player_id, key in entries.items() if key}
     boards.forget_changes()
@@ -61,7 +62,7 @@ def test_any_ledger_with_any_runs_and_restarts_always_equals_the_reference(seed,
             assert mirror_changes(mirror, ladder) == tables(ladder)
             assert_equals_reference(ladder, entries[: ladder.offset])
             ladder.boards.forget_changes()
-            for span in [span for span in sorted(ladder.boards.groups) if rng.random() < 0.5]:
+            for span in [span for span in sorted(ladder.boards.open) if rng.random() < 0.5]:
                 ladder.boards.close(span)
 
 

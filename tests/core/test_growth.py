@@ -30,7 +30,7 @@ def day_entry(day):
 def calls_to_void_the_oldest(by, days):
     game = rules(f'boards.daily = {{ by = "{by}", period = "day" }}')
     ladder = ladder_of(game, *daily_duels(days), day_entry(days + 9))
-    for span in list(ladder.boards.groups):
+    for span in list(ladder.boards.open):
         ladder.boards.close(span)
     return calls(lambda: feed(ladder, [command("void", {"match_id": "m0"}, "void")]).boards)
 

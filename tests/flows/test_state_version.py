@@ -4,12 +4,14 @@ import json
 import shutil
 import subprocess
 import sys
-from typing import get_args
+from typing import get_args, get_type_hints
 
 import pytest
 
-from ladderlog.core.board_rules import Board, Tie
+from ladderlog.core.board_rules import Board
 from ladderlog.core.entries import VERDICTS, Kind
+from ladderlog.core.formula.query import KINDS
+from ladderlog.core.formula.tree import Aggregate, aggregates_in
 from ladderlog.core.rules import Rating, parse_recorded
 from ladderlog.schemas.records import decode_entry
 from ladderlog.sinks import stamp
@@ -40,8 +42,15 @@ def test_the_pinned_ledger_has_every_kind_of_entry_board_and_rating():
     assert {one.kind for one in entries} == set(get_args(Kind)) - {"redrive"}, advice
     assert {one.verdict for one in entries} == set(VERDICTS), advice
     assert ratings == set(get_args(Rating)), advice
-    assert {tie for one in boards for tie in one.ties} == set(get_args(Tie)), advice
-    for field in ("by", "order", "period", "of"):
+    assert {one.by for one in boards} > set(KINDS), advice
+    ties = {"score_difference", "score_for", "wins", "countback", "first"}
+    assert {tie for one in boards for tie in one.ties} > ties, advice
+    for name, field in Board.model_fields.items():
+        assert any(getattr(one, name) != field.default for one in boards), f"{name}: {advice}"
+    aggregates = aggregates_in(*(node for one in boards for node in one.query.nodes()))
+    functions = get_args(get_type_hints(Aggregate)["function"])
+    assert {one.function for one in aggregates} == set(functions), advice
+    for field in ("order", "period", "of", "ranking"):
         assert {getattr(one, field) for one in boards} == choices(Board, field), advice
 
 

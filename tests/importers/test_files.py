@@ -149,7 +149,7 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(saved, message, option
     ],
 )
 def test_a_bad_row_names_its_line_and_column(row, message):
-    matches, (bad,), _ = read(CLEAN + row)
+    matches, (bad,), *_ = read(CLEAN + row)
     assert message in str(bad)
     assert matches == read(CLEAN).matches
 
@@ -185,7 +185,7 @@ def test_a_format_without_lines_names_rows():
 def test_a_bad_participant_takes_the_whole_match_with_it():
     rows = ["1,a,1", "1,b,2", "2,a,1", "2,b,2.5"]
     text = "\n".join(["match_id,player_id,place", *rows])
-    matches, (bad,), _ = read(text, set={"ended_at": "2026-03-01"})
+    matches, (bad,), *_ = read(text, set={"ended_at": "2026-03-01"})
     assert [match["match_id"] for match in matches] == ["1"]
     assert "line 5, column place" in str(bad)
 

@@ -9,6 +9,8 @@ import fastavro
 import pytest
 
 from ladderlog.core.entries import Command
+from ladderlog.core.ladder.names import Names
+from ladderlog.core.ladder.reports import to_matches, to_rows
 from ladderlog.schemas import codec
 from ladderlog.schemas.codec import Codec, released
 from ladderlog.schemas.columnar import decode_entries
@@ -111,4 +113,8 @@ def test_a_run_of_a_ledger_may_mix_versions(seed):
     upgraded = [ENTRY.encode(ENTRY.decode(one)) for one in mixed]
     ours, expected = (decode_entries(range(len(some)), some, 0) for some in (mixed, upgraded))
     assert mixed != upgraded != values
-    assert ours.reports.equals(expected.reports) and ours[1:] == expected[1:]
+    assert ours.reports["batch"].equals(expected.reports["batch"]) and ours[1:] == expected[1:]
+    names = Names(), Names()
+    rows = (to_rows(one.reports, *names) for one in (ours, expected))
+    first, second = ([(row["id"], match) for row, match in to_matches(one, *names)] for one in rows)
+    assert first == second

@@ -5,6 +5,7 @@ import fastavro
 import pytest
 
 from ladderlog import Invalid, Unsafe, encode_request, encode_result
+from ladderlog.core.ladder.details import DETAILS, as_dict
 from ladderlog.core.ladder.reports import KINDS
 from ladderlog.core.match import OUTCOMES
 from ladderlog.schemas.codec import schema
@@ -66,7 +67,9 @@ def test_the_batch_decoder_agrees_with_fastavro(seed):
     expected = dict(zip(offsets, entries, strict=True))
     for row in batch.reports.iter_rows(named=True):
         entry = expected.pop(row["offset"])
+        row["tags"] = as_dict(row["tags"])
         for one in row["participants"]:
+            one |= {kind: as_dict(one[kind]) for kind in DETAILS}
             one["outcome"] = None if one["outcome"] is None else OUTCOMES[one["outcome"]]
         assert (KINDS[row["kind"]], row["id"], row["batch"]) == (entry.kind, entry.id, entry.batch)
         assert {name: row[name] for name in entry.body} == entry.body

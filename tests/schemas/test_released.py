@@ -70,7 +70,11 @@ def test_a_releases_log_and_archive_open_whole(release, tmp_path):
         ladderlog.rebuild()
         assert ladderlog.verify("it").digest == expected["digest"]
         table = ladderlog.top("it:2025:global").entries
-    archived = Archive(str(release / "2025")).table(BoardId("2025", "global", "table")).rows()
+    archived = (
+        Archive(str(release / "2025"))
+        .table(BoardId("2025", "global", "table"), ["rank", "player_id", "score"])
+        .rows()
+    )
     assert [[rank, who, float(score)] for rank, who, score in archived] == expected["table"]
     # 0.1.0 took the erased player off this closed season, where they now have their place.
     assert table == [archived[0], (2, "(erased)", 1), (3, *archived[1][1:])]

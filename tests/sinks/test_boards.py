@@ -293,7 +293,7 @@ def test_a_retirement_that_a_failover_has_undone_is_made_again(store):
 def test_a_reader_goes_straight_to_an_archive_until_the_span_is_back(store, monkeypatch, tmp_path):
     ladder, board = scored(1, 2), BoardId("all", "global", "it")
     writer, read = published(store, ladder), BoardReader(store)
-    part = standings_part(board, ladder.boards.keyed_table(board))
+    part = standings_part(board, ladder.boards.members(board))
     Archive(str(tmp_path)).write("standings", part.lazy(), 0)
     writer.retire({"all": str(tmp_path)})
     monkeypatch.setattr(reader, "_has_ended", lambda *_: True)
@@ -310,7 +310,7 @@ def test_a_reader_goes_straight_to_an_archive_until_the_span_is_back(store, monk
 def test_a_retired_board_is_read_whole_through_a_refill(store, call, monkeypatch, tmp_path):
     ladder, board = scored(1, 2), BoardId("all", "global", "it")
     writer = published(store, ladder)
-    part = standings_part(board, ladder.boards.keyed_table(board))
+    part = standings_part(board, ladder.boards.members(board))
     Archive(str(tmp_path)).write("standings", part.lazy(), 0)
     writer.retire({"all": str(tmp_path)})
     monkeypatch.setattr(reader, "_has_ended", lambda *_: True)

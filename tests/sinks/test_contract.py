@@ -44,7 +44,7 @@ def test_a_write_may_be_longer_than_lua_can_unpack(store):
 
 
 def test_a_slice_lies_around_its_point(store):
-    store.write(LAYOUT, [write("", "1", a=b"\x00", b=b"\x7f", c=b"\x80", d=b"\xff")])
+    store.write(LAYOUT, [write("", "1", a=b"\x00", b=b"\x7f", c=b"\x80", d=b"\xfe")])
     assert store.slices(LAYOUT, BOARD, b"\x80", 1, 1) == [Slice("1", 4, 2, [b"\x7fb", b"\x80c"])]
     assert store.slices(LAYOUT, BOARD, b"\x80", 0, 0) == [Slice("1", 4, 2, [])]
     assert whole(store, LAYOUT._replace(generation="no")) == Slice(None, 0, 0, [])

@@ -4,6 +4,7 @@ from collections import Counter
 
 from ladderlog import decode_decision, encode_command, encode_request, encode_result
 from ladderlog.core.address import BoardId
+from ladderlog.core.formula.query import KINDS
 from ladderlog.core.matchmaking.records import teams_of, tickets_of
 from ladderlog.log.log import COMMANDS, MATCHES, REJECTS, REQUESTS, RESULTS, ledger, scan
 from ladderlog.runtime.clock import now_ms
@@ -26,6 +27,20 @@ teams = 2
 rating.system = "{system}"
 matchmaking = {{ rematch_after_s = 0, expire_s = 20, presence_s = 1000 }}
 integrity = {{ highest_score = 100, overlap_s = 1e9, hold_at = 1e6, flag_at = 1e5 }}
+{more}
+"""
+# Some seasons have these too. The reference knows no formulas, so a replay is their only check.
+FORMULA_BOARDS = """
+[games.arena.boards.league]
+by = "avg(score)"
+cohorts = { size = 3, up = 1, down = 1, leagues = ["low", "high"] }
+
+[games.arena.boards.outcomes]
+by = "sum_best(score, 2)"
+group_by = "outcome"
+ranking = "dense"
+ties = []
+show = ["games"]
 """
 ZONES = "", "zones = { west = ['na'], east = ['eu'] }", "zones = { west = ['eu'], east = ['na'] }"
 TABLE, HELD_SCORE = "arena:all:global:table", 101.0
@@ -117,6 +132,8 @@ class Arena:
 
     def assert_boards_are_true(self, rules, reader):
         """As if each true result had come once and on time, and nothing else."""
+        boards = {name: one for name, one in rules.boards.items() if one.by in KINDS}
+        rules = rules.model_copy(update={"boards": boards})
         counted = [result(one, rules) for key, one in self.truth.items() if key not in self.held]
         expected, _ = reference_ladder([first_entry(rules), *counted, *self.adjustments])
         for name, table in expected.items():

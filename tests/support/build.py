@@ -33,13 +33,15 @@ def player(player_id, score=None, **more):
         "left": False,
         "clan": None,
         "verified": None,
+        "stats": {},
+        "tags": {},
     }
     return {"player_id": player_id, "score": score, **blank, **more}
 
 
 def match(match_id, ended_at, *participants, **more):
     blank = {"mode": None, "region": None, "started_at": None, "team_scores": False}
-    blank["sequence"] = None
+    blank |= {"sequence": None, "tags": {}}
     header = {"match_id": match_id, "ended_at": ended_at}
     return {**header, "participants": list(participants), **blank, **more}
 
@@ -63,6 +65,7 @@ def result(one, game_rules, **more):
 
 def command(kind, body, command_id, **more):
     blanks = {"rules": {"settings": None}, "revert": {"entries": None}, "review": {"result": None}}
+    blanks["adjustment"] = {"group": None}
     return Entry(kind, blanks.get(kind, {}) | body, command_identity(command_id), 0, **more)
 
 

@@ -15,7 +15,7 @@ from ladderlog.schemas.compiler import compile_foreign_reader
 from ladderlog.schemas.inbound import Inbound
 from ladderlog.schemas.matchmaking import REQUEST
 from ladderlog.schemas.records import COMMAND, MATCH, RESULT
-from ladderlog.sinks.view import _cursor, read_cursor
+from ladderlog.sinks.pages import cursor_at, read_cursor
 
 MEMORY_BYTES, CPU_S_AN_INPUT = 500 * 2**20, 0.0005
 NASTY = [
@@ -86,7 +86,7 @@ def token():
 
 
 def cursor():
-    good = _cursor(b"\x80\x81\x05\x01ann").encode()
+    good = cursor_at(b"\x80\x81\x05\x01ann").encode()
 
     def parse(data):
         read_cursor(data.decode(errors="surrogateescape"))

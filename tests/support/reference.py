@@ -4,7 +4,7 @@ import math
 from collections import Counter, defaultdict
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from itertools import dropwhile, takewhile
+from itertools import accumulate, dropwhile, takewhile
 from operator import itemgetter
 from types import SimpleNamespace
 from zoneinfo import ZoneInfo
@@ -337,7 +337,7 @@ def earned(play):
     return exact(getattr(board.points, play.outcome)) if play.outcome else 0
 
 
-def standing(board, mode, now_ms, plays, everywhere, adjustments):
+def standing(board, mode, now_ms, carried_until_ms, plays, everywhere, adjustments):
     """A player's score and sort key, or None if they are not on the board."""
     eligible = board.eligible
     if (
@@ -368,6 +368,7 @@ def standing(board, mode, now_ms, plays, everywhere, adjustments):
     else:
         return None
     score += sum(exact(one["by"]) for one in adjustments)
+    plays = [play for play in plays if play.time >= carried_until_ms]
     counted_back = [
         p for p in plays if board.countback_modes is None or p.mode in board.countback_modes
     ]
@@ -388,6 +389,21 @@ def basis(rules, name, period):
         return None
     mode = rules.mode_of(board)
     return (mode, rules.modes[mode].rating.system) if board.by == "rating" else (board.by, board.of)
+
+
+def rated_before(world, rules, board, start_ms):
+    """The plays that a board of everyone carries in: those since its rating system began."""
+    name = rules.mode_of(board)
+    systems = [
+        (at_ms, one.modes[name].rating.system)
+        for at_ms, one in reversed(world.versions.items())
+        if at_ms <= start_ms and one.modes[name].rating.system != "none"
+    ]
+    *_, (since_ms, _) = takewhile(lambda one: one[1] == systems[0][1], systems)
+    plays = [p for p in world.plays if p.row and p.mode == name and since_ms <= p.time < start_ms]
+    for play in plays:
+        play.board, play.who = board, play.player
+    return plays
 
 
 def table(name, period, versions, region, plays, adjustments, world):
@@ -413,6 +429,10 @@ def table(name, period, versions, region, plays, adjustments, world):
         and play.mode in (play.board.modes or [play.mode])
         and (play.row if board.by == "rating" else not play.is_seed)
     ]
+    start_ms = -math.inf
+    if board.everyone and world.is_active:
+        start_ms = world.starts_ms[len(versions) - len(counting)]
+        plays = rated_before(world, versions[0], board, start_ms) + plays
     here = [play for play in plays if region in ("global", play.region)]
     adjustments = [one for one in adjustments if region in ("global", one["region"])]
     hidden = (
@@ -426,7 +446,12 @@ def table(name, period, versions, region, plays, adjustments, world):
     ):
         own = [[play for play in some if play.who == who] for some in (here, plays)]
         if found := standing(
-            board, mode, world.now_ms, *own, [one for one in adjustments if one["player_id"] == who]
+            board,
+            mode,
+            world.now_ms,
+            start_ms,
+            *own,
+            [one for one in adjustments if one["player_id"] == who],
         ):
             standings[who] = found
     ranks = {
@@ -457,7 +482,7 @@ def reference_ladder(entries):
     """Every board by `span:region:board`, and every rating row by mode and player."""
     effects = in_effect(entries)
     versions, ratings, spans = versions_of(effects), defaultdict(dict), defaultdict(list)
-    for play in rated_plays(effects, versions, ratings):
+    for play in (plays := list(rated_plays(effects, versions, ratings))):
         for span in spans_of(play):
             spans[span].append(play)
     adjustments = [entry.body for _, entry in effects if entry.kind == "adjustment"]
@@ -470,8 +495,13 @@ def reference_ladder(entries):
     days_ms = [entry.body["at"] for _, entry in effects if entry.kind == "day"]
     now_ms = max([made_ms, *days_ms])
     timeline = Timeline((None if at == -math.inf else at, rules) for at, rules in versions.items())
-    tables = {}
-    for span in {*spans, *(one["season"] for one in adjustments)}:
+    begun = {
+        span_of(versions[version_at(versions, at_ms)], at_ms, period)
+        for at_ms in accumulate([made_ms, *days_ms], max)
+        for period in ("day", "week")
+    }
+    tables, active = {}, {*spans, *begun}
+    for span in {*active, *(one["season"] for one in adjustments)}:
         period, its = span.rpartition("/")[0] or "season", timeline.versions_of(span)
         over_ms = its and its[-1].end_ms + its[-1].rules.seasons.grace_days * DAY_MS
         is_over = its and any(day_ms >= over_ms for day_ms in days_ms)
@@ -479,6 +509,10 @@ def reference_ladder(entries):
             hidden={*bans_of(effects), *([] if is_over else erased)},
             aliases={who: alias(number) for number, who in enumerate(erased)},
             flagged=flagged_of(effects),
+            is_active=span in active,
+            plays=plays,
+            versions=versions,
+            starts_ms=[version.start_ms for version in its],
             now_ms=its and min(now_ms, its[-1].end_ms),
         )
         its = [version.rules for version in its]

@@ -18,6 +18,7 @@ from ladderlog import Unavailable
 from ladderlog.core.address import BoardId
 from ladderlog.core.audit.view import View
 from ladderlog.core.ladder.ladder import Ladder
+from ladderlog.core.ladder.leagues import due_placements
 from ladderlog.core.matchmaking.matchmaker import TICK_MS
 from ladderlog.core.rules import parse_games
 from ladderlog.core.times import DAY_MS
@@ -52,7 +53,7 @@ from ladderlog.sinks.published import StoreContent
 from ladderlog.sinks.reader import BoardReader
 from ladderlog.sinks.sent import SentRows
 from ladderlog.sinks.store import archived_spans
-from support.arena import RULES, TABLE, ZONES, Arena, records
+from support.arena import FORMULA_BOARDS, RULES, TABLE, ZONES, Arena, records
 from support.build import ms
 from support.mirror import mirrored
 from support.operators import Operators
@@ -162,7 +163,7 @@ def ladder(deployment, rng):
     for batch in batches(worker.log, ledger("arena"), start, lambda: rng.choice([5, 999, 999])):
         for _ in fold.process([decode(LedgerBatch("arena", batch))]):
             fold.live.await_archive()  # so that no thread runs beside the seeded steps
-            for step in ("archive", "publish", "announce", "close", "checkpoint"):
+            for step in ("place", "archive", "publish", "announce", "close", "checkpoint"):
                 getattr(fold.live, step)()
         yield bool(batch.watermark_s)
 
@@ -189,7 +190,8 @@ class Simulation:
         self.rng = rng = random.Random(seed)
         self.clock, self.arena = Clock(patch), Arena(rng, players=8, seats=rng.choice([4, 8]))
         system = rng.choice(["elo", "glicko2", "trueskill", "openskill"])
-        self.rules = partial(RULES.format, shards=rng.choice([1, 3]), system=system)
+        more = FORMULA_BOARDS * (seed % 4 == 1)
+        self.rules = partial(RULES.format, shards=rng.choice([1, 3]), system=system, more=more)
         (folder / "rules.toml").write_text(self.rules(zones=rng.choice(ZONES)))
         patch.setattr(ticker, "collect_young", lambda: None)
         self.real = Deployment(Settings(folder / "rules.toml", data=folder, secret="simulated"))
@@ -318,6 +320,8 @@ class Simulation:
         copy = Ladder(real.ledgers.new_segment_store())
         copy.apply(mirrored(self.rng, [value for *_, value in records(real.log, ledger("arena"))]))
         assert View(copy).digest() == View(replay).digest()
+        assert not due_placements(replay.boards)
+        assert all(max(one.sizes.values()) <= 3 for one in replay.boards.cohorts.values())
         catalog = real.store.catalog("arena")
         archived = archived_spans(real.store, catalog)
         assert not [

@@ -20,6 +20,8 @@ SEASONS = [
     {"days": 20, "first": "1970-01-07"},
     {"dates": [{"name": "one", "first": "1970-01-01", "last": "1970-01-24"}]},
 ]
+STATS = {"kills": [0.0, 1.0, 2.0, 3.0, 7.0], "lap time": [61.25, 0.0625, -1.5, 2.0]}
+TAGS = {"map": ["dust", "dust 2", "Río:1"], "hero": ["ann", "=x"]}
 START_MS = ms("1969-12-20")
 STEP_MS = 6 * 86_400_000 + 1
 
@@ -48,13 +50,17 @@ def random_rules(rng):
             )
         modes[name]["decay"] = rng.choice([None, {"after_days": 7, "per_day": 0.25}])
     for by, board in boards.items():
-        board["period"] = rng.choice(["season"] * 4 + ["day", "week", "all"])
+        board["period"] = rng.choice(
+            ["season"] * (2 if by == "rating" else 4) + ["day", "week", "all"]
+        )
         board["eligible"] = rng.choice(
             [{}] * 4
             + [{"games": 2}, {"active_days": 13.0}, {"verified": True}, {"not_flagged": True}]
         )
         if by in ("points", "score", "best") and "not_flagged" not in board["eligible"]:
             board["of"] = rng.choice(["players", "players", "clans"])
+        if by == "rating" and board["period"] in ("day", "week"):
+            board["everyone"] = rng.random() < 0.7
         if board["mode"] is None:
             board["modes"] = rng.choice([None, ["duel", "casual"]])
     return Rules.model_validate(
@@ -157,6 +163,10 @@ def random_time(rng):
     return START_MS + rng.randrange(12) * STEP_MS
 
 
+def some_of(rng, choices, share=0.7):
+    return {name: rng.choice(values) for name, values in choices.items() if rng.random() < share}
+
+
 def random_match(rng, rules, match_id):
     while True:
         sides = rng.choice([[1], [1, 1], [1, 1], [1, 1], [2, 2], [1, 2], [1, 1, 1, 1], [2, 1, 2]])
@@ -177,6 +187,8 @@ def random_match(rng, rules, match_id):
                     left=rng.random() < 0.08,
                     clan=rng.choice([None, "ann", "Owls", "Foxes"]),
                     verified=rng.choice([None, False, True]),
+                    stats=some_of(rng, STATS),
+                    tags=some_of(rng, TAGS, 0.3),
                     **stated,
                 )
                 for _ in range(size)
@@ -188,6 +200,7 @@ def random_match(rng, rules, match_id):
         ended_at = random_time(rng)
         where["started_at"] = rng.choice([None, ended_at - 1000, ended_at - STEP_MS])
         where["sequence"] = rng.choice([None, None, -1, 0, 2])
+        where["tags"] = some_of(rng, TAGS)
         with suppress(BadMatch):
             return checked(
                 match(match_id, ended_at, *participants, team_scores=team_scores, **where),

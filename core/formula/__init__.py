@@ -1,0 +1,1 @@
+"""The SQL of boards: its tree, its parser, and its evaluation."""
