@@ -23,8 +23,8 @@ MAX_EMPTY_VALUES = 100_000  # in one record. They take no bytes, so its size doe
 
 Lines = Iterator[str]
 FieldName = tuple[str, str]  # the record's name, and the field's
-Mark = tuple[str, int, int, bool]  # a field's name, its range of pieces, and if it has its default
-MarkingWriter = Callable[[Any], tuple[list[bytes], list[Mark]]]
+Mark = tuple[str, int, int]  # a field's name, and its range of pieces
+MarkingWriter = Callable[[Any], tuple[list[bytes], list[int], list[Mark]]]
 
 
 def compile_writer(schema: Any, header: bytes = b"") -> Writer:
@@ -37,9 +37,15 @@ def compile_writer(schema: Any, header: bytes = b"") -> Writer:
 
 
 def compile_marking_writer(schema: Any, marked: Set[FieldName]) -> MarkingWriter:
-    """Compiles a writer that returns the bytes in pieces, and where each `marked` field is."""
-    lines = "out, marks = [], []", *_WriterGenerator(schema, marked).lines(schema, "record")
-    return _function(_block("def run(record):", *lines, "return out, marks"), _tables())
+    """Compiles a writer that returns the bytes in pieces, and where each `marked` field is.
+
+    First come the single pieces of those that have their defaults, and then the marks of the rest.
+    """
+    lines = (
+        "out, defaults, marks = [], [], []",
+        *_WriterGenerator(schema, marked).lines(schema, "record"),
+    )
+    return _function(_block("def run(record):", *lines, "return out, defaults, marks"), _tables())
 
 
 def compile_reader(written: Any, wanted: Any) -> Reader:
@@ -131,12 +137,18 @@ class _WriterGenerator(_Generator):
                 yield _WRITES[kind].format(value)
 
     def _field(self, record: str, field: Any, value: str) -> Lines:
-        inner, is_marked = next(self._variables), (record, field["name"]) in self._marked
-        yield f"{inner} = {value}{_lookup(field)}" + f"; {inner}_start = len(out)" * is_marked
-        yield from self.lines(field["type"], inner)
-        if is_marked:
-            place, default = f"{inner}_start, len(out)", repr(field["default"])
-            yield f"marks.append(({field['name']!r}, {place}, {inner} == {default}))"
+        inner = next(self._variables)
+        yield f"{inner} = {value}{_lookup(field)}"
+        lines = self.lines(field["type"], inner)
+        if (record, field["name"]) not in self._marked:
+            yield from lines
+            return
+        default, start = field["default"], f"{inner}_start"
+        piece = compile_writer(field["type"])(default)
+        test = f"not {inner}" if default in ({}, []) else f"{inner} == {default!r}"
+        yield f"if {test}: defaults.append(len(out)); out.append({piece!r})"
+        mark = f"marks.append(({field['name']!r}, {start}, len(out)))"
+        yield from _block("else:", f"{start} = len(out)", *lines, mark)
 
     def _items(self, value: str, loop: str, *item: str) -> Lines:
         yield from _block(f"if {value}:", *self._size(value), *_block(loop, *item))

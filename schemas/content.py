@@ -27,10 +27,12 @@ class ContentWriter:
 
     def encode(self, record: Any) -> Encoded:
         """Returns both forms from one pass, since a second would cost `validate` an eighth."""
-        pieces, marks = self._write(record)
+        pieces, defaults, marks = self._write(record)
         avro = b"".join(pieces)
-        for name, start, end, is_default in reversed(marks):
-            if is_default or name in self._left_out:
+        for at in defaults:
+            pieces[at] = b""
+        for name, start, end in reversed(marks):
+            if name in self._left_out:
                 del pieces[start:end]
             else:
                 pieces.insert(start, name.encode())

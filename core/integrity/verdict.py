@@ -10,7 +10,7 @@ import polars as pl
 
 from ..entries import Finding, Reading, Verdict
 from ..errors import Unsafe
-from ..match import Match, Participant
+from ..match import Match
 from ..rules import ModeSettings
 from .rules import SIGNALS, Integrity
 
@@ -39,8 +39,10 @@ def broken_limits(match: Match, now_ms: int, mode: ModeSettings) -> Limits:
     limits = _limits_of_match(match, minutes, now_ms, rules)
     if limits := limits + _limits_of_sides(match, mode):
         broken[None] = limits
-    for one in match["participants"]:
-        if limits := _limits_of_player(one, minutes, rules):
+    of_score = rules.highest_score, rules.lowest_score, rules.points_per_minute
+    for one in match["participants"] if rules.stats or of_score != (None, None, None) else ():
+        limits = _limits_of_number(one["score"], minutes, of_score, _OF_A_SCORE)
+        if limits := limits + _limits_of_stats(one["stats"], minutes, rules):
             broken[one["player_id"]] = limits
     return broken
 
@@ -118,13 +120,14 @@ def _limits_of_sides(match: Match, mode: ModeSettings) -> list[Reading]:
     return limits
 
 
-def _limits_of_player(one: Participant, minutes: float | None, rules: Integrity) -> list[Reading]:
-    of_score = rules.highest_score, rules.lowest_score, rules.points_per_minute
-    limits = _limits_of_number(one["score"], minutes, of_score, _OF_A_SCORE)
+def _limits_of_stats(
+    stats: dict[str, float], minutes: float | None, rules: Integrity
+) -> list[Reading]:
+    limits = []
     for name, its in rules.stats.items():
         names = [f"stats.{name}.{limit}" for limit in ("highest", "lowest", "per_minute")]
         bounds = its.highest, its.lowest, its.per_minute
-        limits += _limits_of_number(one["stats"].get(name), minutes, bounds, names)
+        limits += _limits_of_number(stats.get(name), minutes, bounds, names)
     return limits
 
 

@@ -212,7 +212,8 @@ class Listing(NamedTuple):
         return ids.scatter(rows, list(map(alias, numbers.tolist())))
 
     def _names(self, slots: Ints) -> pl.Series:
-        return self.players.names(self.tally.roster.players_in(slots)).str.strip_prefix(CLAN)
+        names = self.players.names(self.tally.roster.players_in(slots))
+        return names.str.strip_prefix(CLAN) if self.tally.board.of == "clans" else names
 
     def _group_names(self, slots: Ints) -> pl.Series:
         return self.labels.names(self.group_codes(slots))

@@ -9,6 +9,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ..entries import Entry
@@ -21,6 +22,7 @@ from .segment import SEED_COLUMNS
 KINDS = ("result", "correction", "void", "seed")
 RESULT, CORRECTION, VOID, SEED = range(len(KINDS))
 MATCH_ORDER = ("ended_at", "sequence", "match_id", "offset")
+_NOT_IN_ROWS = ("batch", "based_on", "participants", "tags", "seed")
 
 _PARTICIPANT = {
     "player_id": pl.String,
@@ -96,28 +98,32 @@ def thousandths(number: pl.Expr) -> pl.Expr:
 
 
 def to_rows(reports: pl.DataFrame, players: Names, labels: Names) -> pl.DataFrame:
-    """Returns participations in match order, with players, modes and regions interned."""
-    reports = reports.drop("batch", "based_on").rename({"tags": "shared"}).sort(MATCH_ORDER)
-    reports = reports.with_columns(labels.codes(reports["mode"]), labels.codes(reports["region"]))
-    flat = _participants(reports.drop("seed", strict=False))
-    rows = with_results(flat.with_columns(clan=players.codes(CLAN + flat["clan"])), players)
+    """Returns participations in match order, with players, modes and regions interned.
+
+    It flattens the lists before it sorts them, since moving nested columns is slow.
+    """
+    order = reports.select(pl.arg_sort_by(MATCH_ORDER)).to_series().to_numpy()
+    sizes = reports["participants"].list.len().to_numpy().astype(np.int64)
+    shifts = (np.cumsum(sizes) - sizes)[order] - (np.cumsum(sizes[order]) - sizes[order])
+    of_row = np.repeat(order, sizes[order])
+    seats = np.repeat(shifts, sizes[order]) + np.arange(len(of_row))
+
+    shared = {one.name: one for one in reports if one.name not in _NOT_IN_ROWS}
+    shared |= {name: labels.codes(shared[name]) for name in ("mode", "region")}
+    own = {one.name: one for one in reports["participants"].explode().struct.unnest()}
+    own["clan"] = players.codes(CLAN + own["clan"]).alias("clan")
+    used = (one for one in own.values() if one.name not in DETAILS or has_any(one))
+    flat = pl.DataFrame(shared)[of_row].hstack(pl.DataFrame(list(used))[seats])
+    if has_any(reports["tags"]):
+        tags = reports["tags"].gather(of_row)
+        flat = flat.with_columns(tags=pl.concat_list(tags, "tags") if "tags" in flat else tags)
+    rows = with_results(flat.rechunk(), players)
     if "seed" in reports:
         is_seed = rows["kind"] == SEED
-        seats = pl.select(pl.when(is_seed).then(is_seed.cum_sum() - 1)).to_series()
-        given = reports["seed"].drop_nulls().explode().gather(seats).struct.unnest()
+        at = pl.select(pl.when(is_seed).then(is_seed.cum_sum() - 1)).to_series()
+        given = reports["seed"].gather(order).drop_nulls().explode().gather(at).struct.unnest()
         rows = rows.hstack(given).with_columns(pl.col("ratable") | is_seed)
     return rows
-
-
-def _participants(reports: pl.DataFrame) -> pl.DataFrame:
-    """Returns a row for each, with its match's tags among its own. Unused details are left out."""
-    has_shared = has_any(reports["shared"])
-    flat = reports if has_shared else reports.drop("shared")
-    flat = flat.explode("participants").unnest("participants")
-    if has_shared:
-        both = pl.concat_list("shared", "tags") if has_any(flat["tags"]) else pl.col("shared")
-        flat = flat.with_columns(tags=both).drop("shared")
-    return flat.drop(kind for kind in DETAILS if not has_any(flat[kind])).rechunk()
 
 
 def with_results(flat: pl.DataFrame, players: Names) -> pl.DataFrame:

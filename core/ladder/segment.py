@@ -101,9 +101,9 @@ class Segment:
         frame = frame.rechunk()
         times_ms, state = frame["ended_at"], frame[list(STATE)]
         has_seeds = SEED_COLUMNS[0] in frame and frame[SEED_COLUMNS[0]].count() > 0
-        facts = frame.drop(STATE if has_seeds else STATE + SEED_COLUMNS, strict=False)
-        used = [kind for kind in DETAILS if kind in facts and has_any(facts[kind])]
-        facts = facts.drop(DETAILS.keys() - used, strict=False)
+        used = [kind for kind in DETAILS if kind in frame and has_any(frame[kind])]
+        unused = *(DETAILS.keys() - used), *(() if has_seeds else SEED_COLUMNS)
+        facts = frame[[name for name in frame.columns if name not in STATE + unused]]
         sizes = {kind: int(facts[kind].list.len().sum()) * DETAIL_BYTES for kind in used}
         ends_ms = times_ms[0], times_ms[-1]
         return cls(facts, state, len(frame), *ends_ms, _is_pending(state), has_seeds, sizes)

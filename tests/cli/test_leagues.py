@@ -9,9 +9,9 @@ BOARD = """boards.league = { by = "score", period = "week", \
 cohorts = { size = 3, up = 1, down = 1, leagues = ["bronze", "silver"] } }"""
 RULES = f'[games.arena]\nregions = ["eu"]\nboards.total.by = "score"\n{BOARD}'
 WEEKS = {
-    "2020-03-02": dict(gus=1, ann=5, bob=9, cy=7, di=3, eve=4, fay=2),
-    "2020-03-09": dict(bob=1, cy=5, fay=3, ann=2, new=8),
-    "2020-03-23": dict(bob=1, cy=1, new=1, gus=1),
+    "2020-03-02": {"gus": 1, "ann": 5, "bob": 9, "cy": 7, "di": 3, "eve": 4, "fay": 2},
+    "2020-03-09": {"bob": 1, "cy": 5, "fay": 3, "ann": 2, "new": 8},
+    "2020-03-23": {"bob": 1, "cy": 1, "new": 1, "gus": 1},
 }
 WHY = "--reason=Because"
 

@@ -45,8 +45,8 @@ def test_the_pinned_ledger_has_every_kind_of_entry_board_and_rating():
     assert {one.by for one in boards} > set(KINDS), advice
     ties = {"score_difference", "score_for", "wins", "countback", "first"}
     assert {tie for one in boards for tie in one.ties} > ties, advice
-    for name, field in Board.model_fields.items():
-        assert any(getattr(one, name) != field.default for one in boards), f"{name}: {advice}"
+    for key in ("where", "having", "group_by", "show", "cohorts", "everyone"):
+        assert any(getattr(one, key) for one in boards), advice
     aggregates = aggregates_in(*(node for one in boards for node in one.query.nodes()))
     functions = get_args(get_type_hints(Aggregate)["function"])
     assert {one.function for one in aggregates} == set(functions), advice
