@@ -87,6 +87,8 @@ def _show_replay(style: Style, done: "Replay", board: str | None, is_what_if: bo
         show(style, document, columns)
     if style is Style.table and board:
         print_section(document["board"], document["entries"])
+        if not document["entries"]:
+            print(f"\nNo one is on {document['board']}.")
     if style is Style.table and is_what_if:
         print_impact(document["impact"])
         print_section("How well the ratings foretold the matches", scored)

@@ -10,7 +10,7 @@ from ..sinks.pages import Page
 from ..sinks.reader import BoardReader
 from .app import command
 from .options import Board, CohortOf, Group, Player
-from .output import Format, Style, show
+from .output import Format, Style, note, show
 
 FromRank = Annotated[int, Option(min=1, metavar="N", help="Start at this rank.")]
 
@@ -100,6 +100,8 @@ def show_page(style: Style, page: Page) -> None:
     document = page_document(page)
     title = _title(page.board, page.size, page.offset)
     show(style, document, *entry_table(document["entries"]), title)
+    if page.group and not page.size:
+        note("No one is in this group. `ladderlog groups` lists those that there are.")
 
 
 def _title(board: str, size: int, offset: int) -> str:

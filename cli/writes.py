@@ -30,7 +30,9 @@ def import_(
 ) -> None:
     """Add the matches of a result file to a game."""
     from ..ops.corrections.imports import import_file
+    from ..ops.writing.prepare import timeline_of
 
+    default, *_ = timeline_of(deployment, game).latest.boards.values()
     done = import_file(deployment, game, file, options, skip_bad, yes, not no_wait)
     for match in done.conflicts:
         note(f"conflict: match {match} is known with other content, which `backfill` can correct")
@@ -38,7 +40,7 @@ def import_(
         note(f"{done.held:,} broke a hard limit; see `ladderlog review list {game}`")
     show_change(style, game, done, ["added", "unchanged", "conflicts", "rejected"])
     tell = print if style is Style.table else note
-    tell(f"\n{command_line('top', done.board)}")
+    tell(f"\n{command_line('groups' if default.outline.has_groups else 'top', done.board)}")
 
 
 @command("seed")

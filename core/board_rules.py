@@ -59,6 +59,7 @@ class Cohorts(Table):
     up: Annotated[int, Field(ge=0)] = 0
     down: Annotated[int, Field(ge=0)] = 0
     leagues: Annotated[list[Name], Field(min_length=1, max_length=100)] = ["cohort"]  # lowest first
+    edition: Annotated[int, Field(ge=1, le=10**9)] = 1  # under another, all are placed anew
 
     @model_validator(mode="after")
     def _can_be_followed(self) -> Self:

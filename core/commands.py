@@ -60,7 +60,9 @@ def checked_command(command: Command, timeline: Timeline) -> Command:
             if body["since"] is not None:
                 check_time("since", body["since"])
             rules = parse_recorded(body["rules"]).recorded()
-            body = RulesChange(rules=rules, since=body["since"], settings=None)
+            body = RulesChange(
+                rules=rules, since=body["since"], settings=None, boards=body["boards"]
+            )
         case "revert" if not 0 < body["start"] < body["end"]:
             raise Invalid("a revert takes a range that is not empty, from offset 1 or later")
         case "commit" if not command.batch:
@@ -109,11 +111,14 @@ def _adjustment(game: str, adjustment: Adjustment, timeline: Timeline) -> Adjust
     board = address.resolve(timeline.outlines, adjustment["at"])
     outline, group = outline_of(timeline.outlines, board), adjustment["group"]
     address._replace(group=group).require_fit(outline)
-    if (not group) == bool(outline.group_by):
-        problem = "name one, since the board has group_by" if outline.group_by else "leave it out"
-        raise BadMatch("group", problem)
+    if outline.group_by and not group:
+        raise BadMatch("group", "this board needs one")
     by = checked_score("by", adjustment["by"])
     if not by:
         raise BadMatch("by", "to three decimals it is zero, which changes nothing")
-    where = {"season": board.span, "board": board.name, "group": group and clean_id(group)}
+    where = {
+        "season": board.span,
+        "board": board.name,
+        "group": clean_id(group) if outline.group_by and group else None,
+    }
     return adjustment | where | {"player_id": player_id, "by": by}  # pyright: ignore[reportReturnType]

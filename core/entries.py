@@ -24,6 +24,7 @@ Kind = Literal[
 ]
 Verdict = Literal["accepted", "flagged", "held"]  # a flagged result counts
 VERDICTS: tuple[Verdict, ...] = ("accepted", "flagged", "held")
+Why = Literal["new", "stayed", "promoted", "relegated"]  # a player is in their league
 CONTENT_BYTES = 8  # the start of a result's id, which depends on its match alone
 
 
@@ -44,13 +45,15 @@ class Adjustment(TypedDict):
 class Joiner(TypedDict):
     player_id: str
     league: str
+    level: int
     cohort: int
-    why: Literal["new", "stayed", "promoted", "relegated"]
+    why: Why
 
 
 class Placement(TypedDict):
     span: str
     board: str
+    edition: int
     of_clans: bool
     placed_before: int
     players: list[Joiner]
@@ -60,6 +63,7 @@ class RulesChange(TypedDict):
     rules: str  # as `Rules.recorded` gives them
     since: int | None
     settings: str | None  # in a ledger's first entry
+    boards: list[str] | None  # if given, the change is to these alone
 
 
 class SettingsChange(TypedDict):

@@ -241,6 +241,20 @@ class Rules(Table):
     def settings(self) -> GameSettings:
         return GameSettings.model_validate(self.model_dump(include=_SETTINGS))
 
+    def with_boards_of(self, other: "Rules", names: list[str]) -> "Rules":
+        """Sets or removes these boards as in other rules, but not one that names a missing mode."""
+        rules = self
+        for name in sorted(names, key=lambda name: name not in other.boards):  # removals last
+            boards = {
+                key: one for key, one in rules.boards.items() if key != name or name in other.boards
+            }
+            boards |= {name: other.boards[name]} if name in other.boards else {}
+            if boards.keys() == other.boards.keys():
+                boards = {key: boards[key] for key in other.boards}
+            with suppress(Invalid):
+                rules = parse_recorded(rules.model_copy(update={"boards": boards}).recorded())
+        return rules
+
     def with_settings(self, settings: GameSettings) -> Self:
         modes = {
             name: mode.model_copy(update=dict(settings.modes.get(name, {})))
@@ -307,6 +321,10 @@ def differences(old: Rules | None, new: Rules) -> list[str]:
     """Lists what a ledger would record differently, as `key = new (was old)`."""
     before = dict(dotted(json.loads(old.recorded()))) if old else {}
     after = dict(dotted(json.loads(new.recorded())))
+    for name in old.boards.keys() ^ new.boards.keys() if old else ():  # one that comes or goes
+        for key, value in dotted(Board(by="points").model_dump(exclude={"by"}), "boards", name):
+            for side in (side for side in (before, after) if side.get(key) == value):
+                del side[key]
     changed = _changed(before, after)
     is_reordered = not changed and list(before) != list(after)
     return ["the order of the modes or boards"] if is_reordered else changed

@@ -6,7 +6,7 @@ from operator import itemgetter
 
 from .entries import Entry, Revert
 from .rules import GameSettings, ModeSettings, Rules, parse_recorded, parse_settings
-from .timeline import Timeline
+from .timeline import Change, Timeline
 
 RULES_HISTORY_KINDS = ("rules", "settings", "revert")
 _DEFAULTS = ModeSettings()
@@ -25,7 +25,7 @@ class RulesHistory:
         self.entries = sorted(entries, key=itemgetter(0))
         self.positions = {**positions, **{entry.id: at for at, entry in self.entries}}
         self.reverted: list[range] = []
-        changes: list[tuple[int | None, Rules]] = []
+        changes: list[Change] = []
         for position, entry in reversed(self.entries):  # a revert is undone only by a later one
             if self.is_reverted(position):
                 continue
@@ -33,8 +33,9 @@ class RulesHistory:
                 start, end = self._bounds(entry.body)
                 self.reverted.append(range(max(start, self.entries[0][0] + 1), min(end, position)))
             elif entry.kind == "rules":
-                changes.append((entry.body["since"], parse_recorded(entry.body["rules"])))
-        self.timeline = Timeline(changes[::-1] or [(None, Rules())])
+                rules = parse_recorded(entry.body["rules"])
+                changes.append(Change(entry.body["since"], rules, entry.body["boards"]))
+        self.timeline = Timeline(changes[::-1] or [Change(None, Rules())])
 
     def is_reverted(self, position: int) -> bool:
         return any(position in one for one in self.reverted)

@@ -6,11 +6,20 @@ from typing import NamedTuple, Self
 
 from .address import Outline
 from .board_rules import Board
+from .entries import RulesChange
 from .rules import Rules
 from .seasons import Season
 from .times import EARLIEST_MS, LATEST_MS
 
 FLIPS_REMEMBERED = 60  # a player who is away for more seasons crosses only so many
+
+
+class Change(NamedTuple):
+    """Replaces all rules from a time on, or else only some of their boards."""
+
+    since_ms: int | None
+    rules: Rules
+    boards: list[str] | None = None
 
 
 class RulesVersion(NamedTuple):
@@ -32,24 +41,27 @@ def boards_in(versions: Iterable[RulesVersion]) -> list[Board]:
 class Timeline:
     """Rules versions that cover all time, oldest first."""
 
-    def __init__(self, changes: Iterable[tuple[int | None, Rules]]) -> None:
-        """Applies changes of rules in turn.
-
-        Each replaces all rules from its time on. The first holds from the start.
-        """
+    def __init__(self, changes: Iterable[Change]) -> None:
+        """Applies changes of rules in turn. The first holds from the start."""
         starts: dict[int, Rules] = {}
-        for since_ms, rules in changes:
+        for since_ms, rules, boards in changes:
             since_ms = since_ms if starts and since_ms is not None else EARLIEST_MS
+            later = {since_ms: rules}
+            if starts and boards is not None:
+                first = starts[max(start_ms for start_ms in starts if start_ms <= since_ms)]
+                olds = {since_ms: first} | {ms: old for ms, old in starts.items() if ms > since_ms}
+                later = {ms: old.with_boards_of(rules, boards) for ms, old in olds.items()}
             starts = {start_ms: old for start_ms, old in starts.items() if start_ms < since_ms}
-            if not starts or starts[max(starts)].recorded() != rules.recorded():
-                starts[since_ms] = rules
+            for start_ms, new in later.items():
+                if not starts or starts[max(starts)].recorded() != new.recorded():
+                    starts[start_ms] = new
         bounds_ms = pairwise([*starts, LATEST_MS])
         self.versions = [RulesVersion(start, end, starts[start]) for start, end in bounds_ms]
         self.outlines = [version.outline for version in self.versions]
 
     @classmethod
     def of(cls, rules: Rules) -> Self:
-        return cls([(None, rules)])
+        return cls([Change(None, rules)])
 
     @property
     def latest(self) -> Rules:
@@ -59,6 +71,17 @@ class Timeline:
     def details(self) -> set[str]:
         """The stats and tags that the boards name, as in `stats.kills`."""
         return {name for board in boards_in(self.versions) for name in board.query.details()}
+
+    def change_to(self, rules: Rules, since_ms: int | None) -> RulesChange:
+        """Returns the entry's body for an edit of the latest rules.
+
+        An edit of boards alone leaves the other rules of earlier times as they were.
+        """
+        old, new = self.latest.boards, rules.boards
+        edited = [name for name in old | new if old.get(name) != new.get(name)]
+        is_all = edited and self.latest.with_boards_of(rules, edited).recorded() == rules.recorded()
+        boards = edited if is_all else None
+        return RulesChange(rules=rules.recorded(), since=since_ms, settings=None, boards=boards)
 
     def version_at(self, time_ms: int) -> RulesVersion:
         for version in self.versions:

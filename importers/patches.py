@@ -17,8 +17,12 @@ _PLAYER_FIELDS = ("score", "place", "outcome", "team", "left", "clan", "verified
 _TIMES = ("ended_at", "started_at")
 _LABELS = ("mode", "region")
 PATCH = Shape(
-    ("match_id", "player_id"), (*_PLAYER_FIELDS, *_TIMES, *_LABELS, "sequence"), OF_A_PLAYER
+    ("match_id", "player_id"),
+    (*_PLAYER_FIELDS, *_TIMES, *_LABELS, "sequence", "remove"),
+    OF_A_PLAYER,
 )
+
+_REMOVED = ""  # as the new value of a stat or a tag
 
 # The new values, by player and field. Those of the match itself are no player's.
 _Changes = dict[tuple[str | None, str], Any]
@@ -43,7 +47,7 @@ def read_patches(
         return _patched(deepcopy(match), groups[match_id], timeline)
 
     matches, failed = read_each(groups, read)
-    return ResultFile(matches, bad + failed, set(), set())
+    return ResultFile(matches, bad + failed, set(), set(OF_A_PLAYER))
 
 
 def _patched(match: Any, lines: list[Line], timeline: Timeline) -> Match:
@@ -51,10 +55,14 @@ def _patched(match: Any, lines: list[Line], timeline: Timeline) -> Match:
     changes = _changes(match["match_id"], players, lines)
     decider = _new_decider(players, changes)
     _require_shared_tags_whole(match, changes, lines[0])
+    for one in players.values():
+        one["tags"] = match["tags"] | one["tags"]
+    match["tags"] = {}
     for (player_id, name), value in sorted(changes.items(), key=lambda one: bool(one[0][0])):
         if family := family_of(name):
             for one in [players[player_id]] if player_id else players.values():
-                one[family][name.partition(".")[2]] = value
+                details = one[family] | {name.partition(".")[2]: value}
+                one[family] = {key: its for key, its in details.items() if its != _REMOVED}
         else:
             (players[player_id] if player_id else match)[name] = value
     _share_with_teams(players, changes, match["team_scores"])
@@ -93,7 +101,7 @@ def _require_shared_tags_whole(match: Any, changes: _Changes, line: Line) -> Non
         name = f"tags.{tag}"
         given = [changes.get((one["player_id"], name)) for one in match["participants"]]
         if None in given and set(given) - {None, old} and (None, name) not in changes:
-            advice = "give it in a row without a player_id, or in a row for each player"
+            advice = "give it in a row with a blank player_id, or in a row for each player"
             raise line.bad(
                 name, f"all players of match {match['match_id']!r} share it, so {advice}"
             )
@@ -139,7 +147,13 @@ def _fields(line: Line) -> dict[str, Any]:
     fields |= {name: line.time(name) for name in _TIMES}
     fields |= {name: line.id(name) for name in _LABELS}
     fields["sequence"] = line.whole_number("sequence")
-    given = {name: fields[name] for name in PATCH.optional if fields[name] is not None}
+    given = {name: fields[name] for name in PATCH.optional if fields.get(name) is not None}
+    if removed := line.id("remove"):
+        if family_of(removed) not in OF_A_PLAYER:
+            raise line.bad(
+                "remove", f"{removed[:50]!r} is not a name such as stats.kills or tags.map"
+            )
+        given[removed] = _REMOVED
     if isinstance(line.place("place"), str):  # such as DNF
         given["place"] = None
     return given | {

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 Items = TypeVar("Items", bound=Any)  # anything that has a length and can be sliced
 
 # Under the 8 MiB that managed Kafka services allow. The largest result that the other limits
-# allow, with its token, takes 6.5 MB.
+# allow, with its token, takes 7.5 MB.
 MAX_RECORD_BYTES = 8_000_000
 FRAMING_BYTES = 200  # room for the headers of a record and of its batch, which Kafka counts too
 PART_BYTES = 900_000  # what can be split also fits a mirror that has Kafka's defaults

@@ -158,5 +158,5 @@ class Rulebook:
 
 def first_entry(rules: Rules) -> Entry:
     settings = rules.settings.model_dump_json()
-    body = RulesChange(rules=rules.recorded(), since=None, settings=settings)
+    body = RulesChange(rules=rules.recorded(), since=None, settings=settings, boards=None)
     return Entry("rules", body, FIRST_RULES_ID, now_ms())

@@ -78,18 +78,20 @@ class BoardReader:
     ) -> list[Rank | None]:
         """Returns each player's rank. On a board with cohorts, that is in their own."""
 
+        def in_one_group(ids: list[str], opened: Opened, view: BoardView) -> list[Rank | None]:
+            layout = opened.catalog.layout
+            ranks = view.ranks(
+                ids, None if exact or layout.shards == 1 else self._histogram(opened)
+            )
+            return self._detailed(view, layout, ranks) if details else ranks
+
         def read(ids: list[str], opened: Opened) -> list[Rank | None]:
-            view = opened.view
-            if view.outline.promotion and not view.group:
-                found = {}
-                for cohort, its in _by_value(view.cohorts(ids)).items():
-                    found |= zip(
-                        its, read(its, opened._replace(view=view.of_group(cohort))), strict=True
-                    )
-                return list(map(found.get, ids))
-            may_estimate = opened.catalog.layout.shards > 1 and not exact
-            ranks = _one_group(view).ranks(ids, self._histogram(opened) if may_estimate else None)
-            return self._detailed(view, opened.catalog.layout, ranks) if details else ranks
+            if (view := opened.view).group or not view.outline.promotion:
+                return in_one_group(ids, opened, _one_group(view))
+            found = {}
+            for cohort, its in _by_value(view.cohorts(ids)).items():
+                found |= zip(its, in_one_group(its, opened, view.of_group(cohort)), strict=True)
+            return list(map(found.get, ids))
 
         ids = list(map(clean_id, player_ids))
         ranks = []

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from ...ops.documents import entry_table, page_document, rank_document, to_csv, to_json
+from ...ops.documents import entry_table, page_document, plain, rank_document, to_csv, to_json
 from ...sinks.pages import Page
 from ...sinks.reader import BoardReader
 from ...sinks.view import absent
@@ -140,7 +140,7 @@ async def top_as_csv(
     board = await ctx.service.reads.address(board, group, cohort_of)
 
     def export(reader: BoardReader) -> str:
-        return to_csv(*entry_table(page_document(reader.top(board, k))["entries"]))
+        return to_csv(*entry_table(plain(page_document(reader.top(board, k)))["entries"]))
 
     text, _ = await ctx.service.reads.read(board, export)
     headers = {"Content-Disposition": 'attachment; filename="board.csv"'}

@@ -29,13 +29,19 @@ router = APIRouter(prefix="/v1", tags=["changes"], route_class=GuardedRoute)
 
 @router.post("/matches/{match_id:path}/correction", **for_roles("operator"))
 async def correct(ctx: Context, match_id: InPath, asked: bodies.Correction) -> Response:
-    """Changes only the given fields of the given players."""
+    """Changes only the given fields of the given players. A null stat or tag is removed."""
     how = backfill.BackfillOptions(patch=True, dry_run=asked.dry_run)
     given = [one.model_dump(exclude_none=True) for one in asked.results]
     given += [{"player_id": None, "tags": asked.tags}] if asked.tags else []
     if not given:
         raise Invalid("give the results to change, or tags", "results")
     fields = [flattened(one) | {"match_id": match_id} for one in given]
+    fields += [
+        {"match_id": match_id, "player_id": one["player_id"], "remove": name}
+        for one in fields
+        for name, value in one.items()
+        if "." in name and value in (None, "")
+    ]
     rows = Frame({name: [one.get(name) for one in fields] for name in set().union(*fields)})
 
     def require_players(game: str, ladder: Ladder) -> None:
@@ -110,6 +116,7 @@ async def _set_ban(ctx: Context, asked: bodies.Change, wanted: Ban) -> Response:
 async def _change(ctx: Context, game: str | None, field: str, make: Operation) -> Response:
     name = ctx.service.games.named(game)
     ctx.service.require_log()
+    ctx.service.deployment.reread_rules()  # which may have been applied since `serve` began
     done = await ctx.service.job("changes", lambda: make(ctx.service.deployment, name), blame=field)
     ctx.service.reads.forget()
     return answer(done)

@@ -1,8 +1,11 @@
-"""Finds the stats and tags that a board's formulas name, and no match has."""
+"""Finds the stats, tags, modes and regions that a board's formulas name, and no match has."""
 
+from collections.abc import Iterator
 from difflib import get_close_matches
 
+from ..formula.tree import Call, Column, Constant, walk
 from ..ladder.ladder import Ladder
+from ..timeline import Timeline
 
 
 def unknown_details(ladder: Ladder) -> list[str]:
@@ -20,4 +23,19 @@ def unknown_details(ladder: Ladder) -> list[str]:
             close = get_close_matches(detail.casefold(), spellings, 1, 0.8)
             guess = f"; is it {spellings[close[0]]}?" if close else ""
             found.append(f"boards.{board}: no match has {detail}{guess}")
-    return found
+    return found + list(_unknown_labels(ladder.timeline))
+
+
+def _unknown_labels(timeline: Timeline) -> Iterator[str]:
+    """Describes each mode or region that a formula tests for, and no rules have had."""
+    known = {
+        "mode": {mode for one in timeline.versions for mode in one.rules.modes},
+        "region": {region for one in timeline.versions for region in one.rules.regions},
+    }
+    for name, board in timeline.latest.boards.items():
+        calls = (one for one in walk(*board.query.nodes()) if isinstance(one, Call))
+        for call in dict.fromkeys(one for one in calls if one.function in ("=", "<>", "in")):
+            texts = {one.value for one in call.arguments if isinstance(one, Constant) and one.value}
+            for label in (label for label in known if Column(label, "text") in call.arguments):
+                for text in sorted(map(str, texts - known[label])):
+                    yield f"boards.{name}: no match has the {label} {text!r}"

@@ -94,7 +94,9 @@ class View:
         ladder = self.ladder
         if not self.from_offset:
             return ladder.boards
-        boards = Boards(ladder.timeline, ladder.history, ladder.players, ladder.labels, False)
+        boards = Boards(
+            ladder.timeline, ladder.history, ladder.players, ladder.labels, carries=False
+        )
         boards.cohorts = ladder.boards.cohorts
         boards.exclude(ladder.boards.exclusions)
         boards.advance(ladder.boards.now_ms)

@@ -6,7 +6,9 @@ from typing import Any, Literal
 
 from sqlglot import exp
 
+from ..errors import Invalid
 from ..ids import clean_id
+from ..times import parse_time, to_datetime
 from .syntax import Mistake, syntax_of
 from .tree import COLUMNS, FAMILIES, TRUE, Aggregate, Call, Column, Constant, Node, Type
 
@@ -16,6 +18,7 @@ MAX_BEST = 1000
 _NULL = Constant(None, "null")
 _OUTCOMES = ("win", "draw", "loss")
 _WORDS = {"number": "a number", "text": "text", "boolean": "a condition"}
+_SPELT_OUT = {"games": "count(*)", "wins": "count_if(outcome = 'win')"}
 _KNOWN = (
     "sum, count, count_if, avg, min, max, last, sum_best, greatest, least, coalesce, nullif, if, "
     "abs, round, floor, ceil and sqrt"
@@ -149,6 +152,7 @@ def _column(sql: exp.Column | exp.Bracket, level: Level) -> Column:
         column = Column(first, COLUMNS[first])
     else:
         guess = next(iter(get_close_matches(name, COLUMNS, 1)), f"stats.{steps[-1] or 'NAME'}")
+        guess = _SPELT_OUT.get(name, guess)
         advice = "Text goes in single quotes" if sql.this.args.get("quoted") else f"Is it {guess}?"
         raise Mistake(sql, f"there is no column {name!r}. {advice}")
     if level == "aggregate":
@@ -243,7 +247,19 @@ def _comparison(function: str, parts: list[exp.Expr], level: Level) -> Call:
         for part in parts:
             if part.is_string and part.name not in _OUTCOMES:
                 raise Mistake(part, "an outcome is 'win', 'draw' or 'loss'")
+    if Column("ended_at", "text") in arguments:
+        pairs = zip(parts, arguments, strict=True)
+        arguments = [_time(part) if part.is_string else node for part, node in pairs]
     return Call(function, tuple(arguments), "boolean")
+
+
+def _time(sql: exp.Expr) -> Constant:
+    """Spells a time as `ended_at` does."""
+    try:
+        time = to_datetime(parse_time("it", sql.name))
+    except (Invalid, OverflowError):
+        raise Mistake(sql, "a time is written as '2026-03-14' or '2026-03-14T18:00Z'") from None
+    return Constant(time.isoformat(timespec="milliseconds").replace("+00:00", "Z"), "text")
 
 
 def _whole(sql: exp.Expr, least: int, most: int) -> int:

@@ -15,6 +15,7 @@ COLUMNS: dict[str, Type] = {
     "margin": "number",
     "players": "number",
     "duration_s": "number",
+    "ended_at": "text",  # as 2026-03-14T10:02:00.000Z, which sorts by time
     "mode": "text",
     "region": "text",
     "clan": "text",

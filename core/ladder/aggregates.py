@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 
 import numpy as np
 
-from ..arrays import Ints, grown
+from ..arrays import Bools, Ints, grown
 from ..formula.decimals import LARGEST, Decimals
 from ..formula.evaluate import Values, is_null
-from ..formula.tree import Aggregate, Column, Node
+from ..formula.tree import Aggregate, Column
 from ..match import MAX_PLACE
 from .cells import COUNT, EARLIEST, FLAG, LATEST, LONG_AGO, NEVER, NUMBER, TEXT, Cells
 from .formula_columns import IN_THOUSANDTHS
@@ -26,8 +26,10 @@ class Figure:
     chooses = False
 
     def __init__(self, aggregate: Aggregate) -> None:
-        self.aggregate = aggregate
-        self.has_rest = not _is_in_thousandths(aggregate.value)
+        self.aggregate, value = aggregate, aggregate.value
+        name = value.name if isinstance(value, Column) else None
+        self._in_thousandths = name if name in IN_THOUSANDTHS else None  # a column of history
+        self.has_rest = not self._in_thousandths  # whether it can have more than three decimals
 
     def add(self, slots: Ints, plays: Columns) -> Ints:
         """Takes in the participations to which the aggregate applies. Returns any that moved."""
@@ -49,10 +51,10 @@ class Figure:
         """Returns when each value last changed, by match time, or `LONG_AGO` if it never has."""
         return self.cells["reached_at"][slots]
 
-    def _has_value(self, plays: Columns) -> np.ndarray:
-        if _is_in_thousandths(value := self.aggregate.value):
-            return plays[value.name] != NO_SCORE  # pyright: ignore[reportAttributeAccessIssue]
-        return ~is_null(plays[value])
+    def _has_value(self, plays: Columns) -> Bools:
+        if self._in_thousandths:
+            return plays[self._in_thousandths] != NO_SCORE
+        return ~is_null(plays[self.aggregate.value])
 
     def _add(self, slots: Ints, plays: Columns) -> Ints | None:
         raise NotImplementedError
@@ -88,11 +90,11 @@ class Sum(Figure):
         return Decimals(*(self.cells[name][slots] for name in names))
 
     def _add(self, slots: Ints, plays: Columns) -> None:
-        value = self.aggregate.value
-        if isinstance(value, Column) and not self.has_rest:
-            self._sum(slots, Decimals.of_thousandths(plays[value.name]), plays["ended_at"])
+        if self._in_thousandths:
+            amounts = Decimals.of_thousandths(plays[self._in_thousandths])
         else:
-            self._sum(slots, Decimals.of(plays[value]), plays["ended_at"])
+            amounts = Decimals.of(plays[self.aggregate.value])
+        self._sum(slots, amounts, plays["ended_at"])
 
     def _sum(self, slots: Ints, amounts: Decimals, times_ms: Ints) -> None:
         moves = np.zeros(len(slots), np.bool_)
@@ -225,10 +227,6 @@ class Countback:
             numbers.append(MAX_PLACE + 1)
             lengths.append(2 * len(earned) + 1)
         return Ragged(np.array(numbers, np.int64), np.array(lengths, np.int64))
-
-
-def _is_in_thousandths(node: Node) -> bool:
-    return isinstance(node, Column) and node.name in IN_THOUSANDTHS
 
 
 def _ranks(slots: Ints) -> Ints:

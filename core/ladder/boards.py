@@ -15,12 +15,13 @@ from ..seasons import Period
 from ..timeline import RulesVersion, Timeline, boards_in
 from ..times import DAY_MS, EARLIEST_MS, LATEST_MS
 from .carry import Carry
-from .cohorts import Cohorts
+from .cohorts import Cohorts, CohortsKey
 from .formula_columns import WithFormulas
 from .history import History
 from .listing import NO_PLAYERS, SHOWN_ID, TABLE_SCHEMA, Exclusions, Listing, Standings
-from .names import CLAN, NOBODY, Names
+from .names import CLAN, Names
 from .periods import by_span, within
+from .recount import as_new, due_plays
 from .region_boards import RegionBoards
 from .reports import thousandths
 from .segment import Columns
@@ -45,7 +46,7 @@ class Boards:
         """Unless it `carries`, even a board of everyone lists only those that it has counted."""
         self.open: dict[str, dict[str, RegionBoards]] = {}  # by span and region
         self.closed: dict[str, list[BoardId]] = {}
-        self.cohorts: dict[tuple[str, str], Cohorts] = {}  # by span and board
+        self.cohorts: dict[CohortsKey, Cohorts] = {}
         self.live: set[str] = set()  # the spans that are not over
         self.exclusions, self.now_ms = Exclusions(), EARLIEST_MS
         self.day_ms: int | None = None  # when the latest day began of which the ledger has an entry
@@ -84,8 +85,7 @@ class Boards:
     def uncount(self, plays: Columns) -> None:
         """Notes participations that no longer count. `recount` then corrects their players."""
         self._note_for_later(plays)
-        plays = WithFormulas(plays, self._players, self._labels)
-        plays["new"] = plays["beside_new"] = plays["counted"]
+        plays = as_new(plays, self._players, self._labels)
         for span, version, part in by_span(self._timeline, self._labels, plays, None):
             self._to_recount[span] += [part["player"], part["clan"]]
             if span in self.closed:  # so that it knows of entries that may now leave their groups
@@ -93,17 +93,30 @@ class Boards:
 
     def place(self, placement: Placement) -> None:
         span = placement["span"]
-        cohorts = self.cohorts.setdefault((span, placement["board"]), Cohorts())
+        key = CohortsKey(span, placement["board"], placement["edition"])
+        cohorts = self.cohorts.setdefault(key, Cohorts())
         joined = cohorts.place(placement, self._players, self._labels)
         if self._is_counting(span) and span in self.open:
             for region in self._regions(span):
                 region.touch(joined)
 
-    def moves(self, board: BoardId, joined: Ints) -> Ints:
-        """Returns `Listing.moves` for a board, without opening a closed span."""
-        if board.span in self.closed:
-            return self.cohorts[board.span, board.name].cells["move"][joined]
-        listing = self.listing(board)
+    def cohorts_in_force(self) -> list[CohortsKey]:
+        """Returns those whose edition is that of their board in their span, oldest first."""
+        found = []
+        for key in self.cohorts:
+            versions = self._timeline.versions_of(key.span)
+            boards = [
+                one.rules.boards[key.board] for one in versions if key.board in one.rules.boards
+            ]
+            if boards and (rules := boards[-1].cohorts) and rules.edition == key.edition:
+                found.append((versions[0].start_ms, key))
+        return [key for _, key in sorted(found)]
+
+    def moves(self, key: CohortsKey, joined: Ints) -> Ints:
+        """Returns `Listing.moves` for some cohorts, without opening a closed span."""
+        if key.span in self.closed:
+            return self.cohorts[key].cells["move"][joined]
+        listing = self.listing(BoardId(key.span, GLOBAL, key.board))
         return listing.moves(joined) if listing else np.zeros(len(joined), np.int8)
 
     def adjust(self, adjustments: list[Adjustment]) -> None:
@@ -198,7 +211,7 @@ class Boards:
     def close(self, span: str) -> None:
         """Drops a span from memory. Its changes must have been published."""
         for listing in self._listings([span]):
-            if cohorts := self.cohorts.get((span, listing.board.name)):
+            if cohorts := listing.cohorts:
                 joined = np.arange(len(cohorts.roster))
                 cohorts.cells["move"][joined] = listing.moves(joined)
         self.closed[span] = self.ids_of(span, with_erased=True)
@@ -228,8 +241,8 @@ class Boards:
         if board.region not in regions or board.name not in regions[board.region].tallies:
             return None
         tally, cohorts = regions[board.region].tallies[board.name], None
-        if tally.board.cohorts:
-            cohorts = self.cohorts.get((board.span, board.name)) or Cohorts()
+        if rules := tally.board.cohorts:
+            cohorts = self.cohorts.get(CohortsKey(board.span, board.name, rules.edition), Cohorts())
         excluded = self.exclusions_in(board.span, with_erased)
         return Listing(board, tally, excluded, cohorts, self._players, self._labels)
 
@@ -254,11 +267,9 @@ class Boards:
     def held_table(self, board: BoardId, with_erased: bool = False) -> pl.DataFrame:
         """Returns a `table` in which aliases tell the erased players apart."""
         listing = self.listing(board, with_erased)
-        return (
-            listing.table(listing.listed()).drop("key", "slot")
-            if listing
-            else NO_MEMBERS.drop("member")
-        )
+        if listing is None:
+            return NO_MEMBERS.drop("member")
+        return listing.table(listing.listed()).drop("key", "slot")
 
     def members(self, board: BoardId) -> pl.DataFrame:
         """Returns `Listing.members` for a whole board."""
@@ -325,42 +336,8 @@ class Boards:
             region.count(plays, version)
 
     def _recount_plays(self, due: Mapping[str, Ints | None]) -> None:
-        """Counts the due players again from history, reading each segment once for all spans."""
-        versions = {span: its for span in due if (its := self._timeline.versions_of(span))}
-        for segment in self._history.segments:
-            columns = segment.columns()
-            for span, its in versions.items():
-                start_ms, end_ms = its[0].start_ms, its[-1].end_ms
-                if segment.last_ms < start_ms or end_ms <= segment.first_ms:
-                    continue
-                is_inside = start_ms <= segment.first_ms and segment.last_ms < end_ms
-                plays = columns if is_inside else within(columns, start_ms, end_ms)
-                if theirs := self._as_new(plays, due[span], its):
-                    parts = by_span(self._timeline, self._labels, theirs, parts_of(span)[0])
-                    for its_span, version, part in parts:
-                        if its_span == span:
-                            self._count(span, version, part)
-
-    def _as_new(
-        self, plays: Columns, players: Ints | None, versions: list[RulesVersion]
-    ) -> Columns | None:
-        """Returns the counted participations of these players and clans, or all, marked as new."""
-        if players is None:
-            plays = WithFormulas(plays.where(plays["counted"]), self._players, self._labels)
-        else:
-            is_wanted = np.zeros(len(self._players), np.bool_)
-            is_wanted[players[players != NOBODY]] = True
-            has_clans = any(board.of == "clans" for board in boards_in(versions))
-            whose = ["player", "clan"] if has_clans else ["player"]
-            theirs = np.any([is_wanted.take(plays[who]) for who in whose], axis=0)
-            if not theirs.any():
-                return None
-            plays = plays.cut(np.flatnonzero(theirs & plays["counted"]))
-            plays = WithFormulas(plays, self._players, self._labels)  # which sees every clan
-            for who in whose:
-                plays[who] = np.where(is_wanted[plays[who]], plays[who], NOBODY)
-        plays["new"] = plays["beside_new"] = plays["counted"]
-        return plays
+        for part in due_plays(self._history, self._timeline, due, self._players, self._labels):
+            self._count(*part)
 
     def _codes(self, adjustments: list[Adjustment]) -> Ints:
         """Returns the code of each adjustment's player, or of its clan on a board of clans."""

@@ -3,15 +3,17 @@
 Such a board starts as a copy of the one before it, and then counts its own matches as any does.
 """
 
+from itertools import starmap
+
 from ..address import parts_of, span_of
 from ..arrays import Ints
 from ..seasons import Period
 from ..timeline import Timeline, boards_in
-from .formula_columns import WithFormulas
 from .history import History
 from .names import Names
 from .periods import within
 from .ratings import rated_versions
+from .recount import as_new
 from .region_boards import RegionBoards, counting_versions
 from .tally import Tally
 
@@ -62,19 +64,16 @@ class Carry:
 
     def _waiting_at(self, time_ms: int) -> set[str]:
         calendar = self._timeline.at(time_ms).calendar
-        spans = (
-            span_of(one, calendar.of_period(one).season_at(time_ms).name) for one in self._periods
-        )
-        return set(filter(self.is_waiting, spans))
+        names = {one: calendar.of_period(one).season_at(time_ms).name for one in self._periods}
+        return set(filter(self.is_waiting, starmap(span_of, names.items())))
 
     def _start_ms(self, span: str) -> int | None:
         """Returns when the last of a span's boards of everyone starts to count, if it has any."""
         if parts_of(span)[0] not in self._periods:
             return None
         counting = counting_versions(span, self._timeline.versions_of(span))
-        starts = (
-            its[0].start_ms for name, its in counting.items() if its[-1].rules.boards[name].everyone
-        )
+        boards = ((its[0], its[-1].rules.boards[name]) for name, its in counting.items())
+        starts = (first.start_ms for first, board in boards if board.everyone)
         return max(starts, default=None)
 
     def _has_begun(self, span: str) -> bool:
@@ -86,8 +85,10 @@ class Carry:
 
     def _preceding(self, span: str) -> str | None:
         """Returns the active span before this one, if one rules version covers both."""
-        alike = (one for one in self.active if parts_of(one)[0] == parts_of(span)[0])
-        earlier = (one for one in alike if self.active[one] < self.active[span])
+        period, start_ms = parts_of(span)[0], self.active[span]
+        earlier = (
+            one for one, ms in self.active.items() if ms < start_ms and one.startswith(period)
+        )
         if (found := max(earlier, key=self.active.__getitem__, default=None)) is None:
             return None
         parts = *self._timeline.versions_of(found), *self._timeline.versions_of(span)
@@ -98,9 +99,8 @@ class Carry:
         """Counts a board from history, with all that its mode's rating system has rated before."""
         counting = boards.versions[name]
         rules, end_ms = counting[-1].rules, counting[0].start_ms
-        version = counting[-1]._replace(
-            rules=rules.model_copy(update={"boards": {name: rules.boards[name]}})
-        )
+        alone = rules.model_copy(update={"boards": {name: rules.boards[name]}})
+        version = counting[-1]._replace(rules=alone)
         earlier = RegionBoards(boards.span, boards.region, [version], self._players, self._labels)
         rated = rated_versions(self._timeline, rules.mode_of(rules.boards[name]) or "")
         since_ms = next(one for one in rated if end_ms < one.end_ms).settings.since_ms
@@ -108,7 +108,5 @@ class Carry:
             bounds_ms = one.start_ms, min(one.end_ms, end_ms)
             for segment in self._history.between(*bounds_ms):
                 plays = within(segment.columns(), *bounds_ms)
-                plays = WithFormulas(plays.where(plays["counted"]), self._players, self._labels)
-                plays["new"] = plays["beside_new"] = plays["counted"]
-                earlier.count(plays, version)
+                earlier.count(as_new(plays, self._players, self._labels), version)
         return earlier.tallies[name]

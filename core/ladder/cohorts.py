@@ -1,18 +1,24 @@
 """Who has joined which cohort of one board in one span, as the ledger's placements say."""
 
 from collections import Counter
-from typing import get_args, get_type_hints
+from typing import NamedTuple, get_args
 
 import numpy as np
 
 from ..address import cohort_name
 from ..arrays import Ints
-from ..entries import Joiner, Placement
+from ..entries import Placement, Why
 from .cells import FLAG, Cells
 from .names import CLAN, NOBODY, Names
 from .roster import ABSENT, Roster
 
-WHYS = get_args(get_type_hints(Joiner)["why"])
+WHYS = get_args(Why)
+
+
+class CohortsKey(NamedTuple):
+    span: str
+    board: str
+    edition: int
 
 
 class Cohorts:
@@ -22,7 +28,7 @@ class Cohorts:
         self.roster = Roster()
         # A cohort and a league are codes of labels. `move` is filled in as the span is closed.
         code = "uint32", NOBODY
-        self.cells = Cells(self.roster, cohort=code, league=code, why=FLAG, move=FLAG)
+        self.cells = Cells(self.roster, cohort=code, league=code, level=FLAG, why=FLAG, move=FLAG)
         self.latest: dict[str, int] = {}  # by league, the number of its newest cohort
         self.sizes = Counter[str]()  # by cohort
 
@@ -42,6 +48,7 @@ class Cohorts:
         slots = self.roster.enrol(codes)
         self.cells["cohort"][slots] = labels.array(names)
         self.cells["league"][slots] = labels.array([one["league"] for one in joiners])
+        self.cells["level"][slots] = [one["level"] for one in joiners]
         self.cells["why"][slots] = [WHYS.index(one["why"]) for one in joiners]
         self.latest |= {one["league"]: one["cohort"] for one in joiners}
         self.sizes.update(names)

@@ -46,6 +46,10 @@ def _column(name: str, plays: Columns, players: Names, labels: Names) -> Values:
             return players.names(plays[name]).str.strip_prefix(CLAN).replace("", None).to_numpy()
         case "place":
             return np.where(plays[name] == NO_PLACE, np.nan, plays[name])
+        case "ended_at":
+            return np.datetime_as_string(plays[name].astype("M8[ms]"), timezone="UTC").astype(
+                object
+            )
         case "duration_s":
             return (plays["ended_at"] - plays["started_at"]) / 1000  # a missing start is NaN
         case _ if name in IN_THOUSANDTHS:

@@ -2,21 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from itertools import count
 
 import numpy as np
 
-from ..address import GLOBAL, BoardId, cohort_name
+from ..address import cohort_name
 from ..arrays import Ints
 from ..board_rules import Cohorts as CohortRules
-from ..entries import Joiner, Placement
+from ..entries import Joiner, Placement, Why
 from .boards import Boards
 from .listing import Listing
 from .names import CLAN, NOBODY
 from .roster import ABSENT
 
 PLACEMENT_PLAYERS = 500  # in one entry, which then fits any ledger
-_WHY = {1: "promoted", 0: "stayed", -1: "relegated"}
+_WHY: dict[int, Why] = {1: "promoted", 0: "stayed", -1: "relegated"}
 
 
 def due_placements(boards: Boards, only_changed: bool = False) -> list[Placement]:
@@ -56,18 +55,22 @@ def _placements(boards: Boards, listing: Listing, slots: Ints) -> Iterator[Place
     ids = listing.players.names(players).str.strip_prefix(CLAN)
     leagues = _leagues(boards, listing, rules, players)
     latest, sizes, joiners = dict(cohorts.latest), Counter[str](), []
-    for _, player_id, (league, why) in sorted(
-        zip(tally.began_ms(slots), ids, leagues, strict=True)
-    ):
-        for number in count(latest.get(league, 1)):
-            if cohorts.sizes[name := cohort_name(league, number)] + sizes[name] < rules.size:
-                latest[league], sizes[name] = number, sizes[name] + 1
-                joiners.append(Joiner(player_id=player_id, league=league, cohort=number, why=why))  # pyright: ignore[reportArgumentType]
-                break
+    arrivals = zip(tally.began_ms(slots).tolist(), ids, leagues, strict=True)
+    for _, player_id, (league, why) in sorted(arrivals):
+        number = latest.setdefault(league, 1)
+        name = cohort_name(league, number)
+        if cohorts.sizes[name] + sizes[name] >= rules.size:
+            number = latest[league] = number + 1
+        sizes[cohort_name(league, number)] += 1
+        level = rules.leagues.index(league)
+        joiners.append(
+            Joiner(player_id=player_id, league=league, level=level, cohort=number, why=why)
+        )
     for start in range(0, len(joiners), PLACEMENT_PLAYERS):
         yield Placement(
             span=listing.board.span,
             board=listing.board.name,
+            edition=rules.edition,
             of_clans=tally.board.of == "clans",
             placed_before=len(cohorts.roster) + start,
             players=joiners[start : start + PLACEMENT_PLAYERS],
@@ -76,26 +79,26 @@ def _placements(boards: Boards, listing: Listing, slots: Ints) -> Iterator[Place
 
 def _leagues(
     boards: Boards, listing: Listing, rules: CohortRules, players: Ints
-) -> list[tuple[str, str]]:
-    """Returns each player's league and the reason for it, from their last cohort."""
-    found, waiting = [(rules.leagues[0], "new")] * len(players), np.arange(len(players))
+) -> list[tuple[str, Why]]:
+    """Returns each player's league and the reason for it, from their last cohort.
+
+    If their league is no longer listed, the one that now has its level stands in for it.
+    """
+    found: list[tuple[str, Why]] = [(rules.leagues[0], "new")] * len(players)
+    waiting, top = np.arange(len(players)), len(rules.leagues) - 1
     start_ms, name = boards.start_ms(listing.board.span), listing.board.name
-    spans = [(boards.start_ms(span), span) for span, board in boards.cohorts if board == name]
-    for _, span in sorted((one for one in spans if one[0] < start_ms), reverse=True):
-        cohorts = boards.cohorts[span, name]
+    keys = (key for key in reversed(boards.cohorts_in_force()) if key.board == name)
+    for key in (key for key in keys if boards.start_ms(key.span) < start_ms):
+        cohorts = boards.cohorts[key]
         slots = cohorts.roster.find(players[waiting])
-        rows, slots, waiting = (
-            waiting[slots != ABSENT],
-            slots[slots != ABSENT],
-            waiting[slots == ABSENT],
-        )
+        was_in_it = slots != ABSENT
+        rows, slots, waiting = waiting[was_in_it], slots[was_in_it], waiting[~was_in_it]
         if not len(rows):
             continue
         leagues = listing.labels.names(cohorts.cells["league"][slots])
-        moves = boards.moves(BoardId(span, GLOBAL, name), slots).tolist()
-        for row, league, move in zip(rows.tolist(), leagues, moves, strict=True):
-            if league in rules.leagues:
-                was = rules.leagues.index(league)
-                now = min(max(was + move, 0), len(rules.leagues) - 1)
-                found[row] = rules.leagues[now], _WHY[now - was]
+        levels, moves = cohorts.cells["level"][slots].tolist(), boards.moves(key, slots).tolist()
+        for row, league, level, move in zip(rows.tolist(), leagues, levels, moves, strict=True):
+            was = rules.leagues.index(league) if league in rules.leagues else min(level, top)
+            now = min(max(was + move, 0), top)
+            found[row] = rules.leagues[now], _WHY[now - was]
     return found

@@ -105,13 +105,12 @@ class Listing(NamedTuple):
 
         Unnamed players have their aliases for ids.
         """
-        high, low, *_ = (
-            pl.Series(x).cast(pl.Int128) for x in self.tally.scores(slots).sort_fields(1)
-        )
+        high, low, *_ = map(pl.Series, self.tally.scores(slots).sort_fields(1))
+        thousandths = pl.lit(high).cast(pl.Int128) * 2**LOW_BITS + low.cast(pl.Int128)
         groups = {"group": self._group_names(slots)} if self.has_groups else {}
         columns = groups | {
             "player_id": self._held_ids(slots),
-            "score": pl.select(as_decimal(pl.lit(high) * 2**LOW_BITS + low)).to_series(),
+            "score": pl.select(as_decimal(thousandths)).to_series(),
             "key": pl.Series(self.keys(slots), dtype=pl.Binary),
             "slot": slots,
         }
@@ -184,9 +183,9 @@ class Listing(NamedTuple):
         is_listed = self.tally.is_listed(slots)
         if len(excluded := self.excluded.of(self.tally)):
             is_listed &= ~np.isin(self.tally.roster.players_in(slots), excluded)
-        return (
-            is_listed if self.cohorts is None else is_listed & (self.group_codes(slots) != NOBODY)
-        )
+        if self.cohorts:
+            is_listed &= self.group_codes(slots) != NOBODY
+        return is_listed
 
     def _chunks(self, slots: Ints, is_shown: bool) -> Iterator[Standings]:
         for start in range(0, len(slots), CHUNK_ENTRIES):

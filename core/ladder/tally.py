@@ -40,7 +40,9 @@ class Tally:
         self.now_ms = EARLIEST_MS  # by which decay and activity are judged
         self._decay = settings if settings and settings.decay_per_day else None
         self._sign = 1 if board.order == "ascending" else -1  # times a score, lower is better
-        self._presence = Cells(roster, listed=FLAG, games=COUNT, played_at=LATEST, verified=FLAG)
+        self._presence = Cells(
+            roster, has_played=FLAG, games=COUNT, played_at=LATEST, verified=FLAG
+        )
         self._cells = Cells(roster, changed=FLAG, began_at=EARLIEST, unfinished=COUNT)
         self._adjusted = Cells(roster, at=LATEST, high=COUNT, low=COUNT)
         self._countback = Countback(countback_modes)
@@ -59,7 +61,7 @@ class Tally:
     @property
     def has_played(self) -> Ints:
         """Flags the slots that have a match or an adjustment which could put them on the board."""
-        return self._presence["listed"]
+        return self._presence["has_played"]
 
     def add(self, slots: Ints, plays: Columns, points: Points) -> None:
         """Counts participations that have not been counted. The `choosers` must get them next."""
@@ -151,9 +153,8 @@ class Tally:
         if self._decay:
             scores = scores.plus(Decimals.of_thousandths(-self._decayed(self._decay, slots)))
         if "low" in self._adjusted:
-            scores = scores.plus(
-                Decimals(self._adjusted["high"][slots], self._adjusted["low"][slots])
-            )
+            adjusted = Decimals(self._adjusted["high"][slots], self._adjusted["low"][slots])
+            scores = scores.plus(adjusted)
         return scores
 
     def began_ms(self, slots: Ints) -> Ints:

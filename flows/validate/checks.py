@@ -61,7 +61,9 @@ class Checks:
         draft.claims, result = None, draft.result
         if result and draft.timeline.latest.needs_token(result["match"]["mode"]):
             if not result["token"]:
-                problem = f"there is none, and {result['game']} does not have tokens = false"
+                mode = result["match"]["mode"]
+                whose = result["game"] + (f"'s mode {mode!r:.100}" if mode else "")
+                problem = f"there is none, and {whose} does not have tokens = false"
                 raise Invalid(f"token: {problem}")
             draft.claims = self._deployment.keyring.open(result["token"])
 

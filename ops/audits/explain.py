@@ -108,12 +108,12 @@ def _matches(ladder: Ladder, code: int) -> Rows:
 
 def _cohorts(ladder: Ladder, code: int) -> Rows:
     rows, boards = [], ladder.boards
-    for span, board in sorted(boards.cohorts, key=lambda one: boards.start_ms(one[0])):
-        cohorts = boards.cohorts[span, board]
+    for key in boards.cohorts_in_force():
+        cohorts = boards.cohorts[key]
         for slot in cohorts.roster.slots_of(np.array([code])):
             (cohort,) = ladder.labels.names(cohorts.cells["cohort"][[slot]])
             why = WHYS[cohorts.cells["why"][slot]]
-            rows.append({"span": span, "board": board, "cohort": cohort, "why": why})
+            rows.append({"span": key.span, "board": key.board, "cohort": cohort, "why": why})
     return rows
 
 

@@ -13,7 +13,6 @@ from ...core.audit.impact import Impact, impact
 from ...core.audit.participations import participations
 from ...core.audit.ranges import SeasonRange, season_ranges, sources_of
 from ...core.audit.view import View
-from ...core.entries import RulesChange
 from ...core.errors import Invalid, NotFound
 from ...core.ladder.leagues import place_all
 from ...core.ladder.listing import TABLE_SCHEMA
@@ -64,7 +63,7 @@ class Replay:
         real.erase(_erased_since(deployment.log, game, offsets.stop))
         real.boards.is_past = is_past
         if other:
-            change = RulesChange(rules=other.recorded(), since=None, settings=None)
+            change = real.timeline.change_to(other, None)
             ladder = try_out(deepcopy(real), [single(game, "rules", change, "what if")])
             place_all(ladder.boards)
         self.season = ladder.timeline.season_at(now_ms()) if season == "current" else season

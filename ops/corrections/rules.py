@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ...core.audit.impact import Impact
-from ...core.entries import RulesChange
 from ...core.errors import Invalid, NotFound
 from ...core.ladder.ladder import Ladder
 from ...core.match import check_time
@@ -61,9 +60,10 @@ def apply_rules(
     def plan(ladder: Ladder) -> Plan[RulesApplied]:
         since_ms = _start_of(since, rules, ladder.timeline)
         replaced = [one.rules for one in ladder.timeline.versions if one.end_ms > since_ms]
-        changed = list(dict.fromkeys(line for old in replaced for line in differences(old, rules)))
-        start_ms = None if since_ms == EARLIEST_MS else since_ms
-        change = RulesChange(rules=rules.recorded(), since=start_ms, settings=None)
+        change = ladder.timeline.change_to(rules, None if since_ms == EARLIEST_MS else since_ms)
+        boards = change["boards"]
+        pairs = ((old, old.with_boards_of(rules, boards) if boards else rules) for old in replaced)
+        changed = list(dict.fromkeys(line for pair in pairs for line in differences(*pair)))
         commands = [single(game, "rules", change, reason)] if changed else []
         impact = preview(game, ladder, commands, of_rules=True)
         applied = RulesApplied(_since_text(since_ms), changed + settings, None, impact)

@@ -103,3 +103,29 @@ def test_of_two_writers_the_first_places_and_no_cohort_overfills(first):
     leading = ["p0", "p3", "p4"] if first == 0 else ["p0", "p1", "p2"]
     assert table.filter(group="bronze-1")["player_id"].to_list() == leading
     assert len(table) == 5
+
+
+def test_another_edition_places_anew_from_a_period_on(embedded):
+    embedded.rules(RULES)
+    wrong = embedded.write("wrong.csv", "ended_at,player_id,score\n2020-03-09,bob,1\n")
+    embedded.run(
+        "revert", "arena", f"--offset={embedded.json('import', 'arena', wrong)['offset']}", WHY
+    )
+    embedded.run("import", "arena", results(embedded, *WEEKS))
+    misplaced = cohorts(embedded, 11)
+    assert "bob" in misplaced["bronze-1"]
+    embedded.rules(RULES.replace("size = 3", "size = 3, edition = 2"))
+    applied = embedded.json("rules", "apply", "--from=2020-03-09")["offset"]
+    assert_went_as_planned(embedded)
+    embedded.rules(RULES)
+    embedded.run("revert", "arena", f"--offset={applied}", WHY)
+    assert cohorts(embedded, 11) == misplaced
+
+
+def test_players_keep_their_level_when_a_league_is_renamed(embedded):
+    embedded.rules(RULES)
+    embedded.run("import", "arena", results(embedded, *[*WEEKS][:2]))
+    embedded.rules(RULES.replace("silver", "platinum"))
+    embedded.run("rules", "apply", "--from=start")
+    embedded.run("import", "arena", results(embedded, [*WEEKS][2]))
+    assert cohorts(embedded, 13)["platinum-1"] == ["cy", "new"]

@@ -144,6 +144,16 @@ def test_they_are_reported_read_and_corrected_over_http(embedded):
     assert ok(api.get(f"{board}/top?group=dust"))["entries"] == []
     (second,) = ok(api.get(f"{board}/top?group=mill&from_rank=2"))["entries"]
     assert (second["rank"], second["player_id"]) == (2, "ann")
+    embedded.rules(RULES + 'boards.more.by = "count(*)"')
+    embedded.run("rules", "apply", "--from=start")
+    gone = {"player_id": "ann", "stats": {"aim": None}, "tags": {"hero": None}}
+    ok(
+        api.post(
+            "/v1/matches/m1/correction",
+            json={"reason": "x", "results": [gone], "tags": {"map": None}},
+        )
+    )
+    assert details(embedded) == {"ann": {"kills": 7}, "bob": {"kills": 9}}
     results[0]["stats"] = {"kills": 1e16}
     assert refusal(api.post("/v1/matches/m2/result", json=body)) == (400, "results.0.stats.kills")
 
@@ -287,3 +297,27 @@ def test_each_mode_says_whether_it_needs_tokens(embedded):
     embedded.run("run", "--until-idle")
     assert sorted(row[1] for row in embedded.table("arena:all:global")) == ["ann", "bob"]
     assert [one["reason"][:20] for one in embedded.rejects()] == ["token: there is none"] * 2
+
+
+def test_a_board_added_to_past_seasons_leaves_their_other_rules_alone(embedded):
+    def apply(toml, since):
+        embedded.rules(f'[games.arena]\nseasons.every = "year"\n{toml}')
+        return embedded.json("rules", "apply", f"--from={since}")
+
+    def table(win):
+        return f'boards.table = {{ by = "points", points.win = {win} }}\n'
+
+    embedded.rules(f'[games.arena]\nseasons.every = "year"\n{table(3)}')
+    embedded.run("import", "arena", embedded.write("m1.csv", ROWS))
+    apply(table(2), "2021")
+    wrong = 'boards.kills = { by = "sum(stats.aim)", where = "mode <> \'dual\'" }'
+    applied = apply(table(2) + wrong, "start")
+    assert len(applied["changes"]) == 2
+    assert applied["impact"]["unknown"] == ["boards.kills: no match has the mode 'dual'"]
+    apply(table(2) + 'boards.kills.by = "sum(stats.kills)"', "start")
+    assert embedded.table("arena:2020:global:kills")[0] == (1, "ann", 7)
+    apply(table(2), "start")
+    assert "has no board 'kills'" in embedded.error("top", "arena:2020:global:kills")
+    assert embedded.table("arena:2020:global")[0] == (1, "ann", 3)
+    apply(table(2), "start")
+    assert embedded.table("arena:2020:global")[0] == (1, "ann", 2)

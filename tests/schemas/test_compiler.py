@@ -37,7 +37,10 @@ def as_other_types(rng, value, is_optional=False):
         case (str(name), dict(body)) if isinstance(value, tuple):
             return name, as_other_types(rng, body | rng.choice([{}, {"-type": name}]))
         case dict():
-            fields = {key: as_other_types(rng, one, key == "entries") for key, one in value.items()}
+            fields = {
+                key: as_other_types(rng, one, key in ("entries", "boards"))
+                for key, one in value.items()
+            }
             return rng.choice([dict, MappingProxyType])(fields)
         case list():
             kinds = [list, deque] if is_optional else [list, deque, tuple]

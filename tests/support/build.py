@@ -55,7 +55,7 @@ def run(match_id, ended_at, player_id, score):
 
 
 def first_entry(game_rules):
-    body = {"rules": game_rules.recorded(), "since": None, "settings": None}
+    body = {"rules": game_rules.recorded(), "since": None, "settings": None, "boards": None}
     return Entry("rules", body, identity(b"first"), 0)
 
 
@@ -64,7 +64,11 @@ def result(one, game_rules, **more):
 
 
 def command(kind, body, command_id, **more):
-    blanks = {"rules": {"settings": None}, "revert": {"entries": None}, "review": {"result": None}}
+    blanks = {
+        "rules": {"settings": None, "boards": None},
+        "revert": {"entries": None},
+        "review": {"result": None},
+    }
     blanks["adjustment"] = {"group": None}
     return Entry(kind, blanks.get(kind, {}) | body, command_identity(command_id), 0, **more)
 

@@ -94,8 +94,18 @@ class Formulas:
     def of_a_text(self):
         name, (a, b, *_) = self.rng.choice(list(TEXTS.items()))
         tests = [f"= '{a}'", f"<> '{b}'", f"in ('{a}', '{b}')", "is null", f"< '{b}'"]
+        when = self.rng.choice(
+            ["1970-01-07", "1970-01-13 00:00:00.004", "1970-01-19 01:00:00+01:00"]
+        )
         tests += [f"like '{a[0]}%'", f"not like '_{b[1:]}'"]
-        return self.rng.choice([*(f"{name} {one}" for one in tests), "has_left", "has_finished"])
+        return self.rng.choice(
+            [
+                *(f"{name} {one}" for one in tests),
+                "has_left",
+                "has_finished",
+                f"ended_at > '{when}'",
+            ]
+        )
 
 
 LAST = " /* in turn */"  # a comment for us, and the place of an argument for DuckDB
@@ -103,6 +113,7 @@ LAST = " /* in turn */"  # a comment for us, and the place of an argument for Du
 
 def participations_in(path):
     db = duckdb.connect(config={"threads": 1})
+    db.execute("set timezone = 'UTC'")
     db.execute(
         f"set ieee_floating_point_ops = false; set error_on_division_by_zero = false; {MACROS}"
     )

@@ -13,7 +13,7 @@ from ladderlog.core.audit import reference
 from ladderlog.core.audit.reference import Row
 from ladderlog.core.ids import alias, shown_id
 from ladderlog.core.rules import Rules
-from ladderlog.core.timeline import Timeline
+from ladderlog.core.timeline import Change, Timeline
 from ladderlog.core.times import DAY_MS
 
 
@@ -494,7 +494,9 @@ def reference_ladder(entries):
     )
     days_ms = [entry.body["at"] for _, entry in effects if entry.kind == "day"]
     now_ms = max([made_ms, *days_ms])
-    timeline = Timeline((None if at == -math.inf else at, rules) for at, rules in versions.items())
+    timeline = Timeline(
+        Change(None if at == -math.inf else at, rules) for at, rules in versions.items()
+    )
     begun = {
         span_of(versions[version_at(versions, at_ms)], at_ms, period)
         for at_ms in accumulate([made_ms, *days_ms], max)
