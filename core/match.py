@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from itertools import count, pairwise
+from functools import lru_cache
+from itertools import chain, count, pairwise
 from operator import itemgetter
 from typing import Any, Literal, TypedDict
 
@@ -105,9 +106,7 @@ def with_checked_details(match: Match) -> Match:
 def shared_tags(participants: list[Participant]) -> dict[str, str]:
     """Takes out the tags that all participants have alike, which are the match's."""
     first, *others = (one["tags"] for one in participants)
-    shared = {
-        name: text for name, text in first.items() if all(o.get(name) == text for o in others)
-    }
+    shared = {name: tag for name, tag in first.items() if all(o.get(name) == tag for o in others)}
     for one in participants if shared else ():
         one["tags"] = {name: text for name, text in one["tags"].items() if name not in shared}
     return shared
@@ -200,38 +199,53 @@ def _check_details(tags: dict[str, str], participants: list[Participant]) -> dic
             break
     else:
         return tags
-    tags = _details("tags", tags, None)
+    tags = _tags(tags, None)
     for seat, one in enumerate(participants):
-        one["stats"] = _details("stats", one["stats"], seat)
-        one["tags"] = _in_order("tags", tags | _details("tags", one["tags"], seat), seat)
+        one["stats"] = _stats(one["stats"], seat)
+        one["tags"] = (
+            _in_order("tags", tags | _tags(one["tags"], seat), seat) if one["tags"] else tags
+        )
     tags = shared_tags(participants)
-    maps = tags, *(one[kind] for one in participants for kind in ("stats", "tags"))
-    texts = [text for one in maps for pair in one.items() for text in pair if isinstance(text, str)]
-    if len("".join(texts).encode()) + DETAIL_BYTES * sum(map(len, maps)) > MAX_DETAIL_BYTES:
+    all_tags = tags, *(one["tags"] for one in participants)
+    names = [name for its in (*all_tags, *(one["stats"] for one in participants)) for name in its]
+    text = "".join(chain(names, *(its.values() for its in all_tags)))
+    if len(text.encode()) + DETAIL_BYTES * len(names) > MAX_DETAIL_BYTES:
         raise BadMatch("stats", f"stats and tags take over {MAX_DETAIL_BYTES:,} bytes in all")
     return tags
 
 
-def _details(kind: str, given: dict[str, Any], seat: int | None) -> dict[str, Any]:
-    """Checks stats or tags. A blank tag is left out."""
-    details = {}
-    for name, value in given.items():
-        field = f"{kind}.{name:.100}"
-        if (name := checked_id(f"a name in {kind}", name, seat)) in details:
-            raise BadMatch(field, "it is given twice", seat)
-        if kind == "stats":
-            if not abs(value) <= MAX_SCORE:
-                raise _out_of_range(field, value, seat)
-            details[name] = value + 0.0
-        elif value.strip():
-            details[name] = checked_id(field, value, seat, MAX_TAG_LENGTH)
-    return _in_order(kind, details, seat)
+def _stats(given: dict[str, float], seat: int) -> dict[str, float]:
+    stats = _in_order("stats", given, seat)
+    for name, value in stats.items():
+        if not abs(value) <= MAX_SCORE:
+            raise _out_of_range(f"stats.{name}", value, seat)
+        stats[name] = value + 0.0
+    return stats
+
+
+def _tags(given: dict[str, str], seat: int | None) -> dict[str, str]:
+    """A blank tag is left out."""
+    tags = ((name, text) for name, text in _in_order("tags", given, seat).items() if text.strip())
+    return {name: checked_id(f"tags.{name}", text, seat, MAX_TAG_LENGTH) for name, text in tags}
 
 
 def _in_order(kind: str, details: dict[str, Any], seat: int | None) -> dict[str, Any]:
-    if len(details) > MAX_DETAILS:
-        raise BadMatch(kind, f"there are more than {MAX_DETAILS}", seat)
-    return dict(sorted(details.items()))
+    """Returns stats or tags under their checked names, in the order of those."""
+    try:
+        return {name: details[spelt] for name, spelt in _names(kind, *details)}
+    except BadMatch as error:
+        raise BadMatch(error.field, error.problem, seat) from None
+
+
+@lru_cache(128)  # a game sends the same names again and again
+def _names(kind: str, *given: str) -> list[tuple[str, str]]:
+    if len(given) > MAX_DETAILS:
+        raise BadMatch(kind, f"there are more than {MAX_DETAILS}")
+    names = sorted((checked_id(f"a name in {kind}", one), one) for one in given)
+    for (name, _), (following, _) in pairwise(names):
+        if name == following:
+            raise BadMatch(f"{kind}.{name}", "it is given twice")
+    return names
 
 
 def _sides(participants: list[Participant]) -> list[list[int]]:

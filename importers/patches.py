@@ -5,7 +5,7 @@ from typing import Any
 
 from ..core.errors import Invalid
 from ..core.ladder.ladder import Ladder
-from ..core.match import BadMatch, Match, checked
+from ..core.match import BadMatch, Match, checked, flattened
 from ..core.timeline import Timeline
 from .cells import Line, read_lines
 from .details import OF_A_PLAYER, family_of
@@ -82,14 +82,9 @@ def _changes(match_id: str, players: dict[str, Any], lines: list[Line]) -> _Chan
         if player_id and player_id not in players:
             raise line.bad("player_id", f"{player_id!r} is not in match {match_id!r}")
         for name, value in _fields(line).items():
-            is_a_players = name in _PLAYER_FIELDS or family_of(name) == "stats"
-            whose = (
-                line.required_id("player_id")
-                if is_a_players
-                else player_id
-                if family_of(name)
-                else None
-            )
+            whose = player_id if family_of(name) == "tags" else None
+            if name in _PLAYER_FIELDS or family_of(name) == "stats":
+                whose = line.required_id("player_id")
             if changes.setdefault((whose, name), value) != value:
                 raise line.bad(name, "an earlier line gives it another value")
     return changes
@@ -102,9 +97,8 @@ def _require_shared_tags_whole(match: Any, changes: _Changes, line: Line) -> Non
         given = [changes.get((one["player_id"], name)) for one in match["participants"]]
         if None in given and set(given) - {None, old} and (None, name) not in changes:
             advice = "give it in a row with a blank player_id, or in a row for each player"
-            raise line.bad(
-                name, f"all players of match {match['match_id']!r} share it, so {advice}"
-            )
+            problem = f"all players of match {match['match_id']!r} share it"
+            raise line.bad(name, f"{problem}, so {advice}")
 
 
 def _new_decider(players: dict[str, Any], changes: _Changes) -> str | None:
@@ -150,12 +144,8 @@ def _fields(line: Line) -> dict[str, Any]:
     given = {name: fields[name] for name in PATCH.optional if fields.get(name) is not None}
     if removed := line.id("remove"):
         if family_of(removed) not in OF_A_PLAYER:
-            raise line.bad(
-                "remove", f"{removed[:50]!r} is not a name such as stats.kills or tags.map"
-            )
+            raise line.bad("remove", f"{removed[:50]!r} is not a name such as stats.kills")
         given[removed] = _REMOVED
     if isinstance(line.place("place"), str):  # such as DNF
         given["place"] = None
-    return given | {
-        f"{kind}.{name}": one for kind in OF_A_PLAYER for name, one in fields[kind].items()
-    }
+    return given | flattened({kind: fields[kind] for kind in OF_A_PLAYER})
