@@ -79,12 +79,13 @@ def _cell(value: Any) -> str:
     if value is None:
         return ""
     if isinstance(value, dict):
-        value = [
-            f"{name}={str(one).removesuffix('.0' * isinstance(one, float))}"
-            for name, one in value.items()
-        ]
+        value = [f"{name}={_plainly(one)}" for name, one in value.items()]
     text = " ".join(value) if isinstance(value, list) else str(value)
     return text if text.isprintable() else re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def _plainly(value: float | str) -> str:
+    return value if isinstance(value, str) else str(value).removesuffix(".0")
 
 
 def _has_values(rows: Rows, column: str) -> bool:

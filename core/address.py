@@ -53,7 +53,7 @@ class BoardId(NamedTuple):
         period, name = parts_of(self.span)
         board = f"{game}:{self}" if period == "season" else f"{game}:all:{self.region}:{self.name}"
         label = "" if period in ("season", "all") else name
-        return f"{board}:{label}:{group}" if group else f"{board}:{label}" if label else board
+        return f"{board}:{label}:{group}" if group else f"{board}:{label}".removesuffix(":")
 
     def __str__(self) -> str:
         return ":".join(self)
@@ -175,7 +175,8 @@ class Address(NamedTuple):
         return cls(game, "all", region, name, label)
 
     def __str__(self) -> str:
-        return ":".join(part or "" for part in self).rstrip(":" * (not self.group))
+        text = ":".join(part or "" for part in self)
+        return text if self.group else text.rstrip(":")
 
     def resolve(self, outlines: Sequence[Outline], now_ms: int) -> BoardId:
         """Finds the board meant. One by day, week or all time goes with any season, or `all`."""

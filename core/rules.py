@@ -189,10 +189,8 @@ class Rules(Table):
         if self.source is None:
             return self
         modes = self.modes if "mode" in self.source.fields else [self.source.set.get("mode")]
-        if all(map(self.needs_token, modes)) and not self.source.fields.keys() >= {
-            "token",
-            "server_id",
-        }:
+        has_proof = self.source.fields.keys() >= {"token", "server_id"}
+        if all(map(self.needs_token, modes)) and not has_proof:
             raise ValueError("source.fields needs token and server_id, unless tokens = false")
         for name, value in self.source.set.items():
             known = list(self.modes) if name == "mode" else [GLOBAL, *self.regions]
@@ -245,10 +243,11 @@ class Rules(Table):
         """Sets or removes these boards as in other rules, but not one that names a missing mode."""
         rules = self
         for name in sorted(names, key=lambda name: name not in other.boards):  # removals last
-            boards = {
-                key: one for key, one in rules.boards.items() if key != name or name in other.boards
-            }
-            boards |= {name: other.boards[name]} if name in other.boards else {}
+            boards = dict(rules.boards)
+            if name in other.boards:
+                boards[name] = other.boards[name]
+            else:
+                boards.pop(name, None)
             if boards.keys() == other.boards.keys():
                 boards = {key: boards[key] for key in other.boards}
             with suppress(Invalid):

@@ -63,9 +63,8 @@ class Source(Table):
     @classmethod
     def _can_be_left_out(cls, names: list[str]) -> list[str]:
         if unknown := [name for name in names if not _may_be_optional(name)]:
-            raise ValueError(
-                f"{unknown[0]!r} is not one of {', '.join(_MAY_BE_OPTIONAL)}, a stat or a tag"
-            )
+            known = ", ".join(_MAY_BE_OPTIONAL)
+            raise ValueError(f"{unknown[0]!r} is not one of {known}, a stat or a tag")
         return names
 
     @model_validator(mode="after")
@@ -122,15 +121,10 @@ class Source(Table):
         items = _follow(record, path) if path else [record]
         if not isinstance(items, list):
             raise Invalid(f"participants: there is no list at {path}")
-        own = [
-            tag
-            for tag in tags
-            if any(_follow(one, self.fields[tag]) is not _ABSENT for one in items)
-        ]
-        players = self._read(
-            items, (*_OF_A_PLAYER, *_OF_A_CLIENT, *self._of_families("stats"), *own)
-        )
-        return list(map(_nested, players)), tuple(tag for tag in tags if tag not in own)
+        own = [tag for tag in tags if _is_in_any(items, self.fields[tag])]
+        names = *_OF_A_PLAYER, *_OF_A_CLIENT, *self._of_families("stats"), *own
+        shared = tuple(tag for tag in tags if tag not in own)
+        return list(map(_nested, self._read(items, names))), shared
 
     def _of_side(self, record: Any, side: str) -> dict[str, Any]:
         (fields,) = self._read([record], self._of_families(f"stats_{side}", f"tags_{side}"))
@@ -194,9 +188,8 @@ def _nested(fields: dict[str, Any]) -> dict[str, Any]:
             raise Invalid(f"{name}: it is not an object. For one value, map {name}.NAME")
         else:
             kind = family.partition("_")[0]
-            details = (
-                {key: _as_tag(one) for key, one in details.items()} if kind == "tags" else details
-            )
+            if kind == "tags":
+                details = {key: _as_tag(one) for key, one in details.items()}
             nested[kind] = nested.get(kind, {}) | details
     return nested
 
@@ -227,6 +220,10 @@ def _follow(value: Any, path: str) -> Any:
         else:
             return None if value is None else _ABSENT
     return _branch(value)
+
+
+def _is_in_any(items: list[Any], path: str) -> bool:
+    return any(_follow(one, path) is not _ABSENT for one in items)
 
 
 def _branch(value: Any) -> Any:

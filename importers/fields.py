@@ -98,6 +98,8 @@ class Sheet:
         _check_options(options, self._known, shapes)
         self._table = read_table(path, options.encoding, _header_words(options, self._known))
         self.delimiter = self._table.delimiter
+        self._places = _places_of(self._table.columns)
+        self._simplified_places = _places_of(map(simplified, self._table.columns))
         families = {family for shape in shapes for family in shape.families}
         self._in_rules = fields_named(details, families)
         renamed = {column for name, column in options.map.items() if family_of(name)}
@@ -213,13 +215,11 @@ class Sheet:
         return next((shape for shape in fitting if set(shape.required) <= set(present)), None)
 
     def _named(self, name: str) -> list[int]:
-        columns = list(enumerate(self._table.columns))
-        exact = [at for at, column in columns if column == name]
-        return exact or [at for at, column in columns if simplified(column) == simplified(name)]
+        return self._places.get(name) or self._simplified_places.get(simplified(name), [])
 
     def _find(self, name: str) -> list[int]:
         given = self.options.map.get(name) or self._details.get(name, name)
-        parts = [given] if given in self._table.columns else given.split("+")
+        parts = [given] if given in self._places else given.split("+")
         found = []
         for part in parts:
             matching = self._named(part.strip())
@@ -240,13 +240,10 @@ class Sheet:
             for column in get_close_matches(name, spare, n=1, cutoff=0.8):
                 logger.warning("the column %r is not used; is it meant as %s?", column, name)
         for name in sorted(self.lacks(*filter(shape.takes, self._in_rules))):
-            for column in (
-                one for one in spare if simplified(one) == simplified(name.partition(".")[2])
-            ):
-                flag = shlex.quote(f"{name}={column}")
-                logger.warning(
-                    "the column %r is not used; for %s, give --map %s", column, name, flag
-                )
+            bare = simplified(name.partition(".")[2])
+            for column in (one for one in spare if simplified(one) == bare):
+                advice = f"for {name}, give --map {shlex.quote(f'{name}={column}')}"
+                logger.warning("the column %r is not used; %s", column, advice)
 
     def _no_shape(self) -> Invalid:
         def nearness(shape: Shape) -> float:
@@ -293,6 +290,13 @@ def refuse(bad: list[BadRow], advice: str) -> None:
     if len(bad) > SHOWN_ROWS:
         lines.append(f"and {len(bad) - SHOWN_ROWS:,} more")
     raise Invalid("\n".join([*lines, advice]))
+
+
+def _places_of(columns: Iterable[str]) -> dict[str, list[int]]:
+    places: dict[str, list[int]] = {}
+    for at, column in enumerate(columns):
+        places.setdefault(column, []).append(at)
+    return places
 
 
 def _check_options(options: FileOptions, known: list[str], shapes: Sequence[Shape]) -> None:

@@ -38,10 +38,10 @@ async def top(
     reads = ctx.service.reads
     await ctx.charge("reads", board, viewer, None)
     board = await reads.address(board, group, cohort_of)
-    is_first = not cursor and from_rank == 1
-    found = await (
-        reads.cached_top(board, k) if is_first else reads.top(board, k, cursor, from_rank)
-    )
+    if cursor or from_rank > 1:
+        found = await reads.top(board, k, cursor, from_rank)
+    else:
+        found = await reads.cached_top(board, k)
     age = age_s(found.as_of_s)
     headers = {"ETag": found.etag, "Cache-Control": "private, no-cache", "Age": str(int(age or 0))}
     if found.etag.removeprefix("W/") in ctx.headers.get("if-none-match", ""):

@@ -32,7 +32,7 @@ class Impact(NamedTuple):
     top_after: Rows
     adjustments: Rows  # made earlier to the players of changed matches, perhaps for the same cause
     stranded_adjustments: int  # those whose board no longer exists
-    unknown: list[str]  # the stats and tags that a formula names, and no match has
+    unknown: list[str]  # what a formula names, and no match has: a stat, for one
 
 
 def impact(game: str, before: View, after: View, of_rules: bool = False) -> Impact:

@@ -62,7 +62,7 @@ class View:
         if (listing := self._boards.listing(board)) is None or not listing.tally.query.show:
             return self.table(board)
         table = listing.table(listing.listed())
-        shown = listing.shown(table["slot"].to_numpy())
+        shown = listing.shown(table["slot"].to_numpy()).cast({pl.Float64: pl.Decimal(38, 3)})
         return table.drop("key", "slot").with_columns(SHOWN_ID, *shown)
 
     def ratings(self, with_erased: bool = False) -> dict[str, pl.DataFrame]:

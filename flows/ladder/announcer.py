@@ -69,21 +69,16 @@ class Announcer:
 
         Each group has its own pages, and all of a board's groups have one edition.
         """
-        ranks = table.select(
-            pl.col("^group$"), "rank", "player_id", pl.col("score").cast(pl.Float64)
-        )
+        any_group, score = pl.col("^group$"), pl.col("score").cast(pl.Float64)
+        ranks = table.select(any_group, "rank", "player_id", score)
         edition = identity(ranks.write_csv().encode())[:EDITION_BYTES]
         earlier = self._bookmarks.editions.get(self._game, str(board))
         if earlier == int.from_bytes(edition):
             return
         self._log.ensure(EVENTS)
-        groups = (
-            ranks.group_by("group", maintain_order=True) if "group" in ranks else [([None], ranks)]
-        )
         events = (
             self._event(ladder, "SeasonEnd", address, body, (earlier, edition, at, body["pages"]))
-            for (group,), its in groups
-            for address in [board.address(self._game, group)]
+            for address, its in _by_address(self._game, board, ranks)
             for at, body in enumerate(_pages(self._log.sizes, its, edition), 1)
         )
         self._log.append(EVENTS, events)
@@ -95,6 +90,16 @@ class Announcer:
         branch = f"ladderlog.{kind}", body
         event = {"body": branch, "id": event_id, "board": address, "offset": ladder.offset}
         return event_id.encode(), self._framed(EVENTS, EVENT.encode(event))
+
+
+def _by_address(
+    game: str, board: BoardId, ranks: pl.DataFrame
+) -> Iterator[tuple[str, pl.DataFrame]]:
+    if "group" not in ranks:
+        yield board.address(game), ranks
+        return
+    for (group,), its in ranks.group_by("group", maintain_order=True):
+        yield board.address(game, group), its
 
 
 def _pages(sizes: Sizes, ranks: pl.DataFrame, edition: bytes) -> Iterator[dict[str, Any]]:

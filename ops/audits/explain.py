@@ -95,9 +95,8 @@ def player_story(game: str, ladder: Ladder, player_id: str) -> PlayerStory:
     its_cases = [{key: getattr(one, key) for key in _OF_A_CASE} for one in cases(ladder, player_id)]
     matches, adjustments = _matches(ladder, code), _adjustments(ladder, player_id)
     is_banned = player_id in ladder.moderation.bans
-    return PlayerStory(
-        player_id, ratings, matches, adjustments, is_banned, its_cases, _cohorts(ladder, code)
-    )
+    cohorts = _cohorts(ladder, code)
+    return PlayerStory(player_id, ratings, matches, adjustments, is_banned, its_cases, cohorts)
 
 
 def _matches(ladder: Ladder, code: int) -> Rows:
@@ -187,8 +186,6 @@ def _as_if_it_stood(game: str, ladder: Ladder, match: Match) -> Rows:
     rows = pl.concat(participations(View(ladder), lambda plays: plays["offset"] == offset))
     if len(rows):
         return rows.select(OF_A_PLAYER).to_dicts()
-    shown = masked(match["participants"], ladder.moderation.erased)
     # It is held, or barred.
-    return [
-        dict.fromkeys(OF_A_PLAYER) | one | {"tags": match["tags"] | one["tags"]} for one in shown
-    ]
+    players = [one | {"tags": match["tags"] | one["tags"]} for one in match["participants"]]
+    return [dict.fromkeys(OF_A_PLAYER) | one for one in masked(players, ladder.moderation.erased)]

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from support.build import duel
-from support.deployment import eventually
+from support.deployment import ROOT, eventually
 from support.http import KEY_LIST, KEYS, ok, serve
 from support.season import begin
 
@@ -132,3 +132,14 @@ def test_it_asks_for_a_key_and_shows_past_seasons_and_rejects(embedded, page, mo
     page.get_by_role("link", name="Pipeline").click()
     expect(page.get_by_role("cell", name=EVIL)).to_be_visible()
     look(page, "rejects")
+
+
+def test_it_shows_each_group_of_a_board_with_its_own_columns(embedded, page):
+    shutil.copy(ROOT / "examples/racer/ladderlog.toml", embedded.folder)
+    embedded.run("import", "racer", ROOT / "examples/racer/results.csv")
+    page.goto(str(serve(embedded).base_url))
+    expect(page.locator("tbody tr").first).to_contain_text("ann")
+    page.get_by_label("Group").select_option("Old Town")
+    expect(page.locator("tbody tr").first).to_contain_text("cy")
+    expect(page.get_by_role("columnheader", name="replay")).to_be_visible()
+    look(page, "groups")
