@@ -14,6 +14,8 @@ from ..core.match import (
     MAX_TAG_LENGTH,
     Outcome,
 )
+from ..core.matchmaking.fleet import MAX_ADDRESS_LENGTH
+from ..core.matchmaking.match_rules import Attribute
 from ..core.matchmaking.ticket import MAX_BLOCKED
 from ..core.times import EARLIEST_MS, LATEST_MS, looks_like_seconds, parse_time
 from ..runtime.profiles import MAX_FRIENDS, MAX_TEXT
@@ -41,6 +43,11 @@ Ids = Annotated[list[Id], Field(min_length=1, max_length=MAX_LISTED)]
 Stats = Annotated[dict[Id, float | None], Field(max_length=MAX_DETAILS)]
 Tag = Annotated[str, Field(max_length=MAX_TAG_LENGTH)]
 Tags = Annotated[dict[Id, Tag | None], Field(max_length=MAX_DETAILS)]
+Attributes = Annotated[dict[Id, Attribute], Field(description="For the mode's rules.")]
+Preferences = Annotated[
+    list[Id], Field(max_length=100, description="The favourite first. None means any.")
+]
+Address = Annotated[str, Field(max_length=MAX_ADDRESS_LENGTH)]
 Time = Annotated[
     int,
     Field(ge=EARLIEST_MS, lt=LATEST_MS, description="ISO 8601, or milliseconds since 1970."),
@@ -81,6 +88,9 @@ class Member(Body):
     uncertainty: float | None = None
     pings: Annotated[dict[Id, float], Field(max_length=100)] = {}
     blocked: Annotated[list[Id], Field(max_length=MAX_BLOCKED)] = []
+    attributes: Attributes = {}
+    roles: Preferences = []
+    sides: Preferences = []
 
 
 def _to_member(value: Any) -> Any:
@@ -110,13 +120,44 @@ class Heartbeat(GameScoped):
 
 class Lease(GameScoped):
     server_id: Id
-    address: Annotated[str, Field(max_length=1000)] | None = None
+    address: Address | None = None
     region: Id | None = None
     modes: Annotated[list[Id], Field(max_length=MAX_LISTED)] = []
     capacity: Count
     load: Count = 0
     healthy: bool = True
     seconds: float = 30.0
+    attributes: Attributes = {}
+    max_matches: Count | None = Field(None, description="That it can run at once.")
+
+
+class Accepting(GameScoped):
+    match_id: Id | None = Field(None, description="If given, it answers no other match.")
+
+
+class Declining(Accepting):
+    player_ids: Annotated[
+        list[Id], Field(max_length=MAX_LISTED, description="To lock out. None means all.")
+    ] = []
+
+
+class Assigning(GameScoped):
+    server_id: Id
+    address: Address | None = None
+
+
+class Leaving(GameScoped):
+    player_ids: Ids
+
+
+class Refilling(GameScoped):
+    player_ids: Annotated[
+        list[Id], Field(max_length=MAX_LISTED, description="None means all who have left.")
+    ] = []
+
+
+class Aborting(GameScoped):
+    reason: Reason = "no reason was given"
 
 
 class Performance(Body):

@@ -4,6 +4,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from ..core.matchmaking.match_rules import Attributes
+from ..core.matchmaking.match_states import MatchState
 from ..core.matchmaking.records import TicketState
 
 
@@ -50,27 +52,76 @@ class Groups(BaseModel):
     groups: list[str] = Field(description="In order. Give the last as `after` for more.")
 
 
-class Ticket(BaseModel):
+class Lineup(BaseModel):
+    teams: list[list[str]] = []
+    sides: list[str] = Field([], description="Of each team, in a mode that has sides.")
+    roles: dict[str, str] = Field({}, description="By player.")
+    bots: list[int] = Field([], description="How many each team has.")
+    attributes: Attributes = Field({}, description="That all its players share.")
+
+
+class Ticket(Lineup):
     ticket_id: str
-    state: TicketState
+    state: TicketState | Literal["proposed", "accepted", "allocating"]
     reason: str | None = None
     match_id: str | None
+    match_state: MatchState | None = None
     server: str | None
     address: str | None = None
     mode: str | None = None
     region: str | None = None
     players: list[str]
-    teams: list[list[str]] = []
 
 
-class Assignment(BaseModel):
+class Member(BaseModel):
+    player_id: str
+    rating: float
+    uncertainty: float
+    role: str | None
+    attributes: Attributes
+
+
+class Party(BaseModel):
+    ticket_id: str
+    party_id: str | None
+    team: int
+    members: list[Member]
+
+
+class Match(Lineup):
     match_id: str
+    state: MatchState
+    since: str = Field(description="When it came to that state.")
+    reason: str | None = Field(description="Why it was aborted.")
     mode: str
     region: str
-    teams: list[list[str]]
+    server: str | None
+    address: str | None
+    bot_ids: list[list[str]] = Field(description="By team. A result names its bots so.")
+    parties: list[Party]
+    accepted: list[str] = Field(description="The tickets that have, while it is proposed.")
+    gone: list[str] = Field(description="The players who have left.")
+    vacant: list[str] = Field(description="Those of them whose seats are to be refilled.")
+    replaced: list[str] = Field(description="Those whose seats have been.")
+
+
+class Assignment(Match):
     match_token: str | None
     made_at: str
+    offset: int | None
+
+
+class Change(BaseModel, extra="allow"):
+    """Beside these, it has the fields of a `Ticket` or a `Match`, or `player_id` and `until`."""
+
     offset: int
+    at: str
+    kind: Literal["ticket", "match", "lockout"]
+
+
+class Changes(BaseModel):
+    changes: list[Change]
+    next: int = Field(description="The `start` for the next call.")
 
 
 class Assignments(BaseModel):
@@ -80,5 +131,5 @@ class Assignments(BaseModel):
 
 class Receipt(BaseModel):
     match_id: str
-    state: Literal["recorded", "accepted", "held", "rejected"]
+    state: Literal["recorded", "accepted", "held", "conflict", "rejected"]
     standings: list[dict[str, Any]] = Field([], description="With `wait`: each rank on each board.")

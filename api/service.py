@@ -12,6 +12,7 @@ from ..core.errors import LadderlogError, NotFound, TooLarge, Unavailable
 from ..core.ladder.ladder import Ladder
 from ..core.matchmaking import records
 from ..log.log import RESULTS, Record, ledger
+from ..ops.encoding import encode_request
 from ..ops.moderation.profiles import ProfileWriter
 from ..ops.writing.settle import settle
 from ..runtime.deployment import Deployment
@@ -25,6 +26,7 @@ from .tickets import TicketBook
 
 T = TypeVar("T")
 PATIENCE_S = 30  # with the flows, when a reply waits for its effect
+DECISION_WAIT_S = 5  # for the matchmaker to answer a request
 REFRESH_S = 1
 
 
@@ -54,15 +56,18 @@ class Service:
     def matched_game(self, game: str | None) -> str:
         game = self.games.named(game)
         if game not in self.games.in_force.with_matchmaking:
-            raise NotFound(f"no mode of {game} has `teams`, so it has no matchmaking", "game")
+            raise NotFound(
+                f"no mode of {game} has `teams` or `sides`, so it has no matchmaking", "game"
+            )
         return game
 
     async def report(self, match_id: str, value: bytes) -> None:
         """Appends a result, and returns once it is in the log."""
         await self._append(self._write_results, (match_id.encode(), value))
 
-    async def request(self, request: records.Request) -> None:
+    async def request(self, game: str, kind: records.RequestKind, body: Any) -> None:
         """Appends a request for its zone, and returns once it is in the log."""
+        request = records.Request(game, kind, body, value=encode_request(game, kind, body))
         await self._append(self._write_requests, request)
 
     async def settle(self, game: str) -> bool:

@@ -16,6 +16,7 @@ class Tail:
         self._back_ms, self._most = back_ms, most
         self._reader: Reader | None = None
         self._position: int | None = None
+        self.skipped_to = 0  # the offset at which it began, if that left any records out
 
     def read(self, to_the_end: bool) -> Iterator[Records]:
         """Yields the next records. The first read, or one with `to_the_end`, reads to the end."""
@@ -35,7 +36,7 @@ class Tail:
             log.ensure(topic)
             recent = log.offset_at(topic, partition, now_ms() - self._back_ms)
             self._position = max(recent, log.bounds(topic, partition)[1] - self._most)
-            to_the_end = True
+            self.skipped_to, to_the_end = self._position, True
         self._reader = self._reader or log.reader(topic, partition, self._position)
         end = log.bounds(topic, partition)[1] if to_the_end else 0
         while True:

@@ -8,9 +8,9 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from ..core.errors import Invalid, LadderlogError
-from ..core.matchmaking.matchmaker import MEMORY_MS
-from ..core.matchmaking.memory import Recent
-from ..core.matchmaking.records import Decision, Request, teams_of, tickets_of
+from ..core.matchmaking.match_states import KnownMatch, MatchStates
+from ..core.matchmaking.match_views import match_view, offer_state
+from ..core.matchmaking.records import MEMORY_MS, Decision, Request, ended, tickets_of
 from ..core.matchmaking.ticket_states import TicketStates
 from ..core.times import to_text
 from ..log.log import MATCHES, REQUESTS
@@ -19,6 +19,7 @@ from ..runtime.deployment import Deployment
 from ..runtime.requests import decoded, ensured_partitions
 from ..schemas.matchmaking import decode_decision
 from .batcher import Batcher
+from .feed import Change, Feed
 from .games import GameCatalog
 from .tail import Tail
 
@@ -26,6 +27,19 @@ T = TypeVar("T")
 MOST = 200_000  # tickets, and records of a partition that are read back at the start
 CHARTED = 1000  # of each game's latest matches
 POLL_S = 0.02
+FEED = ""  # in the place of an id to wait on
+UNSENT = -1  # in the place of a request's position
+_OF_A_TICKETS_MATCH = (
+    "match_id",
+    "mode",
+    "region",
+    "teams",
+    "sides",
+    "roles",
+    "bots",
+    "attributes",
+    "reason",
+)
 
 
 class TicketBook:
@@ -38,11 +52,13 @@ class TicketBook:
         self._deployment, self._games = deployment, games
         self.states = TicketStates(MOST)
         self.charted = defaultdict[str, deque[dict[str, Any]]](lambda: deque(maxlen=CHARTED))
-        self._playing = Recent[dict[str, Any]](MEMORY_MS, MOST)  # matches without a result, by id
-        self._assigned = Recent[deque[str]](MEMORY_MS, MOST)  # their ids, by server
+        self._matches: dict[str, MatchStates] = {}  # this and the next by game
+        self._feeds = defaultdict[str, Feed](Feed)
+        # By game and server, each live match and the offset of its latest token.
+        self._assigned: dict[tuple[str, str], dict[KnownMatch, int]] = {}
         self._waiters: dict[str, set[asyncio.Future[None]]] = {}
         self._requests, self._counted_s = list[Tail](), 0.0  # one for each partition
-        self._matches = Tail(deployment.log, MATCHES, 0, MEMORY_MS, MOST)
+        self._decisions = Tail(deployment.log, MATCHES, 0, MEMORY_MS, MOST)
         self._unread: deque[tuple[int, Request | Decision]] = deque()
         self._batcher = Batcher(self._read)
 
@@ -55,25 +71,42 @@ class TicketBook:
                 await asyncio.sleep(1)
 
     async def catch_up(self, to_the_end: bool = True) -> None:
-        """Applies new records. With `to_the_end`, they include every request now in the log."""
+        """Applies new records. With `to_the_end`, they include every one now in the log."""
         await self._batcher.ask(None, to_the_end)
         while self._unread:
             offset, record = self._unread.popleft()
-            if isinstance(record, Request):
-                self._take_request(record)
-            else:
-                self.take_decision(offset, record)
-        for memory in (self.states, self._playing, self._assigned):
+            if not isinstance(record, Request):
+                self._take_decision(offset, record)
+            elif record.kind == "ticket":
+                self.states.open(record, now_ms())
+        for memory in (self.states, *self._matches.values()):
             memory.forget(now_ms())
 
+    def matches(self, game: str) -> MatchStates:
+        return self._matches.get(game) or self._matches.setdefault(game, MatchStates(game))
+
+    def ticket(self, game: str, ticket_id: str) -> dict[str, Any] | None:
+        """Returns what a gateway may know of a ticket, as `replies.Ticket`."""
+        known, offer = self.states.get(game, ticket_id), self.matches(game).offers.get(ticket_id)
+        blank = {"ticket_id": ticket_id, "match_id": None, "server": None, "players": []}
+        if known and isinstance(known.ending, dict):
+            return blank | {"state": known.state} | known.ending
+        if known and known.ending:
+            return blank | {"state": known.state} | _of_its_match(known.ending)
+        if offer:
+            return blank | {"state": offer_state(offer, ticket_id)} | _of_its_match(offer)
+        return known and blank | {"state": known.state}
+
     def assigned(self, game: str, server_id: str, start: int) -> list[dict[str, Any]]:
-        """Returns a server's matches that have no result yet, with their tokens."""
-        ids = self._assigned.get(f"{game}:{server_id}") or ()
-        matches = (self._playing.get(f"{game}:{match_id}") for match_id in ids)
-        return [match for match in matches if match and match["offset"] >= start]
+        """Returns a server's live matches that were made or refilled from an offset on."""
+        offsets = self._assigned.get((game, server_id), {})
+        return [assignment(match, offset) for match, offset in offsets.items() if offset >= start]
+
+    def changes(self, game: str, start: int) -> list[Change]:
+        return self._feeds[game].page(start, self._decisions.skipped_to)
 
     async def wait(self, game: str, about_id: str, found: Callable[[], T], seconds: float) -> T:
-        """Waits until `found()` is true. It checks at each decision on this ticket or server."""
+        """Waits until `found()` is true. It checks at each decision about this id."""
         key = f"{game}:{about_id}"
         loop = asyncio.get_running_loop()
         deadline = loop.time() + seconds
@@ -98,53 +131,105 @@ class TicketBook:
             for run in tail.read(to_the_end=any(asked)):
                 with suppress(LadderlogError):  # the registry is down; a ticket shows once it ends
                     self._unread += ((0, one) for one in decoded(run, partition, framing.inbound()))
-        for run in self._matches.read(to_the_end=False):
+        for run in self._decisions.read(to_the_end=any(asked)):
             for offset, value in zip(run.offsets, run.values, strict=True):
                 with suppress(Invalid):
                     self._unread.append((offset, decode_decision(value)))
         return [None] * len(asked)
 
-    def _take_request(self, request: Request) -> None:
-        if request.kind == "release":
-            for match_id in request.body["match_ids"]:
-                self._playing.put(f"{request.game}:{match_id}", {}, now_ms())
-        elif request.kind == "ticket":
-            self.states.open(request, now_ms())
+    def adopt(self, game: str, match: KnownMatch, decisions: list[Decision]) -> KnownMatch:
+        """Follows from now on a match that was made before this process began to read."""
+        matches = self.matches(game)
+        if match.state == "live" and not matches.get(match.id):
+            for decision in decisions:
+                matches.apply(decision)
+        return matches.get(match.id) or match
 
-    def take_decision(self, offset: int, decision: Decision) -> None:
-        if decision.kind == "matched":
-            self.states.end(decision, self._take_match(offset, decision), now_ms())
-        elif decision.kind == "ended":
-            self.states.end(decision, {"reason": decision.body["reason"]}, now_ms())
-        for one in tickets_of(decision):
-            self._wake(f"{decision.game}:{one['ticket_id']}")
+    def refuse(self, game: str, ticket_id: str, reason: str) -> None:
+        """Notes a ticket that this process has refused, without writing to the log."""
+        self.states.end(
+            ended(game, 0, ticket_id, UNSENT, "refused", reason), {"reason": reason}, now_ms()
+        )
 
-    def _take_match(self, offset: int, decision: Decision) -> dict[str, Any]:
-        """Notes a match, and returns what its players may know of it."""
-        game, match = decision.game, decision.body
-        teams, made_at = teams_of(match), to_text(decision.at)
-        public = {name: match[name] for name in ("match_id", "mode", "region")} | {"teams": teams}
-        if self._playing.get(f"{game}:{match['match_id']}") is None:
-            own = {"match_token": match["token"], "made_at": made_at, "offset": offset}
-            self._assign(game, match["server_id"], public | own)
-        wait_s = max(one["wait_s"] for one in match["tickets"])
-        point = {"at": made_at, "mode": match["mode"], "wait_s": wait_s, "spread": match["spread"]}
-        self.charted[game].append(point)
-        players = [player_id for team in teams for player_id in team]
-        where = {"server": match["server_id"], "address": match["address"]}
-        return {**public, **where, "players": players}
+    def _take_decision(self, offset: int, decision: Decision) -> None:
+        _, kind, at_ms, body = decision
+        for game in body["released"] if kind == "tick" else [decision.game]:
+            if game not in self._games.timelines:  # a refusal of a ticket for an unknown game
+                continue
+            matches, feed = self.matches(game).apply(decision), self._feeds[game]
+            if tickets_of(decision):
+                self.states.end(decision, matches[0] if matches else _told_by(body), now_ms())
+            for ticket_id in _tickets_changed(decision, matches):
+                ticket = self.ticket(game, ticket_id) or {
+                    "ticket_id": ticket_id,
+                    "state": "waiting",
+                }
+                feed.add(
+                    offset,
+                    at_ms,
+                    "ticket",
+                    ticket | ({"reason": body["reason"]} if kind == "aborted" else {}),
+                )
+                self._wake(f"{game}:{ticket_id}")
+            for match in matches:
+                self._take_match(game, offset, match, is_new_token=kind in ("matched", "refilled"))
+                feed.add(offset, at_ms, "match", match_view(match))
+            if kind == "locked_out" and body["is_new"]:
+                lockout = {"player_id": body["player_id"], "until": to_text(body["until"])}
+                feed.add(offset, at_ms, "lockout", lockout)
+            if kind == "matched":
+                wait_s = max(one["wait_s"] for one in body["tickets"])
+                point = {"mode": body["mode"], "wait_s": wait_s, "spread": body["spread"]}
+                self.charted[game].append({"at": to_text(at_ms), **point})
+            self._wake(f"{game}:{FEED}")
 
-    def _assign(self, game: str, server_id: str, match: dict[str, Any]) -> None:
-        key = f"{game}:{server_id}"
-        self._playing.put(f"{game}:{match['match_id']}", match, now_ms())
-        ids = self._assigned.get(key) or deque()
-        while ids and not self._playing.get(f"{game}:{ids[0]}"):
-            ids.popleft()
-        ids.append(match["match_id"])
-        self._assigned.put(key, ids, now_ms())
-        self._wake(key)
+    def _take_match(self, game: str, offset: int, match: KnownMatch, is_new_token: bool) -> None:
+        if is_new_token or match.state != "live":
+            offsets = self._assigned.pop((game, match.server_id), {})
+            offsets.pop(match, None)
+            if is_new_token:
+                offsets[match] = offset
+            if offsets:
+                self._assigned[game, match.server_id] = offsets
+        self._wake(f"{game}:{match.server_id}")
+        self._wake(f"{game}:{match.id}")
 
     def _wake(self, key: str) -> None:
         for woken in self._waiters.get(key, ()):
             if not woken.done():
                 woken.set_result(None)
+
+
+def assignment(match: KnownMatch, offset: int | None) -> dict[str, Any]:
+    """Returns a match as its server gets it, which is with its token."""
+    own = {"match_token": match.record["token"], "made_at": to_text(match.since_ms)}
+    return match_view(match) | own | {"offset": offset}
+
+
+def _of_its_match(match: KnownMatch) -> dict[str, Any]:
+    """A ticket names no server that its players cannot go to."""
+    view = match_view(match)
+    shown = {name: view[name] for name in _OF_A_TICKETS_MATCH}
+    where = {
+        name: view[name] if match.state in ("live", "ended") else None
+        for name in ("server", "address")
+    }
+    players = [player_id for team in view["teams"] for player_id in team]
+    return shown | where | {"match_state": match.state, "players": players}
+
+
+def _told_by(body: Any) -> dict[str, Any]:
+    """Returns why a ticket ended, or which match it joined that this process does not know."""
+    if "reason" in body:
+        return {"reason": body["reason"]}
+    return {"match_id": body["match_id"], "server": body["server_id"]}
+
+
+def _tickets_changed(decision: Decision, matches: list[KnownMatch]) -> list[str]:
+    if decision.kind == "accepted":
+        return [decision.body["ticket_id"]]
+    if decision.kind == "aborted" and not decision.body["was_live"]:
+        return decision.body["returned"]
+    if decision.kind in ("proposed", "allocating", "aborted"):
+        return [ticket_id for match in matches for ticket_id in match.ticket_ids]
+    return [one["ticket_id"] for one in tickets_of(decision)]

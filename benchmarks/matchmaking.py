@@ -2,6 +2,7 @@
 
 import gc
 import io
+import random
 import time
 from collections.abc import Iterator
 from statistics import median
@@ -11,7 +12,7 @@ import fastavro
 from ladderlog import encode_request
 from ladderlog.core.matchmaking.matchmaker import Matchmaker
 from ladderlog.core.matchmaking.policy import Policy
-from ladderlog.core.matchmaking.records import tickets_of
+from ladderlog.core.matchmaking.records import Request, tickets_of
 from ladderlog.core.matchmaking.simulation import World, population, simulate
 from ladderlog.core.rules import Rules
 from ladderlog.core.tokens import Keyring
@@ -22,11 +23,30 @@ from .measure import Figure, at_most, cost_of, no_slower
 from .season import GAME
 from .tickets import tickets
 
-SHAPES = {"duel": 1, "5v5": 5}
+RULED = "5v5 with roles and three rules"
+_RULES = [{"same": "build"}, {"share": "maps"}, {"within": 10, "of": "level"}]
+_ROLES = {"tank": 1, "support": 2, "damage": 2}
+MODES = {
+    "duel": {"teams": 2},
+    "5v5": {"teams": 2, "team_size": 5},
+    RULED: {"teams": 2, "roles": _ROLES, "matchmaking": {"rules": _RULES}},
+}
+MAPS = [f"map{number}" for number in range(8)]
 
 
 def rules(mode: str) -> Rules:
-    return Rules.model_validate({"modes": {mode: {"teams": 2, "team_size": SHAPES[mode]}}})
+    return Rules.model_validate({"modes": {mode: MODES[mode]}})
+
+
+def with_attributes(crowd: Iterator[Request]) -> Iterator[Request]:
+    """Gives each party one of three builds, three to eight of the maps, and a level up to 50."""
+    rng = random.Random(0)
+    for request in crowd:
+        build, level = rng.choices(["1.3", "1.4", "1.5"], [1, 2, 7])[0], rng.uniform(1, 47)
+        shared = {"build": build, "maps": rng.sample(MAPS, rng.randint(3, 8))}
+        for member in request.body["members"]:
+            member["attributes"] = shared | {"level": float(round(level + rng.uniform(0, 3)))}
+        yield request
 
 
 def new_matchmaker(mode: str) -> Matchmaker:
@@ -38,14 +58,20 @@ def new_matchmaker(mode: str) -> Matchmaker:
 
 def figures(scale: float, runs: int) -> Iterator[Figure]:
     yield tick_figure(round(10_000 * scale), 2 * runs + 1)
-    for mode in SHAPES:
+    plain_s = {}
+    for mode in ("duel", "5v5"):
         for count, limit_s in [(round(100_000 * scale), 0.1), (round(1_000_000 * scale), 0.5)]:
             cost, work = (
                 cost_of(one_pass, mode, count, runs),
                 f"a pass over {count:,} {mode} tickets",
             )
+            plain_s.setdefault(mode, cost.seconds)
             yield at_most(work, cost.seconds, "s", limit_s)
             yield at_most(f"{work}: memory", cost.peak_mb, "MB", 1000)
+    count = round(100_000 * scale)
+    work = f"a pass over {count:,} tickets of {RULED}, beside one without"
+    ruled = at_most(work, cost_of(one_pass, RULED, count, runs).seconds, "s", 0.5)
+    yield ruled._replace(baseline=plain_s["5v5"])
     yield wait_figure(1800 * scale)
 
 
@@ -69,7 +95,7 @@ def wait_figure(seconds: float) -> Figure:
 
 def tick(values: list[bytes]) -> tuple[float, list[bytes]]:
     matchmaker, encoded, start = new_matchmaker("duel"), [], time.perf_counter()
-    matchmaker.decide = lambda decision: encoded.append(encode_decision(decision))
+    matchmaker.outbox.decide = lambda decision: encoded.append(encode_decision(decision))
     for request in list(map(decode_request, values, range(len(values)))):
         matchmaker.receive(request)
     matchmaker.tick(500)
@@ -91,7 +117,8 @@ def one_pass(mode: str, count: int, runs: int) -> float:
     """From the waiting tickets to every match that they can make, before any is seated."""
     matchmaker = new_matchmaker(mode)
     queue, times = matchmaker.queues[mode], []
-    for request in population(GAME, queue.policy, per_s=count / 20, seconds=20, seed=0):
+    crowd = population(GAME, queue.policy, per_s=count / 20, seconds=20, seed=0)
+    for request in with_attributes(crowd) if mode == RULED else crowd:
         matchmaker.receive(request)
         if request.position % 25_000 == 0:  # as at each tick
             matchmaker.expire(request.time_ms)

@@ -33,7 +33,7 @@ FILES = {
     "rules": ["rules"],
     "integrity": ["review", "ban", "unban", "erase", "calibrate"],
     "seasons": ["close", "events", "profiles"],
-    "matchmaking": ["simulate", "queues"],
+    "matchmaking": ["simulate", "queues", "abort"],
     "audits": ["replay", "verify", "offsets", "changes", "rejects"],
     "explain": ["explain"],
 }

@@ -84,17 +84,19 @@ def _show_story(style: Style, story: dict[str, Any]) -> None:
     facts = [
         {"fact": name, "value": _text(value)}
         for name, value in story.items()
-        if name not in ("tickets", "teams") and value not in (None, [])
+        if name not in ("tickets", "teams", "roles", "history") and value not in (None, [], {})
     ]
     show(style, story, ["fact", "value"], facts)
     if style is Style.table:
         players = [
             {name: _rounded(one[name]) for name in ("team", "ticket_id", "wait_s", "window")}
             | {name: _rounded(value) for name, value in member.items()}
+            | ({"role": roles.get(member["player_id"])} if (roles := story["roles"]) else {})
             for one in story.get("tickets", ())
             for member in one["members"]
         ]
         print_section("Players", sorted(players, key=lambda one: one["team"]))
+        print_section("History", story.get("history", []))
 
 
 def _rounded(value: Any) -> Any:
@@ -102,4 +104,6 @@ def _rounded(value: Any) -> Any:
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, dict):
+        return "; ".join(f"{name}: {_text(one)}" for name, one in value.items())
     return ", ".join(map(_text, value)) if isinstance(value, list) else str(_rounded(value))

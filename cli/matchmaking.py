@@ -1,9 +1,9 @@
-"""`simulate` and `queues`."""
+"""`simulate`, `queues` and `abort`."""
 
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from ..core.errors import Invalid
 from ..runtime.deployment import Deployment
@@ -32,7 +32,7 @@ def simulate(
     style: Format = Style.table,
 ) -> None:
     """Run the matchmaker on a virtual clock, and sum up waits and fairness."""
-    from ..core.matchmaking.simulation import Summary
+    from ..core.matchmaking.summaries import Summary
     from ..ops.audits.ranges import Bounds
     from ..ops.matchmaking.simulate import Crowd, simulate
 
@@ -46,6 +46,7 @@ def simulate(
     done = simulate(deployment, game, source, rules, match_seconds, encoding)
     show(style, done, Summary._fields, done.summary)
     if style is Style.table:
+        print_section("What kept tickets waiting", [one._asdict() for one in done.blocked])
         refused = [one for one in done.decisions if one["state"] == "refused"]
         rows = [{"ticket_id": one["tickets"][0], "reason": one["reason"]} for one in refused[:20]]
         print_section(f"Refused: {len(refused):,}", rows)
@@ -59,7 +60,23 @@ def queues(deployment: Deployment, game: shared.Game, style: Format = Style.tabl
     found = queues(deployment.log, deployment.games().zoning, game)
     columns = ["mode", "region", "waiting", "arriving_per_min"]
     columns += ["seats_wanted", "seats_free", "median_wait_s", "p95_wait_s"]
+    columns += ["short_role"] * any(one["short_role"] for one in found["queues"])
     title = f"{game} at {found['at']}; seats are wanted within {found['horizon_s']} s"
     show(style, found, columns, found["queues"], title)
     if style is Style.table:
         print_section("Servers", found["servers"])
+
+
+@command("abort")
+def abort(
+    deployment: Deployment,
+    game: shared.Game,
+    match: Annotated[str, Argument(metavar="MATCH")],
+    reason: shared.Reason,
+    style: Format = Style.table,
+) -> None:
+    """Call off a match that has not ended. It frees the seats, and rates no one."""
+    from ..ops.matchmaking.matches import abort
+
+    found = abort(deployment, game, match, reason)
+    show(style, found, ["match_id", "state", "reason"], [found])

@@ -60,6 +60,7 @@ class BoardId(NamedTuple):
 
 
 # A store's other tables, which are not ranked either.
+CONFLICTS = BoardId("", "conflicts", "")  # the ids of the latest results that are in one
 RESTRICTIONS = BoardId("", "marks", "")  # who is banned or a smurf, and a hash of that
 BANNED, SMURF, STAMP = b"banned", b"smurf", b"\0stamp"
 YESTERDAY = BoardId("", "yesterday", "")  # ranks as the day began, by board and player

@@ -43,7 +43,7 @@ def checked_command(command: Command, timeline: Timeline) -> Command:
         case "result" | "correction":
             body = checked(body, timeline.at(body["ended_at"]))
         case "void":
-            body = {"match_id": checked_id("match_id", body["match_id"])}
+            body = {**body, "match_id": checked_id("match_id", body["match_id"])}
         case "ban" | "erasure":
             body = {**body, "player_id": checked_id("player_id", body["player_id"])}
         case "review" if not re.fullmatch(r"[0-9]{1,18}(\.[0-9]{1,4})?", body["case"]):

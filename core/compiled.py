@@ -40,12 +40,17 @@ def kernel(function: F, **options: Any) -> F:
     does. It names the cache after the function, so the whole package's stamp goes in that name.
     """
     function.__qualname__ += "_" + source_stamp(function.__module__.rpartition(".")[0])
-    return cast(F, numba.njit(**_OPTIONS, **options)(function))
+    return cast(F, numba.njit(**_OPTIONS | options)(function))
 
 
 def inner_kernel(function: F) -> F:
     """Makes a kernel that only other kernels call, and so is quicker to compile."""
     return kernel(function, no_cpython_wrapper=True)
+
+
+def outlined_kernel(function: F) -> F:
+    """Makes an inner kernel that is too large to be copied into each of its callers."""
+    return kernel(function, no_cpython_wrapper=True, forceinline=False)
 
 
 @intrinsic

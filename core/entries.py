@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from hashlib import blake2b
-from typing import Any, Literal, NamedTuple, TypedDict
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 # A redrive is only ever a command, and settings and a placement are only ever an entry.
 Kind = Literal[
@@ -30,6 +30,7 @@ CONTENT_BYTES = 8  # the start of a result's id, which depends on its match alon
 
 class Void(TypedDict):
     match_id: str
+    after: NotRequired[int | None]  # it spares a match that ended by then
 
 
 class Adjustment(TypedDict):
@@ -169,6 +170,7 @@ class Entry(NamedTuple):
     findings: Sequence[Finding] = []
     fingerprints: Sequence[Fingerprint] = []
     based_on: bytes | None = None  # the id of the change that it must follow, if that matters
+    is_time_assumed: bool = False  # the server did not say when its match ended
 
 
 def identity(content: bytes) -> bytes:

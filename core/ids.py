@@ -4,11 +4,14 @@ import re
 from ast import literal_eval
 from collections.abc import Container
 from contextlib import suppress
+from itertools import count
 from typing import Any
 from unicodedata import normalize
 
 ERASED = "(erased)"  # what is shown for the id of any erased player
-_ID_FIELDS = ("player_id", "players", "team", "teams")
+BOT = "(bot "  # how the id of a bot begins
+_ID_FIELDS = ("player_id", "player_ids", "players", "team", "teams", "gone", "vacant", "replaced")
+_BY_ID_FIELDS = ("roles", "member_attributes")
 
 # As `repr` quotes an id. A message that was cut short may end within one.
 QUOTED = re.compile(r"""(?<!\w)(['"])(?:\\.?|(?!\1)[^\\])*(?:\1|\Z)""")
@@ -17,6 +20,12 @@ QUOTED = re.compile(r"""(?<!\w)(['"])(?:\\.?|(?!\1)[^\\])*(?:\1|\Z)""")
 def clean_id(text: str) -> str:
     """Returns an id without space around it, and with accents composed."""
     return normalize("NFC", text.strip())
+
+
+def bot_ids(counts: list[int]) -> list[list[str]]:
+    """Names the bots of a match, given how many each team has."""
+    numbers = count(1)
+    return [[f"{BOT}{next(numbers)})" for _ in range(bots)] for bots in counts]
 
 
 def alias(number: int) -> str:
@@ -39,6 +48,8 @@ def without_ids(message: str) -> str:
 
 def masked(value: Any, erased: Container[str], field: str = "") -> Any:
     """Returns plain data without erased ids: in the fields that hold ids, or quoted in a reason."""
+    if isinstance(value, dict) and field in _BY_ID_FIELDS:
+        return {player_id: one for player_id, one in value.items() if player_id not in erased}
     if isinstance(value, dict):
         return {name: masked(one, erased, name) for name, one in value.items()}
     if isinstance(value, list):

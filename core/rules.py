@@ -14,7 +14,7 @@ from .address import GLOBAL
 from .board_rules import Board
 from .errors import Invalid
 from .integrity.rules import Integrity
-from .matchmaking.rules import Matchmaking
+from .matchmaking.teams import Teams
 from .season_rules import Decay, NewSeason, Seasons
 from .seasons import Calendar
 from .source import Source
@@ -78,27 +78,10 @@ class Unrated(Table):
 Rating = Elo | Glicko2 | TrueSkill | OpenSkill | Unrated
 
 
-class ModeSettings(Table):
+class ModeSettings(Teams):
     """How a mode's matches are made and checked."""
 
-    teams: Annotated[int, Field(ge=1, le=1000)] | None = None
-    team_size: Annotated[int, Field(ge=1, le=1000)] | None = None
-    matchmaking: Matchmaking = Matchmaking()
     integrity: Integrity = Integrity()
-
-    @model_validator(mode="after")
-    def _can_be_matched(self) -> Self:
-        if self.teams is None:
-            if self.team_size or self.matchmaking != Matchmaking():
-                raise ValueError("matchmaking needs `teams`")
-            return self
-        team_size = self.team_size or 1
-        if self.teams * team_size > 1000:
-            raise ValueError("teams times team_size is above 1,000")
-        short = self.matchmaking.start_short
-        if short and ((short.teams or 0) > self.teams or (short.team_size or 0) > team_size):
-            raise ValueError("matchmaking.start_short is larger than a full match")
-        return self
 
 
 class GameSettings(Table):
@@ -211,7 +194,7 @@ class Rules(Table):
 
     @property
     def matched_modes(self) -> dict[str, Mode]:
-        return {name: mode for name, mode in self.modes.items() if mode.teams}
+        return {name: mode for name, mode in self.modes.items() if mode.teams or mode.sides}
 
     def needs_token(self, mode: str | None) -> bool:
         """Tells whether a mode's results need one. For a mode that is not known, whether any do."""

@@ -6,13 +6,14 @@ before the last dot, both in URL-safe base64 without padding.
 
 import hmac
 from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from pydantic import Field, TypeAdapter
 
 from .address import GLOBAL
 from .errors import Invalid
-from .ids import clean_id
+from .ids import BOT, clean_id
 from .match import MAX_ID_LENGTH, Match, Participant
 from .rules import Rules
 from .times import EARLIEST_MS, LATEST_MS, to_text
@@ -29,10 +30,15 @@ class Claims(NamedTuple):
     region: str
     started_at: int
     teams: list[list[str]]
+    leavers: Sequence[str] = ()  # of those, the players whose seats were refilled
 
 
 _Start = Annotated[int, Field(ge=EARLIEST_MS, lt=LATEST_MS)]
-_CLAIMS = TypeAdapter(tuple[str, str, str, str, str, _Start, list[list[str]]])
+_Teams = list[list[str]]
+_CLAIMS = TypeAdapter(
+    tuple[str, str, str, str, str, _Start, _Teams]
+)  # without leavers, as most are
+_WITH_LEAVERS = TypeAdapter(tuple[str, str, str, str, str, _Start, _Teams, tuple[str, ...]])
 
 
 class Keyring:
@@ -46,7 +52,8 @@ class Keyring:
             raise Invalid("the secret is blank")
 
     def sign(self, claims: Claims) -> str:
-        signed = b"ll1." + _encoded(_CLAIMS.serializer.to_json(claims, ensure_ascii=True))
+        form, fields = (_WITH_LEAVERS, claims) if claims.leavers else (_CLAIMS, claims[:-1])
+        signed = b"ll1." + _encoded(form.serializer.to_json(fields, ensure_ascii=True))
         return (signed + b"." + _encoded(_digest(self._keys[0], signed))).decode()
 
     def fingerprint(self, text: str | None) -> int:
@@ -96,16 +103,18 @@ def with_claims(
     whole["mode"] = claims.mode
     whole["region"] = None if claims.region == GLOBAL else claims.region
     whole["started_at"] = _start(match, claims.started_at, rules.token_hours)
-    whole["participants"] = _in_teams(match["participants"], claims.teams)
+    whole["participants"] = _in_teams(match["participants"], claims.teams, claims.leavers)
     return whole
 
 
 def _claims(encoded: bytes) -> Claims:
     """Parses signed claims. They are checked too, since whoever has a secret can sign anything."""
-    try:
-        return Claims(*_CLAIMS.validator.validate_json(urlsafe_b64decode(encoded + b"==")))
-    except ValueError:
-        raise _refusal("it is signed, but its claims are not those of a match") from None
+    for form in (_CLAIMS, _WITH_LEAVERS):
+        try:
+            return Claims(*form.validator.validate_json(urlsafe_b64decode(encoded + b"==")))
+        except ValueError:
+            continue
+    raise _refusal("it is signed, but its claims are not those of a match")
 
 
 def _start(match: Match, made_ms: int, token_hours: float) -> int:
@@ -119,8 +128,13 @@ def _start(match: Match, made_ms: int, token_hours: float) -> int:
     return started_at
 
 
-def _in_teams(participants: list[Participant], teams: list[list[str]]) -> list[Participant]:
-    """Names each team by its number in the token. A player alone has none."""
+def _in_teams(
+    participants: list[Participant], teams: _Teams, leavers: Sequence[str]
+) -> list[Participant]:
+    """Names each team by its number in the token. A player alone has none.
+
+    A result need not name bots, or the `leavers`. Those that it names count as having left.
+    """
     team_of = {player_id: at for at, team in enumerate(teams) for player_id in team}
     renamed, seen, named = [], set(), set()
     for one in participants:
@@ -131,10 +145,13 @@ def _in_teams(participants: list[Participant], teams: list[list[str]]) -> list[P
             if one["team"]:
                 named.add((one["team"], at))
             one["team"] = str(at + 1) if len(teams[at]) > 1 else None
+            if player_id in leavers:
+                one["left"] = True
             renamed.append(one)
     if seen != team_of.keys():
-        stray = min(seen ^ team_of.keys())
-        raise _refusal(f"the roster was changed; it differs in {_quoted(stray)}")
+        needed = {one for one in team_of if one not in leavers and not one.startswith(BOT)}
+        if strays := (seen - team_of.keys()) | (needed - seen):
+            raise _refusal(f"the roster was changed; it differs in {_quoted(min(strays))}")
     if named and any(len(set(part)) < len(named) for part in zip(*named, strict=True)):
         raise _refusal("the roster was changed; its teams are not those of the match")
     return renamed

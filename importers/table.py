@@ -160,12 +160,25 @@ def _csv(lines: Iterator[str], expected: set[str]) -> Table:
     return Table(columns, rows, delimiter=delimiter)
 
 
-def json_records(path: Path, encoding: str | None) -> list[tuple[int, dict[str, Any] | Invalid]]:
+class NumberText(str):
+    """The text of a number that had no quotes in its JSON."""
+
+
+def json_records(
+    path: Path, encoding: str | None, marks_numbers: bool = False
+) -> list[tuple[int, dict[str, Any] | Invalid]]:
+    """Returns each line's number and object. It `marks_numbers` as `NumberText`, if asked."""
+    numbers: Any = {"parse_int": str, "parse_float": _json_number, "parse_constant": str}
+    if marks_numbers:
+        numbers = {
+            name: lambda text, read=read: NumberText(read(text)) for name, read in numbers.items()
+        }
+
     def parse(line: str) -> dict[str, Any] | Invalid:
         if line.lstrip().startswith("["):
             raise ValueError("it holds a JSON array; write one object on each line")
         try:  # numbers stay text, since an id is text
-            record = json.loads(line, parse_int=str, parse_float=_json_number, parse_constant=str)
+            record = json.loads(line, **numbers)
         except (ValueError, RecursionError) as error:
             return Invalid(f"it is not a JSON object on one line: {getattr(error, 'msg', error)}")
         return record if isinstance(record, dict) else Invalid("it is not a JSON object")

@@ -8,10 +8,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from ..core.errors import Invalid
 from ..core.matchmaking.fleet import MAX_LEASE_S
+from ..core.matchmaking.match_rules import Attribute
 from ..core.matchmaking.records import Request, RequestKind
-from .table import json_records
+from .table import NumberText, json_records
 
 _Number = Annotated[float, BeforeValidator(lambda value: str(value))]  # so that true is not 1
+_as_given = BeforeValidator(lambda value: float(value) if isinstance(value, NumberText) else value)
+_Attributes = dict[str, Annotated[Attribute, _as_given]]
 
 
 class _Line(BaseModel):
@@ -24,6 +27,9 @@ class _Member(_Line):
     uncertainty: _Number | None = None
     pings: dict[str, float] = {}
     blocked: list[str] = []
+    attributes: _Attributes = {}
+    roles: list[str] = []
+    sides: list[str] = []
     present: bool = True
 
 
@@ -33,6 +39,7 @@ class _Ticket(_Line):
     region: str | None = None
     party_id: str | None = None
     fill: bool = False
+    declines: bool = False
     members: list[_Member]
 
 
@@ -43,6 +50,8 @@ class _Server(_Line):
     capacity: Annotated[int, Field(ge=0)]
     load: Annotated[int, Field(ge=0)] = 0
     healthy: bool = True
+    attributes: _Attributes = {}
+    max_matches: Annotated[int, Field(ge=0)] | None = None
 
 
 class _Timed(BaseModel):
@@ -59,7 +68,7 @@ class _Other(_Line):
 def read_tickets(path: Path, game: str, encoding: str | None = None) -> list[Request]:
     """Returns the file's requests in order of time. Each request's `offset` is its line."""
     requests = []
-    for line, record in json_records(path, encoding):
+    for line, record in json_records(path, encoding, marks_numbers=True):
         try:
             if isinstance(record, Invalid):
                 raise record

@@ -35,6 +35,7 @@ class ZoneProgress(NamedTuple):
     read: list[int]  # by partition: it has dealt with the requests before this offset
     resume: list[int]  # by partition: no waiting ticket or running lease is before this offset
     since_ms: int  # no earlier decision still matters
+    voided_ms: int = 0  # each match that was aborted by then has its void among the commands
 
 
 class ArchiveState(IntEnum):

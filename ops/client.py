@@ -125,7 +125,7 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         self._deployment.append(RESULTS, records)
 
     def request(self, game: str, kind: RequestKind, *bodies: Mapping[str, Any]) -> None:
-        """Appends tickets, cancels, heartbeats or leases to `requests`."""
+        """Appends tickets, leases or other requests of one kind to `requests`."""
         from ..runtime.requests import append_requests
         from ..schemas.matchmaking import decode_request
 
@@ -168,6 +168,10 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
     def explain_ticket(self, game: str, ticket_id: str) -> dict[str, Any]:
 
         return lazy.tickets.explain_ticket(self._deployment, game, ticket_id)
+
+    def abort(self, game: str, match_id: str, *, reason: str) -> dict[str, Any]:
+        """Calls a match off, and returns it. Its seats are free again, and it rates no one."""
+        return lazy.matches.abort(self._deployment, game, match_id, reason)
 
     def queues(self, game: str) -> dict[str, Any]:
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from . import rebuild, run
     from .audits import changes, events, explain, ranges, rejects, replay, verify
     from .corrections import adjust, backfill, imports, redrive, revert, rules, seasons
-    from .matchmaking import simulate, tickets
+    from .matchmaking import matches, simulate, tickets
     from .moderation import integrity, profiles
     from .monitoring import status
 else:

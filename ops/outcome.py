@@ -12,10 +12,12 @@ from ..sinks.pages import Rank
 from ..sinks.reader import BoardReader
 
 
-def verdict_since(log: Log, game: str, match_id: str, start: int) -> str:
+def verdict_since(log: Log, reader: BoardReader, game: str, match_id: str, start: int) -> str:
     """Returns a result's verdict. A flagged one shows as accepted, so that no cheat is warned."""
     for _, entry in entries_since(log, game, start, "result", holding=match_id.encode()):
         if entry.body["match_id"] == match_id:
+            if reader.is_conflict(game, entry.id):
+                return "conflict"
             return "held" if entry.verdict == "held" else "accepted"
     return "rejected"
 

@@ -24,7 +24,7 @@ from .monitoring.schedule import verify_when_due
 from .monitoring.status import needed_flows
 from .writing.prepare import no_rules, prepare, timeline_of
 from .writing.settings import is_outdated, move_archive, record_settings, warn_of_other_settings
-from .writing.settle import settle
+from .writing.settle import WRITING_FLOWS, settle
 
 logger = logging.getLogger("ladderlog")
 
@@ -32,7 +32,10 @@ logger = logging.getLogger("ladderlog")
 def run_until_idle(
     deployment: Deployment, names: Sequence[str] = (), accept_loss: bool = False
 ) -> None:
-    settle(deployment, _set_up(deployment, names, accept_loss), always_run=True)
+    names = _set_up(deployment, names, accept_loss)
+    settle(deployment, names, always_run=True)
+    if "matchmake" in names:  # for the voids of the matches that it has aborted
+        settle(deployment, [name for name in names if name in WRITING_FLOWS])
 
 
 def run_for_ever(
@@ -84,7 +87,7 @@ def _set_up(deployment: Deployment, names: Sequence[str], accept_loss: bool) -> 
     inputs.ensure_topics(deployment.log, in_force)
     _log_faults(rulebook, broken)
     if "matchmake" in names and not in_force.with_matchmaking:
-        raise Invalid("no mode of any game has `teams`, so none has matchmaking")
+        raise Invalid("no mode of any game has `teams` or `sides`, so none has matchmaking")
     with suppress(Unavailable):  # a missing schema is named now; an outage only pauses a flow
         for topic in (MATCHES, EVENTS):
             deployment.framing.outbound(topic, b"")

@@ -37,6 +37,8 @@ rating = {{ system = "{system}" }}
 # These turn on matchmaking.
 # teams = 2
 # team_size = 1
+# These flag a player for review, from the first match on.
+# integrity = {{ matches_per_hour = 60, win_rate = 0.95 }}
 """
 _FIRST_BOARD = """
 # The first board is the default. `by` is points, score (a sum), best, latest or rating, and

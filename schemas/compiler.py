@@ -14,7 +14,7 @@ from fastavro.read import LOGICAL_READERS
 from fastavro.schema import is_single_record_union
 
 from ..core.errors import Invalid
-from .conform import branch_name, definitions
+from .conform import PLAIN, branch_name, definitions, is_plain_union
 
 Writer = Callable[[Any], bytes]
 Reader = Callable[[bytes, int], tuple[Any, int]]  # from a position, to the one after the record
@@ -110,6 +110,11 @@ class _WriterGenerator(_Generator):
             case ["null", other]:
                 yield f"if {value} is None: {_append(0)}"
                 yield from _block("else:", _append(1), *self.lines(other, value))
+            case [*branches] if is_plain_union(branches):
+                yield f"{inner}_kind = PLAIN[type({value})]"
+                for at, one in enumerate(branches):
+                    is_it = f"if {inner}_kind == {branch_name(one)!r}:"
+                    yield from _block(is_it, _append(at), *self.lines(one, value))
             case [*branches]:
                 yield f"branch, {inner} = {value}"
                 yield from _choice(
@@ -183,9 +188,10 @@ class _ReaderGenerator(_Generator):
                 )
                 yield f"{target} = {{{', '.join(pairs)}}}"
             case [*branches]:
+                is_named = "null" not in branches and not is_plain_union(branches)
                 yield "branch = data[at]; at += 1"
                 yield from _choice(
-                    (str(2 * at), *self._branch(one, target, is_named="null" not in branches))
+                    (str(2 * at), *self._branch(one, target, is_named))
                     for at, one in enumerate(branches)
                 )
             case "array":
@@ -374,6 +380,6 @@ def _block(head: str, *lines: str) -> list[str]:
 def _function(source: list[str], names: dict[str, Any]) -> Any:
     """Runs the source with these names in scope, and returns the function `run` that it defines."""
     scope = names | {"unpack": struct.Struct("<d").unpack_from, "long_tail": _long_tail}
-    scope["unpack_float"] = struct.Struct("<f").unpack_from
+    scope |= {"unpack_float": struct.Struct("<f").unpack_from, "PLAIN": PLAIN}
     exec("\n".join(source), scope)
     return scope["run"]

@@ -1,6 +1,7 @@
 """Fits plain data, such as JSON or what another schema gave, to one of our schemas."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from numbers import Integral, Real
@@ -10,6 +11,7 @@ from ..core.errors import Invalid
 from ..core.times import looks_like_seconds, parse_time, to_ms
 
 _BITS = {"int": 31, "long": 63}
+PLAIN = {str: "string", float: "double", int: "double", list: "array"}  # a plain union's branches
 _WORDS = {
     "string": "text",
     "boolean": "true or false",
@@ -117,6 +119,8 @@ class Shape:
                 hint, body = value
                 value = body if hint == ("null" if body is None else branch_name(other)) else value
             return None if value is None else self._fit(other, value, path, is_strict)
+        if is_plain_union(nodes):
+            return self._plain_union(nodes, value, path)
         names = [node if isinstance(node, str) else node["name"] for node in nodes]
         if isinstance(value, dict) and len(value) == 1:
             (value,) = value.items()
@@ -126,6 +130,18 @@ class Shape:
             if name in names:
                 return f"ladderlog.{name}", self._fit(name, body, path, is_strict)
         raise Invalid(f"{path} should be an object with one key, of {', '.join(names)}")
+
+    def _plain_union(self, nodes: list[Any], value: Any, path: str) -> Any:
+        for node in nodes:
+            with suppress(Invalid):
+                fitted = self._fit(node, value, path, is_strict=True)
+                return str(fitted) if isinstance(fitted, str) else fitted  # and not a subclass
+        raise Invalid(f"{path} should be text, a number or a list of texts")
+
+
+def is_plain_union(nodes: list[Any]) -> bool:
+    """Tells whether a value's own type says which branch it is of, so that it needs no name."""
+    return all(branch_name(node) in PLAIN.values() for node in nodes)
 
 
 def branch_name(node: Any) -> str:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from ..core.address import (
     ARCHIVED,
+    CONFLICTS,
     HISTOGRAMS,
     RESTRICTIONS,
     STAMP,
@@ -172,6 +173,11 @@ class BoardReader:
             if all(keys) or all(self._store.versions(catalog.layout)):
                 return [rating_row_of(key) if key else None for key in keys]
         raise Unavailable(f"the store has no ratings for {game}'s {mode}; `ladderlog run` fills it")
+
+    def is_conflict(self, game: str, result_id: bytes) -> bool:
+        """Tells whether a recent result differs from an earlier one of its match."""
+        layout = self.catalog(game).layout
+        return any(self._store.keys(layout, CONFLICTS, [result_id.hex().encode()]))
 
     def restrictions(
         self, game: str, stamp: bytes | None

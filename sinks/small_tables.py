@@ -1,16 +1,19 @@
 """The small tables that a store holds beside the boards."""
 
 from collections.abc import Mapping
+from itertools import islice
 
 import numpy as np
 
 from ..core import sortkey
-from ..core.address import ARCHIVED, HISTOGRAMS, RESTRICTIONS, STAMP, YESTERDAY, BoardId
+from ..core.address import ARCHIVED, CONFLICTS, HISTOGRAMS, RESTRICTIONS, STAMP, YESTERDAY, BoardId
 from ..core.entries import identity
 from ..core.ladder.ladder import Ladder
 from ..core.ladder.listing import Listing
 from .histogram import Histogram
 from .sent import SentRows, Table
+
+CONFLICTS_KEPT = 10_000
 
 
 def small_tables(
@@ -19,6 +22,7 @@ def small_tables(
     """Returns each table whole. The costly ones are made anew only when their source changes."""
     for table, source, make in (
         (RESTRICTIONS, dict(ladder.moderation.restrictions), _restrictions),
+        (CONFLICTS, len(ladder.moderation.conflicts), _conflicts),
         (YESTERDAY, (ladder.day_ms, len(ladder.moderation.erased)), _yesterday),
     ):
         if table not in sent.cached or sent.cached[table][0] != source:
@@ -32,6 +36,11 @@ def small_tables(
 def _restrictions(ladder: Ladder) -> Table:
     rows = {who.encode(): kind for who, kind in sorted(ladder.moderation.restrictions.items())}
     return rows | {STAMP: identity(repr(rows).encode())} if rows else {}
+
+
+def _conflicts(ladder: Ladder) -> Table:
+    latest = islice(reversed(ladder.moderation.conflicts), CONFLICTS_KEPT)
+    return {ladder.moderation.result_ids[offset].hex().encode(): b"1" for offset in latest}
 
 
 def _yesterday(ladder: Ladder) -> Table:

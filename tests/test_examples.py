@@ -19,7 +19,9 @@ LEADERS = {
 }
 
 
-@pytest.mark.parametrize("game", sorted(path.name for path in (ROOT / "examples").iterdir()))
+@pytest.mark.parametrize(
+    "game", sorted(path.parent.name for path in ROOT.glob("examples/*/results.csv"))
+)
 def test_an_example_gives_its_leaders(embedded, game):
     shutil.copy(ROOT / "examples" / game / "ladderlog.toml", embedded.folder)
     embedded.run("import", game, ROOT / "examples" / game / "results.csv")

@@ -47,6 +47,7 @@ const QUEUES = {
   "p95 wait (s)|number": (one) => number(one.p95_wait_s),
   "Forecast seats|number.extra": (one) => number(one.seats_wanted),
   "Free|number": (one) => number(one.seats_free),
+  "Short of": (one) => one.short_role,
 };
 const SERVERS = {
   Server: (one) => one.server_id,

@@ -1,31 +1,38 @@
 """Tickets and heartbeats from gateways, and leases from game servers."""
 
 import secrets
+import time
+from collections.abc import Container
+from contextlib import suppress
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Response
 
-from ...core.errors import Invalid, NotFound
+from ...core.errors import Invalid, NotFound, Unavailable
 from ...core.ids import clean_id
 from ...core.match import checked_id
 from ...core.matchmaking import records
 from ...core.matchmaking.fleet import Fleet
 from ...core.matchmaking.policy import Policy
+from ...core.matchmaking.rules import Matchmaking
 from ...core.matchmaking.ticket import admitted
+from ...core.matchmaking.tickets import require_no_lockout
 from ...core.rules import Rules
-from ...ops.encoding import encode_request
+from ...runtime.clock import now_ms
 from .. import bodies
 from ..bodies import Game, InPath, Wait
 from ..errors import blaming
 from ..player_locks import locking
-from ..replies import Assignments, Ticket
+from ..replies import Assignments, Changes, Ticket
 from ..route import Context, GuardedRoute, answer, for_roles
-from ..service import Service
+from ..service import DECISION_WAIT_S, Service
+from ..tickets import FEED
 
 router = APIRouter(prefix="/v1", tags=["matchmaking"], route_class=GuardedRoute)
 Offset = Annotated[int, Query(ge=0, le=2**62)]
-CANCEL_WAIT_S = 5
-UNSENT = -1  # in the place of a request's position
+_TICKET = "/matchmaking/tickets/{ticket_id:path}"
+_OFFERED, _NO_NEWS = ("proposed", "accepted", "allocating"), ("waiting", "accepted", "allocating")
+_ACCEPT_ANY, _DECLINE_ANY = bodies.Accepting(), bodies.Declining()  # pyright: ignore[reportCallIssue]
 
 
 @router.post("/matchmaking/queue", response_model=Ticket, **for_roles("gateway"))
@@ -44,10 +51,7 @@ async def queue(ctx: Context, asked: bodies.Queued) -> Response:
         if earlier and earlier.body | {"ticket_id": ticket["ticket_id"]} == ticket:
             return answer(_state(service, game, earlier.body["ticket_id"]))
     ids = {clean_id(one.player_id) for one in asked.members}
-    if len(service.games.in_force.zoning.of_game[game]) == 1:
-        await _send(service, game, "ticket", ticket)
-    else:
-        await _send_across_zones(service, records.Request(game, "ticket", ticket), ids)
+    await _send_ticket(service, records.Request(game, "ticket", ticket), ids)
     await book.catch_up()
     known = book.states.get(game, ticket["ticket_id"])
     if known and known.player_ids and set(known.player_ids) != ids:
@@ -55,26 +59,68 @@ async def queue(ctx: Context, asked: bodies.Queued) -> Response:
     return answer(_state(service, game, ticket["ticket_id"]))
 
 
-@router.get("/matchmaking/tickets/{ticket_id:path}", response_model=Ticket, **for_roles("gateway"))
+@router.get(_TICKET, response_model=Ticket, **for_roles("gateway"))
 async def ticket(ctx: Context, ticket_id: InPath, game: Game = None, wait: Wait = 0) -> Response:
-    """With `wait`, the reply comes as soon as the ticket ends. A ticket is known for an hour."""
-    return answer(await _await_end(ctx.service, ctx.service.matched_game(game), ticket_id, wait))
+    """With `wait`, the reply comes once the ticket is proposed a match, or ends.
+
+    Waiting counts as a heartbeat. A ticket is known for an hour.
+    """
+    name = ctx.service.matched_game(game)
+    found = await _known(ctx.service, name, ticket_id)
+    return answer(await _poll(ctx, name, found["ticket_id"], wait))
+
+
+@router.post(f"{_TICKET}/accept", response_model=Ticket, **for_roles("gateway"))
+async def accept(
+    ctx: Context, ticket_id: InPath, asked: bodies.Accepting = _ACCEPT_ANY, game: Game = None
+) -> Response:
+    """Accepts the match that a ticket is proposed. The state says how things then stand."""
+    return await _answer(ctx.service, "accept", ticket_id, asked, game)
+
+
+@router.post(f"{_TICKET}/decline", response_model=Ticket, **for_roles("gateway"))
+async def decline(
+    ctx: Context, ticket_id: InPath, asked: bodies.Declining = _DECLINE_ANY, game: Game = None
+) -> Response:
+    """Ends a ticket whose match is not yet live, and locks its players out for a while."""
+    return await _answer(ctx.service, "decline", ticket_id, asked, game)
+
+
+@router.get(
+    "/matchmaking/feed", response_model=Changes, **for_roles("gateway", "operator", "server")
+)
+async def feed(ctx: Context, game: Game = None, start: Offset = 0, wait: Wait = 0) -> Response:
+    """Every change of a ticket or a match. A server's key sees only matches that need a server."""
+    name, book = ctx.service.matched_game(game), ctx.service.tickets
+    changes = await book.wait(name, FEED, lambda: book.changes(name, start), wait)
+    following = changes[-1]["offset"] + 1 if changes else start
+    if ctx.caller.roles == {"server"}:
+        changes = [
+            one for one in changes if (one["kind"], one.get("state")) == ("match", "allocating")
+        ]
+    return answer({"changes": changes, "next": following})
 
 
 @router.post("/matchmaking/cancel", response_model=Ticket, **for_roles("gateway"))
 async def cancel(ctx: Context, asked: bodies.Cancelled) -> Response:
-    """The state says who won: `cancelled` or `matched`. It is `waiting` if no matchmaker ran."""
-    game = ctx.service.matched_game(asked.game)
-    if (await _await_end(ctx.service, game, asked.ticket_id, 0))["state"] == "waiting":
-        await _send(ctx.service, game, "cancel", {"ticket_id": asked.ticket_id})
-    return answer(await _await_end(ctx.service, game, asked.ticket_id, CANCEL_WAIT_S))
+    """The state says who won: `cancelled` or `matched`. It is unchanged if no matchmaker ran.
+
+    A cancel of a ticket whose match is not yet live is a decline.
+    """
+    game, not_ended = ctx.service.matched_game(asked.game), ("waiting", *_OFFERED)
+    found = await _known(ctx.service, game, asked.ticket_id)
+    if found["state"] in not_ended:
+        await ctx.service.request(game, "cancel", {"ticket_id": found["ticket_id"]})
+    return answer(
+        await _await_state(ctx.service, game, found["ticket_id"], not_ended, DECISION_WAIT_S)
+    )
 
 
 @router.post("/matchmaking/heartbeat", **for_roles("gateway"))
 async def heartbeat(ctx: Context, asked: bodies.Heartbeat) -> Response:
     """Says that these players are still there, or that they have gone."""
     game = ctx.service.matched_game(asked.game)
-    await _send(ctx.service, game, "heartbeat", asked.model_dump(exclude={"game"}))
+    await ctx.service.request(game, "heartbeat", asked.model_dump(exclude={"game"}))
     return answer({"players": len(asked.player_ids)})
 
 
@@ -86,7 +132,7 @@ async def register(ctx: Context, asked: bodies.Lease) -> Response:
     # Raises now what the matchmaker's own fleet would raise.
     Fleet(ctx.service.games.in_force.rules[game]).renew(records.Request(game, "lease", lease))
     ctx.caller.require_server(lease["server_id"], "server_id")
-    await _send(ctx.service, game, "lease", lease)
+    await ctx.service.request(game, "lease", lease)
     return answer({"server_id": lease["server_id"], "seconds": asked.seconds})
 
 
@@ -94,7 +140,7 @@ async def register(ctx: Context, asked: bodies.Lease) -> Response:
 async def assignments(
     ctx: Context, server_id: InPath, game: Game = None, start: Offset = 0, wait: Wait = 0
 ) -> Response:
-    """A server's matches of the last hour that have no result yet, with their tokens."""
+    """A server's live matches, with their tokens. One comes again after each refill."""
     server_id = checked_id("server_id", server_id)
     ctx.caller.require_server(server_id, "server_id")
     name = ctx.service.matched_game(game)
@@ -110,45 +156,98 @@ def _check_ticket(rules: Rules, ticket: records.TicketRequest) -> None:
     if mode is None or mode not in modes:
         raise Invalid(f"mode: matches are made for {', '.join(modes)}", "mode")
     with blaming("members"):
-        admitted(ticket, Policy(rules, mode))
+        admitted(ticket, Policy(rules, mode), {})
 
 
-async def _send(service: Service, game: str, kind: records.RequestKind, body: Any) -> None:
-    await service.request(records.Request(game, kind, body, value=encode_request(game, kind, body)))
+async def _send_ticket(service: Service, new: records.Request, player_ids: set[str]) -> None:
+    """Sends a ticket, or refuses it here for what its zone cannot know, or to spare a wait."""
+    book, game, ticket_id = service.tickets, new.game, new.body["ticket_id"]
+    has_zones = len(service.games.in_force.zoning.of_game[game]) > 1
+    async with locking(service.deployment.store, game, player_ids if has_zones else ()):
+        if has_zones:
+            await book.catch_up()
+        known = book.states.get(game, ticket_id)
+        if not known or records.is_id_free(known.state):
+            try:
+                for player_id in sorted(player_ids):
+                    _require_free(service, new, player_id)
+            except Invalid as error:
+                return book.refuse(game, ticket_id, str(error))
+        elif has_zones:
+            return None
+        return await service.request(game, "ticket", new.body)
 
 
-async def _send_across_zones(service: Service, new: records.Request, player_ids: set[str]) -> None:
-    """Sends a ticket, or refuses it if a player waits in another zone, which cannot know of it."""
-    book, zones_of = service.tickets, service.games.in_force.zoning.zones_of
-    game, ticket_id = new.game, new.body["ticket_id"]
-    async with locking(service.deployment.store, game, player_ids):
-        await book.catch_up()
-        if (known := book.states.get(game, ticket_id)) and not records.is_id_free(known.state):
-            return
-        for player_id in sorted(player_ids):
-            if (old := book.states.waiting(game, player_id)) and zones_of(old) != zones_of(new):
-                reason = f"{player_id!r} is already waiting, on ticket {old.body['ticket_id']!r}"
-                book.take_decision(0, records.ended(game, 0, ticket_id, UNSENT, "refused", reason))
-                return
-        await _send(service, game, "ticket", new.body)
+def _require_free(service: Service, new: records.Request, player_id: str) -> None:
+    """Raises if a player is locked out, or is waiting or playing in another zone."""
+    book, zoning = service.tickets, service.games.in_force.zoning
+    require_no_lockout(matches := book.matches(new.game), player_id, now_ms())
+    (zone,), old = zoning.zones_of(new), book.states.waiting(new.game, player_id)
+    if old and zoning.zones_of(old) != [zone]:
+        raise Invalid(f"{player_id!r} is already waiting, on ticket {old.body['ticket_id']!r}")
+    match, rules = matches.occupying(player_id), _rules_of(service, new.game, new.body["mode"])
+    if match and zoning.zone_with(new.game, match.region) != zone and rules.one_match_at_a_time:
+        raise Invalid(f"{player_id!r} is still in match {match.id}, in another zone")
 
 
-async def _await_end(service: Service, game: str, ticket_id: str, wait_s: float) -> dict[str, Any]:
-    def has_ended() -> bool:
-        return _state(service, game, ticket_id)["state"] != "waiting"
+def _rules_of(service: Service, game: str, mode: str | None) -> Matchmaking:
+    modes = service.games.in_force.rules[game].matched_modes
+    return modes.get(mode or "", next(iter(modes.values()))).matchmaking
 
+
+async def _known(service: Service, game: str, ticket_id: str) -> dict[str, Any]:
+    """Returns a ticket, which may be newer than all that this process has read."""
     ticket_id = checked_id("ticket_id", ticket_id)
-    book = service.tickets
-    if not book.states.get(game, ticket_id):
+    if not service.tickets.ticket(game, ticket_id):
         service.require_log()
-        await book.catch_up()
-    await book.wait(game, ticket_id, has_ended, wait_s)
+        await service.tickets.catch_up()
     return _state(service, game, ticket_id)
 
 
+async def _await_state(
+    service: Service, game: str, ticket_id: str, not_in: Container[str], wait_s: float
+) -> dict[str, Any]:
+    """Returns a ticket once its state is none of some, or after a wait."""
+
+    def has_moved_on() -> bool:
+        return _state(service, game, ticket_id)["state"] not in not_in
+
+    await service.tickets.wait(game, ticket_id, has_moved_on, wait_s)
+    return _state(service, game, ticket_id)
+
+
+async def _poll(ctx: Context, game: str, ticket_id: str, wait_s: float) -> dict[str, Any]:
+    """Waits for news of a ticket. Its players count as present for as long as the caller is."""
+    service, deadline_s = ctx.service, time.monotonic() + wait_s
+    while True:
+        known, left_s = service.tickets.states.get(game, ticket_id), deadline_s - time.monotonic()
+        if left_s <= 0 or not (known and known.request) or await ctx.is_disconnected():
+            return await _await_state(service, game, ticket_id, _NO_NEWS, left_s)
+        every_s = _rules_of(service, game, known.request.body["mode"]).presence_s / 3
+        if _state(service, game, ticket_id)["state"] in _NO_NEWS:
+            with suppress(Unavailable):
+                await service.request(game, "heartbeat", {"player_ids": list(known.player_ids)})
+        found = await _await_state(service, game, ticket_id, _NO_NEWS, min(every_s, left_s))
+        if found["state"] not in _NO_NEWS:
+            return found
+
+
+async def _answer(
+    service: Service, kind: records.RequestKind, ticket_id: str, asked: Any, game: str | None
+) -> Response:
+    game = service.matched_game(asked.game or game)
+    service.require_log()
+    await service.tickets.catch_up()
+    found = await _known(service, game, ticket_id)
+    open_to = ("proposed",) if kind == "accept" else _OFFERED
+    if found["state"] in open_to and asked.match_id in (None, found["match_id"]):
+        which = {name: found[name] for name in ("ticket_id", "match_id")}
+        await service.request(game, kind, asked.model_dump(exclude={"game"}) | which)
+        found = await _await_state(service, game, found["ticket_id"], open_to, DECISION_WAIT_S)
+    return answer(found)
+
+
 def _state(service: Service, game: str, ticket_id: str) -> dict[str, Any]:
-    known = service.tickets.states.get(game, ticket_id)
-    if not known:
-        raise NotFound(f"{game} has had no ticket {ticket_id!r} in the last hour", "ticket_id")
-    blank = {"ticket_id": ticket_id, "match_id": None, "server": None, "players": []}
-    return blank | {"state": known.state} | (known.ending or {})
+    if found := service.tickets.ticket(game, ticket_id):
+        return found
+    raise NotFound(f"{game} has had no ticket {ticket_id!r} in the last hour", "ticket_id")

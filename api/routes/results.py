@@ -1,12 +1,14 @@
 """Results from game servers."""
 
 import asyncio
+import math
 from typing import Any
 
 from fastapi import APIRouter, Response
 
 from ...core.errors import Invalid
-from ...core.match import BadMatch, Match, checked
+from ...core.ids import BOT
+from ...core.match import BadMatch, Match, checked, players_of
 from ...core.tokens import with_claims
 from ...log.log import ledger
 from ...ops.documents import rank_document
@@ -33,7 +35,8 @@ async def report(
     deployment = service.deployment
     game = service.games.named(asked.game)
     value, match = _encode(ctx, game, match_id, asked)
-    player_ids = [one["player_id"] for one in match["participants"]]
+    _refuse_if_aborted(ctx, game, match)
+    player_ids = [who for who in sorted(players_of(match)) if not who.startswith(BOT)]
     await service.rate_limits.spend(Cost("results", game, player_ids, "results", match["match_id"]))
     receipt = {"match_id": match["match_id"], "state": "recorded"}
 
@@ -44,7 +47,7 @@ async def report(
 
     def outcome() -> dict[str, Any]:
         ranks = standings_after(service.reads.reader, game, match)
-        state = verdict_since(deployment.log, game, match["match_id"], start)
+        state = verdict_since(deployment.log, service.reads.reader, game, match["match_id"], start)
         return {"state": state, "standings": list(map(rank_document, ranks))}
 
     service.require_log()
@@ -53,6 +56,17 @@ async def report(
     if wait and await service.settle(game):
         return answer(receipt | await asyncio.to_thread(outcome))
     return answer(receipt)
+
+
+def _refuse_if_aborted(ctx: Context, game: str, match: Match) -> None:
+    """Its void would keep such a result out anyway, but this way the server is told."""
+    known = ctx.service.tickets.matches(game).get(match["match_id"])
+    if (
+        known
+        and known.state == "aborted"
+        and match["ended_at"] > (known.voided_after_ms or -math.inf)
+    ):
+        raise Refused(409, "conflict", f"the match was aborted: {known.reason}", "match_id")
 
 
 def _encode(ctx: Context, game: str, match_id: str, asked: bodies.Reported) -> tuple[bytes, Match]:

@@ -6,19 +6,21 @@ import numpy as np
 import polars as pl
 
 from ..entries import Entry
+from ..ids import BOT
 from ..ladder.index import MatchIndex
 from ..ladder.names import Names
-from ..ladder.outcomes import NO_SCORE
+from ..ladder.outcomes import NO_SCORE, WIN
 from ..ladder.reports import MATCH_ORDER, with_results
 from ..ladder.segment import SegmentStore
 from ..match import MAX_PARTICIPANTS
-from .rules import SIGNALS, Integrity
+from . import thresholds
+from .rules import SIGNALS, THRESHOLDS, Integrity
 from .signals import observe
 from .state import EVIDENCE, IS_NEW, SHARED, VICTIM_COUNT, ModeStatistics, PlayerActivity, Plays
 
 MATCHES_IN_MEMORY = 1_000_000  # the ids of the others are on the segment store
 FUTURE_MS = 300_000
-READINGS = (*SIGNALS, "overlap_s")
+READINGS = (*SIGNALS, "overlap_s", *THRESHOLDS)
 _WHOSE = {"offset": pl.Int64, "player_id": pl.String, "mode": pl.String}
 _NO_READINGS = pl.DataFrame(schema=_WHOSE | dict.fromkeys(READINGS, pl.Float64))
 
@@ -48,7 +50,7 @@ class AnomalyDetector:
     def bytes_a_player(self) -> int:
         arrays = [self._activity.pace, self._activity.matches]
         for stats in self._stats.values():
-            arrays += stats.players, stats.links, stats.opponents
+            arrays += stats.players, stats.links, stats.opponents, stats.tallies
         devices = self._activity.devices.nbytes // len(self._players)
         return sum(array[0].nbytes for array in arrays) + devices
 
@@ -70,18 +72,23 @@ class AnomalyDetector:
         score = pl.col("score").replace(NO_SCORE, None) * (-1.0 if rules.lower_is_better else 1.0)
         columns = rows.select(
             pl.col("player").cast(pl.Int64),
-            pl.col("started_at").fill_null(pl.col("ended_at")),
+            pl.coalesce(pl.when(~pl.col("is_time_assumed")).then("started_at"), "ended_at"),
             "ended_at",
             score.fill_null(np.nan),
             "side",
             "rank",
+            pl.col("outcome") == WIN,
             "left",
+            pl.col("player_id").str.starts_with(BOT),
             pl.col("device", "address").fill_null(0),
         )
         plays = Plays(*(column.to_numpy(writable=True) for column in columns))
         starts = np.append(np.flatnonzero(rows["head"].to_numpy()), len(rows))
         readings = np.zeros((len(rows), len(READINGS)))
         observe(plays, starts, stats, self._activity, np.empty((MAX_PARTICIPANTS, 3)), readings)
+        limits = np.array([getattr(rules, name) or np.inf for name in THRESHOLDS], np.float64)
+        thresholds.count(plays, starts, stats.tallies, limits, readings[:, -len(THRESHOLDS) :])
+        readings[plays.is_bot] = 0
         named = list(map(pl.Series, READINGS, readings.T))
         return rows["offset", "player_id", "mode"].hstack(named)
 
@@ -93,3 +100,4 @@ class AnomalyDetector:
             for stats in self._stats.values():
                 row = stats.players[player : player + 1]
                 row[:, EVIDENCE] = row[:, [SHARED, VICTIM_COUNT, IS_NEW]] = 0
+                stats.tallies[player : player + 1] = 0

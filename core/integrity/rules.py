@@ -19,9 +19,11 @@ SIGNALS = (
     "new_device",
     "new_account",
 )
+THRESHOLDS = ("matches_per_hour", "win_rate", "wins_over_one")
 
 # An underrated player raises the first two together, and a small elite the first with `pairs`.
-_WEIGHTS = {"cohort_score": 0.55, "wins": 0.9, "rings": 1.3, "new_account": 1.2}
+# A strong player who plays a lot raises `wins` and `pace`.
+_WEIGHTS = {"cohort_score": 0.55, "wins": 0.9, "pace": 0.65, "rings": 1.3, "new_account": 1.2}
 
 
 class StatLimits(Table):
@@ -44,6 +46,11 @@ class Integrity(Table):
     shortest_s: Drift | None = None
     overlap_s: Annotated[float, Field(ge=0, le=1e9)] = 60.0
     future_s: Annotated[float, Field(ge=0, le=1e12)] = 300.0
+
+    # Each of these flags a player by itself, from a mode's first match.
+    matches_per_hour: Annotated[int, Field(ge=1, le=10**6)] | None = None
+    win_rate: Annotated[float, Field(gt=0, lt=1)] | None = None
+    wins_over_one: Annotated[int, Field(ge=1, le=10**9)] = 30
 
     lower_is_better: bool = False
     flag_at: Spread = 1.6

@@ -42,11 +42,12 @@ def observe(
     means: Floats,
     out: Floats,
 ) -> None:
-    """Learns from each match, and fills in `out`. A match with a leaver is skipped."""
+    """Learns from each match, and fills in `out`. A match with a leaver or a bot is skipped."""
     for match in range(len(starts) - 1):
         start, end, sides, is_whole = starts[match], starts[match + 1], 0, True
         for i in range(start, end):
-            sides, is_whole = max(sides, plays.side[i] + 1), is_whole and not plays.left[i]
+            sides = max(sides, plays.side[i] + 1)
+            is_whole = is_whole and not (plays.left[i] or plays.is_bot[i])
         for i in range(start, end):
             out[i, OVERLAP_S] = _overlap_s(plays, activity, i, sides <= 2 and not plays.left[i])
         if not is_whole:

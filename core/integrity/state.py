@@ -32,18 +32,22 @@ VICTIM, DEVICE = range(2)
 OWN_VARIANCE, COHORT_VARIANCE, REPEATS, PACE, VETERANS, SEEN, SCORED, CROWD, CROWD_MS = range(9)
 # A player's activity in all modes: a fading count, its time, and a bit for each half hour played.
 COUNT, LATEST_MS, HALF_HOURS, TURN = range(4)
+# A player's counts for the fixed thresholds, in a mode. The hour begins at a minute since 1970.
+HOUR_BEGAN, IN_THE_HOUR, PLAYED, WON_OF_THOSE, BEATEN, NET_WINS = range(6)
 
 
 class Plays(NamedTuple):
     """Participations, in match order."""
 
     player: Ints
-    started_at: Ints  # its end, if the start is not known
+    started_at: Ints  # its end, unless both are known
     ended_at: Ints
     score: Floats  # higher is better; NaN for none
     side: Ints
     rank: Ints
+    has_won: Bools
     left: Bools
+    is_bot: Bools
     device: Ints
     address: Ints
 
@@ -59,6 +63,7 @@ class ModeStatistics(NamedTuple):
     players: Floats
     links: Ints  # by player
     opponents: Ints  # by player, in a ring
+    tallies: Ints  # by player
 
     @classmethod
     def new(cls) -> "ModeStatistics":
@@ -74,10 +79,11 @@ class ModeStatistics(NamedTuple):
             players=np.zeros((0, 12)),
             links=np.zeros((0, 2), np.int64),
             opponents=np.zeros((0, OPPONENTS), np.int32),
+            tallies=np.zeros((0, NET_WINS + 1), np.int32),
         )
 
     def with_room(self, players: int) -> "ModeStatistics":
-        by_player = "players", "links", "opponents"
+        by_player = "players", "links", "opponents", "tallies"
         return self._replace(**{name: grown(getattr(self, name), players) for name in by_player})
 
 

@@ -12,7 +12,7 @@ from ..entries import Finding, Reading, Verdict
 from ..errors import Unsafe
 from ..match import Match
 from ..rules import ModeSettings
-from .rules import SIGNALS, Integrity
+from .rules import SIGNALS, THRESHOLDS, Integrity
 
 _OF_A_SCORE = "highest_score", "lowest_score", "points_per_minute"
 
@@ -54,36 +54,46 @@ def suspects(readings: pl.DataFrame, rules: Callable[[str], Integrity]) -> Itera
         built_in = sum(its.weight(name) * rows[name].to_numpy() for name in SIGNALS)
         most = built_in + sum(map(its.weight, its.signals))  # should a team's own all be at 1
         is_suspect = (most >= its.flag_at) | (rows["overlap_s"].to_numpy() > its.overlap_s)
+        for name in THRESHOLDS:
+            is_suspect |= rows[name].to_numpy() > 0
         yield from rows[np.flatnonzero(is_suspect)].iter_rows(named=True)
 
 
 def judged(evidence: Evidence, rules: Integrity) -> tuple[Verdict, list[Finding]]:
     """Returns a result's verdict, and the findings behind it."""
     broken, readings, own = evidence.limits, evidence.readings, evidence.own
-    findings = [_finding(None, broken[None], {}, rules)] if None in broken else []
+    findings = [_finding(None, broken[None], {}, {}, rules)] if None in broken else []
     for player_id in sorted(filter(None, {*broken, *readings, *own})):
-        limits, values = [*broken.get(player_id, ())], {}
+        limits, values, passed = [*broken.get(player_id, ())], {}, {}
         if player_id in readings:
             values = {name: readings[player_id][name] for name in SIGNALS}
+            passed = {name: count for name in THRESHOLDS if (count := readings[player_id][name])}
             if (overlap_s := readings[player_id]["overlap_s"]) > rules.overlap_s:
                 limits.append(Reading(name="overlap_s", value=overlap_s))
         values |= own.get(player_id, {})
-        if limits or _vote(values, rules) >= rules.flag_at:
-            findings.append(_finding(player_id, limits, values, rules))
+        if limits or passed or _vote(values, rules) >= rules.flag_at:
+            findings.append(_finding(player_id, limits, values, passed, rules))
     is_held = any(one["limits"] or one["vote"] >= rules.hold_at for one in findings)
     return "held" if is_held else "flagged" if findings else "accepted", findings
 
 
 def _finding(
-    player_id: str | None, limits: list[Reading], values: dict[str, float], rules: Integrity
+    player_id: str | None,
+    limits: list[Reading],
+    values: dict[str, float],
+    passed: dict[str, float],
+    rules: Integrity,
 ) -> Finding:
+    """`passed` has the counts that are past their thresholds, which stand among the signals."""
     vote = _vote(values, rules)
     return Finding(
         player_id=player_id,
         limits=limits,
         vote=vote,
-        signals=[Reading(name=name, value=round(value, 3)) for name, value in values.items()],
-        is_flagged=vote >= rules.flag_at,
+        signals=[
+            Reading(name=name, value=round(value, 3)) for name, value in (values | passed).items()
+        ],
+        is_flagged=bool(passed) or vote >= rules.flag_at,
     )
 
 
@@ -104,19 +114,20 @@ def _limits_of_match(
 
 
 def _limits_of_sides(match: Match, mode: ModeSettings) -> list[Reading]:
-    """A match may be short of players, but may not have more than its mode seats."""
-    participants, team_size = match["participants"], mode.team_size or 1
-    if mode.teams is None:
+    """A match may be short of players, but may not have more than its mode seats.
+
+    A leaver does not count, since a substitute may have had their seat.
+    """
+    if not (seats := mode.seats):
         return []
     sizes: dict[str | int, int] = {}
-    for seat, one in enumerate(participants):
+    for seat, one in enumerate(match["participants"]):
         side = one["team"] or seat
-        sizes[side] = sizes.get(side, 0) + 1
-    limits = []
-    if len(sizes) > mode.teams:
-        limits.append(Reading(name="teams", value=len(sizes)))
-    if (largest := max(sizes.values())) > team_size:
-        limits.append(Reading(name="team_size", value=largest))
+        sizes[side] = sizes.get(side, 0) + (not one["left"])
+    limits = [Reading(name="teams", value=len(sizes))] if len(sizes) > len(seats) else []
+    for size, most in zip(sorted(sizes.values(), reverse=True), seats, strict=False):
+        if size > most:
+            return [*limits, Reading(name="team_size", value=size)]
     return limits
 
 

@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 
 from ..address import BoardId
+from ..arrays import Ints
 from ..entries import Adjustment, Entry, Reference
 from ..errors import Unsafe
+from ..ids import BOT
 from ..match import Match
 from ..ratings.row import LAST_PLAYED, ROW
 from ..rules_history import RulesHistory
@@ -18,7 +20,7 @@ from ..times import LATEST_MS
 from .boards import Boards
 from .history import History, Limits
 from .intake import Effect, Entries, Intake
-from .listing import SHOWN_ID, Exclusions, Listing
+from .listing import NO_PLAYERS, SHOWN_ID, Exclusions, Listing
 from .moderation import MODERATION_KINDS, ModerationState
 from .names import Names
 from .precedence import Rulings, admit, decided_reports, reconsider
@@ -61,6 +63,7 @@ class Ladder:
         self._history = History(segment_store, limits or Limits())
         self._boards = Boards(self.timeline, self._history, self.players, self.labels)
         self._ratings: dict[str, Ratings] = {}
+        self._bots, self._named = NO_PLAYERS, 0  # among so many of the players
 
     def apply(self, entries: Entries) -> None:
         adjustments: list[Adjustment] = []
@@ -89,9 +92,9 @@ class Ladder:
                 else:
                     self._amend(self._amended(effect))
         self._boards.adjust(adjustments)
-        if has_rulings or len(self.moderation.flagged) != flagged:
+        if has_rulings or len(self.moderation.flagged) != flagged or len(self._new_bots()):
             self._enforce()
-        self.offset = entries.end
+        self.offset, self._named = entries.end, len(self.players)
 
     @property
     def timeline(self) -> Timeline:
@@ -254,7 +257,13 @@ class Ladder:
         if changes:
             reconsider(self._history, pl.any_horizontal(changes), new)
         excluded = sorted(moderation.bans), moderation.erasures, sorted(moderation.flagged)
-        self._boards.exclude(Exclusions(*map(self.players.array, excluded)))
+        self._bots, self._named = np.append(self._bots, self._new_bots()), len(self.players)
+        self._boards.exclude(Exclusions(*map(self.players.array, excluded), bots=self._bots))
+
+    def _new_bots(self) -> Ints:
+        """Returns the bots among the players that have come since the last look."""
+        codes = np.arange(self._named, len(self.players), dtype=np.uint32)
+        return codes[self.players.names(codes).str.starts_with(BOT).to_numpy()]
 
     def _amended(self, effect: Effect) -> RulesHistory:
         """Returns the rules history with one more entry, and the positions that the entry names."""

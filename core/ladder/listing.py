@@ -42,10 +42,11 @@ class Exclusions(NamedTuple):
     erased: Ints = NO_PLAYERS  # in the order of their erasures
     flagged: Ints = NO_PLAYERS  # only off the boards that say so
     unnamed: Ints = NO_PLAYERS  # who stay on the boards, under aliases in this order
+    bots: Ints = NO_PLAYERS
 
     def of(self, tally: Tally) -> Ints:
         flagged = self.flagged if tally.board.eligible.not_flagged else NO_PLAYERS
-        return np.concatenate([self.banned, self.erased, flagged])
+        return np.concatenate([self.banned, self.erased, flagged, self.bots])
 
     def in_the_past(self) -> "Exclusions":
         """Returns those of a final table: the erased keep their places, so no one moves up."""

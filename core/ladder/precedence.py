@@ -10,7 +10,7 @@ from .history import History
 from .reports import RESULT, SEED, VOID, is_within
 
 _OF_A_REPORT = "match_id", "id", "kind", "verdict", "position", "offset", "ended_at", "counts"
-_COLUMNS = *_OF_A_REPORT, "player", "head"
+_COLUMNS = *_OF_A_REPORT, "started_at", "player", "head"
 CONTESTED = ("offset", "id", "match_id", "is_conflict")
 HELD = VERDICTS.index("held")
 
@@ -73,7 +73,8 @@ def decided(rows: pl.DataFrame, rulings: Rulings) -> pl.DataFrame:
 
     The first report of an id is kept, and the others are duplicates. Among those not reverted, a
     match's result is the one approved last, or else its first. Its last correction or void
-    outranks that. Nothing stands while the result is held, or if a barred player is in it.
+    outranks that, but not a void that spares it. Nothing stands while the result is held, or if a
+    barred player is in it.
     """
     is_barred = pl.col("player").is_in(rulings.barred) & (pl.col("kind") != SEED)
     is_live, turn = ~pl.col("is_reverted"), pl.col("turn").cast(pl.Int64)
@@ -81,9 +82,14 @@ def decided(rows: pl.DataFrame, rulings: Rulings) -> pl.DataFrame:
     is_approved = pl.col("offset").is_in(list(rulings.approved))
     approval = pl.col("offset").replace(rulings.approved)
     content = pl.when(is_result).then(pl.col("id").bin.slice(0, CONTENT_BYTES))
+    is_void = pl.col("kind") == VOID
+    first_end = pl.when(is_live & ~is_void).then("ended_at").min().over("match_id")
+    spares = is_void & (first_end <= pl.col("started_at"))
     authority = (
         pl.when(is_result)
         .then(pl.when(is_approved).then(approval * 2**16 + turn).otherwise(-turn))
+        .when(is_live & spares)
+        .then(-(2**62))
         .when(is_live)
         .then(turn + 2**62)
     )
@@ -104,7 +110,7 @@ def decided(rows: pl.DataFrame, rulings: Rulings) -> pl.DataFrame:
             is_conflict=is_result & (content != content.first(ignore_nulls=True).over("match_id")),
         )
         .with_columns(is_held=pl.col("is_holding").any().over("match_id"))
-        .with_columns(stands=pl.col("prevails") & (pl.col("kind") != VOID) & is_clear)
+        .with_columns(stands=pl.col("prevails") & ~is_void & is_clear)
     )
 
 

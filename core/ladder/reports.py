@@ -1,7 +1,8 @@
 """Reports as history keeps them: a row for each participant.
 
 A *report* is one entry about a match: a result, a correction or a void. A void has one row, for
-nobody, at the time it was recorded. A seed is kept as a report too, of a match of its own.
+nobody, at the time it was recorded; any `after` is its `started_at`.
+A seed is kept as a report too, of a match of its own.
 """
 
 from collections.abc import Iterator
@@ -85,6 +86,7 @@ def void_report(offset: int, entry: Entry) -> dict[str, Any]:
         "based_on": entry.based_on,
         "verdict": 0,
         "match_id": entry.body["match_id"],
+        "started_at": entry.body.get("after"),
         "ended_at": entry.recorded_at,
         "team_scores": False,
         "participants": [{"left": False}],

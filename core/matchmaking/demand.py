@@ -34,7 +34,7 @@ class Demand:
 
 
 class Waits:
-    """Keeps the latest matched tickets of one mode."""
+    """Keeps the latest matched tickets of one queue."""
 
     def __init__(self) -> None:
         self.seen = deque[tuple[int, float, float]](maxlen=WAITS_KEPT)  # size, rating and wait

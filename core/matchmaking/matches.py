@@ -12,6 +12,7 @@ from ..arrays import Bools, Floats, Ints
 from ..ratings.odds import team_odds
 from ..ratings.sides import SIZE, SUMS_WIDTH, TOTAL, VARIANCE
 from .balance import balance
+from .lineups import lineup_of
 from .pool import Groups, Pool
 from .queue import Queue
 from .seating import Seated
@@ -30,13 +31,19 @@ def described(
     They are made one by one, since a tick's worth of dicts would not fit the processor's cache.
     `leaving` takes their tickets out of the queue, so it is drawn on only after that has been read.
     """
-    groups, slots, mode = seated.groups, seated.groups.slots, queue.policy.mode
-    balance(pool, groups)
-    team_counts = groups.each(np.maximum, groups.teams) + 1
-    gaps, odds = _odds(queue, pool, groups, np.cumsum(team_counts))
+    policy, groups, slots, mode = (
+        queue.policy,
+        seated.groups,
+        seated.groups.slots,
+        queue.policy.mode,
+    )
+    balance(pool, policy.conditions, policy.shapes.sizes, groups)
+    team_counts = np.count_nonzero(policy.shapes.sizes, axis=1)[groups.shapes]
+    gaps, odds = _odds(queue, pool, groups, team_counts)
     low, high = groups.each(np.maximum, pool.low[slots]), groups.each(np.minimum, pool.high[slots])
     figures = groups.sizes, team_counts, low, high, groups.spread(pool.rating[slots]), gaps
-    tickets, odds = _placed(leaving, queue["request"], pool, groups), iter(odds.data)
+    tickets, odds = placed(leaving, queue, pool, slots, groups.teams), iter(odds.data)
+    lineups = _lineups(queue, pool, groups)
     relaxations, notes = _remarks(queue, pool, seated, now_ms)
     rows = _rows(count(), seated.match_ids, seated.servers, seated.worst_pings_ms, figures=figures)
     for at, match_id, server, ping_ms, size, teams, low, high, spread, gap in rows:
@@ -55,6 +62,7 @@ def described(
             "worst_ping_ms": None if ping_ms == math.inf else ping_ms,
             "relaxations": relaxations.pop(at, []),
             "notes": notes.pop(at, []),
+            "lineup": lineups.pop(at, None),
         }
 
 
@@ -63,9 +71,34 @@ def _rows(*columns: Iterable[Any], figures: Iterable[Any]) -> Iterator[Any]:
     return zip(*columns, *map(memoryview, figures), strict=False)
 
 
-def _placed(tickets: Iterator[WaitingTicket], requests: Ints, pool: Pool, groups: Groups) -> Rows:
-    slots, ratings = groups.slots, pool.rating[groups.slots]
-    columns = requests[slots], groups.teams, pool.wait_s[slots], ratings, pool.high[slots] - ratings
+def _lineups(queue: Queue, pool: Pool, groups: Groups) -> dict[int, Any]:
+    """Returns the line-up of each match that has more than its tickets, by its number."""
+    policy, lineups, starts = queue.policy, {}, groups.starts
+    has_more = groups.each(np.logical_or, queue["has_extras"][groups.slots])
+    has_more |= _has_bots(queue, pool, groups) | policy.is_external
+    for at in np.flatnonzero(has_more | (not policy.rules.one_match_at_a_time)).tolist():
+        rows, sizes = slice(starts[at], groups.ends[at]), policy.shapes.sizes[groups.shapes[at]]
+        bots = [size for size in sizes.tolist() if size]
+        teams: list[list[WaitingTicket]] = [[] for _ in bots]
+        for slot, team in zip(
+            groups.slots[rows].tolist(), groups.teams[rows].tolist(), strict=True
+        ):
+            teams[team].append(ticket := queue.tickets[slot])
+            bots[team] -= len(ticket.players)
+        lineups[at] = lineup_of(policy, teams, bots, float(pool.wait_s[groups.slots[rows]].min()))
+    return lineups
+
+
+def _has_bots(queue: Queue, pool: Pool, groups: Groups) -> Bools:
+    return groups.each(np.add, pool.size[groups.slots]) < queue.policy.shapes.seats[groups.shapes]
+
+
+def placed(
+    tickets: Iterator[WaitingTicket], queue: Queue, pool: Pool, slots: Ints, teams: Ints
+) -> Rows:
+    """Yields tickets as `placed.avsc` has them."""
+    ratings, requests = pool.rating[slots], queue["request"][slots]
+    columns = requests, teams, pool.wait_s[slots], ratings, pool.high[slots] - ratings
     for ticket, request, team, wait_s, rating, window in _rows(tickets, figures=columns):
         yield {
             "ticket_id": ticket.id,
@@ -92,14 +125,21 @@ def _remarks(queue: Queue, pool: Pool, seated: Seated, now_ms: int) -> tuple[Tex
     return relaxations, notes
 
 
-def _odds(queue: Queue, pool: Pool, groups: Groups, team_ends: Ints) -> tuple[Floats, Floats]:
-    """Returns each match's gap between its best and worst team's mean, and each team's odds."""
+def _odds(queue: Queue, pool: Pool, groups: Groups, team_counts: Ints) -> tuple[Floats, Floats]:
+    """Returns each match's gap between its best and worst team's mean, and each team's odds.
+
+    A bot counts as the mean of its match's players.
+    """
+    team_ends = np.cumsum(team_counts)
     slots, starts = groups.slots, np.append(0, team_ends[:-1])
     sums, size = np.zeros((team_ends[-1], SUMS_WIDTH)), pool.size[slots]
     sides = starts.repeat(groups.sizes) + groups.teams  # each ticket's team, among those of all
-    sums[:, SIZE] = np.bincount(sides, size)
-    sums[:, TOTAL] = np.bincount(sides, size * pool.rating[slots])
-    sums[:, VARIANCE] = np.bincount(sides, size * queue["uncertainty"][slots] ** 2)
+    shapes, strength = queue.policy.shapes.sizes[groups.shapes], size * pool.rating[slots]
+    sums[:, SIZE] = shapes[shapes > 0]
+    mean = (groups.each(np.add, strength) / groups.each(np.add, size)).repeat(team_counts)
+    bots = sums[:, SIZE] - np.bincount(sides, size, len(sums))
+    sums[:, TOTAL] = np.bincount(sides, strength, len(sums)) + bots * mean
+    sums[:, VARIANCE] = np.bincount(sides, size * queue["uncertainty"][slots] ** 2, len(sums))
     odds = np.empty(team_ends[-1])
     team_odds(queue.policy.ratings, sums, team_ends, odds)
     means = sums[:, TOTAL] / sums[:, SIZE]
@@ -109,18 +149,27 @@ def _odds(queue: Queue, pool: Pool, groups: Groups, team_ends: Ints) -> tuple[Fl
 def _relaxed(queue: Queue, pool: Pool, seated: Seated, now_ms: int) -> dict[str, Bools]:
     """Returns, by relaxation, which matches needed it."""
     policy, groups, slots = queue.policy, seated.groups, seated.groups.slots
-    all_fill = groups.each(np.logical_and, queue["fill"][slots])
+    all_fill = groups.each(np.logical_and, queue["fill"][slots]) | bool(policy.settings.sides)
     relaxed = {
         "merged_parties": (groups.spread(pool.size[slots]) > 0) & ~all_fill,
         "merged_regions": groups.spread(queue["region"][slots]) > 0,
-        "short": groups.each(np.add, pool.size[slots]) < policy.seats,
+        "short": groups.shapes >= policy.shapes.usual,
+        "bots": _has_bots(queue, pool, groups),
     }
-    _, cause = policy.speedup(now_ms, queue.waiting)
+    speed, cause = policy.speedup(now_ms, queue.waiting)
+
+    def is_wider(than_at_speed: float) -> Bools:
+        usual = policy.windows(pool.wait_s[slots], queue["uncertainty"][slots], than_at_speed)
+        excess = pool.high[slots] - pool.rating[slots] - usual
+        return groups.each(np.logical_or, excess > 1e-6 * policy.cap)
+
+    is_opened = np.zeros(len(groups.ends), np.bool_)
+    if policy.shapes.later:  # which a short match, or one with bots, need not say
+        is_opened = is_wider(speed)
+        relaxed["open_windows"] = is_opened & ~relaxed["short"] & ~relaxed["bots"]
     if cause:
-        window = pool.high[slots] - pool.rating[slots]
-        usual = policy.windows(pool.wait_s[slots], queue["uncertainty"][slots])
-        relaxed[cause] = groups.each(np.logical_or, window > usual + 1e-6 * policy.cap)
-    relaxed["high_ping"] = np.array(seated.worst_pings_ms, float) > policy.rules.max_ping_ms
+        relaxed[cause] = is_wider(1.0) & ~is_opened
+    relaxed["high_ping"] = np.array(seated.worst_pings_ms, float) > policy.most_ping_ms
     return relaxed
 
 

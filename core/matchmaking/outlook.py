@@ -7,13 +7,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..address import GLOBAL
+from ..arrays import Bools
+from .blockers import Blocker, blocker, widening_s
 from .demand import HORIZON_S
 from .matchmaker import TICK_MS, Matchmaker
 from .pool import Pool
-from .queue import Queue
+from .queue import UNRATED, Queue
+from .ticket import WaitingTicket
 
 MAX_LISTED_SERVERS = 2000
-_OVERLAP = "have a band that overlaps this one"
+_NOTHING = Blocker("", "enough players are near, but no match has been made of them yet")
 
 
 class Waiting(NamedTuple):
@@ -29,90 +32,79 @@ class Waiting(NamedTuple):
 
 
 def waiting(matchmaker: Matchmaker, ticket_id: str, now_ms: int) -> Waiting:
-    ticket = matchmaker.tickets[ticket_id]
+    ticket = matchmaker.waiting[ticket_id]
     queue, slot = matchmaker.queues[ticket.mode], ticket.slot
-    policy, pool = queue.policy, queue.pool(now_ms, matchmaker.open_regions(queue.policy))
+    queue.widen_reach(now_ms)
+    policy, pool = queue.policy, matchmaker.pool(queue, now_ms)
     wait_s, rating = float(pool.wait_s[slot]), float(pool.rating[slot])
-    left_s = max(policy.rules.expire_s - wait_s, 0.0)
+    region, left_s = policy.regions[queue["region"][slot]], max(policy.rules.expire_s - wait_s, 0.0)
     estimates = {"its expiry": left_s}
-    if not queue.is_present(now_ms)[slot]:
-        reason = f"a member has left, or has sent no heartbeat for {policy.rules.presence_s:g} s"
-    elif not pool.reach[slot]:
-        reason = "no healthy server within reach has enough free seats"
-    else:
-        reason, widening_s = _too_few(queue, pool, slot, now_ms)
-        recent_s = matchmaker.waits[ticket.mode].more_s(len(ticket.players), rating, wait_s)
-        estimates["widening windows"] = widening_s
+    if not (found := kept_out_by(matchmaker, pool, ticket, now_ms)):
+        found = blocker(queue, pool, slot, now_ms) or _NOTHING
+        more_s = widening_s(queue, found.gap, wait_s, now_ms)
+        estimates["widening windows"] = TICK_MS / 1000 if found is _NOTHING else more_s
+        recent_s = matchmaker.waits[ticket.mode, region].more_s(len(ticket.players), rating, wait_s)
         estimates["recent waits"] = math.inf if recent_s is None else recent_s
+        if (bots_s := policy.rules.bots_after_s) is not None:
+            estimates["bots"] = max(bots_s - wait_s, TICK_MS / 1000)
     basis = min(estimates, key=estimates.__getitem__)
-    region, window = policy.regions[queue["region"][slot]], float(pool.high[slot]) - rating
-    figures = round(wait_s, 1), round(rating, 3), round(window, 3)
+    figures = round(wait_s, 1), round(rating, 3), round(float(pool.high[slot]) - rating, 3)
     more_s = round(estimates[basis], 1)
-    return Waiting(ticket.mode, region, *figures, reason, more_s, basis, round(left_s, 1))
+    return Waiting(ticket.mode, region, *figures, found.reason, more_s, basis, round(left_s, 1))
 
 
-def _too_few(queue: Queue, pool: Pool, slot: int, now_ms: int) -> tuple[str, float]:
-    """Names the first condition that leaves too few players, and when widening would mend it."""
-    policy, mixes = queue.policy, queue.mixes(pool.wait_s)
-    gap = np.maximum(pool.low - pool.high[slot], pool.low[slot] - pool.high)
-    pairs = np.stack([pool.clashes >> 32, pool.clashes & (2**32 - 1)], axis=1)
-    may_meet = np.ones(len(gap), np.bool_)
-    may_meet[pairs[(pairs == slot).any(axis=1)]] = False
-    may_meet[slot] = True
-    conditions = {
-        "are waiting in this mode and region": queue["region"] == queue["region"][slot],
-        "are in parties that this one may meet": (pool.size == pool.size[slot])
-        | (mixes & mixes[slot]),
-        "can reach the same server": pool.reach & pool.reach[slot] != 0,
-        "are neither blocked nor a last opponent": may_meet,
-        f"are within the cap of {policy.cap:g}": abs(pool.rating - pool.rating[slot]) <= policy.cap,
-        _OVERLAP: gap <= 0,
-    }
-    others = queue.is_present(now_ms)
-    for text, condition in conditions.items():
-        found = int(pool.size[others & condition].sum())
-        if found < policy.seats:
-            wait_s = math.inf
-            if text == _OVERLAP and policy.widen_by:
-                needed_gap = np.sort(np.repeat(gap[others], pool.size[others]))[policy.seats - 1]
-                wait_s = _widening_s(queue, needed_gap, pool.wait_s[slot], now_ms)
-            return f"{policy.seats} players are needed, and only {found} {text}", wait_s
-        others &= condition
-    return "enough players are near, but no match has been made of them yet", TICK_MS / 1000
-
-
-def _widening_s(queue: Queue, gap: float, waited_s: float, now_ms: int) -> float:
-    """Returns the seconds until two bands that are this far apart meet."""
+def kept_out_by(
+    matchmaker: Matchmaker, pool: Pool, ticket: WaitingTicket, now_ms: int
+) -> Blocker | None:
+    """Returns what leaves a ticket out of the search, whoever else is waiting."""
+    queue, slot = matchmaker.queues[ticket.mode], ticket.slot
     policy = queue.policy
-    every_s = policy.rules.widen_every_s / policy.speedup(now_ms, queue.waiting)[0]
-    return float(math.ceil(gap / (2 * policy.widen_by)) * every_s - waited_s % every_s)
+    if not queue.is_present(now_ms)[slot]:
+        why = f"a member has left, or has sent no heartbeat for {policy.rules.presence_s:g} s"
+        return Blocker("silent members", why)
+    if queue["hold"][slot] == UNRATED:
+        return Blocker("ratings to come", "the result of a member's last match is not yet rated")
+    if queue["hold"][slot] and (found := matchmaker.tickets.occupation(ticket)):
+        return Blocker("live matches", f"{found[0]!r} is still in match {found[1].id}")
+    if pool.reach[slot]:
+        return None
+    if queue.reach(matchmaker.open_regions(policy))[slot]:
+        rules = " and ".join(map(str, policy.server_rules))
+        return Blocker(f"servers for {rules}", f"no server within reach has room and keeps {rules}")
+    return Blocker("servers", "no healthy server within reach has enough free seats")
 
 
 def outlook(matchmaker: Matchmaker, now_ms: int) -> dict[str, Any]:
     """Returns a zone's queues and servers, as `outlook.avsc` has them."""
-    fleet = matchmaker.fleet
+    fleet, places = matchmaker.fleet, sorted(matchmaker.tickets.demand)
     servers = [
         {name: lease[name] for name in ("server_id", "region", "capacity", "load", "healthy")}
         | {"reserved": fleet.reserved.get(lease["server_id"], 0)}
         for lease in islice(fleet.leases(), MAX_LISTED_SERVERS)
     ]
+    short = {f"{mode}:{at}": _short_role(matchmaker.queues[mode], at) for mode, at in places}
     return {
         "game": matchmaker.game,
         "at": now_ms,
         "horizon_s": HORIZON_S,
-        "queues": [_forecast(matchmaker, *where) for where in sorted(matchmaker.demand)],
+        "queues": [_forecast(matchmaker, *where) for where in places],
         "servers": servers,
+        "short_roles": {where: role for where, role in short.items() if role},
     }
+
+
+def _waiting_in(queue: Queue, region: str) -> Bools:
+    return queue["is_live"] & (queue["region"] == queue.policy.regions.index(region))
 
 
 def _forecast(matchmaker: Matchmaker, mode: str, region: str) -> dict[str, Any]:
     fleet, queue = matchmaker.fleet, matchmaker.queues[mode]
-    demand = matchmaker.demand[mode, region]
-    is_here = queue["is_live"] & (queue["region"] == queue.policy.regions.index(region))
-    players = int(queue["size"][is_here].sum())
-    usable = [some for name, some in fleet.with_room(mode, 1).items() if region in (name, GLOBAL)]
+    demand = matchmaker.tickets.demand[mode, region]
+    players = int(queue["size"][_waiting_in(queue, region)].sum())
+    with_room = {} if queue.policy.is_external else fleet.with_room(queue.policy, 1)
+    usable = [some for name, some in with_room.items() if region in (name, GLOBAL)]
     median_s = slow_s = None
-    if waits_s := [wait_s for _, _, wait_s in matchmaker.waits[mode].seen]:
+    if waits_s := [wait_s for _, _, wait_s in matchmaker.waits[mode, region].seen]:
         median_s, slow_s = np.percentile(waits_s, [50, 95]).round(1).tolist()
     return {
         "mode": mode,
@@ -124,3 +116,18 @@ def _forecast(matchmaker: Matchmaker, mode: str, region: str) -> dict[str, Any]:
         "median_wait_s": median_s,
         "p95_wait_s": slow_s,
     }
+
+
+def _short_role(queue: Queue, region: str) -> str | None:
+    """Returns the role or side that those waiting fill least, if that is less than its share."""
+    policy, is_here = queue.policy, _waiting_in(queue, region)
+    if not policy.has_conditions or not is_here.any():
+        return None
+    (values, first, _), demand = queue.packed.arrays(), policy.shapes.full.demand[0]
+    cells = first[is_here] + policy.compiled.conditions.needs_at
+    matches = {None: queue["size"][is_here].sum() / demand[0]} | {
+        need.seat: values[cells + at].sum() / demand[at]
+        for at, need in enumerate(policy.compiled.needs, 1)
+        if need.seat
+    }
+    return min(matches, key=matches.__getitem__)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import cached_property
 from statistics import fmean
 
 import numpy as np
@@ -10,21 +11,27 @@ from ..address import GLOBAL
 from ..arrays import Floats
 from ..ratings.row import ELO, Settings, system_settings
 from ..rules import Gaussian, Rules
+from .conditions import Compiled
+from .match_rules import BUILT_IN
+from .shapes import Shapes
 
 ELO_BETA = 200  # the spread of a player's performance, in Elo points
 
 
 class Policy:
     def __init__(self, rules: Rules, name: str) -> None:
-        mode = rules.modes[name]
+        self.settings = mode = rules.modes[name]
         self.mode, self.rules, self.calendar = name, mode.matchmaking, rules.calendar
-        self.teams, self.team_size = mode.teams or 1, mode.team_size or 1
+        self.kinds = mode.kinds
+        self.kind_of_team = [kind for kind in self.kinds for _ in range(kind.teams)]
+        self.teams, self.team_size = len(self.kind_of_team), max(kind.most for kind in self.kinds)
+        self.seats = sum(kind.most for kind in self.kind_of_team)
         self.regions = [GLOBAL, *rules.regions]  # a set of them is a mask, with a bit for each
-        everywhere, self.listed_regions = self.mask(self.regions), rules.regions
+        self.everywhere, self.listed_regions = self.mask(self.regions), rules.regions
         self.homes = {  # each region's number, and the mask of those within reach without pings
-            name: (at, 1 << at if at and not self.rules.casual else everywhere)
-            for at, name in enumerate(self.regions)
+            name: (at, 1 << at if at else self.everywhere) for at, name in enumerate(self.regions)
         }
+        self.least_ping_ms, self.most_ping_ms = (self.rules.max_ping_ms[at][1] for at in (0, -1))
         self.ratings = system_settings(mode.rating) or Settings(ELO, 1500.0)
         self.scale = mode.rating.beta / ELO_BETA if isinstance(mode.rating, Gaussian) else 1.0
         self.window, self.widen_by, self.cap, self.smurf_boost = (
@@ -37,11 +44,25 @@ class Policy:
             ]
         )
         self._named: dict[int, list[str]] = {}
-        short = self.rules.start_short
-        self.least_teams = (short and short.teams) or self.teams
-        self.least_team_size = (short and short.team_size) or self.team_size
-        self.seats = self.teams * self.team_size
-        self.least_seats = self.least_teams * self.least_team_size
+        self.has_conditions = mode.has_conditions
+        self.compiled = Compiled(self.kinds, self.rules.rules)
+        self.conditions = self.compiled.conditions if self.has_conditions else None
+        simple = self.rules.simple_rules
+        named = {name for one in simple for name in one.attributes}
+        self.built_in = [name for name in BUILT_IN if name in named]  # that the rules read
+        has_own_way = bool(mode.sides) or any(one.balance == "party_size" for one in simple)
+        self.picky_s = 0.0 if has_own_way else self.rules.like_parties_s
+        self.is_external = self.rules.allocate == "external"
+        self.server_rules = [] if self.is_external else [one for one in simple if one.server]
+        self.starts_at_once = not (self.is_external or self.rules.accept_s)
+
+    @cached_property
+    def shapes(self) -> Shapes:
+        return Shapes(self.settings, self.compiled.needs)
+
+    @cached_property
+    def least_seats(self) -> int:
+        return int(self.shapes.seats.min())
 
     def mask(self, regions: Iterable[str]) -> int:
         return sum(1 << self.regions.index(region) for region in regions)
@@ -67,12 +88,22 @@ class Policy:
         return max(speeds, key=lambda speed: speed[0])
 
     def party_rating(self, ratings: list[float]) -> float:
-        """The joint skill is the rating whose odds of winning are the mean of the members' odds."""
-        best, unit = max(ratings), self.scale * 400 / math.log(10)
-        if self.rules.party_rating == "joint":
+        """By default it is the mean, but no more than the cap below the best member's rating.
+
+        The joint skill is the rating whose odds of winning are the mean of the members' odds.
+        """
+        best, unit, way = max(ratings), self.scale * 400 / math.log(10), self.rules.party_rating
+        if way == "joint":
             return best + unit * math.log(fmean(math.exp((one - best) / unit) for one in ratings))
-        return best if self.rules.party_rating == "max" else fmean(ratings)
+        if way is None:
+            return max(fmean(ratings), best - self.cap)
+        return best if way == "max" else fmean(ratings)
+
+    @property
+    def mixes_after_s(self) -> float | None:
+        """The wait after which any ticket may meet parties of other sizes. Sides always need to."""
+        return 0.0 if self.settings.sides else self.rules.merge_parties_after_s
 
     def can_play_unmixed(self, size: int) -> bool:
-        sizes = range(self.least_team_size, self.team_size + 1)
-        return any(team_size % size == 0 for team_size in sizes)
+        has_shape = (self.shapes.sizes % size == 0).all(axis=1).any()
+        return bool(has_shape) or self.rules.bots_after_s is not None

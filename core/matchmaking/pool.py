@@ -12,11 +12,12 @@ from ..compiled import inner_kernel
 class Pool(NamedTuple):
     """Holds the columns of a queue by slot, which is the order of arrival.
 
-    Tickets may meet if their bands overlap, they span at most `cap`, they reach a region in
-    common, and no two of them clash.
+    Tickets may meet if their bands overlap, their ratings give or take their `doubt` span at most
+    `cap`, they reach a region in common, and no two of them clash.
     """
 
     rating: Floats
+    doubt: Floats
     low: Floats
     high: Floats
     wait_s: Floats
@@ -24,7 +25,12 @@ class Pool(NamedTuple):
     reach: Ints
     may_clash: Bools
     clashes: Ints  # sorted; each is the lower slot times 2^32, plus the higher
+    values: Floats  # this and the next two are as `Compiled.packed` gives them, or else empty
+    first: Ints  # where in those each ticket's are
+    key: Floats
     cap: float
+    widest: float  # that any two ratings may be apart
+    picky_s: float  # for which a large party holds out for its like
 
 
 class Groups(NamedTuple):
@@ -33,14 +39,15 @@ class Groups(NamedTuple):
     slots: Ints
     teams: Ints
     ends: Ints  # of each match, in those two
+    shapes: Ints  # the number of each match's shape
 
     @classmethod
     def room_for(cls, tickets: int) -> "Groups":
-        return cls(*np.empty((3, tickets), np.int64))
+        return cls(*np.zeros((4, tickets), np.int64))
 
     def first(self, count: int) -> "Groups":
         end = self.ends[count - 1] if count else 0
-        return Groups(self.slots[:end], self.teams[:end], self.ends[:count])
+        return Groups(self.slots[:end], self.teams[:end], self.ends[:count], self.shapes[:count])
 
     @property
     def starts(self) -> Ints:
@@ -71,7 +78,7 @@ class Groups(NamedTuple):
         counts = self.ends[matches] - starts
         ends = np.cumsum(counts)
         rows = np.repeat(starts - (ends - counts), counts) + np.arange(counts.sum())
-        return Groups(self.slots[rows], self.teams[rows], ends)
+        return Groups(self.slots[rows], self.teams[rows], ends, self.shapes[matches])
 
 
 @inner_kernel

@@ -1,17 +1,35 @@
 """What the matchmaker is asked, and what it decides. These mirror the records in `schemas/`."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from ..address import GLOBAL
 from ..match import MAX_ID_LENGTH
+from .match_rules import Attributes
 
-RequestKind = Literal["ticket", "cancel", "heartbeat", "lease", "release"]
-DecisionKind = Literal["matched", "ended", "cancel_lost", "tick"]
+RequestKind = Literal[
+    "ticket",
+    "cancel",
+    "heartbeat",
+    "lease",
+    "release",
+    "accept",
+    "decline",
+    "assign",
+    "leave",
+    "refill",
+    "abort",
+]
+ChangeKind = Literal[
+    "proposed", "accepted", "allocating", "left", "refilled", "aborted", "locked_out"
+]
+DecisionKind = Literal["matched", "ended", "cancel_lost", "tick", ChangeKind]
 Source = Literal["request", "store", "starting", "last_known", "store_down", "raised"]
 TicketState = Literal["waiting", "matched", "cancelled", "expired", "refused"]
 OFFSET_BITS = 48
+MEMORY_MS = 3_600_000  # for how each ticket and each match ended
 
 
 class Member(TypedDict):
@@ -20,6 +38,9 @@ class Member(TypedDict):
     uncertainty: float | None
     pings: dict[str, float]
     blocked: list[str]
+    attributes: Attributes
+    roles: list[str]
+    sides: list[str]
     source: NotRequired[Source]  # set with the rating, where that is looked up
 
 
@@ -41,6 +62,8 @@ class ServerLease(TypedDict):
     load: int
     healthy: bool
     seconds: float
+    attributes: Attributes
+    max_matches: int | None
 
 
 @dataclass(slots=True)
@@ -59,6 +82,23 @@ class Decision(NamedTuple):
     kind: DecisionKind
     at: int
     body: Any
+
+
+class Outbox:
+    """Takes what a zone decides. Whoever records that clears the lists, or replaces `decide`.
+
+    `decide` may raise `TooLarge` for a match.
+    """
+
+    def __init__(self, game: str) -> None:
+        self.game, self.decided = game, list[Decision]()
+        self.decide: Callable[[Decision], None] = self.decided.append
+        self.repeats: list[int] = []  # the positions of requests that must not be taken again
+        self.released: list[str] = []  # the matches that have ended
+
+    def add(self, kind: DecisionKind, at_ms: int, body: Any) -> Decision:
+        self.decide(decision := Decision(self.game, kind, at_ms, body))
+        return decision
 
 
 def queue_region(request: TicketRequest, regions: list[str]) -> str:
@@ -98,7 +138,7 @@ def is_id_free(state: TicketState | None) -> bool:
 
 def tickets_of(decision: Decision) -> list[Any]:
     """Returns the tickets that a decision ends, each with its `ticket_id` and `request`."""
-    if decision.kind == "matched":
+    if decision.kind in ("matched", "refilled"):
         return decision.body["tickets"]
     return [decision.body] if decision.kind == "ended" else []
 

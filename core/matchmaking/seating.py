@@ -1,12 +1,17 @@
 """Gives matches their servers."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Ints
-from .fleet import Fleet, Reservation
+from .conditions import code_of
+from .fleet import Fleet, values_of
+from .match_rules import Attributes, Rule
+from .policy import Policy
 from .pool import Groups, Pool
 from .queue import Queue
 from .records import ServerLease
@@ -24,27 +29,26 @@ class Seated(NamedTuple):
     worst_pings_ms: list[float | None]  # None unless someone gave pings
 
 
-def seat(
-    queue: Queue, pool: Pool, groups: Groups, fleet: Fleet, new_ids: Iterator[str], now_ms: int
-) -> Seated:
+def seat(queue: Queue, pool: Pool, groups: Groups, fleet: Fleet, new_ids: Iterator[str]) -> Seated:
     """Reserves seats for as many as fit, those with the oldest ticket first."""
     policy, least = queue.policy, queue.policy.least_seats
-    with_room, starts = fleet.with_room(policy.mode, least), groups.starts
+    with_room, starts = fleet.with_room(policy, least), groups.starts
     open_regions, players_left = policy.mask(with_room), MAX_PLAYERS_A_TICK
     chosen, match_ids, servers, worst_pings_ms = [], [], [], []
     for match, seats, reach, needs_pings in _oldest_first(queue, pool, groups):
         if not open_regions or players_left <= 0:
             break
         regions, pings_ms = policy.named(reach & open_regions), {}
-        if needs_pings:
+        wanted = None
+        if needs_pings or policy.server_rules:
             slots = groups.slots[starts[match] : groups.ends[match]]
-            regions = pings_ms = _by_ping(queue, slots, regions)
+            wanted = _wanted(queue, pool, slots)
+            if needs_pings:
+                regions = pings_ms = _by_ping(queue, slots, regions)
         for region in regions:
-            if lease := fleet.take(with_room[region], seats, least):
-                match_id = next(new_ids)
-                fleet.reserve(policy.mode, match_id, Reservation(lease["server_id"], seats, now_ms))
+            if lease := fleet.take(with_room[region], seats, least, wanted):
                 chosen.append(match)
-                match_ids.append(match_id)
+                match_ids.append(next(new_ids))
                 servers.append(lease)
                 worst_pings_ms.append(pings_ms.get(region))
                 players_left -= seats
@@ -52,6 +56,34 @@ def seat(
                     open_regions &= ~policy.mask([region])
                 break
     return Seated(groups.picked(np.array(chosen, np.int64)), match_ids, servers, worst_pings_ms)
+
+
+def reach_of_servers(policy: Policy, pool: Pool, fleet: Fleet) -> Ints:
+    """Narrows each ticket's reach to the regions with a server that has the values it needs."""
+    reach = pool.reach
+    for rule in policy.server_rules:
+        masks = defaultdict[float, int](int, {math.inf: 0})
+        for region, leases in fleet.with_room(policy, policy.least_seats).items():
+            for value in {one for lease in leases for one in values_of(lease, rule.attribute)}:
+                masks[code_of(value)] |= policy.mask([region])
+        codes = np.array(sorted(masks))
+        own = pool.values[pool.first + policy.compiled.place_of(rule.attribute)]
+        at = np.minimum(np.searchsorted(codes, own), len(codes) - 1)
+        regions = np.where(codes[at] == own, np.array([masks[one] for one in codes])[at], 0)
+        reach = np.where(_applies(rule, pool.wait_s), reach & regions, reach)
+    return reach
+
+
+def _applies(rule: Rule, wait_s: Any) -> Any:
+    return wait_s < (math.inf if rule.until_s is None else rule.until_s)
+
+
+def _wanted(queue: Queue, pool: Pool, slots: Ints) -> Attributes:
+    """Returns the attributes that a match's server must have."""
+    rules = (one for one in queue.policy.server_rules if _applies(one, pool.wait_s[slots].min()))
+    return {
+        one.attribute: queue.tickets[slots[0]].wishes[0].attributes[one.attribute] for one in rules
+    }
 
 
 def _oldest_first(queue: Queue, pool: Pool, groups: Groups) -> Iterator[tuple[int, ...]]:
@@ -62,7 +94,7 @@ def _oldest_first(queue: Queue, pool: Pool, groups: Groups) -> Iterator[tuple[in
         some = groups.picked(matches)
         columns = (
             matches,
-            some.each(np.add, pool.size[some.slots]),
+            queue.policy.shapes.seats[some.shapes],
             some.each(np.bitwise_and, pool.reach[some.slots]),
             some.each(np.logical_or, queue["has_pings"][some.slots]) | queue.policy.rules.casual,
         )
@@ -81,6 +113,6 @@ def _by_ping(queue: Queue, slots: Ints, regions: list[str]) -> dict[str, float |
     worst_ms: dict[str, float | None] = {}
     for name in sorted(regions, key=lambda name: (max(pings[name]), sum(pings[name]))):
         is_known = all(name in its for its, _ in players)
-        is_too_high = max(pings[name]) > policy.rules.max_ping_ms
+        is_too_high = max(pings[name]) > policy.most_ping_ms
         worst_ms[name] = max(pings[name]) if is_known or is_too_high else None
     return worst_ms

@@ -1,7 +1,7 @@
-"""Runs a matchmaker on a virtual clock, and sums up how it did."""
+"""Runs a matchmaker on a virtual clock."""
 
 import random
-from collections import defaultdict, deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from itertools import count
 from typing import Any, NamedTuple
@@ -14,14 +14,17 @@ from ..ids import clean_id
 from ..ratings.odds import as_of_now
 from ..ratings.row import NO_ROW
 from ..rules import Rules
-from .fleet import MAX_LEASE_S
+from .blockers import blocker
+from .fleet import unlimited
 from .matchmaker import TICK_MS, Matchmaker
+from .outlook import kept_out_by
 from .policy import Policy
-from .records import Decision, Member, Request, ServerLease, TicketRequest, tickets_of
+from .records import Decision, Member, Request, TicketRequest
+from .summaries import Arrival, Summary, arrival, summaries
 from .zones import Zoning
 
-SKILLS = ("lowest fifth", "low", "middle", "high", "highest fifth")
 FOR_EVER_S = 10**10
+SAMPLE_EVERY_MS, SAMPLED_TICKETS = 2000, 4  # of those that wait, for what blocks them
 
 
 class World(NamedTuple):
@@ -32,20 +35,19 @@ class World(NamedTuple):
     match_s: float = 600  # after which a match's seats are free again
 
 
-class Summary(NamedTuple):
-    group: str
-    tickets: int
-    matched: int
-    expired: int
-    median_wait_s: float | None
-    p95_wait_s: float | None
-    mean_spread: float | None
-    mean_team_gap: float | None
+class Blocked(NamedTuple):
+    """Says how much of a mode's waiting was for one reason."""
+
+    mode: str
+    blocker: str
+    ticket_s: float
+    share: float
 
 
 class Simulated(NamedTuple):
     decisions: list[Decision]
     summaries: list[Summary]
+    blocked: list[Blocked]  # in the modes that have sides, roles or rules; the most first
 
 
 def simulate(game: str, rules: Rules, requests: Iterable[Request], world: World) -> Simulated:
@@ -54,10 +56,10 @@ def simulate(game: str, rules: Rules, requests: Iterable[Request], world: World)
     zones = len(zoning.zones)
     runs = [_Run(Matchmaker(game, rules, None, at, zones), world) for at in range(zones)]
     for region in () if world.has_servers else (GLOBAL, *rules.regions):
-        lease = Request(game, "lease", _unlimited(region))
+        lease = Request(game, "lease", unlimited(region, region))
         runs[zoning.zone_with(game, region).number].receive(lease)
     request, now_ms, decisions = next(requests, None), 0, list[Decision]()
-    while (is_anyone_waiting := any(run.matchmaker.tickets for run in runs)) or request:
+    while (is_anyone_waiting := any(run.matchmaker.waiting for run in runs)) or request:
         if request and not is_anyone_waiting:
             now_ms = max(now_ms, request.time_ms)
         now_ms = (now_ms // TICK_MS + 1) * TICK_MS
@@ -67,32 +69,46 @@ def simulate(game: str, rules: Rules, requests: Iterable[Request], world: World)
             request = next(requests, None)
         decisions += (decision for run in runs for decision in run.tick(now_ms))
     tickets = {position: its for run in runs for position, its in run.tickets.items()}
-    return Simulated(decisions, _summaries(decisions, tickets))
+    blocked_s = sum((run.blocked_s for run in runs), Counter())
+    return Simulated(decisions, summaries(decisions, tickets), _blocked(blocked_s))
 
 
-def warm_up() -> None:
+def _blocked(blocked_s: Counter[tuple[str, str]]) -> list[Blocked]:
+    totals = Counter[str]()
+    for (mode, _), seconds in blocked_s.items():
+        totals[mode] += seconds
+    most_first = sorted(blocked_s.most_common(), key=lambda item: item[0][0])
+    return [Blocked(*key, round(its, 1), round(its / totals[key[0]], 3)) for key, its in most_first]
+
+
+def warm_up(has_conditions: bool = False) -> None:
     """Makes a few matches, so that no real tick has to wait for the kernels to compile."""
-    rules = Rules.model_validate(
-        {"modes": {"any": {"teams": 2, "team_size": 2, "matchmaking": {"expire_s": 1}}}}
-    )
-    simulate("any", rules, population("any", Policy(rules, "any"), 100, 0.4, 0), World())
-    as_of_now(Policy(rules, "any").ratings, np.array([NO_ROW]), 0)
+    plain = {"teams": 2, "team_size": 2, "matchmaking": {"expire_s": 1}}
+    for mode in [plain, plain | {"roles": {"any": 2}}][: 1 + has_conditions]:
+        rules = Rules.model_validate({"modes": {"any": mode}})
+        simulate("any", rules, population("any", Policy(rules, "any"), 100, 0.4, 0), World())
+        as_of_now(Policy(rules, "any").ratings, np.array([NO_ROW]), 0)
 
 
 class _Run:
-    """Drives the matchmaker of one zone."""
+    """Drives the matchmaker of one zone, and plays the part of its players and its allocator."""
 
     def __init__(self, matchmaker: Matchmaker, world: World) -> None:
         self.matchmaker, self._world = matchmaker, world
-        self.tickets: dict[int, tuple[str, int, float]] = {}  # mode, size and rating, by request
+        self.tickets: dict[int, Arrival] = {}  # by request
+        self.blocked_s = Counter[tuple[str, str]]()  # by mode and blocker
         self._ends: deque[tuple[float, str]] = deque()
-        self._gone: set[str] = set()
-        if not world.has_heartbeats:
-            for policy in (queue.policy for queue in self.matchmaker.queues.values()):
+        self._gone, self._declining, self._rng = set[str](), set[str](), random.Random(0)
+        for policy in (queue.policy for queue in self.matchmaker.queues.values()):
+            if not world.has_heartbeats:
                 policy.rules = policy.rules.model_copy(update={"presence_s": FOR_EVER_S})
+            if not world.has_servers:
+                policy.server_rules = []
 
     def receive(self, request: Request) -> None:
         matchmaker, body = self.matchmaker, request.body
+        if request.kind == "ticket" and not self._world.has_servers:
+            self._end_last_matches(request)
         try:
             matchmaker.receive(request)
         except Invalid as error:
@@ -109,25 +125,63 @@ class _Run:
             else:
                 self._gone.update(body["player_ids"])
 
+    def _end_last_matches(self, request: Request) -> None:
+        """Where no server says how long a match takes, it is over once a player queues again."""
+        for member in request.body["members"]:
+            if match := self.matchmaker.matches.occupying(clean_id(member["player_id"])):
+                self.matchmaker.lifecycle.release([match.id], request.time_ms)
+
     def _note(self, request: Request) -> None:
         """Notes a ticket, if it now waits. Those of its players who have gone stay gone."""
-        if ticket := self.matchmaker.tickets.get(clean_id(request.body["ticket_id"])):
-            policy = self.matchmaker.queues[ticket.mode].policy
-            rating = policy.party_rating([one.rating for one in ticket.players])
-            self.tickets[request.position] = ticket.mode, len(ticket.players), rating
+        if ticket := self.matchmaker.waiting.get(clean_id(request.body["ticket_id"])):
+            self.tickets[request.position] = arrival(
+                ticket, self.matchmaker.queues[ticket.mode].policy
+            )
             gone = {"player_ids": self._gone & set(ticket.player_ids), "present": False}
             self.matchmaker.receive(Request(request.game, "heartbeat", gone))
+            if request.body.get("declines"):
+                self._declining.add(ticket.id)
 
     def tick(self, now_ms: int) -> Iterator[Decision]:
-        matchmaker = self.matchmaker
+        matchmaker, outbox = self.matchmaker, self.matchmaker.outbox
+        matchmaker.tickets.rated_until_ms = now_ms
         while self._ends and self._ends[0][0] <= now_ms:
-            matchmaker.fleet.release(self._ends.popleft()[1])
+            matchmaker.lifecycle.release([self._ends.popleft()[1]], now_ms)
+        matchmaker.tickets.rate_anew(now_ms, lambda _: None)
         matchmaker.tick(now_ms)
-        for decision in matchmaker.decided:
+        for decision in outbox.decided:  # which grows with the answers
             yield decision._replace(at=now_ms)
-            if decision.kind == "matched":
-                self._ends.append((now_ms + 1000 * self._world.match_s, decision.body["match_id"]))
-        matchmaker.decided.clear()
+            self._answer(decision, now_ms)
+        for done in (outbox.decided, outbox.repeats, outbox.released):
+            done.clear()
+        if now_ms % SAMPLE_EVERY_MS == TICK_MS:
+            self._sample_blockers(now_ms)
+
+    def _answer(self, decision: Decision, now_ms: int) -> None:
+        lifecycle, match_id = self.matchmaker.lifecycle, decision.body.get("match_id", "")
+        if not (match := self.matchmaker.matches.get(match_id)):
+            return
+        if decision.kind == "matched":
+            self._ends.append((now_ms + 1000 * self._world.match_s, match.id))
+        elif decision.kind == "allocating":
+            lifecycle.assign(match, "allocated", None, now_ms)
+        elif decision.kind == "proposed" and (declining := self._declining & {*match.ticket_ids}):
+            lifecycle.decline(match, min(declining), [], now_ms)
+        elif decision.kind == "proposed":
+            for ticket_id in match.ticket_ids:
+                lifecycle.accept(match, ticket_id, now_ms)
+
+    def _sample_blockers(self, now_ms: int) -> None:
+        """Asks what blocks a few of the waiting tickets, and counts that for them all."""
+        for mode, queue in self.matchmaker.queues.items():
+            if queue.policy.has_conditions and queue.waiting:
+                pool, slots = self.matchmaker.pool(queue, now_ms), np.flatnonzero(queue["is_live"])
+                drawn = self._rng.sample(range(len(slots)), min(len(slots), SAMPLED_TICKETS))
+                for slot in slots[drawn].tolist():
+                    found = kept_out_by(self.matchmaker, pool, queue.tickets[slot], now_ms)
+                    if found := found or blocker(queue, pool, slot, now_ms):
+                        seconds: Any = SAMPLE_EVERY_MS / 1000 * len(slots) / len(drawn)
+                        self.blocked_s[mode, found.name] += seconds
 
 
 def population(
@@ -136,6 +190,7 @@ def population(
     """Yields tickets at random times. Skill is normal, with a deviation like 300 Elo points.
 
     Where teams have room, 60% come alone, and each larger party is half as common. All set `fill`.
+    A player's favourite role is drawn by its seats, and half of them draw a second.
     """
     rng, time_s, sizes = random.Random(seed), 0.0, range(1, policy.team_size + 1)
     weights = [3 if size == 1 else 2 ** (2 - size) for size in sizes]
@@ -143,6 +198,7 @@ def population(
         if (time_s := time_s + rng.expovariate(per_s)) >= seconds:
             return
         skill = rng.gauss(policy.ratings.value, 300 * policy.scale)
+        (size,) = rng.choices(sizes, weights)
         members = [
             Member(
                 player_id=f"p{number}.{seat}",
@@ -150,8 +206,11 @@ def population(
                 uncertainty=None,
                 pings={},
                 blocked=[],
+                attributes={},
+                roles=roles,
+                sides=[],
             )
-            for seat in range(rng.choices(sizes, weights)[0])
+            for seat, roles in enumerate(_party_roles(rng, policy, size))
         ]
         region = rng.choice(policy.regions[1:] or policy.regions)
         ticket = TicketRequest(
@@ -165,38 +224,10 @@ def population(
         yield Request(game, "ticket", ticket, number, int(time_s * 1000))
 
 
-def _unlimited(region: str) -> ServerLease:
-    limits: Any = {"capacity": 2**62, "load": 0, "healthy": True, "seconds": MAX_LEASE_S}
-    return ServerLease(server_id=region, address=None, region=region, modes=[], **limits)
-
-
-def _summaries(
-    decisions: list[Decision], tickets: dict[int, tuple[str, int, float]]
-) -> list[Summary]:
-    """Sums up each mode: all its tickets, those of each party size, and each fifth by skill."""
-    ratings, groups = defaultdict(list), defaultdict(list)
-    for mode, _, rating in tickets.values():
-        ratings[mode].append(rating)
-    cuts = {mode: np.percentile(some, [20, 40, 60, 80]) for mode, some in ratings.items()}
-    for decision in decisions:
-        for ticket in tickets_of(decision):
-            if ticket["request"] in tickets:
-                mode, size, rating = tickets[ticket["request"]]
-                fifth = int(np.searchsorted(cuts[mode], rating))
-                for key in [
-                    (0, 0, "all"),
-                    (1, size, f"parties of {size}"),
-                    (2, fifth, f"skill: {SKILLS[fifth]}"),
-                ]:
-                    groups[mode, *key].append((ticket, decision.body))
-    return [_summary(f"{key[0]}, {key[-1]}", groups[key]) for key in sorted(groups)]
-
-
-def _summary(group: str, endings: list[tuple[Any, Any]]) -> Summary:
-    matched = ((one, match) for one, match in endings if "wait_s" in one)
-    rows = np.array([(one["wait_s"], match["spread"], match["team_gap"]) for one, match in matched])
-    expired = sum(ticket.get("state") == "expired" for ticket, _ in endings)
-    if not len(rows):
-        return Summary(group, len(endings), 0, expired, None, None, None, None)
-    figures = [*np.percentile(rows[:, 0], [50, 95]), *rows[:, 1:].mean(axis=0)]
-    return Summary(group, len(endings), len(rows), expired, *np.round(figures, 2).tolist())
+def _party_roles(rng: random.Random, policy: Policy, size: int) -> list[list[str]]:
+    """Returns each member's roles, such that the party fits the largest team."""
+    kind = max(policy.kinds, key=lambda kind: kind.most)
+    if not kind.roles:
+        return [[] for _ in range(size)]
+    favourites = rng.sample(list(kind.roles), size, counts=kind.roles.values())
+    return [[one, *rng.sample(list(kind.roles), rng.randrange(2))] for one in favourites]

@@ -4,11 +4,14 @@ import math
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
-from ..address import GLOBAL
+from ..address import BANNED, GLOBAL
 from ..errors import Invalid
+from ..ids import BOT
 from ..match import checked_id
+from .conditions import Wishes
 from .policy import Policy
 from .records import Member, Source, TicketRequest, queue_region
+from .wishes import Packed, packed, wishes_of
 
 MAX_BLOCKED = 1000
 MAX_RATING = 1e9
@@ -36,13 +39,24 @@ class Player:
 class WaitingTicket:
     """A ticket in a queue. Its numbers are in the queue's arrays, at `slot`."""
 
-    __slots__ = ("blocked", "heard_ms", "id", "mode", "party_id", "pings", "players", "slot")
+    __slots__ = (
+        "blocked",
+        "heard_ms",
+        "id",
+        "mode",
+        "party_id",
+        "pings",
+        "players",
+        "slot",
+        "wishes",
+    )
 
     def __init__(self, mode: str) -> None:
         self.id, self.mode, self.slot = "", mode, 0
         self.party_id: str | None = None
         self.players: tuple[Player, ...] = ()
         self.pings: tuple[Pings, ...] = ()  # of each member, if any has some
+        self.wishes: tuple[Wishes, ...] = ()  # the same, or if the mode has conditions
         self.blocked = _NO_ONE  # by any member
         self.heard_ms: dict[str, int] | None = None  # for a party, once any of it has been heard
 
@@ -51,16 +65,21 @@ class WaitingTicket:
         return [player.id for player in self.players]
 
 
-def admitted(request: TicketRequest, policy: Policy) -> tuple[WaitingTicket, int, int]:
-    """Returns the ticket, the region that it queues in, and the mask of those that it may play in.
+def admitted(
+    request: TicketRequest, policy: Policy, restrictions: dict[str, bytes]
+) -> tuple[WaitingTicket, int, int, Packed | None]:
+    """Returns the ticket, its queue's region, the mask of those within reach, and its numbers.
 
-    Raises `Invalid` if it is malformed, or could never be matched.
+    Raises `Invalid` if it is malformed, could never be matched, or has a banned player.
     """
     ticket, members = WaitingTicket(policy.mode), request["members"]
+    has_wishes = policy.has_conditions
     if not 0 < len(members) <= policy.team_size:
         raise Invalid(f"a party of {len(members)} does not fit a team of {policy.team_size}")
     for member in members:
         ticket.players += (_player(member, policy),)
+        if member["attributes"]:
+            has_wishes = True
         if member["pings"]:
             _check_pings(member["pings"], policy)
             ticket.pings = ticket.pings or tuple(one["pings"] for one in members)
@@ -70,17 +89,33 @@ def admitted(request: TicketRequest, policy: Policy) -> tuple[WaitingTicket, int
         _check_party(ticket.player_ids, request["fill"], policy)
     home = queue_region(request, policy.listed_regions)
     region, reach = policy.homes.get(home) or _refuse_region(home, policy)
-    if ticket.pings and not policy.rules.casual:
-        reach = _reach(ticket.pings, home, policy)
+    if ticket.pings:
+        reach = within_reach(ticket.pings, home, policy, policy.least_ping_ms)
+        if not reach and not policy.rules.casual:
+            _require_reach(ticket.pings, home, policy)
     ticket.party_id = request["party_id"] and checked_id("party_id", request["party_id"])
     ticket.id = checked_id("ticket_id", request["ticket_id"])
-    return ticket, region, reach
+    if restrictions:
+        _restrict(ticket.players, policy, restrictions)
+    if has_wishes:
+        pairs = zip(members, ticket.players, strict=True)
+        ticket.wishes = tuple(wishes_of(one, it.rating, len(members), policy) for one, it in pairs)
+    return ticket, region, reach, packed(ticket.wishes, policy) if policy.has_conditions else None
+
+
+def _restrict(players: tuple[Player, ...], policy: Policy, restrictions: dict[str, bytes]) -> None:
+    """Refuses a banned player, and raises a smurf's rating."""
+    for player in players:
+        if (restriction := restrictions.get(player.id)) == BANNED:
+            raise Invalid(f"{player.id!r} is banned")
+        if restriction:
+            player.rating, player.source = player.rating + policy.smurf_boost, "raised"
 
 
 def ping(pings: Pings, region: str, queued_in: str, policy: Policy) -> float:
     """Returns a player's ping. Without one, they just reach their queue's region, and no other."""
     is_assumed = region == queued_in or (queued_in == GLOBAL and not pings)
-    return pings.get(region, policy.rules.max_ping_ms if is_assumed else math.inf)
+    return pings.get(region, policy.least_ping_ms if is_assumed else math.inf)
 
 
 def _player(member: Member, policy: Policy) -> Player:
@@ -93,6 +128,8 @@ def _player(member: Member, policy: Policy) -> Player:
     if uncertainty and not 0 <= uncertainty <= MAX_RATING:
         raise Invalid(f"uncertainty: {uncertainty} is not a number between 0 and 10^9")
     player_id = checked_id("player_id", member["player_id"])
+    if player_id.startswith(BOT):
+        raise Invalid(f"player_id: {player_id!r} is the id of a bot")
     return Player(player_id, rating, uncertainty or 0.0, source or "request")
 
 
@@ -113,7 +150,7 @@ def _checked_blocks(player_ids: list[str]) -> frozenset[str]:
 def _check_party(ids: list[str], fill: bool, policy: Policy) -> None:
     if len(set(ids)) < len(ids):
         raise Invalid(f"{max(ids, key=ids.count)!r} is in the party twice")
-    may_mix = fill or policy.rules.merge_parties_after_s is not None
+    may_mix = fill or policy.mixes_after_s is not None
     if not may_mix and not policy.can_play_unmixed(len(ids)):
         problem = f"parties of {len(ids)} alone can never make teams of {policy.team_size}"
         raise Invalid(f"{problem}; set fill")
@@ -124,10 +161,12 @@ def _refuse_region(region: str, policy: Policy) -> NoReturn:
     raise Invalid(f"unknown region {region[:100]!r}; the rules have {known}", "region")
 
 
-def _reach(pings: tuple[Pings, ...], queued_in: str, policy: Policy) -> int:
-    """Returns the mask of the regions that are within reach of all members."""
-    most_ms = policy.rules.max_ping_ms
+def within_reach(pings: tuple[Pings, ...], queued_in: str, policy: Policy, most_ms: float) -> int:
+    """Returns the mask of the regions that all members reach within a ping."""
     worst_ms = (max(ping(its, one, queued_in, policy) for its in pings) for one in policy.regions)
-    if not (reach := sum(1 << bit for bit, ping_ms in enumerate(worst_ms) if ping_ms <= most_ms)):
-        raise Invalid(f"no region is within {most_ms:g} ms of every member")
-    return reach
+    return sum(1 << bit for bit, ping_ms in enumerate(worst_ms) if ping_ms <= most_ms)
+
+
+def _require_reach(pings: tuple[Pings, ...], queued_in: str, policy: Policy) -> None:
+    if not within_reach(pings, queued_in, policy, policy.most_ping_ms):
+        raise Invalid(f"no region is within {policy.most_ping_ms:g} ms of every member")

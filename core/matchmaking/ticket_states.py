@@ -4,9 +4,9 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from ..ids import clean_id
-from .matchmaker import MEMORY_MS
 from .memory import Recent
 from .records import (
+    MEMORY_MS,
     Decision,
     Request,
     TicketState,

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ...log.bookmarks import ZoneProgress
-from ...log.log import FORECASTS, MATCHES, REQUESTS, Record
+from ...log.log import COMMANDS, FORECASTS, MATCHES, REQUESTS, Record
 from ...runtime.rejecting import append_rejects
 from ...runtime.worker import Worker
 
@@ -11,13 +11,14 @@ from ...runtime.worker import Worker
 class Commit(NamedTuple):
     zone_id: str
     decisions: list[Record]
+    voids: list[Record]  # of the live matches that were aborted
     rejects: list[Record]
     forecasts: list[Record]
     progress: ZoneProgress
 
 
 class Committer:
-    """Decisions are written exactly once, and rejects at least once."""
+    """Decisions are written exactly once, and voids and rejects at least once."""
 
     def __init__(self, worker: Worker) -> None:
         self._log, self._framing = worker.log, worker.deployment.framing
@@ -32,6 +33,8 @@ class Committer:
             append_rejects(self._log, REQUESTS.name, commit.rejects)
             if records := [(key, framed(MATCHES, one or b"")) for key, one in commit.decisions]:
                 self._writers[commit.zone_id].commit(records)
+            if commit.voids:
+                self._log.append(COMMANDS, commit.voids)
         moved = {one.zone_id: one.progress for one in commits if one.decisions}
         self._bookmarks.zones.update(moved)
         self._log.append(FORECASTS, [record for one in commits for record in one.forecasts])

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
@@ -19,11 +19,13 @@ from ...core.ratings.odds import as_of_now
 from ...core.ratings.row import NO_ROW, UNCERTAINTY, VALUE
 from ...core.timeline import Timeline
 from ...core.times import DAY_MS, LATEST_MS
+from ...log.log import ledger
 from ...runtime.clock import now_ms
 from ...runtime.deployment import Deployment
 from ...runtime.games import Games
 from ...runtime.rulebook import Rulebook
 from ...sinks.reader import BoardReader
+from ...sinks.store import offset_of
 
 logger = logging.getLogger("ladderlog")
 
@@ -36,6 +38,7 @@ PATIENCE_S, PATIENCE_A_PLAYER_S = 0.25, 50e-6
 RESTRICTIONS_PATIENCE_S = 3  # a long list takes a while, and a frozen store is not asked twice
 NO_STAMP = b"none yet"
 LAST_KNOWN_PLAYERS = 500_000  # of a mode
+ENDS_KEPT = 1000
 
 
 class StoreLookup:
@@ -43,6 +46,7 @@ class StoreLookup:
 
     def __init__(self, deployment: Deployment, rulebook: Rulebook, games: Games) -> None:
         self._ledgers, self._reader = deployment.ledgers, BoardReader(deployment.store)
+        self._log, self._store = deployment.log, deployment.store
         self._begun, self._rated = rulebook.games(), _rated_modes(rulebook, games)
         self._last_known = defaultdict(partial(Recent[Rating], 7 * DAY_MS, LAST_KNOWN_PLAYERS))
         self._asker = ThreadPoolExecutor(1, "lookup")
@@ -50,11 +54,11 @@ class StoreLookup:
         self._quiet_until = 0.0
 
     def add_ratings(self, requests: list[Request]) -> None:
-        """Gives each member who has no rating one, and its source."""
+        """Gives each member who came without a rating the latest one, and its source."""
         unrated: defaultdict[Asked, list[Member]] = defaultdict(list)
         for one in requests:
             for member in one.body["members"] if one.kind == "ticket" else ():
-                if member["rating"] is None:
+                if member["rating"] is None or "source" in member:
                     unrated[one.game, one.body["mode"]].append(member)
         for (game, named), members in unrated.items():
             if (game, named) in self._rated:
@@ -90,6 +94,18 @@ class StoreLookup:
             return b"of the ledger", self._ledgers.current(game).moderation.restrictions
         return answer
 
+    def offsets(self, game: str) -> tuple[int, int] | None:
+        """Returns where a game's ledger ends, and the offset before which the store has it all."""
+
+        def shown() -> int:
+            catalog = self._store.catalog(game)
+            versions = self._store.versions(catalog.layout) if catalog else [None]
+            return min(offset_of(version or "0") for version in versions)
+
+        end = self._log.bounds(ledger(game))[1] if self._log.describe(ledger(game)) else 0
+        found = self._ask(shown, PATIENCE_S)
+        return None if found is None else (end, found)
+
     def _ask(self, question: Callable[[], T], patience_s: float) -> T | None:
         """Returns None if the store fails, is slow, or still owes the answer before."""
         if self._asked and not self._asked.done():
@@ -101,6 +117,26 @@ class StoreLookup:
             logger.warning("matching goes on without the store: %s", trouble)
             self._quiet_until = time.monotonic() + 60
         return answer
+
+
+class Freshness:
+    """Learns up to when the store has the results of a game's matches.
+
+    A match ends only after its result is in the ledger. So once the store has reached where the
+    ledger ended at some time, it has the result of each match that had ended by then.
+    """
+
+    def __init__(self, lookup: StoreLookup, game: str) -> None:
+        self._lookup, self._game, self._rated_until_ms = lookup, game, 0
+        self._ends = deque[tuple[int, int]](maxlen=ENDS_KEPT)  # each a time, and the ledger's then
+
+    def rated_until_ms(self, time_ms: int) -> int:
+        if found := self._lookup.offsets(self._game):
+            end, shown = found
+            self._ends.append((time_ms, end))
+            while self._ends and self._ends[0][1] <= shown:
+                self._rated_until_ms, _ = self._ends.popleft()
+        return self._rated_until_ms
 
 
 def _attempt(question: Callable[[], T]) -> tuple[T | None, str | None]:

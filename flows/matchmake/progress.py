@@ -45,7 +45,8 @@ def hand_over(log: Log, bookmarks: Bookmarks, zoning: Zoning) -> dict[str, ZoneP
 
 def _earlier(one: ZoneProgress, other: ZoneProgress) -> ZoneProgress:
     read, resume = [*map(min, one.read, other.read)], [*map(min, one.resume, other.resume)]
-    return ZoneProgress(one.requests_id, read, resume, min(one.since_ms, other.since_ms))
+    times_ms = min(one.since_ms, other.since_ms), min(one.voided_ms, other.voided_ms)
+    return ZoneProgress(one.requests_id, read, resume, *times_ms)
 
 
 def _clamped(partitions: list[Input], saved: ZoneProgress | None) -> ZoneProgress:
@@ -56,7 +57,7 @@ def _clamped(partitions: list[Input], saved: ZoneProgress | None) -> ZoneProgres
     is_ahead = any(read > one.end for read, one in zip(saved.read, partitions, strict=False))
     if saved.requests_id != topic_id or is_ahead:
         logger.warning("the requests topic was made anew, so tickets that were waiting are lost")
-        return ZoneProgress(topic_id, firsts, firsts, saved.since_ms)
+        return ZoneProgress(topic_id, firsts, firsts, saved.since_ms, saved.voided_ms)
     if any(resume < first for resume, first in zip(saved.resume, firsts, strict=False)):
         logger.warning("some requests expired before the matchmaker came back")
     added = firsts[len(saved.read) :]

@@ -18,7 +18,8 @@ def source(worker: Worker) -> Source[Batch]:
     log, readers = worker.log, {}
     ensure_topics(log, worker.games)
     if not worker.until_idle:
-        warm_up()
+        modes = (it for game in worker.games.rules.values() for it in game.modes.values())
+        warm_up(any(mode.has_conditions for mode in modes))
     zones = hand_over(log, worker.rulebook.bookmarks, worker.games.zoning).values()
     for one in inputs(log, [REQUESTS]):
         start = min(progress.read[one.partition] for progress in zones)

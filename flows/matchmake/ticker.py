@@ -14,6 +14,7 @@ from .router import Requests
 from .zone_state import ZoneState
 
 FORECAST_EVERY_MS = 5_000
+BREAK_MS = 5_000  # without a tick, after which servers and players get their time again
 BACKLOG_REQUESTS = 200_000  # read without a tick, after which what has been decided is committed
 
 
@@ -23,7 +24,8 @@ class Ticker(Operator[Requests, Commit]):
     def __init__(self, worker: Worker, zone_id: str, lookup: StoreLookup) -> None:
         (zone,) = (one for one in worker.games.zoning.zones if one.id == zone_id)
         self._state, self._sizes = ZoneState(worker, zone, lookup), worker.log.sizes
-        self._encoder = Encoder(self._sizes, zone, self._state.matchmaker)
+        self._encoder = Encoder(self._sizes, self._state)
+        self._is_live = not worker.until_idle
         self._watermarks_ms = [0] * len(self._state.read)
         self._ticked_ms = self._forecast_ms = 0
         self._received, self._committed = 0, list(self._state.read)  # since and at the last commit
@@ -35,6 +37,8 @@ class Ticker(Operator[Requests, Commit]):
             if item.watermark_s is not None:
                 self._watermarks_ms[item.range.partition] = round(1000 * item.watermark_s)
         if (due_ms := min(self._watermarks_ms)) // TICK_MS > self._ticked_ms // TICK_MS:
+            if self._is_live and due_ms > self._ticked_ms + BREAK_MS:
+                self._state.matchmaker.awake_ms = due_ms
             self._ticked_ms = due_ms
             yield from self._tick()
             collect_young()
@@ -48,6 +52,7 @@ class Ticker(Operator[Requests, Commit]):
         state.flush(self._ticked_ms)
         state.time_ms = max(self._ticked_ms, state.time_ms + 1)
         state.update_restrictions(state.time_ms)
+        state.update_ratings(state.time_ms)
         matchmaker.tick(state.time_ms)
         if state.time_ms >= self._forecast_ms:
             self._forecast_ms = state.time_ms + FORECAST_EVERY_MS
@@ -69,7 +74,9 @@ class Ticker(Operator[Requests, Commit]):
             records = self._encoder.take(progress, state.time_ms)
         rejects, state.rejects = state.rejects, []
         self._received, self._committed = 0, progress.read
-        return Commit(state.zone.id, records, rejects, [], progress)
+        voids, self._encoder.voids = self._encoder.voids, []
+        return Commit(state.zone.id, records, voids, rejects, [], progress)
 
     def _has_decided(self) -> bool:
-        return bool(self._encoder.records or self._state.matchmaker.released)
+        encoder = self._encoder
+        return bool(encoder.records or encoder.voids or self._state.matchmaker.outbox.released)

@@ -10,9 +10,16 @@ from operator import attrgetter
 
 from ...core.entries import Origin
 from ...core.errors import Invalid, Unavailable
-from ...core.matchmaking import records
-from ...core.matchmaking.matchmaker import MEMORY_MS, Matchmaker
-from ...core.matchmaking.records import Decision, Request, position_of, split_position
+from ...core.matchmaking.matchmaker import Matchmaker
+from ...core.matchmaking.records import (
+    MEMORY_MS,
+    Decision,
+    Request,
+    ended,
+    position_of,
+    split_position,
+    tickets_of,
+)
 from ...core.matchmaking.zones import Zone
 from ...log.bookmarks import ZoneProgress
 from ...log.log import MATCHES, REQUESTS, Record, scan
@@ -21,7 +28,7 @@ from ...runtime.rejecting import reject
 from ...runtime.requests import decoded
 from ...runtime.worker import Worker
 from ...schemas.matchmaking import decode_decision
-from .lookup import NO_STAMP, StoreLookup
+from .lookup import NO_STAMP, Freshness, StoreLookup
 from .progress import progress_of
 from .router import Requests
 
@@ -41,6 +48,7 @@ class ZoneState:
         needs_tokens = any(map(rules.needs_token, rules.matched_modes))
         sign = (lambda claims: worker.deployment.keyring.sign(claims)) if needs_tokens else None
         self.matchmaker = Matchmaker(zone.game, rules, sign, zones.index(zone), len(zones))
+        self._freshness = Freshness(lookup, zone.game)
         self.rejects: list[Record] = []
         self._buffered, self._buffered_until_ms = list[Request](), 0
         self.time_ms = 0  # of the latest request or decision
@@ -48,8 +56,10 @@ class ZoneState:
         self.update_restrictions(now_ms())
         worker.rulebook.bookmarks.refresh()
         progress = progress_of(self._log, worker.rulebook.bookmarks, self._zoning)[zone.id]
-        self._initial, self.read = progress, list(progress.read)
-        self._ended = self._restore_decisions(progress)  # the positions of tickets
+        self.initial, self.read = progress, list(progress.read)
+        self._ended = set[int]()  # the positions of tickets that have, and of repeats
+        self.unvoided: list[Decision] = []  # aborts whose voids may not have been sent
+        self.matchmaker.restore(self._decisions_to_restore(progress))
         self._restore_requests(progress)
 
     def receive(self, item: Requests) -> None:
@@ -82,6 +92,13 @@ class ZoneState:
             self._restrictions_stamp, restrictions = found
             self.matchmaker.restrict(restrictions, time_ms)
 
+    def update_ratings(self, time_ms: int) -> None:
+        """Gives new ratings to the tickets whose players' last results have reached the store."""
+        tickets = self.matchmaker.tickets
+        if self.matchmaker.matches.ended_ms > tickets.rated_until_ms:
+            tickets.rated_until_ms = self._freshness.rated_until_ms(time_ms)
+        tickets.rate_anew(time_ms, self._lookup.add_ratings)
+
     def progress(self) -> ZoneProgress:
         """Returns where a successor can start, once all that is decided has been committed."""
         positions, oldest_ms = self.matchmaker.replay_start()
@@ -89,8 +106,9 @@ class ZoneState:
         since_ms = min(self.time_ms - MEMORY_MS, oldest_ms or self.time_ms)
         self._ended = set(filter(self._is_unread, self._ended))
         if self._ended:  # it has yet to pass its predecessor, whose decisions all still matter
-            since_ms = self._initial.since_ms
-        return ZoneProgress(self._initial.requests_id, read, _earliest(read, positions), since_ms)
+            since_ms = self.initial.since_ms
+        resume = _earliest(read, positions)
+        return ZoneProgress(self.initial.requests_id, read, resume, since_ms, self.time_ms)
 
     def _is_unread(self, position: int) -> bool:
         partition, offset = split_position(position)
@@ -117,23 +135,22 @@ class ZoneState:
         if request.kind != "ticket":
             raise Invalid(request.body if request.kind == "invalid" else problem)
         ticket = request.body["ticket_id"], request.position, "refused", problem
-        return self.matchmaker.decide(records.ended(game, request.time_ms, *ticket))
+        return self.matchmaker.outbox.decide(ended(game, request.time_ms, *ticket))
 
-    def _restore_decisions(self, progress: ZoneProgress) -> set[int]:
-        """Returns the positions of the tickets that have ended, or were repeats."""
-        done = set[int]()
+    def _decisions_to_restore(self, progress: ZoneProgress) -> Iterator[Decision]:
+        """Yields this zone's decisions, and notes which requests they have dealt with."""
         for decision in self._decisions_since(progress.since_ms - CLOCK_SLACK_MS):
             body, self.time_ms = decision.body, max(self.time_ms, decision.at)
-            done.update(ticket["request"] for ticket in records.tickets_of(decision))
+            self._ended.update(ticket["request"] for ticket in tickets_of(decision))
             if decision.kind == "tick":
-                done.update(body["repeats"])
+                self._ended.update(body["repeats"])
                 if body["requests_id"] != progress.requests_id:
-                    done.clear()  # those are positions in another topic
-                for match_id in body["released"].get(self.zone.game, ()):
-                    self.matchmaker.fleet.release(match_id)
-            elif self._is_ours(decision):
-                self.matchmaker.restore(decision)
-        return done
+                    self._ended.clear()  # those are positions in another topic
+            elif not self._is_ours(decision):
+                continue
+            if decision.kind == "aborted" and body["was_live"] and decision.at > progress.voided_ms:
+                self.unvoided.append(decision)
+            yield decision
 
     def _decisions_since(self, since_ms: int) -> Iterator[Decision]:
         """Yields this zone's, and those of zones that there once were."""

@@ -20,7 +20,7 @@ from ...log.log import Log, ledger, value_at
 from ...runtime.deployment import Deployment
 from ...runtime.ledgers import Ledgers
 from ...schemas.records import decode_entry
-from ..matchmaking.tickets import making_of
+from ..matchmaking.matches import making_of
 from ..writing.preview import try_out
 from ..writing.send import single
 from .rejects import origin_text

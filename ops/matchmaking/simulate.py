@@ -10,9 +10,11 @@ from ...core.errors import Invalid, NotFound
 from ...core.ids import masked
 from ...core.match import checked_mode
 from ...core.matchmaking import simulation
+from ...core.matchmaking.lineups import blank_lineup
 from ...core.matchmaking.policy import Policy
 from ...core.matchmaking.records import Decision, Request, state_after, teams_of, tickets_of
-from ...core.matchmaking.simulation import Summary, World
+from ...core.matchmaking.simulation import Blocked, World
+from ...core.matchmaking.summaries import Summary
 from ...core.rules import Rules
 from ...flows.matchmake.lookup import StoreLookup
 from ...importers.tickets import read_tickets
@@ -40,6 +42,7 @@ class Simulation(NamedTuple):
     decisions: list[dict[str, Any]]
     lost_cancels: list[dict[str, Any]]
     summary: list[Summary]
+    blocked: list[Blocked]
 
 
 def simulate(
@@ -54,7 +57,7 @@ def simulate(
     if not games:
         raise no_rules(deployment.settings)
     if game not in games or not games[game].matched_modes:
-        raise NotFound(f"the rules have no game {game!r} with a mode that has `teams`")
+        raise NotFound(f"the rules have no game {game!r} with a mode that has `teams` or `sides`")
     rules = games[game]
     if isinstance(source, Path):
         requests = read_tickets(source, game, encoding)
@@ -66,12 +69,12 @@ def simulate(
     else:
         requests = _recorded_requests(deployment, game, source)
         world = World(has_heartbeats=True)
-    decisions, summary = simulation.simulate(game, rules, requests, world)
-    shown = [_decision_row(one) for one in decisions if one.kind != "cancel_lost"]
+    decisions, summary, blocked = simulation.simulate(game, rules, requests, world)
+    shown = [decision_row(one) for one in decisions if tickets_of(one)]
     if isinstance(source, Bounds):
         shown = masked(shown, Erasures(Bookmarks(deployment.log), [game]))
     lost = [{"at": one.at / 1000, **one.body} for one in decisions if one.kind == "cancel_lost"]
-    return Simulation(shown, lost, summary)
+    return Simulation(shown, lost, summary, blocked)
 
 
 def _made_up_requests(game: str, rules: Rules, crowd: Crowd) -> Iterable[Request]:
@@ -91,18 +94,23 @@ def _recorded_requests(deployment: Deployment, game: str, bounds: Bounds) -> Ite
         for run in scan(log, REQUESTS, partition, offsets.start, offsets.stop):
             found = decoded(run, partition, deployment.framing.inbound())
             lookup.add_ratings(requests := [one for one in found if one.game == game])
-            yield from (one for one in requests if one.kind not in ("lease", "release"))
+            yield from (one for one in requests if one.kind in ("ticket", "cancel", "heartbeat"))
 
     if (info := log.describe(REQUESTS)) is None:
         raise NotFound("no requests have been recorded")
     return heapq.merge(*map(of_partition, range(info.partitions)), key=attrgetter("time_ms"))
 
 
-def _decision_row(decision: Decision) -> dict[str, Any]:
+def decision_row(decision: Decision) -> dict[str, Any]:
     body, tickets = decision.body, tickets_of(decision)
     ticket_ids = [one["ticket_id"] for one in tickets]
     shown = {"at": decision.at / 1000, "state": state_after(decision), "tickets": ticket_ids}
     if decision.kind != "matched":
         return shown | {"reason": body["reason"]}
-    why = {name: body[name] for name in body if name not in ("tickets", "token", "address")}
-    return shown | {"teams": teams_of(body), **why, "details": tickets}
+    why = {
+        name: body[name] for name in body if name not in ("tickets", "token", "address", "lineup")
+    }
+    teams, lineup = teams_of(body), body["lineup"] or blank_lineup()
+    who = {name: lineup[name] for name in ("roles", "sides", "attributes")}
+    bots = lineup["bots"] or [0] * len(teams)
+    return shown | {"teams": teams, **who, "bots": bots, **why, "details": tickets}

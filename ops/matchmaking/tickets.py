@@ -1,17 +1,17 @@
 """Reports what became of tickets, and how the queues stand."""
 
 import math
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from itertools import chain
 from typing import Any
 
-from ...core.errors import Invalid, NotFound, Unavailable
+from ...core.errors import NotFound, Unavailable
 from ...core.ids import masked
 from ...core.match import checked_id
+from ...core.matchmaking.match_views import offer_state
 from ...core.matchmaking.outlook import waiting
-from ...core.matchmaking.records import Decision, state_after, teams_of, tickets_of
+from ...core.matchmaking.records import Decision, tickets_of
 from ...core.matchmaking.zones import Zoning
 from ...core.times import to_text
 from ...flows.matchmake.lookup import StoreLookup
@@ -19,7 +19,7 @@ from ...flows.matchmake.router import by_zone, decode
 from ...flows.matchmake.zone_state import ZoneState
 from ...log.bookmarks import Bookmarks
 from ...log.guard import Guard
-from ...log.log import FORECASTS, MATCHES, REQUESTS, Log, PartitionRange, backwards, scan
+from ...log.log import FORECASTS, MATCHES, REQUESTS, Log, PartitionRange, backwards
 from ...log.source import batches
 from ...runtime.clock import now_ms
 from ...runtime.deployment import Deployment
@@ -28,8 +28,7 @@ from ...runtime.inputs import inputs
 from ...runtime.worker import Worker
 from ...schemas.matchmaking import OUTLOOK, decode_decision
 from ...supervision.runner import is_running
-
-CLOCK_SLACK_MS = 60_000
+from .matches import making_of, mentioning
 
 
 def explain_ticket(deployment: Deployment, game: str, ticket_id: str) -> dict[str, Any]:
@@ -37,14 +36,15 @@ def explain_ticket(deployment: Deployment, game: str, ticket_id: str) -> dict[st
     ticket_id, log = checked_id("ticket_id", ticket_id), deployment.log
     unwritten: list[Decision] = []  # what a matchmaker will decide, once it has read that far
     for state in _zones_now(deployment, game):
-        if ticket_id in state.matchmaker.tickets:
-            return _why_waiting(deployment, state, ticket_id)
-        unwritten += state.matchmaker.decided[::-1]
+        if ticket_id in state.matchmaker.waiting:
+            found = _why_waiting(deployment, state, ticket_id)
+            return masked(found, Erasures(Bookmarks(log), [game]))
+        unwritten += state.matchmaker.outbox.decided[::-1]
     values = (value for _, value in backwards(log, MATCHES))
-    for decision in chain(_mentioning(ticket_id, values), unwritten):
+    for decision in chain(mentioning(ticket_id, values), unwritten):
         ticket_ids = (one["ticket_id"] for one in tickets_of(decision))
         if decision.game == game and ticket_id in ticket_ids:
-            story = masked(_story(decision), Erasures(Bookmarks(log), [game]))
+            story = masked(_story(log, decision), Erasures(Bookmarks(log), [game]))
             return {"ticket_id": ticket_id} | story
     raise NotFound(f"{game} has no ticket {ticket_id!r}, or no longer keeps it")
 
@@ -66,7 +66,15 @@ def _zones_now(deployment: Deployment, game: str) -> Iterator[ZoneState]:
 
 def _why_waiting(deployment: Deployment, state: ZoneState, ticket_id: str) -> dict[str, Any]:
     matchmaker, time_ms = state.matchmaker, max(now_ms(), state.time_ms)
+    if match := matchmaker.matches.offers.get(ticket_id):
+        silent = len(match.ticket_ids) - len(match.accepted)
+        awaited = f"{silent} ticket(s) to accept" if match.state == "proposed" else "the allocator"
+        told = {"match_id": match.id, "reason": f"its match waits for {awaited}"}
+        return {"ticket_id": ticket_id, "state": offer_state(match, ticket_id), **told}
     matchmaker.fleet.expire(time_ms)
+    state.update_ratings(time_ms)
+    if ticket_id not in matchmaker.waiting:
+        return {"ticket_id": ticket_id, **_story(deployment.log, matchmaker.outbox.decided[-1])}
     found = waiting(matchmaker, ticket_id, time_ms)._asdict()
     with suppress(Unavailable):
         if not is_running(deployment, "matchmake"):
@@ -74,26 +82,13 @@ def _why_waiting(deployment: Deployment, state: ZoneState, ticket_id: str) -> di
     return {"ticket_id": ticket_id, "state": "waiting", **found}
 
 
-def making_of(log: Log, game: str, match_id: str) -> dict[str, Any] | None:
-    """Tells why a match was made, if it was made here and is still kept. Its id tells when."""
-    stamp = re.fullmatch(r"([0-9a-f]{11})-[0-9a-f]+", match_id)
-    if not stamp or not log.describe(MATCHES):
-        return None
-    made_ms = int(stamp[1], 16)
-    start = log.offset_at(MATCHES, 0, made_ms - CLOCK_SLACK_MS)
-    end = log.offset_at(MATCHES, 0, made_ms + CLOCK_SLACK_MS)
-    values = (value for run in scan(log, MATCHES, 0, start, end) for value in run.values)
-    for decision in _mentioning(match_id, values):
-        if decision.game == game and decision.body.get("match_id") == match_id:
-            return _story(decision)
-    return None
-
-
-def _story(decision: Decision) -> dict[str, Any]:
-    """Returns a decision without its token, which is for the server alone."""
-    shown = {name: one for name, one in decision.body.items() if name not in ("token", "request")}
-    teams = {"teams": teams_of(decision.body)} if decision.kind == "matched" else {}
-    return {"state": state_after(decision), "at": to_text(decision.at), **shown, **teams}
+def _story(log: Log, decision: Decision) -> dict[str, Any]:
+    """Tells of the decision that ended a ticket, and of any match that it got."""
+    if "match_id" in decision.body:
+        made = making_of(log, decision.game, decision.body["match_id"])
+        return made or {"state": "matched", "match_id": decision.body["match_id"]}
+    shown = {name: one for name, one in decision.body.items() if name != "request"}
+    return {"at": to_text(decision.at), **shown}
 
 
 def follow_decisions(
@@ -123,11 +118,7 @@ def queues(log: Log, zoning: Zoning, game: str) -> dict[str, Any]:
     if not (outlooks := [OUTLOOK.decode(found[key]) for key in sorted(found)]):
         raise NotFound(f"no matchmaker has run for a game named {game!r}")
     lists = {name: [row for one in outlooks for row in one[name]] for name in ("queues", "servers")}
+    short = {where: role for one in outlooks for where, role in one.pop("short_roles").items()}
+    for row in lists["queues"]:
+        row["short_role"] = short.get(f"{row['mode']}:{row['region']}")
     return outlooks[0] | lists | {"at": to_text(min(one["at"] for one in outlooks))}
-
-
-def _mentioning(text: str, values: Iterable[bytes | None]) -> Iterator[Decision]:
-    for value in values:
-        if value and text.encode() in value:
-            with suppress(Invalid):
-                yield decode_decision(value)

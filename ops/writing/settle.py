@@ -15,13 +15,14 @@ from ...runtime.settings import Settings
 from ...runtime.troubles import ladder_trouble
 from ...sinks.store import Store
 from ...supervision.positions import InputPosition, positions
-from ...supervision.runner import FLOWS, try_run
+from ...supervision.runner import try_run
 
 logger = logging.getLogger("ladderlog")
 
 QUIET_S = 10
 LOOK_EVERY_S = 2  # for trouble with a ladder that another process is running
 WRITING_FLOWS = ("validate", "ladder")
+_IN_TURN = *WRITING_FLOWS, "matchmake"  # which so has the latest results and ratings
 
 
 def settle_game(deployment: Deployment, game: str, names: Sequence[str] = WRITING_FLOWS) -> None:
@@ -55,7 +56,7 @@ def settle(
     With `always_run`, a flow that no one is running is run even if it has nothing to read.
     """
     deadline = time.monotonic() + deployment.patience_s
-    for name in (name for name in FLOWS if name in names):
+    for name in (name for name in _IN_TURN if name in names):
         behind = positions(deployment, name, only)
         quiet_until, look_at = time.monotonic() + QUIET_S, time.monotonic() + LOOK_EVERY_S
         if always_run and try_run(deployment, name, until_idle=True):

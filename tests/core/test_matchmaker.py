@@ -1,6 +1,7 @@
 """The matchmaker's rules, one at a time."""
 
 import math
+import random
 
 import pytest
 
@@ -154,6 +155,81 @@ def test_windows_may_widen_faster(name, setting):
     assert lobby.tick(10)[0]["relaxations"] == [name]
 
 
+@pytest.mark.parametrize("casual", [False, True])
+def test_players_who_share_an_acceptable_region_meet_there(casual):
+    def player(name, eu, na):
+        return ticket(name, member(name, pings={"eu": eu, "na": na}))
+
+    servers = [lease("e", region="eu"), lease("n", region="na")]
+    lobby = Lobby(game=REGIONS, servers=servers, casual=casual)
+    assert lobby.queue(player("far", 200, 20), player("a", 40, 150)).tick() == []
+    lobby.send("cancel", {"ticket_id": "far"}).queue(player("b", 45, 40))
+    assert [(one["region"], one["worst_ping_ms"]) for one in lobby.tick()] == [("eu", 45)]
+
+
+def test_the_limit_on_pings_may_rise_with_the_wait():
+    lobby = Lobby(game=REGIONS, servers=[lease(region="eu")], max_ping_ms=[[0, 50], [10, 100]])
+    lobby.queue(*(ticket(name, member(name, pings={"eu": 90})) for name in "ab"))
+    lobby.queue(ticket("c", member("c", pings={"eu": 101})))
+    assert (len(lobby.tick(9.5)), len(lobby.tick(10))) == (0, 1)
+    assert lobby.endings()["c"] == ["refused"]
+
+
+def test_uncertainty_widens_the_cap():
+    def newcomers(uncertainty):
+        pair = {"a": 1662.0, "b": 1338.0}.items()
+        return (ticket(who, member(who, rating, uncertainty=uncertainty)) for who, rating in pair)
+
+    assert Lobby().queue(*newcomers(290.0)).teams() == [[["a"], ["b"]]]
+    assert Lobby().queue(*newcomers(20.0)).tick(299) == []
+
+
+def test_a_large_party_waits_a_while_for_another():
+    lobby = Lobby(team_size=5).queue(ticket("five", *[1500] * 5, fill=True), *solos(5, fill=True))
+    assert lobby.tick(19.5) == [] and "large party" in why(lobby, "five").reason
+    assert len(lobby.tick(20)) == 1
+    lobby = Lobby(team_size=5).queue(ticket("five", *[1500] * 5, fill=True), *solos(5, fill=True))
+    (match,) = lobby.queue(ticket("trio", *[1540] * 3, fill=True)).tick()
+    assert {"five", "trio"} < {one["ticket_id"] for one in match["tickets"]}
+
+
+def test_by_default_a_strong_player_cannot_hide_behind_a_weak_one():
+    lobby = Lobby(team_size=2).queue(ticket("smurfs", 2400, 600), ticket("plain", 1500, 1500))
+    assert lobby.tick(299) == [] and why(lobby, "smurfs").rating == 2100
+    assert why(Lobby(team_size=2).queue(ticket("d", 1400, 1800)), "d").rating == 1600
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_short_start_makes_as_few_lobbies_as_the_cap_allows(seed):
+    rng, lobby = random.Random(seed), Lobby(teams=60, start_short={"after_s": 30, "teams": 1})
+    ratings, made = [rng.gauss(1500, 150) for _ in range(50)], []
+    for at, rating in enumerate(ratings):
+        made += lobby.queue(ticket(f"t{at}", rating)).tick((at + 1) * 0.56)
+    made += [match for second in range(29, 60) for match in lobby.tick(second)]
+    fewest, top = 0, -math.inf
+    for rating in sorted(ratings):
+        fewest, top = (fewest + 1, rating + 300) if rating > top else (fewest, top)
+    assert len(made) == fewest <= 3 and sum(len(one["tickets"]) for one in made) == 50
+
+
+def test_a_server_runs_no_more_matches_than_it_says():
+    lobby = Lobby(teams=10, servers=[lease(max_matches=1)], start_short={"after_s": 0, "teams": 2})
+    (first,) = lobby.queue(*map(ticket, "abcd", [1000, 1000, 2000, 2000])).tick()
+    assert lobby.tick() == []
+    assert len(lobby.send("release", {"match_ids": [first["match_id"]]}).tick()) == 1
+
+
+def test_each_regions_row_has_its_own_waits():
+    lobby = Lobby(game=REGIONS, servers=[lease(one, region=one) for one in ("eu", "na")])
+    lobby.queue(ticket("a", region="eu"), ticket("b", region="eu"), ticket("c", region="na")).tick(
+        1
+    )
+    lobby.tick(40)
+    lobby.queue(ticket("d", region="na")).tick(41)
+    rows = outlook(lobby.matchmaker, 41_000)["queues"]
+    assert [(one["region"], one["median_wait_s"]) for one in rows] == [("eu", 1), ("na", 21)]
+
+
 def test_regions_queue_apart_until_they_merge():
     both = {"pings": {"eu": 70, "na": 60}}
     lobby = Lobby(
@@ -189,7 +265,7 @@ def test_a_block_holds_both_ways(order):
 
 def test_the_last_opponent_is_avoided_for_a_while():
     lobby = Lobby().queue(ticket("a"), ticket("b"))
-    lobby.tick(1)
+    lobby.send("release", {"match_ids": [lobby.tick(1)[0]["match_id"]]})
     assert lobby.queue(ticket("a2", member("a")), ticket("b2", member("b"))).tick(30.5) == []
     assert lobby.tick(31)[0]["relaxations"] == ["rematch"]
 
@@ -260,6 +336,7 @@ def test_the_forecast_follows_the_arrivals_and_their_trend():
         (ticket("t", member("a", uncertainty=math.nan)), "uncertainty: nan"),
         (ticket("t", member("a", pings={"eu": math.nan})), "pings: nan"),
         (ticket("t", member("a", pings={"eu": 81})), "no region is within 80 ms"),
+        (ticket("t", member("(bot 1)")), "is the id of a bot"),
         (ticket("t", member(" ")), "player_id: it is blank"),
     ],
 )

@@ -25,6 +25,7 @@ class Crowd:
             "presence_s": 40,
             "expire_s": 90,
             "seat_timeout_s": 50,
+            "one_match_at_a_time": rng.random() < 0.5,
             "casual": rng.random() < 0.3,
             "merge_parties_after_s": rng.choice([None, 20]),
             "merge_regions_after_s": rng.choice([None, 20]),
@@ -84,26 +85,28 @@ class Crowd:
 
         is_short = (len(teams), len(teams[0])) != (self.teams, self.size)
         assert is_short == ("short" in relaxed)
-        assert not is_short or (self.rules["start_short"] and max(waits) >= 30 and len(teams) >= 2)
+        is_open = is_short or "open_windows" in relaxed
+        assert not is_open or (self.rules["start_short"] and max(waits) >= 30 and len(teams) >= 2)
         unwilling = [wait for one, wait in zip(tickets, waits, strict=True) if not one["fill"]]
         is_merged = len({len(one["members"]) for one in tickets}) > 1 and bool(unwilling)
         assert is_merged == ("merged_parties" in relaxed)
         assert not is_merged or (self.rules["merge_parties_after_s"] and min(unwilling) >= 20)
         is_far = len({one["region"] for one in tickets}) > 1
         assert is_far == ("merged_regions" in relaxed)
-        assert not is_far or (self.rules["merge_regions_after_s"] and min(waits) >= 20)
+        assert not is_far or min(waits) >= (self.rules["merge_regions_after_s"] or 0)
 
         ratings = [fmean(m["rating"] for m in one["members"]) for one in tickets]
         doubts = [
             fmean((m["uncertainty"] or 0) ** 2 for m in one["members"]) ** 0.5 for one in tickets
         ]
         windows = [
-            min(50 + 25 * (wait // 10), 300) + doubt / 2
+            (300 if is_open else min(50 + 25 * (wait // 10), 300)) + doubt / 2
             for wait, doubt in zip(waits, doubts, strict=True)
         ]
         assert [one["window"] for one in match["tickets"]] == pytest.approx(windows)
-        for (a, a_window), (b, b_window) in combinations(zip(ratings, windows, strict=True), 2):
-            assert abs(a - b) <= min(a_window + b_window, 300) + 1e-9
+        for a, b in combinations(range(len(tickets)), 2):
+            cap = 300 + (doubts[a] + doubts[b]) / 2
+            assert abs(ratings[a] - ratings[b]) <= min(windows[a] + windows[b], cap) + 1e-9
 
         for one in tickets:
             others = set(players) - {m["player_id"] for m in one["members"]}
@@ -128,10 +131,10 @@ class Crowd:
             self.opponents |= dict.fromkeys(team, teams[1 - at] if len(teams) == 2 else ())
 
         self.running = {k: v for k, v in self.running.items() if now_s - v[0] < 50}
-        self.running[match["match_id"]] = now_s, match["server_id"], len(players)
-        taken = sum(
-            seats for _, server, seats in self.running.values() if server == match["server_id"]
-        )
+        playing = {one for *_, its in self.running.values() for one in its}
+        assert not (self.rules["one_match_at_a_time"] and playing & set(players))
+        self.running[match["match_id"]] = now_s, match["server_id"], players
+        taken = sum(len(its) for _, at, its in self.running.values() if at == match["server_id"])
         assert taken <= self.capacity[match["server_id"]]
         self.made += 1
 
@@ -192,7 +195,7 @@ def test_it_makes_nearly_all_the_matches_that_an_exact_solver_can(
 ):
     rng, made = random.Random(0), Counter()
     for _ in range(100):
-        lobby, tickets = Lobby(team_size=team_size, servers=[]), []
+        lobby, tickets = Lobby(team_size=team_size, servers=[], like_parties_s=0), []
         for at, lobby.now_s in enumerate(sorted(rng.randrange(100) for _ in range(count))):
             size = min(rng.choice([1, 1, 1, 2, 2, 3, 4, 5]), team_size)
             rating = round(rng.gauss(1500, deviation))

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from ladderlog.core.integrity.detector import AnomalyDetector
+from ladderlog.core.integrity.rules import Integrity
 from support.build import match, player
 from support.crowd import KINDS, Played, crowd
 from support.detection import flagged_in, score, verdicts
@@ -66,3 +67,56 @@ def test_a_no_show_raises_no_flag_and_memory_does_not_grow_with_matches(world):
     )
     list(verdicts(world[1][20_000:], detector=detector))
     assert detector.bytes_a_player() <= size < 1000
+
+
+def duels_of(pairs, every_s, **loser):
+    """Each pair is a winner and a loser."""
+    sides = ((player(a, outcome="win"), player(b, outcome="loss", **loser)) for a, b in pairs)
+    matches = (
+        match(f"m{at}", 2**40 + at * every_s * 1000, *its, mode="duel")
+        for at, its in enumerate(sides)
+    )
+    return [Played(one, {}, []) for one in matches]
+
+
+def passed(played, **thresholds):
+    """The number of each match that flags, with whom and why."""
+    return [
+        (at + 1, finding["player_id"], one["name"], one["value"])
+        for at, entry in enumerate(verdicts(played, Integrity(**thresholds)))
+        for finding in entry.findings
+        for one in finding["signals"]
+        if entry.verdict == "flagged" and one["value"]
+    ]
+
+
+@pytest.mark.parametrize("left", [False, True])
+def test_many_wins_over_one_account_are_flagged_in_a_new_mode(left):
+    assert passed(duels_of([("ann", "alt")] * 60, 3, left=left)) == [
+        (31, "ann", "wins_over_one", 31)
+    ]
+    assert passed(duels_of([("ann", "bob"), ("bob", "ann")] * 60, 3)) == []
+    assert passed(duels_of([("ann", "(bot 1)")] * 60, 3)) == []
+    assert passed(duels_of([("ann", "bob")] * 60, 180)) == []
+
+
+def test_a_pace_or_a_win_rate_past_its_threshold_is_flagged_once():
+    wins = [("ann", f"p{at}") for at in range(70)]
+    assert passed(duels_of(wins, 30), matches_per_hour=60) == [(61, "ann", "matches_per_hour", 61)]
+    assert passed(duels_of(wins, 61), matches_per_hour=60) == []
+    wins[7] = "p7", "ann"
+    assert passed(duels_of(wins, 600), win_rate=0.95) == [(50, "ann", "win_rate", 0.98)]
+    assert passed(duels_of(wins, 600), win_rate=0.98) == []
+
+
+def test_honest_players_who_are_paired_at_random_are_not_flagged():
+    rng = random.Random(0)
+    skills = [rng.gauss(0, 2) for _ in range(400)]
+    pairs = (rng.sample(range(400), 2) for _ in range(20_000))
+    ranked = (sorted(two, key=lambda at: rng.gauss(-skills[at], 1)) for two in pairs)
+    played = duels_of([(f"p{a}", f"p{b}") for a, b in ranked], 30)
+
+    def flagged(**weights):
+        return set().union(*map(flagged_in, verdicts(played, Integrity(weights=weights))))
+
+    assert not flagged() and len(flagged(pace=1.0)) > 4

@@ -194,7 +194,7 @@ def test_nothing_is_lost_or_doubled(
     }
     *sites, ours = (new_site(**given) for _ in range(3))
     for site in (*sites, ours):
-        site.rules(RULES.format(shards=4, system="elo", zones=ZONES[1], more=""))
+        site.rules(RULES.format(shards=4, system="elo", zones=ZONES[1], more="", life=""))
     ours.run("run", "--until-idle")
     for site, host in zip(sites, hosts, strict=True):
         small_disk(site.given["data"])

@@ -5,8 +5,11 @@ import pytest
 
 from ladderlog.core.ladder.index import MatchIndex
 from ladderlog.core.ladder.ladder import Ladder
+from ladderlog.core.matchmaking.fleet import Fleet
+from ladderlog.core.matchmaking.match_states import KnownMatch
 from ladderlog.core.rules import ModeSettings
 from ladderlog.core.rules_history import RulesHistory
+from ladderlog.flows.matchmake.zone_state import ZoneState
 from ladderlog.flows.validate import appender
 from ladderlog.ops.writing import plans
 from ladderlog.sinks import sqlite
@@ -58,6 +61,18 @@ def remove_the_settings_from_the_log(patch):
     patch.setattr(RulesHistory, "mode_settings", lambda *_: ModeSettings())
 
 
+def remove_the_voids_after_a_crash(patch):
+    patch.setattr(ZoneState, "unvoided", property(lambda _: [], lambda *_: None), raising=False)
+
+
+def remove_the_wait_for_a_live_match(patch):
+    patch.setattr(KnownMatch, "occupies", lambda *_: False)
+
+
+def remove_the_release_of_seats(patch):
+    patch.setattr(Fleet, "release", lambda *_: None)
+
+
 @pytest.mark.parametrize(
     "remove",
     first_few(
@@ -68,6 +83,9 @@ def remove_the_settings_from_the_log(patch):
             remove_the_refusal_of_stale_changes,
             remove_the_ids_in_reverts_and_reviews,
             remove_the_settings_from_the_log,
+            remove_the_voids_after_a_crash,
+            remove_the_wait_for_a_live_match,
+            remove_the_release_of_seats,
         ],
     ),
 )

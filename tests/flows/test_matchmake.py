@@ -95,7 +95,7 @@ def test_from_tickets_to_a_result_to_the_next_match(site):
     report(site, first.body, server_id="other")
     report(site, first.body, token=None)
     report(site, first.body)
-    site.run("run", "--until-idle")
+    site.run("run", "validate", "ladder", "--until-idle")
     assert [re.search("forged|server|none", one["reason"])[0] for one in site.rejects()] == [
         "forged",
         "server",
@@ -230,7 +230,7 @@ def test_kills_and_a_rival_lose_no_ticket_double_none_and_overbook_no_server(new
         if decision.kind == "matched":
             made.append(decision.body["match_id"])
         elif decision.kind == "tick":
-            running = running - set(decision.body["released"].get("arena", ())) | set(made)
+            running = (running | set(made)) - set(decision.body["released"].get("arena", ()))
             assert (
                 2 * len(running) <= 60
                 and set(decision.body["released"].get("arena", ())) <= released
@@ -250,13 +250,14 @@ def test_matching_goes_on_with_redis_down(new_site, own_redis, fault):
         return [(one["rating"], one["source"]) for one in members], decision.body["notes"]
 
     site = new_site("kafka", redis=own_redis.url)
-    site.rules(RULES.replace("boards", "tokens = false\nboards"))
+    site.rules(RULES.replace("boards", "tokens = false\nboards") + "matchmaking.rating_wait_s = 1")
     site.report("arena", [duel("m", 1, "a", "b")])
     site.run("run", "--until-idle")
     site.start("run", "matchmake")
     send(site, "lease", lease())
     assert match(unrated("1", "a"), unrated("2", "b")) == ([(1484, "store"), (1516, "store")], [])
     own_redis.process.send_signal(fault)
+    send(site, "release", {"match_ids": [decisions(site, "matched")[0].body["match_id"]]})
     rated, (note,) = match(unrated("3", "a"), unrated("4", "c"))
     assert rated == [(1500, "store_down"), (1516, "last_known")] and "the store was down" in note
 
@@ -284,3 +285,53 @@ def test_the_secret_is_made_when_embedded_and_required_with_kafka(site, monkeypa
     site.run("run", "--until-idle")
     assert len(site.table(BOARD)) == 2
     assert stat.S_IMODE((site.given["data"] / "secret").stat().st_mode) == 0o600
+
+
+def test_bots_take_places_and_appear_on_no_board(embedded):
+    boards = "boards.places = { by = 'points', points = [10, 6, 3, 1] }\nboards.skill.by = 'rating'"
+    embedded.rules(
+        f"[games.arena]\n{boards}\nmodes.it = {{ teams = 4, matchmaking.bots_after_s = 0 }}"
+    )
+    send(embedded, "lease", lease(capacity=4))
+    send(embedded, "ticket", ticket("a"), ticket("b"))
+    (made,) = tick(embedded)(lambda: decisions(embedded, "matched"))
+    assert made.body["lineup"]["bots"] == [0, 0, 1, 1]
+    scores = {"(bot 1)": 9, "a": 7, "(bot 2)": 5, "b": 3}
+    proof = {name: made.body[name] for name in ("match_id", "server_id", "token")}
+    played = {"ended_at": now_ms(), "participants": [player(*pair) for pair in scores.items()]}
+    embedded.client.report("arena", [proof | played])
+    embedded.run("run", "--until-idle")
+    assert embedded.table(f"{BOARD}:places") == [(1, "a", 6), (2, "b", 1)]
+    assert [who for _, who, _ in embedded.table(f"{BOARD}:skill")] == ["a", "b"]
+    assert embedded.json("verify", "arena")["ok"]
+
+
+def test_each_state_of_a_match_outlasts_a_restart(site):
+    def step(kind, *bodies):
+        send(site, kind, *bodies)
+        return tick(site)
+
+    site.rules(RULES + "matchmaking = { accept_s = 600, allocate = 'external', presence_s = 600 }")
+    (proposed,) = step("ticket", ticket("a"), ticket("b"))(lambda: decisions(site, "proposed"))
+    it = {"match_id": proposed.body["match_id"]}
+    step("accept", {"ticket_id": "a"})
+    assert site.client.explain_ticket("arena", "a")["state"] == "accepted"
+    step("accept", {"ticket_id": "b"})
+    step("assign", it | {"server_id": "pod"})
+    step("refill", it | {"player_ids": ["a"]})
+    step("ticket", ticket("c"), unrated("b2", "b"), unrated("a2", "a"))
+    assert "still in match" in site.client.explain_ticket("arena", "b2")["reason"]
+    assert site.client.abort("arena", it["match_id"], reason="r")["teams"] == [["c"], ["b"]]
+    assert [one.kind for one in decisions(site)] == [
+        *(
+            "proposed",
+            "accepted",
+            "accepted",
+            "allocating",
+            "matched",
+            "left",
+            "refilled",
+            "aborted",
+        )
+    ]
+    assert "refilled" in site.run("explain", "arena", "--ticket=c")

@@ -5,12 +5,13 @@ from collections import Counter
 from ladderlog import decode_decision, encode_command, encode_request, encode_result
 from ladderlog.core.address import BoardId
 from ladderlog.core.formula.query import KINDS
-from ladderlog.core.matchmaking.records import teams_of, tickets_of
+from ladderlog.core.matchmaking.records import tickets_of
 from ladderlog.log.log import COMMANDS, MATCHES, REJECTS, REQUESTS, RESULTS, ledger, scan
 from ladderlog.runtime.clock import now_ms
 from ladderlog.schemas.matchmaking import decode_request
 from ladderlog.schemas.records import REJECT, decode_entry
-from support.build import command, first_entry, match, player, result
+from support.build import command, first_entry, match, result
+from support.lives import Lives
 from support.reference import reference_ladder
 
 RULES = """
@@ -25,7 +26,7 @@ boards.skill.by = "rating"
 [games.arena.modes.duel]
 teams = 2
 rating.system = "{system}"
-matchmaking = {{ rematch_after_s = 0, expire_s = 20, presence_s = 1000 }}
+matchmaking = {{ rematch_after_s = 0, expire_s = 20, presence_s = 1000{life} }}
 integrity = {{ highest_score = 100, overlap_s = 1e9, hold_at = 1e6, flag_at = 1e5 }}
 {more}
 """
@@ -43,6 +44,16 @@ ties = []
 show = ["games"]
 """
 ZONES = "", "zones = { west = ['na'], east = ['eu'] }", "zones = { west = ['eu'], east = ['na'] }"
+# Settings that give matches more states. With any, `Lives` also has them aborted and refilled.
+LIVES = [
+    f", seat_timeout_s = 40, allocate_s = 3, lockout_s = [1, 3], {keys}"
+    for keys in (
+        "accept_s = 3",
+        "allocate = 'external'",
+        "accept_s = 3, allocate = 'external'",
+        "k = 1",
+    )
+]
 TABLE, HELD_SCORE = "arena:all:global:table", 101.0
 
 
@@ -59,11 +70,11 @@ def records(log, topic):
 class Arena:
     """What it sends waits in `outbox`, from which a test delivers it late, or twice."""
 
-    def __init__(self, rng, players, seats):
+    def __init__(self, rng, players, seats, is_eventful=False):
         self.rng, self.seats, self.outbox = rng, seats, []
         self.idle, self.waiting, self.sent = [f"p{at}" for at in range(players)], {}, 0
         self.truth, self.held, self.adjustments, self.decisions = {}, set(), [], []
-        self._offset, self.commanded = 0, set()
+        self._offset, self.commanded, self.lives = 0, set(), Lives(self, is_eventful)
 
     def request(self, kind, **body):
         self.outbox.append((REQUESTS, encode_request("arena", kind, body)))
@@ -72,10 +83,12 @@ class Arena:
         rng = self.rng
         for region in ("eu", "na"):
             self.request("lease", server_id=region, region=region, capacity=self.seats, seconds=600)
+        self.lives.act()
         while self.idle:
             self.sent += 1
             self.waiting[f"t{self.sent}"] = who = self.idle.pop()
-            member = {"player_id": who, "pings": {rng.choice(["eu", "eu", "na"]): 20.0}}
+            region = self.lives.region_of(who) or rng.choice(["eu", "eu", "na"])
+            member = {"player_id": who, "pings": {region: 20.0}}
             self.request("ticket", ticket_id=f"t{self.sent}", members=[member])
         if self.waiting and rng.random() < 0.3:
             self.request("cancel", ticket_id=rng.choice(list(self.waiting)))
@@ -90,23 +103,25 @@ class Arena:
             self._offset = run.end
             for decision in map(decode_decision, run.values):
                 self.decisions.append(decision)
-                if decision.kind == "matched":
-                    self._play(decision)
+                self.lives.hear(decision)
                 for ticket in tickets_of(decision):
                     if who := self.waiting.pop(ticket["ticket_id"], None):
                         self.idle.append(who)
 
-    def _play(self, decision):
-        made, rng = decision.body, self.rng
-        players = [player(who, float(rng.randrange(4))) for (who,) in teams_of(made)]
+    def play(self, made, started_at, players):
+        """Reports a match that counts, unless it is held."""
+        rng = self.rng
         if rng.random() < 0.1:
             players[0]["score"] = HELD_SCORE
             self.held.add(made["match_id"])
         played = match(
-            made["match_id"], decision.at + rng.randrange(3), *players, started_at=decision.at
+            made["match_id"], started_at + rng.randrange(2), *players, started_at=started_at
         )
         assert made["match_id"] not in self.truth
         self.truth[made["match_id"]] = played = played | {"region": made["region"]}
+        self.report(made, played)
+
+    def report(self, made, played):
         proof = {"server_id": made["server_id"], "token": made["token"]}
         self.outbox.append((RESULTS, encode_result("arena", played | proof)))
 
@@ -144,7 +159,10 @@ class Arena:
     def assert_nothing_was_dropped(self, log):
         origins = [decode_entry(value).origin for *_, value in records(log, ledger("arena"))]
         rejects = [REJECT.decode(value) for *_, value in records(log, REJECTS)]
-        assert all(one["value"].startswith(b"garbage") for one in rejects), rejects
+        unfit = (
+            one for one in rejects if one["origin"]["topic"] != REQUESTS.name
+        )  # those lost races
+        assert all(one["value"].startswith(b"garbage") for one in unfit), rejects
         seen = {
             tuple(one.values())
             for one in [*filter(None, origins), *(one["origin"] for one in rejects)]

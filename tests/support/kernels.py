@@ -10,13 +10,13 @@ from support.duels import RULES, duels
 
 
 def ladder():
+    """With the cheat signals, so that the two parts take about as long."""
     tables(ladder_of(rules(RULES), *duels(3)))
+    list(verdicts([Played(one | {"mode": "duel"}, {}, []) for one in duels(3)]))
 
 
 def matchmaker():
-    """With the cheat signals, so that the two parts take about as long."""
-    warm_up()
-    list(verdicts([Played(one | {"mode": "duel"}, {}, []) for one in duels(3)]))
+    warm_up(has_conditions=True)
 
 
 if __name__ == "__main__":

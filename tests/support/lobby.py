@@ -12,6 +12,9 @@ def member(player_id, rating=1500.0, **more):
         "uncertainty": None,
         "pings": {},
         "blocked": [],
+        "attributes": {},
+        "roles": [],
+        "sides": [],
         **more,
     }
 
@@ -42,6 +45,8 @@ def lease(server_id="s", capacity=10**6, **more):
         "load": 0,
         "healthy": True,
         "seconds": 600,
+        "attributes": {},
+        "max_matches": None,
     }
     return {"server_id": server_id, "capacity": capacity, **usual, **more}
 
@@ -49,8 +54,12 @@ def lease(server_id="s", capacity=10**6, **more):
 class Lobby:
     """One mode on a clock in seconds. Unless a test says otherwise, all are present and seated."""
 
-    def __init__(self, teams=2, team_size=1, system="elo", servers=None, game="", **matchmaking):
-        mode = f"teams = {teams}\nteam_size = {team_size}\nrating.system = '{system}'"
+    def __init__(
+        self, teams=2, team_size=1, system="elo", servers=None, game="", mode="", **matchmaking
+    ):
+        """`mode` has its keys as TOML, in the place of `teams` and `team_size`."""
+        mode = mode or f"teams = {teams}\nteam_size = {team_size}"
+        mode += f"\nrating.system = '{system}'"
         given = rules(f"{game}\n[modes.it]\n{mode}")
         document = given.model_dump()
         document["modes"]["it"]["matchmaking"] |= {"presence_s": 86_400} | matchmaking
@@ -71,14 +80,15 @@ class Lobby:
 
     def tick(self, at_s=None):
         """The matches that it makes."""
-        self.now_s, made = at_s or self.now_s + 0.5, len(self.matchmaker.decided)
+        self.now_s, made = at_s or self.now_s + 0.5, len(self.matchmaker.outbox.decided)
+        self.matchmaker.tickets.rate_anew(round(self.now_s * 1000), lambda _: None)
         self.matchmaker.tick(round(self.now_s * 1000))
-        decisions = self.matchmaker.decided[made:]
+        decisions = self.matchmaker.outbox.decided[made:]
         return [one.body for one in decisions if one.kind == "matched"]
 
     @property
     def decisions(self):
-        return self.matchmaker.decided
+        return self.matchmaker.outbox.decided
 
     def teams(self, at_s=None):
         return sorted(sorted(map(sorted, teams_of(match))) for match in self.tick(at_s))

@@ -1,6 +1,6 @@
 """Made-up records of any of our schemas."""
 
-from ladderlog.schemas.conform import definitions
+from ladderlog.schemas.conform import definitions, is_plain_union
 
 OF_TOPICS = [
     "result",
@@ -32,7 +32,8 @@ def random_record(rng, schema):
         if isinstance(node, list):
             branch = rng.choice(node)
             name = branch if isinstance(branch, str) else branch.get("name")
-            return make(branch) if "null" in node else (f"ladderlog.{name}", make(branch))
+            is_named = "null" not in node and not is_plain_union(node)
+            return (f"ladderlog.{name}", make(branch)) if is_named else make(branch)
         if isinstance(node, str):
             return make(named[node]) if node in named else rng.choice(_CHOICES[node])
         match node["type"]:

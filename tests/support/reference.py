@@ -63,7 +63,7 @@ def true_matches(effects):
                 chosen[match_id] = turn
                 results[match_id] = entry.body
                 held[match_id] = entry.verdict == "held" and not is_approved
-        elif entry.kind in ("correction", "void"):
+        elif entry.kind == "correction" or (entry.kind == "void" and not spares(entry, effects)):
             overruled[entry.body["match_id"]] = entry.body if entry.kind == "correction" else None
     return [
         match
@@ -72,6 +72,14 @@ def true_matches(effects):
         and not held.get(match_id)
         and not any(bans.get(one["player_id"]) for one in match["participants"])
     ]
+
+
+def spares(void, effects):
+    """Whether a void leaves its match alone, since some report has it end in time."""
+    match_id, after = void.body["match_id"], void.body.get("after")
+    reports = (entry.body for _, entry in effects if entry.kind in ("result", "correction"))
+    ends = [one["ended_at"] for one in reports if one["match_id"] == match_id]
+    return after is not None and min(ends, default=math.inf) <= after
 
 
 def versions_of(effects):

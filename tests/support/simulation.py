@@ -38,6 +38,7 @@ from ladderlog.flows.validate.scorer import CheatScorer
 from ladderlog.log.guard import Guard
 from ladderlog.log.log import REQUESTS, PartitionRange, Records, ledger, scan
 from ladderlog.log.source import Batch
+from ladderlog.ops.matchmaking.tickets import queues
 from ladderlog.ops.writing import settle
 from ladderlog.ops.writing.prepare import prepare
 from ladderlog.ops.writing.settings import record_settings
@@ -53,7 +54,7 @@ from ladderlog.sinks.published import StoreContent
 from ladderlog.sinks.reader import BoardReader
 from ladderlog.sinks.sent import SentRows
 from ladderlog.sinks.store import archived_spans
-from support.arena import FORMULA_BOARDS, RULES, TABLE, ZONES, Arena, records
+from support.arena import FORMULA_BOARDS, LIVES, RULES, TABLE, ZONES, Arena, records
 from support.build import ms
 from support.mirror import mirrored
 from support.operators import Operators
@@ -188,10 +189,16 @@ FLOWS = matchmake, validate, ladder
 class Simulation:
     def __init__(self, seed, folder, patch):
         self.rng = rng = random.Random(seed)
-        self.clock, self.arena = Clock(patch), Arena(rng, players=8, seats=rng.choice([4, 8]))
+        self.clock, self.arena = (
+            Clock(patch),
+            Arena(rng, 8, rng.choice([4, 8]), is_eventful=seed % 3 < 2),
+        )
         system = rng.choice(["elo", "glicko2", "trueskill", "openskill"])
         more = FORMULA_BOARDS * (seed % 4 == 1)
-        self.rules = partial(RULES.format, shards=rng.choice([1, 3]), system=system, more=more)
+        life = rng.choice(LIVES) if self.arena.lives.is_eventful else ", seat_timeout_s = 40"
+        self.rules = partial(
+            RULES.format, shards=rng.choice([1, 3]), system=system, more=more, life=life
+        )
         (folder / "rules.toml").write_text(self.rules(zones=rng.choice(ZONES)))
         patch.setattr(ticker, "collect_young", lambda: None)
         self.real = Deployment(Settings(folder / "rules.toml", data=folder, secret="simulated"))
@@ -217,9 +224,12 @@ class Simulation:
             for flow in FLOWS:
                 self.deliver(share=0.8)
                 self.step(flow)
+                if flow is matchmake and self.arena.lives.is_eventful:  # for the answers
+                    self.deliver(share=0.8)
+                    self.step(flow)
                 self.look()
         self.is_stormy = False
-        for pause_ms in (0, 60_000, 0):  # in which the last tickets expire
+        for pause_ms in (0, 60_000, 4000, 4000, 60_000, 0):  # in which all that is open ends
             self.clock.ms += pause_ms
             self.settle(FLOWS[:1])
         self.settle(FLOWS[1:])
@@ -336,6 +346,7 @@ class Simulation:
             real.games().rules["arena"], self.reader
         )  # 3 and 6, and each change
         arena.assert_decisions_stand(real.log)  # 4 and 5
+        arena.lives.assert_all_ended(queues(real.log, real.games().zoning, "arena")["servers"])
         arena.assert_nothing_was_dropped(real.log)  # 5
 
     def close(self):

@@ -227,7 +227,9 @@ def random_entry(rng, rules, matches):
     if kind == "correction":
         return command(kind, random_match(rng, rules, match_id), own_id)
     if kind == "void":
-        return command(kind, {"match_id": match_id}, own_id)._replace(recorded_at=random_time(rng))
+        at_ms = random_time(rng)
+        void = {"match_id": match_id, "after": at_ms if match_id[-1] in "1470" else None}
+        return command(kind, void, own_id)._replace(recorded_at=at_ms)
     board = rng.choice(list(rules.boards))
     adjustment = {
         "season": span_of(rules, random_time(rng), rules.boards[board].period),

@@ -1,0 +1,156 @@
+"""A match's state, and the requests that change it."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from fastapi import APIRouter, Response
+
+from ...core.errors import Invalid, NotFound
+from ...core.match import checked_id
+from ...core.matchmaking.lifecycle import new_leavers, require_state
+from ...core.matchmaking.match_states import KnownMatch
+from ...core.matchmaking.match_views import match_view
+from ...core.matchmaking.records import RequestKind
+from ...ops.matchmaking.matches import abort_reason, recorded_match
+from .. import bodies, replies
+from ..bodies import Game, InPath
+from ..errors import Refused
+from ..route import Context, GuardedRoute, answer, for_roles
+from ..service import DECISION_WAIT_S
+from ..tickets import assignment
+
+router = APIRouter(prefix="/v1/matches", tags=["matches"], route_class=GuardedRoute)
+_CHANGES: dict[str, Any] = {"response_model": replies.Match, **for_roles("server", "operator")}
+_OVER = "ended", "aborted"
+_ALL_LEAVERS, _NO_REASON = bodies.Refilling(), bodies.Aborting()  # pyright: ignore[reportCallIssue]
+
+
+@router.get(
+    "/{match_id:path}", response_model=replies.Match, **for_roles("gateway", "server", "operator")
+)
+async def state(ctx: Context, match_id: InPath, game: Game = None) -> Response:
+    """Whether it is proposed, allocating, live, ended or aborted, and who is in it."""
+    return answer(match_view(await _own_match(ctx, ctx.service.matched_game(game), match_id)))
+
+
+@router.post(
+    "/{match_id:path}/assign", response_model=replies.Assignment, **for_roles("server", "operator")
+)
+async def assign(
+    ctx: Context, match_id: InPath, asked: bodies.Assigning, game: Game = None
+) -> Response:
+    """Gives an allocating match its server. The reply has the token, once the match is live."""
+    game, server_id = (
+        ctx.service.matched_game(asked.game or game),
+        checked_id("server_id", asked.server_id),
+    )
+    _require_server(ctx, server_id, "server_id")
+    match = await _match(ctx, game, match_id)
+    if match.state == "allocating":
+        body = {"server_id": server_id, "address": asked.address}
+        match = await _change(ctx, game, match, "assign", body, lambda it: it.state != "allocating")
+    if match.state == "live" and match.server_id != server_id:
+        raise Refused(409, "conflict", f"match {match.id!r} has another server", "server_id")
+    _require_state(match, "allocating", "live")
+    return answer(assignment(match, None))
+
+
+@router.post("/{match_id:path}/leave", **_CHANGES)
+async def leave(
+    ctx: Context, match_id: InPath, asked: bodies.Leaving, game: Game = None
+) -> Response:
+    """Says that a live match is over for some players, so that they may play another."""
+    return await _leave(ctx, asked.game or game, match_id, "leave", asked.player_ids)
+
+
+@router.post("/{match_id:path}/refill", **_CHANGES)
+async def refill(
+    ctx: Context, match_id: InPath, asked: bodies.Refilling = _ALL_LEAVERS, game: Game = None
+) -> Response:
+    """Opens leavers' seats. The match then comes to its server again, with each substitute."""
+    return await _leave(ctx, asked.game or game, match_id, "refill", asked.player_ids)
+
+
+@router.post("/{match_id:path}/abort", **_CHANGES)
+async def abort(
+    ctx: Context, match_id: InPath, asked: bodies.Aborting = _NO_REASON, game: Game = None
+) -> Response:
+    """Calls a match off. Its seats and players are free again, and it rates no one."""
+    game = ctx.service.matched_game(asked.game or game)
+    match = await _own_match(ctx, game, match_id)
+    if match.state not in _OVER:
+        body = {"reason": abort_reason(asked.reason)}
+        match = await _change(ctx, game, match, "abort", body, lambda it: it.state in _OVER)
+    _require_state(match, "proposed", "allocating", "live", "aborted")
+    return answer(match_view(match))
+
+
+async def _leave(
+    ctx: Context, game: str | None, match_id: str, kind: RequestKind, player_ids: list[str]
+) -> Response:
+    match = await _own_match(ctx, game := ctx.service.matched_game(game), match_id)
+    _require_state(match, "live")
+    if not (player_ids or match.gone):
+        raise Invalid("player_ids: no one has left, so name whose seats to refill", "player_ids")
+
+    def is_done(match: KnownMatch) -> bool:
+        return match.state != "live" or not new_leavers(match, player_ids, kind == "refill")
+
+    if not is_done(match):
+        match = await _change(ctx, game, match, kind, {"player_ids": player_ids}, is_done)
+    return answer(match_view(match))
+
+
+async def _change(
+    ctx: Context,
+    game: str,
+    match: KnownMatch,
+    kind: RequestKind,
+    body: dict[str, Any],
+    is_done: Callable[[KnownMatch], bool],
+) -> KnownMatch:
+    """Sends a request, and returns the match once the matchmaker has dealt with it."""
+    book = ctx.service.tickets
+    await ctx.service.request(game, kind, {"match_id": match.id, **body})
+
+    def latest() -> KnownMatch:
+        return book.matches(game).get(match.id) or match
+
+    await book.wait(game, match.id, lambda: is_done(latest()), DECISION_WAIT_S)
+    if not is_done(latest()):
+        late = "the request is in the log, but no matchmaker has dealt with it yet"
+        raise Refused(503, "unavailable", late, None, {"Retry-After": "1"})
+    return latest()
+
+
+async def _match(ctx: Context, game: str, match_id: str) -> KnownMatch:
+    """Returns a match as the log now has it. One that is older than this process is read back."""
+    service, match_id = ctx.service, checked_id("match_id", match_id)
+    service.require_log()
+    await service.tickets.catch_up()
+    if match := service.tickets.matches(game).get(match_id):
+        return match
+    read_back = partial(recorded_match, service.deployment.log, game, match_id)
+    if not (recorded := await service.job("tickets", read_back)):
+        raise NotFound(f"{game} has no match {match_id!r}, or no longer keeps it", "match_id")
+    return service.tickets.adopt(game, *recorded)
+
+
+async def _own_match(ctx: Context, game: str, match_id: str) -> KnownMatch:
+    match = await _match(ctx, game, match_id)
+    if match.server_id:  # or else any allocator may see it, and give it up
+        _require_server(ctx, match.server_id, "match_id")
+    return match
+
+
+def _require_server(ctx: Context, server_id: str, field: str) -> None:
+    if ctx.caller.roles == {"server"}:
+        ctx.caller.require_server(server_id, field)
+
+
+def _require_state(match: KnownMatch, *states: str) -> None:
+    try:
+        require_state(match, *states)
+    except Invalid as error:
+        raise Refused(409, "conflict", str(error), "match_id") from None
