@@ -21,12 +21,12 @@ def count(plays: Plays, starts: Ints, tallies: Ints, thresholds: Floats, out: Fl
             sides = max(sides, plays.side[i] + 1)
         for i in range(start, end):
             row, rival = tallies[plays.player[i]], end
-            _count_the_hour(row, plays.ended_at[i] // 60_000, thresholds, out[i])
+            is_in_the_hour = _count_the_hour(row, plays.ended_at[i] // 60_000, thresholds, out[i])
             if sides > 1:
                 _count_wins(row, plays.has_won[i], thresholds, out[i])
             for other in range(end - 1, start - 1 if sides == 2 else end, -1):
                 rival = other if plays.side[other] != plays.side[i] else rival
-            if rival < end and not plays.is_bot[rival]:
+            if is_in_the_hour and rival < end and not plays.is_bot[rival]:
                 lead = int(plays.rank[i] < plays.rank[rival]) - int(
                     plays.rank[i] > plays.rank[rival]
                 )
@@ -34,14 +34,19 @@ def count(plays: Plays, starts: Ints, tallies: Ints, thresholds: Floats, out: Fl
 
 
 @inner_kernel
-def _count_the_hour(row: Ints, minute: int, thresholds: Floats, out: Floats) -> None:
-    """An hour begins with the first match after the last hour. An earlier match is left out."""
-    if not row[s.IN_THE_HOUR] or minute >= row[s.HOUR_BEGAN] + 60:
+def _count_the_hour(row: Ints, minute: int, thresholds: Floats, out: Floats) -> bool:
+    """An hour begins with a match outside the last one. Returns whether this match is in it.
+
+    One that is up to an hour late is left out, so that a count never covers more than an hour.
+    """
+    if not row[s.IN_THE_HOUR] or abs(minute - row[s.HOUR_BEGAN]) >= 60:
         row[s.HOUR_BEGAN], row[s.IN_THE_HOUR], row[s.NET_WINS] = minute, 0, 0
-    if minute >= row[s.HOUR_BEGAN]:
-        row[s.IN_THE_HOUR] += 1
-        if row[s.IN_THE_HOUR] == thresholds[MATCHES_PER_HOUR] + 1:
-            out[MATCHES_PER_HOUR] = row[s.IN_THE_HOUR]
+    if minute < row[s.HOUR_BEGAN]:
+        return False
+    row[s.IN_THE_HOUR] += 1
+    if row[s.IN_THE_HOUR] == thresholds[MATCHES_PER_HOUR] + 1:
+        out[MATCHES_PER_HOUR] = row[s.IN_THE_HOUR]
+    return True
 
 
 @inner_kernel

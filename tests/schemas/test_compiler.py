@@ -31,6 +31,9 @@ def test_any_record_has_fastavros_bytes_and_comes_back(name):
             codec.decode(value[: rng.randrange(len(value))])
 
 
+_IN_UNIONS = "entries", "boards", "attributes"  # where fastavro takes a tuple for a hint
+
+
 def as_other_types(rng, value, is_optional=False):
     """The same data, in some of the other types that fastavro takes for it."""
     match value:
@@ -38,7 +41,7 @@ def as_other_types(rng, value, is_optional=False):
             return name, as_other_types(rng, body | rng.choice([{}, {"-type": name}]))
         case dict():
             fields = {
-                key: as_other_types(rng, one, key in ("entries", "boards"))
+                key: as_other_types(rng, one, is_optional or key in _IN_UNIONS)
                 for key, one in value.items()
             }
             return rng.choice([dict, MappingProxyType])(fields)
