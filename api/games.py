@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from ..core.errors import Invalid, LadderlogError, NotFound, Unavailable
 from ..core.ladder.ladder import Ladder
+from ..core.matchmaking.policy import Policy
 from ..core.timeline import Timeline
 from ..log.log import ledger
 from ..runtime.deployment import Deployment
@@ -21,6 +22,7 @@ class GameCatalog:
         self._deployment = deployment
         self._rulebook: Rulebook | None = None
         self._ladders: dict[str, Ladder] = {}
+        self._policies: dict[tuple[str, str], Policy] = {}
         self.as_of_s: dict[str, float] = {}  # when each of them last had its whole ledger
         self.in_force = Games({}, has_sources=False).with_new(deployment.filed)
 
@@ -33,9 +35,15 @@ class GameCatalog:
             self.timelines = self.timelines | recorded
             self.begun = {game for game in recorded if rulebook.history(game).settings}
             self.in_force = self._deployment.games(rulebook).with_new(self._deployment.filed)
-            self.log_failure = None
+            self.log_failure, self._policies = None, {}
         except LadderlogError as error:
             self.log_failure = error
+
+    def policy(self, game: str, mode: str) -> Policy:
+        """Returns a mode's matchmaking rules, compiled at most once between two refreshes."""
+        if not (policy := self._policies.get((game, mode))):
+            policy = self._policies[game, mode] = Policy(self.in_force.rules[game], mode)
+        return policy
 
     def is_erased(self, game: str, player_id: str) -> bool:
         if self._rulebook is None:

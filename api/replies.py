@@ -126,10 +126,11 @@ class Changes(BaseModel):
 
 class Assignments(BaseModel):
     matches: list[Assignment]
+    aborted: list[str] = Field(description="The ids of its matches that were, from `start` on.")
     next: int = Field(description="The `start` for the next call.")
 
 
 class Receipt(BaseModel):
     match_id: str
-    state: Literal["recorded", "accepted", "held", "conflict", "rejected"]
+    state: Literal["recorded", "accepted", "held", "conflict", "rejected", "aborted"]
     standings: list[dict[str, Any]] = Field([], description="With `wait`: each rank on each board.")

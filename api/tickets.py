@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 from ..core.errors import Invalid, LadderlogError
 from ..core.matchmaking.match_states import KnownMatch, MatchStates
 from ..core.matchmaking.match_views import match_view, offer_state
+from ..core.matchmaking.memory import Recent
 from ..core.matchmaking.records import MEMORY_MS, Decision, Request, ended, tickets_of
 from ..core.matchmaking.ticket_states import TicketStates
 from ..core.times import to_text
-from ..log.log import MATCHES, REQUESTS
+from ..log.log import MATCHES, REQUESTS, Topic
 from ..runtime.clock import now_ms
 from ..runtime.deployment import Deployment
 from ..runtime.requests import decoded, ensured_partitions
@@ -50,12 +51,13 @@ class TicketBook:
 
     def __init__(self, deployment: Deployment, games: GameCatalog) -> None:
         self._deployment, self._games = deployment, games
-        self.states = TicketStates(MOST)
+        self.states, self.offset = TicketStates(MOST), 0  # after the last decision that it has
         self.charted = defaultdict[str, deque[dict[str, Any]]](lambda: deque(maxlen=CHARTED))
         self._matches: dict[str, MatchStates] = {}  # this and the next by game
         self._feeds = defaultdict[str, Feed](Feed)
         # By game and server, each live match and the offset of its latest token.
         self._assigned: dict[tuple[str, str], dict[KnownMatch, int]] = {}
+        self._aborted = Recent[deque[tuple[str, int]]](MEMORY_MS, MOST)  # the same, by id
         self._waiters: dict[str, set[asyncio.Future[None]]] = {}
         self._requests, self._counted_s = list[Tail](), 0.0  # one for each partition
         self._decisions = Tail(deployment.log, MATCHES, 0, MEMORY_MS, MOST)
@@ -65,21 +67,22 @@ class TicketBook:
     async def follow(self) -> None:
         while True:
             try:
-                await self.catch_up(to_the_end=False)
+                await self.catch_up()
                 await asyncio.sleep(POLL_S)
             except LadderlogError:
                 await asyncio.sleep(1)
 
-    async def catch_up(self, to_the_end: bool = True) -> None:
-        """Applies new records. With `to_the_end`, they include every one now in the log."""
-        await self._batcher.ask(None, to_the_end)
+    async def catch_up(self, *topics: Topic) -> None:
+        """Applies new records, which include all that are now in these topics."""
+        await self._batcher.ask(None, topics)
         while self._unread:
             offset, record = self._unread.popleft()
             if not isinstance(record, Request):
                 self._take_decision(offset, record)
+                self.offset = offset + 1
             elif record.kind == "ticket":
                 self.states.open(record, now_ms())
-        for memory in (self.states, *self._matches.values()):
+        for memory in (self.states, self._aborted, *self._matches.values()):
             memory.forget(now_ms())
 
     def matches(self, game: str) -> MatchStates:
@@ -102,6 +105,11 @@ class TicketBook:
         offsets = self._assigned.get((game, server_id), {})
         return [assignment(match, offset) for match, offset in offsets.items() if offset >= start]
 
+    def aborted(self, game: str, server_id: str, start: int) -> dict[str, int]:
+        """Returns a server's live matches that were aborted from an offset on, with the offsets."""
+        found = self._aborted.get(f"{game}:{server_id}") or ()
+        return {match_id: offset for match_id, offset in found if offset >= start}
+
     def changes(self, game: str, start: int) -> list[Change]:
         return self._feeds[game].page(start, self._decisions.skipped_to)
 
@@ -121,17 +129,18 @@ class TicketBook:
                     del self._waiters[key]
         return found()
 
-    def _read(self, _: None, asked: list[bool]) -> list[None]:
+    def _read(self, _: None, asked: list[tuple[Topic, ...]]) -> list[None]:
         log, framing = self._deployment.log, self._deployment.framing
-        if any(asked) or time.monotonic() > self._counted_s + 1:
+        wanted = {topic for topics in asked for topic in topics}
+        if REQUESTS in wanted or time.monotonic() > self._counted_s + 1:
             new = range(len(self._requests), ensured_partitions(log, self._games.in_force.zoning))
             self._requests += [Tail(log, REQUESTS, at, MEMORY_MS, MOST) for at in new]
             self._counted_s = time.monotonic()
         for partition, tail in enumerate(self._requests):
-            for run in tail.read(to_the_end=any(asked)):
+            for run in tail.read(to_the_end=REQUESTS in wanted):
                 with suppress(LadderlogError):  # the registry is down; a ticket shows once it ends
                     self._unread += ((0, one) for one in decoded(run, partition, framing.inbound()))
-        for run in self._decisions.read(to_the_end=any(asked)):
+        for run in self._decisions.read(to_the_end=MATCHES in wanted):
             for offset, value in zip(run.offsets, run.values, strict=True):
                 with suppress(Invalid):
                     self._unread.append((offset, decode_decision(value)))
@@ -186,7 +195,12 @@ class TicketBook:
     def _take_match(self, game: str, offset: int, match: KnownMatch, is_new_token: bool) -> None:
         if is_new_token or match.state != "live":
             offsets = self._assigned.pop((game, match.server_id), {})
-            offsets.pop(match, None)
+            if offsets.pop(match, None) is not None and match.state == "aborted":
+                aborted = self._aborted.get(key := f"{game}:{match.server_id}") or deque(
+                    maxlen=MOST
+                )
+                aborted.append((match.id, offset))
+                self._aborted.put(key, aborted, now_ms())
             if is_new_token:
                 offsets[match] = offset
             if offsets:

@@ -9,7 +9,7 @@ from ..core.errors import Invalid
 from ..runtime.deployment import Deployment
 from . import options as shared
 from .app import command
-from .output import Format, Style, print_section, show
+from .output import Format, Style, note, print_section, show
 
 MatchSeconds = Annotated[float, Option(min=0, help="How long a match holds a file's servers.")]
 
@@ -80,3 +80,7 @@ def abort(
 
     found = abort(deployment, game, match, reason)
     show(style, found, ["match_id", "state", "reason"], [found])
+    if found["state"] != "aborted":
+        note("No matchmaker is running. The abort is in the log, for the next that does.")
+    elif "lease ran out" in found["reason"]:
+        note("A result that ended before then still counts. To keep that out too, void the match.")

@@ -25,6 +25,7 @@ Kind = Literal[
 Verdict = Literal["accepted", "flagged", "held"]  # a flagged result counts
 VERDICTS: tuple[Verdict, ...] = ("accepted", "flagged", "held")
 Why = Literal["new", "stayed", "promoted", "relegated"]  # a player is in their league
+MATCHMAKER = "matchmaker"  # the actor of the void of an aborted match
 CONTENT_BYTES = 8  # the start of a result's id, which depends on its match alone
 
 
@@ -170,7 +171,7 @@ class Entry(NamedTuple):
     findings: Sequence[Finding] = []
     fingerprints: Sequence[Fingerprint] = []
     based_on: bytes | None = None  # the id of the change that it must follow, if that matters
-    is_time_assumed: bool = False  # the server did not say when its match ended
+    has_loose_times: bool = False  # they do not say when each of its players played
 
 
 def identity(content: bytes) -> bytes:

@@ -14,7 +14,17 @@ from .distinct import distinct_changes
 from .published import StoreContent
 from .sent import SentRows
 from .stamp import code_stamp
-from .store import Catalog, Change, Layout, Store, Write, archived_spans, offset_of, rows_of
+from .store import (
+    Catalog,
+    Change,
+    Layout,
+    Store,
+    Write,
+    archived_spans,
+    offset_of,
+    rows_of,
+    shown_offset,
+)
 
 STEP_ENTRIES = 5_000  # to a shard in one atomic write, which holds Redis for some 30 ms
 CONFIRM_EVERY_S = 0.5
@@ -79,9 +89,7 @@ class Publisher:
 
     def shown_offset(self) -> int:
         """Returns the offset before which readers see all of the ledger, whoever wrote it."""
-        catalog = self.catalog()
-        versions = self._store.versions(catalog.layout) if catalog else [None]
-        return min(offset_of(version or "0") for version in versions)
+        return shown_offset(self._store, self.catalog())
 
     def force_refill(self) -> None:
         """Forces whoever publishes next to refill the store. The boards stay readable."""

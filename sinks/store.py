@@ -213,3 +213,9 @@ def archived_spans(store: Store, catalog: Catalog | None) -> dict[str, str]:
     """Returns the archive's location for each span that has left the store."""
     rows = rows_of(store, catalog.layout, ARCHIVED) if catalog else {}
     return {span.decode(): where.decode() for span, where in rows.items()}
+
+
+def shown_offset(store: Store, catalog: Catalog | None) -> int:
+    """Returns the offset before which readers see all of a game's ledger."""
+    versions = store.versions(catalog.layout) if catalog else [None]
+    return min(offset_of(version or "0") for version in versions)

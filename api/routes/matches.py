@@ -12,6 +12,7 @@ from ...core.matchmaking.lifecycle import new_leavers, require_state
 from ...core.matchmaking.match_states import KnownMatch
 from ...core.matchmaking.match_views import match_view
 from ...core.matchmaking.records import RequestKind
+from ...log.log import MATCHES
 from ...ops.matchmaking.matches import abort_reason, recorded_match
 from .. import bodies, replies
 from ..bodies import Game, InPath
@@ -80,8 +81,15 @@ async def abort(
     game = ctx.service.matched_game(asked.game or game)
     match = await _own_match(ctx, game, match_id)
     if match.state not in _OVER:
-        body = {"reason": abort_reason(asked.reason)}
-        match = await _change(ctx, game, match, "abort", body, lambda it: it.state in _OVER)
+        own = match.server_id if ctx.caller.roles == {"server"} else None  # until another's assign
+
+        def is_decided(match: KnownMatch) -> bool:
+            return match.state in _OVER or own not in (None, match.server_id)
+
+        body = {"reason": abort_reason(asked.reason), "server_id": own}
+        match = await _change(ctx, game, match, "abort", body, is_decided)
+        if match.state not in _OVER:
+            raise Refused(409, "conflict", f"match {match.id!r} now has a server", "match_id")
     _require_state(match, "proposed", "allocating", "live", "aborted")
     return answer(match_view(match))
 
@@ -128,7 +136,7 @@ async def _match(ctx: Context, game: str, match_id: str) -> KnownMatch:
     """Returns a match as the log now has it. One that is older than this process is read back."""
     service, match_id = ctx.service, checked_id("match_id", match_id)
     service.require_log()
-    await service.tickets.catch_up()
+    await service.tickets.catch_up(MATCHES)
     if match := service.tickets.matches(game).get(match_id):
         return match
     read_back = partial(recorded_match, service.deployment.log, game, match_id)

@@ -13,15 +13,15 @@ from ...core.ids import clean_id
 from ...core.match import checked_id
 from ...core.matchmaking import records
 from ...core.matchmaking.fleet import Fleet
-from ...core.matchmaking.policy import Policy
 from ...core.matchmaking.rules import Matchmaking
 from ...core.matchmaking.ticket import admitted
 from ...core.matchmaking.tickets import require_no_lockout
-from ...core.rules import Rules
+from ...log.log import MATCHES, REQUESTS
 from ...runtime.clock import now_ms
 from .. import bodies
 from ..bodies import Game, InPath, Wait
 from ..errors import blaming
+from ..games import GameCatalog
 from ..player_locks import locking
 from ..replies import Assignments, Changes, Ticket
 from ..route import Context, GuardedRoute, answer, for_roles
@@ -43,16 +43,16 @@ async def queue(ctx: Context, asked: bodies.Queued) -> Response:
     book = service.tickets
     ticket: Any = asked.model_dump(exclude={"game"})
     ticket["ticket_id"] = checked_id("ticket_id", asked.ticket_id or secrets.token_hex(12))
-    _check_ticket(service.games.in_force.rules[game], ticket)
+    _check_ticket(service.games, game, ticket)
     service.require_log()
     if asked.ticket_id is None:
-        await book.catch_up()
+        await book.catch_up(REQUESTS)
         earlier = book.states.waiting(game, asked.members[0].player_id)
         if earlier and earlier.body | {"ticket_id": ticket["ticket_id"]} == ticket:
             return answer(_state(service, game, earlier.body["ticket_id"]))
     ids = {clean_id(one.player_id) for one in asked.members}
     await _send_ticket(service, records.Request(game, "ticket", ticket), ids)
-    await book.catch_up()
+    await book.catch_up(REQUESTS)
     known = book.states.get(game, ticket["ticket_id"])
     if known and known.player_ids and set(known.player_ids) != ids:
         raise Invalid("ticket_id: it is in use by other players", "ticket_id")
@@ -93,7 +93,7 @@ async def feed(ctx: Context, game: Game = None, start: Offset = 0, wait: Wait = 
     """Every change of a ticket or a match. A server's key sees only matches that need a server."""
     name, book = ctx.service.matched_game(game), ctx.service.tickets
     changes = await book.wait(name, FEED, lambda: book.changes(name, start), wait)
-    following = changes[-1]["offset"] + 1 if changes else start
+    following = changes[-1]["offset"] + 1 if changes else max(start, book.offset)
     if ctx.caller.roles == {"server"}:
         changes = [
             one for one in changes if (one["kind"], one.get("state")) == ("match", "allocating")
@@ -145,18 +145,27 @@ async def assignments(
     ctx.caller.require_server(server_id, "server_id")
     name = ctx.service.matched_game(game)
     book = ctx.service.tickets
-    matches = await book.wait(name, server_id, lambda: book.assigned(name, server_id, start), wait)
-    return answer({"matches": matches, "next": matches[-1]["offset"] + 1 if matches else start})
+
+    def has_news() -> bool:
+        return bool(
+            book.assigned(name, server_id, start)
+            or (start and book.aborted(name, server_id, start))
+        )
+
+    await book.wait(name, server_id, has_news, wait)
+    matches, aborted = book.assigned(name, server_id, start), book.aborted(name, server_id, start)
+    last = max([start - 1, *(one["offset"] for one in matches), *aborted.values()])
+    return answer({"matches": matches, "aborted": list(aborted), "next": last + 1})
 
 
-def _check_ticket(rules: Rules, ticket: records.TicketRequest) -> None:
+def _check_ticket(games: GameCatalog, game: str, ticket: records.TicketRequest) -> None:
     """Raises now if the matchmaker would refuse the ticket as malformed."""
-    modes = list(rules.matched_modes)
+    modes = list(games.in_force.rules[game].matched_modes)
     mode = ticket["mode"] or (modes[0] if len(modes) == 1 else None)
     if mode is None or mode not in modes:
         raise Invalid(f"mode: matches are made for {', '.join(modes)}", "mode")
     with blaming("members"):
-        admitted(ticket, Policy(rules, mode), {})
+        admitted(ticket, games.policy(game, mode), {})
 
 
 async def _send_ticket(service: Service, new: records.Request, player_ids: set[str]) -> None:
@@ -165,7 +174,7 @@ async def _send_ticket(service: Service, new: records.Request, player_ids: set[s
     has_zones = len(service.games.in_force.zoning.of_game[game]) > 1
     async with locking(service.deployment.store, game, player_ids if has_zones else ()):
         if has_zones:
-            await book.catch_up()
+            await book.catch_up(REQUESTS, MATCHES)
         known = book.states.get(game, ticket_id)
         if not known or records.is_id_free(known.state):
             try:
@@ -200,7 +209,7 @@ async def _known(service: Service, game: str, ticket_id: str) -> dict[str, Any]:
     ticket_id = checked_id("ticket_id", ticket_id)
     if not service.tickets.ticket(game, ticket_id):
         service.require_log()
-        await service.tickets.catch_up()
+        await service.tickets.catch_up(REQUESTS)
     return _state(service, game, ticket_id)
 
 
@@ -237,9 +246,13 @@ async def _answer(
 ) -> Response:
     game = service.matched_game(asked.game or game)
     service.require_log()
-    await service.tickets.catch_up()
+    await service.tickets.catch_up(MATCHES)
     found = await _known(service, game, ticket_id)
     open_to = ("proposed",) if kind == "accept" else _OFFERED
+    known = service.tickets.states.get(game, found["ticket_id"])
+    named = set(map(clean_id, getattr(asked, "player_ids", ())))
+    if known and known.player_ids and (strangers := named - set(known.player_ids)):
+        raise Invalid(f"player_ids: {min(strangers)!r} is not on the ticket", "player_ids")
     if found["state"] in open_to and asked.match_id in (None, found["match_id"]):
         which = {name: found[name] for name in ("ticket_id", "match_id")}
         await service.request(game, kind, asked.model_dump(exclude={"game"}) | which)

@@ -1,7 +1,6 @@
 """Results from game servers."""
 
 import asyncio
-import math
 from typing import Any
 
 from fastapi import APIRouter, Response
@@ -35,10 +34,9 @@ async def report(
     deployment = service.deployment
     game = service.games.named(asked.game)
     value, match = _encode(ctx, game, match_id, asked)
-    _refuse_if_aborted(ctx, game, match)
     player_ids = [who for who in sorted(players_of(match)) if not who.startswith(BOT)]
     await service.rate_limits.spend(Cost("results", game, player_ids, "results", match["match_id"]))
-    receipt = {"match_id": match["match_id"], "state": "recorded"}
+    receipt: dict[str, Any] = {"match_id": match["match_id"], "state": "recorded"}
 
     def ledger_end() -> int:
         if game not in service.games.begun:
@@ -54,19 +52,16 @@ async def report(
     start = await asyncio.to_thread(ledger_end) if wait else 0
     await service.report(match["match_id"], value)
     if wait and await service.settle(game):
-        return answer(receipt | await asyncio.to_thread(outcome))
-    return answer(receipt)
+        receipt |= await asyncio.to_thread(outcome)
+    return answer(receipt | {"state": "aborted"} if _is_aborted(ctx, game, match) else receipt)
 
 
-def _refuse_if_aborted(ctx: Context, game: str, match: Match) -> None:
-    """Its void would keep such a result out anyway, but this way the server is told."""
+def _is_aborted(ctx: Context, game: str, match: Match) -> bool:
+    """Such a result is recorded all the same, so that it counts if the match's void is reverted."""
     known = ctx.service.tickets.matches(game).get(match["match_id"])
-    if (
-        known
-        and known.state == "aborted"
-        and match["ended_at"] > (known.voided_after_ms or -math.inf)
-    ):
-        raise Refused(409, "conflict", f"the match was aborted: {known.reason}", "match_id")
+    if not known or known.state != "aborted":
+        return False
+    return known.voided_after_ms is None or match["ended_at"] > known.voided_after_ms
 
 
 def _encode(ctx: Context, game: str, match_id: str, asked: bodies.Reported) -> tuple[bytes, Match]:

@@ -9,7 +9,7 @@ from ..entries import Entry
 from ..ladder.reports import REPORT_SCHEMA, RESULT
 from ..match import OUTCOMES
 
-_OF_AN_ENTRY = "offset", "recorded_at", "is_time_assumed"
+_OF_AN_ENTRY = "offset", "recorded_at", "has_loose_times"
 _OF_A_MATCH = "match_id", "mode", "started_at", "ended_at", "sequence", "team_scores"
 _OF_A_PLAYER = "player_id", "team", "place", "score", "left"
 _FINGERPRINT = {"player_id": pl.String, "device": pl.Int64, "address": pl.Int64}
@@ -17,7 +17,7 @@ _OUTCOMES = {name: at for at, name in enumerate(OUTCOMES)}
 
 # What the detector needs of a ledger, to give to `of_ledger`.
 LEDGER_SCHEMA = pl.Schema(
-    {**REPORT_SCHEMA, "recorded_at": pl.Int64, "is_time_assumed": pl.Boolean}
+    {**REPORT_SCHEMA, "recorded_at": pl.Int64, "has_loose_times": pl.Boolean}
     | {"fingerprints": pl.List(pl.Struct(_FINGERPRINT))}
 )
 Columns = dict[str, list[Any]]
@@ -26,7 +26,7 @@ Columns = dict[str, list[Any]]
 def of_ledger(reports: pl.DataFrame) -> pl.DataFrame:
     """Returns the rows of the results among a ledger's reports."""
     results, whose = reports.filter(kind=RESULT).drop("tags"), ["offset", "player_id"]
-    results = results.with_columns(pl.col("is_time_assumed").fill_null(False))
+    results = results.with_columns(pl.col("has_loose_times").fill_null(False))
     prints = results["offset", "fingerprints"].explode("fingerprints").unnest("fingerprints")
     rows = results.explode("participants").unnest("participants")
     rows = rows.join(prints.unique(whose), whose, "left", maintain_order="left")
@@ -49,7 +49,7 @@ def of_entries(results: Mapping[int, Entry]) -> Columns:
     return columns | {
         "offset": seats,
         "recorded_at": [entry.recorded_at for entry in entries],
-        "is_time_assumed": [entry.is_time_assumed for entry in entries],
+        "has_loose_times": [entry.has_loose_times for entry in entries],
         "outcome": [_OUTCOMES.get(one["outcome"]) for one in players],
         **{name: [one and one[name] for one in prints] for name in ("device", "address")},
     }

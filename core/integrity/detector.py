@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from ..entries import Entry
+from ..entries import MATCHMAKER, Entry
 from ..ids import BOT
 from ..ladder.index import MatchIndex
 from ..ladder.names import Names
@@ -72,7 +72,7 @@ class AnomalyDetector:
         score = pl.col("score").replace(NO_SCORE, None) * (-1.0 if rules.lower_is_better else 1.0)
         columns = rows.select(
             pl.col("player").cast(pl.Int64),
-            pl.coalesce(pl.when(~pl.col("is_time_assumed")).then("started_at"), "ended_at"),
+            pl.coalesce(pl.when(~pl.col("has_loose_times")).then("started_at"), "ended_at"),
             "ended_at",
             score.fill_null(np.nan),
             "side",
@@ -93,7 +93,14 @@ class AnomalyDetector:
         return rows["offset", "player_id", "mode"].hstack(named)
 
     def note(self, entry: Entry) -> None:
-        """Takes in any other entry. A player whose flag was approved gets a clean slate."""
+        """Takes in any other entry. A player whose flag was approved gets a clean slate.
+
+        An aborted match counts as seen, so that a result of it overlaps none of its players' next.
+        """
+        if entry.kind == "void" and entry.actor == MATCHMAKER:
+            match_id = pl.Series([entry.body["match_id"]])
+            if not self._seen.find(match_id)[0].any():
+                self._seen.add(match_id, np.array([entry.recorded_at]))
         is_approval = entry.kind == "review" and entry.body["decision"] == "approve"
         if is_approval and entry.body["player_id"]:
             player = self._players.code(entry.body["player_id"])

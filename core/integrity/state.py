@@ -40,7 +40,7 @@ class Plays(NamedTuple):
     """Participations, in match order."""
 
     player: Ints
-    started_at: Ints  # its end, unless both are known
+    started_at: Ints  # its end, unless it is known when the player played
     ended_at: Ints
     score: Floats  # higher is better; NaN for none
     side: Ints

@@ -26,7 +26,7 @@ from .names import Names
 from .precedence import Rulings, admit, decided_reports, reconsider
 from .ratings import Ratings, rated_versions
 from .repair import repair, unwind
-from .reports import KINDS, SEED, is_within, to_matches, to_rows
+from .reports import KINDS, SEED, VOID, is_within, to_matches, to_rows
 from .revisions import UNCHANGED, latest_changes
 from .segment import SegmentStore
 
@@ -154,6 +154,11 @@ class Ladder:
         offsets = self.decided(match_ids).filter("prevails")["offset"] if reports else ()
         standing = ((reports[offset].kind, reports[offset].match) for offset in offsets)
         return {match["match_id"]: None if kind == "void" else match for kind, match in standing}
+
+    def awaits_result(self, match_id: str) -> bool:
+        """Tells whether a known match is void in a way that would spare an earlier result."""
+        standing = self.decided([match_id]).filter("prevails", kind=VOID)
+        return standing["started_at"].is_not_null().any()
 
     def simultaneous(self, matches: list[Match]) -> list[Match]:
         """Returns the standing matches that may share a time and a player with any of these."""

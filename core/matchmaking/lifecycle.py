@@ -76,7 +76,7 @@ class Lifecycle:
         members = _members(match, [ticket_id])
         named = set(map(clean_id, player_ids))
         self._lock_out(match, [one for one in members if one in named] or members, now_ms)
-        self.abort(match, "a player declined", now_ms)
+        self.abort(match, f"ticket {ticket_id!r} declined", now_ms)
 
     def ban(self, match: KnownMatch, ticket_id: str, why: str, now_ms: int) -> None:
         self._drop_tickets(match, [ticket_id], "refused", why, now_ms)
@@ -151,7 +151,8 @@ class Lifecycle:
             for match in [it for it in self._matches.all_open() if it.server_id in lapsed]:
                 end_ms = lapsed[match.server_id]
                 if match.is_leased and (end_ms is not None or match.state != "live"):
-                    self.abort(match, "its server's lease ran out", now_ms, end_ms)
+                    how = "was given up" if end_ms is None else "ran out"
+                    self.abort(match, f"its server's lease {how}", now_ms, end_ms)
         for (mode, state), matches in list(self._matches.open.items()):
             rules = self._rules_of(mode)
             limits_s = {"proposed": rules.accept_s or 0, "allocating": rules.allocate_s}
@@ -167,12 +168,15 @@ class Lifecycle:
             self.release([match.id], now_ms)
         elif match.state == "allocating":
             self.abort(match, f"no server was assigned within {limit_s:g} s", now_ms)
+        elif not limit_s:
+            self.abort(match, "its mode no longer has a ready check", now_ms)
         else:
             silent = [one for one in match.ticket_ids if one not in match.accepted]
             why = f"it did not accept its match within {limit_s:g} s"
             self._drop_tickets(match, silent, "expired", why, now_ms)
-            self._lock_out(match, _members(match, silent), now_ms)
-            self.abort(match, "not everyone accepted in time", now_ms)
+            if match.accepted:  # if no one has, it may be the way to them that is down
+                self._lock_out(match, _members(match, silent), now_ms)
+            self.abort(match, f"ticket {silent[0]!r} did not accept in time", now_ms)
 
     def _go_live(self, match: KnownMatch, server: dict[str, Any], now_ms: int) -> None:
         self._remove_tickets(match.ticket_ids)
@@ -271,7 +275,8 @@ class Lifecycle:
 
 def require_state(match: KnownMatch, *states: str) -> None:
     if match.state not in states:
-        raise Invalid(f"match {match.id!r} is {match.state}, and not {' or '.join(states)}")
+        wanted = f", and not {states[0]}" if len(states) == 1 else ""
+        raise Invalid(f"match {match.id!r} is {match.state}{wanted}")
 
 
 def new_leavers(match: KnownMatch, player_ids: list[str], refill: bool) -> list[str]:

@@ -5,8 +5,9 @@ from itertools import islice
 from typing import Any
 from zlib import crc32
 
-from .attributes import shared_attributes
+from .attributes import Team, holds, shared_attributes
 from .conditions import Wishes
+from .match_rules import Rule
 from .policy import Policy
 from .ticket import WaitingTicket
 from .wishes import given_roles
@@ -24,7 +25,7 @@ def blank_lineup() -> dict[str, Any]:
 def lineup_of(
     policy: Policy, teams: list[list[WaitingTicket]], bots: list[int], wait_s: float
 ) -> dict[str, Any]:
-    """`wait_s` is that of the match's newest ticket."""
+    """`wait_s` is that of the match's newest ticket. The rules that it `relaxed` come too."""
     tickets, roles = [ticket for team in teams for ticket in team], {}
     for kind, team in zip(policy.kind_of_team, teams, strict=False):
         if kind.roles:
@@ -43,7 +44,19 @@ def lineup_of(
         "wait_s": wait_s,
         "is_parallel": not policy.rules.one_match_at_a_time,
         "is_external": policy.is_external,
+        "relaxed": _relaxed(policy, teams, bots, wait_s),
     }
+
+
+def _relaxed(
+    policy: Policy, teams: list[list[WaitingTicket]], bots: list[int], wait_s: float
+) -> list[Rule]:
+    """Returns the rules that a match keeps only because it has waited."""
+    if not (rules := [one for one in policy.rules.rules if one.relaxes_after_s <= wait_s]):
+        return []
+    members = ([one.attributes for ticket in team for one in ticket.wishes] for team in teams)
+    sides = list(map(Team, members, (kind.side for kind in policy.kind_of_team), bots))
+    return [rule for rule in rules if not holds(rule, sides, 0)]
 
 
 def wishes_by_player(tickets: list[WaitingTicket]) -> dict[str, Wishes]:

@@ -142,6 +142,12 @@ class Rule(Table):
         """All that a simple rule reads."""
         return [name for name in (self.attribute, self.in_, self.no_less_than) if name]
 
+    @cached_property
+    def relaxes_after_s(self) -> float:
+        own = [self.until_s, *(after_s for after_s, _ in (self.within or [])[1:])]
+        waits_s = [*own, *(part.relaxes_after_s for part in self.parts)]
+        return min((one for one in waits_s if one is not None), default=math.inf)
+
     @property
     def ways(self) -> int:
         """How many different sets of its simple rules can make it hold."""

@@ -44,7 +44,7 @@ def described(
     figures = groups.sizes, team_counts, low, high, groups.spread(pool.rating[slots]), gaps
     tickets, odds = placed(leaving, queue, pool, slots, groups.teams), iter(odds.data)
     lineups = _lineups(queue, pool, groups)
-    relaxations, notes = _remarks(queue, pool, seated, now_ms)
+    relaxations, notes = _remarks(queue, pool, seated, lineups, now_ms)
     rows = _rows(count(), seated.match_ids, seated.servers, seated.worst_pings_ms, figures=figures)
     for at, match_id, server, ping_ms, size, teams, low, high, spread, gap in rows:
         yield {
@@ -112,7 +112,9 @@ def placed(
         }
 
 
-def _remarks(queue: Queue, pool: Pool, seated: Seated, now_ms: int) -> tuple[Texts, Texts]:
+def _remarks(
+    queue: Queue, pool: Pool, seated: Seated, lineups: dict[int, Any], now_ms: int
+) -> tuple[Texts, Texts]:
     """Returns the relaxations and the notes of each match, by its number."""
     relaxations, notes, groups = defaultdict(list), defaultdict(list), seated.groups
     for name, is_relaxed in _relaxed(queue, pool, seated, now_ms).items():
@@ -122,6 +124,10 @@ def _remarks(queue: Queue, pool: Pool, seated: Seated, now_ms: int) -> tuple[Tex
                 notes[at].append(_ping_note(seated.worst_pings_ms[at]))
     for at in np.flatnonzero(groups.each(np.logical_or, queue["has_stale"][groups.slots])).tolist():
         notes[at].append(STALE_NOTE)
+    for at, lineup in lineups.items():
+        if relaxed := lineup.pop("relaxed"):
+            relaxations[at].append("rules")
+            notes[at] += (f"the rule {rule} had relaxed" for rule in relaxed)
     return relaxations, notes
 
 

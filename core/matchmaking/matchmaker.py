@@ -50,7 +50,8 @@ class Matchmaker:
         A ticket that `is_restored` was admitted by an earlier matchmaker, and has not ended.
         """
         if request.kind == "ticket":
-            return self.tickets.receive(request, is_restored)
+            self.tickets.receive(request, is_restored)
+            return self._check_offer(request) if self.matches.offers else None
         body, now_ms = request.body, max(request.time_ms, self._ticked_ms + 1)
         match request.kind:
             case "heartbeat":
@@ -66,6 +67,13 @@ class Matchmaker:
             case _:
                 self._change(request, clean_id(body["match_id"]), now_ms)
         return None
+
+    def _check_offer(self, request: Request) -> None:
+        """A ticket that an earlier matchmaker found a match may now be refused, as for a ban."""
+        ticket_id = clean_id(request.body["ticket_id"])
+        if (match := self.matches.offers.get(ticket_id)) and ticket_id not in self.waiting:
+            now_ms = max(request.time_ms, self._ticked_ms + 1)
+            self.lifecycle.abort(match, "a player may no longer play", now_ms)
 
     def _answer(self, request: Request, ticket_id: str, now_ms: int) -> None:
         """Takes a ticket's answer to its match. A cancel of one that has a match is a decline."""
@@ -92,6 +100,8 @@ class Matchmaker:
         if request.kind == "assign":
             self.lifecycle.assign(match, body["server_id"], body["address"], now_ms)
         elif request.kind == "abort":
+            if body.get("server_id") not in (None, match.server_id):
+                raise Invalid(f"match {match.id!r} has another server")
             self.lifecycle.abort(match, body["reason"], now_ms)
         else:
             self.lifecycle.leave(match, body["player_ids"], request.kind == "refill", now_ms)

@@ -83,6 +83,8 @@ class Matchmaking(Table):
     def _rules_fit(self) -> Self:
         if sum(len(one.within or [0]) for one in self.simple_rules) > MAX_TESTS:
             raise ValueError(f"rules: there are over {MAX_TESTS}, counting each step of a `within`")
+        if (self.bots_after_s or 0) >= self.expire_s:
+            raise ValueError("bots_after_s is not below expire_s, so bots would never come")
         if taken := self.attributes.keys() & BUILT_IN:
             raise ValueError(f"attributes: {min(taken)!r} is built in")
         return self

@@ -47,7 +47,7 @@ class Blocked(NamedTuple):
 class Simulated(NamedTuple):
     decisions: list[Decision]
     summaries: list[Summary]
-    blocked: list[Blocked]  # in the modes that have sides, roles or rules; the most first
+    blocked: list[Blocked]  # by mode, the most first
 
 
 def simulate(game: str, rules: Rules, requests: Iterable[Request], world: World) -> Simulated:
@@ -154,8 +154,7 @@ class _Run:
             self._answer(decision, now_ms)
         for done in (outbox.decided, outbox.repeats, outbox.released):
             done.clear()
-        if now_ms % SAMPLE_EVERY_MS == TICK_MS:
-            self._sample_blockers(now_ms)
+        self._sample_blockers(now_ms)
 
     def _answer(self, decision: Decision, now_ms: int) -> None:
         lifecycle, match_id = self.matchmaker.lifecycle, decision.body.get("match_id", "")
@@ -174,13 +173,14 @@ class _Run:
     def _sample_blockers(self, now_ms: int) -> None:
         """Asks what blocks a few of the waiting tickets, and counts that for them all."""
         for mode, queue in self.matchmaker.queues.items():
-            if queue.policy.has_conditions and queue.waiting:
+            every_ms = SAMPLE_EVERY_MS * (1 if queue.policy.has_conditions else 5)
+            if queue.waiting and now_ms % every_ms == TICK_MS:
                 pool, slots = self.matchmaker.pool(queue, now_ms), np.flatnonzero(queue["is_live"])
                 drawn = self._rng.sample(range(len(slots)), min(len(slots), SAMPLED_TICKETS))
                 for slot in slots[drawn].tolist():
                     found = kept_out_by(self.matchmaker, pool, queue.tickets[slot], now_ms)
                     if found := found or blocker(queue, pool, slot, now_ms):
-                        seconds: Any = SAMPLE_EVERY_MS / 1000 * len(slots) / len(drawn)
+                        seconds: Any = every_ms / 1000 * len(slots) / len(drawn)
                         self.blocked_s[mode, found.name] += seconds
 
 

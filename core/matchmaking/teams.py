@@ -113,6 +113,9 @@ class Teams(Table):
         for rule in self.matchmaking.simple_rules:
             if rule.side and rule.side not in (self.sides or ()):
                 raise ValueError(f"matchmaking.rules: there is no side {rule.side!r}")
+            seats = self.seats[-1] if rule.per == "team" else sum(self.seats)
+            if rule.count and (rule.at_least or 0) > seats:
+                raise ValueError(f"matchmaking.rules: {rule} needs more than the {seats} seat(s)")
         for short in (None, *self.matchmaking.start_short):
             self._check_short_start(short)
         return self

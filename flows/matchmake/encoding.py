@@ -5,7 +5,7 @@ from collections import defaultdict
 from functools import partial
 from typing import Any
 
-from ...core.entries import Command
+from ...core.entries import MATCHMAKER, Command
 from ...core.errors import TooLarge
 from ...core.matchmaking.records import Decision, state_after, tickets_of
 from ...core.matchmaking.zones import Zone
@@ -91,9 +91,7 @@ def void_record(abort: Decision) -> Record:
     """Returns the command that keeps an aborted match out of the ratings. A repeat counts once."""
     game, match_id = abort.game, abort.body["match_id"]
     void, why = {"match_id": match_id, "after": abort.body["after"]}, abort.body["reason"]
-    command = Command(
-        game, "void", void, f"abort {match_id}", None, "matchmaker", f"aborted: {why}"
-    )
+    command = Command(game, "void", void, f"abort {match_id}", None, MATCHMAKER, f"aborted: {why}")
     return game.encode(), encode_command(command)
 
 

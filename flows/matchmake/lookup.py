@@ -25,7 +25,7 @@ from ...runtime.deployment import Deployment
 from ...runtime.games import Games
 from ...runtime.rulebook import Rulebook
 from ...sinks.reader import BoardReader
-from ...sinks.store import offset_of
+from ...sinks.store import shown_offset
 
 logger = logging.getLogger("ladderlog")
 
@@ -96,14 +96,8 @@ class StoreLookup:
 
     def offsets(self, game: str) -> tuple[int, int] | None:
         """Returns where a game's ledger ends, and the offset before which the store has it all."""
-
-        def shown() -> int:
-            catalog = self._store.catalog(game)
-            versions = self._store.versions(catalog.layout) if catalog else [None]
-            return min(offset_of(version or "0") for version in versions)
-
         end = self._log.bounds(ledger(game))[1] if self._log.describe(ledger(game)) else 0
-        found = self._ask(shown, PATIENCE_S)
+        found = self._ask(lambda: shown_offset(self._store, self._store.catalog(game)), PATIENCE_S)
         return None if found is None else (end, found)
 
     def _ask(self, question: Callable[[], T], patience_s: float) -> T | None:

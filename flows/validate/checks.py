@@ -95,8 +95,8 @@ class Checks:
         entry = to_entry(command, self.time_ms, draft.origin, content)
         if result:
             entry = self._memberships.stamped(command.game, entry)
-        if result and result["is_time_assumed"]:
-            entry = entry._replace(is_time_assumed=True)
+        if result and (result["is_time_assumed"] or (draft.claims and draft.claims.leavers)):
+            entry = entry._replace(has_loose_times=True)
         if result and result["clients"]:
             entry = entry._replace(fingerprints=self._fingerprints(result["clients"]))
         draft.entry = entry

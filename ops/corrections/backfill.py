@@ -102,7 +102,8 @@ def void(
     timeline_of(deployment, game)
 
     def plan(ladder: Ladder) -> Plan[Voided]:
-        commands = [command] if standing_match(ladder, game, match_id) else []
+        may_count = standing_match(ladder, game, match_id) or ladder.awaits_result(match_id)
+        commands = [command] if may_count else []
         return Plan(commands, Voided(len(commands), None, None))
 
     return carry_out(deployment, game, plan, dry_run, wait)

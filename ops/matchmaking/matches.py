@@ -16,9 +16,9 @@ from ...log.log import MATCHES, Log, scan
 from ...runtime.deployment import Deployment
 from ...runtime.requests import append_requests
 from ...schemas.matchmaking import decode_decision, decode_request
+from ...supervision.runner import is_running
 from ..encoding import encode_request
 from ..writing.actors import actor
-from ..writing.settle import settle
 
 CLOCK_SLACK_MS = 60_000
 ABORT_WAIT_S = 10
@@ -53,9 +53,16 @@ def making_of(log: Log, game: str, match_id: str) -> dict[str, Any] | None:
         return None
     (match, decisions), view = recorded, match_view(recorded.match)
     made = {name: one for name, one in match.record.items() if name not in ("token", "lineup")}
-    told = {name: view[name] for name in ("teams", "sides", "roles", "attributes", "reason")}
+    told = {
+        name: view[name] for name in ("teams", "sides", "roles", "attributes", "address", "reason")
+    }
     told |= {"bots": match.bots if any(match.bots) else [], "history": list(map(_step, decisions))}
-    first = {"state": "matched", "match_state": match.state, "at": to_text(decisions[0].at)}
+    has_begun = any(one.kind == "matched" for one in decisions)
+    first = {
+        "state": "matched" if has_begun else match.state,
+        "match_state": match.state,
+        "at": to_text(decisions[0].at),
+    }
     return first | made | told
 
 
@@ -73,26 +80,29 @@ def abort_reason(reason: str) -> str:
 
 
 def abort(deployment: Deployment, game: str, match_id: str, reason: str) -> dict[str, Any]:
-    """Asks the matchmaker to call a match off, and returns the match once it has."""
-    log, match_id = deployment.log, checked_id("match_id", match_id)
-    deadline_s, is_sent = time.monotonic() + ABORT_WAIT_S, False
-    while time.monotonic() < deadline_s:
-        if not (recorded := recorded_match(log, game, match_id)):
-            raise NotFound(f"{game} has no match {match_id!r}, or no longer keeps it")
-        if recorded.match.state == "aborted":
-            return match_view(recorded.match)
-        if recorded.match.state == "ended":
-            raise Invalid(f"match {match_id!r} has ended; to take its result out, void it")
-        if not is_sent:
-            value = encode_request(
-                game, "abort", {"match_id": match_id, "reason": abort_reason(reason)}
-            )
-            append_requests(log, deployment.games().zoning, [decode_request(value)])
-            settle(deployment, ["matchmake"])
-            is_sent = True
-        else:
-            time.sleep(0.1)
-    raise Unavailable("the abort is in the log, but no matchmaker has dealt with it yet")
+    """Asks the matchmaker to call a match off, and returns the match once it has.
+
+    If none is running it returns the match as it is. The next one to run then aborts it.
+    """
+    match_id, deadline_s = checked_id("match_id", match_id), time.monotonic() + ABORT_WAIT_S
+    if (match := _not_ended(deployment.log, game, match_id)).state != "aborted":
+        body = {"match_id": match_id, "reason": abort_reason(reason)}
+        request = decode_request(encode_request(game, "abort", body))
+        append_requests(deployment.log, deployment.games().zoning, [request])
+    while match.state != "aborted" and is_running(deployment, "matchmake"):
+        if time.monotonic() > deadline_s:
+            raise Unavailable("the abort is in the log, but the matchmaker has not got to it yet")
+        time.sleep(0.1)
+        match = _not_ended(deployment.log, game, match_id)
+    return match_view(match)
+
+
+def _not_ended(log: Log, game: str, match_id: str) -> KnownMatch:
+    if not (recorded := recorded_match(log, game, match_id)):
+        raise NotFound(f"{game} has no match {match_id!r}, or no longer keeps it")
+    if recorded.match.state == "ended":
+        raise Invalid(f"match {match_id!r} has ended; to take its result out, void it")
+    return recorded.match
 
 
 def mentioning(text: str, values: Iterable[bytes | None]) -> Iterator[Decision]:

@@ -3,10 +3,11 @@
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import pytest
 
-from ladderlog.log.log import RESULTS
+from ladderlog import NotFound
 from ladderlog.runtime.clock import now_ms
 from ladderlog.supervision.runner import is_running
 from support.build import player
@@ -180,7 +181,8 @@ def test_an_aborted_match_rates_no_one_and_names_no_dead_server(embedded, monkey
         return game.get(f"matches/{report['match_id']}")["state"]
 
     in_time, too_late = made("dies", 6, "a", "b"), made("dies too", 6, "c", "d")
-    by_hand = made("lives", 600, "e", "f")
+    voided, by_hand = made("dies as well", 6, "g", "h"), made("lives", 600, "e", "f")
+    start = game.assigned("lives")["next"]
     assert (
         embedded.json("abort", "arena", by_hand["match_id"], "--reason=A bug")["state"] == "aborted"
     )
@@ -189,14 +191,25 @@ def test_an_aborted_match_rates_no_one_and_names_no_dead_server(embedded, monkey
         SERVER,
         **result(("e", 1), ("f", 0), match_token=by_hand["token"]),
     )
-    assert refusal(reply) == (409, "match_id") and not embedded.log.bounds(RESULTS)[1]
-    eventually(lambda: state(in_time) == state(too_late) == "aborted")
+    assert ok(reply)["state"] == "aborted"
+    assert game.assigned("lives", start)["aborted"] == [by_hand["match_id"]]
+    eventually(lambda: state(in_time) == state(too_late) == state(voided) == "aborted")
+    assert eventually(lambda: _void(embedded, voided)) == 1
     ticket = game.news("a")
     assert (ticket["match_state"], ticket["server"], ticket["address"]) == ("aborted", None, None)
-    embedded.client.report("arena", [in_time, too_late | {"ended_at": now_ms()}, by_hand])
+    embedded.client.report("arena", [in_time, voided, too_late | {"ended_at": now_ms()}])
     embedded.run("run", "--until-idle")
     assert [who for _, who, _ in embedded.table("arena:all:global")] == ["b", "a"]
+    (void,) = (one for one in embedded.json("changes", "arena")["changes"] if "A bug" in str(one))
+    embedded.run("revert", "arena", "--offset", void["offset"], "--reason=The wrong match")
+    assert {who for _, who, _ in embedded.table("arena:all:global")} == set("abef")
     assert len(made("lives", 600, "c/2", "e/2")) and embedded.json("verify", "arena")["ok"]
+
+
+def _void(site, report):
+    """The matchmaker's own void follows its abort by a moment."""
+    with suppress(NotFound):
+        return site.client.void("arena", report["match_id"], reason="A cheat").voided
 
 
 @pytest.mark.long

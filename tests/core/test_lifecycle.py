@@ -5,6 +5,7 @@ import re
 import pytest
 
 from ladderlog import Invalid
+from ladderlog.core.address import BANNED
 from ladderlog.core.matchmaking.matchmaker import Matchmaker
 from ladderlog.core.matchmaking.outlook import waiting
 from ladderlog.core.matchmaking.records import teams_of
@@ -74,6 +75,12 @@ def test_an_answer_for_another_match_or_after_a_break_locks_no_one_out():
     assert answer(lobby, "accept", "a", "b").endings().keys() == {"a", "b"}
 
 
+def test_a_ready_check_that_reaches_no_one_locks_no_one_out():
+    lobby = Lobby(accept_s=15).queue(ticket("a"), ticket("b"))
+    assert lobby.tick(1) == lobby.tick(16) == [] and not of_kind(lobby, "locked_out")
+    assert lobby.endings() == {"a": ["expired"], "b": ["expired"]}
+
+
 def test_an_outside_allocator_assigns_a_server_or_the_tickets_go_back():
     lobby = Lobby(allocate="external", allocate_s=30, servers=[]).queue(ticket("a"), ticket("b"))
     assert lobby.tick(1) == lobby.tick(31) == []
@@ -85,6 +92,8 @@ def test_an_outside_allocator_assigns_a_server_or_the_tickets_go_back():
     assert assigned.items() <= live.items()
     with pytest.raises(Invalid, match="is live, and not allocating"):
         lobby.send("assign", assigned | {"server_id": "pod-2"})
+    with pytest.raises(Invalid, match="has another server"):
+        lobby.send("abort", {"match_id": second, "reason": "it lost the race", "server_id": ""})
     assert lobby.tick(700) == [] and len(of_kind(lobby, "aborted")) == 1  # no lease can lapse
 
 
@@ -166,3 +175,14 @@ def test_a_leavers_seat_is_refilled_under_the_same_rules():
         lobby.send("leave", {"match_id": made["match_id"], "player_ids": ["late"]})
     lobby.send("release", {"match_ids": [made["match_id"]]})
     assert not lobby.matchmaker.fleet.reserved
+
+
+def test_a_player_who_is_banned_during_a_restart_does_not_go_live():
+    lobby = Lobby(accept_s=15).queue(ticket("a"), ticket("b"))
+    lobby.tick()
+    earlier, lobby.matchmaker = lobby.decisions, Matchmaker("arena", lobby.rules)
+    lobby.matchmaker.restrict({"a": BANNED}, 0)
+    lobby.matchmaker.restore(iter(earlier))
+    answer(lobby.queue(ticket("a"), ticket("b")), "accept", "a", "b")
+    assert lobby.endings() == {"a": ["refused"]} and not lobby.matchmaker.fleet.reserved
+    assert of_kind(lobby, "aborted")[0]["returned"] == ["b"]

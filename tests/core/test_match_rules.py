@@ -74,7 +74,8 @@ def test_a_rule_relaxes_once_all_the_tickets_have_waited(rule):
     lobby = Lobby(rules=[rule]).queue(solo("a", x=1.0))
     lobby.tick(20)
     assert lobby.queue(solo("b", x=9.0)).tick(49.5) == []
-    assert len(lobby.tick(50)) == 1
+    (match,) = lobby.tick(50)
+    assert match["relaxations"] == ["rules"] and 'of = "x"' in match["notes"][0]
 
 
 def test_a_match_goes_to_a_server_of_its_build_and_tells_it_what_all_share():
@@ -180,6 +181,11 @@ def test_a_ticket_that_no_match_could_take_is_refused(bad, reason):
         ("teams = 2\nmatchmaking.attributes.x = true", "attributes.x: it should be text, a number"),
         ("teams = 2\nteam_size = 5\nroles.tank = 1", "they add up to 1, but a team seats 5"),
         ("teams = 2\nteam_size = [8, 4]", "team_size: this should be a number, or a range"),
+        ("teams = 2\nmatchmaking.bots_after_s = 400", "bots would never come"),
+        (
+            "teams = 2\nmatchmaking.rules = [{ count = 'x', is = 1, at_least = 3 }]",
+            "than the 2 seat",
+        ),
         ("teams = 2\nsides.monster = 1", "`sides` stands in the place of"),
         (HUNT + "\nmatchmaking.start_short = { after_s = 1, sides.prey = 1 }", "no side 'prey'"),
         ("sides = { a = [1, 500], b = [1, 500] }", "over 5,000 mixes of sizes"),

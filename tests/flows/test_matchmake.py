@@ -13,13 +13,15 @@ from functools import partial
 import pytest
 
 from ladderlog import Invalid, Unavailable
-from ladderlog.core.matchmaking.records import teams_of, tickets_of
+from ladderlog.core.matchmaking.records import Decision, teams_of, tickets_of
+from ladderlog.core.tokens import Claims
 from ladderlog.flows.matchmake import source, ticker
 from ladderlog.flows.matchmake.committer import Committer
+from ladderlog.flows.matchmake.encoding import void_record
 from ladderlog.flows.matchmake.lookup import StoreLookup
 from ladderlog.flows.matchmake.router import decode
 from ladderlog.log.guard import Guard
-from ladderlog.log.log import MATCHES, REQUESTS
+from ladderlog.log.log import COMMANDS, MATCHES, REQUESTS
 from ladderlog.ops.writing.prepare import prepare
 from ladderlog.runtime.clock import now_ms
 from ladderlog.runtime.worker import Worker
@@ -322,6 +324,7 @@ def test_each_state_of_a_match_outlasts_a_restart(site):
     step("ticket", ticket("c"), unrated("b2", "b"), unrated("a2", "a"))
     assert "still in match" in site.client.explain_ticket("arena", "b2")["reason"]
     assert site.client.abort("arena", it["match_id"], reason="r")["teams"] == [["c"], ["b"]]
+    tick(site)(lambda: decisions(site, "aborted"))
     assert [one.kind for one in decisions(site)] == [
         *(
             "proposed",
@@ -335,3 +338,23 @@ def test_each_state_of_a_match_outlasts_a_restart(site):
         )
     ]
     assert "refilled" in site.run("explain", "arena", "--ticket=c")
+
+
+def test_a_substitute_and_an_aborted_match_overlap_nothing(embedded):
+    def played(match_id, minutes, *teams, leavers=()):
+        start, end = (now_ms() - 60_000 * (30 - at) for at in minutes)
+        claims = Claims("arena", match_id, "s", "duel", "global", start, list(teams), leavers)
+        proof = {"server_id": "s", "token": embedded.deployment.keyring.sign(claims)}
+        embedded.report("arena", [duel(match_id, end, teams[0][-1], teams[1][0], **proof)])
+        embedded.run("run", "--until-idle")
+
+    embedded.rules(RULES)
+    played("first", (0, 10), ["a"], ["b"])
+    played("refilled", (5, 20), ["c", "a"], ["d"], leavers=("c",))
+    abort = {"match_id": "zombie", "after": None, "reason": "r"}
+    embedded.log.append(COMMANDS, [void_record(Decision("arena", "aborted", 0, abort))])
+    embedded.run("run", "--until-idle")
+    played("zombie", (0, 25), ["e"], ["f"])
+    played("next", (10, 26), ["e"], ["f"])
+    played("impossible", (5, 20), ["b"], ["g"])
+    assert [one.match_id for one in embedded.client.cases("arena")] == ["impossible"]

@@ -10,6 +10,7 @@ from confluent_kafka import Producer
 from confluent_kafka.admin import NewPartitions
 
 from ladderlog import Invalid, encode_request
+from ladderlog.core.matchmaking.matchmaker import TICK_MS
 from ladderlog.core.matchmaking.records import teams_of, tickets_of
 from ladderlog.log.bookmarks import Bookmarks
 from ladderlog.log.log import MATCHES, REQUESTS
@@ -86,6 +87,7 @@ def test_players_meet_within_their_zone_and_never_across(site):
     played = {"ended_at": now_ms(), "participants": [player("north", 1), player("west", 0)]}
     site.client.report("arena", [proof | played])
     site.run("run", "--until-idle")
+    time.sleep(TICK_MS / 1000)  # so that, when they are simulated, the cancels come a tick later
     send(site, "cancel", {"ticket_id": "na"}, {"ticket_id": "west"}, {"ticket_id": "unknown"})
     assert sorted((one.kind, one.body["ticket_id"]) for one in tick(site)[1:]) == [
         ("cancel_lost", "west"),

@@ -1,7 +1,5 @@
 """Players, servers and operators who keep their own account of what is true."""
 
-from collections import Counter
-
 from ladderlog import decode_decision, encode_command, encode_request, encode_result
 from ladderlog.core.address import BoardId
 from ladderlog.core.formula.query import KINDS
@@ -175,7 +173,8 @@ class Arena:
         assert [decode_decision(value) for *_, value in records(log, MATCHES)] == self.decisions
         requests = (decode_request(value) for *_, value in records(log, REQUESTS))
         sent = {one.body["ticket_id"] for one in requests if one.kind == "ticket"}
-        endings = Counter(
-            one["ticket_id"] for decision in self.decisions for one in tickets_of(decision)
-        )
-        assert endings == Counter(sent)
+        endings = [one for decision in self.decisions for one in tickets_of(decision)]
+        assert {one["ticket_id"] for one in endings} == sent
+        assert len({one["request"] for one in endings}) == len(endings)
+        final = [one["ticket_id"] for one in endings if one.get("state") != "refused"]
+        assert len(set(final)) == len(final)  # only a refusal frees an id for its next delivery
