@@ -131,6 +131,8 @@ def describe(match: Match) -> str:
 
 
 def checked_id(field: str, text: str, seat: int | None = None, most: int = MAX_ID_LENGTH) -> str:
+    if text.isascii() and text.isprintable() and 0 < len(text := text.strip()) <= most:
+        return text  # as nearly all are
     text = clean_id(text)
     if not text:
         raise BadMatch(field, "it is blank", seat)

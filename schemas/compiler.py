@@ -81,6 +81,8 @@ def compile_foreign_reader(parsed: Any, named: dict[str, Any], names_branches: b
 
 
 class _Generator:
+    """Names most variables by their depth, since a call takes longer the more a function has."""
+
     def __init__(self, schema: Any) -> None:
         self._named = {node["name"]: node for node in definitions(schema)}
         self._variables = (f"v{number}" for number in count())
@@ -98,7 +100,7 @@ class _WriterGenerator(_Generator):
 
     def lines(self, node: Any, value: str) -> Lines:
         """Yields the lines of code that append the variable `value` to the list `out`."""
-        node, inner = self._resolved(node), next(self._variables)
+        node, inner = self._resolved(node), f"{value}_"
         match node["type"]:
             case "record":
                 for are_doubles, fields in groupby(node["fields"], _is_plain_double):
@@ -111,9 +113,9 @@ class _WriterGenerator(_Generator):
                 yield f"if {value} is None: {_append(0)}"
                 yield from _block("else:", _append(1), *self.lines(other, value))
             case [*branches] if is_plain_union(branches):
-                yield f"{inner}_kind = PLAIN[type({value})]"
+                yield f"{inner} = PLAIN[type({value})]"
                 for at, one in enumerate(branches):
-                    is_it = f"if {inner}_kind == {branch_name(one)!r}:"
+                    is_it = f"{'elif' if at else 'if'} {inner} == {branch_name(one)!r}:"
                     yield from _block(is_it, _append(at), *self.lines(one, value))
             case [*branches]:
                 yield f"branch, {inner} = {value}"
@@ -142,7 +144,7 @@ class _WriterGenerator(_Generator):
                 yield _WRITES[kind].format(value)
 
     def _field(self, record: str, field: Any, value: str) -> Lines:
-        inner = next(self._variables)
+        inner = f"{value}_"
         yield f"{inner} = {value}{_lookup(field)}"
         lines = self.lines(field["type"], inner)
         if (record, field["name"]) not in self._marked:
@@ -176,10 +178,10 @@ class _ReaderGenerator(_Generator):
 
     def lines(self, node: Any, target: str) -> Lines:
         """Yields the lines of code that read `data` from `at` into the variable `target`."""
-        node, inner = self._resolved(node), next(self._variables)
+        node, inner = self._resolved(node), f"{target}_"
         match node["type"]:
             case "record" | "error":
-                names = {field["name"]: next(self._variables) for field in node["fields"]}
+                names = {field["name"]: f"{inner}{at}" for at, field in enumerate(node["fields"])}
                 for field in node["fields"]:
                     yield from self.lines(field["type"], names[field["name"]])
                 pairs = (
@@ -361,8 +363,10 @@ def _is_plain_double(field: dict[str, Any]) -> bool:
 
 
 def _lookup(field: dict[str, Any]) -> str:
-    if "default" in field or "null" in field["type"]:
-        return f".get({field['name']!r}, {field.get('default')!r})"
+    if field.get("default") is None and "null" in field["type"]:
+        return f".get({field['name']!r})"
+    if "default" in field:
+        return f".get({field['name']!r}, {field['default']!r})"
     return f"[{field['name']!r}]"
 
 

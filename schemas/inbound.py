@@ -24,7 +24,7 @@ class Inbound:
         self._unknown: dict[int, str] = {}
 
     def decode(self, codec: Codec, value: bytes | None) -> Any:
-        if value is None or value.startswith(MARKER):
+        if value is None or value[:2] == MARKER:
             return codec.decode(value)
         return codec.shape.fit(self.plain(value), is_strict=value[:1] != b"\0")
 

@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Bools
 from .pool import Pool
 from .queue import Queue
-from .search import STEPS, Effort, search
+from .search import STEPS, Effort
 from .shapes import Stage
 
 _OVERLAP = "have a band that overlaps this one"
@@ -81,7 +81,9 @@ def _by_search(queue: Queue, pool: Pool, slot: int, others: Bools, stage: Stage)
         conditions = policy.conditions
         if conditions:
             conditions = conditions._replace(ways=conditions.ways[conditions.ways[:, 0] < rules])
-        found = search(plain._replace(picky_s=picky_s), conditions, listed, anchors, stage, _EFFORT)
+        found = policy.searcher.search(
+            plain._replace(picky_s=picky_s), conditions, listed, anchors, stage, _EFFORT
+        )
         return bool(len(found.ends))
 
     if has_match(len(policy.rules.rules)):

@@ -41,20 +41,26 @@ class Lifecycle:
     def start(self, made: Any, now_ms: int) -> None:
         """Announces a match that has its server, and whose tickets have left their queue."""
         teams, lineup = teams_of(made), made["lineup"]
-        if self._is_rematch(teams) and "rematch" not in made["relaxations"]:
+        if len(teams) == 2 and self._is_rematch(teams[0], teams[1]):
             made["relaxations"].append("rematch")
         where = made["match_id"], made["server_id"], made["mode"], made["region"]
         made["token"] = self._token(where, now_ms, teams, lineup and lineup["bots"], ())
-        if self._is_announced(Decision(self._outbox.game, "matched", now_ms, made), made):
+        try:
+            self._outbox.decide(Decision(self._outbox.game, "matched", now_ms, made))
+        except TooLarge as error:
+            self._call_off(made, error, now_ms)
+        else:
             self._matches.begin("live", now_ms, made, teams)
 
     def offer(self, made: Any, now_ms: int) -> None:
         """Proposes a match to its players, or to the allocator. Its tickets stay in their queue."""
         kind = "proposed" if self._rules_of(made["mode"]).accept_s else "allocating"
-        decision = Decision(self._outbox.game, kind, now_ms, made)
-        if self._is_announced(decision, made):
-            (match,) = self._matches.apply(decision)
-            self._hold(match.ticket_ids, OFFERED)
+        try:
+            self._record(kind, now_ms, made)
+        except TooLarge as error:
+            self._call_off(made, error, now_ms)
+        else:
+            self._hold([one["ticket_id"] for one in made["tickets"]], OFFERED)
 
     def accept(self, match: KnownMatch, ticket_id: str, now_ms: int) -> None:
         if match.state != "proposed" or ticket_id in match.accepted:
@@ -108,15 +114,12 @@ class Lifecycle:
         refill["token"] = self._token(
             where, match.since_ms, teams, match.bots, (*match.replaced, *leavers)
         )
-        decision = Decision(self._outbox.game, "refilled", now_ms, refill)
         try:
-            self._outbox.decide(decision)
+            self._record("refilled", now_ms, refill)
         except TooLarge as error:
             self._tickets.end(
                 ticket["ticket_id"], ticket["request"], "refused", _unfit(error), now_ms
             )
-        else:
-            self._matches.apply(decision)
 
     def release(self, match_ids: Iterable[str], now_ms: int) -> None:
         """Ends those of the matches that are live."""
@@ -183,23 +186,16 @@ class Lifecycle:
         self._tickets.endings.put_all(match.ticket_ids, "matched", now_ms)
         self.start(match.record | server, now_ms)
 
-    def _is_announced(self, decision: Decision, made: Any) -> bool:
-        """A match whose record is too large is called off, and its tickets are told why."""
-        try:
-            self._outbox.decide(decision)
-        except TooLarge as error:
-            self._remove_tickets([one["ticket_id"] for one in made["tickets"]])
-            for one in made["tickets"]:
-                self._tickets.end(
-                    one["ticket_id"], one["request"], "refused", _unfit(error), decision.at
-                )
-            if offered := self._matches.get(made["match_id"]):
-                self.abort(offered, "it could not be announced", decision.at)
-            elif made["server_id"] != OUTSIDE:
-                bots = made["lineup"]["bots"] if made["lineup"] else []
-                self._fleet.release(made["server_id"], sum(map(len, teams_of(made))) + sum(bots))
-            return False
-        return True
+    def _call_off(self, made: Any, error: TooLarge, now_ms: int) -> None:
+        """Drops a match whose record is too large, and tells its tickets why."""
+        self._remove_tickets([one["ticket_id"] for one in made["tickets"]])
+        for one in made["tickets"]:
+            self._tickets.end(one["ticket_id"], one["request"], "refused", _unfit(error), now_ms)
+        if offered := self._matches.get(made["match_id"]):
+            self.abort(offered, "it could not be announced", now_ms)
+        elif made["server_id"] != OUTSIDE:
+            bots = made["lineup"]["bots"] if made["lineup"] else []
+            self._fleet.release(made["server_id"], sum(map(len, teams_of(made))) + sum(bots))
 
     def _drop_tickets(
         self, match: KnownMatch, ticket_ids: list[str], state: TicketState, why: str, now_ms: int
@@ -245,11 +241,13 @@ class Lifecycle:
     def _record(self, kind: DecisionKind, at_ms: int, body: Any) -> None:
         self._matches.apply(self._outbox.add(kind, at_ms, body))
 
-    def _is_rematch(self, teams: list[list[str]]) -> bool:
-        for at, team in enumerate(teams if len(teams) == 2 else ()):
-            for player_id in team:
-                last = self._matches.last_of.get(player_id)
-                if last and not set(last.rivals_of(player_id)).isdisjoint(teams[1 - at]):
+    def _is_rematch(self, team: list[str], other: list[str]) -> bool:
+        """Tells whether the last match of any player had one of their opponents as such too."""
+        last_of = self._matches.last_of
+        for player_id in team + other:
+            if last := last_of.get(player_id):
+                opponents = other if player_id in team else team
+                if not set(last.rivals_of(player_id)).isdisjoint(opponents):
                     return True
         return False
 

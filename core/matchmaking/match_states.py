@@ -3,6 +3,7 @@
 The matchmaker, its successor, the API and `explain` all learn it here, so they cannot disagree.
 """
 
+import math
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -31,8 +32,11 @@ class KnownMatch:
     region: str
     server_id: str
     teams: list[list[str]]  # with all who have played in it, but without bots
-    band: list[float]
-    ratings: list[float]  # of its tickets
+    low: float  # this and the next are the ends of its band
+    high: float
+    lowest: float  # this and the next are of its tickets' ratings
+    highest: float
+    tickets: int
     lineup: Any  # as `lineup.avsc`, or None
     record: Any  # as `matched.avsc`; the matchmaker drops it once the match is live
     reason: str | None = None  # why it was aborted
@@ -147,16 +151,31 @@ class MatchStates:
         match_id, mode, tickets = made["match_id"], made["mode"], made["tickets"]
         if self.offers and (earlier := self.offers.get(tickets[0]["ticket_id"])):
             self._drop(earlier)
-        where = made["region"], made["server_id"]
-        figures = made["band"], [one["rating"] for one in tickets], made["lineup"]
+        (low, high), lowest = made["band"], math.inf
+        for one in tickets:
+            lowest = one["rating"] if one["rating"] < lowest else lowest
         record = made if self._keeps_records or state != "live" else None
-        match = KnownMatch(match_id, state, at_ms, mode, *where, teams, *figures, record)
+        match = KnownMatch(
+            match_id,
+            state,
+            at_ms,
+            mode,
+            made["region"],
+            made["server_id"],
+            teams,
+            low,
+            high,
+            lowest,
+            lowest + made["spread"],
+            len(tickets),
+            made["lineup"],
+            record,
+        )
         self.open[mode, state][match_id] = match
         if state != "live":
             self.offers |= dict.fromkeys(match.ticket_ids, match)
             return match
-        for team in teams:
-            self._note_players(match, team)
+        self._note_players(match, teams)
         return match
 
     def end(self, match_id: str, at_ms: int) -> KnownMatch | None:
@@ -184,11 +203,12 @@ class MatchStates:
                 break
             del self.lockouts[player_id]
 
-    def _note_players(self, match: KnownMatch, player_ids: list[str]) -> None:
+    def _note_players(self, match: KnownMatch, teams: list[list[str]]) -> None:
         is_exclusive = match.lineup is None or match.is_exclusive
-        for player_id in player_ids:
-            if is_exclusive or not self.occupying(player_id):
-                self.last_of[player_id] = match
+        for team in teams:
+            for player_id in team:
+                if is_exclusive or not self.occupying(player_id):
+                    self.last_of[player_id] = match
 
     def _note_leavers(self, match: KnownMatch, player_ids: tuple[str, ...], refill: bool) -> None:
         match.gone = tuple(dict.fromkeys(match.gone + player_ids))
@@ -204,7 +224,9 @@ class MatchStates:
         ]
         match.replaced += tuple(refill["replaced"])
         match.vacant = tuple(one for one in match.vacant if one not in refill["replaced"])
-        match.band, match.ratings = refill["band"], [*match.ratings, ticket["rating"]]
+        (match.low, match.high), match.tickets = refill["band"], match.tickets + 1
+        match.lowest = min(match.lowest, ticket["rating"])
+        match.highest = max(match.highest, ticket["rating"])
         added = {name: lineup[name] | refill[name] for name in ("roles", "member_attributes")}
         match.lineup = lineup | added | {"blocked": lineup["blocked"] + refill["blocked"]}
         if match.record:
@@ -212,7 +234,7 @@ class MatchStates:
             match.record = match.record | {"tickets": tickets, "token": refill["token"]}
         if not match.vacant:
             self.with_vacancies.pop(match.id, None)
-        self._note_players(match, player_ids)
+        self._note_players(match, [player_ids])
 
     def _close(self, match: KnownMatch, state: MatchState, at_ms: int) -> None:
         self._drop(match)

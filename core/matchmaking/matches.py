@@ -16,7 +16,7 @@ from .lineups import lineup_of
 from .pool import Groups, Pool
 from .queue import Queue
 from .seating import Seated
-from .ticket import Player, WaitingTicket
+from .ticket import WaitingTicket
 
 STALE_NOTE = "the store was down, so some ratings are last known or starting ones"
 Rows = Iterator[dict[str, Any]]
@@ -100,6 +100,15 @@ def placed(
     ratings, requests = pool.rating[slots], queue["request"][slots]
     columns = requests, teams, pool.wait_s[slots], ratings, pool.high[slots] - ratings
     for ticket, request, team, wait_s, rating, window in _rows(tickets, figures=columns):
+        members = []
+        for one in ticket.players:
+            rated = {
+                "player_id": one.id,
+                "rating": one.rating,
+                "uncertainty": one.uncertainty,
+                "source": one.source,
+            }
+            members.append(rated)
         yield {
             "ticket_id": ticket.id,
             "request": request,
@@ -108,7 +117,7 @@ def placed(
             "wait_s": wait_s,
             "rating": rating,
             "window": window,
-            "members": [*map(Player.rated, ticket.players)],
+            "members": members,
         }
 
 
@@ -165,7 +174,7 @@ def _relaxed(queue: Queue, pool: Pool, seated: Seated, now_ms: int) -> dict[str,
     speed, cause = policy.speedup(now_ms, queue.waiting)
 
     def is_wider(than_at_speed: float) -> Bools:
-        usual = policy.windows(pool.wait_s[slots], queue["uncertainty"][slots], than_at_speed)
+        usual = policy.windows(pool.wait_s[slots], pool.doubt[slots], than_at_speed)
         excess = pool.high[slots] - pool.rating[slots] - usual
         return groups.each(np.logical_or, excess > 1e-6 * policy.cap)
 

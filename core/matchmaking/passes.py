@@ -11,7 +11,7 @@ from .conditions import Conditions
 from .policy import Policy
 from .pool import Groups, Pool
 from .runs import runs
-from .search import HIGHEST, LOWEST, NEAREST, NO_LIMIT, SHUFFLED, STEPS, Effort, search
+from .search import HIGHEST, LOWEST, NEAREST, NO_LIMIT, SHUFFLED, STEPS, Effort
 from .shapes import Stage
 
 ANCHOR_SEATS = 50_000  # bounds a search without conditions: its anchors times the seats of a match
@@ -106,7 +106,9 @@ class _Pass:
     def take_full(self, listed: Ints, reach: Ints) -> None:
         """The first way serves the oldest tickets. Another replaces it only by making more."""
         self._pool = self._whole._replace(reach=reach)
-        listed, seats = self._free(listed[reach[listed] != 0]), self._policy.seats
+        if reach is not self._whole.reach:
+            listed = listed[reach[listed] != 0]
+        listed, seats = self._free(listed), self._policy.seats
         if not (most := self._pool.size[listed].sum() // seats):
             return
         best = self._trial(self._oldest_first, listed, NEAREST)
@@ -179,15 +181,17 @@ class _Pass:
             self._search_all(listed, is_anchor, stage, further)
 
     def _search_all(self, listed: Ints, is_anchor: IsAnchor, stage: Stage, effort: Effort) -> None:
+        """Searches among those that mix, and then among those of each size."""
         mixing = self._mixing(listed)
         self._search(mixing, is_anchor, stage, effort)
-        for _, some in self._by_size(listed):
-            if not (self._rules and len(mixing) and self._mixes[some].all()):
+        is_covered = len(mixing) and (self._rules or len(mixing) <= THIN_TICKETS)
+        if not (is_covered and self._mixes[listed].all()):
+            for _, some in self._by_size(listed):
                 self._search(some, is_anchor, stage, effort)
 
     def _search(self, listed: Ints, is_anchor: IsAnchor, stage: Stage, effort: Effort) -> None:
         pool, least = self._pool, stage.least[0]
-        if pool.size[listed].sum() < least:
+        if not len(listed) or pool.size[listed].sum() < least:
             return
         anchors = np.flatnonzero(is_anchor(listed))
         if not self._rules and len(listed) <= 20 * least:  # else it costs more than it saves
@@ -197,7 +201,9 @@ class _Pass:
             most = NO_LIMIT if self._rules else ANCHOR_SEATS // self._policy.seats
             anchors = anchors[self._turns(listed[anchors], effort.lean)[:most]]
             effort = effort._replace(budget=_budget(len(listed), effort), salt=self._salt)
-            self._take(search(pool, self._rules, listed, anchors, stage, effort))
+            self._take(
+                self._policy.searcher.search(pool, self._rules, listed, anchors, stage, effort)
+            )
 
     def _turns(self, slots: Ints, lean: int) -> Ints:
         """Returns the order in which to search around these tickets."""

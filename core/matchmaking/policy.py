@@ -13,6 +13,7 @@ from ..ratings.row import ELO, Settings, system_settings
 from ..rules import Gaussian, Rules
 from .conditions import Compiled
 from .match_rules import BUILT_IN
+from .search import Searcher
 from .shapes import Shapes
 
 ELO_BETA = 200  # the spread of a player's performance, in Elo points
@@ -52,6 +53,7 @@ class Policy:
         self.built_in = [name for name in BUILT_IN if name in named]  # that the rules read
         has_own_way = bool(mode.sides) or any(one.balance == "party_size" for one in simple)
         self.picky_s = 0.0 if has_own_way else self.rules.like_parties_s
+        self.max_tickets = self.rules.max_tickets  # here it is quicker to read
         self.is_external = self.rules.allocate == "external"
         self.server_rules = [] if self.is_external else [one for one in simple if one.server]
         self.starts_at_once = not (self.is_external or self.rules.accept_s)
@@ -59,6 +61,10 @@ class Policy:
     @cached_property
     def shapes(self) -> Shapes:
         return Shapes(self.settings, self.compiled.needs)
+
+    @cached_property
+    def searcher(self) -> Searcher:
+        return Searcher(self.conditions, self.shapes.full)
 
     @cached_property
     def least_seats(self) -> int:
@@ -72,10 +78,9 @@ class Policy:
             self._named[mask] = [name for bit, name in enumerate(self.regions) if mask >> bit & 1]
         return self._named[mask]
 
-    def windows(self, wait_s: Floats, uncertainty: Floats, speed: float = 1.0) -> Floats:
+    def windows(self, wait_s: Floats, doubt: Floats, speed: float = 1.0) -> Floats:
         steps = np.floor(wait_s * (speed / self.rules.widen_every_s))
-        widened = np.minimum(self.window + self.widen_by * steps, self.cap)
-        return widened + self.rules.k * uncertainty
+        return np.minimum(self.window + self.widen_by * steps, self.cap) + doubt
 
     def speedup(self, now_ms: int, waiting: int) -> tuple[float, str | None]:
         """Returns how many times as fast windows widen now, and the relaxation behind that."""

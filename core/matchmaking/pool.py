@@ -43,7 +43,7 @@ class Groups(NamedTuple):
 
     @classmethod
     def room_for(cls, tickets: int) -> "Groups":
-        return cls(*np.zeros((4, tickets), np.int64))
+        return cls(*np.empty((4, tickets), np.int64))
 
     def first(self, count: int) -> "Groups":
         end = self.ends[count - 1] if count else 0
@@ -67,11 +67,13 @@ class Groups(NamedTuple):
 
     @classmethod
     def joined(cls, parts: list["Groups"]) -> "Groups":
+        if len(parts := [part for part in parts if len(part.ends)]) < 2:
+            return parts[0] if parts else cls.room_for(0)
         shifts = np.cumsum([0, *(len(part.slots) for part in parts)])
         shifted = [
             part._replace(ends=part.ends + at) for part, at in zip(parts, shifts, strict=False)
         ]
-        return cls(*map(np.concatenate, zip(cls.room_for(0), *shifted, strict=True)))
+        return cls(*map(np.concatenate, zip(*shifted, strict=True)))
 
     def picked(self, matches: Ints) -> "Groups":
         starts = np.where(matches > 0, self.ends[matches - 1], 0)

@@ -37,6 +37,7 @@ class Queue:
         self.tickets: list[Any] = []  # by slot; None where one has ended
         self.waiting, self.packed = 0, PackedTickets()
         self._columns = {name: np.zeros(0, dtype) for name, dtype in _COLUMNS.items()}
+        self._arrived = np.zeros(len(policy.regions))  # players, by region
         self._new_rows = bytearray()  # packed, until a column is next wanted
         self._clashes = np.zeros((0, 3), np.int64)  # two slots, and the time until which they clash
         self._new_clashes: list[tuple[int, ...]] = []
@@ -44,12 +45,16 @@ class Queue:
     def __getitem__(self, name: str) -> Any:
         """Returns a column, which may be written to."""
         if self._new_rows:
-            rows, end = np.frombuffer(self._new_rows, _ROW), len(self.tickets)
-            for column in _COLUMNS:
-                self._columns[column] = grown(self._columns[column], end)
-                self._columns[column][end - len(rows) : end] = rows[column]
-            self._new_rows = bytearray()
+            self._unpack()
         return self._columns[name][: len(self.tickets)]
+
+    def _unpack(self) -> None:
+        rows, end = np.frombuffer(self._new_rows, _ROW), len(self.tickets)
+        for column in _COLUMNS:
+            self._columns[column] = grown(self._columns[column], end)
+            self._columns[column][end - len(rows) : end] = rows[column]
+        self._arrived += np.bincount(rows["region"], rows["size"], len(self._arrived))
+        self._new_rows = bytearray()
 
     def add(
         self,
@@ -74,6 +79,14 @@ class Queue:
         self.waiting += 1
         if packed:
             self.packed.add(packed)
+
+    def arrivals(self) -> dict[str, int]:
+        """Returns how many players have come to each region since the last call."""
+        self._unpack()
+        arrived, self._arrived = self._arrived.tolist(), np.zeros(len(self._arrived))
+        return {
+            name: int(its) for name, its in zip(self.policy.regions, arrived, strict=True) if its
+        }
 
     def rate(self, ticket: WaitingTicket, fresh: WaitingTicket, packed: Packed | None) -> None:
         """Gives a ticket the ratings of a fresh copy of it."""
@@ -133,8 +146,9 @@ class Queue:
 
     def reach(self, open_regions: int) -> Ints:
         """Returns the mask of the regions where each ticket may play: if casual, any."""
-        anywhere = self.policy.everywhere if self.policy.rules.casual else 0
-        return (self["reach"] | anywhere) & open_regions
+        if self.policy.rules.casual:
+            return np.full(len(self.tickets), open_regions)
+        return self["reach"] & open_regions
 
     def widen_reach(self, now_ms: int) -> None:
         """Applies each later step of `max_ping_ms` to the tickets that have waited for it."""
@@ -153,16 +167,16 @@ class Queue:
     def pool(self, now_ms: int, open_regions: int) -> Pool:
         wait_s = np.maximum(now_ms - self["queued_ms"], 0) / 1000
         speed, _ = self.policy.speedup(now_ms, self.waiting)
-        rating, window = self["rating"], self.policy.windows(wait_s, self["uncertainty"], speed)
+        doubt, cap = self.policy.rules.k * self["uncertainty"], float(self.policy.cap)
+        rating, window = self["rating"], self.policy.windows(wait_s, doubt, speed)
         clashes = self._live_clashes()
         clashes = clashes[clashes[:, 2] > now_ms]
         may_clash = np.zeros(len(rating), np.bool_)
         may_clash[clashes[:, :2]] = True
         keys = np.sort(clashes[:, 0] << 32 | clashes[:, 1])
-        doubt, cap = self.policy.rules.k * self["uncertainty"], float(self.policy.cap)
         ratings = rating, doubt, rating - window, rating + window
         others = wait_s, self["size"], self.reach(open_regions), may_clash, keys
-        widest = cap + 2 * float(doubt.max(initial=0, where=self["is_live"]))
+        widest = cap + 2 * float(doubt.max(initial=0))
         return Pool(*ratings, *others, *self.packed.arrays(), cap, widest, self.policy.picky_s)
 
     def first_of_each_partition(self) -> list[int]:

@@ -32,7 +32,7 @@ def refills(
     listed, mixes = ready[np.argsort(pool.rating[ready])], queue.mixes(pool.wait_s)
     ratings, turn = pool.rating[listed], rng.permutation(len(matches))[:MATCHES_A_TICK]
     for match in (matches[at] for at in sorted(turn.tolist())):
-        ends = max(match.ratings) - pool.widest, min(match.ratings) + pool.widest * (1 + 1e-9)
+        ends = match.highest - pool.widest, match.lowest + pool.widest * (1 + 1e-9)
         slots = _suitable(queue, pool, listed[slice(*np.searchsorted(ratings, ends))], mixes, match)
         older, others = slots[: CANDIDATES // 2], slots[CANDIDATES // 2 :]
         for slot in np.append(older, rng.permutation(others)[: CANDIDATES // 2]).tolist():
@@ -48,9 +48,9 @@ def _suitable(queue: Queue, pool: Pool, slots: Ints, mixes: Bools, match: KnownM
     if match.region not in queue.policy.regions:
         return slots[:0]
     rating, doubt, size = pool.rating[slots], pool.doubt[slots], pool.size[slots]
-    overlaps = (pool.low[slots] <= match.band[1]) & (pool.high[slots] >= match.band[0])
-    gap = np.maximum(max(match.ratings) - rating, rating - min(match.ratings)) - doubt
-    is_like_the_others = size * len(match.ratings) == len(match.player_ids)
+    overlaps = (pool.low[slots] <= match.high) & (pool.high[slots] >= match.low)
+    gap = np.maximum(match.highest - rating, rating - match.lowest) - doubt
+    is_like_the_others = size * match.tickets == len(match.player_ids)
     suits = overlaps & (gap <= pool.cap) & (mixes[slots] | is_like_the_others)
     suits &= (pool.reach[slots] & queue.policy.mask([match.region]) != 0) & queue["is_live"][slots]
     return np.sort(slots[suits & (size <= len(match.vacant))])
@@ -65,7 +65,7 @@ def _refill(queue: Queue, pool: Pool, slot: int, match: KnownMatch, now_ms: int)
     for team in range(min(len(match.teams), queue.policy.teams)):
         seats = _seats(queue, ticket, match, team, lineup["roles"])
         if seats and _keeps_the_rules(queue, ticket, match, team, now_ms):
-            low, high = max(match.band[0], pool.low[slot]), min(match.band[1], pool.high[slot])
+            low, high = max(match.low, pool.low[slot]), min(match.high, pool.high[slot])
             roles = (lineup["roles"].get(leaver) for leaver in seats)
             return {
                 "match_id": match.id,

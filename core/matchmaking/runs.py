@@ -62,6 +62,6 @@ def _collect(listed: Ints, teams: int, length: int, best: Floats, groups: Groups
         for seat in range(length):
             groups.slots[count * length + seat] = listed[i + seat]
             groups.teams[count * length + seat] = seat % teams
-        groups.ends[count] = (count + 1) * length
+        groups.ends[count], groups.shapes[count] = (count + 1) * length, 0
         count += 1
     return count

@@ -67,33 +67,39 @@ class _Work(NamedTuple):
     other: Lineup  # for trying other splits
 
 
-def search(
-    pool: Pool, rules: Conditions | None, listed: Ints, anchors: Ints, stage: Stage, effort: Effort
-) -> Groups:
-    """Builds a match around each of the `anchors`: indexes into `listed`, slots by rating."""
-    seats, teams, places = stage.demand[0, 0], stage.sizes.shape[1], np.arange(len(listed) + 2)
-    meets = np.ones((len(stage.quota), len(places)), np.bool_)
-    if rules:
-        cells = pool.first[listed] + rules.needs_at + np.arange(1, len(meets))[:, None]
-        meets[1:, 1:-1] = pool.values[cells] > 0
-    below = np.maximum.accumulate(np.where(meets, places, 0), axis=1)
-    above = np.minimum.accumulate(np.where(meets, places, places[-1])[:, ::-1], axis=1)[:, ::-1]
-    scarcity = meets[1:].sum(axis=1) / np.maximum(stage.demand[-1, 1:], 1e-9)
-    width, needs = stage.quota.sum() + 1, len(meets)
-    lengths = {"near": width, "places": width, "supply": needs, "spare": needs}
-    lengths |= {"turns": teams, "slots": seats, "teams": seats}
-    work = _Work(
-        links=np.array([below, above], np.int32),
-        needs=np.append(np.argsort(scarcity, kind="stable") + 1, 0),
-        seen=np.zeros(len(places), np.int32),
-        order=np.empty(width),
-        is_picked=np.empty(width, np.bool_),
-        lineup=new_lineup(rules, teams, seats),
-        other=new_lineup(rules, teams, seats),
-        **{name: np.empty(length, np.int64) for name, length in lengths.items()},
-    )
-    groups = Groups.room_for(len(listed))
-    return groups.first(_search(pool, rules, listed, anchors + 1, stage, effort, work, groups))
+class Searcher:
+    """Searches one mode's tickets. It keeps its scratch arrays, so only one thread may use it."""
+
+    def __init__(self, rules: Conditions | None, full: Stage) -> None:
+        seats, teams = full.demand[0, 0], full.sizes.shape[1]
+        width, needs = full.quota.sum() + 1, len(full.quota)
+        lengths = {"near": width, "places": width, "turns": teams, "slots": seats, "teams": seats}
+        lengths |= dict.fromkeys(("needs", "supply", "spare"), needs)
+        self._work = _Work(
+            links=np.empty((2, needs, 0), np.int32),
+            seen=np.empty(0, np.int32),
+            order=np.empty(width),
+            is_picked=np.empty(width, np.bool_),
+            lineup=new_lineup(rules, teams, seats),
+            other=new_lineup(rules, teams, seats),
+            **{name: np.empty(length, np.int64) for name, length in lengths.items()},
+        )
+
+    def search(
+        self,
+        pool: Pool,
+        rules: Conditions | None,
+        listed: Ints,
+        anchors: Ints,
+        stage: Stage,
+        effort: Effort,
+    ) -> Groups:
+        """Builds a match around each of the `anchors`: indexes into `listed`, slots by rating."""
+        work, places, groups = self._work, len(listed) + 2, Groups.room_for(len(listed))
+        if len(work.seen) < places:
+            links = np.empty((2, len(work.needs), 2 * places), np.int32)
+            work = self._work = work._replace(links=links, seen=np.empty(2 * places, np.int32))
+        return groups.first(_search(pool, rules, listed, anchors + 1, stage, effort, work, groups))
 
 
 @kernel
@@ -107,7 +113,8 @@ def _search(
     work: _Work,
     groups: Groups,
 ) -> int:
-    count = rows = 0
+    count = rows = work.lineup.totals[SPENT] = work.other.totals[SPENT] = 0
+    _link(pool, rules, listed, stage, work)
     for anchor in anchors:
         if _is_spent(work, effort):
             break
@@ -137,6 +144,27 @@ def _search(
             groups.ends[count] = rows
             count += 1
     return count
+
+
+@inner_kernel
+def _link(pool: Pool, rules: Conditions | None, listed: Ints, stage: Stage, work: _Work) -> None:
+    """Links the tickets that meet each need, and puts the needs in order."""
+    links, end, last = work.links, len(listed) + 1, len(work.needs) - 1
+    for need in range(len(work.needs)):
+        links[BELOW, need, 0], links[ABOVE, need, 0], takers = 0, 0, 0
+        links[BELOW, need, end] = links[ABOVE, need, end] = end
+        for place in range(1, end):
+            is_met, work.seen[place] = _supply(pool, rules, listed[place - 1], need) > 0, 0
+            links[BELOW, need, place] = place if is_met else place - 1
+            links[ABOVE, need, place] = place if is_met else place + 1
+            takers += is_met
+        work.spare[need] = takers * 1000 // stage.least[need] if stage.least[need] else NO_LIMIT
+    work.needs[last] = 0
+    for need in range(1, last + 1):
+        at = need - 1
+        while at and work.spare[work.needs[at - 1]] > work.spare[need]:
+            work.needs[at], at = work.needs[at - 1], at - 1
+        work.needs[at] = need
 
 
 @inner_kernel

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from ..address import BANNED, GLOBAL
 from ..errors import Invalid
@@ -25,15 +25,6 @@ class Player:
     rating: float
     uncertainty: float
     source: Source
-
-    def rated(self) -> dict[str, Any]:
-        """Returns the player as `rated.avsc` has them."""
-        return {
-            "player_id": self.id,
-            "rating": self.rating,
-            "uncertainty": self.uncertainty,
-            "source": self.source,
-        }
 
 
 class WaitingTicket:
@@ -87,7 +78,9 @@ def admitted(
             ticket.blocked |= _checked_blocks(member["blocked"])
     if len(members) > 1:
         _check_party(ticket.player_ids, request["fill"], policy)
-    home = queue_region(request, policy.listed_regions)
+    home = request["region"] or (
+        queue_region(request, policy.listed_regions) if ticket.pings else GLOBAL
+    )
     region, reach = policy.homes.get(home) or _refuse_region(home, policy)
     if ticket.pings:
         reach = within_reach(ticket.pings, home, policy, policy.least_ping_ms)
@@ -128,7 +121,7 @@ def _player(member: Member, policy: Policy) -> Player:
     if uncertainty and not 0 <= uncertainty <= MAX_RATING:
         raise Invalid(f"uncertainty: {uncertainty} is not a number between 0 and 10^9")
     player_id = checked_id("player_id", member["player_id"])
-    if player_id.startswith(BOT):
+    if player_id[0] == BOT[0] and player_id.startswith(BOT):
         raise Invalid(f"player_id: {player_id!r} is the id of a bot")
     return Player(player_id, rating, uncertainty or 0.0, source or "request")
 

@@ -41,8 +41,8 @@ class Tickets:
     def receive(self, request: Request, is_restored: bool) -> None:
         """Admits or refuses a ticket. Raises `Invalid` if other players wait under its id."""
         ticket_id = clean_id(request.body["ticket_id"])
-        waiting = self.index.tickets.get(ticket_id)
-        if is_restored or (not waiting and is_id_free(self.endings.get(ticket_id))):
+        waiting, state = self.index.tickets.get(ticket_id), self.endings.get(ticket_id)
+        if is_restored or not (waiting or (state and not is_id_free(state))):
             return self._admit(request, not is_restored)
         self._outbox.repeats.append(request.position)
         player_ids = {clean_id(member["player_id"]) for member in request.body["members"]}
@@ -63,7 +63,7 @@ class Tickets:
                     self._make_way(player.id, time_ms)
                 if is_new and player.id in self._matches.lockouts:
                     require_no_lockout(self._matches, player.id, time_ms)
-            if is_new and queue.waiting >= policy.rules.max_tickets:
+            if is_new and queue.waiting >= policy.max_tickets:
                 raise Invalid(f"the queue is full, with {queue.waiting:,} tickets")
         except Invalid as error:
             self.end(clean_id(body["ticket_id"]), position, "refused", str(error), time_ms)
@@ -75,9 +75,6 @@ class Tickets:
         elif has_played and policy.rules.one_match_at_a_time:
             self._held[ticket] = request
             self._review(ticket)
-        where = policy.mode, policy.regions[region]
-        demand = self.demand.get(where) or self.demand.setdefault(where, Demand(time_ms))
-        demand.arrived += len(ticket.players)
 
     def _make_way(self, player_id: str, time_ms: int) -> None:
         """Expires a player's earlier ticket if it had run out by then, or else refuses this."""
@@ -163,6 +160,9 @@ class Tickets:
             if slots := queue.expired(now_ms):
                 self._expire(queue, slots, now_ms, open_regions(queue.policy))
             queue.close_up()
+            for region, players in queue.arrivals().items():
+                where = queue.policy.mode, region
+                self.demand.setdefault(where, Demand(now_ms)).arrived += players
         for demand in self.demand.values():
             demand.advance(now_ms)
         self.endings.forget(now_ms)
