@@ -10,7 +10,7 @@ from fastapi.staticfiles import StaticFiles
 from . import console
 from .access import Keys
 from .errors import HANDLED, answer_error
-from .routes import boards, changes, games, insight, matches, matchmaking, players, results
+from .routes import boards, changes, games, insight, matches, matchmaking, players, results, servers
 from .service import Service
 
 _PAGE_HEADERS = {
@@ -35,7 +35,17 @@ def build_app(service: Service, keys: Keys) -> FastAPI:
         exception_handlers=dict.fromkeys(HANDLED, answer_error),
     )
     app.state.service, app.state.keys = service, keys
-    for routes in (boards, results, matchmaking, matches, players, games, insight, changes):
+    for routes in (
+        boards,
+        results,
+        matchmaking,
+        servers,
+        matches,
+        players,
+        games,
+        insight,
+        changes,
+    ):
         app.router.routes += routes.router.routes  # `include_router` adds a layer to each request
     app.add_route("/healthz", _healthy)
     app.add_route("/readyz", ready)

@@ -67,6 +67,7 @@ CohortOf = Annotated[str | None, Query(**_ID, description="Read the cohort of th
 Game = Annotated[str | None, Query(**_ID, description="Needed if there are several.")]
 Viewer = Annotated[str | None, Query(**_ID, description="Whose rate limit it counts against.")]
 Wait = Annotated[float, Query(ge=0, le=MAX_WAIT_S, description="Seconds to wait for news.")]
+Offset = Annotated[int, Query(ge=0, le=2**62)]
 
 
 class Body(BaseModel):

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from ..core.errors import Invalid, LadderlogError
 from ..core.matchmaking.match_states import KnownMatch, MatchStates
-from ..core.matchmaking.match_views import match_view, offer_state
+from ..core.matchmaking.match_views import match_view, offer_state, ticket_view
 from ..core.matchmaking.memory import Recent
 from ..core.matchmaking.records import MEMORY_MS, Decision, Request, ended, tickets_of
 from ..core.matchmaking.ticket_states import TicketStates
@@ -30,17 +30,6 @@ CHARTED = 1000  # of each game's latest matches
 POLL_S = 0.02
 FEED = ""  # in the place of an id to wait on
 UNSENT = -1  # in the place of a request's position
-_OF_A_TICKETS_MATCH = (
-    "match_id",
-    "mode",
-    "region",
-    "teams",
-    "sides",
-    "roles",
-    "bots",
-    "attributes",
-    "reason",
-)
 
 
 class TicketBook:
@@ -95,9 +84,9 @@ class TicketBook:
         if known and isinstance(known.ending, dict):
             return blank | {"state": known.state} | known.ending
         if known and known.ending:
-            return blank | {"state": known.state} | _of_its_match(known.ending)
+            return blank | {"state": known.state} | ticket_view(known.ending)
         if offer:
-            return blank | {"state": offer_state(offer, ticket_id)} | _of_its_match(offer)
+            return blank | {"state": offer_state(offer, ticket_id)} | ticket_view(offer)
         return known and blank | {"state": known.state}
 
     def assigned(self, game: str, server_id: str, start: int) -> list[dict[str, Any]]:
@@ -156,9 +145,9 @@ class TicketBook:
 
     def refuse(self, game: str, ticket_id: str, reason: str) -> None:
         """Notes a ticket that this process has refused, without writing to the log."""
-        self.states.end(
-            ended(game, 0, ticket_id, UNSENT, "refused", reason), {"reason": reason}, now_ms()
-        )
+        position = earlier.position if (earlier := self.states.get(game, ticket_id)) else UNSENT
+        refusal = ended(game, 0, ticket_id, position, "refused", reason)
+        self.states.end(refusal, {"reason": reason}, now_ms())
 
     def _take_decision(self, offset: int, decision: Decision) -> None:
         _, kind, at_ms, body = decision
@@ -168,17 +157,10 @@ class TicketBook:
             matches, feed = self.matches(game).apply(decision), self._feeds[game]
             if tickets_of(decision):
                 self.states.end(decision, matches[0] if matches else _told_by(body), now_ms())
+            why = {"reason": body["reason"]} if kind == "aborted" else {}
             for ticket_id in _tickets_changed(decision, matches):
-                ticket = self.ticket(game, ticket_id) or {
-                    "ticket_id": ticket_id,
-                    "state": "waiting",
-                }
-                feed.add(
-                    offset,
-                    at_ms,
-                    "ticket",
-                    ticket | ({"reason": body["reason"]} if kind == "aborted" else {}),
-                )
+                unseen = {"ticket_id": ticket_id, "state": "waiting"}
+                feed.add(offset, at_ms, "ticket", (self.ticket(game, ticket_id) or unseen) | why)
                 self._wake(f"{game}:{ticket_id}")
             for match in matches:
                 self._take_match(game, offset, match, is_new_token=kind in ("matched", "refilled"))
@@ -196,9 +178,8 @@ class TicketBook:
         if is_new_token or match.state != "live":
             offsets = self._assigned.pop((game, match.server_id), {})
             if offsets.pop(match, None) is not None and match.state == "aborted":
-                aborted = self._aborted.get(key := f"{game}:{match.server_id}") or deque(
-                    maxlen=MOST
-                )
+                key = f"{game}:{match.server_id}"
+                aborted = self._aborted.get(key) or deque(maxlen=MOST)
                 aborted.append((match.id, offset))
                 self._aborted.put(key, aborted, now_ms())
             if is_new_token:
@@ -218,18 +199,6 @@ def assignment(match: KnownMatch, offset: int | None) -> dict[str, Any]:
     """Returns a match as its server gets it, which is with its token."""
     own = {"match_token": match.record["token"], "made_at": to_text(match.since_ms)}
     return match_view(match) | own | {"offset": offset}
-
-
-def _of_its_match(match: KnownMatch) -> dict[str, Any]:
-    """A ticket names no server that its players cannot go to."""
-    view = match_view(match)
-    shown = {name: view[name] for name in _OF_A_TICKETS_MATCH}
-    where = {
-        name: view[name] if match.state in ("live", "ended") else None
-        for name in ("server", "address")
-    }
-    players = [player_id for team in view["teams"] for player_id in team]
-    return shown | where | {"match_state": match.state, "players": players}
 
 
 def _told_by(body: Any) -> dict[str, Any]:

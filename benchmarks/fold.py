@@ -43,10 +43,8 @@ def compile_kernels() -> None:
 def figures(scale: float, runs: int) -> Iterator[Figure]:
     compile_kernels()
     for players, target in TARGETS.items():
-        season, sample = (
-            Season(round(MATCHES * scale), round(players * scale)),
-            round(SAMPLE * scale),
-        )
+        season = Season(round(MATCHES * scale), round(players * scale))
+        sample = round(SAMPLE * scale)
         with deployed(season) as deployment:
             ours = typical(runs, rebuild, deployment.settings)
             plain_s = typical(

@@ -61,10 +61,8 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
     plain_s = {}
     for mode in ("duel", "5v5"):
         for count, limit_s in [(round(100_000 * scale), 0.1), (round(1_000_000 * scale), 0.5)]:
-            cost, work = (
-                cost_of(one_pass, mode, count, runs),
-                f"a pass over {count:,} {mode} tickets",
-            )
+            cost = cost_of(one_pass, mode, count, runs)
+            work = f"a pass over {count:,} {mode} tickets"
             plain_s.setdefault(mode, cost.seconds)
             yield at_most(work, cost.seconds, "s", limit_s)
             yield at_most(f"{work}: memory", cost.peak_mb, "MB", 1000)

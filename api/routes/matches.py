@@ -42,10 +42,8 @@ async def assign(
     ctx: Context, match_id: InPath, asked: bodies.Assigning, game: Game = None
 ) -> Response:
     """Gives an allocating match its server. The reply has the token, once the match is live."""
-    game, server_id = (
-        ctx.service.matched_game(asked.game or game),
-        checked_id("server_id", asked.server_id),
-    )
+    game = ctx.service.matched_game(asked.game or game)
+    server_id = checked_id("server_id", asked.server_id)
     _require_server(ctx, server_id, "server_id")
     match = await _match(ctx, game, match_id)
     if match.state == "allocating":

@@ -1,35 +1,33 @@
-"""Tickets and heartbeats from gateways, and leases from game servers."""
+"""Tickets, ready checks and heartbeats from gateways, and their feed."""
 
 import secrets
 import time
 from collections.abc import Container
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Query, Response
+from fastapi import APIRouter, Response
 
 from ...core.errors import Invalid, NotFound, Unavailable
 from ...core.ids import clean_id
 from ...core.match import checked_id
 from ...core.matchmaking import records
-from ...core.matchmaking.fleet import Fleet
 from ...core.matchmaking.rules import Matchmaking
 from ...core.matchmaking.ticket import admitted
 from ...core.matchmaking.tickets import require_no_lockout
 from ...log.log import MATCHES, REQUESTS
 from ...runtime.clock import now_ms
 from .. import bodies
-from ..bodies import Game, InPath, Wait
+from ..bodies import Game, InPath, Offset, Wait
 from ..errors import blaming
 from ..games import GameCatalog
 from ..player_locks import locking
-from ..replies import Assignments, Changes, Ticket
+from ..replies import Changes, Ticket
 from ..route import Context, GuardedRoute, answer, for_roles
 from ..service import DECISION_WAIT_S, Service
 from ..tickets import FEED
 
 router = APIRouter(prefix="/v1", tags=["matchmaking"], route_class=GuardedRoute)
-Offset = Annotated[int, Query(ge=0, le=2**62)]
 _TICKET = "/matchmaking/tickets/{ticket_id:path}"
 _OFFERED, _NO_NEWS = ("proposed", "accepted", "allocating"), ("waiting", "accepted", "allocating")
 _ACCEPT_ANY, _DECLINE_ANY = bodies.Accepting(), bodies.Declining()  # pyright: ignore[reportCallIssue]
@@ -122,40 +120,6 @@ async def heartbeat(ctx: Context, asked: bodies.Heartbeat) -> Response:
     game = ctx.service.matched_game(asked.game)
     await ctx.service.request(game, "heartbeat", asked.model_dump(exclude={"game"}))
     return answer({"players": len(asked.player_ids)})
-
-
-@router.post("/servers", **for_roles("server"))
-async def register(ctx: Context, asked: bodies.Lease) -> Response:
-    """Registers a game server, or renews its lease. Zero `seconds` gives the lease up."""
-    game = ctx.service.matched_game(asked.game)
-    lease = asked.model_dump(exclude={"game"})
-    # Raises now what the matchmaker's own fleet would raise.
-    Fleet(ctx.service.games.in_force.rules[game]).renew(records.Request(game, "lease", lease))
-    ctx.caller.require_server(lease["server_id"], "server_id")
-    await ctx.service.request(game, "lease", lease)
-    return answer({"server_id": lease["server_id"], "seconds": asked.seconds})
-
-
-@router.get("/servers/{server_id:path}/matches", response_model=Assignments, **for_roles("server"))
-async def assignments(
-    ctx: Context, server_id: InPath, game: Game = None, start: Offset = 0, wait: Wait = 0
-) -> Response:
-    """A server's live matches, with their tokens. One comes again after each refill."""
-    server_id = checked_id("server_id", server_id)
-    ctx.caller.require_server(server_id, "server_id")
-    name = ctx.service.matched_game(game)
-    book = ctx.service.tickets
-
-    def has_news() -> bool:
-        return bool(
-            book.assigned(name, server_id, start)
-            or (start and book.aborted(name, server_id, start))
-        )
-
-    await book.wait(name, server_id, has_news, wait)
-    matches, aborted = book.assigned(name, server_id, start), book.aborted(name, server_id, start)
-    last = max([start - 1, *(one["offset"] for one in matches), *aborted.values()])
-    return answer({"matches": matches, "aborted": list(aborted), "next": last + 1})
 
 
 def _check_ticket(games: GameCatalog, game: str, ticket: records.TicketRequest) -> None:

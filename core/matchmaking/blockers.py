@@ -9,7 +9,7 @@ import numpy as np
 from ..arrays import Bools
 from .pool import Pool
 from .queue import Queue
-from .search import STEPS, Effort
+from .scratch import STEPS, Effort
 from .shapes import Stage
 
 _OVERLAP = "have a band that overlaps this one"

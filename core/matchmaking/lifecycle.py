@@ -66,7 +66,7 @@ class Lifecycle:
         if match.state != "proposed" or ticket_id in match.accepted:
             return
         self._record("accepted", now_ms, {"match_id": match.id, "ticket_id": ticket_id})
-        if len(match.accepted) < len(match.ticket_ids):
+        if len(match.accepted) < match.tickets:
             return
         if match.is_leased:
             self._go_live(match, {}, now_ms)
@@ -99,27 +99,22 @@ class Lifecycle:
         """Frees some players. With `refill` it opens their seats, or those of all who have left."""
         require_state(match, "live")
         if new := new_leavers(match, player_ids, refill):
-            self._record(
-                "left", now_ms, {"match_id": match.id, "player_ids": new, "refill": refill}
-            )
+            left = {"match_id": match.id, "player_ids": new, "refill": refill}
+            self._record("left", now_ms, left)
             self._tickets.review(new)
 
     def refill(self, match: KnownMatch, refill: Any, now_ms: int) -> None:
         """Announces substitutes whose ticket has left its queue, with a new token."""
         (ticket,), teams = refill["tickets"], list(match.teams)
-        teams[ticket["team"]] = teams[ticket["team"]] + [
-            it["player_id"] for it in ticket["members"]
-        ]
-        where, leavers = (match.id, match.server_id, match.mode, match.region), refill["replaced"]
-        refill["token"] = self._token(
-            where, match.since_ms, teams, match.bots, (*match.replaced, *leavers)
-        )
+        substitutes = [one["player_id"] for one in ticket["members"]]
+        teams[ticket["team"]] = teams[ticket["team"]] + substitutes
+        where = match.id, match.server_id, match.mode, match.region
+        leavers = *match.replaced, *refill["replaced"]
+        refill["token"] = self._token(where, match.since_ms, teams, match.bots, leavers)
         try:
             self._record("refilled", now_ms, refill)
         except TooLarge as error:
-            self._tickets.end(
-                ticket["ticket_id"], ticket["request"], "refused", _unfit(error), now_ms
-            )
+            self._refuse([ticket], error, now_ms)
 
     def release(self, match_ids: Iterable[str], now_ms: int) -> None:
         """Ends those of the matches that are live."""
@@ -138,11 +133,10 @@ class Lifecycle:
         if match.state == "aborted":
             return
         require_state(match, "proposed", "allocating", "live")
-        was_live, has_ended = match.state == "live", self._tickets.endings.get
+        waiting, has_ended = self._tickets.index.tickets, self._tickets.endings.get
+        was_live = match.state == "live"
         offered = [] if was_live else match.ticket_ids
-        returned = [
-            one for one in offered if one in self._tickets.index.tickets or not has_ended(one)
-        ]
+        returned = [one for one in offered if one in waiting or not has_ended(one)]
         aborted = {"match_id": match.id, "reason": reason[:MAX_REASON_LENGTH], "returned": returned}
         self._record("aborted", now_ms, aborted | {"was_live": was_live, "after": after_ms})
         self._hold(returned, FREE)
@@ -189,13 +183,17 @@ class Lifecycle:
     def _call_off(self, made: Any, error: TooLarge, now_ms: int) -> None:
         """Drops a match whose record is too large, and tells its tickets why."""
         self._remove_tickets([one["ticket_id"] for one in made["tickets"]])
-        for one in made["tickets"]:
-            self._tickets.end(one["ticket_id"], one["request"], "refused", _unfit(error), now_ms)
+        self._refuse(made["tickets"], error, now_ms)
         if offered := self._matches.get(made["match_id"]):
             self.abort(offered, "it could not be announced", now_ms)
         elif made["server_id"] != OUTSIDE:
             bots = made["lineup"]["bots"] if made["lineup"] else []
             self._fleet.release(made["server_id"], sum(map(len, teams_of(made))) + sum(bots))
+
+    def _refuse(self, tickets: list[Any], error: TooLarge, now_ms: int) -> None:
+        why = f"its match could not be announced: {error}"
+        for one in tickets:
+            self._tickets.end(one["ticket_id"], one["request"], "refused", why, now_ms)
 
     def _drop_tickets(
         self, match: KnownMatch, ticket_ids: list[str], state: TicketState, why: str, now_ms: int
@@ -289,7 +287,3 @@ def new_leavers(match: KnownMatch, player_ids: list[str], refill: bool) -> list[
 def _members(match: KnownMatch, ticket_ids: list[str]) -> list[str]:
     tickets = (one for one in match.record["tickets"] if one["ticket_id"] in ticket_ids)
     return [member["player_id"] for ticket in tickets for member in ticket["members"]]
-
-
-def _unfit(error: TooLarge) -> str:
-    return f"its match could not be announced: {error}"

@@ -11,7 +11,7 @@ from .conditions import Conditions
 from .policy import Policy
 from .pool import Groups, Pool
 from .runs import runs
-from .search import HIGHEST, LOWEST, NEAREST, NO_LIMIT, SHUFFLED, STEPS, Effort
+from .scratch import HIGHEST, LOWEST, NEAREST, NO_LIMIT, SHUFFLED, STEPS, Effort
 from .shapes import Stage
 
 ANCHOR_SEATS = 50_000  # bounds a search without conditions: its anchors times the seats of a match
