@@ -13,6 +13,7 @@ from .errors import HANDLED, answer_error
 from .routes import boards, changes, games, insight, matches, matchmaking, players, results, servers
 from .service import Service
 
+_ROUTES = boards, results, matchmaking, servers, matches, players, games, insight, changes
 _PAGE_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -35,17 +36,7 @@ def build_app(service: Service, keys: Keys) -> FastAPI:
         exception_handlers=dict.fromkeys(HANDLED, answer_error),
     )
     app.state.service, app.state.keys = service, keys
-    for routes in (
-        boards,
-        results,
-        matchmaking,
-        servers,
-        matches,
-        players,
-        games,
-        insight,
-        changes,
-    ):
+    for routes in _ROUTES:
         app.router.routes += routes.router.routes  # `include_router` adds a layer to each request
     app.add_route("/healthz", _healthy)
     app.add_route("/readyz", ready)

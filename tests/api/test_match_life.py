@@ -79,10 +79,8 @@ def test_queue_dodge_accept_allocate_leave_refill_report_and_requeue(new_site, m
     assert game.get(f"matches/{dodged}")["state"] == "proposed"
     assert ok(game.post("matchmaking/tickets/ann/accept"))["state"] == "accepted"
     assert ok(game.post("matchmaking/tickets/dodger/decline"))["state"] == "cancelled"
-    assert (game.news("ann", 0)["state"], game.get(f"matches/{dodged}")["state"]) == (
-        "waiting",
-        "aborted",
-    )
+    assert game.news("ann", 0)["state"] == "waiting"
+    assert game.get(f"matches/{dodged}")["state"] == "aborted"
     assert "locked out for" in queue("dodger/2", "healer")["reason"]
 
     command = sys.executable, ROOT / "examples/allocator/allocator.py", str(game.api.base_url)
@@ -101,19 +99,17 @@ def test_queue_dodge_accept_allocate_leave_refill_report_and_requeue(new_site, m
     members = {one["player_id"]: one for party in made["parties"] for one in party["members"]}
     assert (members["cy"]["role"], members["cy"]["rating"]) == ("healer", 1500)
     assert members["cy"]["attributes"]["level"] == 7
-    assert refusal(game.post(f"matches/{match_id}/assign", SERVER, server_id="other")) == (
-        409,
-        "server_id",
-    )
+
+    def change(what, role=SERVER, **body):
+        return game.post(f"matches/{match_id}/{what}", role, **body)
+
+    assert refusal(change("assign", server_id="other")) == (409, "server_id")
 
     stranger = {"Authorization": "Bearer key-of-another-fleet"}
-    assert refusal(game.post(f"matches/{match_id}/abort", stranger)) == (403, "match_id")
-    assert refusal(game.post(f"matches/{match_id}/leave", SERVER, player_ids=["eve"])) == (
-        400,
-        "player_ids",
-    )
-    assert ok(game.post(f"matches/{match_id}/leave", SERVER, player_ids=["cy"]))["gone"] == ["cy"]
-    assert ok(game.post(f"matches/{match_id}/refill", SERVER))["vacant"] == ["cy"]
+    assert refusal(change("abort", stranger)) == (403, "match_id")
+    assert refusal(change("leave", player_ids=["eve"])) == (400, "player_ids")
+    assert ok(change("leave", player_ids=["cy"]))["gone"] == ["cy"]
+    assert ok(change("refill"))["vacant"] == ["cy"]
     queue("ann/2", "tank")  # too early
     queue("sub", "healer")
     (refilled,) = game.assigned(ticket["server"], first["next"])["matches"]
@@ -124,19 +120,10 @@ def test_queue_dodge_accept_allocate_leave_refill_report_and_requeue(new_site, m
     ours = next(team for team in refilled["teams"] if "ann" in team)
     scores = [(who, int(who in ours)) for team in refilled["teams"] for who in team]
     body = result(*scores, ("cy", 0), match_token=refilled["match_token"])
-    assert (
-        refusal(
-            game.post(
-                f"matches/{match_id}/result", SERVER, **body | {"match_token": made["match_token"]}
-            )
-        )[0]
-        == 403
-    )
+    assert refusal(change("result", **body | {"match_token": made["match_token"]}))[0] == 403
     for ticket_id, role in {"bob/2": "tank", "dee/2": "healer", "sub/2": "healer"}.items():
         queue(ticket_id, role)
-    assert (
-        ok(game.post(f"matches/{match_id}/result?wait=true", SERVER, **body))["state"] == "accepted"
-    )
+    assert ok(change("result?wait=true", **body))["state"] == "accepted"
     ratings = {who: float(score) for _, who, score in site.table("arena:all:global")}
     assert (ratings["ann"], ratings["bob"], ratings["cy"]) == (1516, 1484, 1484)
     parties = game.get(f"matches/{game.news('ann/2')['match_id']}")["parties"]
@@ -183,9 +170,8 @@ def test_an_aborted_match_rates_no_one_and_names_no_dead_server(embedded, monkey
     in_time, too_late = made("dies", 6, "a", "b"), made("dies too", 6, "c", "d")
     voided, by_hand = made("dies as well", 6, "g", "h"), made("lives", 600, "e", "f")
     start = game.assigned("lives")["next"]
-    assert (
-        embedded.json("abort", "arena", by_hand["match_id"], "--reason=A bug")["state"] == "aborted"
-    )
+    aborted = embedded.json("abort", "arena", by_hand["match_id"], "--reason=A bug")
+    assert aborted["state"] == "aborted"
     reply = game.post(
         f"matches/{by_hand['match_id']}/result",
         SERVER,
@@ -229,18 +215,16 @@ def test_a_receipt_tells_of_a_conflict_and_a_late_result_overlaps_nothing(embedd
     api, now = serve(embedded), now_ms()
 
     def state(match_id, *scores, **more):
-        return ok(
-            api.post(f"/v1/matches/{match_id}/result?wait=true", json=result(*scores, **more))
-        )["state"]
+        reply = api.post(f"/v1/matches/{match_id}/result?wait=true", json=result(*scores, **more))
+        return ok(reply)["state"]
 
-    assert (
-        state("next", ("ann", 1), ("cy", 0), started_at=now - 300_000, ended_at=now) == "accepted"
-    )
+    def lasting(seconds):
+        return {"started_at": now - 1000 * seconds, "ended_at": now}
+
+    assert state("next", ("ann", 1), ("cy", 0), **lasting(300)) == "accepted"
     assert state("late", ("ann", 1), ("bob", 0), started_at=now - 600_000) == "accepted"
-    assert (
-        state("after", ("bob", 1), ("dee", 0), started_at=now - 200_000, ended_at=now) == "accepted"
-    )
-    assert state("both", ("cy", 1), ("eve", 0), started_at=now - 200_000, ended_at=now) == "held"
+    assert state("after", ("bob", 1), ("dee", 0), **lasting(200)) == "accepted"
+    assert state("both", ("cy", 1), ("eve", 0), **lasting(200)) == "held"
     for _ in range(2):
         assert state("late", ("ann", 0), ("bob", 1), started_at=now - 600_000) == "conflict"
         assert state("late", ("ann", 1), ("bob", 0), started_at=now - 600_000) == "accepted"

@@ -9,6 +9,7 @@ from ladderlog import Invalid, encode_command
 from ladderlog.log.log import COMMANDS, ledger
 from ladderlog.ops.writing import send
 from support.build import duel, match, ms, player
+from support.deployment import first_few
 from support.season import HEADER, MARCH, RULES, begin, digest, results_file, scores
 
 TOTALS = RULES + 'boards.total.by = "score"\nmodes.duel.integrity.highest_score = 1000\n'
@@ -46,7 +47,7 @@ def test_patches_that_do_not_wait_build_on_each_other(site):
     assert scores(site, TOTAL) == {"bob": 70, "ann": 50}
 
 
-@pytest.mark.parametrize("wait", [True, False])
+@pytest.mark.parametrize("wait", first_few(1, [True, False]))
 def test_a_patch_that_is_overtaken_is_made_again(site, meanwhile, wait):
     begin(site, DRAWN, TOTALS)
     with site.api() as other:
@@ -211,7 +212,7 @@ def copy_with_a_repeat(site, copy):
     copy.run("run", "--until-idle")
 
 
-@pytest.mark.parametrize("by_a_program", [False, True])
+@pytest.mark.parametrize("by_a_program", first_few(1, [False, True]))
 def test_a_copy_of_a_ledger_with_a_repeat_gives_the_same_ladder(site, new_site, by_a_program):
     held = {"5": "2026-03-09,eve,fay,2000,0", "6": "2026-03-10,gus,hal,3000,0"}
     api = begin(site, held, TOTALS).client

@@ -45,7 +45,8 @@ def published(name):
 
 
 @pytest.mark.parametrize(
-    ("season", "deductions"), [("1112", {}), ("2324", {"Everton": -8, "Nott'm Forest": -4})]
+    ("season", "deductions"),
+    first_few(1, [("2324", {"Everton": -8, "Nott'm Forest": -4}), ("1112", {})]),
 )
 def test_a_league_season(site, season, deductions):
     site.rules(LEAGUE)

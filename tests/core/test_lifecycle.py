@@ -6,6 +6,8 @@ import pytest
 
 from ladderlog import Invalid
 from ladderlog.core.address import BANNED
+from ladderlog.core.matchmaking.match_states import MatchStates
+from ladderlog.core.matchmaking.match_views import match_view
 from ladderlog.core.matchmaking.matchmaker import Matchmaker
 from ladderlog.core.matchmaking.outlook import waiting
 from ladderlog.core.matchmaking.records import teams_of
@@ -175,6 +177,20 @@ def test_a_leavers_seat_is_refilled_under_the_same_rules():
         lobby.send("leave", {"match_id": made["match_id"], "player_ids": ["late"]})
     lobby.send("release", {"match_ids": [made["match_id"]]})
     assert not lobby.matchmaker.fleet.reserved
+
+
+def test_views_of_a_match_share_its_roster_until_a_refill():
+    """Or a feed would keep a copy of a large match for each of its tickets."""
+    lobby, states = Lobby().queue(ticket("a"), ticket("b")), MatchStates("g")
+    (made,) = lobby.tick()
+    lobby.send("refill", {"match_id": made["match_id"], "player_ids": ["a"]})
+    lobby.queue(ticket("sub")).tick()
+    kinds = "matched", "left", "refilled"
+    first, second, refilled = (
+        match_view(*states.apply(one)) for one in lobby.decisions if one.kind in kinds
+    )
+    assert first["parties"] is second["parties"] and second["gone"] == ["a"]
+    assert sorted(refilled["teams"]) == [["b"], ["sub"]] and len(refilled["parties"]) == 3
 
 
 def test_a_player_who_is_banned_during_a_restart_does_not_go_live():

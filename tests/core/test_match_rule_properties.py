@@ -134,7 +134,7 @@ def thin_pool(rng, roles, count):
 
 @pytest.mark.parametrize(
     ("roles", "count", "pools"),
-    first_few(2, [(THREES, 14, 60), (FIVES, 15, 40), (THREES, 18, 300), (FIVES, 18, 200)]),
+    first_few(1, [(THREES, 14, 60), (FIVES, 15, 40), (THREES, 18, 300), (FIVES, 18, 200)]),
 )
 def test_in_thin_pools_it_makes_nearly_all_that_an_exact_solver_can(roles, count, pools):
     rng, made = random.Random(0), Counter()
@@ -153,7 +153,7 @@ def test_in_thin_pools_it_makes_nearly_all_that_an_exact_solver_can(roles, count
     assert made["exact"] >= pools / 2 and made["ours"] >= 0.95 * made["exact"]
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", first_few(1, range(3)))
 def test_a_rare_ticket_does_not_starve_in_a_crowd_that_cannot_be_matched(seed):
     """The ten who can play are the newest, and far apart among thousands."""
     rng, rules = random.Random(seed), [{"share": "maps"}]

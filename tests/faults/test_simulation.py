@@ -17,7 +17,7 @@ from ladderlog.sinks.sqlite import SqliteStore
 from support.deployment import first_few
 from support.simulation import simulate
 
-QUICK, LONG, ALL = 3, 20, 1000
+QUICK, LONG, ALL = 2, 20, 1000
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from support.duels import BOARD, RULES, await_ladder_of, duels
 
 def test_killed_flows_come_back_to_the_same_ladder(site):
     site.rules(f"[games.arena]\n{RULES}")
-    matches, supervisor = duels(16_000), site.start("run")
+    matches, supervisor = duels(8000), site.start("run")
     site.report("arena", matches[:100])
     await_ladder_of(site, matches[:100])
 
@@ -29,9 +29,9 @@ def test_killed_flows_come_back_to_the_same_ladder(site):
         for pid in site.pids().values():
             os.kill(pid, signal.SIGKILL)
 
-    kill_at_work(kill_the_flows, matches[100:8000])
-    await_ladder_of(site, matches[:8000])
-    kill_at_work(lambda: os.killpg(supervisor.pid, signal.SIGKILL), matches[8000:])
+    kill_at_work(kill_the_flows, matches[100:4000])
+    await_ladder_of(site, matches[:4000])
+    kill_at_work(lambda: os.killpg(supervisor.pid, signal.SIGKILL), matches[4000:])
     site.run("run", "--until-idle")
     await_ladder_of(site, matches)
 

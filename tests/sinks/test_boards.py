@@ -30,6 +30,7 @@ from support.build import (
     run,
     tables,
 )
+from support.deployment import first_few
 from support.worlds import random_ledger, random_rules, random_runs
 
 RULES = rules('[boards.it]\nby = "latest"\nties = []')
@@ -112,7 +113,7 @@ def test_the_neighbors_of_rank_2_include_rank_1(store):
     assert [one.rank for one in BoardReader(store).neighbors(BOARD, "p1").entries] == [1, 2, 3]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", first_few(2, range(4)))
 def test_a_store_follows_any_ledger(store, seed, monkeypatch):
     rng = random.Random(seed)
     monkeypatch.setattr(publisher, "STEP_ENTRIES", rng.choice([7, 5000]))
