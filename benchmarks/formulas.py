@@ -21,6 +21,7 @@ from .season import Season, clear_redis, deployed
 MATCHES, PLAYERS, GROUPS = 1_000_000, 100_000, 100_000
 RULES = '[games.bench]\nmodes.duel.rating.system = "trueskill"\n[games.bench.boards.it]\n'
 SCORE, KD = 'by = "score"', 'by = "sum(stats.kills) / greatest(sum(stats.deaths), 1)"'
+MEAN = 'by = "sum(score) / count(*)"'
 _MARKS = 0.5, 1.5  # the two kill counts of the template
 _TRACK = "T" * 8
 
@@ -50,10 +51,11 @@ def _with_stats(match: Match) -> bytes:
 def figures(scale: float, runs: int) -> Iterator[Figure]:
     compile_kernels()
     matches, players = round(MATCHES * scale), round(PLAYERS * scale)
-    season = Shootouts(matches, players)
-    (ours, _), (same, _), (bare, _) = costs(
-        runs, (season, KD), (season, SCORE), (Season(matches, players), SCORE)
-    )
+    season, statless = Shootouts(matches, players), Season(matches, players)
+    boards = (season, KD), (season, SCORE), (statless, MEAN), (statless, SCORE)
+    ours, same, mean, bare = (seconds for seconds, _ in costs(runs, *boards))
+    work = f"fold the mean score of {matches:,} duels, beside by score of the same"
+    yield beside(work, matches / mean, matches / bare, 0.8)
     work = f"fold K/D of {matches:,} duels, beside by score"
     yield beside(f"{work} of the same", matches / ours, matches / same, 0.8)
     yield beside(f"{work} of duels without stats", matches / ours, matches / bare, 0.8)
