@@ -105,4 +105,4 @@ def test_schemathesis_finds_no_500(embedded):
     ]
     ran = subprocess.run(command, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stdout[:3000] + ran.stderr
-    assert re.search(r"Tested: 3\d", ran.stdout)
+    assert re.search(r"Tested: 4\d", ran.stdout)

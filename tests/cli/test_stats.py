@@ -96,7 +96,8 @@ def test_a_column_that_looks_like_a_boards_stat_is_pointed_out(embedded, caplog)
     )
 
 
-def test_they_come_from_the_results_topic_and_from_a_teams_own(site):
+def test_they_come_from_the_results_topic_and_from_a_teams_own(new_site):
+    site = new_site("kafka", "redis")
     site.rules(
         f"""{RULES}
         [games.arena.source]
