@@ -38,29 +38,39 @@ class Lifecycle:
         self._outbox, self._matches, self._tickets, self._fleet = outbox, matches, tickets, fleet
         self._sign, self._with_tokens = sign, set(filter(rules.needs_token, rules.matched_modes))
 
-    def start(self, made: Any, now_ms: int) -> None:
-        """Announces a match that has its server, and whose tickets have left their queue."""
-        teams, lineup = teams_of(made), made["lineup"]
-        if len(teams) == 2 and self._is_rematch(teams[0], teams[1]):
-            made["relaxations"].append("rematch")
-        where = made["match_id"], made["server_id"], made["mode"], made["region"]
-        made["token"] = self._token(where, now_ms, teams, lineup and lineup["bots"], ())
-        try:
-            self._outbox.decide(Decision(self._outbox.game, "matched", now_ms, made))
-        except TooLarge as error:
-            self._call_off(made, error, now_ms)
-        else:
+    def start(self, matches: list[Any], now_ms: int) -> None:
+        """Announces matches that have their servers, and whose tickets have left their queue.
+
+        Each step takes all of them in turn, which is faster than taking each through all steps.
+        """
+        with_teams, announced = [(made, teams_of(made)) for made in matches], []
+        for made, teams in with_teams:
+            if len(teams) == 2 and self._is_rematch(teams[0], teams[1]):
+                made["relaxations"].append("rematch")
+        for made, teams in with_teams:
+            where = made["match_id"], made["server_id"], made["mode"], made["region"]
+            bots = made["lineup"] and made["lineup"]["bots"]
+            made["token"] = self._token(where, now_ms, teams, bots, ())
+        for made, teams in with_teams:
+            try:
+                self._outbox.decide(Decision(self._outbox.game, "matched", now_ms, made))
+            except TooLarge as error:
+                self._call_off(made, error, now_ms)
+            else:
+                announced.append((made, teams))
+        for made, teams in announced:
             self._matches.begin("live", now_ms, made, teams)
 
-    def offer(self, made: Any, now_ms: int) -> None:
-        """Proposes a match to its players, or to the allocator. Its tickets stay in their queue."""
-        kind = "proposed" if self._rules_of(made["mode"]).accept_s else "allocating"
-        try:
-            self._record(kind, now_ms, made)
-        except TooLarge as error:
-            self._call_off(made, error, now_ms)
-        else:
-            self._hold([one["ticket_id"] for one in made["tickets"]], OFFERED)
+    def offer(self, matches: list[Any], now_ms: int) -> None:
+        """Proposes matches to their players, or to the allocator. Their tickets stay queued."""
+        for made in matches:
+            kind = "proposed" if self._rules_of(made["mode"]).accept_s else "allocating"
+            try:
+                self._record(kind, now_ms, made)
+            except TooLarge as error:
+                self._call_off(made, error, now_ms)
+            else:
+                self._hold([one["ticket_id"] for one in made["tickets"]], OFFERED)
 
     def accept(self, match: KnownMatch, ticket_id: str, now_ms: int) -> None:
         if match.state != "proposed" or ticket_id in match.accepted:
@@ -178,7 +188,7 @@ class Lifecycle:
     def _go_live(self, match: KnownMatch, server: dict[str, Any], now_ms: int) -> None:
         self._remove_tickets(match.ticket_ids)
         self._tickets.endings.put_all(match.ticket_ids, "matched", now_ms)
-        self.start(match.record | server, now_ms)
+        self.start([match.record | server], now_ms)
 
     def _call_off(self, made: Any, error: TooLarge, now_ms: int) -> None:
         """Drops a match whose record is too large, and tells its tickets why."""

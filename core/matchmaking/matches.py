@@ -28,15 +28,11 @@ def described(
 ) -> Rows:
     """Balances the teams, and yields the matches as `matched.avsc` has them, but unsigned.
 
-    They are made one by one, since a tick's worth of dicts would not fit the processor's cache.
+    They are made on demand, since a tick's worth of dicts would not fit the processor's cache.
     `leaving` takes their tickets out of the queue, so it is drawn on only after that has been read.
     """
-    policy, groups, slots, mode = (
-        queue.policy,
-        seated.groups,
-        seated.groups.slots,
-        queue.policy.mode,
-    )
+    policy, groups = queue.policy, seated.groups
+    slots, mode = groups.slots, policy.mode
     balance(pool, policy.conditions, policy.shapes.sizes, groups)
     team_counts = np.count_nonzero(policy.shapes.sizes, axis=1)[groups.shapes]
     gaps, odds = _odds(queue, pool, groups, team_counts)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 
@@ -22,7 +22,7 @@ from .queue import Queue
 from .records import Decision, Outbox, Request, state_after, tickets_of
 from .refills import refills
 from .seating import Seated, reach_of_servers, seat
-from .tickets import LONG_AGO, Tickets
+from .tickets import CACHED_TICKETS, LONG_AGO, Tickets
 
 TICK_MS = 500
 
@@ -221,14 +221,14 @@ class Matchmaker:
     def _make_matches(self, queue: Queue, pool: Pool, seated: Seated, now_ms: int) -> None:
         slots, policy = seated.groups.slots, queue.policy
         if policy.starts_at_once:
-            tickets, make = (
-                self.tickets.matched(queue, slots.tolist(), now_ms),
-                self.lifecycle.start,
-            )
+            make = self.lifecycle.start
+            tickets = self.tickets.matched(queue, slots.tolist(), now_ms)
         else:
-            tickets, make = iter([queue.tickets[at] for at in slots.tolist()]), self.lifecycle.offer
-        for match in described(queue, pool, seated, tickets, now_ms):
-            make(match, now_ms)
+            make = self.lifecycle.offer
+            tickets = iter([queue.tickets[at] for at in slots.tolist()])
+        matches = described(queue, pool, seated, tickets, now_ms)
+        while some := list(islice(matches, 1 + CACHED_TICKETS // policy.seats)):
+            make(some, now_ms)
         regions = queue["region"][slots]
         for region in np.flatnonzero(np.bincount(regions)).tolist():
             latest = slots[regions == region][-WAITS_KEPT:]

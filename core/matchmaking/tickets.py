@@ -16,7 +16,7 @@ from .ticket import WaitingTicket, admitted
 from .ticket_index import TicketIndex
 
 MEMORY_ENTRIES = 500_000
-CACHED_TICKETS = 500  # about as many as fit the processor's cache
+CACHED_TICKETS = 100  # about as many as fit the processor's cache
 LONG_AGO = -(2**62)
 
 

@@ -48,6 +48,16 @@ class Zoning:
             return [self.zone_with(game, request.body["region"])]
         return [zone for zone in zones if zone.key == request.key] or zones
 
+    def by_zone(self, requests: list[Request]) -> list[list[Request]]:
+        """Returns the requests for each zone, by its number."""
+        if len(self.zones) == 1:
+            return [requests]
+        theirs: list[list[Request]] = [[] for _ in self.zones]
+        for request in requests:
+            for zone in self.zones_of(request):
+                theirs[zone.number].append(request)
+        return theirs
+
     def zone_with(self, game: str, region: str | None) -> Zone:
         zones = self.of_game[game]
         return next((zone for zone in zones if region in zone.regions), zones[0])

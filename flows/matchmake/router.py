@@ -1,6 +1,5 @@
 """Decodes requests, and sorts them by zone."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -29,10 +28,7 @@ def decode(framing: Framing, batch: Batch) -> Requests:
 
 def by_zone(zoning: Zoning, item: Requests) -> Iterator[Keyed[Requests]]:
     """A watermark goes to every zone, since any partition may hold requests for any."""
-    theirs = defaultdict[int, list[Request]](list)
-    for request in item.requests:
-        for zone in zoning.zones_of(request):
-            theirs[zone.number].append(request)
+    theirs = zoning.by_zone(item.requests)
     for zone in zoning.zones:
-        if zone.number in theirs or item.watermark_s is not None:
+        if theirs[zone.number] or item.watermark_s is not None:
             yield Keyed(zone.id, zone.number, item._replace(requests=theirs[zone.number]))
