@@ -157,9 +157,8 @@ class Arena:
     def assert_nothing_was_dropped(self, log):
         origins = [decode_entry(value).origin for *_, value in records(log, ledger("arena"))]
         rejects = [REJECT.decode(value) for *_, value in records(log, REJECTS)]
-        unfit = (
-            one for one in rejects if one["origin"]["topic"] != REQUESTS.name
-        )  # those lost races
+        # A request may have lost a race.
+        unfit = (one for one in rejects if one["origin"]["topic"] != REQUESTS.name)
         assert all(one["value"].startswith(b"garbage") for one in unfit), rejects
         seen = {
             tuple(one.values())

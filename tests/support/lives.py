@@ -3,6 +3,7 @@
 from collections import Counter
 
 from ladderlog.core.matchmaking.records import teams_of
+from ladderlog.core.times import DAY_MS
 from ladderlog.runtime.clock import now_ms
 from support.build import match, player
 
@@ -91,11 +92,10 @@ class Lives:
             self._arena.play(made, made["at"], self._scored(teams_of(made)))
 
     def _on_aborted(self, made):
-        """The server reports all the same, which must rate no one."""
-        if made["match_id"] in self._unplayed:
-            self._arena.report(
-                made, match(made["match_id"], now_ms() + 1000, *self._scored(teams_of(made)))
-            )
+        """The server reports all the same, while its token lasts. That must rate no one."""
+        match_id, end_ms = made["match_id"], now_ms() + 1000
+        if match_id in self._unplayed and end_ms < made["at"] + DAY_MS:
+            self._arena.report(made, match(match_id, end_ms, *self._scored(teams_of(made))))
 
     def _on_refilled(self, made, refill):
         assert self.states[made["match_id"]] == "matched"
