@@ -134,6 +134,7 @@ def test_a_host_without_a_teams_signal_leaves_results_to_one_that_has_it(
     assert held(embedded) == [("m", "a, b, c")]
 
 
+@pytest.mark.long
 def test_an_archive_stays_where_it_is_until_run_moves_it(new_site):
     site = new_site("kafka", "redis")
     begin(site, rules=f"{RULES}seasons.keep_days = 0").run("close", "arena")

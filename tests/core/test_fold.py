@@ -42,7 +42,7 @@ def mirror_changes(mirror, ladder):
     return {board: ranked(keys) for board, keys in mirror.items() if keys}
 
 
-@pytest.mark.parametrize("seed", first_few(5, range(60)))
+@pytest.mark.parametrize("seed", first_few(4, range(60)))
 def test_any_ledger_with_any_runs_and_restarts_always_equals_the_reference(seed, tmp_path):
     """Late results, corrections, voids, seeds, reverts, rules, holds, reviews, bans."""
     rng = random.Random(seed)

@@ -172,6 +172,7 @@ def silent_store(monkeypatch):
         yield listener
 
 
+@pytest.mark.long
 def test_a_stalled_archive_freezes_no_board(new_site, silent_store):
     site = begin(new_site(archive="s3://bucket/seasons"), MONTHLY)
     site.start("run")

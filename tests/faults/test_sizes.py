@@ -14,7 +14,7 @@ from ladderlog.log.log import COMMANDS, MATCHES, PROFILES, REQUESTS, RESULTS, le
 from ladderlog.schemas.matchmaking import decode_decision, decode_request
 from ladderlog.schemas.records import decode_entry
 from support.build import duel, match, ms, player
-from support.deployment import eventually, first_few, server
+from support.deployment import eventually, server
 from support.http import bearer, serve
 
 RULES = "[games.arena]\ntokens = false\n"
@@ -119,6 +119,7 @@ def test_final_ranks_are_paged_by_their_bytes(by_hand):
     assert len({one["id"] for one in pages}) == len(pages) > 1
 
 
+@pytest.mark.long
 def test_a_release_of_many_seats_is_split(by_hand):
     site = by_hand(RULES + LOBBY.format(2, 1), "requests", "results")
     match_ids = ids(4000, CJK)
@@ -214,7 +215,8 @@ def test_a_record_past_the_limit_is_refused_with_its_topic(site):
     assert sum(site.log.bounds(RESULTS, at)[1] for at in partitions) == 0
 
 
-@pytest.mark.parametrize("seed", first_few(1, range(4)))
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(4))
 def test_records_at_the_limits_go_through_all_three_flows(new_site, seed):
     rng = random.Random(seed)
     teams, size = [(2, 500), (1000, 1), (10, 100), (250, 4)][seed]

@@ -8,7 +8,6 @@ import pytest
 from ladderlog.runtime import ledgers
 from ladderlog.sinks import checkpoints
 from support.build import duel, ms
-from support.deployment import first_few
 from support.season import MARCH, RULES, begin
 
 
@@ -85,7 +84,8 @@ def test_a_checkpoint_cannot_run_code(embedded):
         checkpoints._Unpacker(file, None, None).load()
 
 
-@pytest.mark.parametrize("shards", first_few(1, [4, 1]))
+@pytest.mark.long
+@pytest.mark.parametrize("shards", [4, 1])
 def test_a_reader_sees_whole_boards_through_large_repairs_and_restarts(site, shards):
     def poll():
         with site.api() as api:

@@ -121,7 +121,8 @@ def test_a_process_without_the_secret_gets_nothing_in(sites, monkeypatch, sends_
     assert len({one.origin["partition"] % 2 for one in entries}) < 2  # only the appender's own
 
 
-@pytest.mark.parametrize("mistake", first_few(1, ["secret", "size"]))
+@pytest.mark.long
+@pytest.mark.parametrize("mistake", ["secret", "size"])
 def test_a_process_that_does_not_fit_reads_nothing_and_says_why(sites, monkeypatch, mistake):
     first = sites[0]
     places = [f"127.0.0.1:{unused_port()}" for _ in range(3)]

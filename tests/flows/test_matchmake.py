@@ -187,7 +187,8 @@ def test_a_second_matchmaker_fences_the_first(site, monkeypatch):
     assert eventually(lambda: endings(site)) == [("a", "matched"), ("b", "matched")]
 
 
-@pytest.mark.parametrize("kills", first_few(1, [2, 4]))
+@pytest.mark.long
+@pytest.mark.parametrize("kills", [2, 4])
 def test_kills_and_a_rival_lose_no_ticket_double_none_and_overbook_no_server(new_site, kills):
     """Each has its own store, so that no lease keeps the two from fencing each other in turn."""
     site = new_site("kafka")

@@ -13,6 +13,7 @@ from support.deployment import eventually, first_few
 from support.duels import BOARD, RULES, await_ladder_of, duels
 
 
+@pytest.mark.long
 def test_killed_flows_come_back_to_the_same_ladder(site):
     site.rules(f"[games.arena]\n{RULES}")
     matches, supervisor = duels(8000), site.start("run")
