@@ -4,7 +4,9 @@ from collections import Counter
 
 from ladderlog.core.matchmaking.records import teams_of
 from ladderlog.core.times import DAY_MS
+from ladderlog.log.log import FORECASTS, backwards
 from ladderlog.runtime.clock import now_ms
+from ladderlog.schemas.matchmaking import OUTLOOK
 from support.build import match, player
 
 FLAKY = "flaky"  # a server that often lets its lease lapse, and reports only too late
@@ -111,7 +113,16 @@ class Lives:
     def _scored(self, teams):
         return [player(who, float(self._rng.randrange(4))) for (who,) in teams]
 
-    def assert_all_ended(self, servers):
-        """`servers` are as the matchmaker last told of them."""
+    def assert_all_ended(self, log):
         assert set(self.states.values()) <= {"ended", "aborted"} and not self._playing
-        assert not any(one["reserved"] for one in servers), "a seat has leaked"
+        assert not any(reserved_seats(log)), "a seat has leaked"
+
+
+def reserved_seats(log):
+    """For each server, as the last matchmaker told. That may still have had the earlier zones."""
+    latest = {}
+    for key, value in backwards(log, FORECASTS):
+        latest.setdefault(key, OUTLOOK.decode(value))
+    since_ms = max(one["at"] for one in latest.values()) - 30_000
+    recent = (one for one in latest.values() if one["at"] > since_ms)
+    return [server["reserved"] for one in recent for server in one["servers"]]

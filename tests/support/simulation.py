@@ -38,7 +38,6 @@ from ladderlog.flows.validate.scorer import CheatScorer
 from ladderlog.log.guard import Guard
 from ladderlog.log.log import REQUESTS, PartitionRange, Records, ledger, scan
 from ladderlog.log.source import Batch
-from ladderlog.ops.matchmaking.tickets import queues
 from ladderlog.ops.writing import settle
 from ladderlog.ops.writing.prepare import prepare
 from ladderlog.ops.writing.settings import record_settings
@@ -342,11 +341,10 @@ class Simulation:
             )
         ]
         assert not [*compare_archives("arena", archived, replay)]
-        arena.assert_boards_are_true(
-            real.games().rules["arena"], self.reader
-        )  # 3 and 6, and each change
+        rules = real.games().rules["arena"]
+        arena.assert_boards_are_true(rules, self.reader)  # 3 and 6, and each change
         arena.assert_decisions_stand(real.log)  # 4 and 5
-        arena.lives.assert_all_ended(queues(real.log, real.games().zoning, "arena")["servers"])
+        arena.lives.assert_all_ended(real.log)
         arena.assert_nothing_was_dropped(real.log)  # 5
 
     def close(self):
