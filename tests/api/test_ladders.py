@@ -196,6 +196,7 @@ def test_one_fetch_of_the_top_serves_all_who_wait_until_it_is_old(new_site, own_
     assert asyncio.run(in_turn()) == [1, 0, 1]
 
 
+@pytest.mark.long
 def test_with_kafka_down_reads_go_on_and_writes_get_503(new_site, free_port):
     site = begin(new_site("kafka", "redis"))
     api = serve(site, f"--kafka=127.0.0.1:{free_port}")
@@ -209,6 +210,7 @@ def test_with_kafka_down_reads_go_on_and_writes_get_503(new_site, free_port):
         assert (refusal(reply), reply.headers["Retry-After"]) == ((503, None), "1")
 
 
+@pytest.mark.long
 def test_with_the_primary_down_reads_go_to_a_replica(new_site, new_redis):
     primary = new_redis()
     replica = new_redis("--replicaof", "127.0.0.1", primary.port)

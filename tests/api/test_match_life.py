@@ -148,6 +148,7 @@ def test_queue_dodge_accept_allocate_leave_refill_report_and_requeue(new_site, m
     assert site.json("verify", "arena")["ok"] and not site.rejects()
 
 
+@pytest.mark.long
 def test_an_aborted_match_rates_no_one_and_names_no_dead_server(embedded, monkeypatch):
     game = Game(embedded, DUELS, monkeypatch)
 

@@ -58,6 +58,7 @@ def test_a_patch_that_is_overtaken_is_made_again(site, meanwhile, wait):
     assert ["refused" in one.what for one in site.client.changes("arena")[2:]] == [0, 1, 0]
 
 
+@pytest.mark.long
 def test_operators_who_all_patch_one_match_at_once_lose_nothing(site):
     site.rules(TOTALS)
     names = [f"p{at}" for at in range(4)]

@@ -19,6 +19,7 @@ from support.season import RULES, begin
 DEPLOY = ROOT / "deploy"
 
 
+@pytest.mark.long
 def test_the_flows_tell_how_they_are(new_site, new_redis, free_port, monkeypatch):
     monkeypatch.setenv("LADDERLOG_LOG_FORMAT", "json")
     primary = new_redis()

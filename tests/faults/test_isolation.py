@@ -134,6 +134,7 @@ def test_an_error_in_one_games_fold_leaves_the_others_working(embedded, monkeypa
     assert shows(site, "bad:all:global", "poison") and named(site) == {}
 
 
+@pytest.mark.long
 def test_a_signal_that_raises_loses_no_result_and_stops_no_other(site):
     site.write(
         "moody.py",

@@ -139,6 +139,7 @@ def test_a_flood_of_garbage_does_not_hold_up_a_good_record(new_site):
     assert (scores(site, BOARD), site.log.bounds(REJECTS)[1]) == ({"ann": 3, "bob": 0}, 20_050)
 
 
+@pytest.mark.long
 def test_a_record_is_read_by_its_writers_schema_and_an_outage_only_pauses(new_site, registry):
     site = new_site("kafka", registry=registry.url)
     site.rules(RULES + "modes.duel.teams = 2")

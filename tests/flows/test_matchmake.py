@@ -27,7 +27,7 @@ from ladderlog.runtime.clock import now_ms
 from ladderlog.runtime.worker import Worker
 from ladderlog.schemas.matchmaking import decode_decision
 from support.build import duel, player
-from support.deployment import eventually, first_few
+from support.deployment import eventually
 from support.lobby import lease, member, ticket
 
 RULES = """
@@ -241,9 +241,8 @@ def test_kills_and_a_rival_lose_no_ticket_double_none_and_overbook_no_server(new
             made = []
 
 
-@pytest.mark.parametrize(
-    "fault", first_few(1, [signal.SIGSTOP, signal.SIGKILL]), ids=["frozen", "dead"]
-)
+@pytest.mark.long
+@pytest.mark.parametrize("fault", [signal.SIGSTOP, signal.SIGKILL], ids=["frozen", "dead"])
 def test_matching_goes_on_with_redis_down(new_site, own_redis, fault):
     def match(*tickets):
         made = len(decisions(site, "matched"))

@@ -9,7 +9,7 @@ from ladderlog.log.log import ledger
 from ladderlog.runtime.lease import LEASE_S
 from ladderlog.supervision.runner import is_running
 from support.build import duel
-from support.deployment import eventually, first_few
+from support.deployment import eventually
 from support.duels import BOARD, RULES, await_ladder_of, duels
 
 
@@ -37,7 +37,8 @@ def test_killed_flows_come_back_to_the_same_ladder(site):
     await_ladder_of(site, matches)
 
 
-@pytest.mark.parametrize("log", first_few(1, ["kafka", ""]), ids=["kafka", "embedded log"])
+@pytest.mark.long
+@pytest.mark.parametrize("log", ["kafka", ""], ids=["kafka", "embedded log"])
 def test_a_flushed_or_restarted_redis_is_refilled(new_site, own_redis, log):
     site, matches = new_site(*log.split(), redis=own_redis.url), duels(300)
     site.rules(f"[games.arena]\n{RULES}")

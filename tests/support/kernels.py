@@ -10,7 +10,7 @@ from support.duels import RULES, duels
 
 
 def ladder():
-    """With the cheat signals, so that the two parts take about as long."""
+    """With the cheat signals."""
     tables(ladder_of(rules(RULES), *duels(3)))
     list(verdicts([Played(one | {"mode": "duel"}, {}, []) for one in duels(3)]))
 
