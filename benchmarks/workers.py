@@ -11,6 +11,8 @@ from functools import partial
 from statistics import median
 from typing import Any
 
+import numpy as np
+
 from ladderlog import encode_request, encode_result
 from ladderlog.core.matchmaking.records import tickets_of
 from ladderlog.log.log import MATCHES, RESULTS, scan
@@ -132,27 +134,23 @@ def through_matchmake(
 def _shares(
     deployment: Deployment, flows: dict[str, Flows], send: Send, count: int, kills: bool
 ) -> dict[str, float]:
-    """Times each flow alone on a backlog, after a small part of the load has warmed it up."""
+    """Times the flows on a backlog, after a small part of the load has warmed them up."""
     send(range(first := round(WARM_UP * count)))
     for name in flows:
         _await(deployment, name)
-    shares = {}
-    with ExitStack() as paused:
-        pauses = {name: paused.enter_context(ExitStack()) for name in flows}
-        for name, its in flows.items():
-            pauses[name].enter_context(its.paused())
+    with ExitStack() as paused:  # only briefly, or the processes would lose their leases
+        for its in flows.values():
+            paused.enter_context(its.paused())
         send(range(first, count))
-        for name, its in flows.items():
-            before = its.processor_s()
-            pauses[name].close()
-            if kills:
-                time.sleep(0.5)
-                os.kill(int(its.pids()[-1]), signal.SIGKILL)
-            _await(deployment, name)
-            spent = (
-                [1] if kills else [b - a for a, b in zip(before, its.processor_s(), strict=True)]
-            )
-            shares[name] = max(spent) / sum(spent)
+        before = {name: its.processor_s() for name, its in flows.items()}
+    for its in reversed(flows.values()) if kills else ():  # each while it still has work
+        time.sleep(1)
+        os.kill(int(its.pids()[-1]), signal.SIGKILL)
+    shares = {}
+    for name, its in flows.items():
+        _await(deployment, name)
+        spent = [1] if kills else np.subtract(its.processor_s(), before[name]).tolist()
+        shares[name] = max(spent) / sum(spent)
     return shares
 
 
