@@ -52,5 +52,6 @@ def _standings(entries: int) -> Iterator[Change]:
     times_ms = START_MS + rng.integers(DAYS * DAY_MS, size=entries)
     for start in range(0, entries, 100_000):
         part = slice(start, start + 100_000)
-        fields = [*keys.wide_fields(*keys.split(scores[part]), -1), times_ms[part]]
+        # A score is two fields, of which the first is 0 unless it is huge.
+        fields = [np.zeros_like(scores[part]), -scores[part], times_ms[part]]
         yield RANKED, list(map(str.encode, ids[part])), keys.encode(fields, DESCENDING)
