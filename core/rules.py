@@ -98,6 +98,15 @@ class Mode(ModeSettings):
     new_season: NewSeason = NewSeason()
     decay: Decay | None = None
     tokens: bool | None = None  # None follows the game
+    lower_wins: bool = False  # where scores decide a match
+
+    @model_validator(mode="before")
+    @classmethod
+    def _signals_follow_lower_wins(cls, table: Any) -> Any:
+        with suppress(AttributeError, TypeError):  # the field's own check names a mistake
+            if table.get("lower_wins"):
+                return table | {"integrity": {"lower_is_better": True} | table.get("integrity", {})}
+        return table
 
     @field_validator("rating", mode="before")
     @classmethod

@@ -72,6 +72,16 @@ class Timeline:
         """The stats and tags that the boards name, as in `stats.kills`."""
         return {name for board in boards_in(self.versions) for name in board.query.details()}
 
+    @property
+    def lower_wins(self) -> list[tuple[str, int, int]]:
+        """Each mode in which the lower score wins, with the start and the end of that time."""
+        return [
+            (name, start_ms, end_ms)
+            for start_ms, end_ms, rules in self.versions
+            for name, mode in rules.modes.items()
+            if mode.lower_wins
+        ]
+
     def change_to(self, rules: Rules, since_ms: int | None) -> RulesChange:
         """Returns the entry's body for an edit of the latest rules.
 

@@ -58,7 +58,7 @@ def backfill(
     pairs = [(old, new) for new in corrected if (old := known[new["match_id"]])]
     covered = {*true, *voided}
     found = [
-        *doubts.of_corrections(pairs),
+        *doubts.of_corrections(pairs, ladder.timeline),
         *doubts.of_reordering(pairs if "sequence" in unstated and not void_missing else []),
         *doubts.of_new_matches(nearby, added, covered),
         *(doubts.of_made_ids(ladder, corrected, covered) if "match_id" in unstated else ()),

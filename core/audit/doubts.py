@@ -15,6 +15,7 @@ from ..ladder.ladder import Ladder, Report
 from ..ladder.reports import CORRECTION, is_within
 from ..match import OUTCOMES, Match, describe, flattened, players_of
 from ..rules_history import RulesHistory
+from ..timeline import Timeline
 from .exports import Exported
 
 MOST_VOIDED = 0.05  # of the matches in range
@@ -22,7 +23,7 @@ LEAST_COPIES = 3
 Pairs = list[tuple[Match, Match]]  # each match as it stands, and as it would be
 
 
-def of_corrections(pairs: Pairs) -> Iterator[str]:
+def of_corrections(pairs: Pairs, timeline: Timeline) -> Iterator[str]:
     if lost := [(old, gone) for old, new in pairs if (gone := players_of(old) - players_of(new))]:
         old, gone = lost[0]
         problem = f"it would drop players from {len(lost):,} match(es), such as {min(gone)!r}"
@@ -30,7 +31,7 @@ def of_corrections(pairs: Pairs) -> Iterator[str]:
         yield f"{problem} from {describe(old)}. {advice}"
     if bare := [new for old, new in pairs if _states(old, "score") and not _states(new, "score")]:
         yield f"it would erase the scores of {len(bare):,} match(es), such as {describe(bare[0])}"
-    if stuck := [new for old, new in pairs if _keeps_the_old_order(old, new)]:
+    if stuck := [new for old, new in pairs if _keeps_the_old_order(old, new, timeline)]:
         problem = f"it would keep the old winner of {len(stuck):,} match(es)"
         advice = "To let the scores decide, give --set place= --set outcome="
         yield f"{problem} against their new scores, such as {describe(stuck[0])}. {advice}"
@@ -185,7 +186,7 @@ def _facts(match: Match) -> set[tuple[Any, ...]]:
     return facts | {pair for pair in flattened(match).items() if pair[0] != "participants"}
 
 
-def _keeps_the_old_order(old: Match, new: Match) -> bool:
+def _keeps_the_old_order(old: Match, new: Match, timeline: Timeline) -> bool:
     """Tells whether places or outcomes copied from the old scores would overrule the new ones."""
     if _states(old, "place") or _states(old, "outcome") or not _states(new, "score"):
         return False
@@ -195,15 +196,17 @@ def _keeps_the_old_order(old: Match, new: Match) -> bool:
         stated = [OUTCOMES.index(one["outcome"] or "loss") for one in new["participants"]]
     else:
         return False
-    return _winners(new, stated) == _score_winners(old) != _score_winners(new)
+    return _winners(new, stated) == _score_winners(old, timeline) != _score_winners(new, timeline)
 
 
-def _score_winners(match: Match) -> set[str]:
+def _score_winners(match: Match, timeline: Timeline) -> set[str]:
     sides = [one["team"] or seat for seat, one in enumerate(match["participants"])]
     totals: dict[str | int, float] = {}
     for side, one in zip(sides, match["participants"], strict=True):
         totals[side] = (0 if match["team_scores"] else totals.get(side, 0)) + (one["score"] or 0)
-    return _winners(match, [-totals[side] for side in sides])
+    mode = timeline.at(match["ended_at"]).modes.get(match["mode"] or "")
+    sign = 1 if mode and mode.lower_wins else -1
+    return _winners(match, [sign * totals[side] for side in sides])
 
 
 def _winners(match: Match, finishes: list[Any]) -> set[str]:

@@ -41,7 +41,9 @@ class AnomalyDetector:
         Returns a row for each player of each: `offset`, `player_id`, `mode` and the `READINGS`.
         """
         rows = self._unseen(rows).sort(MATCH_ORDER, maintain_order=True)
-        rows = with_results(rows, self._players).hstack([rows["player_id"]])
+        reversed_modes = [mode for mode in rows["mode"].unique() if rules(mode).lower_is_better]
+        lower_wins = pl.col("mode").is_in(reversed_modes) if reversed_modes else None
+        rows = with_results(rows, self._players, lower_wins).hstack([rows["player_id"]])
         self._activity = self._activity.with_room(len(self._players))
         by_mode = rows.partition_by("mode", as_dict=True).items()
         parts = [self._observe(mode, rules(mode), part) for (mode,), part in by_mode]

@@ -1,6 +1,6 @@
 """Every report of every match, in match order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -70,6 +70,13 @@ class History:
     def restate(self, at: int, state: pl.DataFrame) -> None:
         self.segments[at] = self.segments[at].with_state(state)
         self._spill()
+
+    def rewrite(self, since_ms: int, change: Callable[[pl.DataFrame], pl.DataFrame]) -> None:
+        """Changes derived columns in the segments from a time on."""
+        for at, segment in enumerate(self.segments):
+            if segment.last_ms >= since_ms:
+                self.segments[at] = Segment.of(change(segment.frame()))
+                self._spill()
 
     def between(self, start_ms: int, end_ms: int) -> Iterator[Segment]:
         return (s for s in self.segments if s.last_ms >= start_ms and s.first_ms < end_ms)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from .intake import Effect, Entries, Intake
 from .listing import NO_PLAYERS, SHOWN_ID, Exclusions, Listing
 from .moderation import MODERATION_KINDS, ModerationState
 from .names import Names
+from .outcomes import with_outcomes_anew
 from .precedence import Rulings, admit, decided_reports, reconsider
 from .ratings import Ratings, rated_versions
 from .repair import repair, unwind
@@ -223,7 +225,7 @@ class Ladder:
         return bool((self.latest_changes(built["match_id"]) != built["based_on"]).any())
 
     def _admit(self, reports: pl.DataFrame) -> None:
-        rows = to_rows(reports, self.players, self.labels)
+        rows = to_rows(reports, self.players, self.labels, self._lower_wins())
         rows, contested = admit(self._history, rows, self._rulings)
         for result in contested.iter_rows():
             self.moderation.contest(*result)
@@ -234,6 +236,15 @@ class Ladder:
         # A change far back waits until the ladder is read, and is then repaired with all others.
         if (self._history.first_pending() or 0) >= len(self._history.segments) - RECENT:
             self._repair()
+
+    def _lower_wins(self) -> pl.Expr | None:
+        """Tests whether the lower score wins a row's match. None if it does in no match."""
+        tests = [
+            (pl.col("mode") == self.labels.code(mode))
+            & pl.col("ended_at").is_between(start_ms, end_ms, "left")
+            for mode, start_ms, end_ms in self.timeline.lower_wins
+        ]
+        return pl.any_horizontal(tests) if tests else None
 
     def _begin_day(self, at_ms: int) -> None:
         """Records the ranks on the boards that go on, and then advances their time."""
@@ -300,6 +311,9 @@ class Ladder:
         if since_ms is not None:
             unwind(self._history, list(self._ratings.values()), since_ms)
             self._boards.reshape(self.timeline, since_ms)
+            if old.timeline.lower_wins != self.timeline.lower_wins:
+                anew = partial(with_outcomes_anew, lower_wins=self._lower_wins())
+                self._history.rewrite(since_ms, anew)
         self._enforce()
         modes = (mode for version in self.timeline.versions for mode in version.rules.modes)
         for mode in {*self._ratings, *modes}:

@@ -17,19 +17,21 @@ GONE = np.iinfo(np.int64).max
 TEAM, FINISH, TOTAL = range(3)
 
 
-def with_outcomes(rows: pl.DataFrame) -> pl.DataFrame:
+def with_outcomes(rows: pl.DataFrame, lower_wins: pl.Expr | None = None) -> pl.DataFrame:
     """Adds the columns that follow from the reported ones, given whole matches.
 
     side: the player's team, numbered within the match
     rank: how many sides finished ahead of it
     place, outcome: as reported, or else as the rank implies
-    margin: the side's score less the best opposing one
+    margin: how far the side's score is ahead of the best opposing one
     ratable: whether the match has more than one side
     finished: whether the player stayed to the end, and was not given a word such as DNF
     """
+    score = pl.col("score")
+    if lower_wins is not None:
+        score = pl.when(lower_wins, score != NO_SCORE).then(-score).otherwise(score)
     given = rows.select(
-        pl.col("team").rank("dense").fill_null(0),
-        pl.col("stated_place", "stated_outcome", "score"),
+        pl.col("team").rank("dense").fill_null(0), pl.col("stated_place", "stated_outcome"), score
     ).cast(pl.Int64)
     starts = np.append(np.flatnonzero(rows["head"].to_numpy()), len(rows))
     derived = {
@@ -46,6 +48,13 @@ def with_outcomes(rows: pl.DataFrame) -> pl.DataFrame:
     sides = np.empty((MAX_PARTICIPANTS, 3), np.int64)
     _settle(sides, starts, *reported, *flags, *derived.values())  # pyright: ignore[reportCallIssue]
     return rows.hstack(list(map(pl.Series, derived, derived.values())))
+
+
+def with_outcomes_anew(rows: pl.DataFrame, lower_wins: pl.Expr | None) -> pl.DataFrame:
+    """Works out again the columns that depend on which score wins."""
+    reported = "head", "team", "stated_place", "stated_outcome", "score", "left", "team_scores"
+    decided = with_outcomes(rows.select(*reported, "mode", "ended_at"), lower_wins)
+    return rows.with_columns(decided["rank", "place", "outcome", "margin", "finished"])
 
 
 def seats_in_match(head: Bools) -> Ints:

@@ -99,7 +99,9 @@ def thousandths(number: pl.Expr) -> pl.Expr:
     return whole * 1000 + ((number - whole) * 1000).round().cast(pl.Int64)
 
 
-def to_rows(reports: pl.DataFrame, players: Names, labels: Names) -> pl.DataFrame:
+def to_rows(
+    reports: pl.DataFrame, players: Names, labels: Names, lower_wins: pl.Expr | None = None
+) -> pl.DataFrame:
     """Returns participations in match order, with players, modes and regions interned.
 
     It flattens the lists before it sorts them, since moving nested columns is slow.
@@ -119,7 +121,7 @@ def to_rows(reports: pl.DataFrame, players: Names, labels: Names) -> pl.DataFram
     if has_any(reports["tags"]):
         tags = reports["tags"].gather(of_row)
         flat = flat.with_columns(tags=pl.concat_list(tags, "tags") if "tags" in flat else tags)
-    rows = with_results(flat.rechunk(), players)
+    rows = with_results(flat.rechunk(), players, lower_wins)
     if "seed" in reports:
         is_seed = rows["kind"] == SEED
         at = pl.select(pl.when(is_seed).then(is_seed.cum_sum() - 1)).to_series()
@@ -128,7 +130,7 @@ def to_rows(reports: pl.DataFrame, players: Names, labels: Names) -> pl.DataFram
     return rows
 
 
-def with_results(flat: pl.DataFrame, players: Names) -> pl.DataFrame:
+def with_results(flat: pl.DataFrame, players: Names, lower_wins: pl.Expr | None) -> pl.DataFrame:
     """Interns the players of reported participations, and adds how each of them did."""
     rows = flat.with_columns(
         head=pl.col("offset").ne_missing(pl.col("offset").shift()),
@@ -137,7 +139,7 @@ def with_results(flat: pl.DataFrame, players: Names) -> pl.DataFrame:
         stated_outcome=(pl.col("outcome") + 1).fill_null(NO_OUTCOME).cast(pl.Int8),
         score=thousandths(pl.col("score")).fill_null(NO_SCORE),
     )
-    return with_outcomes(rows.drop("player_id", "place", "outcome"))
+    return with_outcomes(rows.drop("player_id", "place", "outcome"), lower_wins)
 
 
 def is_within(ranges: list[range]) -> pl.Expr:

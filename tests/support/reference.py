@@ -186,15 +186,17 @@ def teams_of(match):
     return list(teams.values())
 
 
-def plays_of(match):
+def plays_of(match, rules):
     """How each player did."""
+    mode = rules.modes.get(match["mode"])
+    sign = -1 if mode and mode.lower_wins else 1
     teams = teams_of(match)
     stayed = [one for one in match["participants"] if not one["left"]]
     basis = next((key for key in ("place", "outcome") if any(one[key] for one in stayed)), "score")
 
     def total(team):
         scores = [exact(one["score"]) for one in team if one["score"] is not None]
-        return None if not scores else scores[0] if match["team_scores"] else sum(scores)
+        return sign * (scores[0] if match["team_scores"] else sum(scores)) if scores else None
 
     def stated(team, key):
         return next((one[key] for one in team if one[key] and not one["left"]), None)
@@ -311,7 +313,7 @@ def rated_plays(effects, versions, ratings):
             and mode in rules.modes
             and rules.modes[mode].rating.system != "none"
         ]
-        plays = list(plays_of(body)) if is_match else []
+        plays = list(plays_of(body, versions[version_at(versions, time_ms)])) if is_match else []
         if systems and systems[-1][0] == version_at(versions, time_ms):
             rating, its = systems[-1][1], versions[systems[-1][0]].modes[mode]
             *_, (since, _) = takewhile(

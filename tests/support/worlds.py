@@ -49,6 +49,7 @@ def random_rules(rng):
                 [{}, {"pull": 0.25, "inflate": 3.0}, {"reset": True}]
             )
         modes[name]["decay"] = rng.choice([None, {"after_days": 7, "per_day": 0.25}])
+        modes[name]["lower_wins"] = rng.random() < 0.3
     for by, board in boards.items():
         board["period"] = rng.choice(
             ["season"] * (2 if by == "rating" else 4) + ["day", "week", "all"]
