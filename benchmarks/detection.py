@@ -10,7 +10,8 @@ from pathlib import Path
 from ladderlog.core.integrity.detector import AnomalyDetector
 from ladderlog.core.rules import Rules
 from ladderlog.core.timeline import Timeline
-from ladderlog.importers.fields import FileOptions
+from ladderlog.importers.files.locations import Files
+from ladderlog.importers.files.options import FileOptions
 from ladderlog.importers.results import read_results
 
 from .measure import Figure
@@ -54,7 +55,7 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
         yield _share(work, caught[kind], cheats[kind], "90%", caught[kind] >= 0.9 * cheats[kind])
     yield Figure("memory for a player in one mode", max(sizes), "bytes")
     if FOOTBALL.exists():
-        matches = read_results(FOOTBALL, FileOptions(COLUMNS), Timeline.of(Rules())).matches
+        matches = read_results(Files(FOOTBALL), FileOptions(COLUMNS), Timeline.of(Rules())).matches
         entries = list(verdicts([(match, {}, []) for match in matches]))
         teams = {one["player_id"] for match in matches for one in match["participants"]}
         yield _share(

@@ -25,7 +25,8 @@ Command = Callable[..., None]
 # The commands in each file of this folder.
 FILES = {
     "demo": ["demo"],
-    "running": ["init", "run", "rebuild", "status", "doctor", "register"],
+    "init": ["init"],
+    "running": ["run", "rebuild", "status", "doctor", "register"],
     "serving": ["serve"],
     "reads": ["top", "rank", "neighbors", "friends", "groups"],
     "writes": ["import", "seed", "adjust"],

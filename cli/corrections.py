@@ -17,7 +17,7 @@ from .output import Format, Style, note, ranges_text, show
 def backfill(
     deployment: Deployment,
     game: shared.Game,
-    file: shared.File,
+    files: shared.Files,
     reason: shared.Reason,
     options: shared.FileFlags,
     dry_run: shared.DryRun = False,
@@ -34,10 +34,11 @@ def backfill(
     style: Format = Style.table,
 ) -> None:
     """Make the log agree with a file of the truth, by appending what differs."""
+    from ..importers.files.locations import Files
     from ..ops.corrections.backfill import BackfillOptions, backfill
 
     how = BackfillOptions(patch, void_missing, skip_bad, yes, dry_run, not no_wait)
-    done = backfill(deployment, game, file, options, reason, how)
+    done = backfill(deployment, game, Files(*files), options, reason, how)
     show_change(style, game, done, ["added", "corrected", "voided", "unchanged"])
     _note_doubts([] if yes else done.doubts)
 

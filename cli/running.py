@@ -1,9 +1,8 @@
-"""`init`, `run`, `rebuild`, `status`, `doctor` and `register`."""
+"""`run`, `rebuild`, `status`, `doctor` and `register`."""
 
 import os
 import sys
 from dataclasses import replace
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
 
@@ -12,27 +11,10 @@ from typer import Argument, Option
 from ..core.errors import Invalid
 from ..runtime.cluster import parse_cluster
 from ..runtime.deployment import Deployment
-from .app import command, command_line, exit_on_sigterm
+from .app import command, exit_on_sigterm
 from .logs import set_up_logging
-from .options import FileFlags, Metrics
+from .options import Metrics
 from .output import Format, Style, show
-
-SampleFile = Annotated[Path | None, Option("--from", help="A result file to fit the rules to.")]
-GameName = Annotated[str, Option(help="The game's name.")]
-
-
-@command("init")
-def init(
-    deployment: Deployment, options: FileFlags, file: SampleFile = None, game: GameName = "arena"
-) -> None:
-    """Write a commented rules file."""
-    from ..ops.starter import Survey, rules_text, survey, write_rules
-
-    found, options = survey(file, options) if file else (Survey(), options)
-    write_rules(deployment.settings.config, rules_text(game, found))
-    print(f"Wrote {deployment.settings.config}. Look it over, then import your results:\n")
-    print(command_line("import", game, str(file or "results.csv"), *options.flags()))
-
 
 UntilIdle = Annotated[bool, Option("--until-idle", help="Read what is in the log now, then stop.")]
 

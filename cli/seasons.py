@@ -4,7 +4,7 @@ from typing import Any
 
 from ..runtime.deployment import Deployment
 from .app import command
-from .options import Count, File, FileFlags, Game
+from .options import Count, FileFlags, Files, Game
 from .output import Format, Style, show
 
 
@@ -28,12 +28,18 @@ def events(deployment: Deployment, n: Count = 20, style: Format = Style.table) -
 
 @command("profiles")
 def profiles(
-    deployment: Deployment, game: Game, file: File, options: FileFlags, style: Format = Style.table
+    deployment: Deployment,
+    game: Game,
+    files: Files,
+    options: FileFlags,
+    style: Format = Style.table,
 ) -> None:
     """Set profiles: player_id, and any of name, avatar, clan, verified, friends (joined by |)."""
+    from ..importers.files import locations
     from ..ops.moderation.profiles import import_profiles
 
-    show(style, {"profiles": import_profiles(deployment, game, file, options)}, ["profiles"])
+    count = import_profiles(deployment, game, locations.Files(*files), options)
+    show(style, {"profiles": count}, ["profiles"])
 
 
 def _event_text(event: dict[str, Any]) -> str:

@@ -1,6 +1,5 @@
 """`import`, `seed` and `adjust`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -21,7 +20,7 @@ from .output import Format, Style, note
 def import_(
     deployment: Deployment,
     game: shared.Game,
-    file: shared.File,
+    files: shared.Files,
     options: shared.FileFlags,
     skip_bad: shared.SkipBad = False,
     yes: Annotated[bool, Option("--yes", help="Even if they are known under other ids.")] = False,
@@ -29,11 +28,12 @@ def import_(
     style: Format = Style.table,
 ) -> None:
     """Add the matches of a result file to a game."""
+    from ..importers.files.locations import Files
     from ..ops.corrections.imports import import_file
     from ..ops.writing.prepare import timeline_of
 
     default, *_ = timeline_of(deployment, game).latest.boards.values()
-    done = import_file(deployment, game, file, options, skip_bad, yes, not no_wait)
+    done = import_file(deployment, game, Files(*files), options, skip_bad, yes, not no_wait)
     for match in done.conflicts:
         note(f"conflict: match {match} is known with other content, which `backfill` can correct")
     if done.held:
@@ -47,7 +47,7 @@ def import_(
 def seed(
     deployment: Deployment,
     game: shared.Game,
-    file: shared.File,
+    files: shared.Files,
     mode: Annotated[str, Option(help="The mode whose ratings they are.")],
     at: Annotated[str, Option(metavar="TIME", help="When they held. Later matches build on them.")],
     options: shared.FileFlags,
@@ -56,10 +56,11 @@ def seed(
     style: Format = Style.table,
 ) -> None:
     """Bring in existing ratings: player_id, rating, and any of uncertainty, volatility, games."""
+    from ..importers.files.locations import Files
     from ..ops.corrections.imports import seed
 
     at_ms = parse_time("--at", at)
-    done = seed(deployment, game, file, options, mode, at_ms, skip_bad, not no_wait)
+    done = seed(deployment, game, Files(*files), options, mode, at_ms, skip_bad, not no_wait)
     show_change(style, game, done, ["seeded", "rejected"])
 
 
@@ -74,7 +75,7 @@ def adjust(
     command_id: Annotated[str | None, Option("--id", help="Makes it safe to run twice.")] = None,
     at: Annotated[str | None, Option(help="When, for the `first` tie rule. [default: now]")] = None,
     file: Annotated[
-        Path | None, Option(help="Many: player_id, by, and any of id, at, reason.")
+        str | None, Option(help="Many: player_id, by, and any of id, at, reason.")
     ] = None,
     group: shared.Group = None,
     skip_bad: shared.SkipBad = False,
@@ -82,12 +83,13 @@ def adjust(
     style: Format = Style.table,
 ) -> None:
     """Add to a player's score on a board, or take from it."""
+    from ..importers.files.locations import Files
     from ..importers.players import AdjustmentRow
     from ..ops.corrections.adjust import adjust, adjust_from
 
     board = in_group(board, group)
     if file and all(one is None for one in (player, by, command_id, at)):
-        done = adjust_from(deployment, board, file, options, reason, skip_bad, not no_wait)
+        done = adjust_from(deployment, board, Files(file), options, reason, skip_bad, not no_wait)
     elif player is not None and by is not None and not file:
         row = AdjustmentRow(player, by, command_id, shared.time_ms("--at", at), reason)
         is_new = not _is_ranked(deployment.store, board, player)

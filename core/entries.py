@@ -26,6 +26,7 @@ Verdict = Literal["accepted", "flagged", "held"]  # a flagged result counts
 VERDICTS: tuple[Verdict, ...] = ("accepted", "flagged", "held")
 Why = Literal["new", "stayed", "promoted", "relegated"]  # a player is in their league
 MATCHMAKER = "matchmaker"  # the actor of the void of an aborted match
+OF_A_SOURCE = bytes(4)  # the start of the id of a source's correction or void
 CONTENT_BYTES = 8  # the start of a result's id, which depends on its match alone
 
 
@@ -177,6 +178,11 @@ class Entry(NamedTuple):
 def identity(content: bytes) -> bytes:
     """Returns the 96-bit id of an entry or a batch."""
     return blake2b(content, digest_size=12).digest()
+
+
+def as_a_sources(entry_id: bytes) -> bytes:
+    """Marks the id of a correction or a void as not an operator's: the fold reads no origins."""
+    return OF_A_SOURCE + entry_id[len(OF_A_SOURCE) :]
 
 
 def command_identity(command_id: str) -> bytes:

@@ -1,5 +1,8 @@
 """Failures that users can act on. Each message is a whole explanation, printed as it stands."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class LadderlogError(Exception):
     """The root of all expected failures. It may name the field of the input that is at fault."""
@@ -27,3 +30,12 @@ class Unsafe(LadderlogError):
 
 class Unavailable(LadderlogError):
     """A server or a ladder that cannot be had now. Trying again later may work."""
+
+
+@contextmanager
+def needing_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Wraps the imports of an optional dependency, and names the command that installs it."""
+    try:
+        yield
+    except ImportError:
+        raise LadderlogError(f"{purpose} needs `pip install 'ladderlog[{extra}]'`") from None

@@ -116,6 +116,22 @@ def players_of(match: Match) -> frozenset[str]:
     return frozenset(map(_player_id, match["participants"]))
 
 
+def lower_wins(match: Match, rules: Rules) -> bool:
+    mode = rules.modes.get(match["mode"] or rules.only_mode or "")
+    return mode is not None and mode.lower_wins
+
+
+def score_winners(match: Match, is_reversed: bool) -> set[str]:
+    """Returns the players of the sides with the highest score, or if reversed the lowest."""
+    sides = [one["team"] or seat for seat, one in enumerate(match["participants"])]
+    totals: dict[str | int, float] = {}
+    for side, one in zip(sides, match["participants"], strict=True):
+        totals[side] = (0 if match["team_scores"] else totals.get(side, 0)) + (one["score"] or 0)
+    best = (min if is_reversed else max)(totals.values())
+    seats = zip(sides, match["participants"], strict=True)
+    return {one["player_id"] for side, one in seats if totals[side] == best}
+
+
 def flattened(record: Mapping[str, Any]) -> dict[str, Any]:
     """Returns a match's or a player's fields, with one such as `stats.kills` for each detail."""
     kinds = [kind for kind in ("stats", "tags") if kind in record]

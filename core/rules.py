@@ -7,8 +7,9 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
 from typing import Annotated, Any, Literal, Self
+from zlib import crc32
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from .address import GLOBAL
 from .board_rules import Board
@@ -84,10 +85,17 @@ class ModeSettings(Teams):
     integrity: Integrity = Integrity()
 
 
+def _as_list(sources: Any) -> Any:
+    return [sources] if isinstance(sources, dict) else sources or []
+
+
+Sources = Annotated[list[Source], BeforeValidator(_as_list)]
+
+
 class GameSettings(Table):
     """The keys of a game that shape no standing. They hold from when they are recorded."""
 
-    source: Source | None = None
+    source: Sources = []
     shards: int = 1
     zones: dict[str, list[str]] | None = None
     modes: dict[str, ModeSettings]
@@ -121,7 +129,7 @@ class Rules(Table):
     seasons: Seasons = Seasons()
     tokens: bool = True
     token_hours: Annotated[float, Field(gt=0, le=1e6)] = 24.0
-    source: Source | None = None
+    source: Sources = []
     shards: Annotated[int, Field(ge=1, le=1024)] = 1
     zones: dict[Name, Annotated[list[Name], Field(min_length=1)]] | None = None
     modes: Annotated[dict[Name, Mode], Field(min_length=1)] = {"default": Mode()}
@@ -177,17 +185,18 @@ class Rules(Table):
         return self
 
     @model_validator(mode="after")
-    def _source_fits(self) -> Self:
-        if self.source is None:
-            return self
-        modes = self.modes if "mode" in self.source.fields else [self.source.set.get("mode")]
-        has_proof = self.source.fields.keys() >= {"token", "server_id"}
-        if all(map(self.needs_token, modes)) and not has_proof:
-            raise ValueError("source.fields needs token and server_id, unless tokens = false")
-        for name, value in self.source.set.items():
-            known = list(self.modes) if name == "mode" else [GLOBAL, *self.regions]
-            if value not in known:
-                raise ValueError(f"source.set.{name}: {value!r} is not one of {', '.join(known)}")
+    def _sources_fit(self) -> Self:
+        for source in self.source:
+            modes = self.modes if "mode" in source.fields else [source.set.get("mode")]
+            has_proof = source.transform or source.fields.keys() >= {"token", "server_id"}
+            if all(map(self.needs_token, modes)) and not has_proof:
+                raise ValueError("source.fields needs token and server_id, unless tokens = false")
+            for name, value in source.set.items():
+                known = list(self.modes) if name == "mode" else [GLOBAL, *self.regions]
+                if value not in known:
+                    raise ValueError(
+                        f"source.set.{name}: {value!r} is not one of {', '.join(known)}"
+                    )
         return self
 
     @model_validator(mode="after")
@@ -265,9 +274,9 @@ class _File(Table):
     @field_validator("games")
     @classmethod
     def _share_no_source(cls, games: dict[str, Rules]) -> dict[str, Rules]:
-        topics = [rules.source.topic for rules in games.values() if rules.source]
+        topics = [one.topic for rules in games.values() for one in rules.source]
         if len(set(topics)) < len(topics):
-            raise ValueError("two games have the same source topic")
+            raise ValueError("a topic is named as a source twice")
         return games
 
 
@@ -301,6 +310,8 @@ def _describe(mistake: Any) -> str:
     at = 4 if path[:1] == ["games"] else 2  # where the key of a mode or a board stands
     if path[at : at + 1] in (["rating"], ["points"]):
         del path[at + 1 : at + 2]  # the branch of the union, which is no key in the file
+    if path[at - 2 : at] == ["source", "0"]:
+        del path[at - 1]  # most games have one
     message = mistake["msg"].removeprefix("Value error, ")
     if message.startswith(("boards.", "show.", "group_by:")):
         return ".".join([*path, message])
@@ -342,5 +353,10 @@ def dotted(node: Any, *path: str) -> Iterator[tuple[str, str]]:
     if isinstance(node, dict):
         for name, inner in node.items():
             yield from dotted(inner, *path, name)
+    elif isinstance(node, list) and path[-1:] == ("source",):
+        for one in node:
+            yield from dotted(one, *path, *[one["topic"]] * (len(node) > 1))
+    elif path[-1:] == ("descriptor_set",) and isinstance(node, str):
+        yield ".".join(path), f"({len(node):,} characters, with the CRC {crc32(node.encode()):08x})"
     elif node is not None:
         yield ".".join(path), json.dumps(node, ensure_ascii=False)

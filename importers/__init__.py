@@ -1,1 +1,1 @@
-"""Reads files and data frames as results, patches, seeds, profiles and tickets."""
+"""Reads files, data frames and teams' own topics, as results and what else a ladder takes."""

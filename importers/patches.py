@@ -6,16 +6,20 @@ from typing import Any
 from ..core.errors import Invalid
 from ..core.ladder.ladder import Ladder
 from ..core.match import BadMatch, Match, checked, flattened
+from ..core.shapes import OF_A_PLAYER, Shape, family_of
 from ..core.timeline import Timeline
-from .cells import Line, read_lines
-from .details import OF_A_PLAYER, family_of
-from .fields import FileOptions, Shape, Sheet, read_each
-from .results import ResultFile, by_match, participant
-from .table import FileOrFrame
+from .files.formats import FilesOrFrame
+from .files.options import FileOptions
+from .mapping import cells
+from .mapping.lines import NO_VALUE, Line, read_each
+from .mapping.matches import participant
+from .reading import read_lines
+from .results import ResultFile, by_match
 
 _PLAYER_FIELDS = ("score", "place", "outcome", "team", "left", "clan", "verified")
 _TIMES = ("ended_at", "started_at")
 _LABELS = ("mode", "region")
+_TEXTS = ("match_id", "player_id", "team", "clan", "tags", *_LABELS)  # in which NA is just a text
 PATCH = Shape(
     ("match_id", "player_id"),
     (*_PLAYER_FIELDS, *_TIMES, *_LABELS, "sequence", "remove"),
@@ -29,14 +33,14 @@ _Changes = dict[tuple[str | None, str], Any]
 
 
 def read_patches(
-    path: FileOrFrame, options: FileOptions, timeline: Timeline, ladder: Ladder
+    source: FilesOrFrame, options: FileOptions, timeline: Timeline, ladder: Ladder
 ) -> ResultFile:
     """Returns the whole matches as they are once patched. A blank cell changes nothing."""
-    sheet = Sheet(path, options, [PATCH], timeline.details)
-    _, lines, bad = read_lines(sheet)
-    if sheet.lacks(*PATCH.optional) == set(PATCH.optional) and not sheet.stated_details:
+    _, lines, bad = rows = read_lines(source, options, [PATCH], timeline.details, ladder.player_ids)
+    has_details = any(one.stated_details for one in rows.sheets)
+    if rows.lacks(*PATCH.optional) == set(PATCH.optional) and not has_details:
         fields = ", ".join([*PATCH.optional, "stats.NAME", "tags.NAME"])
-        raise Invalid(f"{path} changes nothing: it has no column for {fields}")
+        raise Invalid(f"{source} changes nothing: it has no column for {fields}")
     groups = {group[0].id("match_id") or "": group for group in by_match(lines, bad)}
     known = ladder.standing_matches(list(groups))
 
@@ -137,15 +141,20 @@ def _require_for_every_player(match: Any, changes: _Changes, name: str, line: Li
 
 def _fields(line: Line) -> dict[str, Any]:
     """Returns the fields to which a line gives a value."""
-    fields: dict[str, Any] = {**participant(line, ""), "left": line.flag("left")}
+    for name in line.cells:
+        word, is_text = line.text(name).casefold(), name.partition(".")[0] in _TEXTS
+        if (word in NO_VALUE and not is_text) or (word in cells.UNFINISHED and name == "score"):
+            advice = "give a value, or leave it blank to change nothing"
+            raise line.bad(name, f"{line.text(name)!r} may mean no change or no value; {advice}")
+    fields: dict[str, Any] = {**participant(line, ""), "left": line.read("left", cells.flag)}
     fields |= {name: line.time(name) for name in _TIMES}
     fields |= {name: line.id(name) for name in _LABELS}
-    fields["sequence"] = line.whole_number("sequence")
+    fields["sequence"] = line.read("sequence", cells.whole_number)
     given = {name: fields[name] for name in PATCH.optional if fields.get(name) is not None}
     if removed := line.id("remove"):
         if family_of(removed) not in OF_A_PLAYER:
             raise line.bad("remove", f"{removed[:50]!r} is not a name such as stats.kills")
         given[removed] = _REMOVED
-    if isinstance(line.place("place"), str):  # such as DNF
+    if isinstance(line.read("place", cells.place), str):  # such as DNF
         given["place"] = None
     return given | flattened({kind: fields[kind] for kind in OF_A_PLAYER})

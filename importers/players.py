@@ -6,9 +6,13 @@ from typing import Any, NamedTuple, TypeVar
 from ..core.commands import checked_seeded
 from ..core.entries import Seeded
 from ..core.match import BadMatch, check_time, checked_id, checked_score
-from .cells import Line, read_lines
-from .fields import BadRow, FileOptions, Shape, Sheet, read_each
-from .table import FileOrFrame
+from ..core.shapes import Shape
+from .files.formats import FilesOrFrame
+from .files.options import FileOptions
+from .files.spellings import KnownPlayers, no_players
+from .mapping.cells import flag
+from .mapping.lines import BadRow, Line, read_each
+from .reading import read_lines
 
 T = TypeVar("T")
 Rows = tuple[list[T], list[BadRow]]  # the good ones, and the bad
@@ -26,7 +30,9 @@ class AdjustmentRow(NamedTuple):
     reason: str | None = None
 
 
-def read_seeds(path: FileOrFrame, options: FileOptions) -> Rows[Seeded]:
+def read_seeds(
+    source: FilesOrFrame, options: FileOptions, known: KnownPlayers = no_players
+) -> Rows[Seeded]:
     seen: dict[str, Line] = {}
 
     def read(line: Line) -> Seeded:
@@ -45,10 +51,12 @@ def read_seeds(path: FileOrFrame, options: FileOptions) -> Rows[Seeded]:
         )
         return checked_seeded(seeded)
 
-    return _read(path, options, SEEDS, read)
+    return _read(source, options, SEEDS, read, known)
 
 
-def read_adjustments(path: FileOrFrame, options: FileOptions) -> Rows[AdjustmentRow]:
+def read_adjustments(
+    source: FilesOrFrame, options: FileOptions, known: KnownPlayers = no_players
+) -> Rows[AdjustmentRow]:
     def read(line: Line) -> AdjustmentRow:
         player_id = checked_id("player_id", line.required_id("player_id"))
         by = checked_score("by", line.required("by", line.value("by")))
@@ -56,22 +64,26 @@ def read_adjustments(path: FileOrFrame, options: FileOptions) -> Rows[Adjustment
         check_time("at", at_ms or 0)
         return AdjustmentRow(player_id, by, line.id("id"), at_ms, line.id("reason"))
 
-    return _read(path, options, ADJUSTMENTS, read)
+    return _read(source, options, ADJUSTMENTS, read, known)
 
 
-def read_profiles(path: FileOrFrame, options: FileOptions) -> Rows[tuple[str, dict[str, Any]]]:
+def read_profiles(source: FilesOrFrame, options: FileOptions) -> Rows[tuple[str, dict[str, Any]]]:
     def read(line: Line) -> tuple[str, dict[str, Any]]:
         texts = {name: line.id(name) for name in ("name", "avatar", "clan")}
         listed = "|".join(line.texts("friends")).split("|")
         friends = [one.strip() for one in listed if one.strip()]
-        profile = texts | {"verified": line.flag("verified") or False, "friends": friends}
+        profile = texts | {"verified": line.read("verified", flag) or False, "friends": friends}
         return checked_id("player_id", line.required_id("player_id")), profile
 
-    return _read(path, options, PROFILES, read)
+    return _read(source, options, PROFILES, read, no_players)
 
 
 def _read(
-    path: FileOrFrame, options: FileOptions, shape: Shape, read: Callable[[Line], T]
+    source: FilesOrFrame,
+    options: FileOptions,
+    shape: Shape,
+    read: Callable[[Line], T],
+    known: KnownPlayers,
 ) -> Rows[T]:
     def read_checked(line: Line) -> T:
         try:
@@ -79,6 +91,6 @@ def _read(
         except BadMatch as error:
             raise line.bad(error.field, error.problem) from None
 
-    _, lines, bad = read_lines(Sheet(path, options, [shape]))
+    _, lines, bad = read_lines(source, options, [shape], known=known)
     rows, failed = read_each(lines, read_checked)
     return rows, bad + failed

@@ -1,44 +1,32 @@
-"""Reads the matches of a result file."""
+"""Reads the matches of result files."""
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from operator import attrgetter
+from typing import Any, NamedTuple
 
+from ..core import shapes
 from ..core.entries import identity
 from ..core.errors import Invalid
-from ..core.ids import ERASED
-from ..core.match import BadMatch, Match, Outcome, Participant, check_time, checked
+from ..core.match import BadMatch, Match, check_time
 from ..core.progress import Progress, silent
 from ..core.sequences import set_sequences
+from ..core.shapes import MATCH_FIELDS, Shape
 from ..core.timeline import Timeline
 from ..core.times import to_text
-from .cells import Line, read_lines
-from .details import OF_A_PLAYER, OF_TWO_SIDES
-from .fields import BadRow, FileOptions, Shape, Sheet, read_each
-from .table import FileOrFrame
+from . import sides
+from .files.formats import FilesOrFrame
+from .files.options import FileOptions
+from .files.spellings import KnownPlayers, no_players
+from .mapping.lines import BadRow, Line, read_each
+from .mapping.matches import Sides, Unchecked, match_of
+from .reading import Rows, read_lines
 
-_COMMON_FIELDS = ("started_at", "mode", "region", "sequence")
-SCORELINE = Shape(
-    ("ended_at", "player_a", "player_b", "score_a", "score_b"),
-    ("match_id", *_COMMON_FIELDS),
-    OF_TWO_SIDES,
-)
-WINNER = Shape(("ended_at", "winner", "loser"), ("match_id", *_COMMON_FIELDS), OF_TWO_SIDES)
-PARTICIPANT = Shape(
-    ("ended_at", "match_id", "player_id"),
-    ("place", "outcome", "score", "team", "left", "clan", "verified", *_COMMON_FIELDS),
-    OF_A_PLAYER,
-)
-SOLO = Shape(
-    ("ended_at", "player_id", "score"),
-    ("place", "outcome", "team", "clan", "verified", *_COMMON_FIELDS),
-    OF_A_PLAYER,
-)
-SHAPES = (SCORELINE, WINNER, PARTICIPANT, SOLO)
-
-_OUTCOME_OF: dict[str, Outcome] = {"winner": "win", "loser": "loss"}  # by id field
-_SIDES = {"player_a": "_a", "winner": "_a", "player_b": "_b", "loser": "_b"}
+RUN_MATCHES = 10_000
+KEPT_FIELDS = (*MATCH_FIELDS, "match_id", "clan", "verified")  # by a backfill that lacks them
+_TWO_SIDED = (shapes.SCORELINE, shapes.RESULT, shapes.PICKED)
 
 
 class ResultFile(NamedTuple):
@@ -48,52 +36,48 @@ class ResultFile(NamedTuple):
     details: set[str]  # the stats and tags that it states: see `Sheet.stated_details`
 
 
-class _Draft(NamedTuple):
-    """A match before it is checked, and the line and the id field of each participant."""
-
-    match: Match
-    seats: list[tuple[Line, str]]
+def shapes_for(options: FileOptions) -> tuple[Shape, ...]:
+    return (*_TWO_SIDED, shapes.OWN_SCORE) if options.per == "side" else shapes.RESULT_SHAPES
 
 
 def read_results(
-    path: FileOrFrame, options: FileOptions, timeline: Timeline, progress: Progress = silent
+    source: FilesOrFrame,
+    options: FileOptions,
+    timeline: Timeline,
+    progress: Progress = silent,
+    known: KnownPlayers = no_players,
 ) -> ResultFile:
-    return read_matches(Sheet(path, options, SHAPES, timeline.details), timeline, progress)
+    rows = read_lines(source, options, shapes_for(options), timeline.details, known)
+    return read_matches(source, rows, timeline, progress)
 
 
-def read_matches(sheet: Sheet, timeline: Timeline, progress: Progress) -> ResultFile:
-    path, (shape, lines, bad) = sheet.path, read_lines(sheet)
-    if shape is SOLO and lines and any(map(lines[0].has, ("place", "outcome", "team"))):
-        raise Invalid(f"{path} has places, outcomes or teams but no match_id to say who met whom")
-    if shape is PARTICIPANT:
-        _require_numbered_places(path, lines)
-        groups = by_match(lines, bad)
-    else:
-        groups = [[line] for line in lines]
-    numbering = Counter[str]()
+def read_matches(
+    source: FilesOrFrame, rows: Rows, timeline: Timeline, progress: Progress
+) -> ResultFile:
+    shape, per, bad = rows.shape, rows.sheets[0].options.per, rows.bad
+    groups, has_ids = _groups(source, rows), not rows.lacks("match_id")
+    name = _Ids(is_per_side=per == "side")
 
-    def read(group: list[Line]) -> Match:
-        draft = _participants(group) if shape is PARTICIPANT else _row(group[0], shape, numbering)
-        return _checked(draft, timeline)
+    def read(group: list[Line]) -> Unchecked:
+        return match_of(group, shape, timeline, name)
 
-    matches = []
-    for start in range(0, len(groups), 10_000):
-        good, failed = read_each(chunk := groups[start : start + 10_000], read)
+    def checked(some: Sequence[Unchecked]) -> Match:
+        return (sides.joined(some) if per == "side" else some[0]).checked(timeline)
+
+    matches, mirrors = [], sides.Mirrors()
+    run_size = max(len(groups), 1) if per == "side" else RUN_MATCHES  # twins may be far apart
+    for start in range(0, len(groups), run_size):
+        found, unread = read_each(run := groups[start : start + run_size], read)
+        if shape in _TWO_SIDED and not per:
+            mirrors.note(found)
+        good, failed = read_each(sides.by_id(found) if per == "side" else zip(found), checked)
         matches += good
-        bad += failed
-        progress(f"reading {path.name}", start + len(chunk), len(groups))
-    if sheet.lacks("sequence"):
-        set_sequences(matches, has_ids=not sheet.lacks("match_id"))
-    return ResultFile(matches, bad, unstated_in(sheet), sheet.stated_details)
-
-
-def unstated_in(sheet: Sheet) -> set[str]:
-    return sheet.lacks(*_COMMON_FIELDS, "match_id", "clan", "verified")
-
-
-def read_group(lines: list[Line], timeline: Timeline, finish: Callable[[Match], Match]) -> Match:
-    """Reads a match from its participants' rows. `finish` may change it before it is checked."""
-    return _checked(_participants(lines), timeline, finish)
+        bad += sorted(unread + failed, key=attrgetter("number"))
+        progress(f"reading {source.name}", start + len(run), len(groups))
+    mirrors.refuse_if_most(has_ids)
+    if rows.lacks("sequence"):
+        set_sequences(matches, has_ids)
+    return ResultFile(matches, bad, rows.lacks(*KEPT_FIELDS), rows.stated_details)
 
 
 def by_match(lines: list[Line], bad: list[BadRow]) -> list[list[Line]]:
@@ -106,129 +90,48 @@ def by_match(lines: list[Line], bad: list[BadRow]) -> list[list[Line]]:
     return list(groups.values())
 
 
-def _require_numbered_places(path: FileOrFrame, lines: Iterable[Line]) -> None:
+def _groups(source: FilesOrFrame, rows: Rows) -> list[list[Line]]:
+    """Returns the lines of each match."""
+    if rows.shape is shapes.SOLO and len(rows.lacks("place", "outcome", "team")) < 3:
+        advice = "Give --map match_id=COLUMN, or several joined by +, such as a date and a track"
+        raise Invalid(f"{source} has places, outcomes or teams but no match_id. {advice}")
+    _require_numbered_places(source, rows.lines)
+    if rows.shape is shapes.PARTICIPANT:
+        return by_match(rows.lines, rows.bad)
+    if rows.shape is shapes.NESTED:
+        records = groupby(rows.lines, lambda line: (line.notation, line.number))
+        return [list(lines) for _, lines in records]
+    return [[line] for line in rows.lines]
+
+
+def _require_numbered_places(source: FilesOrFrame, lines: Iterable[Line]) -> None:
     """Refuses a file whose places are all words. Beside numbers, a word is a place such as DNF."""
     places = {text for line in lines for text in line.texts("place")}
     if places and not any(char.isdigit() for text in places for char in text):
-        raise Invalid(f"{path} has no place that is a number, only words such as {min(places)!r}")
+        raise Invalid(f"{source} has no place that is a number, only words such as {min(places)!r}")
 
 
-def _row(line: Line, shape: Shape, numbering: Counter[str]) -> _Draft:
-    """Reads a match that is all on one row."""
-    if shape is SOLO:
-        id_fields = ["player_id"]
-        sides = [[line.required_id("player_id")]]
-    else:
-        id_fields = ["winner", "loser"] if shape is WINNER else ["player_a", "player_b"]
-        sides = [line.required(name, line.texts(name) or None) for name in id_fields]
-    ended_at = line.required("ended_at", line.time("ended_at"))
-    if line.has("match_id"):
-        match_id = line.required_id("match_id")
-    else:  # before anything else can fail, so that a mended file numbers its matches the same
-        match_id = _derive_id(line, ended_at, sides, numbering)
-    draft = _Draft(_match_fields(line, match_id), [])
-    draft.match.update(team_scores=shape is SCORELINE, tags=line.tags())
-    for name, team, players in zip(id_fields, "ab", sides, strict=False):
-        score_field = _of_side("score", name)
-        score = line.required(score_field, line.value(score_field)) if shape is not WINNER else None
-        for player_id in players:
-            player = Participant(
-                player_id=player_id,
-                team=team if len(players) > 1 else None,
-                place=None,
-                outcome=_OUTCOME_OF.get(name),
-                score=score,
-                left=False,
-                clan=line.id("clan"),
-                verified=line.flag("verified"),
-                stats=line.stats(_of_side("stats", name)),
-                tags=line.tags(_of_side("tags", name)),
-            )
-            draft.match["participants"].append(player)
-            draft.seats.append((line, name))
-    return draft
+class _Ids:
+    """Gives a match its file's id, or else one of its date and a hash of its time and players.
 
-
-def _participants(lines: list[Line]) -> _Draft:
-    """Reads a match that has a row for each participant."""
-    match_id = lines[0].id("match_id") or ""
-    draft = _Draft(_match_fields(lines[0], match_id), [(line, "player_id") for line in lines])
-    for line in lines:
-        header = _match_fields(line, match_id)
-        for name in ("ended_at", *_COMMON_FIELDS):
-            if header[name] != draft.match[name]:
-                raise line.bad(name, f"it differs from {lines[0]} of the same match")
-        draft.match["participants"].append(participant(line, line.required_id("player_id")))
-    return draft
-
-
-def participant(line: Line, player_id: str) -> Participant:
-    place = line.place("place")
-    return Participant(
-        player_id=player_id,
-        team=line.id("team"),
-        place=place if isinstance(place, int) else None,
-        outcome=line.outcome("outcome") or ("loss" if isinstance(place, str) else None),
-        score=line.value("score"),
-        left=line.flag("left") or False,
-        clan=line.id("clan"),
-        verified=line.flag("verified"),
-        stats=line.stats(),
-        tags=line.tags(),
-    )
-
-
-def _match_fields(line: Line, match_id: str) -> Match:
-    return Match(
-        match_id=match_id,
-        mode=line.id("mode"),
-        region=line.id("region"),
-        started_at=line.time("started_at"),
-        ended_at=line.required("ended_at", line.time("ended_at")),
-        team_scores=False,
-        participants=[],
-        sequence=line.whole_number("sequence"),
-        tags={},
-    )
-
-
-def _derive_id(line: Line, ended_at: int, sides: list[list[str]], numbering: Counter[str]) -> str:
-    """Makes an id of a match's date and a hash of its time and players.
-
-    Repeats are numbered, so that they sort in the file's order.
+    Repeats within a table are numbered, so that they sort in its order.
     """
-    try:
-        check_time("ended_at", ended_at)
-    except BadMatch as error:
-        raise line.bad("ended_at", error.problem) from None
-    day = to_text(ended_at)[:10]
-    digest = identity(json.dumps([ended_at, sides]).encode())
-    match_id = f"{day}-{digest[:8].hex()}"
-    numbering[match_id] += 1
-    return match_id if numbering[match_id] == 1 else f"{match_id}-{numbering[match_id]:07}"
 
+    def __init__(self, is_per_side: bool) -> None:
+        self._is_per_side = is_per_side
+        self._seen = Counter[tuple[Any, ...]]()
 
-def _checked(
-    draft: _Draft, timeline: Timeline, finish: Callable[[Match], Match] = lambda match: match
-) -> Match:
-    try:
-        match = finish(draft.match)
-        for seat, one in enumerate(match["participants"]):
-            if one["player_id"] == ERASED:
-                raise BadMatch("player_id", f"{ERASED} is what an export shows for no id", seat)
-        return checked(match, timeline.at(match["ended_at"]))
-    except BadMatch as error:
-        line, id_field = draft.seats[error.seat or 0]
-        names = {"player_id": id_field, "participants": None}
-        kind, dot, rest = error.field.partition(".")
-        if error.seat is not None and kind in ("score", "stats", "tags"):
-            names[error.field] = _of_side(kind, id_field) + dot + rest
-        problem = error.problem
-        if "of team" in problem:
-            problem += ". If teams are not sides, give --set team="
-        raise line.bad(names.get(error.field, error.field), problem) from None
-
-
-def _of_side(name: str, id_field: str) -> str:
-    """Returns a field as the side with this id field has it, such as `score_a`."""
-    return name + _SIDES.get(id_field, "")
+    def __call__(self, line: Line, ended_at: int, players: Sides) -> str:
+        if line.has("match_id"):
+            return line.required_id("match_id")
+        try:
+            check_time("ended_at", ended_at)
+        except BadMatch as error:
+            raise line.bad("ended_at", error.problem) from None
+        ordered = sorted(map(sorted, players)) if self._is_per_side else players
+        digest = identity(json.dumps([ended_at, ordered]).encode())
+        match_id = f"{to_text(ended_at)[:10]}-{digest[:8].hex()}"
+        # Each side's rows are numbered apart, so that the two of one match get the same number.
+        key = line.notation.whole, match_id, self._is_per_side and min(players[0])
+        self._seen[key] += 1
+        return match_id if self._seen[key] == 1 else f"{match_id}-{self._seen[key]:07}"

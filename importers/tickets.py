@@ -10,7 +10,8 @@ from ..core.errors import Invalid
 from ..core.matchmaking.fleet import MAX_LEASE_S
 from ..core.matchmaking.match_rules import Attribute
 from ..core.matchmaking.records import Request, RequestKind
-from .table import NumberText, json_records
+from .files.documents import NumberText, json_lines
+from .files.locations import Files
 
 _Number = Annotated[float, BeforeValidator(lambda value: str(value))]  # so that true is not 1
 _as_given = BeforeValidator(lambda value: float(value) if isinstance(value, NumberText) else value)
@@ -68,7 +69,9 @@ class _Other(_Line):
 def read_tickets(path: Path, game: str, encoding: str | None = None) -> list[Request]:
     """Returns the file's requests in order of time. Each request's `offset` is its line."""
     requests = []
-    for line, record in json_records(path, encoding, marks_numbers=True):
+    if len((files := Files(path)).found) > 1:
+        raise Invalid(f"{path} should be one file")
+    for line, record in json_lines(files.found[0], encoding, marks_numbers=True):
         try:
             if isinstance(record, Invalid):
                 raise record

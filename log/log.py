@@ -4,6 +4,7 @@ import time
 from bisect import bisect_left
 from collections.abc import Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from itertools import islice
 from typing import Literal, NamedTuple, Protocol
 
 from ..core.errors import Unavailable, Unsafe
@@ -40,7 +41,11 @@ def ledger(game: str) -> Topic:
 
 
 def source(foreign_name: str) -> Topic:
-    return Topic(f"source:{foreign_name}", "weeks", foreign_name=foreign_name)
+    return Topic(f"source:{foreign_name}", "weeks", is_timed=True, foreign_name=foreign_name)
+
+
+def is_a_source(topic_name: str) -> bool:
+    return topic_name.startswith(source("").name)
 
 
 Only = Collection[Topic] | None  # the inputs that a flow is to read, or None for all
@@ -194,3 +199,9 @@ def backwards(log: Log, topic: Topic, partition: int = 0) -> Iterator[Record]:
         for run in reversed(list(scan(log, topic, partition, start, end))):
             yield from zip(reversed(run.keys), reversed(run.values), strict=True)
         end, step = start, min(10 * step, RUN_RECORDS)
+
+
+def latest_records(log: Log, topic: Topic, each: int = 100) -> list[Record]:
+    """Returns the last records of each partition, in their order."""
+    partitions = range(info.partitions if (info := log.describe(topic)) else 0)
+    return [one for at in partitions for one in [*islice(backwards(log, topic, at), each)][::-1]]

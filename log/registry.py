@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -28,6 +28,8 @@ CODECS = {
 NO_SUBJECT, NO_VERSION, NO_SCHEMA = 40401, 40402, 40403
 REFUSALS = (400, 403, 404, 410, 422)  # statuses that may be about one schema, or about every call
 UNUSED_ID = 2**31 - 1
+NUMERIC_SETTINGS = {"timeout", "max.retries", "retries.wait.ms", "retries.max.wait.ms"}
+NUMERIC_SETTINGS |= {"cache.capacity", "cache.latest.ttl.sec"}
 
 
 class Registry:
@@ -36,7 +38,7 @@ class Registry:
         self._address = _without_logins(url)
         try:
             self._client: Any = SchemaRegistryClient(
-                {"url": url, "timeout": 5, "max.retries": 0, **properties}
+                {"url": url, "timeout": 5, "max.retries": 0, **_client_settings(properties)}
             )
         except (ValueError, TypeError, OSError) as error:
             problem = _without_logins(str(error))
@@ -51,7 +53,7 @@ class Registry:
             return {name: self._client.register_schema(name, one) for name, one in schemas.items()}
 
     def _writer_schema(self, schema_id: int) -> Reader | None:
-        """Returns the reader compiled from the schema with this id, or None for a JSON Schema.
+        """Returns the reader of the schema with this id, or None for a JSON Schema.
 
         Raises `Invalid` if the trouble is with this schema, and `Unavailable` for an outage. An
         outage must not reject a record, nor a bad record pass for an outage. So a refusal is blamed
@@ -73,32 +75,37 @@ class Registry:
                 raise Invalid(f"the registry refuses schema {schema_id}: {error!s:.200}") from None
 
     def _fetch(self, schema_id: int) -> Reader | None:
-        named: dict[str, Any] = {}
-        followed: set[tuple[str, int]] = set()  # references may run in a circle
-
-        def parse(found: Any) -> Any:
-            for one in found.references or ():
-                if one.name not in named and (one.subject, one.version) not in followed:
-                    followed.add((one.subject, one.version))
-                    parse(referred(one))
-            try:
-                return fastavro.parse_schema(json.loads(found.schema_str), named)
-            except Exception as error:
-                raise Invalid(f"schema {schema_id} is not Avro: {error!r:.200}") from None
-
-        def referred(one: Any) -> Any:
-            lack = f"the registry has no version {one.version} of {one.subject}"
-            with _if_missing(Invalid(f"{lack}, to which schema {schema_id} refers")):
-                return self._client.get_version(one.subject, one.version).schema
-
         found = self._client.get_schema(schema_id)
         if found.schema_type == "JSON":
             return None
-        parsed = parse(found)
+        schemas = [
+            *self._referred(schema_id, found, set()),
+            (f"schema {schema_id}", found.schema_str),
+        ]
+        kind, compiled = "Avro", _avro_reader
+        if found.schema_type == "PROTOBUF":
+            from ..schemas.protobuf import registry_reader
+
+            kind, compiled = "Protobuf", registry_reader
         try:
-            return compile_foreign_reader(parsed, named, names_branches=True)
+            return compiled(schemas)
         except Exception as error:  # or it would pass for an outage
-            raise Invalid(f"schema {schema_id} cannot be compiled: {error!r:.200}") from None
+            raise Invalid(
+                f"schema {schema_id} is not {kind}, or cannot be compiled: {error!s:.300}"
+            ) from None
+
+    def _referred(
+        self, schema_id: int, found: Any, followed: set[str]
+    ) -> Iterator[tuple[str, str]]:
+        """Yields the name and the text of each schema that one refers to, the innermost first."""
+        for one in found.references or ():
+            if one.name not in followed:  # references may run in a circle
+                followed.add(one.name)
+                lack = f"the registry has no version {one.version} of {one.subject}"
+                with _if_missing(Invalid(f"{lack}, to which schema {schema_id} refers")):
+                    inner = self._client.get_version(one.subject, one.version).schema
+                yield from self._referred(schema_id, inner, followed)
+                yield one.name, inner.schema_str
 
     def _frame(self, topic: Topic) -> bytes:
         """Returns the bytes that start each value of a topic: a zero, and our schema's id."""
@@ -119,6 +126,30 @@ class Registry:
             raise
         except Exception as error:  # the client passes on those of HTTP, TLS and JSON
             raise Unavailable(f"cannot use the registry at {self._address}: {error}") from None
+
+
+def _avro_reader(schemas: Iterable[tuple[str, str]]) -> Reader:
+    named: dict[str, Any] = {}
+    parsed = None
+    for name, text in schemas:
+        if name not in named:  # an earlier one may have spelt it out
+            schema = json.loads(text)
+            branches = schema if isinstance(schema, list) else [schema]
+            found = [fastavro.parse_schema(one, named) for one in branches]
+            parsed = found if isinstance(schema, list) else found[0]
+    return compile_foreign_reader(parsed, named, names_branches=True)
+
+
+def _client_settings(properties: Mapping[str, str]) -> dict[str, Any]:
+    """Returns the properties of Java's client as Python's takes them."""
+    settings: dict[str, Any] = dict(properties)
+    if settings.pop("basic.auth.credentials.source", "URL") not in ("URL", "USER_INFO"):
+        raise ValueError("basic.auth.credentials.source takes URL or USER_INFO")
+    for name in settings.keys() & NUMERIC_SETTINGS:
+        if not re.fullmatch(r"[0-9]+(\.[0-9]+)?", settings[name]):
+            raise ValueError(f"{name} takes a number")
+        settings[name] = float(settings[name])
+    return settings
 
 
 @contextmanager

@@ -31,8 +31,8 @@ if TYPE_CHECKING:
     from ..core.audit.ranges import SeasonRange
     from ..core.matchmaking.records import Decision, RequestKind
     from ..core.matchmaking.zones import Zoning
-    from ..importers.fields import FileOptions
-    from ..importers.table import FileOrFrame
+    from ..importers.files.formats import FilesOrFrame
+    from ..importers.files.options import FileOptions
 
 Time = datetime | str
 ZONES_REFRESH_S = 10  # a request for a zone that has changed meanwhile still gets there
@@ -485,8 +485,11 @@ def _ms(time: Time | None) -> int | None:
     return None if time is None else parse_time("this argument", str(time))
 
 
-def _source_and_options(rows: Any, options: dict[str, Any]) -> tuple[FileOrFrame, FileOptions]:
-    from ..importers.fields import FileOptions
-    from ..importers.table import Frame
+def _source_and_options(rows: Any, options: dict[str, Any]) -> tuple[FilesOrFrame, FileOptions]:
+    from ..importers.files.columnar import Frame
+    from ..importers.files.locations import Files
+    from ..importers.files.options import FileOptions
 
-    return Path(rows) if isinstance(rows, str | PathLike) else Frame(rows), FileOptions(**options)
+    names: Any = rows if isinstance(rows, list | tuple) and rows else [rows]
+    are_files = all(isinstance(one, str | PathLike) for one in names)
+    return Files(*names) if are_files else Frame(rows), FileOptions(**options)

@@ -8,8 +8,8 @@ from typing import Any, get_args
 from ..core.entries import Command, Kind
 from ..core.errors import Invalid
 from ..core.matchmaking.records import Decision, Request, RequestKind
-from ..core.source import take_clients
 from ..core.times import to_ms
+from ..schemas.results import as_result
 
 
 def encode_result(game: str, match: Mapping[str, Any]) -> bytes:
@@ -21,12 +21,7 @@ def encode_result(game: str, match: Mapping[str, Any]) -> bytes:
     from ..schemas.records import RESULT
 
     with _fitting("match.avsc"):
-        fields = _in_ms(match)
-        proof = {name: fields.pop(name, None) for name in ("server_id", "token")}
-        proof["is_time_assumed"] = fields.pop("is_time_assumed", False)
-        players = fields["participants"] = list(map(dict, fields["participants"]))
-        proof["clients"] = take_clients(players)
-        return RESULT.encode({"game": game, "match": fields, **proof}, strict=True)
+        return RESULT.encode(as_result(game, _in_ms(match)), strict=True)
 
 
 def encode_command(game: str, kind: Kind, body: Mapping[str, Any], **more: str) -> bytes:

@@ -15,8 +15,10 @@ class Games:
         self.rules, self._has_sources = rules, has_sources
         self.with_matchmaking = {game: its for game, its in rules.items() if its.matched_modes}
         self.zoning = Zoning(self.with_matchmaking)
-        named = {source(its.source.topic): game for game, its in rules.items() if its.source}
-        self.sources = named if has_sources else {}  # each with its game
+        named = {
+            source(one.topic): (game, one) for game, its in rules.items() for one in its.source
+        }
+        self.sources = named if has_sources else {}  # each with its game and its settings
         self.inputs = [COMMANDS, RESULTS, *self.sources]  # the topics that `validate` reads
 
     @classmethod
@@ -27,5 +29,5 @@ class Games:
 
     def with_new(self, filed: dict[str, Rules]) -> "Games":
         """Adds the games that are only in the rules file. They take tickets, but have no source."""
-        new = {game: rules.model_copy(update={"source": None}) for game, rules in filed.items()}
+        new = {game: rules.model_copy(update={"source": []}) for game, rules in filed.items()}
         return Games(new | self.rules, self._has_sources)

@@ -1,5 +1,8 @@
 """The topics that the flows read, and how far `validate` has come in each of its partitions."""
 
+import json
+import zlib
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from ..core.errors import NotFound, Unsafe
@@ -42,12 +45,17 @@ class Input(NamedTuple):
             offset = saved.offset_in(self.topic, self.topic_id)
         except Unsafe as error:
             raise Unsafe(f"{error}. {_ADVICE}") from None
-        if offset < self.first:
+        if (needed := min(self.held(bookmarks), default=offset)) < self.first:
             raise Unsafe(
-                f"offsets {offset} to {self.first - 1} of {self.topic.name}, partition "
+                f"offsets {needed} to {self.first - 1} of {self.topic.name}, partition "
                 f"{self.partition}, expired before they were read. {_ADVICE}"
             )
         return offset
+
+    def held(self, bookmarks: Bookmarks) -> list[int]:
+        """Returns the offsets, before the position, of records that still wait in a window."""
+        packed = (saved := bookmarks.inputs.get(self.name)) and saved.value
+        return list(accumulate(json.loads(zlib.decompress(packed)))) if packed else []
 
     def range_from(self, start: int, until_idle: bool) -> PartitionRange:
         return PartitionRange(self.topic, self.partition, start, self.end if until_idle else None)
@@ -56,12 +64,17 @@ class Input(NamedTuple):
         bookmarks.inputs.put(self.name, value=Position(self.topic_id, offset))
 
 
+def packed_offsets(offsets: list[int]) -> bytes | None:
+    """Returns what a bookmark keeps for `Input.held`: the steps between them, compressed."""
+    steps = [later - one for one, later in pairwise([0, *sorted(offsets)])]
+    return zlib.compress(json.dumps(steps).encode()) if steps else None
+
+
 def ensure_topics(log: Log, games: Games) -> None:
     more = (requests_topic(games.zoning), MATCHES, FORECASTS) if games.with_matchmaking else ()
     log.ensure(BOOKMARKS, COMMANDS, RESULTS, REJECTS, *more)
-    for topic, game in games.sources.items():
-        if source := games.rules[game].source:
-            _pin(log, topic, source.start)
+    for topic, (_, source) in games.sources.items():
+        _pin(log, topic, source.start)
 
 
 def inputs(log: Log, topics: list[Topic]) -> list[Input]:

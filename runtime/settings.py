@@ -10,6 +10,7 @@ from ..core.errors import Invalid
 
 if TYPE_CHECKING:
     from ..core.rules import Rules
+    from ..core.source import Source
 
 DEFAULT_CONFIG = Path("ladderlog.toml")
 
@@ -69,10 +70,32 @@ def read_rules(path: Path) -> "dict[str, Rules]":
     from ..core.rules import parse_games
 
     try:
-        return parse_games(tomllib.loads(path.read_text("utf-8-sig")))
+        games = parse_games(tomllib.loads(path.read_text("utf-8-sig")))
+        return {
+            game: rules.model_copy(
+                update={"source": [with_descriptor(one, path) for one in rules.source]}
+            )
+            for game, rules in games.items()
+        }
     except OSError as error:
         raise Invalid(f"cannot read the rules in {path}: {error.strerror}") from None
     except UnicodeError:
         raise Invalid(f"{path} is not UTF-8, which TOML requires") from None
     except (tomllib.TOMLDecodeError, Invalid) as error:
         raise Invalid(f"{path}: {error}") from None
+
+
+def with_descriptor(source: "Source", rules_file: Path) -> "Source":
+    """Returns a source with the content of its descriptor, which the log then records."""
+    if not (source.descriptor and source.message):
+        return source
+    from ..schemas.protobuf import packed_descriptors
+
+    try:
+        content = (rules_file.parent / source.descriptor).read_bytes()
+        return source.model_copy(
+            update={"descriptor_set": packed_descriptors(content, source.message)}
+        )
+    except (OSError, Invalid) as error:
+        problem = error.strerror if isinstance(error, OSError) else error
+        raise Invalid(f"source.descriptor, {source.descriptor}: {problem}") from None

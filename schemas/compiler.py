@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Set
 from functools import cache
 from itertools import count, groupby, islice
 from typing import Any
+from uuid import UUID
 
 from fastavro.read import LOGICAL_READERS
 from fastavro.schema import is_single_record_union
@@ -292,7 +293,7 @@ class _ForeignReaderGenerator(_ReaderGenerator):
                 yield from super().lines(node, target)
                 if kind == "fixed":
                     yield "data[at - 1]"  # raises past the end, which a slice does not
-                if convert := LOGICAL_READERS.get(f"{kind}-{node.get('logicalType')}"):
+                if convert := _LOGICAL_READERS.get(f"{kind}-{node.get('logicalType')}"):
                     self._scope |= {f"{inner}_convert": convert, f"{inner}_schema": node}
                     yield f"{target} = {inner}_convert({target}, {inner}_schema, None)"
 
@@ -315,6 +316,15 @@ def _budgeted(lines: Iterable[str], fields: int) -> tuple[str, ...]:
     return "start = at", *lines, f"if at <= start: next(islice(budget, {fields}, None))"
 
 
+def _read_nanos(nanoseconds: int, *_: object) -> Any:
+    return LOGICAL_READERS["long-timestamp-micros"](nanoseconds // 1000, None, None)
+
+
+_LOGICAL_READERS = {
+    **dict.fromkeys(("long-timestamp-nanos", "long-local-timestamp-nanos"), _read_nanos),
+    "fixed-uuid": lambda value, *_: UUID(bytes=value),
+    **LOGICAL_READERS,
+}
 _WRITES = {
     "boolean": r"out.append(b'\1' if {} else b'\0')",
     "double": "out.append(PACK[1]({}))",

@@ -6,6 +6,7 @@ from datetime import datetime
 from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
+from uuid import UUID
 
 from ..core.errors import Invalid
 from ..core.times import looks_like_seconds, parse_time, to_ms
@@ -59,6 +60,8 @@ class Shape:
                 return self._map(node, value, path, is_strict)
             case "string", str() if value.isascii() or _is_encodable(value):
                 return value
+            case "string", UUID():
+                return str(value)
             case "enum", str() if value in node["symbols"]:
                 return value
             case ("boolean", bool()) | ("bytes", bytes()):

@@ -26,7 +26,9 @@ class Inbound:
     def decode(self, codec: Codec, value: bytes | None) -> Any:
         if value is None or value[:2] == MARKER:
             return codec.decode(value)
-        return codec.shape.fit(self.plain(value), is_strict=value[:1] != b"\0")
+        record = self.plain(value)
+        record = record[1] if isinstance(record, tuple) else record  # a subject may hold a union
+        return codec.shape.fit(record, is_strict=value[:1] != b"\0")
 
     def plain(self, value: bytes | None) -> Any:
         """Returns the record as its writer had it, without fitting it to a schema of ours."""
@@ -42,6 +44,18 @@ class Inbound:
             problem = "the value is in no Avro framing that we know, and is not JSON"
             raise Invalid(f"{problem}: {error}") from None
 
+    def foreign(self, value: bytes | None) -> Any:
+        """Returns the same without the names of unions' branches, but for that of the whole."""
+        record = self.plain(value)
+        if value and value[0]:
+            return record  # JSON has none
+        if isinstance(record, tuple) and isinstance(record[1], dict):
+            record = record[1] | {"_type": record[0].rpartition(".")[2]}
+        try:
+            return _unnamed(record)
+        except RecursionError:
+            raise Invalid("the record is nested too deeply") from None
+
     def _reader(self, schema_id: int) -> Reader | None:
         if self._writer_schema is None:
             raise Invalid("the value seems to be in Confluent's framing, which needs --registry")
@@ -53,6 +67,17 @@ class Inbound:
             except Invalid as error:
                 self._unknown[schema_id] = str(error)
         raise Invalid(self._unknown[schema_id])
+
+
+def _unnamed(value: Any) -> Any:
+    match value:
+        case tuple():
+            return _unnamed(value[1])
+        case dict():
+            return {key: _unnamed(one) for key, one in value.items()}
+        case list():
+            return list(map(_unnamed, value))
+    return value
 
 
 NO_REGISTRY = Inbound()

@@ -3,7 +3,7 @@ import os
 import time
 import uuid
 from contextlib import ExitStack
-from functools import cache
+from functools import cache, partial
 
 import pytest
 import redis
@@ -11,7 +11,9 @@ import typer.main
 from confluent_kafka.admin import AdminClient
 
 from support.deployment import Site, server
-from support.servers import OwnKafka, OwnRedis, hosts, unused_port
+from support.registry import StandInRegistry
+from support.servers import OwnKafka, OwnRedis, apicurio, hosts, s3_variables, seaweed, unused_port
+from support.topics import TheirTopic
 
 
 @pytest.fixture(autouse=True)
@@ -136,3 +138,33 @@ def new_kafka(tmp_path):
 def two_hosts():
     with hosts(2) as made:
         yield made
+
+
+@pytest.fixture(params=["stand-in", pytest.param("real", marks=pytest.mark.long)])
+def registry_url(request):
+    if request.param == "real":
+        yield request.getfixturevalue("real_registry")
+        return
+    with StandInRegistry() as made:
+        yield made.url
+        made.shutdown()
+
+
+@pytest.fixture(scope="module")
+def real_registry(tmp_path_factory):
+    with apicurio(tmp_path_factory.mktemp("registry")) as url:
+        yield url
+
+
+@pytest.fixture
+def s3(tmp_path_factory, monkeypatch):
+    with seaweed(tmp_path_factory.mktemp("s3")) as url:
+        for name, value in s3_variables(url).items():
+            monkeypatch.setenv(name, value)
+        yield "s3://bucket"
+
+
+@pytest.fixture
+def their_topic(kafka_admin):
+    """Makes topics that a team already has, beside a site."""
+    return partial(TheirTopic, kafka_admin)

@@ -12,9 +12,9 @@ from ...core.errors import Invalid
 from ...core.ids import clean_id
 from ...core.ladder.ladder import Ladder
 from ...core.match import flattened
-from ...importers.fields import FileOptions
+from ...importers.files.columnar import Frame
+from ...importers.files.options import FileOptions
 from ...importers.players import AdjustmentRow
-from ...importers.table import Frame
 from ...ops.corrections import adjust, backfill
 from ...ops.moderation import integrity
 from ...runtime.deployment import Deployment

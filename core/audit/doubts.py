@@ -13,7 +13,7 @@ from ..entries import Entry
 from ..ids import ERASED
 from ..ladder.ladder import Ladder, Report
 from ..ladder.reports import CORRECTION, is_within
-from ..match import OUTCOMES, Match, describe, flattened, players_of
+from ..match import OUTCOMES, Match, describe, flattened, lower_wins, players_of, score_winners
 from ..rules_history import RulesHistory
 from ..timeline import Timeline
 from .exports import Exported
@@ -196,19 +196,7 @@ def _keeps_the_old_order(old: Match, new: Match, timeline: Timeline) -> bool:
         stated = [OUTCOMES.index(one["outcome"] or "loss") for one in new["participants"]]
     else:
         return False
-    return _winners(new, stated) == _score_winners(old, timeline) != _score_winners(new, timeline)
-
-
-def _score_winners(match: Match, timeline: Timeline) -> set[str]:
-    sides = [one["team"] or seat for seat, one in enumerate(match["participants"])]
-    totals: dict[str | int, float] = {}
-    for side, one in zip(sides, match["participants"], strict=True):
-        totals[side] = (0 if match["team_scores"] else totals.get(side, 0)) + (one["score"] or 0)
-    mode = timeline.at(match["ended_at"]).modes.get(match["mode"] or "")
-    sign = 1 if mode and mode.lower_wins else -1
-    return _winners(match, [sign * totals[side] for side in sides])
-
-
-def _winners(match: Match, finishes: list[Any]) -> set[str]:
-    best, seats = min(finishes), zip(match["participants"], finishes, strict=True)
-    return {one["player_id"] for one, finish in seats if finish == best}
+    best, seats = min(stated), zip(new["participants"], stated, strict=True)
+    winners = {one["player_id"] for one, finish in seats if finish == best}
+    is_reversed = lower_wins(new, timeline.at(new["ended_at"]))
+    return winners == score_winners(old, is_reversed) != score_winners(new, is_reversed)

@@ -1,5 +1,6 @@
 """Turns SQL into a formula's tree. It takes only what it knows, and checks each part's type."""
 
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import Any, Literal
@@ -12,7 +13,9 @@ from ..times import parse_time, to_datetime
 from .syntax import Mistake, syntax_of
 from .tree import COLUMNS, FAMILIES, TRUE, Aggregate, Call, Column, Constant, Node, Type
 
-Level = Literal["row", "aggregate"]  # whether it is of one participation, or of all of a player's
+# Whether it is of one participation, of all of a player's, or of a record that is yet to be mapped.
+# A record's columns are its paths, and each takes the type that its place in the formula asks for.
+Level = Literal["row", "aggregate", "record"]
 
 MAX_BEST = 1000
 _NULL = Constant(None, "null")
@@ -82,19 +85,21 @@ def parse_tie(text: str) -> tuple[Node, bool]:
 def _typed(sql: exp.Expr, level: Level, wanted: Type | None) -> Node:
     node = _node(sql, level)
     if node.type == "null":
-        return Constant(None, wanted or "null")
+        return replace(node, type=wanted or "null")
     if wanted and node.type != wanted:
         raise Mistake(sql, f"this is {_WORDS[node.type]}, where {_WORDS[wanted]} is needed")
     return node
 
 
-def _alike(parts: list[exp.Expr], level: Level, wanted: Type | None = None) -> list[Node]:
-    """Returns parts that must all be of one type: that of the first which is not null."""
+def _alike(
+    parts: list[exp.Expr], level: Level, wanted: Type | None = None, otherwise: Type = "number"
+) -> list[Node]:
+    """Returns parts that must all be of one type: that of the first which has one."""
     nodes = []
     for part in parts:
         nodes.append(node := _typed(part, level, wanted))
-        wanted = wanted if node == _NULL else node.type
-    return [Constant(None, wanted or "number") if node == _NULL else node for node in nodes]
+        wanted = wanted if node.type == "null" else node.type
+    return [replace(one, type=wanted or otherwise) if one.type == "null" else one for one in nodes]
 
 
 def _node(sql: exp.Expr, level: Level) -> Node:
@@ -146,6 +151,8 @@ def _column(sql: exp.Column | exp.Bracket, level: Level) -> Column:
         keys = [one.name if one.is_string else "" for one in sql.expressions]
         steps = [sql.this.sql(), *keys]
     first, name = steps[0].lower(), ".".join(steps)
+    if level == "record" and all(steps):
+        return Column(name, "null")
     if len(steps) == 2 and first in FAMILIES and clean_id(steps[1]):
         column = Column(f"{first}.{clean_id(steps[1])}", FAMILIES[first])
     elif len(steps) == 1 and first in COLUMNS:
@@ -168,7 +175,7 @@ def _aggregate(sql: exp.Expr, level: Level, where: Node | None) -> Node:
     name = _function_name(sql)
     if not _is_aggregate(sql):
         raise _unknown(sql)
-    if level == "row":
+    if level != "aggregate":
         raise Mistake(sql, f"{name} is an aggregate, and this is about one match of a player")
     _require_only(sql)
     value, *more = (sql.expressions if name == "sum_best" else _operands(sql)) or [exp.Star()]
@@ -240,9 +247,13 @@ def _call(sql: exp.Expr, level: Level) -> Node:
 
 
 def _comparison(function: str, parts: list[exp.Expr], level: Level) -> Call:
-    arguments = _alike(parts, level)
+    is_a_records = level == "record"
+    as_text = is_a_records and function in ("=", "<>", "is", "is not", "in")
+    arguments = _alike(parts, level, otherwise="text" if as_text else "number")
     if len(parts) < 2:
         raise Mistake(parts[0], "it is compared with nothing")
+    if is_a_records:
+        return Call(function, tuple(arguments), "boolean")
     if Column("outcome", "text") in arguments:
         for part in parts:
             if part.is_string and part.name not in _OUTCOMES:

@@ -23,7 +23,7 @@ from .history import History, Limits
 from .intake import Effect, Entries, Intake
 from .listing import NO_PLAYERS, SHOWN_ID, Exclusions, Listing
 from .moderation import MODERATION_KINDS, ModerationState
-from .names import Names
+from .names import CLAN, Names
 from .outcomes import with_outcomes_anew
 from .precedence import Rulings, admit, decided_reports, reconsider
 from .ratings import Ratings, rated_versions
@@ -129,6 +129,11 @@ class Ladder:
         frame = frame.with_columns(pl.col("games", "last_played").cast(pl.Int64))
         frame = frame.insert_column(0, self.players.names(rated).alias("player_id"))
         return frame.sort("player_id")
+
+    def player_ids(self) -> pl.Series:
+        """Returns the id of everyone whom the ledger names, but for the erased."""
+        names = self.players.names(np.arange(1, len(self.players)))
+        return names.filter(~names.str.starts_with(CLAN) & ~names.is_in(self.moderation.erasures))
 
     def reports(self, match_ids: list[str]) -> Iterator[Report]:
         """Yields every report of these matches that took effect, even if reverted since."""

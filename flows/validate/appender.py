@@ -37,7 +37,7 @@ class Appender:
     def reject(self, checked: Checked) -> list[Receipt]:
         for game, trouble in checked.troubles.items():
             note_trouble(self._rulebook.bookmarks, game, "validate", trouble)
-        append_rejects(self._log, checked.receipt.range.topic.name, checked.rejects)
+        append_rejects(self._log, checked.topic, checked.rejects)
         return [checked.receipt]
 
     def append(self, scored: Scored) -> list[Receipt]:
@@ -88,11 +88,12 @@ class Appender:
         if entries.from_servers:  # a command's sender is told anyway
             note_trouble(self._rulebook.bookmarks, game, "validate", reason)
         by_topic = defaultdict(list)
-        for (before, after), record in zip(entries.encoded, entries.records, strict=True):
+        for row, (before, after) in enumerate(entries.encoded):
             entry = decode_entry(before + ACCEPTED + after)
             assert entry.origin is not None
-            one = reject(self._log, entry.origin, record, reason, entry.recorded_at)
-            by_topic[entry.origin["topic"]].append(one)
+            records = [*entries.gathered.get(row, ()), (entry.origin, entries.records[row])]
+            rejects = (reject(self._log, *one, reason, entry.recorded_at) for one in records)
+            by_topic[entry.origin["topic"]] += rejects
         for topic, rejects in by_topic.items():
             append_rejects(self._log, topic, rejects)
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ...core.errors import Invalid, NotFound, Unsafe
+from ...core.errors import Unsafe
 from ...core.integrity import columns
 from ...core.integrity.verdict import Evidence, Readings, broken_limits, own_readings
 from ...core.rules_history import RULES_HISTORY_KINDS
@@ -13,9 +13,9 @@ from ...log.log import Record
 from ...runtime.rejecting import reject
 from ...runtime.worker import Keyed, Worker
 from .checks import Checks
-from .decoder import Decoded, Draft
+from .drafts import Decoded, Draft
+from .own_code import own_signals
 from .receipts import Receipt
-from .signals import own_signals
 from .unscored import Unscored, joined
 
 REFRESH_S = 1
@@ -23,6 +23,7 @@ RUN_DRAFTS = 250  # so that a run stays in the processor's cache from step to st
 
 
 class Checked(NamedTuple):
+    topic: str
     receipt: Receipt
     games: dict[str, Unscored]
     rejects: list[Record]
@@ -40,11 +41,11 @@ class Checker:
         self._refreshed_s = 0.0
 
     def check(self, decoded: Decoded) -> Checked:
-        batch, topic_id, drafts = decoded
-        began_s, parts, failed = time.monotonic(), defaultdict(list), []
+        topic, read_s, receipt, drafts = decoded
+        began_s, parts, failed, troubles = time.monotonic(), defaultdict(list), [], {}
         if self._worker.count > 1 and began_s > self._refreshed_s + REFRESH_S:
             self._refresh()  # another worker may have read new rules
-        self._checks.begin(batch.read_s)
+        self._checks.begin(read_s)
         for run in _runs(drafts):
             self._check(run, may_refresh=self._refreshed_s < began_s)
             of_game = defaultdict(list)
@@ -53,33 +54,26 @@ class Checker:
                     of_game[draft.command.game].append(draft)
             for game, its in of_game.items():
                 parts[game].append(self._columns(game, its))
-            failed += [(draft, draft.error) for draft in run if draft.error]
+            failed += [(one, its.error) for its in run if its.error for one in its.records]
+            troubles |= {
+                one.command.game: str(one.error) for one in run if isinstance(one.error, Unsafe)
+            }
             if _amends(last := run[-1]):
                 self._rulebook.assume_pending(last.command.game, last.entry)
-        receipt = Receipt(batch.range, topic_id, batch.start, batch.records.end, len(parts) + 1)
+        receipt = receipt.split(len(parts) + 1)
         games = {game: joined(its)._replace(receipts=[receipt]) for game, its in parts.items()}
         log, at_ms = self._worker.log, self._checks.time_ms
         rejects = [reject(log, one.origin, (one.key, one.value), why, at_ms) for one, why in failed]
-        troubles = {one.command.game: str(why) for one, why in failed if isinstance(why, Unsafe)}
-        return Checked(receipt, games, rejects, troubles)
+        return Checked(topic, receipt, games, rejects, troubles)
 
     def _check(self, run: list[Draft], may_refresh: bool) -> None:
-        decoded = [draft for draft in run if not draft.error]
-        self._take_through(decoded)
+        decoded = [draft for draft in run if not (draft.error or draft.assembly)]
+        self._checks.take_through(decoded)
         if may_refresh and (failed := [draft for draft in decoded if draft.error]):
             self._refresh()  # a game may have begun, or another process changed its rules
             for draft in failed:
                 draft.error = None
-            self._take_through(failed)
-
-    def _take_through(self, drafts: list[Draft]) -> None:
-        for step in self._checks.steps:
-            for draft in drafts:
-                try:
-                    if not draft.error:
-                        step(draft)
-                except (Invalid, NotFound) as error:
-                    draft.error = error.with_traceback(None)
+            self._checks.take_through(failed)
 
     def _refresh(self) -> None:
         self._rulebook.refresh()
@@ -102,7 +96,12 @@ class Checker:
                 others[row] = entry
         encoded, records = [one.encoded for one in drafts], [(one.key, one.value) for one in drafts]
         rows = columns.of_entries(results)
-        return Unscored([], encoded, records, from_servers, evidence, others, rows)
+        gathered = {
+            row: [(one.origin, (one.key, one.value)) for one in draft.records[:-1]]
+            for row, draft in enumerate(drafts)
+            if draft.assembly
+        }
+        return Unscored([], encoded, records, gathered, from_servers, evidence, others, rows)
 
     def _custom_readings(self, game: str, drafts: list[Draft]) -> dict[Draft, Readings]:
         """Runs a team's own signals on servers' results. One on which they fail gets an error."""

@@ -8,9 +8,10 @@ from collections.abc import Callable
 from typing import Any
 
 from ...core.commands import checked_command
-from ...core.entries import Command, Fingerprint
-from ...core.errors import Invalid, Unsafe
+from ...core.entries import Command, Entry, Fingerprint, as_a_sources
+from ...core.errors import Invalid, NotFound, Unsafe
 from ...core.ids import clean_id
+from ...core.integrity.verdict import broken_limits
 from ...core.rules_history import RULES_HISTORY_KINDS
 from ...core.tokens import with_claims
 from ...log.log import BOOKMARKS, ledger
@@ -18,7 +19,7 @@ from ...runtime.clock import now_ms
 from ...runtime.profiles import Memberships
 from ...runtime.worker import Worker
 from ...schemas.records import encode_around_verdict, encode_match, to_entry
-from .decoder import Draft
+from .drafts import Draft, Revision
 from .findings import VERDICT_BYTES
 
 BOOKMARK_BYTES = 1000  # at most, beside the copy of an entry that it holds
@@ -27,14 +28,14 @@ Step = Callable[[Draft], None]  # raises `Invalid` or `NotFound`
 
 
 class Checks:
-    """Takes a draft through its `steps`, in order. They may be run again."""
+    """Takes drafts through its steps, in order. They may be run again."""
 
     def __init__(self, worker: Worker) -> None:
         self._deployment, self._log, self._rulebook = worker.deployment, worker.log, worker.rulebook
         self._memberships = Memberships(worker.log, worker.deployment.framing)
         self._fitting: dict[str, float] = {}  # by game, the bytes of an entry that is sure to fit
         self.time_ms = 0
-        self.steps: list[Step] = [
+        self._steps: list[Step] = [
             self._find_rules,
             self._open_token,
             self._apply_claims,
@@ -48,6 +49,15 @@ class Checks:
         """Gets ready for a batch that was read at this time."""
         self.time_ms = now_ms()
         self._memberships.refresh(read_s)
+
+    def take_through(self, drafts: list[Draft]) -> None:
+        for step in self._steps:
+            for draft in drafts:
+                try:
+                    if not draft.error:
+                        step(draft)
+                except (Invalid, NotFound) as error:
+                    draft.error = error.with_traceback(None)
 
     def _find_rules(self, draft: Draft) -> None:
         game = draft.result["game"] if draft.result else draft.command.game
@@ -73,7 +83,9 @@ class Checks:
         game, match = result["game"], result["match"]
         if claims := draft.claims:
             match = with_claims(claims, game, result["server_id"], match, draft.timeline.latest)
-        if draft.redrive:  # with an id of its own, it counts even if the original was reverted
+        if revision := draft.assembly and draft.assembly.revision:
+            draft.command = Command(game, "correction", match, revision.id)
+        elif draft.redrive:  # with an id of its own, it counts even if the original was reverted
             draft.command = draft.redrive._replace(game=game, kind="result", body=match)
         else:
             draft.command = Command(game, "result", match)
@@ -82,7 +94,16 @@ class Checks:
         command = checked_command(draft.command, draft.timeline)
         if command.kind == "day" and command.body["at"] > self.time_ms:
             raise Invalid("that day has not begun")
+        if draft.assembly and command.kind == "correction":
+            self._require_within_limits(command)
         draft.command = command
+
+    def _require_within_limits(self, correction: Command) -> None:
+        """A source's correction cannot be held for review, as its result can."""
+        settings = self._rulebook.history(correction.game).mode_settings(correction.body["mode"])
+        if broken := broken_limits(correction.body, self.time_ms, settings):
+            limits = sorted({one["name"] for its in broken.values() for one in its})
+            raise Invalid(f"the match would then break a hard limit: {', '.join(limits)}")
 
     def _encode_match(self, draft: Draft) -> None:
         if draft.command.kind == "result":
@@ -99,6 +120,8 @@ class Checks:
             entry = entry._replace(has_loose_times=True)
         if result and result["clients"]:
             entry = entry._replace(fingerprints=self._fingerprints(result["clients"]))
+        if draft.assembly and command.kind != "result":
+            entry = _as_revision(entry, command, draft.assembly.revision)
         draft.entry = entry
 
     def _encode_entry(self, draft: Draft) -> None:
@@ -127,3 +150,16 @@ class Checks:
             )
             for one in clients
         ]
+
+
+def _as_revision(entry: Entry, reported: Command, revision: Revision | None) -> Entry:
+    """Returns a source's correction or void. Its players stay in the clans that they were in."""
+    if revision:
+        players = []
+        for given, one in zip(
+            reported.body["participants"], entry.body["participants"], strict=True
+        ):
+            kept = revision.memberships.get(one["player_id"], {})
+            players.append(one | {name: its for name, its in kept.items() if given[name] is None})
+        entry = entry._replace(body=entry.body | {"participants": players})
+    return entry._replace(id=as_a_sources(entry.id))

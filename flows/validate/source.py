@@ -1,12 +1,33 @@
 """The source of `validate`: this worker's partitions of the results and the commands."""
 
-from ...log.log import RESULTS, selected
+from collections.abc import Container
+from itertools import compress
+
+from ...log.log import RESULTS, Records, selected
 from ...log.source import Batch, RangeReader, Source
 from ...runtime.inputs import ensure_topics, inputs
 from ...runtime.worker import Worker
-from .signals import require_signals
+from .own_code import require_own_code
 
 BATCH_RECORDS = 4_000
+
+
+class Resuming(RangeReader):
+    """Of the records that were read before a restart, it gives only those that a window held."""
+
+    read_to = 0
+    held: Container[int] = ()
+
+    def batch(self, records: Records | None = None, watermark_s: float | None = None) -> Batch:
+        if records and self.position < self.read_to:
+            is_due = [one >= self.read_to or one in self.held for one in records.offsets]
+            lists = {
+                name: getattr(records, name) for name in ("offsets", "keys", "values", "times_ms")
+            }
+            records = records._replace(
+                **{name: [*compress(its, is_due)] for name, its in lists.items()}
+            )
+        return super().batch(records, watermark_s)
 
 
 def source(worker: Worker) -> Source[Batch]:
@@ -14,10 +35,15 @@ def source(worker: Worker) -> Source[Batch]:
     log, progress, readers = worker.log, worker.deployment.progress, {}
     ensure_topics(log, worker.games)
     if RESULTS in (topics := selected(worker.games.inputs, worker.only)):
-        require_signals(worker.deployment.settings.config, worker.rulebook)
+        require_own_code(worker.deployment.settings.config, worker.rulebook)
     worker.rulebook.refresh()
+    bookmarks = worker.rulebook.bookmarks
     for number, one in enumerate(inputs(log, topics)):
-        offsets = one.range_from(one.position(worker.rulebook.bookmarks), worker.until_idle)
+        position, held = one.position(bookmarks), one.held(bookmarks)
+        offsets = one.range_from(min(held, default=position), worker.until_idle)
         if worker.owns(number):
-            readers[one.name] = RangeReader(log, offsets, BATCH_RECORDS, worker.guard, progress)
+            reader = readers[one.name] = Resuming(
+                log, offsets, BATCH_RECORDS, worker.guard, progress
+            )
+            reader.read_to, reader.held = position, set(held)
     return Source(readers)

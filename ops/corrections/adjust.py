@@ -3,6 +3,7 @@
 import json
 import secrets
 from collections import Counter
+from functools import partial
 from typing import NamedTuple
 
 from ...core.address import Address
@@ -10,14 +11,15 @@ from ...core.commands import checked_command
 from ...core.entries import Adjustment, Command, command_identity
 from ...core.errors import Invalid
 from ...core.ladder.ladder import Ladder
-from ...importers.fields import FileOptions, refuse
+from ...importers.files.formats import FilesOrFrame
+from ...importers.files.options import FileOptions
 from ...importers.players import AdjustmentRow, read_adjustments
-from ...importers.table import FileOrFrame
+from ...importers.reading import refuse
 from ...runtime.clock import now_ms
 from ...runtime.deployment import Deployment
 from ..writing.actors import actor
 from ..writing.plans import Plan, carry_out
-from ..writing.prepare import prepare_change, timeline_of
+from ..writing.prepare import known_players, prepare_change, timeline_of
 from ..writing.send import required, send
 
 
@@ -47,7 +49,7 @@ def adjust(deployment: Deployment, board: str, row: AdjustmentRow, wait: bool) -
 def adjust_from(
     deployment: Deployment,
     board: str,
-    source: FileOrFrame,
+    source: FilesOrFrame,
     options: FileOptions,
     reason: str,
     skip_bad: bool,
@@ -57,9 +59,10 @@ def adjust_from(
 
     A row without an id is known by its content, so the same file counts only once.
     """
-    rows, bad = read_adjustments(source, options)
+    known = partial(known_players, deployment, Address.parse(board).game)
+    rows, bad = read_adjustments(source, options, known)
     if not skip_bad:
-        refuse(bad, "Nothing was changed; --skip-bad applies the rest")
+        refuse(bad, "Nothing was changed", "applies", len(rows))
     changing = [row._replace(reason=row.reason or reason) for row in rows if row.by]
     name, commands = _commands(deployment, board, changing)
     seen = Counter[str]()

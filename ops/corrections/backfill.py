@@ -12,9 +12,11 @@ from ...core.errors import Invalid, NotFound
 from ...core.ladder.ladder import Ladder
 from ...core.match import Match, checked_id
 from ...importers.exports import read_truth
-from ...importers.fields import BadRow, FileOptions, refuse
+from ...importers.files.formats import FilesOrFrame
+from ...importers.files.options import FileOptions
 from ...importers.patches import read_patches
-from ...importers.table import FileOrFrame
+from ...importers.reading import refuse
+from ...importers.results import ResultFile
 from ...runtime.deployment import Deployment
 from ..writing.actors import actor
 from ..writing.plans import Plan, carry_out, refuse_doubts
@@ -53,7 +55,7 @@ class Voided(NamedTuple):
 def backfill(
     deployment: Deployment,
     game: str,
-    source: FileOrFrame,
+    source: FilesOrFrame,
     options: FileOptions,
     reason: str,
     how: BackfillOptions,
@@ -75,7 +77,7 @@ def backfill(
             truth, export = read_patches(source, options, timeline, ladder), None
         else:
             truth, export = read_truth(source, options, timeline, deployment.progress, ladder)
-        _refuse_bad_rows(truth.bad, how)
+        _refuse_bad_rows(truth, how)
         found = planning.backfill(
             ladder, truth.matches, truth.unstated, truth.details, export, how.void_missing
         )
@@ -118,11 +120,13 @@ def standing_match(ladder: Ladder, game: str, match_id: str) -> Match | None:
     return known[match_id]
 
 
-def _refuse_bad_rows(bad: list[BadRow], how: BackfillOptions) -> None:
+def _refuse_bad_rows(truth: ResultFile, how: BackfillOptions) -> None:
     if how.void_missing:
-        refuse(bad, "Nothing was changed. With --void-missing, a skipped match would be voided")
+        refuse(
+            truth.bad, "Nothing was changed. With --void-missing, a skipped match would be voided"
+        )
     if not how.skip_bad:
-        refuse(bad, "Nothing was changed; --skip-bad applies the rest")
+        refuse(truth.bad, "Nothing was changed", "applies", len(truth.matches))
 
 
 def _warn_of_earlier_run(game: str, ladder: Ladder, matches: list[Match], reason: str) -> None:

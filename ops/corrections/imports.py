@@ -1,6 +1,7 @@
 """Brings in what happened before ladderlog: results, and ratings."""
 
 from collections import defaultdict
+from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -14,15 +15,16 @@ from ...core.integrity.verdict import broken_limits
 from ...core.ladder.ladder import Ladder
 from ...core.match import MAX_PARTICIPANTS, Match, describe
 from ...core.sequences import after
-from ...importers.fields import FileOptions, refuse
+from ...importers.files.formats import FilesOrFrame
+from ...importers.files.options import FileOptions
 from ...importers.players import read_seeds
+from ...importers.reading import refuse
 from ...importers.results import read_results
-from ...importers.table import FileOrFrame
 from ...runtime.clock import now_ms
 from ...runtime.deployment import Deployment
 from ..writing.actors import actor
 from ..writing.plans import Plan, carry_out, is_last_batch, refuse_doubts
-from ..writing.prepare import timeline_of
+from ..writing.prepare import known_players, timeline_of
 
 
 class Imported(NamedTuple):
@@ -44,7 +46,7 @@ class Seeded(NamedTuple):
 def import_file(
     deployment: Deployment,
     game: str,
-    source: FileOrFrame,
+    source: FilesOrFrame,
     options: FileOptions,
     skip_bad: bool,
     yes: bool,
@@ -52,9 +54,11 @@ def import_file(
 ) -> Imported:
     """Appends the matches that the ledger does not have, as one batch."""
     timeline = timeline_of(deployment, game)
-    matches, bad, unstated, details = read_results(source, options, timeline, deployment.progress)
+    known = partial(known_players, deployment, game)
+    read = read_results(source, options, timeline, deployment.progress, known)
+    matches, bad, unstated, details = read
     if not skip_bad:
-        refuse(bad, "Nothing was imported; --skip-bad imports the rest")
+        refuse(bad, "Nothing was imported", "imports", len(matches))
     season = timeline.season_at(max(one["ended_at"] for one in matches)) if matches else "current"
     board, rejected = f"{game}:{season}:{GLOBAL}", list(map(str, bad))
     who, why = actor(), f"import of {source.name}"
@@ -81,7 +85,7 @@ def import_file(
 def seed(
     deployment: Deployment,
     game: str,
-    source: FileOrFrame,
+    source: FilesOrFrame,
     options: FileOptions,
     mode: str,
     at_ms: int,
@@ -89,9 +93,9 @@ def seed(
     wait: bool,
 ) -> Seeded:
     mode = rated_mode(mode, at_ms, timeline_of(deployment, game))
-    players, bad = read_seeds(source, options)
+    players, bad = read_seeds(source, options, partial(known_players, deployment, game))
     if not skip_bad:
-        refuse(bad, "Nothing was seeded; --skip-bad seeds the rest")
+        refuse(bad, "Nothing was seeded", "seeds", len(players))
     rejected = list(map(str, bad))
     parts = (players[at : at + MAX_PARTICIPANTS] for at in range(0, len(players), MAX_PARTICIPANTS))
     seeds = [Seed(mode=mode, at=at_ms, players=part) for part in parts]

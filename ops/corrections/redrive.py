@@ -7,13 +7,12 @@ from typing import NamedTuple
 
 from ...core.entries import Command, Origin, Redrive
 from ...core.errors import Invalid, NotFound
-from ...flows.validate.decoder import decode_result
 from ...log.log import COMMANDS, REJECTS, REQUESTS, RESULTS, Log, Record, Topic, scan
 from ...runtime.deployment import Deployment
 from ...runtime.games import Games
 from ...runtime.troubles import note_trouble
 from ...schemas.inbound import Inbound
-from ...schemas.records import decode_command, encode_command
+from ...schemas.records import RESULT, decode_command, encode_command
 from ..audits.ranges import Bounds
 from ..audits.rejects import rejects_since, whole_reject
 from ..writing.actors import actor
@@ -137,5 +136,6 @@ def _game_of(games: Games, inbound: Inbound, record: Redrive) -> str:
     with suppress(Invalid):
         if topic == COMMANDS.name:
             return decode_command(record["value"], inbound).game
-        return decode_result(games, inbound, topic, record["value"])["game"]
-    return ""
+        if topic == RESULTS.name:
+            return inbound.decode(RESULT, record["value"])["game"]
+    return next((game for one, (game, _) in games.sources.items() if one.name == topic), "")

@@ -7,9 +7,10 @@ from typing import Any
 
 from ...core.errors import Invalid
 from ...core.match import checked_id
-from ...importers.fields import FileOptions, refuse
+from ...importers.files.formats import FilesOrFrame
+from ...importers.files.options import FileOptions
 from ...importers.players import read_profiles
-from ...importers.table import FileOrFrame
+from ...importers.reading import refuse
 from ...log.bookmarks import Bookmarks
 from ...log.log import PROFILES, Record
 from ...runtime.deployment import Deployment
@@ -51,7 +52,7 @@ def set_profiles(
 
 
 def import_profiles(
-    deployment: Deployment, game: str, source: FileOrFrame, options: FileOptions
+    deployment: Deployment, game: str, source: FilesOrFrame, options: FileOptions
 ) -> int:
     rows, bad = read_profiles(source, options)
     refuse(bad, "No profile was set")

@@ -4,26 +4,20 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from importlib.metadata import version
-from itertools import islice
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
-from ...core.errors import Invalid, LadderlogError, Unavailable
-from ...core.ids import masked
-from ...core.match import checked
+from ...core.errors import LadderlogError, Unavailable
 from ...core.matchmaking.zones import Zoning
 from ...core.rules import changed_settings
 from ...core.times import DAY_MS
-from ...flows.validate.decoder import decode_result
-from ...flows.validate.signals import own_signals
+from ...flows.validate.own_code import require_loadable
 from ...log import log as topics
-from ...log.bookmarks import Bookmarks
 from ...log.framing import Framing
 from ...log.kafka import KafkaLog
 from ...log.kafka_settings import required_settings, size_settings
-from ...log.log import Log, Topic, backwards, ledger
+from ...log.log import Log, Topic, ledger
 from ...runtime.deployment import Deployment
-from ...runtime.erasures import Erasures
 from ...runtime.games import Games
 from ...runtime.inputs import inputs
 from ...runtime.ledgers import publisher_for
@@ -33,18 +27,13 @@ from ...sinks.archive import Archive
 from ...sinks.redis import RedisStore
 from ...sinks.store import Store
 from ..writing.prepare import timeline_of
+from .checks import Check
 from .health import game_faults, replica_faults
+from .sources import check_sources
 
 LEAST_DAYS = {"days": 1, "a week": 3, "weeks": 7}  # to outlast an outage
 LEAST_FREE_BYTES = 10**9
 OWN_TOPICS = [one for one in vars(topics).values() if isinstance(one, Topic)]
-
-
-class Check(NamedTuple):
-    state: Literal["ok", "warn", "fail"]
-    what: str
-    found: str
-    mend: str | None = None
 
 
 def examine(deployment: Deployment) -> list[Check]:
@@ -60,7 +49,7 @@ def examine(deployment: Deployment) -> list[Check]:
         "log": lambda: _check_log(deployment.log, games),
         "store": lambda: _check_store(deployment.store),
         "games": lambda: _check_games(deployment, games),
-        "sources": lambda: _check_sources(deployment, games),
+        "sources": lambda: check_sources(deployment, games),
         "registry": lambda: _check_registry(deployment.framing),
     }
     for part, examine_part in parts.items():
@@ -93,7 +82,7 @@ def _check_settings(deployment: Deployment, games: Games) -> Iterator[Check]:
             elif filed and (changed := changed_settings(recorded, filed.settings)):
                 yield Check("warn", game, f"the rules file has {'; '.join(changed[:5])}", mend)
     for rules in games.rules.values():
-        own_signals(deployment.settings.config, rules)
+        require_loadable(deployment.settings.config, rules)
 
 
 def _check_log(log: Log, games: Games) -> Iterator[Check]:
@@ -144,7 +133,11 @@ def _check_topic(log: KafkaLog, topic: Topic, partitions: int, zoning: Zoning) -
     least_ms = LEAST_DAYS.get(topic.kept, 0) * DAY_MS
     if 0 <= int(config["retention.ms"]) < least_ms:
         yield setting("warn", "retention.ms", least_ms)
-    if topic.is_timed and config["message.timestamp.type"] != "LogAppendTime":
+    if (
+        topic.is_timed
+        and not topic.foreign_name
+        and config["message.timestamp.type"] != "LogAppendTime"
+    ):
         yield setting("warn", "message.timestamp.type", "LogAppendTime")
     if config["unclean.leader.election.enable"] != "false":
         yield setting("warn", "unclean.leader.election.enable", "false")
@@ -193,42 +186,6 @@ def _check_game(deployment: Deployment, rulebook: Rulebook, game: str) -> Iterat
         yield Check("fail", game, str(error))
     shown = publisher.shown_offset()
     yield Check("ok", game, f"its ledger is whole, and the store shows offset {shown}")
-
-
-def _check_sources(deployment: Deployment, games: Games) -> Iterator[Check]:
-    for topic in games.sources:
-        yield from _check_source(deployment, games, topic)
-
-
-def _check_source(deployment: Deployment, games: Games, topic: Topic) -> Iterator[Check]:
-    """Tries the latest records of a team's own topic."""
-    rules = games.rules[games.sources[topic]]
-    assert rules.source is not None
-    log, values = deployment.log, []
-    for one in inputs(log, [topic]):
-        values += [value for _, value in islice(backwards(log, topic, one.partition), 100)]
-    unseen = dict(rules.source.fields) if values else {}
-    if unseen.keys() & {"device", "address"} and deployment.lacks_secret:
-        found = "devices and addresses need a secret"
-        yield Check("fail", topic.name, found, "Set LADDERLOG_SECRET")
-    inbound = deployment.framing.inbound()
-    problems = []
-    for value in values:
-        try:
-            for name in rules.source.fields_in(inbound.plain(value)):
-                unseen.pop(name, None)
-            match = decode_result(games, inbound, topic.name, value)["match"]
-            if not rules.needs_token(match["mode"]):
-                checked(match, rules)
-        except Invalid as error:
-            problems.append(str(error))
-    if problems:
-        first = masked(problems[0], Erasures(Bookmarks(log)), "reason")
-        found = f"{len(problems)} of its latest {len(values)} records are bad: {first}"
-        yield Check("warn", topic.name, found, "Mend the source, then `ladderlog redrive rejects`")
-    for name, path in unseen.items():
-        found = f"no recent record has {path}"
-        yield Check("warn", topic.name, found, f"Check source.fields.{name}")
 
 
 def _check_registry(framing: Framing) -> Iterator[Check]:

@@ -3,6 +3,7 @@
 from ...core.ladder.ladder import Ladder
 from ...flows.validate.checker import Checker
 from ...flows.validate.decoder import Decoder
+from ...flows.validate.drafts import Decoded
 from ...flows.validate.findings import with_verdicts
 from ...log.bookmarks import Bookmarks
 from ...log.guard import Guard
@@ -31,7 +32,10 @@ def foreseen_ladder(deployment: Deployment, game: str, unread: range) -> Ladder:
         worker = Worker(deployment, Guard())
         decoder, checker = Decoder(worker), Checker(worker)
         found = batches(worker.log, PartitionRange(COMMANDS, 0, unread.start, unread.stop))
-        for checked in map(checker.check, filter(None, map(decoder.decode, found))):
+        parts = (
+            one for batch in found for one in decoder.decode(batch) if isinstance(one, Decoded)
+        )
+        for checked in map(checker.check, parts):
             if game in checked.games:
                 extend(ladder, with_verdicts(worker.rulebook, game, checked.games[game])[0])
     return ladder

@@ -3,9 +3,12 @@
 import logging
 from collections.abc import Collection
 
+import polars as pl
+
 from ...core.errors import Invalid, NotFound
 from ...core.rules import differences
 from ...core.timeline import Timeline
+from ...importers.files.spellings import no_players
 from ...log.log import BOOKMARKS
 from ...runtime.deployment import Deployment
 from ...runtime.inputs import ensure_topics
@@ -39,6 +42,12 @@ def timeline_of(deployment: Deployment, game: str) -> Timeline:
     if rulebook.games():
         return rulebook.timeline(game)  # which raises, and names the games of the log
     raise no_rules(deployment.settings)
+
+
+def known_players(deployment: Deployment, game: str) -> pl.Series:
+    if game not in Rulebook(deployment.log).games():
+        return no_players()
+    return deployment.ledgers.current(game).player_ids()
 
 
 def no_rules(settings: Settings) -> NotFound:

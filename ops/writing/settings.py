@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ...core.rules import Rules, changed_settings
 from ...core.rules_history import RulesHistory
-from ...flows.validate.signals import own_signals
+from ...flows.validate.own_code import require_loadable
 from ...log.bookmarks import Bookmarks
 from ...runtime.rulebook import Rulebook
 from ...runtime.settings import Settings
@@ -20,7 +20,7 @@ def record_settings(host: Settings, rulebook: Rulebook, game: str, rules: Rules)
     if old is None:
         rulebook.record(game, rules.settings, actor(), "the ledger had none")
     elif changed := changed_settings(old, rules.settings):
-        own_signals(host.config, rules)  # or a typo would stop every host
+        require_loadable(host.config, rules)  # or a typo would stop every host
         rulebook.record(game, rules.settings, actor(), "; ".join(changed)[:1000])
         logger.info("%s has new settings: %s", game, "; ".join(changed[:5]))
 

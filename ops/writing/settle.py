@@ -5,8 +5,8 @@ import math
 import time
 from collections.abc import Sequence
 
-from ...core.errors import Invalid, Unavailable
-from ...flows.validate.signals import require_signals
+from ...core.errors import LadderlogError, Unavailable
+from ...flows.validate.own_code import require_own_code
 from ...log.bookmarks import Bookmarks
 from ...log.log import COMMANDS, Log, Only, ledger
 from ...runtime.deployment import Deployment
@@ -38,8 +38,8 @@ def settle_game(deployment: Deployment, game: str, names: Sequence[str] = WRITIN
 
 def obstacle_to_validating(settings: Settings, rulebook: Rulebook) -> str | None:
     try:
-        require_signals(settings.config, rulebook)
-    except Invalid as error:
+        require_own_code(settings.config, rulebook)
+    except LadderlogError as error:
         return str(error)
     bare = [game for game in rulebook.readable_games() if not rulebook.history(game).settings]
     return f"the ledger of {bare[0]} has no settings, which its rules file gives" if bare else None

@@ -21,6 +21,7 @@ from ladderlog.sinks import archive
 from ladderlog.sinks.store import archived_spans
 from support.build import duel, ms
 from support.deployment import eventually, first_few
+from support.servers import s3_variables
 
 RULES = "[games.bad]\ntokens = false\n{}\n[games.good]\ntokens = false\n"
 MONTHLY = 'seasons.every = "month"\nseasons.keep_days = 0'
@@ -159,15 +160,7 @@ def test_a_signal_that_raises_loses_no_result_and_stops_no_other(site):
 def silent_store(monkeypatch):
     """The socket of an object store that accepts connections and never answers."""
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        settings = {
-            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{listener.getsockname()[1]}",
-            "AWS_REGION": "us-east-1",
-            "AWS_ACCESS_KEY_ID": "dummy",
-            "AWS_SECRET_ACCESS_KEY": "dummy",
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "AWS_ALLOW_HTTP": "true",
-            "NO_PROXY": "127.0.0.1",
-        }
+        settings = s3_variables(f"http://127.0.0.1:{listener.getsockname()[1]}")
         for name, value in settings.items():
             monkeypatch.setenv(name, value)
         yield listener

@@ -3,7 +3,6 @@
 import random
 import re
 from collections import Counter
-from functools import partial
 
 import bytewax.operators as op
 import pytest
@@ -17,8 +16,8 @@ from ladderlog.flows.ladder.source import LedgerBatch
 from ladderlog.flows.matchmake import flow as matchmake
 from ladderlog.flows.matchmake.progress import hand_over
 from ladderlog.flows.validate import flow as validate
-from ladderlog.flows.validate.receipts import Acknowledger, Receipt
-from ladderlog.log.bookmarks import Bookmarks
+from ladderlog.flows.validate.receipts import Acknowledger, Receipt, Stream
+from ladderlog.log.bookmarks import Bookmarks, Position
 from ladderlog.log.guard import Guard
 from ladderlog.log.log import REQUESTS, RESULTS, PartitionRange, Records, ledger
 from ladderlog.log.source import Batch
@@ -140,12 +139,14 @@ def test_bytewax_sends_a_key_to_the_worker_that_it_was_made_for(workers):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_bookmark_passes_no_batch_of_which_a_part_is_not_stored(seed):
-    rng, receipt = random.Random(seed), partial(Receipt, PartitionRange(RESULTS, 0, 10), "id")
-    batches = [receipt(start, start + 10, rng.randint(1, 3)) for start in range(10, 90, 10)]
-    pending = [one for one in batches for _ in range(one.parts)]
+    rng, stream, pending = random.Random(seed), Stream("results/0", 0, 10), []
+    for start in range(10, 90, 10):
+        parts = rng.randint(1, 3)
+        receipt = Receipt(stream, start, start + 10, {"results/0": Position("id", start + 10)})
+        pending += [receipt.split(parts)] * parts
     rng.shuffle(pending)
     acknowledger, bookmark = Acknowledger("results/0"), 10
     while pending:
-        for whole in acknowledger.process([pending.pop()]):
-            bookmark = whole.end
+        for reached in acknowledger.process([pending.pop()]):
+            bookmark = reached["results/0"].offset
         assert bookmark == min((one.start for one in pending), default=90)

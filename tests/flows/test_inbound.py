@@ -7,9 +7,7 @@ import time
 
 import fastavro
 import pytest
-from confluent_kafka import Producer
-from confluent_kafka.admin import NewTopic
-from confluent_kafka.schema_registry import Schema, SchemaReference, SchemaRegistryClient
+from confluent_kafka.schema_registry import SchemaRegistryClient
 
 from ladderlog import decode_decision, encode_result
 from ladderlog.core.times import to_text
@@ -20,6 +18,7 @@ from support.deployment import eventually, first_few, server
 from support.registry import StandInRegistry
 from support.season import scores
 from support.servers import java
+from support.topics import framed, record_of
 
 RULES = "[games.arena]\ntokens = false\n"
 BOARD = "arena:all:global"
@@ -48,28 +47,6 @@ def registry():
     with StandInRegistry() as made:
         yield made
         made.shutdown()
-
-
-def framed(registry, subject, schema, record, references=()):
-    """As a team's own serializer would send it."""
-    with SchemaRegistryClient({"url": registry.url}) as client:
-        named, links = {}, []
-        for one in references:
-            client.register_schema(f"{subject}-{one['name']}", Schema(json.dumps(one)))
-            links.append(SchemaReference(one["name"], f"{subject}-{one['name']}", 1))
-            fastavro.parse_schema(one, named)
-        schema_id = client.register_schema(subject, Schema(json.dumps(schema), references=links))
-    body = io.BytesIO()
-    fastavro.schemaless_writer(body, fastavro.parse_schema(schema, named), record)
-    return b"\0" + schema_id.to_bytes(4) + body.getvalue()
-
-
-def record_of(called, **fields):
-    return {
-        "type": "record",
-        "name": called,
-        "fields": [{"name": k, "type": v} for k, v in fields.items()],
-    }
 
 
 def test_json_is_accepted_on_every_inbound_topic(site):
@@ -158,7 +135,7 @@ def test_a_record_is_read_by_its_writers_schema_and_an_outage_only_pauses(new_si
         {"player_id": who, "score": score, "hat": "red"} for who, score in (("ann", 1), ("bob", 0))
     ]
     value = framed(
-        registry,
+        registry.url,
         site.given["prefix"],
         theirs,
         {"game": "arena", "match": {"participants": sent, "ended_at": 5, "match_id": "1"}},
@@ -191,23 +168,6 @@ def test_a_record_is_read_by_its_writers_schema_and_an_outage_only_pauses(new_si
     )
 
 
-@pytest.fixture
-def their_topic(kafka_admin):
-    def make(site):
-        name = f"{site.given['prefix']}-games.finished"
-        kafka_admin.create_topics([NewTopic(name, 3)])[name].result()
-        producer = Producer({"bootstrap.servers": server("kafka")})
-
-        def produce(*values):
-            for one in values:
-                producer.produce(name, one if isinstance(one, bytes) else json.dumps(one))
-            assert producer.flush(30) == 0
-
-        return name, produce
-
-    return make
-
-
 @pytest.mark.parametrize(
     ("start", "points"), first_few(1, [("between", 6), ("earliest", 9), ("latest", 3)])
 )
@@ -223,7 +183,8 @@ def test_a_teams_own_topic_is_read_from_its_start_by_its_own_names(
         }
 
     site = new_site("kafka")
-    name, produce = their_topic(site)
+    topic = their_topic(site)
+    name, produce = topic.name, topic.send
     produce(played(1))
     time.sleep(0.01)
     between = to_text(now_ms())
@@ -249,31 +210,6 @@ def test_a_teams_own_topic_is_read_from_its_start_by_its_own_names(
     assert "no recent record has qiut" in found and "1 of its latest 4" in str(found)
     site.run("redrive", name, "--reason=r")
     assert scores(site, BOARD)["7"] == 9
-
-
-def test_a_teams_own_avro_with_references_and_logical_types(new_site, their_topic, registry):
-    site = new_site("kafka", registry=registry.url)
-    site.run("register")
-    name, produce = their_topic(site)
-    side, at = record_of("Side", who="string"), {"type": "long", "logicalType": "timestamp-micros"}
-    schema = record_of("Fight", id="long", at=at, won="Side", lost=["null", "Side"])
-    produce(
-        framed(
-            registry,
-            name,
-            schema,
-            {"id": 1, "at": 5_000_000, "won": {"who": "ann"}, "lost": {"who": "bob"}},
-            [side],
-        )
-    )
-    fields = '{ match_id = "id", ended_at = "at", winner = "won.who", loser = "lost.who" }'
-    site.rules(f'{RULES}source = {{ topic = "{name}", fields = {fields} }}')
-    site.run("run", "--until-idle")
-    assert (
-        site.json("explain", "arena", "--match=1")["revisions"][0]["ended_at"]
-        == "1970-01-01T00:00:05Z"
-    )
-    assert scores(site, BOARD) == {"ann": 3, "bob": 0}
 
 
 @pytest.mark.parametrize(
@@ -325,7 +261,7 @@ def test_a_profile_that_waits_for_the_registry_holds_up_no_board(new_site, regis
     site.rules("[games.arena]\ntokens = false")
     site.log.ensure(PROFILES)
     schema = {"type": "record", "name": "Theirs", "fields": [{"name": "name", "type": "string"}]}
-    send(site, PROFILES, framed(registry, "people", schema, {"name": "Ann"}), key=b"arena:ann")
+    send(site, PROFILES, framed(registry.url, "people", schema, {"name": "Ann"}), key=b"arena:ann")
     site.run("register")
     rows = {"ended_at": ["2026-03-01"], "winner": ["ann"], "loser": ["bob"]}
     site.client.import_results("arena", rows, wait=False)

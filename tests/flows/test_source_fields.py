@@ -10,6 +10,8 @@ from confluent_kafka.admin import NewTopic
 from ladderlog import encode_result
 from ladderlog.core.errors import Invalid
 from ladderlog.core.source import Source
+from ladderlog.core.timeline import Timeline
+from ladderlog.importers.topics.fields import Fields
 from ladderlog.log.log import RESULTS
 from support.build import duel, rules
 from support.deployment import server
@@ -25,7 +27,7 @@ def record(*players, **more):
 
 def read(sent, fields=FIELDS, settings=None, **more):
     source = Source(topic="t", fields=fields | more, **(settings or {}))
-    return source.to_result("arena", sent)["match"]
+    return Fields(source).result("arena", sent, Timeline.of(rules()))["match"]
 
 
 def test_a_renamed_field_is_a_reject_until_its_path_is_mended(new_site, kafka_admin):
@@ -89,7 +91,10 @@ def test_a_null_and_a_field_that_only_some_players_have_are_no_value():
 
 
 def test_a_field_that_is_set_for_every_record_need_not_be_sent():
-    assert read(record(), settings={"set": {"mode": "duel"}}, mode="gone")["mode"] == "duel"
+    assert (
+        read(record({"who": "ann"}), settings={"set": {"mode": "duel"}}, mode="gone")["mode"]
+        == "duel"
+    )
 
 
 @pytest.mark.parametrize("name", ["left", "clan", "verified", "device", "address"])
@@ -101,8 +106,8 @@ def test_a_field_that_is_often_left_out_is_optional_by_default(name):
 
 def test_a_required_field_cannot_be_optional():
     paths = 'match_id = "a", ended_at = "b", winner = "c", loser = "d"'
-    with pytest.raises(Invalid, match=r"source\.optional: 'winner' is not one of"):
-        rules(f'source = {{ topic = "t", optional = ["winner"], fields = {{ {paths} }} }}')
+    with pytest.raises(Invalid, match=r"source\.optional: 'loser' is not one of"):
+        rules(f'source = {{ topic = "t", optional = ["loser"], fields = {{ {paths} }} }}')
 
 
 @pytest.mark.parametrize("number", [17, 17.0, Decimal("17.000000000")])
@@ -110,14 +115,16 @@ def test_a_whole_number_of_any_type_is_one_id(number):
     sent = record({"who": number}, id=number)
     match = read(sent, team="who", place="who")
     assert match["match_id"] == "17"
-    assert json.dumps(match["participants"]) == '[{"player_id": "17", "place": 17, "team": "17"}]'
+    (one,) = match["participants"]
+    assert json.dumps([one["player_id"], one["place"], one["team"]]) == '["17", 17, "17"]'
     pair = {"match_id": "id", "ended_at": "at", "winner": "id", "loser": "at"}
     assert read(sent, pair)["participants"][0]["player_id"] == "17"
 
 
-@pytest.mark.parametrize("number", [17.5, 2.0**53, float("nan"), Decimal("17.5"), True])
-def test_another_number_is_not_made_into_an_id(number):
-    assert read(record(id=number))["match_id"] is number
+@pytest.mark.parametrize("number", [2.0**53, 1e20, float("nan"), [17]])
+def test_a_number_that_may_be_rounded_is_not_made_into_an_id(number):
+    with pytest.raises(Invalid, match=r"^match_id: "):
+        read(record({"who": "ann"}, id=number))
 
 
 class OddRegistry(StandInRegistry):

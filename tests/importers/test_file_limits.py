@@ -11,11 +11,12 @@ import pytest
 
 from ladderlog.core.errors import Invalid
 from ladderlog.core.timeline import Timeline
-from ladderlog.importers import table
-from ladderlog.importers.fields import FileOptions
+from ladderlog.importers.files import limits
+from ladderlog.importers.files.columnar import Frame
+from ladderlog.importers.files.locations import Files
+from ladderlog.importers.files.options import FileOptions
 from ladderlog.importers.players import read_profiles
 from ladderlog.importers.results import read_results
-from ladderlog.importers.table import Frame
 from support.build import rules
 
 HEADER, ROW = "ended_at,winner,loser\n", "2026-03-01,ann,bob\n"
@@ -24,6 +25,7 @@ LINE = json.dumps(RECORD) + "\n"
 
 
 def read(source):
+    source = Files(source) if isinstance(source, Path) else source
     return read_results(source, FileOptions(), Timeline.of(rules()))
 
 
@@ -67,13 +69,13 @@ OF_SO_MANY_ROWS = {
 
 @pytest.mark.parametrize("kind", OF_SO_MANY_ROWS)
 def test_one_row_too_many_is_refused_before_any_is_kept(monkeypatch, kind):
-    monkeypatch.setattr(table, "MAX_ROWS", 20_000)
+    monkeypatch.setattr(limits, "MAX_ROWS", 20_000)
     refused_within(1, OF_SO_MANY_ROWS[kind](20_001), "more than 20,000 rows; split it")
 
 
 @pytest.mark.parametrize("kind", OF_SO_MANY_ROWS)
 def test_a_file_at_the_limit_is_read_and_blank_rows_do_not_count(monkeypatch, kind):
-    monkeypatch.setattr(table, "MAX_ROWS", 50)
+    monkeypatch.setattr(limits, "MAX_ROWS", 50)
     assert len(read(OF_SO_MANY_ROWS[kind](50)).matches) == 50
 
 
@@ -141,7 +143,7 @@ def test_too_many_columns_are_refused():
 def test_the_longest_list_of_friends_fits_a_cell():
     friends = [f"{at:0200}" for at in range(5000)]
     path = text_file("a.csv", f"player_id,friends\nann,{'|'.join(friends)}\n")
-    ((_, profile),), bad = read_profiles(path, FileOptions())
+    ((_, profile),), bad = read_profiles(Files(path), FileOptions())
     assert (profile["friends"], bad) == (friends, [])
 
 

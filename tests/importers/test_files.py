@@ -13,11 +13,12 @@ import pytest
 
 from ladderlog import Invalid
 from ladderlog.core.timeline import Timeline
-from ladderlog.importers import table
-from ladderlog.importers.fields import FileOptions
+from ladderlog.importers.files import limits
+from ladderlog.importers.files.columnar import Frame
+from ladderlog.importers.files.locations import Files
+from ladderlog.importers.files.options import FileOptions
 from ladderlog.importers.players import read_adjustments
 from ladderlog.importers.results import read_results
-from ladderlog.importers.table import Frame
 from support.build import ms, rules
 
 HEADER = "ended_at,player_a,player_b,score_a,score_b\n"
@@ -28,7 +29,7 @@ ROWS = list(csv.DictReader(io.StringIO(CLEAN)))
 def read(content, name="results.csv", **options):
     if content is not None:
         Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_results(Path(name), FileOptions(**options), Timeline.of(rules()))
+    return read_results(Files(name), FileOptions(**options), Timeline.of(rules()))
 
 
 def summary(found):
@@ -162,12 +163,11 @@ def test_a_bad_row_names_its_line_and_column(row, message):
         (dated("30/07/66", "30/07/66"), {"date_format": "%d/%m/%y"}, "reads as the year 2066"),
         (CLEAN, {"date_format": "%Y-%M-%d"}, "must give the year, month and day"),
         (CLEAN, {"map": {"score_a": "score_a+score_b"}}, "score_a takes one column"),
-        (json.dumps(ROWS, indent=1), {}, "JSON array"),
     ],
 )
 def test_what_would_lose_or_misread_rows_cannot_be_skipped(saved, options, message):
     with pytest.raises(Invalid, match=message):
-        read(saved, "results.json" if saved[0] == "[" else "results.csv", **options)
+        read(saved, **options)
 
 
 def test_a_dotted_time_is_hours_and_minutes():
@@ -214,7 +214,7 @@ def test_times_without_a_zone_are_utc_on_any_host(in_tokyo):
 
 @pytest.mark.parametrize(("limit", "message"), [("MAX_ROWS", "rows"), ("MAX_BYTES", "GB")])
 def test_a_file_past_a_limit_is_refused(monkeypatch, limit, message):
-    monkeypatch.setattr(table, limit, 1)
+    monkeypatch.setattr(limits, limit, 1)
     with pytest.raises(Invalid, match=f"{message}; split it"):
         read(CLEAN)
 
@@ -237,7 +237,7 @@ def test_a_missing_empty_or_garbled_file_is_named(name, content):
 )
 def test_a_row_of_totals_is_no_player(last_rows, players):
     Path("by.csv").write_text(f"player_id,by\nann,1.5\n{last_rows}\n")
-    rows, bad = read_adjustments(Path("by.csv"), FileOptions())
+    rows, bad = read_adjustments(Files("by.csv"), FileOptions())
     assert [row.player_id for row in rows] == players
     assert ["row of totals" in str(one) for one in bad] == [True] * (3 - len(players))
 

@@ -7,9 +7,9 @@ from contextlib import suppress
 from functools import partial
 
 from ladderlog import Invalid, NotFound
-from ladderlog.importers.fields import FileOptions
+from ladderlog.importers.files.columnar import Frame
+from ladderlog.importers.files.options import FileOptions
 from ladderlog.importers.players import AdjustmentRow
-from ladderlog.importers.table import Frame
 from ladderlog.ops.audits.ranges import Bounds
 from ladderlog.ops.corrections import adjust, backfill, revert
 from ladderlog.ops.moderation import integrity

@@ -1,15 +1,9 @@
-"""Stands in for a Schema Registry: the four calls that we make, over real HTTP.
-
-With TEST_REGISTRY set to the URL of a real one, it passes each call on to that.
-"""
+"""Stands in for a Schema Registry: the four calls that we make, over real HTTP."""
 
 import json
-import os
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote
-
-import httpx2
 
 
 class StandInRegistry(ThreadingHTTPServer):
@@ -22,9 +16,6 @@ class StandInRegistry(ThreadingHTTPServer):
     def answer(self, method, path, body):
         if self.outage:
             return self.outage, {"message": "not now"}
-        if real := os.environ.get("TEST_REGISTRY"):
-            reply = httpx2.request(method, real + path, json=body, trust_env=False)
-            return reply.status_code, reply.json()
         match unquote(path.partition("?")[0]).split("/")[1:]:
             case "schemas", "ids", number if 0 < int(number) <= len(self.schemas):
                 return 200, self.schemas[int(number) - 1]

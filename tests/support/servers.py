@@ -1,5 +1,6 @@
 """Servers that a test may flush, fill, freeze, reconfigure or restart."""
 
+import json
 import os
 import secrets
 import socket
@@ -8,11 +9,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import httpx2
+import pytest
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from support.deployment import eventually
+
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "ladderlog")
 
 
 def unused_port():
@@ -86,8 +91,7 @@ def sentinel_group(new_redis, host="127.0.0.1"):
 
 def java(main_class, *arguments):
     """The command for one of Kafka's own programs, which ./dev has fetched."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    libraries = max(cache.glob("ladderlog/kafka-*[0-9]"))
+    libraries = max(CACHE.glob("kafka-*[0-9]"))
     return [
         "java",
         "-Xmx512m",
@@ -98,6 +102,66 @@ def java(main_class, *arguments):
         main_class,
         *map(str, arguments),
     ]
+
+
+@contextmanager
+def serving(command, folder, method, url):
+    """Runs a server, from when this request to it succeeds."""
+
+    def answers():
+        assert process.poll() is None, (folder / "log").read_text()[-3000:]
+        with suppress(httpx2.HTTPError):
+            return httpx2.request(method, url, trust_env=False).is_success
+
+    with (folder / "log").open("ab") as log:
+        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
+    try:
+        eventually(answers)
+        yield
+    finally:
+        process.kill()
+        process.wait()
+
+
+@contextmanager
+def apicurio(folder):
+    """Yields the URL of a real Schema Registry."""
+    jar, port = next(CACHE.glob("registry/*-runner.jar"), None), unused_port()
+    assert jar, "./dev test --all fetches the registry"
+    where = "-Dquarkus.http.host=127.0.0.1", f"-Dquarkus.http.port={port}"
+    url = f"http://127.0.0.1:{port}/apis/ccompat/v6"
+    with serving(["java", "-Xmx400m", *where, "-jar", jar], folder, "GET", f"{url}/subjects"):
+        yield url
+
+
+@contextmanager
+def seaweed(folder):
+    """Yields the URL of a real S3 server, which has a bucket named `bucket`."""
+    if not (weed := CACHE / "seaweedfs" / "bin" / "weed").exists():
+        pytest.skip("./dev test --all installs an S3 server, if there is micromamba")
+    ports = {part: unused_port() for part in ("master", "volume", "filer", "s3")}
+    flags = [f"-{part}.port={port}" for part, port in ports.items()]
+    flags += [f"-{part}.port.grpc={port + 1}" for part, port in ports.items()]
+    flags += "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=.", "-master.volumeSizeLimitMB=64"
+    flags += "-master.telemetry=false", "-s3.port.iceberg=0", "-s3.config=users.json"
+    dummy = {"name": "dummy", "credentials": [{"accessKey": "dummy", "secretKey": "dummy"}]}
+    users = [one | {"actions": ["Admin"]} for one in (dummy, {"name": "anonymous"})]
+    (folder / "users.json").write_text(json.dumps({"identities": users}))
+    url = f"http://127.0.0.1:{ports['s3']}"
+    with serving([weed, "server", "-s3", *flags], folder, "PUT", f"{url}/bucket"):
+        yield url
+
+
+def s3_variables(url):
+    return {
+        "AWS_ENDPOINT_URL": url,
+        "AWS_REGION": "us-east-1",
+        "AWS_ACCESS_KEY_ID": "dummy",
+        "AWS_SECRET_ACCESS_KEY": "dummy",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_ALLOW_HTTP": "true",
+        "NO_PROXY": "127.0.0.1",
+    }
 
 
 class OwnKafka:

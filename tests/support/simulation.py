@@ -145,7 +145,7 @@ def validate(deployment, rng):
     ]
     while True:
         read = [next(one) for one in rng.sample(sources, len(sources))]
-        checked = list(map(checker.check, filter(None, map(decoder.decode, read))))
+        checked = [checker.check(part) for one in read for part in decoder.decode(one)]
         scored = scorers.process([part for one in checked for part in by_game(worker, one)])
         writes = [partial(appender.reject, one) for one in checked]
         writes += [partial(appender.append, one) for one in scored]

@@ -7,14 +7,15 @@ from datetime import UTC, datetime
 
 from dateutil import parser
 
-from ..core.errors import Invalid
-from ..core.times import DAY_MS, to_ms
-from .numbers import Ambiguous
+from ...core.errors import Invalid
+from ...core.times import DAY_MS, to_ms
+from ..mapping.cells import Ambiguous
 
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d\d?)([-/. ]) ?(\d\d?)\2 ?\d{4}(?!\d)")
 _SHORT_YEAR = re.compile(r"\d\d?[-/. ](\d\d?|[A-Za-z]{3,})[-/. ]\d\d(?![\d:])")
 _DOTTED_TIME = re.compile(r"(?<=\d[ T])\d\d?\.\d\d(\.\d\d)?(?![\d.])")
 _FRACTION_ABOVE_SECONDS = re.compile(r"\d[ T]\d\d(:?\d\d)?[.,]\d")
+_MIDNIGHT_BEFORE_A_TIME = re.compile(r"[ T]0?0:00(:00\S*)? (?=\d\d?[:.]\d\d)")
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?")
 # The formats that count units from a zero: that, and the unit, in milliseconds.
 _EPOCH_FORMATS = {
@@ -45,7 +46,8 @@ class Dates:
                 time_ms = self._parse(text, self._format) if self._format else self._detect(text)
             except (ValueError, OverflowError, re.error):
                 how = f"in the format {self._format!r}" if self._format else "that can be read"
-                raise Invalid(f"{text[:50]!r} is not a date {how}; see --date-format") from None
+                advice = "; see --date-format" if len(re.findall(r"\d", text)) >= 3 else ""
+                raise Invalid(f"{text[:50]!r} is not a date {how}{advice}") from None
             self._known[text] = time_ms
         return self._known[text]
 
@@ -62,6 +64,7 @@ class Dates:
     def _detect(self, text: str) -> int:
         if _NUMBER.fullmatch(text) and len(text) != len("20260331"):
             return self._parse(text, _unit_of(text))
+        text = _MIDNIGHT_BEFORE_A_TIME.sub(" ", text)
         text = _DOTTED_TIME.sub(lambda time: time[0].replace(".", ":"), text)
         if _FRACTION_ABOVE_SECONDS.search(text):  # Python would take it for one of a second
             raise ValueError

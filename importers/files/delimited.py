@@ -2,18 +2,19 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from ..core.errors import Invalid
+from ...core.errors import Invalid
+from ..mapping.cells import MAX_ROW_LENGTH
+from . import limits
+from .locations import File
+from .options import FileOptions
+from .table import HEADER_WITHIN_LINES, CountKnown, Row, Table
+from .text import is_worth_counting, lines_of, require_row_limit, too_wide
 
 DELIMITERS = ",;\t|"
-HEADER_WITHIN_LINES = 100
-MAX_ROW_LENGTH = 2_000_000  # characters: twice the longest list of friends
-
-# A line number, and the cells there or what keeps them from being read.
-Row = tuple[int, list[Any] | Invalid]
 
 
 class _Header(NamedTuple):
@@ -22,16 +23,18 @@ class _Header(NamedTuple):
     names: list[str]
 
 
-def split(
-    lines: Iterator[str], count_known: Callable[[list[str]], int]
-) -> tuple[list[str], Iterator[Row], str]:
-    """Returns the columns, the rows and the delimiter.
+def read_delimited(file: File, options: FileOptions, count_known: CountKnown) -> Table:
+    if is_worth_counting(file, options.encoding):
+        require_row_limit(file, _split(file, options, count_known).rows)
+    return _split(file, options, count_known)
 
-    The header is the line, among the first ones, that has the most known names.
-    """
+
+def _split(file: File, options: FileOptions, count_known: CountKnown) -> Table:
+    """The header is the line, among the first ones, that has the most known names."""
+    lines = lines_of(file, options.encoding)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_ROW_LENGTH))  # it is the whole process's
     head = list(islice(lines, HEADER_WITHIN_LINES))
-    skipped, delimiter, _ = _find_header(head, count_known)
+    skipped, delimiter, _ = _find_header(head, count_known, options.columns)
     has_ended = False
     start, length = skipped + 1, 0  # of the row at hand, which quotes can spread over many lines
 
@@ -45,8 +48,8 @@ def split(
         has_ended = True  # a row that is read past the last line has a quote left open
 
     reader = csv.reader(all_lines(), delimiter=delimiter, skipinitialspace=True)
-    columns = [name.strip() for name in next(reader, [])]
-    width = len(columns)
+    columns = [name.strip() for name in options.columns or next(reader, [])]
+    limits.require_columns(width := len(columns))
 
     def rows() -> Iterator[Row]:
         nonlocal start, length
@@ -61,20 +64,20 @@ def split(
                 yield start, cells if len(cells) >= width else cells + [""] * (width - len(cells))
             start, length = end + 1, 0
 
-    return columns if any(columns) else [], rows(), delimiter
+    named = columns if any(columns) else []
+    return Table(file.title, named, rows(), delimiter=delimiter, is_typed_in=True)
 
 
-def too_wide(line: int) -> ValueError:
-    return ValueError(f"the row on line {line} is longer than {MAX_ROW_LENGTH:,} characters")
-
-
-def _find_header(head: list[str], count_known: Callable[[list[str]], int]) -> _Header:
+def _find_header(head: list[str], count_known: CountKnown, given: Sequence[str]) -> _Header:
+    """If the columns are `given`, the header stands before the first line."""
     candidates = []
     for at, line in enumerate(head):
         for delimiter in DELIMITERS:
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
             candidates.append(_Header(at, delimiter, [name for name in cells if name.strip()]))
     candidates = candidates or [_Header(0, ",", [])]
+    if given:
+        return min(candidates, key=lambda one: abs(len(one.names) - len(given)))._replace(at=0)
     return max(candidates, key=lambda one: (count_known(one.names), len(one.names)))
 
 

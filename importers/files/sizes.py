@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
 import fastavro
+from backports.zstd import ZstdDecompressor
 
 PIECE = 2**16
 SYNC_BYTES = 16  # the marker that ends an Avro block
@@ -20,6 +21,7 @@ _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "deflate": lambda: zlib.decompressobj(wbits=-15),
     "bzip2": bz2.BZ2Decompressor,
     "xz": lzma.LZMADecompressor,
+    "zstandard": ZstdDecompressor,
 }
 
 
@@ -56,7 +58,7 @@ def avro_blocks(path: Path) -> Iterator[tuple[int, Iterator[int]]]:
 
 def _unpacked(file: BinaryIO, size: int, codec: str) -> Iterator[int]:
     if codec not in _DECOMPRESSORS:
-        yield size
+        yield _varint(file) if codec == "snappy" else size  # Snappy starts with the unpacked size
         return
     decompressor = _DECOMPRESSORS[codec]()
     for start in range(0, size, PIECE):

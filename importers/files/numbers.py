@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable
 from decimal import Decimal
 
-from ..core.errors import Invalid
-from ..core.match import MAX_FRACTIONAL, MAX_SCORE
+from ...core.errors import Invalid
+from ...core.match import MAX_FRACTIONAL, MAX_SCORE
+from ..mapping.cells import Ambiguous
 
 
 def _pattern(decimal: str, grouping: str) -> re.Pattern[str]:
@@ -15,10 +16,6 @@ def _pattern(decimal: str, grouping: str) -> re.Pattern[str]:
 
 
 _PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
-
-
-class Ambiguous(Invalid):
-    """A cell that can be read in two ways. It stops an import even if bad rows are skipped."""
 
 
 class Numbers:
@@ -48,6 +45,10 @@ class Numbers:
             low, high = sorted(readings, key=abs)
             raise Ambiguous(f"{text!r} may be {low:g} or {high:g}. Give --decimal . or --decimal ,")
         return readings.pop()
+
+
+def is_number(text: str) -> bool:
+    return bool(_marks_for(text))
 
 
 def _marks_for(text: str) -> set[str]:
