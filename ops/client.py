@@ -48,8 +48,8 @@ class Part(TypedDict, total=False):
 class Ladderlog(AbstractContextManager["Ladderlog"]):
     """A client of one deployment. Settings not given here come from the `LADDERLOG_` variables.
 
-    `rows` is a path, or a data frame: whatever `polars.DataFrame` takes. The `options` for reading
-    it are `map`, `set`, `date_format`, `decimal` and `encoding`.
+    `rows` is a path, a list of paths, or a data frame: whatever `polars.DataFrame` takes. The
+    `options` for reading it are the fields of `FileOptions`, such as `map` and `set`.
     """
 
     def __init__(

@@ -26,7 +26,7 @@ LINE = json.dumps(RECORD) + "\n"
 
 def read(source):
     source = Files(source) if isinstance(source, Path) else source
-    return read_results(source, FileOptions(), Timeline.of(rules()))
+    return read_results(source, FileOptions(similar_ids="keep"), Timeline.of(rules()))
 
 
 def text_file(name, text):
