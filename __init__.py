@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .core.errors import Invalid, LadderlogError, NotFound, Unavailable, Unsafe
+from .core.errors import Conflict, Invalid, LadderlogError, NotFound, Outdated, Unavailable, Unsafe
 from .sinks.pages import Page, Rank, Standing
 
 if TYPE_CHECKING:
@@ -11,10 +11,12 @@ if TYPE_CHECKING:
     from .ops.encoding import decode_decision, encode_command, encode_request, encode_result
 
 __all__ = [
+    "Conflict",
     "Invalid",
     "Ladderlog",
     "LadderlogError",
     "NotFound",
+    "Outdated",
     "Page",
     "Rank",
     "Standing",

@@ -22,6 +22,7 @@ class GameCatalog:
         self._deployment = deployment
         self._rulebook: Rulebook | None = None
         self._ladders: dict[str, Ladder] = {}
+        self._purges: dict[str, int] = {}
         self._policies: dict[tuple[str, str], Policy] = {}
         self.as_of_s: dict[str, float] = {}  # when each of them last had its whole ledger
         self.in_force = Games({}, has_sources=False).with_new(deployment.filed)
@@ -31,6 +32,10 @@ class GameCatalog:
         try:
             rulebook = self._rulebook = self._rulebook or Rulebook(self._deployment.log)
             rulebook.refresh()
+            purges = {game: rulebook.purges(game) for game in rulebook.games()}
+            for game, _ in purges.items() - self._purges.items():
+                self._ladders.pop(game, None)  # which has the purged ids
+            self._purges = purges
             recorded = {game: rulebook.timeline(game) for game in rulebook.readable_games()}
             self.timelines = self.timelines | recorded
             self.begun = {game for game in recorded if rulebook.history(game).settings}

@@ -14,6 +14,7 @@ SUITES = [
     "replay",
     "formulas",
     "repair",
+    "copies",
     "growth",
     "live",
     "ratings",

@@ -14,7 +14,7 @@ import typer
 from typer.core import TyperGroup
 from typer.main import get_group
 
-from ..runtime.deployment import Deployment
+from ..runtime.deployment import Deployment, Request
 from ..runtime.settings import Settings
 from .options import file_options
 from .output import note
@@ -32,11 +32,14 @@ FILES = {
     "writes": ["import", "seed", "adjust"],
     "corrections": ["backfill", "void", "revert", "redrive"],
     "rules": ["rules"],
-    "integrity": ["review", "ban", "unban", "erase", "calibrate"],
+    "integrity": ["review", "ban", "unban", "calibrate"],
+    "accounts": ["erase", "purge", "merge"],
     "seasons": ["close", "events", "profiles"],
     "matchmaking": ["simulate", "queues", "abort"],
     "audits": ["replay", "verify", "offsets", "changes", "rejects"],
     "explain": ["explain"],
+    "marks": ["mark", "diff"],
+    "copies": ["backup", "restore", "export"],
 }
 
 
@@ -81,9 +84,26 @@ flags: dict[str, str] = {}  # the settings given on this command line
 
 
 def _setting_parameter(name: str) -> inspect.Parameter:
-    option = typer.Option(help=f"{_SETTINGS[name]} [env: LADDERLOG_{name.upper()}]")
+    return _flag(name, typer.Option(help=f"{_SETTINGS[name]} [env: LADDERLOG_{name.upper()}]"))
+
+
+def _flag(name: str, option: Any) -> inspect.Parameter:
     kind, annotation = inspect.Parameter.KEYWORD_ONLY, Annotated[str | None, option]
     return inspect.Parameter(name, kind, default=None, annotation=annotation)
+
+
+_ID = _flag("request_id", typer.Option("--id", help="A retry with it gets the first answer."))
+_EXPECTED = _flag(
+    "expect_offset", typer.Option(metavar="OFFSET", help="Refuse if the ledger has gone past it.")
+)
+_OF_ONE_ATTEMPT = ("style", "no_wait", "yes", "dry_run")
+
+
+def _request(name: str, arguments: dict[str, Any]) -> Request:
+    """Takes an orchestrator's flags out of a command's arguments."""
+    request_id, expected = (arguments.pop(one.name, None) for one in (_ID, _EXPECTED))
+    given = {key: one for key, one in arguments.items() if one and key not in _OF_ONE_ATTEMPT}
+    return Request(request_id, expected, f"{name} {sorted(given.items())}")
 
 
 def _with_settings(function: Command, own: list[inspect.Parameter]) -> Command:
@@ -101,10 +121,13 @@ def _with_settings(function: Command, own: list[inspect.Parameter]) -> Command:
     return call
 
 
-def command(name: str, group: typer.Typer = app) -> Callable[[Command], Command]:
+def command(
+    name: str, group: typer.Typer = app, takes_id: bool = False, takes_offset: bool = False
+) -> Callable[[Command], Command]:
     """Registers a function whose first parameter is the deployment.
 
-    If it has one named `options`, the command takes the flags that say how to read a file.
+    If it has one named `options`, the command takes the flags that say how to read a file. One
+    that writes `takes_id`, and if it plans its change on the ladder, `takes_offset` too.
     """
 
     def register(function: Command) -> Command:
@@ -113,13 +136,16 @@ def command(name: str, group: typer.Typer = app) -> Callable[[Command], Command]
         reads_a_file = any(one.name == "options" for one in own)
         if reads_a_file:
             own = [*(one for one in own if one.name != "options"), *file_flags.values()]
+        own += [_ID] * takes_id + [_EXPECTED] * takes_offset
 
         @wraps(function)
         def call(**arguments: Any) -> None:
+            request = _request(name, arguments)
             if reads_a_file:
                 arguments["options"] = file_options(*map(arguments.pop, file_flags))
             settings = Settings.given(**flags)
             with progress_bars() as progress, closing(Deployment(settings, progress)) as deployment:
+                deployment.request = request
                 try:
                     function(deployment, **arguments)
                 except KeyboardInterrupt as stop:  # Typer would exit without a word
@@ -153,8 +179,19 @@ def exit_on_sigterm() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
 
 
-def _root() -> None:
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"ladderlog {version('ladderlog')}")
+        raise typer.Exit
+
+
+_VERSION = typer.Option("--version", callback=_print_version, is_eager=True, help="Print it.")
+
+
+def _root(version: Annotated[bool, _VERSION] = False) -> None:
     """Ranked ladders as a stream pipeline."""
 
 
-app.callback()(_with_settings(_root, []))
+app.callback()(_with_settings(_root, [*inspect.signature(_root).parameters.values()]))

@@ -32,10 +32,13 @@ def replay(
     game: shared.Game,
     season: Annotated[str | None, Option(help="Only this season, with ratings carried in.")] = None,
     from_offset: Annotated[
-        int | None, Option(help="Count only matches first reported from here on.")
+        str | None, Option(metavar="OFFSET", help="Count only matches first reported from here on.")
     ] = None,
     to_offset: shared.ToOffset = None,
     until: shared.Until = None,
+    played_until: Annotated[
+        str | None, Option(metavar="TIME", help="Count only matches that had ended by then.")
+    ] = None,
     rules: Annotated[
         Path | None, Option(metavar="FILE", help="What if the rules had been these?")
     ] = None,
@@ -56,7 +59,7 @@ def replay(
     bounds = Bounds(from_offset, to_offset, until_ms=shared.time_ms("--until", until))
     offsets = replay_range(deployment.ledgers, game, bounds)
     note(f"replaying ledger.{game}, offsets {offsets.start}..{offsets.stop}")
-    done = Replay(deployment, game, offsets, season, rules, bounds.has_end)
+    done = Replay(deployment, game, offsets, season, rules, bounds.has_end, played_until)
     if out:
         if rows is Rows.standings:
             export(done.standings_in_parts(board), out)

@@ -13,7 +13,7 @@ from .impact import show_change
 from .output import Format, Style, note, ranges_text, show
 
 
-@command("backfill")
+@command("backfill", takes_id=True, takes_offset=True)
 def backfill(
     deployment: Deployment,
     game: shared.Game,
@@ -43,7 +43,7 @@ def backfill(
     _note_doubts([] if yes else done.doubts)
 
 
-@command("void")
+@command("void", takes_id=True, takes_offset=True)
 def void(
     deployment: Deployment,
     game: shared.Game,
@@ -61,10 +61,12 @@ def void(
 
 
 _YES_HELP = "Even if a correction keeps a reverted value, or a restored adjustment counts twice."
-EntryOffset = Annotated[int | None, Option(help="One entry, or the batch that it is part of.")]
+EntryOffset = Annotated[
+    str | None, Option(metavar="OFFSET", help="One entry, or the batch that it is part of.")
+]
 
 
-@command("revert")
+@command("revert", takes_id=True, takes_offset=True)
 def revert(
     deployment: Deployment,
     game: shared.Game,
@@ -74,6 +76,8 @@ def revert(
     to_offset: shared.ToOffset = None,
     since: shared.Since = None,
     until: shared.Until = None,
+    mode: Annotated[str | None, Option(help="Only this mode's matches.")] = None,
+    region: Annotated[str | None, Option(help="Only this region's matches.")] = None,
     yes: Annotated[bool, Option("--yes", help=_YES_HELP)] = False,
     dry_run: shared.DryRun = False,
     no_wait: shared.NoWait = False,
@@ -81,10 +85,14 @@ def revert(
 ) -> None:
     """Undo one backfill or other change, or a range of the ledger, by appending."""
     from ..ops.audits.ranges import Bounds
-    from ..ops.corrections.revert import revert
+    from ..ops.corrections.revert import Only, revert
 
     bounds = Bounds(from_offset, to_offset, *shared.times_ms(since, until))
-    done = revert(deployment, game, offset, bounds, reason, yes, dry_run, not no_wait)
+    if since or until:
+        note("--since and --until go by when entries were recorded, not by when matches ended")
+    done = revert(
+        deployment, game, offset, bounds, Only(mode, region), reason, yes, dry_run, not no_wait
+    )
     show_change(style, game, done, ["from_offset", "to_offset", "entries"])
     _note_doubts([] if yes else done.doubts)
 
@@ -93,7 +101,7 @@ _RANGES_HELP = "TO is not included. Either end may be left out."
 Ranges = Annotated[list[str] | None, Option(metavar="[PARTITION:]FROM..TO", help=_RANGES_HELP)]
 
 
-@command("redrive")
+@command("redrive", takes_id=True)
 def redrive(
     deployment: Deployment,
     topic: Annotated[str, Argument(metavar="TOPIC", help="results, rejects, or a team's own.")],

@@ -17,12 +17,15 @@ def show_change(style: Style, game: str, done: Any, columns: list[str]) -> None:
         note(f"skipped: {problem}")
     for name in document.keys() & {"rejected", "conflicts"}:
         document[name] = len(document[name])
+    if document.get("impact"):
+        document["expect_offset"] = document["impact"].offset
     if style is Style.csv and document.get("impact"):
         document |= document["impact"]._asdict()
         columns = [*columns, "scores_moved", "ranks_moved", "ratings_moved"]
     show(style, document, columns)
     if style is Style.table and document.get("impact"):
         print_impact(document["impact"])
+        note(f"To apply just this, give --expect-offset {document['expect_offset']}")
     elif done.offset is not None:
         words = "revert", game, "--offset", str(done.offset), "--reason", "..."
         note(f"To undo it: {command_line(*words)}")

@@ -77,7 +77,7 @@ def _register(decision: Literal["approve", "reject", "appeal"], summary: str) ->
         show_change(style, game, done, ["cases"])
 
     decide.__doc__ = summary
-    command(decision, review)(decide)
+    command(decision, review, takes_id=True, takes_offset=True)(decide)
 
 
 _register("approve", "Let results count, each at its own time, or clear players of their flags.")
@@ -85,7 +85,7 @@ _register("reject", "Keep results off the boards, or uphold flags.")
 _register("appeal", "Reopen rejected cases, on a player's appeal.")
 
 
-@command("ban")
+@command("ban", takes_id=True, takes_offset=True)
 def ban(
     deployment: Deployment,
     game: Game,
@@ -106,7 +106,7 @@ def ban(
     show_change(style, game, done, ["player_id", "state"])
 
 
-@command("unban")
+@command("unban", takes_id=True, takes_offset=True)
 def unban(
     deployment: Deployment,
     game: Game,
@@ -122,22 +122,6 @@ def unban(
     wanted = Ban(player_id=player, banned=False, void_matches=False)
     done = ban(deployment, game, wanted, reason, dry_run, not no_wait)
     show_change(style, game, done, ["player_id", "state"])
-
-
-@command("erase")
-def erase(
-    deployment: Deployment,
-    game: Game,
-    player: Player,
-    reason: Reason,
-    yes: Annotated[bool, Option("--yes", help="Even if no one of that id has played.")] = False,
-    no_wait: NoWait = False,
-    style: Format = Style.table,
-) -> None:
-    """Hide a player's id from every board, export and replay. It cannot be undone."""
-    from ..ops.moderation.integrity import erase
-
-    show(style, erase(deployment, game, player, reason, yes, not no_wait), ["player_id", "state"])
 
 
 Margin = Annotated[float, Option(help="Times the 99.9th percentile.")]

@@ -3,14 +3,14 @@
 import atexit
 import gc
 import io
-import logging
 import os
 import sys
 
-from ..core.errors import LadderlogError
+from typer import TyperException
+
 from .app import app, flags
+from .failures import fail, print_error
 from .logs import set_up_logging
-from .output import note
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -21,13 +21,14 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     set_up_logging()
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        app(arguments, prog_name="ladderlog")
+        sys.exit(app(arguments, prog_name="ladderlog", standalone_mode=False))
+    except TyperException as error:  # a mistake in the command line itself
+        error.show()  # pyright: ignore[reportAttributeAccessIssue]
+        print_error("usage", error.format_message(), arguments)
+        sys.exit(error.exit_code)
     except Exception as error:
         if os.environ.get("LADDERLOG_DEBUG"):
             raise
-        if isinstance(error, LadderlogError | OSError | UnicodeError):
-            note(f"ladderlog: {error}", logging.ERROR)
-        else:
-            note(f"ladderlog: unexpected {error!r}. LADDERLOG_DEBUG=1 shows where", logging.ERROR)
-        sys.exit(1)
+        fail(error, arguments)

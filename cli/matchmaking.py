@@ -67,7 +67,7 @@ def queues(deployment: Deployment, game: shared.Game, style: Format = Style.tabl
         print_section("Servers", found["servers"])
 
 
-@command("abort")
+@command("abort", takes_id=True)
 def abort(
     deployment: Deployment,
     game: shared.Game,

@@ -27,10 +27,18 @@ Port = Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")]
 Metrics = Annotated[
     str | None, Option(metavar="[HOST:]PORT", help="Serve metrics and health there.")
 ]
-FromOffset = Annotated[int | None, Option(help="The first offset of the range.")]
-ToOffset = Annotated[int | None, Option(help="The first offset after the range.")]
-Since = Annotated[str | None, Option(metavar="TIME", help="Start with what was recorded then.")]
-Until = Annotated[str | None, Option(metavar="TIME", help="End with what was recorded then.")]
+FromOffset = Annotated[
+    str | None, Option(metavar="OFFSET", help="The first offset of the range, or a mark.")
+]
+ToOffset = Annotated[
+    str | None, Option(metavar="OFFSET", help="The first offset after the range, or a mark.")
+]
+Since = Annotated[
+    str | None, Option(metavar="TIME", help="From what was recorded, not played, then.")
+]
+Until = Annotated[
+    str | None, Option(metavar="TIME", help="Up to what was recorded, not played, then.")
+]
 
 # `command` replaces an `options` parameter of this type with the flags of `file_options`.
 FileFlags: TypeAlias = "FileOptions"

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 rules = command_group("rules", "Show or change the rules in a ledger.")
 
 
-@command("apply", rules)
+@command("apply", rules, takes_id=True, takes_offset=True)
 def apply(
     deployment: Deployment,
     since: Annotated[str, Option("--from", help="A season, a time, now or start.")],
@@ -53,4 +53,5 @@ def show_rules(deployment: Deployment, game: shared.Game, style: Format = Style.
 def _print_preview(applied: "RulesApplied") -> None:
     lines = applied.changes or ["no rule changes"]
     print(f"From {applied.since}:", *lines, sep="\n  ")
-    print_impact(applied.impact)
+    if applied.impact:
+        print_impact(applied.impact)

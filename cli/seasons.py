@@ -8,7 +8,7 @@ from .options import Count, FileFlags, Files, Game
 from .output import Format, Style, show
 
 
-@command("close")
+@command("close", takes_id=True)
 def close(deployment: Deployment, game: Game, style: Format = Style.table) -> None:
     """Close the seasons that are over now, and not only at the ledger's first midnight."""
     from ..ops.corrections.seasons import close_seasons
@@ -26,7 +26,7 @@ def events(deployment: Deployment, n: Count = 20, style: Format = Style.table) -
     show(style, {"events": found}, ["id", "board", "what"], rows)
 
 
-@command("profiles")
+@command("profiles", takes_id=True)
 def profiles(
     deployment: Deployment,
     game: Game,

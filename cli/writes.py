@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ..core.address import Address, in_group
-from ..core.errors import Invalid, NotFound
+from ..core.errors import Conflict, Invalid, NotFound
 from ..core.times import parse_time
 from ..runtime.deployment import Deployment
 from ..sinks.reader import BoardReader
@@ -16,7 +16,7 @@ from .impact import show_change
 from .output import Format, Style, note
 
 
-@command("import")
+@command("import", takes_id=True, takes_offset=True)
 def import_(
     deployment: Deployment,
     game: shared.Game,
@@ -36,6 +36,11 @@ def import_(
     done = import_file(deployment, game, Files(*files), options, skip_bad, yes, not no_wait)
     for match in done.conflicts:
         note(f"conflict: match {match} is known with other content, which `backfill` can correct")
+    if done.conflicts and not (done.added or done.unchanged):
+        problem = (
+            f"nothing was imported: all {len(done.conflicts):,} match(es) conflict with the ledger"
+        )
+        raise Conflict(f"{problem}. To make the file's stand, use `ladderlog backfill`")
     if done.held:
         note(f"{done.held:,} broke a hard limit; see `ladderlog review list {game}`")
     show_change(style, game, done, ["added", "unchanged", "conflicts", "rejected"])
@@ -43,7 +48,7 @@ def import_(
     tell(f"\n{command_line('groups' if default.outline.has_groups else 'top', done.board)}")
 
 
-@command("seed")
+@command("seed", takes_id=True, takes_offset=True)
 def seed(
     deployment: Deployment,
     game: shared.Game,
@@ -64,7 +69,7 @@ def seed(
     show_change(style, game, done, ["seeded", "rejected"])
 
 
-@command("adjust")
+@command("adjust", takes_id=True, takes_offset=True)
 def adjust(
     deployment: Deployment,
     board: shared.Board,
@@ -72,7 +77,6 @@ def adjust(
     options: shared.FileFlags,
     player: Annotated[str | None, Argument(metavar="[PLAYER]")] = None,
     by: Annotated[float | None, Option(help="What to add. Negative for a deduction.")] = None,
-    command_id: Annotated[str | None, Option("--id", help="Makes it safe to run twice.")] = None,
     at: Annotated[str | None, Option(help="When, for the `first` tie rule. [default: now]")] = None,
     file: Annotated[
         str | None, Option(help="Many: player_id, by, and any of id, at, reason.")
@@ -88,10 +92,10 @@ def adjust(
     from ..ops.corrections.adjust import adjust, adjust_from
 
     board = in_group(board, group)
-    if file and all(one is None for one in (player, by, command_id, at)):
+    if file and all(one is None for one in (player, by, at)):
         done = adjust_from(deployment, board, Files(file), options, reason, skip_bad, not no_wait)
     elif player is not None and by is not None and not file:
-        row = AdjustmentRow(player, by, command_id, shared.time_ms("--at", at), reason)
+        row = AdjustmentRow(player, by, deployment.request.id, shared.time_ms("--at", at), reason)
         is_new = not _is_ranked(deployment.store, board, player)
         done = adjust(deployment, board, row, not no_wait)
         if is_new:

@@ -98,6 +98,7 @@ class Board(Table):
     ranking: Literal["standard", "dense"] = "standard"
     cohorts: Cohorts | None = None
     everyone: bool = False
+    formerly: list[Name] = []
 
     @field_validator("show", mode="before")
     @classmethod

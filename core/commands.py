@@ -46,6 +46,8 @@ def checked_command(command: Command, timeline: Timeline) -> Command:
             body = {**body, "match_id": checked_id("match_id", body["match_id"])}
         case "ban" | "erasure":
             body = {**body, "player_id": checked_id("player_id", body["player_id"])}
+        case "merge":
+            body = {name: checked_id(name, body[name]) for name in ("player_id", "into")}
         case "review" if not re.fullmatch(r"[0-9]{1,18}(\.[0-9]{1,4})?", body["case"]):
             raise Invalid(f"{body['case'][:50]!r} is not the id of a case")
         case "day":

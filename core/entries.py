@@ -21,6 +21,7 @@ Kind = Literal[
     "redrive",
     "settings",
     "placement",
+    "merge",
 ]
 Verdict = Literal["accepted", "flagged", "held"]  # a flagged result counts
 VERDICTS: tuple[Verdict, ...] = ("accepted", "flagged", "held")
@@ -82,6 +83,13 @@ class Revert(TypedDict):
     start: int
     end: int
     entries: list[Reference] | None  # if given, the range runs from the first of them to the last
+    mode: NotRequired[str | None]  # this or the next limits it to the reports of some matches
+    region: NotRequired[str | None]
+
+
+class Merge(TypedDict):
+    player_id: str
+    into: str
 
 
 class Seeded(TypedDict):

@@ -20,6 +20,14 @@ class TooLarge(Invalid):
     """A record that its topic does not take."""
 
 
+class Outdated(Invalid):
+    """A change whose preview no longer holds."""
+
+
+class Conflict(Invalid):
+    """An import of which every match is known with other content."""
+
+
 class NotFound(LadderlogError):
     """A game, board, match or player that does not exist."""
 

@@ -10,8 +10,9 @@ from unicodedata import normalize
 
 ERASED = "(erased)"  # what is shown for the id of any erased player
 BOT = "(bot "  # how the id of a bot begins
-_ID_FIELDS = ("player_id", "player_ids", "players", "team", "teams", "gone", "vacant", "replaced")
-_BY_ID_FIELDS = ("roles", "member_attributes")
+ID_FIELDS = ("player_id", "player_ids", "players", "team", "teams", "gone", "vacant", "replaced")
+ID_FIELDS += ("into", "friends", "blocked")
+BY_ID_FIELDS = ("roles", "member_attributes")
 
 # As `repr` quotes an id. A message that was cut short may end within one.
 QUOTED = re.compile(r"""(?<!\w)(['"])(?:\\.?|(?!\1)[^\\])*(?:\1|\Z)""")
@@ -48,7 +49,7 @@ def without_ids(message: str) -> str:
 
 def masked(value: Any, erased: Container[str], field: str = "") -> Any:
     """Returns plain data without erased ids: in the fields that hold ids, or quoted in a reason."""
-    if isinstance(value, dict) and field in _BY_ID_FIELDS:
+    if isinstance(value, dict) and field in BY_ID_FIELDS:
         return {player_id: one for player_id, one in value.items() if player_id not in erased}
     if isinstance(value, dict):
         return {name: masked(one, erased, name) for name, one in value.items()}
@@ -56,7 +57,7 @@ def masked(value: Any, erased: Container[str], field: str = "") -> Any:
         return [masked(one, erased, field) for one in value]
     if field == "reason" and isinstance(value, str):
         return QUOTED.sub(lambda one: ERASED if _unquoted(one[0]) in erased else one[0], value)
-    return ERASED if field in _ID_FIELDS and isinstance(value, str) and value in erased else value
+    return ERASED if field in ID_FIELDS and isinstance(value, str) and value in erased else value
 
 
 def _unquoted(quote: str) -> str:

@@ -117,7 +117,7 @@ def players_of(match: Match) -> frozenset[str]:
 
 
 def lower_wins(match: Match, rules: Rules) -> bool:
-    mode = rules.modes.get(match["mode"] or rules.only_mode or "")
+    mode = rules.modes.get(rules.mode_named(match["mode"] or rules.only_mode) or "")
     return mode is not None and mode.lower_wins
 
 
@@ -180,7 +180,7 @@ def _out_of_range(field: str, number: float, seat: int | None) -> BadMatch:
 
 
 def checked_mode(mode: str | None, rules: Rules) -> str:
-    mode = mode or rules.only_mode
+    mode = rules.mode_named(mode or rules.only_mode)
     if mode is None or mode not in rules.modes:
         problem = "none is given" if mode is None else f"unknown mode {mode[:100]!r}"
         raise BadMatch("mode", f"{problem}; the rules have {', '.join(rules.modes)}")

@@ -107,6 +107,7 @@ class Mode(ModeSettings):
     decay: Decay | None = None
     tokens: bool | None = None  # None follows the game
     lower_wins: bool = False  # where scores decide a match
+    formerly: list[Name] = []
 
     @model_validator(mode="before")
     @classmethod
@@ -200,6 +201,14 @@ class Rules(Table):
         return self
 
     @model_validator(mode="after")
+    def _former_names_are_free(self) -> Self:
+        for kind, named in (("modes", self.modes), ("boards", self.boards)):
+            names = Counter([*named, *chain(*(one.formerly for one in named.values()))])
+            if taken := [name for name, count in names.items() if count > 1]:
+                raise ValueError(f"{kind}: formerly has {taken[0]!r}, which names another too")
+        return self
+
+    @model_validator(mode="after")
     def _seasons_fit(self) -> Self:
         if unknown := set(self.seasons.stagger_hours) - set(self.regions):
             raise ValueError(f"seasons.stagger_hours: {min(unknown)!r} is not a region")
@@ -214,9 +223,15 @@ class Rules(Table):
     def matched_modes(self) -> dict[str, Mode]:
         return {name: mode for name, mode in self.modes.items() if mode.teams or mode.sides}
 
+    def mode_named(self, name: str | None) -> str | None:
+        """Returns the present name of a mode, which may have had this one formerly."""
+        if name in self.modes:
+            return name
+        return next((its for its, mode in self.modes.items() if name in mode.formerly), name)
+
     def needs_token(self, mode: str | None) -> bool:
         """Tells whether a mode's results need one. For a mode that is not known, whether any do."""
-        if mode not in self.modes:
+        if (mode := self.mode_named(mode)) not in self.modes:
             return any(map(self.needs_token, self.modes))
         return self.tokens if (own := self.modes[mode].tokens) is None else own
 

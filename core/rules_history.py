@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from operator import itemgetter
+from typing import NamedTuple
 
 from .entries import Entry, Revert
 from .rules import GameSettings, ModeSettings, Rules, parse_recorded, parse_settings
@@ -10,6 +11,14 @@ from .timeline import Change, Timeline
 
 RULES_HISTORY_KINDS = ("rules", "settings", "revert")
 _DEFAULTS = ModeSettings()
+
+
+class Scope(NamedTuple):
+    """The positions at which the reports of a mode's or a region's matches are reverted."""
+
+    positions: range
+    mode: str | None
+    region: str | None
 
 
 class RulesHistory:
@@ -25,13 +34,19 @@ class RulesHistory:
         self.entries = sorted(entries, key=itemgetter(0))
         self.positions = {**positions, **{entry.id: at for at, entry in self.entries}}
         self.reverted: list[range] = []
+        self.scopes: list[Scope] = []  # of the reverts that are limited to some matches
         changes: list[Change] = []
         for position, entry in reversed(self.entries):  # a revert is undone only by a later one
             if self.is_reverted(position):
                 continue
             if entry.kind == "revert":
                 start, end = self._bounds(entry.body)
-                self.reverted.append(range(max(start, self.entries[0][0] + 1), min(end, position)))
+                span = range(max(start, self.entries[0][0] + 1), min(end, position))
+                scope = Scope(span, entry.body.get("mode"), entry.body.get("region"))
+                if scope.mode or scope.region:
+                    self.scopes.append(scope)
+                else:
+                    self.reverted.append(scope.positions)
             elif entry.kind == "rules":
                 rules = parse_recorded(entry.body["rules"])
                 changes.append(Change(entry.body["since"], rules, entry.body["boards"]))
@@ -39,6 +54,15 @@ class RulesHistory:
 
     def is_reverted(self, position: int) -> bool:
         return any(position in one for one in self.reverted)
+
+    def is_report_reverted(self, position: int, mode: str | None, region: str | None) -> bool:
+        names = self.timeline.mode_names
+        return self.is_reverted(position) or any(
+            position in one.positions
+            and (one.mode is None or names.get(one.mode, one.mode) == mode)
+            and one.region in (None, region)
+            for one in self.scopes
+        )
 
     def settings_history(self) -> list[tuple[GameSettings, int]]:
         """Returns all recorded settings, oldest first, each with the time of its entry."""

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 from .address import Outline
 from .board_rules import Board
 from .entries import RulesChange
+from .renaming import followed, renamed, renames_in
 from .rules import Rules
 from .seasons import Season
 from .times import EARLIEST_MS, LATEST_MS
@@ -44,7 +45,13 @@ class Timeline:
     def __init__(self, changes: Iterable[Change]) -> None:
         """Applies changes of rules in turn. The first holds from the start."""
         starts: dict[int, Rules] = {}
+        self.mode_names: dict[str, str] = {}  # the latest name of each that has been renamed
+        self.board_names: dict[str, str] = {}
         for since_ms, rules, boards in changes:
+            new_modes, new_boards = renames_in(rules)
+            self.mode_names = followed(self.mode_names, new_modes, rules.modes)
+            self.board_names = followed(self.board_names, new_boards, rules.boards)
+            starts = {start_ms: renamed(old, rules) for start_ms, old in starts.items()}
             since_ms = since_ms if starts and since_ms is not None else EARLIEST_MS
             later = {since_ms: rules}
             if starts and boards is not None:

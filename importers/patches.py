@@ -11,7 +11,7 @@ from ..core.timeline import Timeline
 from .files.formats import FilesOrFrame
 from .files.options import FileOptions
 from .mapping import cells
-from .mapping.lines import NO_VALUE, Line, read_each
+from .mapping.lines import NO_VALUE, Line, read_each, translate
 from .mapping.matches import participant
 from .reading import read_lines
 from .results import ResultFile, by_match
@@ -48,6 +48,12 @@ def read_patches(
         if (match := known.get(match_id)) is None:
             problem = "is void" if match_id in known else "is not in the ledger"
             raise groups[match_id][0].bad("match_id", f"match {match_id!r} {problem}")
+        ids = [one["player_id"] for one in match["participants"]]
+        as_reported = {ladder.moderation.present_id(one): one for one in ids} | {
+            one: one for one in ids
+        }
+        for line in groups[match_id]:
+            translate(line.cells, {"player_id": as_reported})
         return _patched(deepcopy(match), groups[match_id], timeline)
 
     matches, failed = read_each(groups, read)

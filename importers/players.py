@@ -1,6 +1,7 @@
-"""Reads files that have a row for each player: seeds, adjustments and profiles."""
+"""Reads files that have a row for each player: seeds, adjustments, profiles and erasures."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
 from ..core.commands import checked_seeded
@@ -19,6 +20,7 @@ Rows = tuple[list[T], list[BadRow]]  # the good ones, and the bad
 
 SEEDS = Shape(("player_id", "rating"), ("uncertainty", "volatility", "games"))
 PROFILES = Shape(("player_id",), ("name", "avatar", "clan", "verified", "friends"))
+PLAYERS = Shape(("player_id",))
 ADJUSTMENTS = Shape(("player_id", "by"), ("id", "at", "reason"))
 
 
@@ -65,6 +67,13 @@ def read_adjustments(
         return AdjustmentRow(player_id, by, line.id("id"), at_ms, line.id("reason"))
 
     return _read(source, options, ADJUSTMENTS, read, known)
+
+
+def read_player_ids(source: FilesOrFrame, options: FileOptions) -> Rows[str]:
+    def read(line: Line) -> str:
+        return checked_id("player_id", line.required_id("player_id"))
+
+    return _read(source, replace(options, similar_ids="keep"), PLAYERS, read, no_players)
 
 
 def read_profiles(source: FilesOrFrame, options: FileOptions) -> Rows[tuple[str, dict[str, Any]]]:

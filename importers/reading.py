@@ -24,7 +24,7 @@ from .mapping.lines import BadRow, Cells, Line
 SHOWN_ROWS = 10
 _TIMES = ("ended_at", "started_at", "at")
 _SCORES = ("score", "score_a", "score_b", "scores")
-_NUMBERS = (*_SCORES, "by", "rating", "uncertainty", "volatility", "games")
+_NUMBERS = (*_SCORES, "by", "rating", "uncertainty", "volatility", "games", "prize")
 _TOTALS = re.compile(r"(?i)\s*(grand )?(totals?|sum):?\s*")
 
 
@@ -136,6 +136,9 @@ def _advice(source: FilesOrFrame, options: FileOptions, shapes: Sequence[Shape])
         return ". To change some fields of known matches, use `backfill --patch`"
     if all("ended_at" in one.required for one in shapes) and not guess.has("ended_at"):
         return ". No column seems to hold dates; --set ended_at=DATE gives all rows one"
+    if guess.columns("ended_at") not in ([], ["ended_at"]) and "ended_at" not in options.map:
+        dates = shlex.quote(f"ended_at={guess.fields['ended_at']}")
+        return f". Give --map {dates}, and name the other columns in the same way"
     needed = (one.required for one in shapes if not {"scores", "places"} & {*one.required})
     if len(guess.sample.columns) + len(options.set) < min(map(len, needed)):
         return ""

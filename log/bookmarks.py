@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from enum import IntEnum
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 from ..core.errors import Unsafe
@@ -52,6 +52,21 @@ class Trouble(NamedTuple):
     at_ms: int  # when it was last met
 
 
+class Swap(NamedTuple):
+    """Says how far a purge has come in putting a ledger's copy in its place."""
+
+    step: Literal["catching up", "replacing", "cleaning"]
+    old_topic_id: str
+    erasures: list[int]  # the offsets of those that it purges
+
+
+class Emitted(NamedTuple):
+    """The `ratings` topic has all ratings as of `start`, and perhaps some as of up to `end`."""
+
+    start: int
+    end: int
+
+
 class Packing(NamedTuple, Generic[V]):
     """Fits one type of value into `bookmark.avsc`, which has the fields of a `Position`."""
 
@@ -61,13 +76,8 @@ class Packing(NamedTuple, Generic[V]):
 
 _POSITION = Packing[Position](lambda one: one, lambda one: one)
 _NUMBER = Packing[int](lambda number: Position(offset=number), lambda one: one.offset)
-_FLAG = Packing[bool](lambda flag: Position(offset=int(flag)), lambda one: bool(one.offset))
 _TEXT = Packing[str](lambda text: Position(value=text.encode()), lambda one: _text(one))
 _STATE = Packing[ArchiveState](_NUMBER.pack, lambda one: ArchiveState(one.offset))
-_PROGRESS = Packing[ZoneProgress](
-    lambda progress: _TEXT.pack(json.dumps(progress._asdict())),
-    lambda one: ZoneProgress(**json.loads(_text(one))),
-)
 _VERIFICATION = Packing[Verification](
     lambda last: Position(offset=last.at_ms if last.has_passed else -last.at_ms),
     lambda one: Verification(abs(one.offset), one.offset > 0),
@@ -76,6 +86,13 @@ _TROUBLE = Packing[Trouble](
     lambda one: Position(offset=one.at_ms, value=one.text[:1000].encode(errors="replace")),
     lambda one: Trouble(_text(one), one.offset) if one.value else None,
 )
+
+
+def _as_json(kind: Callable[..., V]) -> Packing[V]:
+    def pack(value: Any) -> Position:
+        return _TEXT.pack(json.dumps(value._asdict()))
+
+    return Packing(pack, lambda one: kind(**json.loads(_text(one))))
 
 
 class Table(Generic[V]):
@@ -91,6 +108,11 @@ class Table(Generic[V]):
     def names(self, start: str = "") -> list[str]:
         """Returns the rest of each name that has this start."""
         return sorted(one.removeprefix(start) for one in list(self._rows) if one.startswith(start))
+
+    def items(self, start: str = "") -> dict[str, V]:
+        """Returns the values of the `names` that have this start."""
+        found = ((name, self.get(start + name)) for name in self.names(start))
+        return {name: value for name, value in found if value is not None}
 
     def put(self, *name: str, value: V | None) -> None:
         self.update({"/".join(name): value})
@@ -131,10 +153,10 @@ class Bookmarks:
             _latest[log] = _Copy(info.id, end, _copied(self._rows))
         # Each comment gives the parts of the name, and then what the value says.
         self.inputs = self._table("validate", _POSITION)  # topic, partition: where to go on
-        self.zones = self._table("zone", _PROGRESS)  # zone
-        self.ledgers = self._table("game", _POSITION)  # game: the topic that its ledger began in
+        self.zones = self._table("zone", _as_json(ZoneProgress))  # zone
+        self.ledgers = self._table("game", _POSITION)  # game: see `Rulebook.ledger_id`
         self.amendments = self._table("charter", _POSITION)  # game, entry id: see `Rulebook`
-        self.erased = self._table("erased", _FLAG)  # game, hash of the player: see `Erasures`
+        self.erased = self._table("erased", _NUMBER)  # game, hash of the player: see `Erasures`
         self.last_day_ms = self._table("day", _NUMBER)  # game: the latest day in its ledger
         self.announced_offset = self._table("announced", _NUMBER)  # game: milestones are out to it
         self.editions = self._table("ended", _NUMBER)  # game, board: hash of its announced ranks
@@ -143,6 +165,12 @@ class Bookmarks:
         self.checked_day_ms = self._table("checked", _NUMBER)  # game: when its archives were read
         self.verifications = self._table("verified", _VERIFICATION)  # game: the last scheduled one
         self.troubles = self._table("trouble", _TROUBLE)  # game, part
+        self.marks = self._table("mark", _NUMBER)  # game, name: an offset of its ledger
+        self.answers = self._table("answer", _TEXT)  # game, hash of an id, attempt: see `Answers`
+        self.emitted = self._table("emitted", _as_json(Emitted))  # game
+        self.swaps = self._table("swap", _as_json(Swap))  # game
+        self.rewinds = self._table("rewind", _POSITION)  # as `inputs`, when a swap began
+        self.restoring = self._table("restoring", _TEXT)  # no name: the backup, until that is done
 
     def refresh(self) -> None:
         """Takes in what has been written since, by anyone."""

@@ -38,6 +38,13 @@ class Database:
             self._connection.execute("BEGIN IMMEDIATE" if mode == "write" else "BEGIN")
             yield self._connection
 
+    def vacuum(self) -> None:
+        """Leaves in its files no bytes of what has been deleted."""
+        with self._lock, self._errors():
+            self._connection.execute("VACUUM")
+            if self._connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise Unavailable(f"another process does not stop reading {self._path}")
+
     def close(self) -> None:
         with self._lock:
             self._connection.close()

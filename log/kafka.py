@@ -3,10 +3,11 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
 from functools import cache, cached_property, partial
+from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
 
 from confluent_kafka import (
@@ -37,6 +38,7 @@ from .log import BOOKMARKS, BY_KEY, REQUESTS, Record, Topic, TopicInfo
 from .sizes import MAX_RECORD_BYTES, Sizes
 
 T = TypeVar("T")
+_NOW = repeat(0)  # as the time of each record
 TIMEOUT_S = 5  # of one request
 FAILOVER_S = 30  # for which one is made again, as long as some broker answers
 MARKERS_IN_A_ROW = 16  # how far back to look for a record, past those of transactions
@@ -122,6 +124,26 @@ class KafkaLog:
             self._committers[flow].commit(offsets=places, asynchronous=False)
 
     def append(self, topic: Topic, records: Iterable[Record], partition: int = BY_KEY) -> None:
+        self._append(topic, records, partition, _NOW)
+
+    def append_copies(self, topic: Topic, values: Sequence[bytes], times_ms: Sequence[int]) -> None:
+        self._append(topic, zip(repeat(None), values), 0, times_ms)
+
+    def delete(self, topic: Topic) -> None:
+        name, deadline = self._name(topic), time.monotonic() + FAILOVER_S
+        with self._errors():
+            gone = self._admin.delete_topics([name], request_timeout=2 * TIMEOUT_S)[name]
+            if _code(gone.exception()) != KafkaError.UNKNOWN_TOPIC_OR_PART:
+                gone.result()
+        while self.describe(topic):
+            if time.monotonic() > deadline:
+                raise Unavailable(f"Kafka still has the topic {name}, which it was to delete")
+            time.sleep(0.02)
+        self._producers.clear()  # they would go on from the sequence numbers of the old one
+
+    def _append(
+        self, topic: Topic, records: Iterable[Record], partition: int, times_ms: Iterable[int]
+    ) -> None:
         with self._errors():
             batch_bytes = self._batch_bytes(topic)
             if batch_bytes not in self._producers:
@@ -130,7 +152,7 @@ class KafkaLog:
             if partition > self._last_partition.get(topic, 0):  # which may have just been added
                 producer.list_topics(self._name(topic), TIMEOUT_S)
                 self._last_partition[topic] = partition
-            self._send(topic, partition, producer, records)
+            self._send(topic, partition, producer, records, times_ms)
 
     def fenced_writer(self, topic: Topic, number: int) -> KafkaWriter:
         settings = {
@@ -217,9 +239,16 @@ class KafkaLog:
     def _name(self, topic: Topic) -> str:
         return topic.foreign_name or f"{self._prefix}.{topic.name}"
 
-    def _send(self, topic: Topic, at: int, producer: Producer, records: Iterable[Record]) -> None:
+    def _send(
+        self,
+        topic: Topic,
+        at: int,
+        producer: Producer,
+        records: Iterable[Record],
+        times_ms: Iterable[int] = _NOW,
+    ) -> None:
         try:
-            deliver(producer, self._name(topic), at, self.sizes.checked(topic, records))
+            deliver(producer, self._name(topic), at, self.sizes.checked(topic, records), times_ms)
         except KafkaException as exception:
             if _code(exception) not in _TOO_LARGE:
                 raise

@@ -2,18 +2,20 @@
 
 from ..core.times import DAY_MS
 from .kafka_streams import DELIVERY_TIMEOUT_S
-from .log import BOOKMARKS, FORECASTS, Topic
+from .log import BOOKMARKS, FORECASTS, RATINGS, Topic
 from .sizes import MAX_RECORD_BYTES
 
 REPLICAS = 3
 BATCH_BYTES = 1_000_000  # librdkafka's default, which is just under Kafka's for a topic
 DEFAULT_RECORD_BYTES = 1_048_588  # Kafka's
 
+# Without this, a replaced value or a tombstone can stay for ever, with an erased id in it.
+_COMPACTION = {"max.compaction.lag.ms": 7 * DAY_MS}
 _RETENTION_MS = {"days": 3 * DAY_MS, "a week": 7 * DAY_MS, "weeks": 28 * DAY_MS, "for ever": -1}
 _RETENTION = {
     kept: {"cleanup.policy": "delete", "retention.ms": ms, "retention.bytes": -1}
     for kept, ms in _RETENTION_MS.items()
-} | {"compacted": {"cleanup.policy": "compact", "segment.bytes": 2**20}}
+} | {"compacted": {"cleanup.policy": "compact", "segment.bytes": 2**20} | _COMPACTION}
 _REQUIRED = {
     "days": {"cleanup.policy": "delete"},
     "a week": {"cleanup.policy": "delete"},
@@ -69,7 +71,7 @@ def size_settings(topic: Topic) -> dict[str, int]:
 
     A record must fit a segment too.
     """
-    if topic in (BOOKMARKS, FORECASTS) or topic.foreign_name:
+    if topic in (BOOKMARKS, FORECASTS, RATINGS) or topic.foreign_name:
         return {}
     segment = {"segment.bytes": MAX_RECORD_BYTES} if topic.kept == "compacted" else {}
     return {"max.message.bytes": MAX_RECORD_BYTES} | segment

@@ -15,7 +15,14 @@ FETCH_MESSAGES = 500
 RUN_BYTES = 32 * 2**20  # so that a run of large records stays small too
 
 
-def deliver(producer: Producer, topic: str, partition: int, records: Iterable[Record]) -> None:
+def deliver(
+    producer: Producer,
+    topic: str,
+    partition: int,
+    records: Iterable[Record],
+    times_ms: Iterable[int],
+) -> None:
+    """A time of 0 stands for now."""
     failures: list[KafkaError] = []  # `flush` counts a failed record as done
 
     def note(error: KafkaError | None, _: Message) -> None:
@@ -28,16 +35,16 @@ def deliver(producer: Producer, topic: str, partition: int, records: Iterable[Re
             raise KafkaException(KafkaError(KafkaError._MSG_TIMED_OUT))
 
     try:
-        for key, value in records:
+        for (key, value), time_ms in zip(records, times_ms, strict=False):
             while len(producer) >= 50_000 and not failures:
                 producer.poll(0.01)
             if failures:
                 break
             try:
-                producer.produce(topic, value, key, partition, note)
+                producer.produce(topic, value, key, partition, note, timestamp=time_ms)
             except BufferError:  # its queue is bounded in bytes too, which large records reach
                 flush()
-                producer.produce(topic, value, key, partition, note)
+                producer.produce(topic, value, key, partition, note, timestamp=time_ms)
         flush()
     except SystemError as error:  # the client calls `note` with a fatal error already raised
         raise error.__cause__ or error from None

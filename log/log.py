@@ -33,11 +33,22 @@ MATCHES = Topic("matches", "a week")  # longer than the requests, so that none i
 FORECASTS = Topic("forecasts", "compacted")
 PROFILES = Topic("profiles", "compacted")
 EVENTS = Topic("events", "weeks")
+RATINGS = Topic("ratings", "compacted")
 BOOKMARKS = Topic("bookmarks", "compacted")
 
 
 def ledger(game: str) -> Topic:
     return Topic(f"ledger.{game}", "for ever")
+
+
+def purged_copy(game: str) -> Topic:
+    """Holds a ledger without its erased ids, until that has taken the ledger's place."""
+    return Topic(f"purged.{game}", "for ever")
+
+
+def timed(topic: Topic) -> Topic:
+    """Returns a topic as one whose records are read with their times."""
+    return topic._replace(is_timed=True)
 
 
 def source(foreign_name: str) -> Topic:
@@ -130,6 +141,14 @@ class Log(Protocol):
 
     def append(self, topic: Topic, records: Iterable[Record], partition: int = BY_KEY) -> None:
         """Returns once all are stored. Records with the same key keep their order."""
+        ...
+
+    def append_copies(self, topic: Topic, values: Sequence[bytes], times_ms: Sequence[int]) -> None:
+        """Appends values to a ledger with the times that they had in another."""
+        ...
+
+    def delete(self, topic: Topic) -> None:
+        """Returns once the topic is gone, if it was there."""
         ...
 
     def fenced_writer(self, topic: Topic, number: int) -> Writer:

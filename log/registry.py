@@ -14,8 +14,8 @@ from ..core.errors import Invalid, LadderlogError, Unavailable
 from ..schemas.codec import Codec, schema
 from ..schemas.compiler import Reader, compile_foreign_reader
 from ..schemas.matchmaking import DECISION, REQUEST
-from ..schemas.records import COMMAND, EVENT, PROFILE, RESULT
-from .log import COMMANDS, EVENTS, MATCHES, PROFILES, REQUESTS, RESULTS, Topic
+from ..schemas.records import COMMAND, EVENT, PROFILE, RATING, RESULT
+from .log import COMMANDS, EVENTS, MATCHES, PROFILES, RATINGS, REQUESTS, RESULTS, Topic
 
 CODECS = {
     RESULTS: RESULT,
@@ -24,6 +24,7 @@ CODECS = {
     PROFILES: PROFILE,
     MATCHES: DECISION,
     EVENTS: EVENT,
+    RATINGS: RATING,
 }
 NO_SUBJECT, NO_VERSION, NO_SCHEMA = 40401, 40402, 40403
 REFUSALS = (400, 403, 404, 410, 422)  # statuses that may be about one schema, or about every call

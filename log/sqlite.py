@@ -3,7 +3,8 @@
 import sqlite3
 import time
 import uuid
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -75,6 +76,30 @@ class SqliteLog:
             with self._database.transaction("write") as db:
                 _insert(db, self._name(topic), topic, run)
 
+    def append_copies(self, topic: Topic, values: Sequence[bytes], times_ms: Sequence[int]) -> None:
+        with self._database.transaction("write") as db:
+            _insert(db, self._name(topic), topic, [(None, one) for one in values], times_ms)
+
+    def delete(self, topic: Topic) -> None:
+        with self._database.transaction("write") as db, suppress(NotFound):
+            number, _ = _find(db, self._name(topic))
+            db.execute("DELETE FROM records WHERE topic = ?", [number])
+            db.execute("DELETE FROM topics WHERE number = ?", [number])
+
+    def rewrite(self, topic: Topic, records: Mapping[int, Record | None]) -> None:
+        """Replaces the records at some offsets, or with None removes them. Kafka cannot."""
+        with self._database.transaction("write") as db:
+            number, _ = _find(db, self._name(topic))
+            for offset, record in records.items():
+                where = "WHERE topic = ? AND offset = ?"
+                change = (
+                    "UPDATE records SET key = ?, value = ?" if record else "DELETE FROM records"
+                )
+                db.execute(f"{change} {where}", [*(record or ()), number, offset])
+
+    def vacuum(self) -> None:
+        self._database.vacuum()
+
     def fenced_writer(self, topic: Topic, number: int) -> "SqliteWriter":
         return SqliteWriter(self._database, self._name(topic), topic, number, self.sizes)
 
@@ -139,13 +164,19 @@ class SqliteReader:
             ).fetchall()
 
 
-def _insert(db: sqlite3.Connection, name: str, topic: Topic, records: list[Record]) -> None:
+def _insert(
+    db: sqlite3.Connection,
+    name: str,
+    topic: Topic,
+    records: list[Record],
+    times_ms: Sequence[int] = (),
+) -> None:
     number, end = _find(db, name)
-    now_ms = time.time_ns() // 1_000_000
+    times_ms = times_ms or [time.time_ns() // 1_000_000] * len(records)
     if topic.kept == "compacted":
         db.execute(_KEY_INDEX.format(number=number))
         db.executemany(_OUTDATED.format(number=number), [(key,) for key, _ in records])
-    rows = [(number, at, now_ms, *record) for at, record in enumerate(records, end)]
+    rows = [(number, end + at, times_ms[at], *record) for at, record in enumerate(records)]
     db.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?)", rows)
     db.execute("UPDATE topics SET end = ? WHERE number = ?", [end + len(records), number])
 

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from datetime import datetime
+from copy import copy
+from datetime import date, datetime
 from functools import cached_property
 from math import inf
 from os import PathLike
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, TypedDict, Unpack, overload
 
 from ..core.address import in_group
 from ..core.entries import Ban
@@ -18,7 +19,7 @@ from ..core.errors import Invalid, LadderlogError, Unavailable
 from ..core.match import checked_id
 from ..core.times import parse_time, to_ms
 from ..log.log import RESULTS
-from ..runtime.deployment import Deployment
+from ..runtime.deployment import Deployment, Request
 from ..runtime.settings import Settings
 from ..sinks.pages import Page, Rank
 from ..sinks.reader import BoardReader
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
     from ..core.matchmaking.zones import Zoning
     from ..importers.files.formats import FilesOrFrame
     from ..importers.files.options import FileOptions
+    from .audits.marks import Offset
 
 Time = datetime | str
 ZONES_REFRESH_S = 10  # a request for a zone that has changed meanwhile still gets there
@@ -275,11 +277,13 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         game: str,
         *,
         reason: str,
-        offset: int | None = None,
-        from_offset: int | None = None,
-        to_offset: int | None = None,
+        offset: Offset | None = None,
+        from_offset: Offset | None = None,
+        to_offset: Offset | None = None,
         since: Time | None = None,
         until: Time | None = None,
+        mode: str | None = None,
+        region: str | None = None,
         yes: bool = False,
         dry_run: bool = False,
         wait: bool = True,
@@ -287,7 +291,15 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
 
         bounds = lazy.ranges.Bounds(from_offset, to_offset, _ms(since), _ms(until))
         return lazy.revert.revert(
-            self._deployment, game, offset, bounds, reason, yes, dry_run, wait
+            self._deployment,
+            game,
+            offset,
+            bounds,
+            lazy.revert.Only(mode, region),
+            reason,
+            yes,
+            dry_run,
+            wait,
         )
 
     def redrive(
@@ -369,10 +381,78 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         return lazy.integrity.ban(self._deployment, game, wanted, reason, dry_run, wait)
 
     def erase(
-        self, game: str, player_id: str, *, reason: str, yes: bool = False, wait: bool = True
-    ) -> lazy.integrity.PlayerAction:
+        self,
+        game: str | None,
+        player_id: str | Sequence[str],
+        *,
+        reason: str,
+        yes: bool = False,
+        wait: bool = True,
+    ) -> lazy.accounts.Erased:
+        """Erases one player or many, from a game, or with None from all."""
+        ids = [player_id] if isinstance(player_id, str) else player_id
+        return lazy.accounts.erase(self._deployment, game, ids, reason, yes, wait)
 
-        return lazy.integrity.erase(self._deployment, game, player_id, reason, yes, wait)
+    def purge(self, game: str) -> lazy.purge.Purged:
+        return lazy.purge.purge(self._deployment, game)
+
+    def merge(
+        self,
+        game: str,
+        old: str,
+        new: str,
+        *,
+        reason: str,
+        yes: bool = False,
+        dry_run: bool = False,
+        wait: bool = True,
+    ) -> lazy.accounts.Merged:
+        return lazy.accounts.merge(self._deployment, game, old, new, reason, yes, dry_run, wait)
+
+    def mark(self, game: str, name: str) -> lazy.marks.Mark:
+        return lazy.mark.mark(self._deployment, game, name)
+
+    def marks(self, game: str) -> list[lazy.marks.Mark]:
+        return lazy.marks.marks(self._deployment.log, game)
+
+    def diff(
+        self, game: str, board: str, *, start: Offset, end: Offset | None = None, prizes: Any = None
+    ) -> lazy.diff.Diff:
+        """`prizes` are rows of `rank` and `prize`."""
+        source, options = (None, None) if prizes is None else _source_and_options(prizes, {})
+        return lazy.diff.diff(self._deployment.ledgers, game, board, start, end, source, options)
+
+    def backup(self, place: str | Path) -> list[lazy.backup.Copied]:
+        return lazy.backup.backup(self._deployment, str(place))
+
+    def restore(
+        self,
+        place: str | Path,
+        *,
+        games: Sequence[str] = (),
+        as_of: Offset | None = None,
+        wait: bool = True,
+    ) -> list[lazy.backup.Copied]:
+        mark = None if as_of is None else str(as_of)
+        return lazy.restore.restore(self._deployment, str(place), games, mark, wait)
+
+    def export(
+        self, game: str, out: str | Path, *, since: Offset | None = None
+    ) -> lazy.export.Exported:
+        return lazy.export.export(self._deployment, game, str(out), since)
+
+    def export_iceberg(
+        self, game: str, namespace: str, *, catalog: str | None = None
+    ) -> lazy.export.Exported:
+        return lazy.iceberg.Mirror(self._deployment, game, namespace, catalog).update()
+
+    def for_one_write(self, *, id: str | None = None, expect_offset: Offset | None = None) -> Self:
+        """Returns a client for one write, as `--id` and `--expect-offset` would have it."""
+        _ = self._deployment.log, self._deployment.store  # so that both clients share them
+        other = copy(self)
+        other._deployment = copy(self._deployment)
+        other._deployment.request = Request(id, expect_offset)
+        return other
 
     def calibrate(self, game: str, *, margin: float = 1.5) -> list[Proposal]:
 
@@ -396,16 +476,20 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         game: str,
         *,
         season: str | None = None,
-        from_offset: int | None = None,
-        to_offset: int | None = None,
+        from_offset: Offset | None = None,
+        to_offset: Offset | None = None,
         until: Time | None = None,
+        played_until: date | str | None = None,
         rules: str | Path | None = None,
     ) -> lazy.replay.Replay:
 
         bounds = lazy.ranges.Bounds(from_offset, to_offset, until_ms=_ms(until))
         offsets = lazy.replay.replay_range(self._deployment.ledgers, game, bounds)
         path = Path(rules) if rules else None
-        return lazy.replay.Replay(self._deployment, game, offsets, season, path, bounds.has_end)
+        played = played_until.isoformat() if isinstance(played_until, date) else played_until
+        return lazy.replay.Replay(
+            self._deployment, game, offsets, season, path, bounds.has_end, played
+        )
 
     def verify(self, game: str, *, repair: bool = False) -> lazy.verify.Verified:
 

@@ -13,16 +13,26 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from . import rebuild, run
-    from .audits import changes, events, explain, ranges, rejects, replay, verify
-    from .corrections import adjust, backfill, imports, redrive, revert, rules, seasons
+    from .audits import changes, diff, events, explain, marks, ranges, rejects, replay, verify
+    from .copies import backup, export, iceberg, restore
+    from .corrections import adjust, backfill, imports, mark, redrive, revert, rules, seasons
     from .matchmaking import matches, simulate, tickets
-    from .moderation import integrity, profiles
+    from .moderation import accounts, integrity, profiles, purge
     from .monitoring import status
 else:
+    _FOLDERS = (
+        "",
+        ".audits",
+        ".copies",
+        ".corrections",
+        ".matchmaking",
+        ".moderation",
+        ".monitoring",
+    )
 
     @cache
     def __getattr__(name: str) -> ModuleType:
-        for folder in ("", ".audits", ".corrections", ".matchmaking", ".moderation", ".monitoring"):
+        for folder in _FOLDERS:
             if find_spec(module := f"{__package__}{folder}.{name}"):
                 return import_module(module)
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -10,7 +10,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 
 from ..core.errors import Invalid, Unavailable, Unsafe
 from ..core.rules import Rules
-from ..log.log import EVENTS, MATCHES, ledger
+from ..log.log import EVENTS, MATCHES, RATINGS, ledger
 from ..runtime import inputs
 from ..runtime.deployment import Deployment
 from ..runtime.rulebook import Rulebook
@@ -24,7 +24,7 @@ from .monitoring.schedule import verify_when_due
 from .monitoring.status import needed_flows
 from .writing.prepare import no_rules, prepare, timeline_of
 from .writing.settings import is_outdated, move_archive, record_settings, warn_of_other_settings
-from .writing.settle import WRITING_FLOWS, settle
+from .writing.settle import WRITING_FLOWS, settle, settle_swaps
 
 logger = logging.getLogger("ladderlog")
 
@@ -72,6 +72,8 @@ def _set_up(deployment: Deployment, names: Sequence[str], accept_loss: bool) -> 
     if unknown := [name for name in names if name not in FLOWS]:
         raise Invalid(f"there is no flow {unknown[0]!r}; the flows are {', '.join(FLOWS)}")
     needs_store = set(names) != {"matchmake"}
+    if needs_store:
+        settle_swaps(deployment)
     rulebook, store = Rulebook(deployment.log), deployment.store if needs_store else None
     broken = {game: why for game in rulebook.games() if (why := unusable(rulebook, store, game))}
     games = [game for game in deployment.filed if game not in broken]
@@ -89,7 +91,7 @@ def _set_up(deployment: Deployment, names: Sequence[str], accept_loss: bool) -> 
     if "matchmake" in names and not in_force.with_matchmaking:
         raise Invalid("no mode of any game has `teams` or `sides`, so none has matchmaking")
     with suppress(Unavailable):  # a missing schema is named now; an outage only pauses a flow
-        for topic in (MATCHES, EVENTS):
+        for topic in (MATCHES, EVENTS, RATINGS):
             deployment.framing.outbound(topic, b"")
     if accept_loss:
         inputs.accept_loss(inputs.inputs(deployment.log, in_force.inputs), rulebook.bookmarks)

@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..core.errors import LadderlogError, Unsafe
 from ..core.progress import Progress, silent
@@ -28,6 +28,14 @@ if TYPE_CHECKING:
     from .rulebook import Rulebook
 
 
+class Request(NamedTuple):
+    """What an orchestrator asks of the next write."""
+
+    id: str | None = None  # a retry under it gets the first answer
+    expect_offset: int | str | None = None  # at which the ledger must still end
+    what: str = ""  # by which a retry is told from another use of the id
+
+
 class Deployment:
     """Opens each part when it is first used, so that a read loads neither Kafka nor the rules."""
 
@@ -35,6 +43,7 @@ class Deployment:
         self.settings = settings
         self.progress = progress
         self.patience_s = math.inf  # with a flow that another process runs
+        self.request = Request()
         self._ensured: set[Topic] = set()
 
     @cached_property

@@ -1,5 +1,6 @@
 """Builds games' ladders from their ledgers, and from the checkpoints that save reading them."""
 
+import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -18,6 +19,7 @@ from .rulebook import Rulebook
 from .settings import Settings
 
 WORTH_A_CHECKPOINT = 200_000  # entries
+CACHES = ("checkpoints", "watches", "exports", "versions", "archiving")  # in the data folder
 
 
 class Ledgers:
@@ -45,6 +47,24 @@ class Ledgers:
         """Returns the ladder of all the entries before an offset, from the ledger alone."""
         return self.advance(game, Ladder(self.new_segment_store()), offset)
 
+    def at(self, game: str, offset: int) -> Ladder:
+        """Returns the same from the nearest checkpoint, be it the flow's or an export's."""
+        kinds = (self.checkpoints(game, folder) for folder in ("checkpoints", "exports"))
+        nearest = max(kinds, key=lambda one: one.newest_offset(offset))
+        return self.advance(game, self.restored(nearest, offset), offset)
+
+    def drop_purged_caches(self, rulebook: Rulebook) -> None:
+        """Deletes what the data folder has kept of each ledger from before its last purge."""
+        data, prefix = self._settings.data, self._settings.prefix
+        for game in filter(rulebook.purges, rulebook.games()):
+            done = data / "purges" / f"{prefix}.{game}.{rulebook.purges(game)}"
+            if not done.exists():
+                for folder in CACHES:
+                    shutil.rmtree(data / folder / f"{prefix}.{game}", ignore_errors=True)
+                self.new_segment_store()  # which removes those of dead processes
+                done.parent.mkdir(exist_ok=True)
+                done.touch()
+
     def restored(self, saved: Checkpoints, *offsets: int) -> Ladder:
         """Loads the newest checkpoint up to the first offset that has one, or starts anew."""
         segments = self.new_segment_store()
@@ -69,10 +89,11 @@ class Ledgers:
 
     def checkpoints(self, game: str, folder: str = "checkpoints") -> Checkpoints:
         log, topic, settings = self.log, ledger(game), self._settings
+        info = log.describe(topic)  # now, so that a ladder from before a purge is not sealed as new
 
         def seal(offset: int) -> str:
             """Names the last entry too, since a log restored from a backup keeps its id."""
-            info, end = log.describe(topic), log.bounds(topic)[1]
+            end = log.bounds(topic)[1]
             last = value_at(log, topic, offset - 1) if 0 < offset <= end else None
             return f"{code_stamp()} {info and info.id} {last and identity(last).hex()}"
 

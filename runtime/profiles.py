@@ -157,10 +157,16 @@ def _tombstone_life_ms(log: Log) -> float:
     return int(log.facts(PROFILES).config.get("delete.retention.ms", 0))
 
 
+def profile_runs(log: Log, framing: Framing) -> Iterator[Profiles]:
+    """Yields the whole topic, if there is one. A later run outranks an earlier one."""
+    bounds = log.bounds(PROFILES) if log.describe(PROFILES) else (0, 0)
+    return (_decoded(framing, run) for run in scan(log, PROFILES, 0, *bounds, RUN_PROFILES))
+
+
 def _live_keys(log: Log, framing: Framing) -> set[bytes]:
     is_live = dict[bytes, bool]()
-    for run in scan(log, PROFILES, 0, *log.bounds(PROFILES), RUN_PROFILES):
-        is_live |= {key: bool(profile) for key, profile in _decoded(framing, run).items()}
+    for profiles in profile_runs(log, framing):
+        is_live |= {key: bool(profile) for key, profile in profiles.items()}
     return {key for key in is_live if is_live[key]}
 
 

@@ -9,7 +9,8 @@ from contextlib import suppress
 from secrets import token_bytes
 
 from ..core.entries import Entry, RulesChange, SettingsChange, identity
-from ..core.errors import NotFound, Unsafe
+from ..core.errors import NotFound, Unavailable, Unsafe
+from ..core.purging import is_a_pseudonym
 from ..core.rules import GameSettings, Rules
 from ..core.rules_history import RULES_HISTORY_KINDS, RulesHistory
 from ..core.timeline import Timeline
@@ -21,6 +22,7 @@ from .entries import entries_since
 from .erasures import Erasures
 
 FIRST_RULES_ID = identity(b"first rules")
+INDEXED_KINDS = "erasure", *RULES_HISTORY_KINDS
 _NOT_YET_APPENDED = 2**62  # a position after all real ones
 
 
@@ -59,8 +61,14 @@ class Rulebook:
         return self._histories[game]
 
     def ledger_id(self, game: str) -> str:
-        """Returns the id of a ledger's topic. Raises `Unsafe` if it has lost entries, or can."""
+        """Returns the id of a ledger, which is that of its first topic: a purge gives it another.
+
+        Raises `Unsafe` if it has lost entries, or can.
+        """
         topic, began = ledger(game), self._beginning(game)
+        if self.is_being_swapped(game):
+            advice = f"If that was interrupted, `ladderlog purge {game}` or `run` finishes it"
+            raise Unavailable(f"the ledger of {game} is being purged. {advice}")
         info = self.log.describe(topic)
         began.offset_in(topic, info and info.id)
         self.log.ensure(topic)
@@ -68,20 +76,34 @@ class Rulebook:
         if first > 0 or end == 0:
             problem = f"has lost entries: it holds offsets {first} to {end}"
             raise Unsafe(f"the topic {topic.name} {problem}")
-        return began.topic_id
+        return began.value.decode() if began.value else began.topic_id
+
+    def purges(self, game: str) -> int:
+        """Counts how often a ledger has been purged."""
+        return self._beginning(game).offset
+
+    def is_being_swapped(self, game: str) -> bool:
+        swap = self.bookmarks.swaps.get(game)
+        return swap is not None and swap.step != "cleaning"
 
     def begin(self, game: str, rules: Rules) -> None:
         """Starts a game's ledger with its rules, or takes on a copy from another log."""
         topic = ledger(game)
+        if self.bookmarks.restoring.get():
+            raise Unsafe("a restore into this log has not finished; run it again")
         self.log.ensure(topic)
         if self.log.bounds(topic)[1] == 0:
             self.log.append(topic, [(None, encode_entry(first_entry(rules)))])
         if info := self.log.describe(topic):
-            found = list(entries_since(self.log, game, 0, "erasure", *RULES_HISTORY_KINDS))
-            erased = [one.body["player_id"] for _, one in found if one.kind == "erasure"]
-            Erasures(self.bookmarks, [game]).add(erased)
-            self._copy(game, info.id, [one for one in found[::-1] if one[1].kind != "erasure"])
-            self.bookmarks.ledgers.put(game, value=Position(info.id))
+            found = list(entries_since(self.log, game, 0, *INDEXED_KINDS))
+            self.index(game, info.id, found)
+            self.bookmarks.ledgers.put(game, value=Position(info.id, int(has_purged(found))))
+
+    def index(self, game: str, topic_id: str, entries: list[tuple[int, Entry]]) -> None:
+        """Puts a ledger's erasures and amendments in their bookmarks."""
+        erasures = [one for _, one in entries if one.kind == "erasure"]
+        Erasures(self.bookmarks, [game]).add(erasures)
+        self._copy(game, topic_id, [one for one in entries[::-1] if one[1].kind != "erasure"])
 
     def record(self, game: str, settings: GameSettings, actor: str | None, reason: str) -> None:
         """Appends settings. They go past `commands`, so that they hold for all that is waiting."""
@@ -154,6 +176,12 @@ class Rulebook:
             return began
         known = ", ".join(self.games()) or "none"
         raise NotFound(f"unknown game {game[:100]!r}; the log has {known}")
+
+
+def has_purged(entries: list[tuple[int, Entry]]) -> bool:
+    return any(
+        one.kind == "erasure" and is_a_pseudonym(one.body["player_id"]) for _, one in entries
+    )
 
 
 def first_entry(rules: Rules) -> Entry:

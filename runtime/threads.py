@@ -18,7 +18,7 @@ def beside(work: Callable[[threading.Event], None]) -> Iterator[None]:
         thread.join()
 
 
-def each_second(task: Callable[[], None]) -> AbstractContextManager[None]:
+def each_second(task: Callable[[], object]) -> AbstractContextManager[None]:
     def repeat(has_ended: threading.Event) -> None:
         while not has_ended.wait(1):
             task()

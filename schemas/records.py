@@ -21,7 +21,7 @@ from .inbound import NO_REGISTRY, Inbound
 
 MATCH, RESULT, REJECT, BOOKMARK = map(Codec, ("match", "result", "reject", "bookmark"))
 COMMAND, ENTRY, PROFILE = map(Codec, ("command", "entry", "profile"))
-EVENT = Codec("event", is_outbound=True)
+EVENT, RATING = Codec("event", is_outbound=True), Codec("rating", is_outbound=True)
 
 _BRANCHES = {kind: f"ladderlog.{kind.title()}" for kind in get_args(Kind)}
 _BRANCHES["result"] = "ladderlog.Match"

@@ -206,6 +206,9 @@ class SqliteStore:
         rows = [(self._name(one.account), one.what) for one in charges]
         self._change("DELETE FROM charges WHERE account = ? AND what = ?", rows)
 
+    def vacuum(self) -> None:
+        self._database.vacuum()
+
     def close(self) -> None:
         self._database.close()
 

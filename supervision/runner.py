@@ -12,9 +12,11 @@ from ..runtime.cluster import Membership, bytewax_options
 from ..runtime.deployment import Deployment
 from ..runtime.garbage import little_collecting
 from ..runtime.lease import StoreLease, is_held, new_holder
+from ..runtime.rulebook import Rulebook
 from ..runtime.settings import Cluster
 from ..runtime.threads import each_second
 from ..runtime.worker import Worker, run_in_cluster
+from .swap import finish_swaps
 from .tasks import PeriodicTask, tasks_of_first, watching_topics
 
 FLOWS = ("matchmake", "validate", "ladder")
@@ -44,6 +46,10 @@ def try_run(
 
     guard = Guard()
     try:
+        if name == "validate" and is_first:
+            with each_second(guard(_renewing(lease, name, until_idle=False))):
+                finish_swaps(deployment)
+        deployment.ledgers.drop_purged_caches(Rulebook(deployment.log))
         tasks = [] if until_idle else [watching_topics(deployment, name)]
         worker = Worker(deployment, guard, cluster, until_idle, only)
         chores = tasks_of_first(worker, name) if is_first else []

@@ -76,13 +76,15 @@ def watching_topics(deployment: Deployment, flow: str) -> PeriodicTask:
             rules = [one.timeline.versions for one in histories]
             return [log.describe(REQUESTS), log.describe(MATCHES), settings, rules]
         topics = *deployment.games(rulebook).inputs, *map(ledger, rulebook.games())
-        return [*map(log.describe, topics), settings, rulebook.bookmarks.archive_root.get()]
+        swaps = [(rulebook.is_being_swapped(one), rulebook.purges(one)) for one in rulebook.games()]
+        return [*map(log.describe, topics), settings, swaps, rulebook.bookmarks.archive_root.get()]
 
     at_start = look()
 
     def watch() -> None:
         rulebook.refresh()
-        if look() != at_start:
+        is_in_the_way = flow == "validate" and any(map(rulebook.is_being_swapped, rulebook.games()))
+        if is_in_the_way or look() != at_start:
             raise Unavailable("its topics, rules or settings have changed")
 
     return watch

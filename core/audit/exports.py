@@ -37,12 +37,15 @@ class Exported:
         if report.kind == "void" or report.match not in standing:
             self.outdated.add(edited["match_id"])
         players = self._with_erased_named(edited["participants"], report)
-        reported = {one["player_id"]: one for one in report.match["participants"]}
+        present_id = self._ladder.moderation.present_id
+        reported = {present_id(one["player_id"]): one for one in report.match["participants"]}
         known: list[Any] = [one for one in players if one["player_id"] in reported]
         for field, shown in self._shown.items():
             if all(one[field] == shown[report.offset, one["player_id"]] for one in known):
                 for one in known:
                     one[field] = reported[one["player_id"]][field]
+        for one in known:  # so that a revert of a merge still parts its accounts
+            one["player_id"] = reported[one["player_id"]]["player_id"]
         return {**edited, "team_scores": report.match["team_scores"], "participants": players}
 
     def newer(self, match_ids: list[str]) -> list[str]:

@@ -33,6 +33,7 @@ class Impact(NamedTuple):
     adjustments: Rows  # made earlier to the players of changed matches, perhaps for the same cause
     stranded_adjustments: int  # those whose board no longer exists
     unknown: list[str]  # what a formula names, and no match has: a stat, for one
+    offset: int  # at which the ledger ended, for `--expect-offset`
 
 
 def impact(game: str, before: View, after: View, of_rules: bool = False) -> Impact:
@@ -61,6 +62,7 @@ def impact(game: str, before: View, after: View, of_rules: bool = False) -> Impa
         adjustments=_adjustments(before.ladder, involved - after.ladder.moderation.erased),
         stranded_adjustments=_stranded(after.ladder) - _stranded(before.ladder),
         unknown=unknown_details(after.ladder) if of_rules else [],
+        offset=before.ladder.offset,
     )
 
 
@@ -74,8 +76,8 @@ def _board_moves(before: View, after: View) -> dict[BoardId, pl.DataFrame]:
     untouched = before.ladder.boards.closed.keys() & after.ladder.boards.closed.keys()
     boards = sorted({*before.board_ids(), *after.board_ids()})
     touched = (board for board in boards if board.span not in untouched)
-    moves = {board: _moves(_held(before, board), _held(after, board)) for board in touched}
-    return {board: frame for board, frame in moves.items() if len(frame)}
+    found = {board: moves_between(_held(before, board), _held(after, board)) for board in touched}
+    return {board: frame for board, frame in found.items() if len(frame)}
 
 
 def _top(view: View, board: BoardId, group: str) -> Rows:
@@ -88,7 +90,7 @@ def _held(view: View, board: BoardId) -> pl.DataFrame:
     return table if "group" in table else table.with_columns(group=pl.lit(""))
 
 
-def _moves(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
+def moves_between(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
     """Returns the players whose row differs, with each column before and after."""
     whose = [name for name in ("group", "player_id") if name in new]
     names = [name for name in new.columns if name not in whose]
@@ -101,7 +103,7 @@ def _moves(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
 def _rating_moves(old: Frames, new: Frames, mode: str) -> pl.DataFrame:
     nobody = (old | new)[mode].clear()
     sides = (one.get(mode, nobody).select("player_id", rating="value") for one in (old, new))
-    return _moves(*sides)
+    return moves_between(*sides)
 
 
 def _moved(name: str) -> pl.Expr:

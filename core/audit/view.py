@@ -21,7 +21,15 @@ from ..times import EARLIEST_MS, LATEST_MS
 class View:
     """Shows all or part of a ladder. Ratings are always carried in from all earlier matches."""
 
-    def __init__(self, ladder: Ladder, season: str | None = None, from_offset: int = 0) -> None:
+    def __init__(
+        self,
+        ladder: Ladder,
+        season: str | None = None,
+        from_offset: int = 0,
+        between_ms: tuple[int, int] = (EARLIEST_MS, LATEST_MS),
+    ) -> None:
+        """Without a season, `between_ms` limits its plays to those from one time up to another."""
+        self._between_ms = between_ms
         self.ladder = ladder
         self.season = season
         self.from_offset = from_offset
@@ -111,7 +119,7 @@ class View:
 
     def _bounds_ms(self) -> tuple[int, int]:
         versions = self.ladder.timeline.versions_of(self.season) if self.season else []
-        return (versions[0].start_ms, versions[-1].end_ms) if versions else (EARLIEST_MS, LATEST_MS)
+        return (versions[0].start_ms, versions[-1].end_ms) if versions else self._between_ms
 
     def _is_recent(self, segment: Segment) -> Bools:
         """Tells for each row whether its match was first reported at `from_offset` or later."""

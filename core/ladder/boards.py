@@ -145,6 +145,13 @@ class Boards:
         self._to_rebuild |= self._carry.reshape(timeline, self._to_rebuild)
         self._timeline, self._touched, self.is_reshaped = timeline, set(), True
 
+    def rename(self, boards: Mapping[str, str]) -> None:
+        """Keeps the cohorts of boards that get these new names."""
+        self.cohorts = {
+            key._replace(board=boards.get(key.board, key.board)): its
+            for key, its in self.cohorts.items()
+        }
+
     def exclude(self, exclusions: Exclusions) -> None:
         if not any(board.eligible.not_flagged for board in boards_in(self._timeline.versions)):
             exclusions = exclusions._replace(flagged=NO_PLAYERS)

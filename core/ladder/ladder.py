@@ -1,7 +1,7 @@
 """A game's ladder: a pure function of its ledger up to an offset."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -14,10 +14,12 @@ from ..entries import Adjustment, Entry, Reference
 from ..errors import Unsafe
 from ..ids import BOT
 from ..match import Match
+from ..purging import Purge, is_a_pseudonym, pseudonym
 from ..ratings.row import LAST_PLAYED, ROW
-from ..rules_history import RulesHistory
+from ..rules_history import RulesHistory, Scope
 from ..timeline import Timeline
-from ..times import LATEST_MS
+from ..times import EARLIEST_MS, LATEST_MS
+from .aliases import board_moves, first_played_ms, mode_moves, with_aliases
 from .boards import Boards
 from .history import History, Limits
 from .intake import Effect, Entries, Intake
@@ -30,7 +32,7 @@ from .ratings import Ratings, rated_versions
 from .repair import repair, unwind
 from .reports import KINDS, SEED, VOID, is_within, to_matches, to_rows
 from .revisions import UNCHANGED, latest_changes
-from .segment import SegmentStore
+from .segment import SegmentStore, read
 
 RECENT = 4  # segments
 RANKS_NOTED = 10_000  # of each board, as a day begins
@@ -65,6 +67,8 @@ class Ladder:
         self._history = History(segment_store, limits or Limits())
         self._boards = Boards(self.timeline, self._history, self.players, self.labels)
         self._ratings: dict[str, Ratings] = {}
+        self._aliases: dict[str, str] = {}  # by which history goes
+        self._adjusted: dict[int, Adjustment] = {}  # as the boards have them, by offset
         self._bots, self._named = NO_PLAYERS, 0  # among so many of the players
 
     def apply(self, entries: Entries) -> None:
@@ -80,7 +84,8 @@ class Ladder:
             if not isinstance(effect, Effect):
                 self._admit(effect)
             elif effect.entry.kind == "adjustment":
-                adjustments.append(effect.entry.body)
+                self._adjusted[effect.offset] = self._under_present_names(effect.entry.body)
+                adjustments.append(self._adjusted[effect.offset])
             elif effect.entry.kind == "placement":
                 self._boards.place(effect.entry.body)
             elif effect.entry.kind in MODERATION_KINDS:
@@ -135,6 +140,13 @@ class Ladder:
         names = self.players.names(np.arange(1, len(self.players)))
         return names.filter(~names.str.starts_with(CLAN) & ~names.is_in(self.moderation.erasures))
 
+    def without_purged(self, matches: list[Match]) -> list[Match]:
+        """Returns matches as the ledger would keep them, with a pseudonym for each purged id."""
+        erased = self.moderation.erased
+        if not any(map(is_a_pseudonym, erased)):
+            return matches
+        return list(map(Purge(lambda one: pseudonym(one) in erased).match, matches))
+
     def reports(self, match_ids: list[str]) -> Iterator[Report]:
         """Yields every report of these matches that took effect, even if reverted since."""
         for rows in self.report_rows(match_ids):
@@ -186,13 +198,26 @@ class Ladder:
     def is_over(self, span: str) -> bool:
         return self._boards.is_over(span)
 
-    def live_entries(self, positions: range) -> int:
-        """Counts the entries that took effect at these positions and are not reverted."""
-        lasting = "erasure", "day", "settings"  # which no revert undoes
+    def live_entries(self, scope: Scope) -> int:
+        """Counts the entries that a revert would undo, and that are not reverted already."""
+        lasting, labels = ("erasure", "day", "settings"), self._labels_of(scope)
         others = (one.position for one in self._live_effects() if one.entry.kind not in lasting)
-        is_live = pl.col("head") & is_within([positions]) & ~is_within(self.rules_history.reverted)
-        frames = (segment.frame(["head", "position"]) for segment in self._history.segments)
-        return sum(at in positions for at in others) + sum(len(f.filter(is_live)) for f in frames)
+        is_live = pl.col("head") & is_within([scope.positions]) & ~self._rulings.reverts()
+        columns = ["head", "position", "match_id", "mode", "region"]
+        frames = (
+            segment.frame(columns).filter(is_live, **labels) for segment in self._history.segments
+        )
+        return sum(at in scope.positions for at in others if not labels) + sum(map(len, frames))
+
+    def forget_after(self, time_ms: int) -> None:
+        """Makes a private ladder that of the matches and adjustments up to a time."""
+        for at, segment in enumerate(self.history.segments):
+            if segment.last_ms > time_ms:
+                counts = pl.col("counts") & (segment.column("ended_at") <= time_ms)
+                self._history.restate(at, read(segment.state).with_columns(counts))
+        self._boards.withdraw([one for one in self._adjusted.values() if one["at"] > time_ms])
+        self._boards.advance(self.timeline.day_at(time_ms).start_ms)
+        self._start_over(EARLIEST_MS, None)
 
     def decided(self, match_ids: list[str]) -> pl.DataFrame:
         """Returns how each report of these matches stands. At least one match must be known."""
@@ -230,7 +255,10 @@ class Ladder:
         return bool((self.latest_changes(built["match_id"]) != built["based_on"]).any())
 
     def _admit(self, reports: pl.DataFrame) -> None:
+        if names := self.timeline.mode_names:
+            reports = reports.with_columns(pl.col("mode").replace(names))
         rows = to_rows(reports, self.players, self.labels, self._lower_wins())
+        rows = with_aliases(rows, self._aliases, self.players) if self._aliases else rows
         rows, contested = admit(self._history, rows, self._rulings)
         for result in contested.iter_rows():
             self.moderation.contest(*result)
@@ -269,17 +297,77 @@ class Ladder:
         """Makes history and the boards follow the rules history and the moderation state."""
         old, moderation = self._rulings, self.moderation
         changes = [] if has_changed is None else [has_changed]
-        barred = self.players.array(sorted(moderation.barred())).tolist()
-        self._rulings = new = Rulings(self.rules_history, moderation.approved_results(), barred)
+        if merged := self._follow_merges():
+            changes.append(pl.col("player").is_in(merged))
+        barred = self._present_codes(moderation.barred()).tolist()
+        scopes = [(one.positions, self._labels_of(one)) for one in self.rules_history.scopes]
+        approved = moderation.approved_results()
+        self._rulings = new = Rulings(self.rules_history, approved, barred, scopes)
         if offsets := {offset for offset, _ in old.approved.items() ^ new.approved.items()}:
             changes.append(pl.col("offset").is_in(offsets))
         if players := set(old.barred) ^ set(new.barred):
             changes.append(pl.col("player").is_in(players))
         if changes:
             reconsider(self._history, pl.any_horizontal(changes), new)
-        excluded = sorted(moderation.bans), moderation.erasures, sorted(moderation.flagged)
+        banned, flagged = map(self._present_codes, (moderation.bans, moderation.flagged))
         self._bots, self._named = np.append(self._bots, self._new_bots()), len(self.players)
-        self._boards.exclude(Exclusions(*map(self.players.array, excluded), bots=self._bots))
+        self._boards.exclude(
+            Exclusions(banned, self.players.array(moderation.erasures), flagged, bots=self._bots)
+        )
+
+    def _present_codes(self, player_ids: Iterable[str]) -> Ints:
+        return self.players.array(sorted(set(map(self.moderation.present_id, player_ids))))
+
+    def _labels_of(self, scope: Scope) -> dict[str, int]:
+        named = {
+            "mode": self.timeline.mode_names.get(scope.mode or "", scope.mode),
+            "region": scope.region,
+        }
+        return {column: self.labels.code(label) for column, label in named.items() if label}
+
+    def _follow_merges(self) -> list[int]:
+        """Moves history to the accounts that it now belongs to. Returns those that may change."""
+        old, new = self._aliases, self.moderation.aliases
+        moved = [one for one in old | new if old.get(one) != new.get(one)]
+        if not moved:
+            return []
+        before, after = (
+            self.players.array([its.get(one, one) for one in moved]) for its in (old, new)
+        )
+        self._aliases = new
+        if (since_ms := first_played_ms(self._history, before.tolist())) is not None:
+            self._start_over(since_ms, partial(with_aliases, aliases=new, players=self.players))
+        self._follow_adjustments()
+        return [*before.tolist(), *after.tolist()]
+
+    def _start_over(
+        self, since_ms: int, change: Callable[[pl.DataFrame], pl.DataFrame] | None
+    ) -> None:
+        """Has the next repair count all matches from a time on anew, after any change of rows."""
+        unwind(self._history, list(self._ratings.values()), since_ms)
+        self._boards.reshape(self.timeline, since_ms)
+        if change:
+            self._history.rewrite(since_ms, change)
+
+    def _under_present_names(self, adjustment: Adjustment) -> Adjustment:
+        player_id, board = adjustment["player_id"], adjustment["board"]
+        board = self.timeline.board_names.get(board, board)
+        return {**adjustment, "player_id": self._aliases.get(player_id, player_id), "board": board}
+
+    def _follow_adjustments(self) -> None:
+        """Gives the boards the adjustments that are not reverted, under today's names."""
+        had = self._adjusted
+        has = {one.offset: self._under_present_names(one.entry.body) for one in self.adjustments()}
+        kept = {at: one for at, one in had.items() if has.get(at) == one}
+        self._boards.withdraw([one for at, one in had.items() if at not in kept])
+        self._boards.adjust([one for at, one in has.items() if at not in kept])
+        self._adjusted = has | kept
+
+    def _under_new_rules(self, modes: dict[str, str], rows: pl.DataFrame) -> pl.DataFrame:
+        codes = {self.labels.code(old): self.labels.code(new) for old, new in modes.items()}
+        return with_outcomes_anew(
+            rows.with_columns(pl.col("mode").replace(codes)), self._lower_wins()
+        )
 
     def _new_bots(self) -> Ints:
         """Returns the bots among the players that have come since the last look."""
@@ -289,37 +377,35 @@ class Ladder:
     def _amended(self, effect: Effect) -> RulesHistory:
         """Returns the rules history with one more entry, and the positions that the entry names."""
         references = effect.entry.body.get("entries") or ()
-        named = {one["id"]: self._position_of(one) for one in references}
+        named = {one["id"]: self.position_of(one) for one in references}
         positions = {name: at for name, at in named.items() if at is not None}
         entries = [*self.rules_history.entries, (effect.position, effect.entry)]
         return RulesHistory(entries, self.rules_history.positions | positions)
 
-    def _position_of(self, entry: Reference) -> int | None:
+    def position_of(self, entry: Reference) -> int | None:
         if entry["match_id"] is None:
             return self.intake.position_of(entry["id"])
         found = self.report_rows([entry["match_id"]], ["id", "position"])
         return next((at for rows in found for at in rows.filter(id=entry["id"])["position"]), None)
 
     def _amend(self, rules_history: RulesHistory) -> None:
-        old, had = self.rules_history, {one.offset: one.entry.body for one in self.adjustments()}
-        self.rules_history = rules_history
+        old, self.rules_history = self.rules_history, rules_history
         self.moderation.amend(rules_history)
         if not old.entries:  # until its first day entry, a ladder stands at the day of its making
             _, first = rules_history.entries[0]
             self._boards.advance(self.timeline.day_at(first.recorded_at).start_ms)
-        positions = set(old.reverted) ^ set(rules_history.reverted)
-        self._enforce(is_within(list(positions)) if positions else None)
-        has = {one.offset: one.entry.body for one in self.adjustments()}
-        self._boards.withdraw([had[offset] for offset in had.keys() - has.keys()])
-        self._boards.adjust([has[offset] for offset in has.keys() - had.keys()])
-        since_ms = old.timeline.first_difference(self.timeline)
+        moved = mode_moves(old.timeline, self.timeline)
+        since_ms = EARLIEST_MS if moved else old.timeline.first_difference(self.timeline)
         if since_ms is not None:
-            unwind(self._history, list(self._ratings.values()), since_ms)
-            self._boards.reshape(self.timeline, since_ms)
-            if old.timeline.lower_wins != self.timeline.lower_wins:
-                anew = partial(with_outcomes_anew, lower_wins=self._lower_wins())
-                self._history.rewrite(since_ms, anew)
-        self._enforce()
+            self._boards.rename(board_moves(old.timeline, self.timeline))
+            changes_rows = moved or old.timeline.lower_wins != self.timeline.lower_wins
+            self._start_over(
+                since_ms, partial(self._under_new_rules, moved) if changes_rows else None
+            )
+        positions = set(old.reverted) ^ set(rules_history.reverted)
+        positions |= {one.positions for one in {*old.scopes} ^ {*rules_history.scopes}}
+        self._enforce(is_within(list(positions)) if positions else None)
+        self._follow_adjustments()
         modes = (mode for version in self.timeline.versions for mode in version.rules.modes)
         for mode in {*self._ratings, *modes}:
             if versions := rated_versions(self.timeline, mode):

@@ -1,4 +1,4 @@
-"""What a ledger says about trust: findings, reviews, bans and erasures."""
+"""What a ledger says about trust: findings, reviews, bans, erasures and merges."""
 
 import json
 from collections import defaultdict
@@ -9,7 +9,7 @@ from ..entries import Entry, Finding, Review
 from ..rules_history import RulesHistory
 from .intake import Effect
 
-MODERATION_KINDS = ("review", "ban", "erasure")
+MODERATION_KINDS = ("review", "ban", "erasure", "merge")
 STATES = {"approve": "approved", "reject": "rejected", "appeal": "open"}
 
 
@@ -42,6 +42,7 @@ class ModerationState:
         self.flagged: set[str] = set()  # those with a flag that is open, or was upheld
         self.reviews: defaultdict[str, list[Effect]] = defaultdict(list)  # that count, by case
         self.bans: dict[str, Effect] = {}  # that stand, by player
+        self.aliases: dict[str, str] = {}  # the present id of each account that has been merged
         self._rulings: list[Effect] = []
         self._rules_history = RulesHistory()
 
@@ -83,15 +84,24 @@ class ModerationState:
             self.erasures.append(player_id)
 
     def amend(self, rules_history: RulesHistory) -> None:
-        """Applies anew the reviews and bans that are not reverted. Erasures always stay."""
+        """Applies anew the reviews, bans and merges that are not reverted. Erasures always stay."""
         self._rules_history = rules_history
         self.reviews.clear()
         self.bans.clear()
+        self.aliases = {}
         for effect in self._rulings:
             if not rules_history.is_reverted(effect.position):
                 self._apply(effect)
         for player_id in {*self.restrictions, *self.suspicions}:
             self._update_standing(player_id)
+
+    def present_id(self, player_id: str) -> str:
+        return self.aliases.get(player_id, player_id)
+
+    def accounts_of(self, player_id: str) -> list[str]:
+        """Returns all the ids that have been merged with this one, the present one first."""
+        present = self.present_id(player_id)
+        return [present, *(one for one, its in self.aliases.items() if its == present)]
 
     def findings(self, offset: int) -> list[Finding]:
         return json.loads(self._findings.get(offset, "[]"))
@@ -140,11 +150,16 @@ class ModerationState:
                 self._update_standing(finding["player_id"] or "")
         elif kind == "erasure":
             self.erase(player_id)
+        elif kind == "merge":
+            old, new = self.present_id(player_id), self.present_id(body["into"])
+            moved = {one: new if its == old else its for one, its in self.aliases.items()}
+            self.aliases = moved | ({old: new} if old != new else {})
         elif body["banned"]:
             self.bans[player_id] = effect
         else:
             self.bans.pop(player_id, None)
-        self._update_standing(player_id or "")
+        for one in self.accounts_of(player_id or ""):
+            self._update_standing(one)
 
     def _update_standing(self, player_id: str) -> None:
         standing = [one for one in self.flags(player_id) if self.state(one[0].case) != "approved"]
@@ -153,8 +168,9 @@ class ModerationState:
             self.flagged.add(player_id)
         else:
             self.flagged.discard(player_id)
-        if player_id in self.bans or (is_smurf and player_id not in self.erased):
-            self.restrictions[player_id] = BANNED if player_id in self.bans else SMURF
+        is_banned = not self.bans.keys().isdisjoint(self.accounts_of(player_id))
+        if is_banned or (is_smurf and player_id not in self.erased):
+            self.restrictions[player_id] = BANNED if is_banned else SMURF
         else:
             self.restrictions.pop(player_id, None)
 

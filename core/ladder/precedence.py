@@ -1,5 +1,6 @@
 """Decides which report of a match counts."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -8,11 +9,13 @@ from ..entries import CONTENT_BYTES, VERDICTS
 from ..rules_history import RulesHistory
 from .history import History
 from .reports import RESULT, SEED, VOID, is_within
+from .segment import REPORTED
 
 _OF_A_REPORT = "match_id", "id", "kind", "verdict", "position", "offset", "ended_at", "counts"
-_COLUMNS = *_OF_A_REPORT, "started_at", "player", "head"
+_COLUMNS = *_OF_A_REPORT, "started_at", "player", "head", "mode", "region"
 CONTESTED = ("offset", "id", "match_id", "is_conflict")
 HELD = VERDICTS.index("held")
+_IS_THERE_TWICE = (pl.col("offset").cast(pl.Int64) * 2**32 + pl.col("player")).is_duplicated()
 
 
 class Rulings(NamedTuple):
@@ -21,6 +24,20 @@ class Rulings(NamedTuple):
     rules_history: RulesHistory
     approved: dict[int, int]  # by the offset of a result, the position of its approval
     barred: list[int]  # players whose matches do not count
+    scopes: Sequence[
+        tuple[range, dict[str, int]]
+    ] = ()  # of limited reverts, with their labels' codes
+
+    def reverts(self) -> pl.Expr:
+        """Tests whether a report is reverted. A limited revert takes all of a match's or none."""
+        limited = (
+            is_within([positions])
+            & pl.all_horizontal(pl.col(name) == code for name, code in labels.items())
+            .any()
+            .over("match_id")
+            for positions, labels in self.scopes
+        )
+        return pl.any_horizontal(is_within(self.rules_history.reverted), *limited)
 
 
 def admit(
@@ -37,6 +54,8 @@ def admit(
     offsets = [heads["offset"].filter(has_others | (heads["verdict"] == HELD).to_numpy())]
     if rulings.barred:
         offsets.append(rows["offset"].filter(rows["player"].is_in(rulings.barred)))
+    if REPORTED in rows:
+        offsets.append(rows.filter(_IS_THERE_TWICE)["offset"])
     if not sum(map(len, offsets)):
         history.insert(rows)
         return rows, pl.DataFrame(schema=CONTESTED)
@@ -74,9 +93,10 @@ def decided(rows: pl.DataFrame, rulings: Rulings) -> pl.DataFrame:
     The first report of an id is kept, and the others are duplicates. Among those not reverted, a
     match's result is the one approved last, or else its first. Its last correction or void
     outranks that, but not a void that spares it. Nothing stands while the result is held, or if a
-    barred player is in it.
+    barred player is in it, or two accounts that have been merged.
     """
-    is_barred = pl.col("player").is_in(rulings.barred) & (pl.col("kind") != SEED)
+    is_barred = pl.col("player").is_in(rulings.barred) | _IS_THERE_TWICE
+    is_barred &= pl.col("kind") != SEED
     is_live, turn = ~pl.col("is_reverted"), pl.col("turn").cast(pl.Int64)
     is_result = is_live & (pl.col("kind") == RESULT)
     is_approved = pl.col("offset").is_in(list(rulings.approved))
@@ -102,7 +122,7 @@ def decided(rows: pl.DataFrame, rulings: Rulings) -> pl.DataFrame:
         .sort("position", "offset")
         .unique(["match_id", "id"], keep="first", maintain_order=True)
         .with_row_index("turn", offset=1)
-        .with_columns(is_reverted=is_within(rulings.rules_history.reverted))
+        .with_columns(is_reverted=rulings.reverts())
         .with_columns(authority=authority)
         .with_columns(
             prevails=is_live & (pl.col("authority") == pl.col("authority").max().over("match_id")),

@@ -18,7 +18,7 @@ from ..match import OUTCOMES, Match, Participant, shared_tags
 from .details import DETAILS, as_dict, has_any
 from .names import CLAN, Names
 from .outcomes import NO_OUTCOME, NO_PLACE, NO_SCORE, with_outcomes
-from .segment import SEED_COLUMNS
+from .segment import REPORTED, SEED_COLUMNS
 
 KINDS = ("result", "correction", "void", "seed")
 RESULT, CORRECTION, VOID, SEED = range(len(KINDS))
@@ -154,8 +154,9 @@ def as_decimal(thousandths: pl.Expr) -> pl.Expr:
 
 def to_matches(rows: pl.DataFrame, players: Names, labels: Names) -> Iterator[tuple[Any, Match]]:
     """Yields each report's first row, and its match as it was reported."""
+    reported = rows[REPORTED].fill_null(rows["player"]) if REPORTED in rows else rows["player"]
     named = rows.with_columns(
-        player=players.names(rows["player"]),
+        player=players.names(reported),
         clan=players.names(rows["clan"]).str.strip_prefix(CLAN),
         mode=labels.names(rows["mode"]),
         region=labels.names(rows["region"]),

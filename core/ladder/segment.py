@@ -17,6 +17,7 @@ from .outcomes import opponent_scores, seats_in_match
 STATE = ("counts", "counted", *ROW, "shown")
 # Only a segment that has seeds has these.
 SEED_COLUMNS = tuple(f"seed_{name}" for name in ROW if name != "last_played")
+REPORTED = "reported_player"  # only a segment that has a merged account has this column
 DETAIL_BYTES = 32  # in memory, roughly, for one stat or tag
 # Columns that few boards need, and so are worked out from others when they do.
 DERIVED: dict[str, tuple[Callable[..., NDArray[Any]], tuple[str, ...]]] = {

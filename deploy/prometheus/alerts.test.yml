@@ -8,7 +8,15 @@ tests:
       - { series: 'ladderlog_redis_memory_bytes{server="without a limit"}', values: "60x30" }
       - { series: 'ladderlog_redis_memory_limit_bytes{server="without a limit"}', values: "0x30" }
       - { series: 'ladderlog_trouble{game="arena", part="archive"}', values: "1x5" }
+      - { series: 'ladderlog_unpurged_seconds{game="arena"}', values: "2591900+60x5" }
     alert_rule_test:
+      - { eval_time: 1m, alertname: LadderlogErasureNotPurged, exp_alerts: [] }
+      - eval_time: 3m
+        alertname: LadderlogErasureNotPurged
+        exp_alerts:
+          - exp_labels: { game: arena, severity: warning }
+            exp_annotations:
+              summary: An erasure has waited 30 days; run `ladderlog purge arena`
       - eval_time: 3m
         alertname: LadderlogGameInTrouble
         exp_alerts:

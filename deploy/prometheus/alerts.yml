@@ -77,6 +77,11 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: "A closed season cannot be archived"
+      - alert: LadderlogErasureNotPurged
+        expr: ladderlog_unpurged_seconds > 30 * 86400
+        labels: { severity: warning }
+        annotations:
+          summary: "An erasure has waited 30 days; run `ladderlog purge {{ $labels.game }}`"
       - alert: LadderlogRedisFillingUp
         expr: ladderlog_redis_memory_bytes / (ladderlog_redis_memory_limit_bytes > 0) > 0.5
         for: 15m

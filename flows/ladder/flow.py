@@ -28,6 +28,7 @@ def dataflow(worker: Worker, source: Source[LedgerBatch]) -> Dataflow:
     archived = op.filter_map_value("archive", placed, guard(ladder_step(LiveLadder.archive)))
     published = op.filter_map_value("publish", archived, guard(ladder_step(LiveLadder.publish)))
     announced = op.filter_map_value("announce", published, guard(ladder_step(LiveLadder.announce)))
-    closed = op.filter_map_value("close", announced, guard(ladder_step(LiveLadder.close)))
+    emitted = op.filter_map_value("emit ratings", announced, guard(ladder_step(LiveLadder.emit)))
+    closed = op.filter_map_value("close", emitted, guard(ladder_step(LiveLadder.close)))
     op.output("checkpoint", closed, Sink(guard(folds.checkpoint), guard(folds.raise_failure)))
     return flow

@@ -72,7 +72,10 @@ class Fold(Operator[LedgerBatch, Folded]):
             raise batch
         if self.live is None:
             self._began_s = time.monotonic()
-            self.live = LiveLadder(self._worker.deployment, self._worker.rulebook, self._game)
+            worker = self._worker
+            self.live = LiveLadder(
+                worker.deployment, worker.rulebook, self._game, worker.until_idle
+            )
         ladder = self.live.ladder
         if item.entries and batch.start == ladder.offset:
             ladder.apply(item.entries)

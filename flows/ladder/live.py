@@ -16,6 +16,7 @@ from ...runtime.rulebook import Rulebook
 from ...schemas.records import encode_entry
 from .announcer import Announcer
 from .archiver import Archiver
+from .emitter import RatingsEmitter
 
 logger = logging.getLogger("ladderlog")
 
@@ -28,7 +29,9 @@ class LiveLadder:
     The ladder of a `rebuild` is only published: it writes to no log, archive or checkpoint.
     """
 
-    def __init__(self, deployment: Deployment, rulebook: Rulebook, game: str) -> None:
+    def __init__(
+        self, deployment: Deployment, rulebook: Rulebook, game: str, until_idle: bool = False
+    ) -> None:
         log, ledgers, settings = deployment.log, deployment.ledgers, deployment.settings
         self.watermark_s = 0.0  # it has all that its ledger held at this time
         self._game, self._ledgers, bookmarks = game, ledgers, Bookmarks(log)
@@ -36,10 +39,16 @@ class LiveLadder:
         self._publisher = publisher_for(rulebook, deployment.store, game, deployment.progress)
         self._announcer = Announcer(log, deployment.framing, bookmarks, game)
         self._archiver = Archiver(settings, bookmarks, game, self._publisher, self._announcer)
+        self._emitter = RatingsEmitter(log, deployment.framing, bookmarks, game)
+        self._emits, self._until_idle = self._is_primary and log.is_shared, until_idle
         self._checkpoints = ledgers.checkpoints(game)
         stored = self._publisher.stored_offset()
         announced = self._announcer.offset if self._is_primary else None
-        resumed, end = sorted(filter(None, {stored, announced})), log.bounds(ledger(game))[1]
+        emitted = self._emitter.emitted if self._emits else ()
+        resumed, end = (
+            sorted(filter(None, {stored, announced, *emitted})),
+            log.bounds(ledger(game))[1],
+        )
         at_most = [*resumed[:1], announced or end] if self._is_primary or stored else []
         self.ladder = ledgers.restored(self._checkpoints, *at_most)
         for offset in resumed:
@@ -48,6 +57,8 @@ class LiveLadder:
                 self._publisher.start_from(self.ladder)
             if offset == announced:
                 self._announcer.start_from(self.ladder)
+            if offset in emitted:
+                self._emitter.start_from(self.ladder)
         self._conflicts, self._reported = len(self.ladder.moderation.conflicts), 0
         self._began_s = 0.0  # when the latest `archive` did
         self._has_placed = False  # whether no one was left waiting for a cohort
@@ -83,6 +94,11 @@ class LiveLadder:
         """Appends milestones to `events`."""
         if self._is_primary:
             self._announcer.announce(self.ladder)
+
+    def emit(self) -> None:
+        """Appends changed ratings to `ratings`. The embedded log has no one to read them."""
+        if self._emits:
+            self._emitter.emit(self.ladder, is_last=self._until_idle)
 
     def close(self) -> None:
         """Lets go of what has been archived."""

@@ -78,10 +78,9 @@ class Appender:
                 values[row], folded = encode_entry(entry), row
 
     def _carry_out_erasures(self, game: str, entries: Unscored) -> None:
-        erasures = (one for one in entries.others.values() if one.kind == "erasure")
-        if player_ids := [one.body["player_id"] for one in erasures]:
-            Erasures(self._rulebook.bookmarks, [game]).add(player_ids)
-            remove_profiles(self._log, game, player_ids)
+        if erasures := [one for one in entries.others.values() if one.kind == "erasure"]:
+            Erasures(self._rulebook.bookmarks, [game]).add(erasures)
+            remove_profiles(self._log, game, [one.body["player_id"] for one in erasures])
 
     def _reject_all(self, game: str, entries: Unscored, reason: str) -> None:
         self._rulebook.drop_pending(game)

@@ -12,10 +12,12 @@ from ...core.entries import Command, Entry, Fingerprint, as_a_sources
 from ...core.errors import Invalid, NotFound, Unsafe
 from ...core.ids import clean_id
 from ...core.integrity.verdict import broken_limits
+from ...core.purging import Purge
 from ...core.rules_history import RULES_HISTORY_KINDS
 from ...core.tokens import with_claims
 from ...log.log import BOOKMARKS, ledger
 from ...runtime.clock import now_ms
+from ...runtime.erasures import Erasures
 from ...runtime.profiles import Memberships
 from ...runtime.worker import Worker
 from ...schemas.records import encode_around_verdict, encode_match, to_entry
@@ -122,7 +124,17 @@ class Checks:
             entry = entry._replace(fingerprints=self._fingerprints(result["clients"]))
         if draft.assembly and command.kind != "result":
             entry = _as_revision(entry, command, draft.assembly.revision)
+        if self._rulebook.purges(command.game):
+            entry = self._purged(command.game, entry)
         draft.entry = entry
+
+    def _purged(self, game: str, entry: Entry) -> Entry:
+        """Keeps a purged id out of the ledger. It comes last, so as to change no entry's id."""
+        entry = Purge(Erasures(self._rulebook.bookmarks, [game]).is_purged).entry(entry)
+        players = entry.body.get("participants", ())
+        if len({one["player_id"] for one in players}) < len(players):
+            raise Invalid("a purged player would be in the match twice")
+        return entry
 
     def _encode_entry(self, draft: Draft) -> None:
         game, entry = draft.command.game, draft.entry

@@ -7,10 +7,10 @@ from datetime import timedelta
 from fnmatch import fnmatchcase
 from typing import Any
 
-from obstore.exceptions import BaseError
-from obstore.store import from_url
+from obstore.exceptions import BaseError, GenericError
+from obstore.store import ObjectStore, from_url
 
-from ...core.errors import Invalid
+from ...core.errors import Invalid, Unavailable
 from . import limits
 
 PATIENCE = timedelta(seconds=10)  # with a store that says nothing
@@ -23,12 +23,8 @@ class Remote:
         self._title, self._is_web = title, url.startswith(("http://", "https://"))
         self._root, self._key = re.findall(r"(.*?://[^/]*)/?(.*)", url)[0]
         self.folder: str | None = None  # once `keys` has found that it is one
-        timeouts = {"connect_timeout": PATIENCE, "read_timeout": PATIENCE, "timeout": "1h"}
-        options: Any = timeouts | ({"allow_http": True} if url.startswith("http://") else {})
-        retries: Any = {"max_retries": 2, "retry_timeout": PATIENCE}
         with self._errors():
-            where = url if self._is_web else self._root
-            self._store = from_url(where, client_options=options, retry_config=retries)
+            self._store = store_at(url if self._is_web else self._root)
 
     def keys(self) -> list[str]:
         if self._is_web:
@@ -64,8 +60,20 @@ class Remote:
         try:
             yield
         except (BaseError, OSError, ValueError) as error:
-            cause = re.sub(r"(?<=://)[^/\s]*@|\?\S*", "", str(error).partition("\n")[0])
-            raise Invalid(f"cannot read {self._title}: {cause:.300}") from None
+            kind = Unavailable if isinstance(error, GenericError) else Invalid  # such as a time-out
+            raise kind(f"cannot read {self._title}: {cause_of(error)}") from None
+
+
+def store_at(url: str) -> ObjectStore:
+    timeouts = {"connect_timeout": PATIENCE, "read_timeout": PATIENCE, "timeout": "1h"}
+    options: Any = timeouts | ({"allow_http": True} if url.startswith("http://") else {})
+    retries: Any = {"max_retries": 2, "retry_timeout": PATIENCE}
+    return from_url(url, client_options=options, retry_config=retries)
+
+
+def cause_of(error: Exception) -> str:
+    """Returns a store's error without any URL's login and query, which may be secrets."""
+    return re.sub(r"(?<=://)[^/\s]*@|\?\S*", "", str(error).partition("\n")[0])[:300]
 
 
 def _matches(key: str, pattern: str) -> bool:

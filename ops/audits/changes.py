@@ -44,6 +44,7 @@ def changes_of(log: Log, game: str, ladder: Ladder, count: int | None = None) ->
         if offset in refused:
             what += ": refused, since another change came first"
         when, is_reverted = to_text(entry.recorded_at), ladder.rules_history.is_reverted(offset)
+        is_reverted &= entry.kind not in ("settings", "erasure")  # which always stand
         found.append(Change(offset, when, what, entry.actor, entry.reason, is_reverted))
     return found
 
@@ -60,7 +61,10 @@ def _summary(entry: Entry, erased: set[str]) -> str:
         case "commit":
             return f"a batch of {body['entries']:,}"
         case "revert":
-            return f"revert of {body['start']}..{body['end']}"
+            scope = "".join(f" in {body[name]}" for name in ("mode", "region") if body.get(name))
+            return f"revert of {body['start']}..{body['end']}{scope}"
+        case "merge":
+            return f"merge {body['player_id']} into {body['into']}"
         case "rules":
             return f"rules from {'the start' if body['since'] is None else to_text(body['since'])}"
         case "settings":

@@ -1,23 +1,31 @@
 """Turns the offsets and times that users give into ranges of a partition."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ...core.errors import Invalid
 from ...core.times import to_text
-from ...log.log import Log, Topic
+from ...log.log import Log, Topic, ledger
+from .marks import offset_of
 
 
 class Bounds(NamedTuple):
     """A range that a user asked for. It leaves out `to_offset`, and includes `until_ms`."""
 
-    from_offset: int | None = None
-    to_offset: int | None = None
+    from_offset: Any = None  # a number; or in a ledger, the name of a mark
+    to_offset: Any = None
     since_ms: int | None = None
     until_ms: int | None = None
 
     @property
     def has_end(self) -> bool:
         return self.to_offset is not None or self.until_ms is not None
+
+    def in_ledger(self, log: Log, game: str) -> range:
+        start, end = (
+            None if one is None else offset_of(log, game, one)
+            for one in (self.from_offset, self.to_offset)
+        )
+        return self._replace(from_offset=start, to_offset=end).resolve(log, ledger(game))
 
     def resolve(self, log: Log, topic: Topic, partition: int = 0) -> range:
         """Returns the range's offsets in a partition. Later appends do not move its end."""

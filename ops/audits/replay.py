@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from functools import cached_property
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
@@ -14,10 +15,11 @@ from ...core.audit.participations import participations
 from ...core.audit.ranges import SeasonRange, season_ranges, sources_of
 from ...core.audit.view import View
 from ...core.errors import Invalid, NotFound
+from ...core.ladder.ladder import Ladder
 from ...core.ladder.leagues import place_all
 from ...core.ladder.listing import TABLE_SCHEMA
 from ...core.timeline import boards_in
-from ...core.times import to_text
+from ...core.times import DAY_MS, parse_time, to_datetime, to_ms, to_text
 from ...log.log import Log, ledger, scan
 from ...runtime.clock import now_ms
 from ...runtime.deployment import Deployment
@@ -32,7 +34,7 @@ from .ranges import Bounds
 
 def replay_range(ledgers: Ledgers, game: str, bounds: Bounds) -> range:
     ledgers.end(game)
-    offsets = bounds.resolve(ledgers.log, ledger(game))
+    offsets = bounds.in_ledger(ledgers.log, game)
     if offsets.stop == 0:
         began = to_text(ledgers.log.time_before(ledger(game), 0, 1) or 0)
         problem = f"nothing was known of {game} then"
@@ -51,6 +53,7 @@ class Replay:
         season: str | None,
         rules: Path | None,
         is_past: bool,
+        played_until: str | None = None,
     ) -> None:
         """Folds the ledger. `is_past` means that the user chose the end, so no board is live."""
         self.game = game
@@ -60,16 +63,18 @@ class Replay:
         if rules and other is None:
             raise NotFound(f"{rules} has no game {game!r}")
         ladder = real = deployment.ledgers.replayed(game, offsets.stop)
-        real.erase(_erased_since(deployment.log, game, offsets.stop))
-        real.boards.is_past = is_past
+        real.erase(erased_since(deployment.log, game, offsets.stop))
+        real.boards.is_past = is_past or bool(played_until)
         if other:
             change = real.timeline.change_to(other, None)
             ladder = try_out(deepcopy(real), [single(game, "rules", change, "what if")])
             place_all(ladder.boards)
+        if played_until:
+            for one in {real, ladder}:
+                one.forget_after(_last_moment_ms(one, played_until))
         self.season = ladder.timeline.season_at(now_ms()) if season == "current" else season
         self._spans = {board.span for board in ladder.boards.ids()}
-        seasons = [one for one in self._spans if "/" not in one]
-        self._seasons = sorted(seasons, key=lambda it: ladder.timeline.versions_of(it)[0].start_ms)
+        self._seasons = seasons_of(ladder)
         self._is_mid_batch = bool(ladder.intake.open_batches)
         if self.season is not None:
             self._require_season(self.season)
@@ -86,7 +91,7 @@ class Replay:
 
     def board(self, board: str) -> str:
         """Returns a board's full address. A bare name is global, in the replayed or last season."""
-        return self._board_id(board).address(self.game, _group_in(board))
+        return self._board_id(board).address(self.game, group_in(board))
 
     def standings(self, board: str | None = None) -> pl.DataFrame:
         """Returns the `board`, `rank`, `player_id` and `score` of one board's entries, or all.
@@ -97,7 +102,7 @@ class Replay:
 
     def standings_in_parts(self, board: str | None = None) -> Iterator[pl.DataFrame]:
         if board:
-            table, group = self._view.shown_table(one := self._board_id(board)), _group_in(board)
+            table, group = self._view.shown_table(one := self._board_id(board)), group_in(board)
             table = table.filter(group=group) if group and "group" in table else table
             yield _with_address(one.address(self.game), table)
             return
@@ -121,11 +126,8 @@ class Replay:
         return pl.concat(self.participations_in_parts())
 
     def participations_in_parts(self) -> Iterator[pl.DataFrame]:
-        sources = _report_origins(self._deployment.log, self.game, self.offset)
-        for part in participations(self._view):
-            origin = pl.col("origin").name.prefix_fields("origin_").struct.unnest()
-            came = sources_of(sources, part["offset"]).select(origin)
-            yield part.hstack(came).cast({"origin_topic": pl.String})
+        sources = report_origins(self._deployment.log, self.game, range(self.offset))
+        return (with_origins(part, sources) for part in participations(self._view))
 
     def impact(self) -> Impact:
         """Returns what the other rules would change in the standings and ratings."""
@@ -139,15 +141,10 @@ class Replay:
         return found
 
     def _board_id(self, board: str) -> BoardId:
-        if ":" in board:
-            address = Address.parse(board)
-        else:
-            last = self.season or (self._seasons[-1] if self._seasons else "current")
-            address = Address(self.game, last, GLOBAL, board)
-        board_id = address.resolve(self._view.ladder.timeline.outlines, now_ms())
-        address.require_fit(outline_of(self._view.ladder.timeline.outlines, board_id))
-        if address.game != self.game or self.season not in (None, board_id.span):
-            raise Invalid(f"{board} is not a board of the game and season that are being replayed")
+        seasons = [self.season] if self.season else self._seasons[-1:]
+        board_id = board_named(self._view.ladder, self.game, board, seasons)
+        if self.season not in (None, board_id.span):
+            raise Invalid(f"{board} is not a board of the season that is being replayed")
         self._require_season(board_id.span)
         return board_id
 
@@ -164,7 +161,37 @@ class Replay:
         raise NotFound(message)
 
 
-def _group_in(board: str) -> str | None:
+def _last_moment_ms(ladder: Ladder, text: str) -> int:
+    """A date alone stands for the whole of that day, in the game's time zone."""
+    time_ms = parse_time("--played-until", text)
+    if len(text) > len("2026-03-31"):
+        return time_ms
+    zone = ZoneInfo(ladder.timeline.at(time_ms).seasons.timezone)
+    return to_ms(to_datetime(time_ms + DAY_MS).replace(tzinfo=zone)) - 1
+
+
+def seasons_of(ladder: Ladder) -> list[str]:
+    """Returns those that have anyone on a board, oldest first."""
+    return sorted(
+        {one.span for one in ladder.boards.ids() if "/" not in one.span}, key=ladder.boards.start_ms
+    )
+
+
+def board_named(ladder: Ladder, game: str, board: str, seasons: list[str]) -> BoardId:
+    """A bare name is of the global board in the last of these seasons, or in the current one."""
+    address = (
+        Address.parse(board)
+        if ":" in board
+        else Address(game, ["current", *seasons][-1], GLOBAL, board)
+    )
+    board_id = address.resolve(ladder.timeline.outlines, now_ms())
+    address.require_fit(outline_of(ladder.timeline.outlines, board_id))
+    if address.game != game:
+        raise Invalid(f"{board} is not a board of the game {game}")
+    return board_id
+
+
+def group_in(board: str) -> str | None:
     return Address.parse(board).group if ":" in board else None
 
 
@@ -174,16 +201,24 @@ def _with_address(address: str, table: pl.DataFrame) -> pl.DataFrame:
 
 def offsets(ledgers: Ledgers, game: str) -> list[SeasonRange]:
     ladder = ledgers.current(game)
-    return season_ranges(ladder, _report_origins(ledgers.log, game, ladder.offset))
+    return season_ranges(ladder, report_origins(ledgers.log, game, range(ladder.offset)))
 
 
-def _erased_since(log: Log, game: str, start: int) -> list[str]:
+def erased_since(log: Log, game: str, start: int) -> list[str]:
     """Lists the players erased from an offset on. No replay names them, however early it ends."""
     return [one.body["player_id"] for _, one in entries_since(log, game, start, "erasure")]
 
 
-def _report_origins(log: Log, game: str, end: int) -> pl.DataFrame:
-    parts = []
-    for run in scan(log, ledger(game), 0, 0, end):
+def with_origins(part: pl.DataFrame, origins: pl.DataFrame) -> pl.DataFrame:
+    """Adds to participations the place from which each one's report came."""
+    origin = pl.col("origin").name.prefix_fields("origin_").struct.unnest()
+    return part.hstack(sources_of(origins, part["offset"]).select(origin)).cast(
+        {"origin_topic": pl.String}
+    )
+
+
+def report_origins(log: Log, game: str, offsets: range) -> pl.DataFrame:
+    parts = [pl.DataFrame(schema=SOURCE_SCHEMA)]
+    for run in scan(log, ledger(game), 0, offsets.start, offsets.stop):
         parts.append(decode_entries(run.offsets, run.values, run.end, SOURCE_SCHEMA).reports)
     return pl.concat(parts, rechunk=True)

@@ -16,7 +16,7 @@ from ...importers.files.options import FileOptions
 from ...importers.players import AdjustmentRow, read_adjustments
 from ...importers.reading import refuse
 from ...runtime.clock import now_ms
-from ...runtime.deployment import Deployment
+from ...runtime.deployment import Deployment, Request
 from ..writing.actors import actor
 from ..writing.plans import Plan, carry_out
 from ..writing.prepare import known_players, prepare_change, timeline_of
@@ -34,16 +34,18 @@ class Adjusted(NamedTuple):
 def adjust(deployment: Deployment, board: str, row: AdjustmentRow, wait: bool) -> Adjusted:
     """Adjusts one player's score. A row without an id counts each time that it is sent."""
     name, (command,) = _commands(deployment, board, [row])
-    if not row.id:  # then it depends on nothing in the ladder
+    if not row.id and deployment.request == Request():  # then it depends on nothing in the ladder
         prepare_change(deployment, command.game)
         offset = send(deployment, command.game, [command._replace(id=secrets.token_hex(12))], wait)
         return Adjusted(name, 1, 0, [], offset)
+
+    command = command._replace(id=row.id or deployment.request.id or secrets.token_hex(12))
 
     def plan(ladder: Ladder) -> Plan[Adjusted]:
         new = _not_yet_applied(ladder, [command])
         return Plan(new, Adjusted(name, len(new), 1 - len(new), [], None))
 
-    return carry_out(deployment, command.game, plan, False, wait)
+    return carry_out(deployment, command.game, Adjusted, plan, False, wait)
 
 
 def adjust_from(
@@ -78,7 +80,7 @@ def adjust_from(
         answer = Adjusted(name, len(new), len(rows) - len(new), list(map(str, bad)), None)
         return Plan(new, answer, is_batch=True)
 
-    return carry_out(deployment, Address.parse(board).game, plan, False, wait)
+    return carry_out(deployment, Address.parse(board).game, Adjusted, plan, False, wait)
 
 
 def _commands(

@@ -78,8 +78,9 @@ def backfill(
         else:
             truth, export = read_truth(source, options, timeline, deployment.progress, ladder)
         _refuse_bad_rows(truth, how)
+        matches = ladder.without_purged(truth.matches)
         found = planning.backfill(
-            ladder, truth.matches, truth.unstated, truth.details, export, how.void_missing
+            ladder, matches, truth.unstated, truth.details, export, how.void_missing
         )
         if not (how.yes or how.dry_run):
             refuse_doubts(found.doubts)
@@ -93,7 +94,7 @@ def backfill(
         answer = Backfilled(*counts, list(map(str, truth.bad)), found.doubts, None, None)
         return Plan(commands, answer, is_batch=True)
 
-    return carry_out(deployment, game, plan, how.dry_run, how.wait)
+    return carry_out(deployment, game, Backfilled, plan, how.dry_run, how.wait)
 
 
 def void(
@@ -108,7 +109,7 @@ def void(
         commands = [command] if may_count else []
         return Plan(commands, Voided(len(commands), None, None))
 
-    return carry_out(deployment, game, plan, dry_run, wait)
+    return carry_out(deployment, game, Voided, plan, dry_run, wait)
 
 
 def standing_match(ladder: Ladder, game: str, match_id: str) -> Match | None:

@@ -64,7 +64,8 @@ def import_file(
     who, why = actor(), f"import of {source.name}"
 
     def plan(ladder: Ladder) -> Plan[Imported]:
-        added, conflicts = _new_and_conflicting(ladder, matches, unstated, details)
+        as_kept = ladder.without_purged(matches)
+        added, conflicts = _new_and_conflicting(ladder, as_kept, unstated, details)
         if added and not ladder.rules_history.settings:
             raise Invalid(f"the ledger of {game} has no limits yet; give its rules file, once")
         nearby = ladder.simultaneous(added) if not yes or "sequence" in unstated else []
@@ -79,7 +80,7 @@ def import_file(
         results = [Command(game, "result", one, actor=who, reason=why) for one in added]
         return Plan(results, answer, is_batch=True)
 
-    return carry_out(deployment, game, plan, False, wait)
+    return carry_out(deployment, game, Imported, plan, False, wait)
 
 
 def seed(
@@ -107,7 +108,7 @@ def seed(
             return Plan([], Seeded(0, rejected, None))
         return Plan(commands, Seeded(len(players), rejected, None), is_batch=True)
 
-    return carry_out(deployment, game, plan, False, wait)
+    return carry_out(deployment, game, Seeded, plan, False, wait)
 
 
 def _new_and_conflicting(
@@ -121,7 +122,8 @@ def _new_and_conflicting(
     for report in sorted(ladder.reports([match["match_id"] for match in matches])):
         versions = known[report.match["match_id"]]
         is_version = report.kind == "correction" or (report.kind == "result" and not versions)
-        if is_version and not ladder.rules_history.is_reverted(report.position):
+        where = report.position, report.match["mode"], report.match["region"]
+        if is_version and not ladder.rules_history.is_report_reverted(*where):
             versions.append(report.match)
     filled_in = unstated & {"clan", "verified", "sequence"}  # from profiles, or from row order
     new, conflicts = [], []

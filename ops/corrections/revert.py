@@ -6,15 +6,24 @@ from typing import NamedTuple
 from ...core.audit.doubts import of_revert
 from ...core.audit.impact import Impact
 from ...core.entries import Entry, Revert
-from ...core.errors import Invalid
+from ...core.errors import Invalid, NotFound
 from ...core.ladder.ladder import Ladder
+from ...core.rules_history import Scope
 from ...log.log import ledger, value_at
 from ...runtime.deployment import Deployment
 from ...runtime.ledgers import Ledgers
 from ...schemas.records import decode_entry, to_entry
+from ..audits.marks import Offset, offset_of
 from ..audits.ranges import Bounds
 from ..writing.plans import Plan, carry_out, refuse_doubts
 from ..writing.send import single
+
+
+class Only(NamedTuple):
+    """Limits a revert to the reports of some matches."""
+
+    mode: str | None = None
+    region: str | None = None
 
 
 class Reverted(NamedTuple):
@@ -29,14 +38,16 @@ class Reverted(NamedTuple):
 def revert(
     deployment: Deployment,
     game: str,
-    offset: int | None,
+    given: Offset | None,
     bounds: Bounds,
+    only: Only,
     reason: str,
     yes: bool,
     dry_run: bool,
     wait: bool,
 ) -> Reverted:
     """Reverts a range, or else the entry at an offset. An entry of a batch means the batch."""
+    offset = None if given is None else offset_of(deployment.log, game, given)
     is_one = offset is not None and bounds == Bounds()
     is_range = offset is None and (bounds.from_offset, bounds.since_ms) != (None, None)
     if not (is_one or is_range):
@@ -45,7 +56,7 @@ def revert(
 
     def plan(ladder: Ladder) -> Plan[Reverted]:
         if offset is None:
-            offsets = bounds.resolve(deployment.log, ledger(game))
+            offsets = bounds.in_ledger(deployment.log, game)
         else:
             position = _position(deployment.ledgers, game, ladder, offset)
             offsets = range(position, position + 1)
@@ -53,14 +64,24 @@ def revert(
         if start >= end:
             problem = "the range holds no entry but perhaps the first rules, which always stand"
             raise Invalid(problem)
-        count = ladder.live_entries(range(start, end))
+        _require_known(ladder, only)
+        count = ladder.live_entries(Scope(range(start, end), *only))
+        if not count and any(only):
+            raise Invalid(
+                f"nothing to revert in {start}..{end} for {' and '.join(filter(None, only))}"
+            )
         if not count:
             raise Invalid(
                 f"nothing to revert in {start}..{end}: what is there is reverted already, is an "
                 "erasure or settings, or is in a batch that ends later or was refused. "
                 f"`ladderlog changes {game}` lists them"
             )
-        command = single(game, "revert", Revert(start=start, end=end, entries=None), reason)
+        command = single(
+            game,
+            "revert",
+            Revert(start=start, end=end, entries=None, mode=only.mode, region=only.region),
+            reason,
+        )
         entry = to_entry(command, 0)
         doubts = list(of_revert(ladder, entry))
         if not (yes or dry_run):
@@ -68,7 +89,19 @@ def revert(
         answer = Reverted(start, end, count, None, None, doubts)
         return Plan([command], answer, recheck=partial(_report_new_doubts, entry, doubts))
 
-    return carry_out(deployment, game, plan, dry_run, wait)
+    return carry_out(deployment, game, Reverted, plan, dry_run, wait)
+
+
+def _require_known(ladder: Ladder, only: Only) -> None:
+    versions = [one.rules for one in ladder.timeline.versions]
+    for kind, name, known in (
+        ("mode", only.mode, {mode for rules in versions for mode in rules.modes}),
+        ("region", only.region, {region for rules in versions for region in rules.regions}),
+    ):
+        if name is not None and name not in known:
+            raise NotFound(
+                f"there is no {kind} {name!r}; the rules have {', '.join(sorted(known)) or 'none'}"
+            )
 
 
 def _report_new_doubts(revert: Entry, confirmed: list[str], ladder: Ladder) -> None:

@@ -26,7 +26,7 @@ class RulesApplied(NamedTuple):
     since: str  # a time, or "the start"
     changes: list[str]  # empty if the ledger has these rules from then on
     offset: int | None
-    impact: Impact
+    impact: Impact | None  # None for a retry
 
 
 class RecordedRules(NamedTuple):
@@ -75,7 +75,7 @@ def apply_rules(
         return plan(ladder_to_preview(deployment, game)).answer
     # The settings go first, so that a new mode has its limits from its first result.
     record_settings(deployment.settings, rulebook, game, rules)
-    return carry_out(deployment, game, plan, False, wait)
+    return carry_out(deployment, game, RulesApplied, plan, False, wait)
 
 
 def recorded_rules(log: Log, game: str) -> list[RecordedRules]:

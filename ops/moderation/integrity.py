@@ -1,4 +1,4 @@
-"""Reviews cases, bans and erases players, and proposes limits."""
+"""Reviews cases, bans players, and proposes limits."""
 
 import logging
 from collections.abc import Sequence
@@ -14,8 +14,8 @@ from ...core.ladder.ladder import Ladder
 from ...core.match import checked_id
 from ...runtime.deployment import Deployment
 from ...runtime.ledgers import Ledgers
-from ...runtime.profiles import copy_to_store
 from ..writing.plans import Plan, carry_out
+from ..writing.prepare import require_game
 from ..writing.send import single
 
 logger = logging.getLogger("ladderlog")
@@ -73,8 +73,8 @@ def review(
         answer = Reviewed([one.case for one in chosen], None, None)
         return Plan(commands, answer, is_batch=len(commands) > 1)
 
-    _require_game(deployment, game)
-    return carry_out(deployment, game, plan, dry_run, wait)
+    require_game(deployment, game)
+    return carry_out(deployment, game, Reviewed, plan, dry_run, wait)
 
 
 def ban(
@@ -102,28 +102,8 @@ def ban(
             logger.warning("%r has not played %s so far", player_id, game)
         return Plan([command], answer)
 
-    _require_game(deployment, game)
-    return carry_out(deployment, game, plan, dry_run, wait)
-
-
-def erase(
-    deployment: Deployment, game: str, player_id: str, reason: str, yes: bool, wait: bool
-) -> PlayerAction:
-    """Erases a player. Doing so again appends nothing."""
-    player_id = checked_id("player_id", player_id)
-    command = single(game, "erasure", {"player_id": player_id}, reason)
-
-    def plan(ladder: Ladder) -> Plan[PlayerAction]:
-        if not (yes or ladder.players.find(player_id)):
-            advice = "To erase that id for good, give --yes"
-            raise NotFound(f"{player_id!r} has not played {game}. {advice}")
-        commands = [] if player_id in ladder.moderation.erased else [command]
-        return Plan(commands, PlayerAction(player_id, "erased", None, None))
-
-    _require_game(deployment, game)
-    erased = carry_out(deployment, game, plan, False, wait)
-    copy_to_store(deployment.log, deployment.framing, deployment.store)  # the profile has gone
-    return erased
+    require_game(deployment, game)
+    return carry_out(deployment, game, PlayerAction, plan, dry_run, wait)
 
 
 def calibrate(ledgers: Ledgers, game: str, margin: float) -> list[calibration.Proposal]:
@@ -132,12 +112,6 @@ def calibrate(ledgers: Ledgers, game: str, margin: float) -> list[calibration.Pr
     if proposals := calibration.calibrate(ledgers.current(game), margin):
         return proposals
     raise NotFound(f"no mode of {game} has {calibration.LEAST_VALUES} scores or durations to go by")
-
-
-def _require_game(deployment: Deployment, game: str) -> None:
-    """Accepts a game that is only in the rules file, so that a ban can precede its first match."""
-    if game not in deployment.filed:
-        deployment.ledgers.end(game)
 
 
 def _selected_cases(game: str, ladder: Ladder, which: CaseSelection, decision: str) -> list[Case]:

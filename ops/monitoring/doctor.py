@@ -17,7 +17,9 @@ from ...log.framing import Framing
 from ...log.kafka import KafkaLog
 from ...log.kafka_settings import required_settings, size_settings
 from ...log.log import Log, Topic, ledger
+from ...runtime.clock import now_ms
 from ...runtime.deployment import Deployment
+from ...runtime.erasures import DAYS_TO_PURGE, Erasures
 from ...runtime.games import Games
 from ...runtime.inputs import inputs
 from ...runtime.ledgers import publisher_for
@@ -172,6 +174,10 @@ def _check_games(deployment: Deployment, games: Games) -> Iterator[Check]:
     for game in rulebook.games():
         faults = game_faults(rulebook, deployment.store, game)
         yield from (Check("fail", game, one.found, one.mend) for one in faults)
+        since_ms = Erasures(rulebook.bookmarks, [game]).waiting_since_ms()
+        if since_ms and (days := (now_ms() - since_ms) // DAY_MS) >= DAYS_TO_PURGE:
+            found = f"an erasure has waited {days} days for a purge"
+            yield Check("warn", game, found, f"`ladderlog purge {game}`")
         if all(one.part != "ladder" for one in faults):
             yield from _check_game(deployment, rulebook, game)
 
@@ -190,6 +196,6 @@ def _check_game(deployment: Deployment, rulebook: Rulebook, game: str) -> Iterat
 
 def _check_registry(framing: Framing) -> Iterator[Check]:
     if registry := framing.registry:
-        for topic in (topics.MATCHES, topics.EVENTS):
+        for topic in (topics.MATCHES, topics.EVENTS, topics.RATINGS):
             registry.frame(topic)
         yield Check("ok", "registry", "it has our schemas")

@@ -9,6 +9,7 @@ from prometheus_client import Metric
 from ...core.errors import LadderlogError, NotFound, Unavailable
 from ...log.log import ledger
 from ...runtime.deployment import Deployment
+from ...runtime.erasures import Erasures
 from ...runtime.rulebook import Rulebook
 from ...sinks.redis import RedisStore
 from ...supervision.positions import positions
@@ -28,6 +29,7 @@ MEANINGS = {
     "free_seats": "Seats that a queue could have.",
     "verify_ok": "Whether the last scheduled `verify` passed.",
     "verify_age_seconds": "How long ago that was.",
+    "unpurged_seconds": "How long a game's oldest erasure has waited for a purge, or zero.",
     "redis_memory_bytes": "Used by a primary.",
     "redis_memory_limit_bytes": "Its maxmemory, or zero.",
     "redis_replica_lag_bytes": "By which a replica is behind its primary.",
@@ -61,6 +63,12 @@ class Probe:
         rulebook = Rulebook(deployment.log)
         games, self._games = deployment.games(rulebook), rulebook.games()
         for game in self._games:
+            since_ms = Erasures(rulebook.bookmarks, [game]).waiting_since_ms()
+            yield (
+                "unpurged_seconds",
+                {"game": game},
+                time.time() - since_ms / 1000 if since_ms else 0,
+            )
             if last := rulebook.bookmarks.verifications.get(game):
                 yield "verify_ok", {"game": game}, last.has_passed
                 yield "verify_age_seconds", {"game": game}, time.time() - last.at_ms / 1000

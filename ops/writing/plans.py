@@ -14,12 +14,17 @@ import polars as pl
 
 from ...core.commands import MATCH_KINDS, checked_command
 from ...core.entries import Command, Commit, identity
-from ...core.errors import Invalid, Unavailable
+from ...core.errors import Invalid, Outdated, Unavailable
 from ...core.ladder.ladder import Ladder
 from ...core.ladder.references import pinned
+from ...core.times import DAY_MS
 from ...log.log import COMMANDS
+from ...runtime.clock import now_ms
 from ...runtime.deployment import Deployment
+from ...runtime.entries import entries_since
 from ...schemas.records import command_content, to_entry
+from ..audits.marks import offset_of
+from .answers import KEPT_DAYS, Answers
 from .pending import foreseen_ladder, unread_commands
 from .prepare import prepare_change
 from .preview import ladder_to_preview, preview
@@ -27,6 +32,7 @@ from .send import send
 from .settle import settle_game
 
 ATTEMPTS = 25  # of operators who change one thing at once, one gets through each time
+MOST_DAYS = 100  # between a preview and its change
 
 
 class Answer(Protocol):
@@ -41,13 +47,18 @@ A = TypeVar("A", bound=Answer)
 class Plan(NamedTuple, Generic[A]):
     commands: Sequence[Command]
     answer: A
-    is_batch: bool = False  # else there is at most one command, which has an id
+    is_batch: bool = False  # else each command has an id, and the last stands for all
     # Gets the ladder with the change in it, if another operator has sent something meanwhile.
     recheck: Callable[[Ladder], None] = lambda _: None
 
 
 def carry_out(
-    deployment: Deployment, game: str, plan: Callable[[Ladder], Plan[A]], dry_run: bool, wait: bool
+    deployment: Deployment,
+    game: str,
+    kind: Callable[..., A],
+    plan: Callable[[Ladder], Plan[A]],
+    dry_run: bool,
+    wait: bool,
 ) -> A:
     """Returns the plan's answer, with its preview or with the offset at which it took effect.
 
@@ -58,12 +69,18 @@ def carry_out(
         planned = _as_sent(plan(ladder), ladder)
         return _filled_in(planned.answer, impact=preview(game, ladder, planned.commands))
     prepare_change(deployment, game)
+    answers = Answers(deployment, game)
     for attempt in range(ATTEMPTS):
         if wait:
             settle_game(deployment, game, ["validate"])
         unread = unread_commands(deployment.log)
         ladder = foreseen_ladder(deployment, game, unread)
-        planned = _as_sent(plan(ladder), ladder)
+        if first := answers.first(kind, ladder):
+            send(deployment, game, [], wait)  # which waits until it can be read
+            return first if wait else _filled_in(first, offset=None)
+        require_expected(deployment, game, ladder.offset)
+        planned = _as_sent(_with_ids(plan(ladder), ladder, deployment.request.id), ladder)
+        answers.note(planned.answer, *planned.commands[-1:])
         del ladder  # the flows may run in this process, and need the memory
         offset = send(deployment, game, planned.commands, wait)
         is_alone = deployment.log.bounds(COMMANDS)[1] - unread.start == len(planned.commands)
@@ -72,6 +89,18 @@ def carry_out(
         time.sleep(random.uniform(0, 0.05 * attempt))
     problem = f"another operator came first, {ATTEMPTS} times in a row"
     raise Unavailable(f"nothing was changed: {problem}")
+
+
+def require_expected(deployment: Deployment, game: str, end: int) -> None:
+    """Refuses a change if the ledger has gained more than new days since it was previewed."""
+    if (given := deployment.request.expect_offset) is None:
+        return
+    expected = offset_of(deployment.log, game, given)
+    is_near = 0 <= expected < end <= expected + MOST_DAYS
+    days = entries_since(deployment.log, game, expected, "day") if is_near else ()
+    if expected + sum(at < end for at, _ in days) != end:
+        problem = f"the ledger ends at offset {end}, and not at {expected}"
+        raise Outdated(f"nothing was changed: {problem}. Preview the change again")
 
 
 def refuse_doubts(doubts: Sequence[str]) -> None:
@@ -89,6 +118,18 @@ def is_last_batch(commands: Sequence[Command], ladder: Ladder) -> bool:
 
 def _filled_in(answer: A, **fields: object) -> A:
     return answer._replace(**fields)
+
+
+def _with_ids(plan: Plan[A], ladder: Ladder, request_id: str | None) -> Plan[A]:
+    """Names commands by their request, so that two attempts at once count as one."""
+    if not request_id:
+        return plan
+    start = f"request {request_id} {len(ladder.intake.refused)} {now_ms() // (KEPT_DAYS * DAY_MS)}"
+    named = (
+        one if one.kind == "adjustment" else one._replace(id=one.id and f"{start} {at}")
+        for at, one in enumerate(plan.commands)
+    )
+    return plan._replace(commands=list(named))
 
 
 def _as_sent(plan: Plan[A], ladder: Ladder) -> Plan[A]:

@@ -16,7 +16,7 @@ from ...runtime.ledgers import publisher_for
 from ...runtime.rulebook import Rulebook
 from ...runtime.settings import Settings
 from .settings import move_archive, record_settings, warn_of_other_settings
-from .settle import obstacle_to_validating
+from .settle import obstacle_to_validating, settle_swaps
 
 logger = logging.getLogger("ladderlog")
 
@@ -50,6 +50,12 @@ def known_players(deployment: Deployment, game: str) -> pl.Series:
     return deployment.ledgers.current(game).player_ids()
 
 
+def require_game(deployment: Deployment, game: str) -> None:
+    """Accepts a game that is only in the rules file, so that a ban can precede its first match."""
+    if game not in deployment.filed:
+        deployment.ledgers.end(game)
+
+
 def no_rules(settings: Settings) -> NotFound:
     path = settings.config
     return NotFound(f"there are no rules in {path}; `ladderlog init` writes some")
@@ -63,6 +69,8 @@ def prepare(deployment: Deployment, games: Collection[str], needs_store: bool = 
     if needs_store:
         deployment.store.check()
     deployment.log.ensure(BOOKMARKS)
+    if needs_store:
+        settle_swaps(deployment)
     rulebook = Rulebook(deployment.log)
     for game in games:
         if game not in rulebook.games() and game in deployment.filed:

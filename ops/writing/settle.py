@@ -36,6 +36,17 @@ def settle_game(deployment: Deployment, game: str, names: Sequence[str] = WRITIN
     settle(deployment, names, only=[*inputs, ledger(game)])
 
 
+def settle_swaps(deployment: Deployment) -> None:
+    """Waits until no purge is between two ledgers. A start of `validate` sees to that."""
+    rulebook, deadline = Rulebook(deployment.log), time.monotonic() + deployment.patience_s
+    while any(map(rulebook.is_being_swapped, rulebook.games())):
+        if not try_run(deployment, "validate", until_idle=True, only=[]):
+            time.sleep(0.05)
+        if time.monotonic() > deadline:
+            raise Unavailable("a ledger is being purged")
+        rulebook.refresh()
+
+
 def obstacle_to_validating(settings: Settings, rulebook: Rulebook) -> str | None:
     try:
         require_own_code(settings.config, rulebook)

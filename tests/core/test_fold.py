@@ -8,10 +8,10 @@ from ladderlog.core.ladder.history import Limits
 from ladderlog.core.ladder.ladder import Ladder
 from ladderlog.sinks.checkpoints import Checkpoints
 from ladderlog.sinks.segment_store import ParquetSegmentStore
-from support.build import MemorySegmentStore, feed, first_entry, ranked, result, tables
+from support.build import MemorySegmentStore, command, feed, first_entry, ranked, result, tables
 from support.deployment import first_few
 from support.reference import reference_ladder
-from support.worlds import random_ledger, random_match, random_rules, random_runs
+from support.worlds import PLAYERS, random_ledger, random_match, random_rules, random_runs
 
 RATED = ("duel", "brawl")
 
@@ -84,3 +84,25 @@ def test_shuffled_and_repeated_results_give_the_same_bits(seed):
     for mode in RATED:
         assert shuffled.ratings(mode).equals(orderly.ratings(mode))
     assert shuffled.moderation.conflicts == {}
+
+
+@pytest.mark.parametrize("seed", first_few(3, range(40)))
+def test_merges_and_limited_reverts_give_the_same_ladder_whenever_they_are_folded(seed):
+    rng = random.Random(seed)
+    entries = random_ledger(rng, random_rules(rng), size=70)
+    for own_id in "abcd":
+        old, new = rng.sample(PLAYERS, 2)
+        limits = {"mode": rng.choice([None, "duel"]), "region": rng.choice(["eu", "na"])}
+        start = rng.randrange(len(entries))
+        for one in (
+            command("merge", {"player_id": old, "into": new}, own_id),
+            command("revert", {"start": start, "end": start + 15, **limits}, 2 * own_id),
+        ):
+            entries.insert(rng.randrange(1, len(entries)), one)
+    live, mirror = Ladder(MemorySegmentStore(), Limits(rng.choice([8, 1000]), 10_000)), {}
+    for run in random_runs(rng, entries):
+        mirror_changes(mirror, feed(live, run))
+    whole = feed(Ladder(MemorySegmentStore()), entries)
+    assert mirror_changes(mirror, live) == tables(live) == tables(whole)
+    for mode in whole.rated_modes:
+        assert sorted(live.ratings(mode).rows()) == sorted(whole.ratings(mode).rows())

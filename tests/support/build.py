@@ -66,7 +66,7 @@ def result(one, game_rules, **more):
 def command(kind, body, command_id, **more):
     blanks = {
         "rules": {"settings": None, "boards": None},
-        "revert": {"entries": None},
+        "revert": {"entries": None, "mode": None, "region": None},
         "review": {"result": None},
     }
     blanks["adjustment"] = {"group": None}

@@ -77,6 +77,7 @@ class Site:
             "prefix": prefix,
             **servers,
         }
+        self.given = {name: value for name, value in self.given.items() if value is not None}
         self.deployment = Deployment(Settings.given(**self.given))
         self.processes, self.closing = [], []
 
@@ -119,7 +120,7 @@ class Site:
 
     def error(self, *words):
         ran = self.attempt(*words)
-        assert (ran.code, ran.out) == (1, "")
+        assert ran.code in (1, 75) and (not ran.out or list(json.loads(ran.out)) == ["error"])
         assert "unexpected" not in ran.err
         return ran.err
 

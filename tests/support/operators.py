@@ -95,7 +95,9 @@ class Operators:
 
             def undo(it):
                 try:
-                    revert.revert(it, "arena", offset, Bounds(), "r", False, False, wait)
+                    revert.revert(
+                        it, "arena", offset, Bounds(), revert.Only(), "r", False, False, wait
+                    )
                 except Invalid as error:  # by this one, before it crashed
                     assert "reverted already" in str(error)
 

@@ -1,0 +1,117 @@
+"""Writes each player's current rating to the compacted `ratings` topic, at least once."""
+
+import logging
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...core.arrays import Ints, grown
+from ...core.errors import LadderlogError
+from ...core.ids import BOT
+from ...core.ladder.ladder import Ladder
+from ...core.ratings.row import LAST_PLAYED, ROW
+from ...log.bookmarks import Bookmarks, Emitted
+from ...log.framing import Framing
+from ...log.log import RATINGS, Log, Record
+from ...schemas.records import RATING
+
+logger = logging.getLogger("ladderlog")
+
+SHARE = 0.03  # the most of its time that a ladder spends on this
+PAUSE_S, RETRY_S = 1, 60
+RUN_RATINGS = 50_000  # at a time, so that a change to all of them holds up no board for long
+NONE, UNKNOWN = 0, 1  # in the place of a rating's hash
+_MIXERS = np.array([3**39, 5**27, 7**22, 11**18, 13**17], np.uint64)
+
+
+class RatingsEmitter:
+    """Keeps a hash of each rating that the topic has, and sends those that differ."""
+
+    def __init__(self, log: Log, framing: Framing, bookmarks: Bookmarks, game: str) -> None:
+        self._log, self._framed, self._bookmarks, self._game = (
+            log,
+            framing.outbound,
+            bookmarks,
+            game,
+        )
+        self.emitted = bookmarks.emitted.get(game) or Emitted(0, 0)
+        self._sent: dict[str, Ints] = {}  # by mode, and then by player
+        self._next_look = 0.0
+
+    def start_from(self, ladder: Ladder) -> None:
+        """Takes the ladder at the start of what was `emitted`, and then at its end."""
+        now = _hashes(ladder)
+        if ladder.offset == self.emitted.start:
+            self._sent = now
+        for mode, players in self._differing(now, len(ladder.players)).items():
+            self._sent[mode][players] = UNKNOWN
+
+    def emit(self, ladder: Ladder, is_last: bool) -> None:
+        """Unless this `is_last`, it may leave some or all for a later call."""
+        began = time.monotonic()
+        if ladder.offset <= self.emitted.start or (began < self._next_look and not is_last):
+            return
+        try:
+            self._send(ladder, is_last)
+            self._next_look = began + max(PAUSE_S, (time.monotonic() - began) / SHARE)
+        except LadderlogError as error:  # such as a registry's outage, which must hold up no board
+            logger.warning("new ratings of %s are waiting for their topic: %s", self._game, error)
+            self._next_look = time.monotonic() + RETRY_S
+
+    def _send(self, ladder: Ladder, is_last: bool) -> None:
+        now, is_whole = _hashes(ladder), True
+        for mode, players in self._differing(now, len(ladder.players)).items():
+            due = players if is_last else players[:RUN_RATINGS]
+            is_whole &= len(due) == len(players)
+            self._note(self.emitted._replace(end=ladder.offset))
+            self._sent[mode][due] = UNKNOWN
+            self._log.ensure(RATINGS)
+            self._log.append(RATINGS, self._records(ladder, mode, due, now[mode][due] != NONE))
+            self._sent[mode][due] = now[mode][due]
+        if is_whole:
+            self._note(Emitted(ladder.offset, ladder.offset))
+
+    def _differing(self, now: dict[str, Ints], players: int) -> dict[str, Ints]:
+        """Also fills out both to every mode and player."""
+        found = {}
+        for mode in {*self._sent, *now}:
+            for hashes in (self._sent, now):
+                hashes[mode] = grown(hashes.get(mode, np.zeros(0, np.uint64)), players)
+            found[mode] = np.flatnonzero(self._sent[mode][:players] != now[mode][:players])
+        return {mode: its for mode, its in found.items() if len(its)}
+
+    def _records(
+        self, ladder: Ladder, mode: str, players: Ints, is_rated: Ints
+    ) -> Iterator[Record]:
+        ratings = ladder.rated_modes.get(mode)
+        shared = {"game": self._game, "mode": mode, "offset": ladder.offset}
+        for player, player_id, has_one in zip(
+            players, ladder.players.names(players), is_rated, strict=True
+        ):
+            key, value = f"{self._game}:{mode}:{player_id}".encode(), None
+            if ratings and has_one:
+                row = dict(zip(ROW, ratings.rows[player].tolist(), strict=True))
+                row |= {name: int(row[name]) for name in ("games", "last_played")}
+                shown = row["value"] - ratings.versions[-1].settings.caution * row["uncertainty"]
+                rating = shared | row | {"player_id": player_id, "rating": round(shown, 3)}
+                value = self._framed(RATINGS, RATING.encode(rating))
+            if not player_id.startswith(BOT):
+                yield key, value
+
+    def _note(self, emitted: Emitted) -> None:
+        if emitted != self.emitted:
+            self._bookmarks.emitted.put(self._game, value=emitted)
+            self.emitted = emitted
+
+
+def _hashes(ladder: Ladder) -> dict[str, Ints]:
+    """An erased player has no rating, and nor has one whose last is of an earlier system."""
+    found, erased = {}, ladder.players.array(ladder.moderation.erasures)
+    for mode, ratings in ladder.rated_modes.items():
+        words = ratings.rows.view(np.uint64)
+        hashes = (words ^ words >> np.uint64(29)) @ _MIXERS | np.uint64(2)
+        hashes[ratings.rows[:, LAST_PLAYED] < ratings.versions[-1].settings.since_ms] = NONE
+        hashes[erased[erased < len(hashes)]] = NONE
+        found[mode] = hashes
+    return found

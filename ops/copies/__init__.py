@@ -1,0 +1,1 @@
+"""Copies of the data outside the log: backups, exports and Iceberg tables."""
