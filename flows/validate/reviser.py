@@ -1,10 +1,11 @@
 """Turns what a source says about a match into a result, a correction, a void, or nothing."""
 
+import math
+
 from ...core.entries import Command, Void
 from ...core.errors import Invalid
 from ...core.match import Match
 from ...core.source import Source
-from ...importers.topics.changes import Change
 from ...importers.topics.gathering import gathered
 from ...runtime.worker import Worker
 from .checks import Checks
@@ -19,7 +20,7 @@ class Reviser:
         self._game, self._rulebook, self._checks = game, worker.rulebook, Checks(worker)
         settings = worker.deployment.settings
         self._versions = Versions(
-            settings.data / "versions" / settings.prefix, worker.rulebook, game
+            settings.data / "versions" / f"{settings.prefix}.{game}", worker.rulebook, game
         )
 
     def revise(self, source: Source, groups: list[list[Piece]], read_s: float) -> list[Draft]:
@@ -40,50 +41,74 @@ class Reviser:
         last = versions[-1] if versions else None
         if last and not last.lane and not source.changes:
             last = None  # only a table's rows build on what came from elsewhere
+        is_undone = bool(record.redrive and last and self._is_reverted(last))
+        draft = self._built_on(last, source, pieces, is_undone)
+        if (
+            not draft or draft.error or (last and change.kind == "result")
+        ):  # a repeat, or a conflict
+            return draft
+        if last and last.lane and not is_undone and last.entry.body == draft.entry.body:
+            return None
+        if (ruling := self._operators_change(versions)) and change.kind != "result":
+            is_voided = ruling.entry.kind == "void"
+            if record.redrive or (source.per == "player" and is_voided):
+                problem = f"an operator has {'voided' if is_voided else 'corrected'} this match"
+                draft.error = Invalid(
+                    f"{problem}. To let the record count, revert that and redrive"
+                )
+            elif source.per == "player":
+                draft = self._built_on(ruling, source, pieces, False)
+        if draft and not draft.error:
+            self._versions.expect(draft)
+        return draft
+
+    def _built_on(
+        self, last: Version | None, source: Source, pieces: list[Piece], is_undone: bool
+    ) -> Draft | None:
+        """Returns the checked version after the `last`. If that `is_undone`, none of it is kept.
+
+        Each version's id follows from the one before, so a value that comes back is no duplicate.
+        """
+        changes, record = [one.change for one in pieces], pieces[-1].record
+        kind, match_id = changes[-1].kind, changes[-1].match_id
         draft = Draft(record.origin, record.key, record.value, redrive=record.redrive)
         draft.assembly = Assembly(list(dict.fromkeys(one.record for one in pieces)), None)
+        old: Match | None = last.entry.body if last and last.entry.kind != "void" else None
+        its_id = f"{last and last.entry.id.hex()} {[*draft.origin.values()]} {match_id}"
         try:
-            if not self._fill(draft, source, [one.change for one in pieces], last):
+            if result := gathered(None if is_undone else old, changes, source):
+                draft.result = result | {"game": self._game}
+                if kind == "correction" or (last and kind != "result"):
+                    revision = Revision(its_id, _memberships(source, old))
+                    draft.assembly = Assembly(draft.records, revision)
+            elif last or kind == "void":
+                void = Void(match_id=match_id, after=None)
+                draft.command = Command(self._game, "void", void, its_id)
+            elif all(one.must_exist for one in changes):
+                raise Invalid(f"the tombstone's key names no match: {match_id!r}")
+            else:
                 return None
         except Invalid as error:
             draft.error = error.with_traceback(None)
         self._checks.take_through([draft])
-        if draft.error or (last and change.kind == "result"):  # a duplicate, or a conflict
-            return draft
-        if last and last.lane and self._is_no_change(last, draft):
-            return None
-        self._versions.expect(draft)
         return draft
 
-    def _fill(
-        self, draft: Draft, source: Source, changes: list[Change], last: Version | None
-    ) -> bool:
-        """Makes a draft a result, a correction or a void. Returns False if there is nothing to do.
+    def _operators_change(self, versions: list[Version]) -> Version | None:
+        """Returns a correction or void that outranks the source's latest version."""
+        if len(versions) < 2 or (theirs := versions[0]).lane or theirs.entry.kind == "result":
+            return None
+        is_later = (theirs.offset or 0) > (versions[-1].offset or math.inf)
+        return theirs if is_later and not self._is_reverted(theirs) else None
 
-        Each version's id follows from the one before, so a value that comes back is no duplicate.
-        """
-        kind, match_id = changes[-1].kind, changes[-1].match_id
-        old: Match | None = last.entry.body if last and last.entry.kind != "void" else None
-        its_id = f"{last and last.entry.id.hex()} {[*draft.origin.values()]} {match_id}"
-        if result := gathered(old, changes, source):
-            draft.result = result | {"game": self._game}
-            if kind == "correction" or (last and kind != "result"):
-                draft.assembly = Assembly(
-                    draft.records, Revision(its_id, _memberships(source, old))
-                )
-        elif last or kind == "void":
-            draft.command = Command(self._game, "void", Void(match_id=match_id, after=None), its_id)
-        elif all(one.must_exist for one in changes):
-            raise Invalid(f"the tombstone's key names no match: {match_id!r}")
-        return bool(result or last or kind == "void")
-
-    def _is_no_change(self, last: Version, draft: Draft) -> bool:
-        """A redrive brings back what has been reverted."""
-        history = self._rulebook.history(self._game)
-        reverts = (one.body for _, one in history.entries if one.kind == "revert")
-        if draft.redrive and any(last.offset in range(one["start"], one["end"]) for one in reverts):
-            return False
-        return last.entry.body == draft.entry.body
+    def _is_reverted(self, version: Version) -> bool:
+        """Goes by the reverts' offsets, since the rulebook does not know the ids of reports."""
+        history, match = self._rulebook.history(self._game), version.entry.body
+        return any(
+            one.body["start"] <= (version.offset or -1) < one.body["end"]
+            and all(one.body[name] in (None, match.get(name)) for name in ("mode", "region"))
+            for at, one in history.entries
+            if one.kind == "revert" and not history.is_reverted(at)
+        )
 
 
 def _is_outdated(piece: Piece, versions: list[Version]) -> bool:

@@ -20,22 +20,24 @@ _TABLES = """
     CREATE TABLE IF NOT EXISTS progress (ledger_id TEXT, offset INTEGER);
     CREATE TABLE IF NOT EXISTS ids (id BLOB PRIMARY KEY) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS versions (
-        match_id TEXT, lane TEXT, offset INTEGER, entry BLOB, PRIMARY KEY (match_id, lane)
-    )
+        match_id TEXT, lane TEXT, offset INTEGER, batch BLOB, entry BLOB,
+        PRIMARY KEY (match_id, lane)
+    );
+    CREATE INDEX IF NOT EXISTS batches ON versions (batch) WHERE batch IS NOT NULL
 """
-_OF_MATCHES = entry_starts("result", "correction", "void")
+_OF_MATCHES = entry_starts("result", "correction", "void", "commit")
 
 
 class Version(NamedTuple):
     lane: str  # the partition of the source that it came from. It is blank for all else
-    offset: int | None  # in the ledger, once it is there
+    offset: int | None  # at which it takes effect, once it is in the ledger
     entry: Entry
 
 
 class Versions:
     def __init__(self, folder: Path, rulebook: Rulebook, game: str) -> None:
         self._rulebook, self._game = rulebook, game
-        self._database = Database(folder / f"{game}.{STATE_VERSION}.sqlite", _TABLES, 1)
+        self._database = Database(folder / f"{STATE_VERSION}.sqlite", _TABLES, 1)
         self._on_their_way = defaultdict[str, list[Draft]](list)  # by match
 
     def catch_up(self) -> None:
@@ -90,12 +92,17 @@ def _take_in(db: Connection, run: Records) -> None:
         if offset < start or not (value and value.startswith(_OF_MATCHES)):
             continue
         entry = decode_entry(value)
+        if entry.kind == "commit":
+            committed = "UPDATE versions SET offset = ?, batch = NULL WHERE batch = ?"
+            db.execute(committed, (offset, entry.batch))
+            continue
         match_id, lane = entry.body["match_id"], lane_of(entry.origin)
         if lane and not db.execute("INSERT OR IGNORE INTO ids VALUES (?)", (entry.id,)).rowcount:
             continue
         like = "SELECT 1 FROM versions WHERE match_id = ? AND (lane > '') = ?"
         if entry.kind != "result" or not db.execute(like, (match_id, bool(lane))).fetchone():
-            db.execute("REPLACE INTO versions VALUES (?, ?, ?, ?)", (match_id, lane, offset, value))
+            row = match_id, lane, offset, entry.batch, value
+            db.execute("REPLACE INTO versions VALUES (?, ?, ?, ?, ?)", row)
     db.execute("UPDATE progress SET offset = max(offset, ?)", (run.end,))
 
 

@@ -18,6 +18,8 @@ logger = logging.getLogger("ladderlog")
 
 # A column of one of these names may hold something else, so they take --map or --set.
 _ONLY_IF_NAMED = ("participants", "players", "scores", "places", "team_scores")
+# Set to nothing, these are as if their column were not there, which may give another shape.
+_GONE_IF_BLANK = ("match_id", "result", "score_a", "score_b")
 _ONE_COLUMN = ("score", "score_a", "score_b", "result", "place", "outcome", "left", "by", "rating")
 _ONE_COLUMN += ("uncertainty", "volatility", "games")
 
@@ -81,10 +83,11 @@ class Sheet:
 
     def warn_of_unused(self) -> None:
         shape = self.shape
-        if unused := [name for name in self._known if self._has(name) and not shape.takes(name)]:
+        used = {at for columns in self._columns.values() for at in columns}
+        untaken = (name for name in self._known if self._has(name) and not shape.takes(name))
+        if unused := [name for name in untaken if used.isdisjoint(self._called(name))]:
             message = "%s is read by %s; its column for %s is not used"
             logger.warning(message, self.table.name, ", ".join(shape.required), ", ".join(unused))
-        used = {at for columns in self._columns.values() for at in columns}
         spare = [column for at, column in enumerate(self.table.columns) if at not in used]
         for name in sorted({*shape.optional} - {*self.fields, *self.named, *_ONLY_IF_NAMED}):
             for column in get_close_matches(name, spare, n=1, cutoff=0.8):
@@ -119,8 +122,8 @@ class Sheet:
         return {f"{family}.{name}": [text] for name, text in (texts or {}).items()}
 
     def _has(self, name: str) -> bool:
-        if name in self.named:  # without ids, a file's matches get theirs from their content
-            return name != "match_id" or self.options.set.get(name) != ""
+        if name in self.named:
+            return name not in _GONE_IF_BLANK or self.options.set.get(name) != ""
         return name in self._details or (name not in _ONLY_IF_NAMED and bool(self._called(name)))
 
     def _first_fitting(self, shapes: Sequence[Shape]) -> Shape:

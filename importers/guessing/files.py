@@ -59,7 +59,7 @@ def fitted(
 def _blank_guess(
     source: FilesOrFrame, options: FileOptions, shapes: Sequence[Shape], is_thorough: bool
 ) -> tuple[Guess, Table]:
-    """Returns a guess that has only what is given, on the columns that all the tables have."""
+    """Returns a guess that has only what is given, on the columns that each table has once."""
     records: list[dict[str, Any]] = []
     tables = []
     for table in read_tables(source, options, header_words(options, shapes)):
@@ -73,7 +73,7 @@ def _blank_guess(
         one
         for table in tables
         for one in tables[0].columns
-        if simplified(one) not in map(simplified, table.columns)
+        if [*map(simplified, table.columns)].count(simplified(one)) != 1
     }
     sample = sample_of(records, options.map.get("participants", ""))
     known = {name: texts for name, texts in sample.columns.items() if name not in lacking}

@@ -18,7 +18,7 @@ _SYNONYMS = {
     "time": "time laptime totaltime racetime finishtime besttime bestlap duration elapsed seconds "
     "times timems timesec strokes",  # a score of which the lowest wins
     "team": "teamid side",
-    "result": "score ft finalscore scoreline outcome ftr res wl",
+    "result": "score ft finalscore scoreline outcome ftr res wl won win",
     "winner": "winnerid winnername winningteam winningplayer won wonby victor",
     "own": "team player playerid name club teamname",  # in a row for each side
     "opponent": "opp opponentid opponentname against vs versus",

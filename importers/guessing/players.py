@@ -6,7 +6,17 @@ from collections import defaultdict
 from ..files.table import simplified
 from ..mapping import cells
 from .guess import Guess
-from .names import LABELS, OCCASIONS, PLAYER_STEMS, SCORE_STEMS, TURNS, synonyms
+from .names import (
+    LABELS,
+    OCCASIONS,
+    PLAYER_STEMS,
+    SCORE_STEMS,
+    SIDES,
+    TURNS,
+    WINNING_SIDES,
+    pairs,
+    synonyms,
+)
 from .samples import is_score
 
 _NUMBERED = {"players": PLAYER_STEMS, "scores": SCORE_STEMS, "places": synonyms("place")}
@@ -18,6 +28,8 @@ def take_players(guess: Guess) -> bool:
     if not has_ids and not guess.take("player_id", called="own"):
         return False
     guess.take("place", lambda text: isinstance(cells.place(text), int) or len(text) < 4)
+    if not any(guess.sample.share(one, _has_a_digit) for one in guess.columns("place")):
+        guess.ignored += ["place"] * (simplified(guess.fields.pop("place", "")) == "place")
     guess.take("outcome", cells.outcome)
     for name in ("team", "left", "clan", "verified"):
         guess.take(name)
@@ -31,7 +43,8 @@ def take_players(guess: Guess) -> bool:
     if not guess.has_any("place", "outcome"):
         guess.take("winner")
     _ignore_teams_that_are_no_sides(guess, each_match)
-    return guess.has_any("place", "outcome", "score", "winner")
+    is_a_contest = bool(each_match or guess.sample.participants)
+    return guess.has("score") or (is_a_contest and guess.has_any("place", "outcome", "winner"))
 
 
 def take_wide(guess: Guess) -> bool:
@@ -40,6 +53,8 @@ def take_wide(guess: Guess) -> bool:
         guess.fields |= numbered_columns(guess) or _headed(guess)
     guess.join_clock([])
     guess.note_times("scores")
+    if guess.has("scores"):
+        guess.take("winner")
     return guess.has_any("scores", "places")
 
 
@@ -113,4 +128,13 @@ def _headed(guess: Guess) -> dict[str, str]:
         for row in guess.sample.rows(columns)
     )
     are_places = all(row and min(row) == 1 and max(row) <= len(row) for row in rows)
-    return {"places" if are_places else "scores": "+".join(columns)} if len(columns) > 1 else {}
+    sided = {
+        one for pair in pairs(columns, [*SIDES, *WINNING_SIDES]) if pair.stem for one in pair[1:]
+    }
+    if len(columns) < 2 or sided == {*columns}:  # such as PtsW and PtsL, which are no one's names
+        return {}
+    return {"places" if are_places else "scores": "+".join(columns)}
+
+
+def _has_a_digit(text: str) -> bool:
+    return any(map(str.isdigit, text))

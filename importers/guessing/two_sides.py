@@ -1,12 +1,16 @@
 """Guesses the fields of rows that each name two sides."""
 
 from collections import Counter
+from contextlib import suppress
 
+from ...core.errors import Invalid
 from ..files.table import simplified
 from ..mapping.scorelines import DRAW_WORDS, SIDE_WORDS, ending
 from .guess import Guess
 from .names import PLAYER_STEMS, SCORE_STEMS, SIDES, WINNING_SIDES
 from .samples import is_stat
+
+_SCORES = ("score_a", "score_b", "result")
 
 
 def take_two_sides(guess: Guess) -> bool:
@@ -42,12 +46,33 @@ def _take_ending(guess: Guess) -> bool:
         has_scores = guess.take("score_b", is_stat, "opponent_score")
     if not has_scores and (guess.take("result", _is_a_scoreline) or guess.take("result", ending)):
         guess.fields.pop("score_a", None)
+    if (verdicts := guess.find("result", _is_a_verdict)) and _overrules_the_scores(guess, verdicts):
+        guess.fields = {name: one for name, one in guess.fields.items() if name not in _SCORES}
+        guess.fields["result"], has_scores = verdicts, False
+    if not guess.has("result") and any(simplified(one) == "result" for one in guess.spare):
+        guess.ignored += ["result"] * (not has_scores)
     rows = guess.sample.rows(guess.columns("player_a", "player_b"))
     known = {*DRAW_WORDS, *SIDE_WORDS, *(text.casefold() for row in rows for text in row)}
     guess.take("winner", lambda text: text.casefold() in known)
     guess.note_times("score_a")
     has_own_score = guess.is_per_side and guess.has("score_a")
     return has_scores or has_own_score or guess.has_any("result", "winner")
+
+
+def _overrules_the_scores(guess: Guess, verdicts: str) -> bool:
+    """Tells whether a column of wins and losses ever says other than the scores."""
+    for *scores, verdict in guess.sample.rows([*guess.columns(*_SCORES), verdicts]):
+        with suppress(Invalid, ValueError):
+            a, b = map(float, scores) if len(scores) == 2 else ending("".join(scores)).scores
+            if a is None or b is None:
+                continue
+            if ending(verdict).outcomes[0] != ("win" if a > b else "loss" if a < b else "draw"):
+                return True
+    return False
+
+
+def _is_a_verdict(text: str) -> bool:
+    return ending(text).outcomes[0] is not None
 
 
 def _is_a_scoreline(text: str) -> bool:

@@ -19,6 +19,7 @@ from ..writing.actors import actor
 from ..writing.prepare import prepare
 from ..writing.send import append, required
 from ..writing.settle import obstacle_to_validating, settle
+from .whole_matches import Run, with_whole_matches
 
 Offsets = Mapping[int, tuple[int | None, int | None]]  # a start and an end, by partition
 
@@ -55,10 +56,11 @@ def redrive(
         for its in ([game] if game else rulebook.games()) if topic is REJECTS else ():
             note_trouble(rulebook.bookmarks, its, "validate", None)  # it is noted anew if it lasts
     rejects_before = deployment.log.bounds(REJECTS)[1]
-    command_id = secrets.token_hex(8)
+    command_id = deployment.request.id or secrets.token_hex(8)  # so that a retry is a duplicate
     sent: set[tuple[str, int, int]] = set()
     too_large = 0
-    for run in _originals(deployment.log, games, topic, ranges):
+    originals = _originals(deployment.log, games, topic, ranges)
+    for run in with_whole_matches(deployment, games, originals):
         commands, inbound = [], deployment.framing.inbound()
         for record, is_whole in run:
             its_game, place = _game_of(games, inbound, record), _origin_key(record["origin"])
@@ -112,10 +114,8 @@ def _ranges(log: Log, topic: Topic, offsets: Offsets, times: Bounds) -> dict[int
     }
 
 
-def _originals(
-    log: Log, games: Games, topic: Topic, ranges: dict[int, range]
-) -> Iterator[list[tuple[Redrive, bool]]]:
-    """Yields runs of the records to send again, each with whether it is whole."""
+def _originals(log: Log, games: Games, topic: Topic, ranges: dict[int, range]) -> Iterator[Run]:
+    """Yields runs of the records to send again."""
 
     def original(partition: int, offset: int, record: Record) -> tuple[Redrive, bool]:
         if topic is REJECTS:

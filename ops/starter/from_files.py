@@ -1,5 +1,6 @@
 """Fits rules, and the options of an import, to result files."""
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,6 +19,8 @@ from .rules_file import rules_of
 from .survey import Survey
 
 _SEASON = "tags.season"
+_UNPLAYED = re.compile(r"(?i)postponed|scheduled|cancell?ed|abandoned|void|not played|bye")
+_TIE_BREAK = re.compile(r"(?i)penalties|shoot.?out|tie.?break")
 
 
 class Proposal(NamedTuple):
@@ -59,7 +62,19 @@ def propose(files: Files, given: FileOptions) -> Proposal:
     elif seasons:
         notes.append(f"The seasons in {seasons[_SEASON]!r} overlap in time, so they are not used.")
     unused = [one for one in guess.spare if one not in used.values()]
+    notes += filter(None, (_doubt(one, guess.sample.columns[one]) for one in unused))
     return Proposal(found, options, used, unused, len(read.matches), read.bad, notes)
+
+
+def _doubt(column: str, texts: list[str]) -> str | None:
+    """Says so if a column that is not used seems to bear on who won."""
+    if unplayed := next(filter(_UNPLAYED.fullmatch, texts), None):
+        return (
+            f"Rows whose {column!r} is {unplayed!r} would count. To leave them out, give --where."
+        )
+    if _TIE_BREAK.search(column) and any(texts):
+        return f"{column!r} is not used, so a match with equal scores is a draw."
+    return None
 
 
 def _read(files: Files, options: FileOptions, more: dict[str, str]) -> tuple[Survey, ResultFile]:

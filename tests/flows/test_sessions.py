@@ -200,3 +200,51 @@ def test_a_table_with_a_row_for_each_player_is_followed(gathering):
     assert after({"op": "d", "before": bob}, renamed) == {"ann": 3, "di": 1}
     assert after({"op": "d", "before": ann}, {"op": "d", "before": played("di")}) == {}
     assert entries(site) == [("result", 3), ("correction", 2), ("void", 0)]
+
+
+def caught_up(site, topic, *records):
+    topic.send(*records, timestamp=now_ms() - 1000, partition=0)
+    site.run("run", "--until-idle")
+
+
+def scores_in_match(site):
+    match = ladder_of(site)[1].get("m", {"participants": ()})
+    return {one["player_id"]: one["score"] for one in match["participants"]}
+
+
+def test_a_redrive_brings_back_no_row_that_was_replaced_or_deleted(gathering):
+    site, topic = gathering('changes = "debezium"', "gap_s = 0.001")
+    rows = played("ann", 3), played("bob", 2), played("cy", 1)
+    caught_up(site, topic, *({"op": "c", "after": one} for one in rows))
+    caught_up(site, topic, {"op": "u", "after": played("ann", 7)}, {"op": "d", "before": rows[2]})
+    site.run("redrive", topic.name, "--offsets=0:0..3", "--reason=r")
+    assert (scores_in_match(site), len(entries(site))) == ({"ann": 7, "bob": 2}, 2)
+
+
+def test_a_redrive_after_a_revert_keeps_nothing_of_a_wrong_mapping(gathering):
+    site, topic = gathering()
+    source = 'per = "player"', "gap_s = 0.001"
+    site.rules(RULES + topic.source(*source, **FIELDS | {"player_id": "nick"}))
+    caught_up(site, topic, played("ann", 3, nick="A"), played("bob", 2, nick="B"))
+    site.rules(RULES + topic.source(*source, **FIELDS))
+    site.run("run", "--until-idle")
+    site.run("revert", "arena", "--from-offset=1", "--reason=r")
+    site.run("redrive", topic.name, "--reason=r")
+    assert scores_in_match(site) == {"ann": 3, "bob": 2}
+
+
+def test_neither_a_straggler_nor_a_redrive_undoes_an_operators_change(gathering):
+    site, topic = gathering("gap_s = 0.001")
+    caught_up(site, topic, played("ann", 3), played("bob", 2))
+    patch = [{"match_id": "m", "player_id": "ann", "score": 9}]
+    site.client.backfill("arena", patch, patch=True, reason="r")
+    caught_up(site, topic, played("cy", 1))
+    assert scores_in_match(site) == {"ann": 9, "bob": 2, "cy": 1}
+
+    void = site.client.void("arena", "m", reason="r")
+    caught_up(site, topic, played("di", 4))
+    assert site.json("redrive", "rejects", "--reason=r")["rejected"] == 4
+    assert "an operator has voided" in site.rejects()[0]["reason"] and scores(site, BOARD) == {}
+    site.client.revert("arena", offset=void.offset, reason="r")
+    site.run("redrive", "rejects", "--reason=r")
+    assert scores_in_match(site).keys() == {"ann", "bob", "cy", "di"}
