@@ -65,8 +65,9 @@ class Remote:
 
 
 def store_at(url: str) -> ObjectStore:
+    """Plain HTTP is used only where the URL, or the store's endpoint, asks for it."""
     timeouts = {"connect_timeout": PATIENCE, "read_timeout": PATIENCE, "timeout": "1h"}
-    options: Any = timeouts | ({"allow_http": True} if url.startswith("http://") else {})
+    options: Any = timeouts | {"allow_http": True}
     retries: Any = {"max_retries": 2, "retry_timeout": PATIENCE}
     return from_url(url, client_options=options, retry_config=retries)
 

@@ -159,7 +159,6 @@ def s3_variables(url):
         "AWS_ACCESS_KEY_ID": "dummy",
         "AWS_SECRET_ACCESS_KEY": "dummy",
         "AWS_EC2_METADATA_DISABLED": "true",
-        "AWS_ALLOW_HTTP": "true",
         "NO_PROXY": "127.0.0.1",
     }
 
