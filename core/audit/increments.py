@@ -1,6 +1,7 @@
 """The rows in which a ladder differs from what it was at an earlier offset."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -65,7 +66,10 @@ def changed_boards(before: Ladder, after: Ladder) -> list[BoardId]:
 
 
 def changed_standings(game: str, before: Ladder, after: Ladder, board: BoardId) -> Changed:
-    return _without_common(*(standing_rows(game, one, board) for one in (before, after)))
+    with ThreadPoolExecutor(2) as pool:  # ranking a long board is most of a small export's time
+        return _without_common(
+            *pool.map(lambda one: standing_rows(game, one, board), (before, after))
+        )
 
 
 def _labelling(ladder: Ladder) -> object:

@@ -12,7 +12,6 @@ from uuid import UUID
 
 import duckdb
 import fastavro
-import obstore.store
 import polars as pl
 import pytest
 import xlsxwriter
@@ -23,6 +22,7 @@ from ladderlog.core.timeline import Timeline
 from ladderlog.importers.files import limits
 from ladderlog.importers.files.locations import Files
 from ladderlog.importers.files.options import FileOptions
+from ladderlog.importers.files.remote import store_at
 from ladderlog.importers.results import read_results
 from support.build import ms, rules
 from support.topics import record_of
@@ -133,7 +133,7 @@ def test_a_web_url_whose_secret_no_message_shows(clean, monkeypatch):
 
 @pytest.mark.long
 def test_an_object_a_folder_and_a_glob_in_s3(clean, s3):
-    store = obstore.store.from_url(s3)
+    store = store_at(s3)
     for at, row in enumerate(ROWS):
         store.put(f"games/day {at}.csv", (HEADER + row).encode())
     store.put("games/_SUCCESS", b"")

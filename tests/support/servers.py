@@ -149,6 +149,8 @@ def seaweed(folder):
     (folder / "users.json").write_text(json.dumps({"identities": users}))
     url = f"http://127.0.0.1:{ports['s3']}"
     with serving([weed, "server", "-s3", *flags], folder, "PUT", f"{url}/bucket"):
+        for at in range(30):  # one of its first writes takes 15 s, while it makes its volumes
+            httpx2.put(f"{url}/bucket/ready/{at}", content=b"1", timeout=60, trust_env=False)
         yield url
 
 
