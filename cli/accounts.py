@@ -20,7 +20,9 @@ def erase(
     words: Annotated[list[str] | None, Argument(metavar="[GAME] [PLAYER]...")] = None,
     file: Annotated[str | None, Option(help="Many, in a column player_id.")] = None,
     all_games: Annotated[bool, Option("--all-games", help="In the place of GAME.")] = False,
-    yes: Annotated[bool, Option("--yes", help="Even if no one of that id has played.")] = False,
+    yes: Annotated[
+        bool, Option("--yes", help="Even if they never played, or were merged.")
+    ] = False,
     no_wait: shared.NoWait = False,
     style: Format = Style.table,
 ) -> None:

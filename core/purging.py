@@ -12,6 +12,8 @@ from .entries import Entry, identity
 from .ids import BY_ID_FIELDS, ID_FIELDS, clean_id
 
 PURGED = "(purged "  # how a pseudonym begins
+ID_WORDS = 4
+_WORD, _PUNCTUATION = re.compile(r"\S+"), ".,;:!?'\"()"
 
 
 def id_hash(player_id: str) -> str:
@@ -29,12 +31,11 @@ def is_a_pseudonym(player_id: str) -> bool:
 
 
 class Purge:
-    """Replaces the ids that pass a test. Those whose `spellings` are known leave reasons too."""
+    """Replaces the ids that pass a test. Known `spellings` are found in raw bytes too."""
 
     def __init__(self, is_purged: Callable[[str], bool], spellings: Collection[str] = ()) -> None:
         self._is_purged, self._encoded = is_purged, [one.encode() for one in spellings]
-        longest_first = "|".join(map(re.escape, sorted(spellings, key=len, reverse=True)))
-        self._in_text = re.compile(rf"(?<!\w)(?:{longest_first})(?!\w)") if spellings else None
+        self._spellings = spellings
 
     def entry(self, entry: Entry) -> Entry:
         """Its id stays, so that a repeat is still a duplicate, and what names it still does."""
@@ -69,11 +70,31 @@ class Purge:
                 return branch, self.data(body, field)
             case str() if field in ID_FIELDS and self._is_purged(value):
                 return pseudonym(value)
-            case str() if field == "reason" and self._in_text:
-                return self._in_text.sub("(purged)", value)
+            case str() if field == "reason":
+                return self._text(value)
             case bytes() if field in ("key", "value") and self.is_in(value):
                 return None
         return value
+
+    def _text(self, text: str) -> str:
+        """An id that is known only by its hash is found if it is a few whole words of the text."""
+        words = list(_WORD.finditer(text))
+        runs = (
+            text[a.start() : b.end()]
+            for at, a in enumerate(words)
+            for b in words[at : at + ID_WORDS]
+        )
+        found = {
+            one
+            for run in runs
+            for one in (run, run.strip(_PUNCTUATION))
+            if one and self._is_purged(one)
+        }
+        for one in sorted(found.union(self._spellings), key=len, reverse=True):
+            text = (
+                re.sub(rf"(?<!\w){re.escape(one)}(?!\w)", "(purged)", text) if one in text else text
+            )
+        return text
 
     def is_in(self, value: bytes) -> bool:
         return any(one in value for one in self._encoded)

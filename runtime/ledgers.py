@@ -8,6 +8,7 @@ from contextlib import closing
 from ..core.entries import identity
 from ..core.ladder.ladder import Ladder
 from ..core.progress import Progress, silent
+from ..log.bookmarks import Position
 from ..log.log import Log, ledger, require_end, scan, value_at
 from ..schemas.columnar import decode_entries
 from ..sinks.checkpoints import Checkpoints
@@ -57,7 +58,8 @@ class Ledgers:
         """Deletes what the data folder has kept of each ledger from before its last purge."""
         data, prefix = self._settings.data, self._settings.prefix
         for game in filter(rulebook.purges, rulebook.games()):
-            done = data / "purges" / f"{prefix}.{game}.{rulebook.purges(game)}"
+            began = rulebook.bookmarks.ledgers.get(game) or Position()
+            done = data / "purges" / f"{prefix}.{game}.{began.topic_id.encode().hex()}"
             if not done.exists():
                 for folder in CACHES:
                     shutil.rmtree(data / folder / f"{prefix}.{game}", ignore_errors=True)

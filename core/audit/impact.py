@@ -9,6 +9,7 @@ from ..address import GLOBAL, Address, BoardId, in_group
 from ..arrays import Ints
 from ..errors import NotFound
 from ..ids import shown_id
+from ..ladder.aliases import board_moves, mode_moves
 from ..ladder.ladder import Ladder
 from ..ladder.listing import SHOWN_ID
 from ..ladder.reports import SEED
@@ -43,7 +44,11 @@ def impact(game: str, before: View, after: View, of_rules: bool = False) -> Impa
     """
     moves = _board_moves(before, after)
     standings = _stacked("board", {board.address(game): frame for board, frame in moves.items()})
-    old, new = before.ratings(), after.ratings()
+    renamed = mode_moves(before.ladder.timeline, after.ladder.timeline)
+    old, new = (
+        {renamed.get(mode, mode): one for mode, one in before.ratings().items()},
+        after.ratings(),
+    )
     ratings = _stacked("mode", {mode: _rating_moves(old, new, mode) for mode in old | new})
     changed = _changed_rows(before, after)
     involved = set(after.ladder.players.names(changed["player"].unique()))
@@ -74,9 +79,14 @@ def _shown(mover: dict[str, Any]) -> dict[str, Any]:
 def _board_moves(before: View, after: View) -> dict[BoardId, pl.DataFrame]:
     """Returns the moves on each board that has any. A span closed in both views is untouched."""
     untouched = before.ladder.boards.closed.keys() & after.ladder.boards.closed.keys()
-    boards = sorted({*before.board_ids(), *after.board_ids()})
+    renamed = board_moves(before.ladder.timeline, after.ladder.timeline)
+    was = {one._replace(name=renamed.get(one.name, one.name)): one for one in before.board_ids()}
+    boards = sorted({*was, *after.board_ids()})
     touched = (board for board in boards if board.span not in untouched)
-    found = {board: moves_between(_held(before, board), _held(after, board)) for board in touched}
+    found = {
+        board: moves_between(_held(before, was.get(board, board)), _held(after, board))
+        for board in touched
+    }
     return {board: frame for board, frame in found.items() if len(frame)}
 
 
@@ -169,7 +179,8 @@ def _stranded(ladder: Ladder) -> int:
     count = 0
     for effect in ladder.adjustments():
         adjustment = effect.entry.body
-        address = Address.of_span("", adjustment["season"], GLOBAL, adjustment["board"])
+        board = ladder.timeline.board_names.get(adjustment["board"], adjustment["board"])
+        address = Address.of_span("", adjustment["season"], GLOBAL, board)
         try:
             address.resolve(ladder.timeline.outlines, adjustment["at"])
         except NotFound:

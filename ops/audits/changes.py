@@ -8,6 +8,7 @@ from ...core.entries import Entry
 from ...core.ids import masked
 from ...core.ladder.ladder import Ladder
 from ...core.ladder.reports import VOID
+from ...core.purging import Purge
 from ...core.times import to_text
 from ...log.log import Log, ledger, value_at
 from ...runtime.ledgers import Ledgers
@@ -45,7 +46,8 @@ def changes_of(log: Log, game: str, ladder: Ladder, count: int | None = None) ->
             what += ": refused, since another change came first"
         when, is_reverted = to_text(entry.recorded_at), ladder.rules_history.is_reverted(offset)
         is_reverted &= entry.kind not in ("settings", "erasure")  # which always stand
-        found.append(Change(offset, when, what, entry.actor, entry.reason, is_reverted))
+        reason = Purge(ladder.moderation.erased.__contains__).data(entry.reason, "reason")
+        found.append(Change(offset, when, what, entry.actor, reason, is_reverted))
     return found
 
 

@@ -17,12 +17,14 @@ from ...core.purging import is_a_pseudonym
 from ...log.log import Log
 from ...runtime.deployment import Deployment
 from ...runtime.ledgers import Ledgers
+from ...runtime.rulebook import Rulebook
 from ...sinks.bucket import Bucket
 from ...sinks.export import gathered
 from ..audits.marks import Offset
 from ..audits.ranges import Bounds
 from ..audits.replay import report_origins, with_origins
 
+OWNER = "_ledger"  # a file that names the ledger whose offsets the others go by
 WORTH_A_CHECKPOINT = 50_000  # entries, that the next export would otherwise fold again
 
 
@@ -67,6 +69,10 @@ def export(deployment: Deployment, game: str, where: str, since: Offset | None) 
     bucket, ledgers = Bucket(where), deployment.ledgers
     ledgers.end(game)
     offsets = Bounds(from_offset=since).in_ledger(deployment.log, game)
+    whose = f"{game} {Rulebook(deployment.log).ledger_id(game)}".encode()
+    if offsets.start and bucket.get(OWNER) not in (None, whose):
+        problem = f"{bucket} has the exports of another game, or of this one before a restore"
+        raise Invalid(f"{problem}. Export in full, without --since")
     step = increment(ledgers, game, offsets.start and ledgers.at(game, offsets.start), offsets.stop)
     if step.has_lost_ids:
         problem = f"a player whom {game} had at offset {offsets.start} has been purged since"
@@ -94,6 +100,7 @@ def export(deployment: Deployment, game: str, where: str, since: Offset | None) 
             if re.fullmatch(r"\w+/\d{12}-since-\d+\.parquet", one)
         )
         bucket.delete([] if step.before else [one for one in earlier if not one.endswith(name)])
+    bucket.put(OWNER, whose)
     keep_for_next_time(ledgers, game, step.after)
     return Exported(offsets.start or None, offsets.stop, *counts)
 

@@ -11,6 +11,8 @@ from ...runtime.deployment import Deployment
 from ...runtime.rulebook import Rulebook
 from ...schemas.records import encode_entry
 from ...sinks.backups import Backups, InputPlace, Ledger, Manifest
+from ...sinks.bucket import Bucket
+from ..writing.answers import Answers
 from ..writing.prepare import prepare
 from ..writing.settle import settle
 from .backup import Copied
@@ -24,9 +26,21 @@ def restore(
     deployment: Deployment, where: str, games: Sequence[str], as_of: str | None, wait: bool
 ) -> list[Copied]:
     """Restores some games, or all. `as_of` is a mark, or for one game an offset."""
-    log, backups = deployment.log, Backups(where)
+    backups = Backups(where)
     manifest = backups.required()
     ends = _ends(manifest, games, as_of)
+    if not all(Answers(deployment, game).first(Copied) for game in ends):
+        _restore(deployment, backups, manifest, ends)
+    if wait:
+        prepare(deployment, list(ends))
+        settle(deployment, ["ladder"])
+    return [Copied(game, end, end) for game, end in ends.items()]
+
+
+def _restore(
+    deployment: Deployment, backups: Backups, manifest: Manifest, ends: dict[str, int]
+) -> None:
+    log = deployment.log
     for done, part in enumerate(manifest.parts, 1):
         backups.content(part)
         deployment.progress("checking the backup", done, len(manifest.parts))
@@ -44,11 +58,8 @@ def restore(
         _resume(log, rulebook.bookmarks, place)
     rulebook.bookmarks.ledgers.update(begun)
     rulebook.bookmarks.restoring.put(value=None)
-
-    if wait:
-        prepare(deployment, list(ends))
-        settle(deployment, ["ladder"])
-    return [Copied(game, end := deployment.ledgers.end(game), end) for game in ends]
+    for game, end in ends.items():
+        Answers(deployment, game).note(Copied(game, end, end))
 
 
 def _ends(manifest: Manifest, games: Sequence[str], as_of: str | None) -> dict[str, int]:
@@ -86,6 +97,10 @@ def _require_empty(deployment: Deployment, ends: dict[str, int], job: str) -> No
     if shown := [game for game in ends if deployment.store.catalog(game)]:
         advice = f"delete the keys {prefix}:*, or use another --prefix"
         raise Invalid(f"the store still has boards of {shown[0]} from another log; {advice}")
+    for game in ends:  # no erasure would reach it, and it may be of a deployment that still runs
+        if Bucket(place := f"{deployment.settings.archive_root}/{prefix}/{game}").names(""):
+            advice = "If that log is gone, delete it: the seasons are archived again"
+            raise Invalid(f"{place} is another log's archive. {advice}. Or use another --prefix")
 
 
 def _restore_ledger(

@@ -70,8 +70,16 @@ def erase(
     unknown = set(() if yes else player_ids)
     for one in games:
         require_game(deployment, one)
-        if unknown and one in Rulebook(deployment.log).games():
+        if not yes and one in Rulebook(deployment.log).games():
             ladder = deployment.ledgers.current(one)
+            merged = {its for who in player_ids for its in ladder.moderation.accounts_of(who)}
+            others = sorted(merged.difference(player_ids, ladder.moderation.erased))
+            refuse_doubts(
+                [
+                    f"{its!r} was merged with them in {one}, and would be erased too"
+                    for its in others[:5]
+                ]
+            )
             unknown = {who for who in unknown if not _is_known(ladder, who)}
     if unknown:
         advice = "To erase that id for good, give --yes"

@@ -18,7 +18,7 @@ from ...runtime.lease import LEASE_S, StoreLease, new_holder
 from ...runtime.rulebook import Rulebook
 from ...runtime.threads import each_second
 from ..rebuild import refill
-from ..writing.answers import answered_once
+from ..writing.answers import answered_once, purge_answers
 from ..writing.prepare import prepare
 from ..writing.settle import settle_game, settle_swaps
 from .traces import purge_embedded_topics, purge_profiles, vacuum
@@ -77,9 +77,7 @@ def _purge_other_records(deployment: Deployment, game: str, player_ids: set[str]
     purge = Purge(player_ids.__contains__, player_ids)
     purge_profiles(deployment, game, player_ids)
     purge_embedded_topics(log, game, purge)
-    answers = bookmarks.answers.items(f"{game}/").items()
-    naming = (name for name, text in answers if purge.is_in(text.encode()))
-    bookmarks.answers.update(dict.fromkeys(f"{game}/{name}" for name in naming))
+    purge_answers(bookmarks, game, purge)
     if log.describe(RATINGS):
         modes = {mode for one in Rulebook(log).timeline(game).versions for mode in one.rules.modes}
         keys = (f"{game}:{mode}:{one}".encode() for mode in modes for one in player_ids)

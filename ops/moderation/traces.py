@@ -25,6 +25,7 @@ _CODECS = {
     topics.REQUESTS: matchmaking.REQUEST,
     topics.MATCHES: matchmaking.DECISION,
 }
+_BY_NAME = {topic.name: codec for topic, codec in _CODECS.items()}
 
 
 def purge_profiles(deployment: Deployment, game: str, player_ids: set[str]) -> None:
@@ -85,6 +86,10 @@ def _purged_record(codec: Codec, game: str, record: Record, purge: Purge) -> Rec
     """A token spells out its players, and a client's device is theirs, so those go too."""
     key, value = record
     old = NO_REGISTRY.decode(codec, value)
+    if codec is records.REJECT and (inner := _BY_NAME.get(old["origin"]["topic"])):
+        with suppress(Invalid):
+            if _purged_record(inner, game, (None, old["value"]), purge)[1] != old["value"]:
+                return None, codec.encode(purge.data(old) | {"key": None, "value": None})
     if old.get("game", game) != game or (new := purge.data(old)) == old:
         return record
     if codec is records.RESULT:

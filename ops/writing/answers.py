@@ -7,11 +7,13 @@ from typing import Any, TypeVar
 from ...core.entries import Command, Reference, identity
 from ...core.errors import Invalid
 from ...core.ladder.ladder import Ladder
+from ...core.purging import Purge
 from ...core.times import DAY_MS
 from ...log.bookmarks import Bookmarks
 from ...log.log import BOOKMARKS
 from ...runtime.clock import now_ms
 from ...runtime.deployment import Deployment
+from ...runtime.erasures import Erasures
 from ...schemas.records import to_entry
 
 A = TypeVar("A")
@@ -24,7 +26,7 @@ class Answers:
     """A note is written before its change is sent, and counts once that change does."""
 
     def __init__(self, deployment: Deployment, game: str) -> None:
-        self._log, self._request = deployment.log, deployment.request
+        self._log, self._request, self._game = deployment.log, deployment.request, game
         self._start = f"{game}/{identity((self._request.id or '').encode()).hex()}/"
 
     def first(self, kind: Callable[..., A], ladder: Ladder | None = None) -> A | None:
@@ -49,7 +51,8 @@ class Answers:
         if not self._request.id:
             return
         self._log.ensure(BOOKMARKS)
-        table, entry = Bookmarks(self._log).answers, last and to_entry(last, 0)
+        bookmarks = Bookmarks(self._log)
+        table, entry = bookmarks.answers, last and to_entry(last, 0)
         change = entry and [(entry.batch or entry.id).hex(), entry.body.get("match_id")]
         fields = answer._asdict() | dict.fromkeys({"impact"} & {*answer._fields})
         lists = {name: one for name, one in fields.items() if isinstance(one, list)}
@@ -60,10 +63,11 @@ class Answers:
             "answer": fields | {name: one[:KEPT_TEXTS] for name, one in lists.items()},
             "counts": {name: len(one) for name, one in lists.items()},
         }
+        purge = Purge(Erasures(bookmarks, [self._game]).is_purged)
         since_ms = now_ms() - KEPT_DAYS * DAY_MS
         old = [name for name, one in table.items().items() if json.loads(one)["at"] < since_ms]
         name = self._start + (change[0] if change else "done")
-        table.update({**dict.fromkeys(old), name: json.dumps(note, ensure_ascii=False)})
+        table.update({**dict.fromkeys(old), name: _as_text(note, purge)})
 
     def _what(self, kind: Any) -> str:
         return identity(f"{kind.__name__} {self._request.what}".encode(errors="replace")).hex()
@@ -77,6 +81,17 @@ def answered_once(
     if (answer := answers.first(kind)) is None:
         answers.note(answer := do())
     return answer
+
+
+def purge_answers(bookmarks: Bookmarks, game: str, purge: Purge) -> None:
+    old = {f"{game}/{name}": one for name, one in bookmarks.answers.items(f"{game}/").items()}
+    new = {name: _as_text(json.loads(one), purge) for name, one in old.items()}
+    bookmarks.answers.update({name: one for name, one in new.items() if one != old[name]})
+
+
+def _as_text(note: dict[str, Any], purge: Purge) -> str:
+    answer = {name: purge.data(one, "reason") for name, one in note["answer"].items()}
+    return json.dumps(note | {"answer": answer}, ensure_ascii=False)
 
 
 def _position(ladder: Ladder, entry_id: str, match_id: str | None) -> int | None:

@@ -1,6 +1,7 @@
 """A backup, restored anywhere, is the same ledger."""
 
 import json
+import shutil
 
 import pytest
 
@@ -199,3 +200,21 @@ def test_a_backup_of_a_later_release_is_refused(new_site, tmp_path):
     (path,) = (tmp_path / "b" / "manifests").iterdir()
     path.write_text(json.dumps(json.loads(path.read_text()) | {"format": 2}))
     assert "a later release" in new_site().error("restore", tmp_path / "b")
+
+
+def test_a_restore_builds_on_no_archive_or_export_of_the_lost_log(new_site, tmp_path):
+    site = begin(
+        new_site(archive=str(tmp_path / "archive")), rules=RULES + "seasons.grace_days = 0"
+    )
+    site.run("close", "arena")
+    site.run("backup", tmp_path / "b")
+    offset = site.client.export("arena", tmp_path / "lake").offset
+    again = new_site(config=None, **{name: site.given[name] for name in ("prefix", "archive")})
+    assert "another log's archive" in again.error("restore", tmp_path / "b")
+    shutil.rmtree(tmp_path / "archive")
+    first = again.json("restore", tmp_path / "b", "--id=r")
+    assert again.json("restore", tmp_path / "b", "--id=r") == first
+    again.run("doctor")
+    assert "before a restore" in again.error(
+        "export", "arena", "--out", tmp_path / "lake", "--since", offset
+    )

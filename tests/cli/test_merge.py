@@ -77,7 +77,8 @@ def test_a_doubtful_merge_needs_a_yes(embedded):
 def test_erasing_an_account_erases_those_that_were_merged_into_it(embedded):
     site = begin(embedded)
     done = site.json("merge", "arena", "ann", "cy", "--reason=r")
-    site.run("erase", "arena", "cy", "--reason=r")
+    assert "'ann' was merged with them" in site.error("erase", "arena", "cy", "--reason=r")
+    site.run("erase", "arena", "cy", "--reason=r", "--yes")
     site.run("revert", "arena", "--offset", done["offset"], "--reason=r")
     assert scores(site, f"{MARCH}:table") == {"bob": 3}
 
@@ -89,6 +90,12 @@ def test_a_renamed_mode_and_board_keep_their_ratings_and_standings(new_site, sin
     for one in (site, plain):
         one.run("adjust", f"{APRIL}:table", "cy", "--by=5", "--reason=r")
     site.rules(renamed + 'modes.solo.formerly = ["duel"]\nboards.league.formerly = ["table"]')
+    impact = site.json("rules", "apply", "arena", "--from", since, "--reason=r", "--dry-run")[
+        "impact"
+    ]
+    assert [impact[name] for name in ("scores_moved", "ratings_moved", "stranded_adjustments")] == [
+        0
+    ] * 3
     site.run("rules", "apply", "arena", "--from", since, "--reason=r")
     for one, modes in ((site, ["duel", "solo"]), (plain, ["duel", "duel"])):
         one.report(

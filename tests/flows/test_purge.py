@@ -182,3 +182,19 @@ def test_an_erasure_is_measured_until_it_is_purged(embedded):
     assert waited_s() > 0
     embedded.run("purge", "arena")
     assert waited_s() == 0
+
+
+def test_nothing_that_comes_after_a_purge_brings_the_id_back(embedded, tmp_path):
+    site, ban = begin(embedded, THEIRS), ["ban", "arena", WHO, "--reason=r", "--id=b"]
+    first = site.json(*ban)
+    site.run("erase", "arena", WHO, f"--reason=Asked for by {WHO}.")
+    assert WHO not in site.run("changes", "arena")
+    site.run("purge", "arena")
+    assert site.json(*ban)["offset"] == first["offset"]
+    site.run("void", "arena", "1", f"--reason=Since '{WHO}' cheated")
+    site.run("unban", "arena", WHO, "--reason=r", "--id=u")
+    site.report("arena", [duel("9", ms("2026-04-09"), WHO, "di", mode="unknown")])
+    site.run("run", "--until-idle")
+    site.run("purge", "arena")
+    site.run("backup", tmp_path / "b")
+    assert traces(site, tmp_path / "b") == []

@@ -90,7 +90,7 @@ class History:
         return self.client.merge("arena", *self.rng.sample(PLAYERS, 2), reason="r", yes=True)
 
     def erase(self):
-        self.client.erase("arena", self._someone(), reason="r")
+        self.client.erase("arena", self._someone(), reason="r", yes=True)
 
     def seed(self):
         rows = [{"player_id": one, "rating": 1400.0} for one in self.rng.sample(PLAYERS, 2)]
