@@ -173,6 +173,7 @@ class Performance(Body):
 
 
 class Played(Performance):
+    side: Id | None = None
     device: Text | None = None
     address: Text | None = None
 
@@ -186,7 +187,14 @@ class Reported(GameScoped):
     region: Id | None = None
     team_scores: bool = False
     sequence: Annotated[int, Field(gt=-(2**63), lt=2**63)] | None = None
+    neutral: bool | None = None
     tags: Tags | None = None
+
+
+class Matchup(GameScoped):
+    teams: Annotated[list[Annotated[list[Id], Field(min_length=1)]], Field(min_length=2)]
+    mode: Id | None = None
+    sides: Annotated[list[Id | None], Field(description="Of each team, in turn.")] = []
 
 
 class Profile(GameScoped):

@@ -17,6 +17,9 @@ class Entry(BaseModel):
     avatar: str | None = None
     tier: str | None = None
     change: int | None = Field(None, description="Ranks gained since the day began.")
+    division: int | None = Field(None, description="On a board by rank. 1 is the highest.")
+    points: int | None = Field(None, description="Within that division.")
+    placement_games_left: int | None = None
     move: Literal["up", "down"] | None = Field(None, description="Were the cohort to end now.")
     show: dict[str, float | str | bool | None] | None = Field(None, description="The board's own.")
 
@@ -133,4 +136,6 @@ class Assignments(BaseModel):
 class Receipt(BaseModel):
     match_id: str
     state: Literal["recorded", "accepted", "held", "conflict", "rejected", "aborted"]
-    standings: list[dict[str, Any]] = Field([], description="With `wait`: each rank on each board.")
+    standings: list[dict[str, Any]] = Field(
+        [], description="With `wait`: each rank, and how it has moved."
+    )

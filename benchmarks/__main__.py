@@ -18,6 +18,7 @@ SUITES = [
     "growth",
     "live",
     "ratings",
+    "tuning",
     "memory",
     "seasons",
     "reads",

@@ -9,6 +9,7 @@ import numpy as np
 import trueskill
 from openskill.models import PlackettLuce
 
+from ladderlog.core.ladder.names import Names
 from ladderlog.core.ladder.ratings import Ratings, Repair, rated_versions
 from ladderlog.core.ladder.segment import Columns
 from ladderlog.core.ratings.row import ROW
@@ -46,11 +47,13 @@ def ours_s(system: str, season: Season, players: int) -> float:
         "mode": np.zeros(rows, np.uint32),
         "before": np.ones((len(ROW), rows)),
         "shown": np.ones(rows, np.int64),
+        "rank_progress": np.zeros(rows, np.int32),
+        "rank_points": np.zeros(rows, np.int32),
         "seed": np.empty((1, 0)),
     }
     columns |= {"left": never, "counted": never, "counts": ~never, "ratable": ~never}
     ratings, plays = (
-        Ratings(0, rated_versions(Timeline.of(rules), "it")),
+        Ratings(0, rated_versions(Timeline.of(rules), "it"), Names(), Names()),
         Columns(columns.__getitem__),
     )
     repair, redone, start = Repair(ratings, players), never.copy(), time.perf_counter()

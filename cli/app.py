@@ -32,6 +32,7 @@ FILES = {
     "writes": ["import", "seed", "adjust"],
     "corrections": ["backfill", "void", "revert", "redrive"],
     "rules": ["rules"],
+    "ratings": ["tune", "predict"],
     "integrity": ["review", "ban", "unban", "calibrate"],
     "accounts": ["erase", "purge", "merge"],
     "seasons": ["close", "events", "profiles"],

@@ -12,6 +12,7 @@ from .seasons import Calendar, Period, Season
 
 GLOBAL = "global"
 # The tables that a store may hold beside a board: what its entries show, and its distinct keys.
+DIVISION_POINTS = 100
 SHOWN, DISTINCT = "shown", "distinct"
 _BESIDE = "\x1f"
 
@@ -98,6 +99,7 @@ class BoardOutline(NamedTuple):
     has_shown: bool = False
     group_by: str | None = None
     promotion: Promotion | None = None  # if it has cohorts
+    divisions: int = 0  # of each tier, if it is by rank
 
     @property
     def has_groups(self) -> bool:
@@ -109,6 +111,15 @@ class BoardOutline(NamedTuple):
             if self.is_within(value, float(limit)):
                 return str(name)
         return None
+
+    def visible_rank(self, score: float) -> dict[str, str | int]:
+        """Spells out a score of a board by rank. The highest division has no upper end."""
+        if score < 0:
+            return {"tier": "placement", "placement_games_left": round(-score)}
+        tier, start = next((name, float(at)) for name, at in self.tiers if score >= float(at))
+        above = min(int(score - start) // DIVISION_POINTS, self.divisions - 1)
+        points = int(score - start) - above * DIVISION_POINTS
+        return {"tier": str(tier), "division": self.divisions - above, "points": points}
 
     def is_within(self, value: Any, limit: float) -> Any:
         if self.tiers_by == "percentile":

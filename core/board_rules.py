@@ -34,6 +34,9 @@ def _read_by(read: Any, *arguments: Any) -> AfterValidator:
     return AfterValidator(lambda text: read(text, *arguments) and text)
 
 
+NumberOfRows = Annotated[str, _read_by(formulas.of_rows, "number")]
+
+
 class Tiers(Table):
     by: Literal["score", "rank", "percentile"]
     at: Annotated[dict[Name, float], Field(min_length=1)]
@@ -118,10 +121,16 @@ class Board(Table):
             raise ValueError('countback_modes has no effect without "countback" in ties')
         if len(set(self.ties)) < len(self.ties):
             raise ValueError("ties names a rule twice")
-        if self.modes and (self.mode or self.by == "rating"):
-            raise ValueError("modes cannot go with mode, or with a board by rating")
-        if self.of == "clans" and (self.by in ("latest", "rating") or self.eligible.not_flagged):
-            raise ValueError("a board of clans is not by latest or rating, and no clan is flagged")
+        if self.modes and (self.mode or self.is_rated):
+            raise ValueError("modes cannot go with mode, or with a board by rating or rank")
+        if self.by == "rank" and (self.tiers or self.order == "ascending"):
+            raise ValueError("a board by rank has its mode's tiers, and the highest first")
+        if self.of == "clans" and (
+            self.by == "latest" or self.is_rated or self.eligible.not_flagged
+        ):
+            raise ValueError(
+                "a board of clans is not by latest, rating or rank, and no clan is flagged"
+            )
         return self
 
     @model_validator(mode="after")
@@ -148,6 +157,11 @@ class Board(Table):
             except ValueError as error:
                 raise ValueError(f"show.{name}: {error}") from None
         return self
+
+    @property
+    def is_rated(self) -> bool:
+        """Tells whether its scores come from a mode's ratings, so that any repair can move them."""
+        return self.by in ("rating", "rank")
 
     @property
     def query(self) -> Query:

@@ -15,7 +15,8 @@ from .match import (
     checked_mode,
     checked_score,
 )
-from .rules import Unrated, parse_recorded
+from .rating_rules import Unrated
+from .rules import parse_recorded
 from .rules_history import RULES_HISTORY_KINDS
 from .timeline import Timeline
 

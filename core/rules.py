@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 from zlib import crc32
 
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
@@ -16,10 +16,11 @@ from .board_rules import Board
 from .errors import Invalid
 from .integrity.rules import Integrity
 from .matchmaking.teams import Teams
+from .rating_rules import Glicko2, Ranks, Rating, Unrated
 from .season_rules import Decay, NewSeason, Seasons
 from .seasons import Calendar
 from .source import Source
-from .tables import Drift, GameName, Name, Number, Spread, Table
+from .tables import GameName, Name, Table
 
 # For the kinds of mistake that pydantic puts in its own terms.
 _WORDING = {
@@ -27,56 +28,8 @@ _WORDING = {
     "missing": "this key is required",
     "model_type": "this should be a table",
     "model_attributes_type": "this should be a table",
-    "union_tag_invalid": "system should be elo, glicko2, trueskill, openskill or none",
+    "union_tag_invalid": "system should be elo, glicko2, kalman, trueskill, openskill or none",
 }
-
-
-class Elo(Table):
-    system: Literal["elo"]
-    start: Number = 1500.0
-    k: Spread = 32.0
-
-
-class Glicko2(Table):
-    system: Literal["glicko2"] = "glicko2"
-    start: Number = 1500.0
-    deviation: Spread = 350.0
-    volatility: Annotated[float, Field(ge=1e-3, le=1)] = 0.06
-    tau: Annotated[float, Field(ge=0.01, le=10)] = 0.5
-    period_days: Spread = 1.0
-    min_deviation: Drift = 45.0
-    max_volatility: Annotated[float, Field(ge=1e-3, le=1)] = 0.1
-
-    @model_validator(mode="after")
-    def _starts_within_bounds(self) -> Self:
-        if self.min_deviation > self.deviation:
-            raise ValueError("min_deviation is above deviation")
-        if self.volatility > self.max_volatility:
-            raise ValueError("volatility is above max_volatility")
-        return self
-
-
-class Gaussian(Table):
-    mu: Number = 25.0
-    sigma: Spread = 25 / 3
-    beta: Spread = 25 / 6
-    tau: Drift = 25 / 300
-
-
-class TrueSkill(Gaussian):
-    system: Literal["trueskill"]
-    draw_probability: Annotated[float, Field(ge=0, le=0.99)] = 0.1
-
-
-class OpenSkill(Gaussian):
-    system: Literal["openskill"]
-
-
-class Unrated(Table):
-    system: Literal["none"]
-
-
-Rating = Elo | Glicko2 | TrueSkill | OpenSkill | Unrated
 
 
 class ModeSettings(Teams):
@@ -105,6 +58,7 @@ class Mode(ModeSettings):
     rating: Annotated[Rating, Field(discriminator="system")] = Glicko2()
     new_season: NewSeason = NewSeason()
     decay: Decay | None = None
+    ranks: Ranks | None = None
     tokens: bool | None = None  # None follows the game
     lower_wins: bool = False  # where scores decide a match
     formerly: list[Name] = []
@@ -116,6 +70,17 @@ class Mode(ModeSettings):
             if table.get("lower_wins"):
                 return table | {"integrity": {"lower_is_better": True} | table.get("integrity", {})}
         return table
+
+    @model_validator(mode="after")
+    def _ranks_have_a_rating(self) -> Self:
+        if self.ranks and isinstance(self.rating, Unrated):
+            raise ValueError("ranks lean toward a rating, so they need a rating system")
+        return self
+
+    @property
+    def has_new_seasons(self) -> bool:
+        """Tells whether a new season changes its ratings or its ranks."""
+        return self.new_season != NewSeason() or bool(self.ranks and self.ranks.new_season)
 
     @field_validator("rating", mode="before")
     @classmethod
@@ -177,12 +142,16 @@ class Rules(Table):
             for key, modes in named.items():
                 if unknown := [mode for mode in modes if mode not in (None, *self.modes)]:
                     raise ValueError(f"boards.{name}.{key}: {unknown[0]!r} is not one of {known}")
-            if board.by == "rating":
+            if board.is_rated:
                 mode = self.mode_of(board)
                 if mode is None:
-                    raise ValueError(f"boards.{name}.mode: a rating board needs one of {known}")
+                    raise ValueError(
+                        f"boards.{name}.mode: a board by {board.by} needs one of {known}"
+                    )
                 if isinstance(self.modes[mode].rating, Unrated):
                     raise ValueError(f"boards.{name}.mode: {mode!r} has no rating system")
+                if board.by == "rank" and not self.modes[mode].ranks:
+                    raise ValueError(f"boards.{name}.mode: {mode!r} has no ranks")
         return self
 
     @model_validator(mode="after")
@@ -212,7 +181,7 @@ class Rules(Table):
     def _seasons_fit(self) -> Self:
         if unknown := set(self.seasons.stagger_hours) - set(self.regions):
             raise ValueError(f"seasons.stagger_hours: {min(unknown)!r} is not a region")
-        has_new_season = any(mode.new_season != NewSeason() for mode in self.modes.values())
+        has_new_season = any(mode.has_new_seasons for mode in self.modes.values())
         if has_new_season and self.seasons.by == "start":
             raise ValueError(
                 'new_season needs seasons by "end", the order in which matches are rated'
@@ -241,7 +210,7 @@ class Rules(Table):
 
     def mode_of(self, board: Board) -> str | None:
         """Returns the one mode that a board counts, or None if it counts them all."""
-        return board.mode or (self.only_mode if board.by == "rating" else None)
+        return board.mode or (self.only_mode if board.is_rated else None)
 
     @property
     def calendar(self) -> Calendar:

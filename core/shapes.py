@@ -5,8 +5,9 @@ from typing import NamedTuple
 OF_A_PLAYER = ("stats", "tags")
 OF_TWO_SIDES = ("stats_a", "stats_b", "tags_a", "tags_b", *OF_A_PLAYER)
 MATCH_FIELDS = ("started_at", "mode", "region", "sequence")  # that any shape may have
-PLAYER_FIELDS = ("place", "outcome", "score", "team", "left", "clan", "verified")
+PLAYER_FIELDS = ("place", "outcome", "score", "team", "left", "clan", "verified", "side")
 CLIENT_FIELDS = ("device", "address")
+SIDE, NEUTRAL = "side", "neutral"  # fields that are kept as tags, and bear on an advantage
 PROOF_FIELDS = ("token", "server_id")
 
 
@@ -39,7 +40,7 @@ def _of_a_row(*required: str, more: tuple[str, ...] = (), families: tuple[str, .
 
 
 def _of_two_sides(*required: str, more: tuple[str, ...] = ()) -> Shape:
-    return _of_a_row(*required, more=more, families=OF_TWO_SIDES)
+    return _of_a_row(*required, more=(*more, "side_a", "side_b", "neutral"), families=OF_TWO_SIDES)
 
 
 SCORELINE = _of_two_sides("player_a", "player_b", "score_a", "score_b", more=("winner",))
@@ -49,7 +50,7 @@ PICKED = _of_two_sides("player_a", "player_b", "winner")
 OWN_SCORE = _of_two_sides("player_a", "player_b", "score_a")  # another row has the other side's
 PAIRS = (SCORELINE, WINNER, RESULT, PICKED)
 
-_OF_PLAYERS = (*PLAYER_FIELDS, "winner", "team_scores")
+_OF_PLAYERS = (*PLAYER_FIELDS, "winner", "team_scores", "neutral")
 NESTED = _of_a_row("participants", "player_id", more=_OF_PLAYERS, families=OF_A_PLAYER)
 PARTICIPANT = Shape(
     ("ended_at", "match_id", "player_id"), (*_OF_PLAYERS, *MATCH_FIELDS), OF_A_PLAYER

@@ -7,9 +7,12 @@ from typing import NamedTuple, Self
 from .address import Outline
 from .board_rules import Board
 from .entries import RulesChange
+from .formula.query import details_in, of_rows
+from .rating_rules import System
 from .renaming import followed, renamed, renames_in
 from .rules import Rules
 from .seasons import Season
+from .shapes import SIDE
 from .times import EARLIEST_MS, LATEST_MS
 
 FLIPS_REMEMBERED = 60  # a player who is away for more seasons crosses only so many
@@ -32,6 +35,12 @@ class RulesVersion(NamedTuple):
     def outline(self) -> Outline:
         rules = self.rules
         boards = {name: board.outline for name, board in rules.boards.items()}
+        for name, board in rules.boards.items():
+            if board.by == "rank" and (ranks := rules.modes[rules.mode_of(board) or ""].ranks):
+                tiers = [[one, at * ranks.tier_points] for at, one in enumerate(ranks.tiers)][::-1]
+                boards[name] = boards[name]._replace(
+                    tiers_by="score", tiers=tiers, divisions=ranks.divisions
+                )
         return Outline(self.start_ms, self.end_ms, rules.calendar, rules.regions, boards)
 
 
@@ -76,8 +85,12 @@ class Timeline:
 
     @property
     def details(self) -> set[str]:
-        """The stats and tags that the boards name, as in `stats.kills`."""
-        return {name for board in boards_in(self.versions) for name in board.query.details()}
+        """The stats and tags that the boards and the ratings name, as in `stats.kills`."""
+        modes = (mode for version in self.versions for mode in version.rules.modes.values())
+        systems = [one.rating for one in modes if isinstance(one.rating, System)]
+        named = details_in(*(of_rows(text, "number") for one in systems for text in one.formulas))
+        named |= {f"tags.{SIDE}" for one in systems if one.advantage}
+        return named.union(*(board.query.details() for board in boards_in(self.versions)))
 
     @property
     def lower_wins(self) -> list[tuple[str, int, int]]:

@@ -16,7 +16,9 @@ from .address import GLOBAL
 from .errors import Invalid
 from .ids import BOT, clean_id
 from .match import MAX_ID_LENGTH, Match, Participant
-from .rules import Rules
+from .rating_rules import System
+from .rules import Mode, Rules
+from .shapes import SIDE
 from .times import EARLIEST_MS, LATEST_MS, to_text
 
 CLOCK_SLACK_MS = 60_000  # by which a server's clock may be behind the matchmaker's
@@ -106,7 +108,19 @@ def with_claims(
     whole["region"] = None if claims.region == GLOBAL else claims.region
     whole["started_at"] = _start(match, claims.started_at, rules.token_hours)
     whole["participants"] = _in_teams(match["participants"], claims.teams, claims.leavers)
+    mode = rules.modes.get(claims.mode)
+    if mode and mode.sides and isinstance(mode.rating, System) and mode.rating.advantage:
+        _add_sides(whole["participants"], claims.teams, mode)
     return whole
+
+
+def _add_sides(participants: list[Participant], teams: _Teams, mode: Mode) -> None:
+    """A token's teams stand in the order of their mode's sides. A side that is reported stays."""
+    sides = (kind.side for kind in mode.kinds for _ in range(kind.teams))
+    side_of = {who: side for team, side in zip(teams, sides, strict=False) for who in team}
+    for one in participants:
+        if side := side_of.get(clean_id(one["player_id"])):
+            one["tags"] = {SIDE: side} | one["tags"]
 
 
 def _claims(encoded: bytes) -> Claims:

@@ -454,6 +454,29 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         other._deployment.request = Request(id, expect_offset)
         return other
 
+    def tune(
+        self,
+        game: str,
+        *,
+        mode: str | None = None,
+        test_from: Time | None = None,
+        seed: int = 0,
+        out: str | Path | None = None,
+        plot: str | Path | None = None,
+    ) -> lazy.tune.Tuned:
+        paths = (Path(one) if one else None for one in (out, plot))
+        return lazy.tune.tune(self._deployment, game, mode, _ms(test_from), seed, *paths)
+
+    def predict(
+        self,
+        game: str,
+        teams: Sequence[Sequence[str]],
+        *,
+        mode: str | None = None,
+        sides: Sequence[str | None] = (),
+    ) -> lazy.predict.Prediction:
+        return lazy.predict.predict(self._deployment.ledgers.current(game), teams, mode, sides)
+
     def calibrate(self, game: str, *, margin: float = 1.5) -> list[Proposal]:
 
         return lazy.integrity.calibrate(self._deployment.ledgers, game, margin)

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..sinks.pages import Page, Rank, Standing
 
-_DETAILS = ("name", "tier", "change", "move")
+_DETAILS = ("name", "tier", "division", "points", "placement_games_left", "change", "move")
 
 
 def page_document(page: Page) -> dict[str, Any]:
@@ -34,7 +34,7 @@ def _with_group(document: dict[str, Any], read: Page | Rank) -> dict[str, Any]:
 def entry_table(entries: Sequence[Mapping[str, Any]]) -> tuple[list[str], list[dict[str, Any]]]:
     """Returns the columns that any entry has, and the entries filled out to those columns."""
     shown = {name: None for one in entries for name in one.get("show", ())}
-    details = [*shown, *(name for name in _DETAILS if any(name in one for one in entries))]
+    details = [*shown | {name: None for name in _DETAILS if any(name in one for one in entries)}]
     entries = [{**one, **one.get("show", {})} for one in entries]
     return [*Standing._fields, *details], [{**dict.fromkeys(details), **one} for one in entries]
 

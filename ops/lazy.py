@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .matchmaking import matches, simulate, tickets
     from .moderation import accounts, integrity, profiles, purge
     from .monitoring import status
+    from .ratings import predict, tune
 else:
     _FOLDERS = (
         "",
@@ -28,6 +29,7 @@ else:
         ".matchmaking",
         ".moderation",
         ".monitoring",
+        ".ratings",
     )
 
     @cache

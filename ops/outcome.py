@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from contextlib import suppress
+from typing import Any
 
 from ..core.address import GLOBAL, Address
 from ..core.errors import NotFound
@@ -10,6 +11,7 @@ from ..log.log import Log
 from ..runtime.entries import entries_since
 from ..sinks.pages import Rank
 from ..sinks.reader import BoardReader
+from .documents import rank_document
 
 
 def verdict_since(log: Log, reader: BoardReader, game: str, match_id: str, start: int) -> str:
@@ -22,7 +24,7 @@ def verdict_since(log: Log, reader: BoardReader, game: str, match_id: str, start
     return "rejected"
 
 
-def standings_after(reader: BoardReader, game: str, match: Match) -> list[Rank]:
+def standings_of(reader: BoardReader, game: str, match: Match) -> list[Rank]:
     """Returns the ranks of a match's players: on its season's global boards, then its region's."""
     outlines = reader.catalog(game).outlines
     version = next(one for one in outlines if match["ended_at"] < one.end_ms)
@@ -40,6 +42,20 @@ def standings_after(reader: BoardReader, game: str, match: Match) -> list[Rank]:
                     address = board._replace(region=where).address(game, group)
                     ranks += filter(None, reader.ranks(address, player_ids, details=True))
     return ranks
+
+
+def with_changes(before: list[Rank], after: list[Rank]) -> list[dict[str, Any]]:
+    """Adds how far each score and rank has moved up. A new or just placed entry has not moved."""
+    earlier = {(one.board, one.player_id): one for one in before}
+    documents = []
+    for new in after:
+        old, changes = earlier.get((new.board, new.player_id)), (None, None)
+        if old and "placement_games_left" not in old.about:
+            changes = new.score - old.score, old.rank - new.rank
+        documents.append(
+            rank_document(new) | dict(zip(("score_change", "rank_change"), changes, strict=True))
+        )
+    return documents
 
 
 def _by_group(match: Match, group_by: str | None) -> dict[str | None, list[str]]:

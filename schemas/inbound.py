@@ -7,6 +7,7 @@ from typing import Any
 from ..core.errors import Invalid
 from .codec import CONFLUENT_BYTES, MARKER, Codec, read_whole
 from .compiler import Reader
+from .results import with_side_tags
 
 # Gives the reader compiled from the schema with an id, or None if that is a JSON Schema.
 # It raises `Invalid` for an unknown id, and `Unavailable` in an outage.
@@ -28,6 +29,8 @@ class Inbound:
             return codec.decode(value)
         record = self.plain(value)
         record = record[1] if isinstance(record, tuple) else record  # a subject may hold a union
+        if isinstance(record, dict) and "match" in record:
+            record = record | {"match": with_side_tags(record["match"])}
         return codec.shape.fit(record, is_strict=value[:1] != b"\0")
 
     def plain(self, value: bytes | None) -> Any:

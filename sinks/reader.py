@@ -305,7 +305,9 @@ class BoardReader:
         for entry, profile, was, row in zip(entries, profiles, earlier, shown, strict=True):
             known = {name: profile[name] for name in ("name", "avatar")} if profile else {}
             # Details go by id, which all the erased share, so one would get another's tier.
-            if size and outline.tiers and entry.player_id != ERASED:
+            if outline.divisions and entry.player_id != ERASED:
+                known |= outline.visible_rank(float(entry.score))
+            elif size and outline.tiers and entry.player_id != ERASED:
                 known["tier"] = outline.tier(entry.rank, float(entry.score), size)
             if size and outline.promotion and entry.player_id != ERASED:
                 known["move"] = outline.promotion.move(view.group or "", entry.rank, size)

@@ -15,7 +15,8 @@ from ...ops.audits.explain import explain_match, player_story
 from ...ops.audits.rejects import rejects
 from ...ops.matchmaking.tickets import explain_ticket, queues
 from ...ops.monitoring.status import status
-from ..bodies import MAX_LISTED, Game, InPath
+from ...ops.ratings.predict import Prediction, predict
+from ..bodies import MAX_LISTED, Game, InPath, Matchup
 from ..route import Context, GuardedRoute, answer, for_roles
 
 router = APIRouter(prefix="/v1", tags=["insight"], route_class=GuardedRoute)
@@ -45,6 +46,16 @@ async def of_a_player(ctx: Context, player_id: InPath, game: Game = None, n: N =
     """Ratings, the latest `n` matches, adjustments, cases and any ban."""
     story = await _ask(ctx, game, lambda name, ladder: player_story(name, ladder, player_id))
     return answer(story._replace(matches=story.matches[-n:]))
+
+
+@router.post("/predictions", **for_roles("gateway", "server", "operator"))
+async def predictions(ctx: Context, asked: Matchup) -> Response:
+    """Each team's chance to win, by the ratings as they are now."""
+
+    def odds(_: str, ladder: Ladder) -> Prediction:
+        return predict(ladder, asked.teams, asked.mode, asked.sides)
+
+    return answer(await _ask(ctx, asked.game, odds))
 
 
 @router.get("/players", **for_roles("operator"))

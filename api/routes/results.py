@@ -1,21 +1,22 @@
 """Results from game servers."""
 
 import asyncio
+from contextlib import suppress
 from typing import Any
 
 from fastapi import APIRouter, Response
 
-from ...core.errors import Invalid
+from ...core.errors import Invalid, NotFound, Unavailable
 from ...core.ids import BOT
 from ...core.match import BadMatch, Match, checked, players_of
 from ...core.tokens import with_claims
 from ...log.log import ledger
-from ...ops.documents import rank_document
 from ...ops.encoding import encode_result
-from ...ops.outcome import standings_after, verdict_since
+from ...ops.outcome import standings_of, verdict_since, with_changes
 from ...ops.writing.prepare import prepare
 from ...runtime.clock import now_ms
 from ...schemas.records import RESULT
+from ...sinks.pages import Rank
 from .. import bodies, replies
 from ..bodies import InPath
 from ..errors import Refused
@@ -38,18 +39,21 @@ async def report(
     await service.rate_limits.spend(Cost("results", game, player_ids, "results", match["match_id"]))
     receipt: dict[str, Any] = {"match_id": match["match_id"], "state": "recorded"}
 
-    def ledger_end() -> int:
+    def as_it_stands() -> tuple[int, list[Rank]]:
         if game not in service.games.begun:
             prepare(deployment, [game])
-        return deployment.log.bounds(ledger(game))[1]
+        end = deployment.log.bounds(ledger(game))[1]
+        with suppress(NotFound, Unavailable):  # neither may keep the result out of the log
+            return end, standings_of(service.reads.reader, game, match)
+        return end, []
 
     def outcome() -> dict[str, Any]:
-        ranks = standings_after(service.reads.reader, game, match)
+        ranks = standings_of(service.reads.reader, game, match)
         state = verdict_since(deployment.log, service.reads.reader, game, match["match_id"], start)
-        return {"state": state, "standings": list(map(rank_document, ranks))}
+        return {"state": state, "standings": with_changes(before, ranks)}
 
     service.require_log()
-    start = await asyncio.to_thread(ledger_end) if wait else 0
+    start, before = await asyncio.to_thread(as_it_stands) if wait else (0, [])
     await service.report(match["match_id"], value)
     if wait and await service.settle(game):
         receipt |= await asyncio.to_thread(outcome)

@@ -15,7 +15,9 @@ from ..ladder.outcomes import NO_PLACE, NO_SCORE
 from ..ladder.reports import SEED, as_decimal
 from ..ladder.segment import DERIVED, Columns
 from ..match import OUTCOMES
+from ..ratings.odds import EXPECTED
 from ..ratings.row import UNCERTAINTY, VALUE
+from .forecasts import scored_by_version
 from .view import View
 
 _NUMBER = pl.Decimal(38, 3)
@@ -42,6 +44,7 @@ SCHEMA = pl.Schema(
         "margin": _NUMBER,
         "players": pl.Int32,
         "duration_s": pl.Float64,
+        "expected": pl.Float64,  # the outcome, as it was forecast: from 0 for a loss to 1 for a win
         "stats": pl.Map(pl.String, pl.Float64),
         "tags": pl.Map(pl.String, pl.String),
     }
@@ -74,6 +77,7 @@ def _without_erased(named: pl.DataFrame, rows: pl.DataFrame, ladder: Ladder) -> 
 
 def _ratings(ladder: Ladder, plays: Columns) -> dict[str, pl.Series]:
     before, after = np.full((2, len(plays["row"])), NO_SCORE)
+    expected = np.full(len(before), np.nan)
     for ratings in ladder.rated_modes.values():
         is_rated = ratings.rates(plays)
         rated = plays.where(is_rated)
@@ -83,7 +87,11 @@ def _ratings(ladder: Ladder, plays: Columns) -> dict[str, pl.Series]:
             caution[part] = settings.caution
         before[is_rated] = np.round((rows[:, VALUE] - caution * rows[:, UNCERTAINTY]) * 1000)
         after[is_rated] = rated["shown"]
-    return {"rating_before": pl.Series(before), "rating_after": pl.Series(after)}
+        played = np.flatnonzero(is_rated & (plays["kind"] != SEED))
+        for _, part, (shares, _) in scored_by_version(ratings, plays.cut(played)):
+            expected[played[part]] = shares[:, EXPECTED].round(6)
+    found = {"rating_before": before, "rating_after": after, "expected": expected}
+    return {name: pl.Series(one, nan_to_null=True) for name, one in found.items()}
 
 
 def _named(ladder: Ladder, season: str, rows: pl.DataFrame) -> pl.DataFrame:
@@ -130,6 +138,7 @@ def _named(ladder: Ladder, season: str, rows: pl.DataFrame) -> pl.DataFrame:
         number("margin"),
         of_a_match("players"),
         as_decimal(pl.col("ended_at") - pl.col("started_at")).alias("duration_s"),
+        "expected",
         *map(details, DETAILS),
     )
     return named.cast(SCHEMA)

@@ -62,12 +62,14 @@ def _differences(
     rating = ladder.timeline.at(time_ms).modes[mode].rating
     sides, rows = match["side"].tolist(), ratings.began_with(match).tolist()
     teams: reference.Teams = [[] for _ in range(max(sides) + 1)]
-    ranks, seats = [0] * len(teams), []
-    for side, rank, row in zip(sides, match["rank"].tolist(), rows, strict=True):
+    terms: reference.TeamTerms = [[] for _ in teams]
+    ranks, seats, given = [0] * len(teams), [], ratings.terms(match).tolist()
+    for side, rank, row, its in zip(sides, match["rank"].tolist(), rows, given, strict=True):
+        terms[side].append(reference.Terms(*its))
         ranks[side] = rank
         seats.append(len(teams[side]))
         teams[side].append(reference.Row(*row))
-    rated = reference.rater(rating, teams, ranks, time_ms)
+    rated = reference.rater(rating, teams, ranks, time_ms, terms)
     names = ladder.players.names(match["player"])
     stayed = np.flatnonzero(~match["left"]).tolist()
     named = [at for at in stayed if names[at] not in ladder.moderation.erased]

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 from decimal import Decimal
+from functools import cache
 from itertools import accumulate, groupby
 from statistics import NormalDist, fmean
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ import glicko2
 import trueskill
 from openskill.models import PlackettLuce
 
-from .. import rules
+from .. import rating_rules as rules
 from ..ratings.row import MAX_VALUE
 from ..times import DAY_MS
 
@@ -28,7 +29,17 @@ class Row(NamedTuple):
     last_played: float = 0
 
 
+class Terms(NamedTuple):
+    """What bears on one player's rating in a match, besides the order of finish."""
+
+    advantage: float = 0.0
+    weight: float = 1.0
+    score: float = math.nan  # their side's
+    performance: float = math.nan
+
+
 Teams = list[list[Row]]
+TeamTerms = list[list[Terms]]
 Rater = Callable[[int, int], Row]  # gives the new row of a team's seat
 
 
@@ -36,32 +47,55 @@ def shown(rating: rules.Rating, row: Row) -> float:
     return row.value - (3 * row.uncertainty if isinstance(rating, rules.Gaussian) else 0)
 
 
-def rate(rating: rules.Rating, teams: Teams, ranks: list[int], time_ms: int) -> Teams:
+def rate(
+    rating: rules.Rating,
+    teams: Teams,
+    ranks: list[int],
+    time_ms: int,
+    terms: TeamTerms | None = None,
+) -> Teams:
     """Returns the rows of each team after the match."""
-    rated = rater(rating, teams, ranks, time_ms)
+    rated = rater(rating, teams, ranks, time_ms, terms or [[Terms()] * len(one) for one in teams])
     return [[rated(at, seat) for seat in range(len(team))] for at, team in enumerate(teams)]
 
 
-def rater(rating: rules.Rating, teams: Teams, ranks: list[int], time_ms: int) -> Rater:
+def rater(
+    rating: rules.Rating, teams: Teams, ranks: list[int], time_ms: int, terms: TeamTerms
+) -> Rater:
     """Returns a function that rates one player.
 
     Making it, and each call, take time in line with the size of the match.
     """
+
+    def weighed(at: int, seat: int) -> Row:
+        old, new, (advantage, weight, *_) = teams[at][seat], published(at, seat), terms[at][seat]
+        value = old.value + weight * (new.value - advantage - old.value)
+        regained = max(1 - weight, 0) * max(old.uncertainty - new.uncertainty, 0)
+        return _bounded(new._replace(value=value, uncertainty=new.uncertainty + regained))
+
+    helped = [
+        [row._replace(value=row.value + its.advantage) for row, its in zip(*pair, strict=True)]
+        for pair in zip(teams, terms, strict=True)
+    ]
     match rating:
         case rules.Elo():
-            published = _elo(rating, teams, ranks)
+            published = _elo(rating, helped, ranks, terms)
         case rules.Glicko2():
-            published = _glicko2(rating, teams, ranks, time_ms)
+            published = _glicko2(rating, helped, ranks, time_ms)
+        case rules.Kalman():
+            published = _kalman(rating, helped, ranks, time_ms, terms)
         case rules.TrueSkill():
-            published = _in_order(rating, teams, ranks, _trueskill(rating, teams, ranks))
+            published = _seats_of(_trueskill(rating, helped, ranks))
         case rules.OpenSkill():
-            published = _in_order(rating, teams, ranks, _openskill(rating, teams, ranks))
+            published = _seats_of(_openskill(rating, helped, ranks))
         case rules.Unrated():
-            return lambda at, seat: teams[at][seat]
+            return _seats_of(teams)
+    is_gaussian = isinstance(rating, rules.TrueSkill | rules.OpenSkill)
+    ordered = _in_order(rating, teams, helped, ranks, weighed) if is_gaussian else weighed
     first, last = min(ranks), max(ranks)
 
     def rated(at: int, seat: int) -> Row:
-        old, new = teams[at][seat], _bounded(published(at, seat))
+        old, new = teams[at][seat], ordered(at, seat)
         if first == ranks[at] < last and shown(rating, new) < shown(rating, old):
             surer = old._replace(uncertainty=min(old.uncertainty, new.uncertainty))
             gained = shown(rating, surer) - shown(rating, old)
@@ -69,6 +103,10 @@ def rater(rating: rules.Rating, teams: Teams, ranks: list[int], time_ms: int) ->
         return new._replace(games=old.games + 1, last_played=time_ms)
 
     return rated
+
+
+def _seats_of(teams: Teams) -> Rater:
+    return lambda at, seat: teams[at][seat]
 
 
 def _bounded(row: Row) -> Row:
@@ -90,17 +128,27 @@ def _strength(rating: rules.Gaussian, team: list[Row]) -> tuple[float, ...]:
 
 
 def _in_order(
-    rating: rules.TrueSkill | rules.OpenSkill, teams: Teams, ranks: list[int], after: Teams
+    rating: rules.TrueSkill | rules.OpenSkill,
+    teams: Teams,
+    helped: Teams,
+    ranks: list[int],
+    rated: Rater,
 ) -> Rater:
     """Lifts each player to their equals on equal teams that finished behind."""
     floors: dict[tuple[float, ...], Row] = {}
-    for at in sorted(range(len(teams)), key=ranks.__getitem__, reverse=True):
-        strength = _strength(rating, teams[at])
-        for seat, old in enumerate(teams[at]):
-            equals = *strength, round(old.value, 8), round(old.uncertainty, 8)
-            new = _bounded(after[at][seat])
-            after[at][seat] = floors[equals] = _lifted(rating, new, floors.get(equals, new))
-    return lambda at, seat: after[at][seat]
+    after = [[*team] for team in teams]
+    worst_first = sorted(range(len(teams)), key=ranks.__getitem__, reverse=True)
+    for _, tied in groupby(worst_first, ranks.__getitem__):
+        behind = dict(floors)
+        for at in tied:
+            strength = _strength(rating, helped[at])
+            for seat, old in enumerate(teams[at]):
+                equals = *strength, round(old.value, 8), round(old.uncertainty, 8)
+                new = after[at][seat] = _lifted(
+                    rating, new := rated(at, seat), behind.get(equals, new)
+                )
+                floors[equals] = _lifted(rating, new, floors.get(equals, new))
+    return _seats_of(after)
 
 
 class MendedGlicko2(glicko2.Player):
@@ -132,14 +180,67 @@ def _share(rank: int, other: int) -> float:
     return 1 if rank < other else 0.5 if rank == other else 0
 
 
-def _elo(rating: rules.Elo, teams: Teams, ranks: list[int]) -> Rater:
+def _elo(rating: rules.Elo, teams: Teams, ranks: list[int], terms: TeamTerms) -> Rater:
+    def surprise(ours: int, theirs: int) -> float:
+        lead, took = means[ours] - means[theirs], _share(ranks[ours], ranks[theirs])
+        margin, factor = abs(terms[ours][0].score - terms[theirs][0].score), 1.0
+        if rating.margin and not math.isnan(margin):
+            damping = {1: 2.2 + lead / 1000, 0.5: 1, 0: 2.2 - lead / 1000}[took]
+            factor = math.log(max(margin, 1) + 1) * 2.2 / max(damping, 1)
+        return factor * (took - 1 / (1 + 10 ** (-lead / 400)))
+
     def update(ours: int, seat: int) -> Row:
-        others = [team for team in range(len(teams)) if team != ours]
-        expected = {team: 1 / (1 + 10 ** ((means[team] - means[ours]) / 400)) for team in others}
-        surprise = fmean(_share(ranks[ours], ranks[team]) - expected[team] for team in others)
-        return Row(teams[ours][seat].value + rating.k * surprise)
+        row, others = teams[ours][seat], (team for team in range(len(teams)) if team != ours)
+        k = rating.first_k if row.games < rating.first_games else rating.k
+        return Row(row.value + k * fmean(surprise(ours, team) for team in others))
 
     means = [fmean(row.value for row in team) for team in teams]
+    return update
+
+
+def _kalman(
+    rating: rules.Kalman, teams: Teams, ranks: list[int], time_ms: int, terms: TeamTerms
+) -> Rater:
+    """No package has this system, so these are the textbook's equations."""
+
+    def variance(row: Row) -> float:
+        idle_days = (time_ms - row.last_played) / DAY_MS
+        return min(row.uncertainty**2 + idle_days * rating.drift**2, rating.deviation**2)
+
+    def observed(ours: int, theirs: int) -> float:
+        sign = 2 * _share(ranks[ours], ranks[theirs]) - 1
+        typical = sign * (terms[ours][0].score - terms[theirs][0].score) / rating.typical_margin
+        return rating.noise * sign * (min(typical**rating.power, 5) if typical > 0 else 1)
+
+    def corrected(
+        mean: float, prior: float, h: float, error: float, s: float
+    ) -> tuple[float, float]:
+        return mean + prior * h * error / s, max(prior - (prior * h) ** 2 / s, 0)
+
+    @cache
+    def by_margin(ours: int) -> list[tuple[float, float]]:
+        others = [team for team in range(len(teams)) if team != ours]
+        error = fmean(observed(ours, team) - means[ours] + means[team] for team in others)
+        s = spreads[ours] + sum(spreads[team] for team in others) / len(others) ** 2
+        return [
+            corrected(row.value, variance(row), 1 / len(teams[ours]), error, s)
+            for row in teams[ours]
+        ]
+
+    def update(ours: int, seat: int) -> Row:
+        (mean, prior), own = by_margin(ours)[seat], terms[ours][seat].performance
+        mates = [at for at, its in enumerate(terms[ours]) if not math.isnan(its.performance)]
+        if rating.performance_spread and seat in mates and len(mates) > 1:
+            z = (
+                own - fmean(terms[ours][at].performance for at in mates)
+            ) / rating.performance_spread
+            lead, h = mean - fmean(by_margin(ours)[at][0] for at in mates), 1 - 1 / len(mates)
+            error = rating.noise * min(max(z, -5), 5) - lead
+            mean, prior = corrected(mean, prior, h, error, h * (prior + rating.noise**2))
+        return Row(mean, math.sqrt(prior))
+
+    means = [fmean(row.value for row in team) for team in teams]
+    spreads = [fmean(map(variance, team)) / len(team) + rating.noise**2 / 2 for team in teams]
     return update
 
 

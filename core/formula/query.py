@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 
 from .tree import TRUE, Aggregate, Call, Column, Constant, Node, Type, aggregates_in, walk
 
-KINDS = ("points", "score", "best", "latest", "rating")
+KINDS = ("points", "score", "best", "latest", "rating", "rank")
 SCORE, HAS_FINISHED = Column("score", "number"), Column("has_finished", "boolean")
 # Only the shorthands have these. Points go by the rules of each match's time.
 POINTS, EARNS_POINTS = Column("points", "number"), Column("earns_points", "boolean")
-RATING = Column("rating", "number")
+RATING, RANK_POINTS = Column("rating", "number"), Column("rank_points", "number")
 
 
 def _count_of(outcome: str) -> Aggregate:
@@ -51,8 +51,11 @@ class Query(NamedTuple):
 
     def details(self) -> set[str]:
         """Returns the stats and tags that it names, as in `stats.kills`."""
-        columns = (one for one in walk(*self.nodes()) if isinstance(one, Column))
-        return {one.name for one in columns if "." in one.name}
+        return details_in(*self.nodes())
+
+
+def details_in(*nodes: Node | None) -> set[str]:
+    return {one.name for one in walk(*nodes) if isinstance(one, Column) and "." in one.name}
 
 
 def of_rows(text: str | None, wanted: Type | None) -> Node | None:
@@ -87,6 +90,8 @@ def by_formula(text: str, is_ascending: bool = False) -> Node:
             return Aggregate("last", SCORE, finished)
         case "rating":
             return Aggregate("last", RATING)
+        case "rank":
+            return Aggregate("last", RANK_POINTS)
     if text.isidentifier():
         raise ValueError(f"it is one of {', '.join(KINDS)}, or a formula such as sum(stats.{text})")
     return of_players(text, "number")
@@ -109,7 +114,11 @@ def shown_formula(text: str, by: Node) -> Node:
     """A formula without an aggregate is about the one match that is behind the score."""
     if text in FIGURES:
         return FIGURES[text]
-    if isinstance(by, Aggregate) and by.function in ("min", "max", "last") and by.value != RATING:
+    if (
+        isinstance(by, Aggregate)
+        and by.function in ("min", "max", "last")
+        and by.value not in (RATING, RANK_POINTS)
+    ):
         try:
             return replace(by, taken=of_rows(text, None))
         except ValueError:

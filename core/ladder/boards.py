@@ -73,7 +73,7 @@ class Boards:
         self._note_for_later(plays)
         plays = WithFormulas(plays, self._players, self._labels)
         boards = boards_in(self._timeline.versions)
-        with_ratings = {"season", *(board.period for board in boards if board.by == "rating")}
+        with_ratings = {"season", *(board.period for board in boards if board.is_rated)}
         periods: set[Period] = {board.period for board in boards}
         for period in sorted(periods):
             due = plays if period in with_ratings else plays.where(plays["beside_new"])

@@ -11,7 +11,7 @@ from ..arrays import Ints
 from ..ratings.row import ROW
 from .index import MatchIndex
 from .reports import MATCH_ORDER
-from .segment import Segment, SegmentStore, read
+from .segment import RESULTS, Segment, SegmentStore, read
 
 
 class Limits(NamedTuple):
@@ -35,7 +35,8 @@ class History:
         heads = rows.select("match_id", "ended_at").filter(rows["head"])
         self.index.add(heads["match_id"], heads["ended_at"].to_numpy())
         blank = dict.fromkeys(ROW, 0.0)
-        rows = rows.with_columns(counted=False, **blank, shown=pl.lit(0, dtype=pl.Int64))
+        results = {name: pl.lit(0, dtype) for name, dtype in RESULTS.items()}
+        rows = rows.with_columns(counted=False, **blank, **results)
         targets = self._segments_of(rows["ended_at"].to_numpy())
         cuts = [0, *(np.flatnonzero(np.diff(targets)) + 1), len(rows)]
         for start, end in reversed(list(pairwise(cuts))):

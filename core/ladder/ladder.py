@@ -128,7 +128,7 @@ class Ladder:
 
     def ratings(self, mode: str, before_ms: int = LATEST_MS) -> pl.DataFrame:
         """Returns the rating row of everyone who has one in a mode, sorted by `player_id`."""
-        rows = self.rated_modes[mode].as_of(self._history, before_ms)
+        rows, _ = self.rated_modes[mode].as_of(self._history, before_ms)
         rated = np.flatnonzero(rows[:, LAST_PLAYED] > -np.inf)
         frame = pl.DataFrame(rows[rated], list(ROW), orient="row")
         frame = frame.with_columns(pl.col("games", "last_played").cast(pl.Int64))
@@ -409,8 +409,8 @@ class Ladder:
         modes = (mode for version in self.timeline.versions for mode in version.rules.modes)
         for mode in {*self._ratings, *modes}:
             if versions := rated_versions(self.timeline, mode):
-                ratings = self._ratings.setdefault(mode, Ratings(self.labels.code(mode), versions))
-                ratings.versions = versions
+                new = Ratings(self.labels.code(mode), versions, self.players, self.labels)
+                self._ratings.setdefault(mode, new).versions = versions
             else:
                 self._ratings.pop(mode, None)
 

@@ -63,13 +63,19 @@ def seats_in_match(head: Bools) -> Ints:
     return np.repeat(sizes, sizes)
 
 
-def opponent_scores(head: Bools, side: Ints, score: Ints, team_scores: Bools) -> Ints:
-    """Returns the highest score of another side, or `NO_SCORE`, given whole matches."""
-    starts, match = np.flatnonzero(head), np.cumsum(head) - 1
-    own, has_score = starts[match] + side, score != NO_SCORE  # a side has one of its match's rows
+def side_totals(head: Bools, side: Ints, score: Ints, team_scores: Bools) -> tuple[Ints, Ints]:
+    """Returns the sides' scores, each at one of its match's rows, and the row of each one's own."""
+    own, has_score = np.flatnonzero(head)[np.cumsum(head) - 1] + side, score != NO_SCORE
     totals = np.full(len(head), NO_SCORE)
     totals[own[has_score]] = np.where(team_scores, score, 0)[has_score]
     np.add.at(totals, own[has_score & ~team_scores], score[has_score & ~team_scores])
+    return totals, own
+
+
+def opponent_scores(head: Bools, side: Ints, score: Ints, team_scores: Bools) -> Ints:
+    """Returns the highest score of another side, or `NO_SCORE`, given whole matches."""
+    starts, match = np.flatnonzero(head), np.cumsum(head) - 1
+    totals, own = side_totals(head, side, score, team_scores)
     ranked = np.lexsort((totals, match))  # so that each match ends with its best side
     ends = np.append(starts[1:], len(head))[match] - 1
     second = np.where(ends > starts[match], totals[ranked[ends - 1]], NO_SCORE)

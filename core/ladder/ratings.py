@@ -5,26 +5,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bools, Floats, grown
+from ..arrays import Bools, Floats, Ints, grown
 from ..ratings import repair
 from ..ratings.rate import carry_all, new_room
-from ..ratings.row import NO_ROW, ROW, Settings, settings_of
+from ..ratings.row import NO_ROW, PLAIN_TERMS, ROW, Settings, settings_of
+from ..rules import Mode
 from ..timeline import Timeline
 from ..times import LATEST_MS
+from .formula_columns import WithFormulas
 from .history import History
+from .names import Names
 from .segment import Columns, Segment
+from .terms import terms_of
 
 
 class RatedVersion(NamedTuple):
     start_ms: int
     end_ms: int
     settings: Settings
+    mode: Mode
     timeline: Timeline
 
     def at(self, time_ms: int) -> tuple[Settings, int]:
         """Returns the settings for a match that ends at a time, and until when they hold."""
         settings = self.settings
-        if not (settings.pull or settings.inflate or settings.reset):
+        if not self.mode.has_new_seasons:
             return settings, self.end_ms
         starts_ms, until_ms = self.timeline.flips_around(time_ms)
         settings = settings._replace(season_starts_ms=np.array(starts_ms, np.float64))
@@ -34,23 +39,29 @@ class RatedVersion(NamedTuple):
 def rated_versions(timeline: Timeline, mode: str) -> list[RatedVersion]:
     """Returns the rules versions in which a mode is rated.
 
-    Ratings carry across a change of settings, and start anew at a change of system.
+    Ratings carry across a change of settings, and start anew at a change of system. So do ranks,
+    and after a time without them.
     """
     versions: list[RatedVersion] = []
     for start_ms, end_ms, rules in timeline.versions:
         if mode in rules.modes and (settings := settings_of(rules.modes[mode])):
             goes_on = versions and versions[-1].settings.system == settings.system
             since_ms = versions[-1].settings.since_ms if goes_on else float(start_ms)
-            settings = settings._replace(since_ms=since_ms)
-            versions.append(RatedVersion(start_ms, end_ms, settings, timeline))
+            had_ranks = goes_on and versions[-1].mode.ranks
+            ranks_ms = versions[-1].settings.ranks_since_ms if had_ranks else float(start_ms)
+            settings = settings._replace(since_ms=since_ms, ranks_since_ms=ranks_ms)
+            versions.append(RatedVersion(start_ms, end_ms, settings, rules.modes[mode], timeline))
     return versions
 
 
 class Ratings:
-    def __init__(self, mode: int, versions: list[RatedVersion]) -> None:
-        self.mode = mode
+    def __init__(
+        self, mode: int, versions: list[RatedVersion], players: Names, labels: Names
+    ) -> None:
+        self.mode, self._players, self._labels = mode, players, labels
         self.versions = versions
         self.rows: Floats = np.zeros((0, len(ROW)))  # by player
+        self.progress: Ints = np.zeros(0, np.int32)  # in ranks, once the mode has had them
         self.touched: Bools = np.zeros(0, np.bool_)  # whose row may have changed since cleared
 
     def rates(self, plays: Columns) -> Bools:
@@ -78,15 +89,29 @@ class Ratings:
             carry_all(settings, rows[part], np.array(plays["ended_at"][part]))
         return rows
 
-    def as_of(self, history: History, time_ms: int) -> Floats:
-        """Returns the rows as they were before all counted matches from this time on."""
-        rows = self.rows.copy()
+    def terms(self, plays: Columns) -> Floats:
+        """Returns those of whole matches, each by the rules of its time."""
+        terms, plays = np.tile(PLAIN_TERMS, (len(plays["head"]), 1)), self.with_formulas(plays)
+        for version in (one for one in self.versions if one.settings.has_terms):
+            start, end = np.searchsorted(plays["ended_at"], [version.start_ms, version.end_ms])
+            if start < end:
+                terms[start:end] = terms_of(version.mode, plays.cut(slice(start, end)))
+        return terms
+
+    def with_formulas(self, plays: Columns) -> Columns:
+        return WithFormulas(plays, self._players, self._labels)
+
+    def as_of(self, history: History, time_ms: int) -> tuple[Floats, Ints]:
+        """Returns the rows and the progress from before all counted matches from this time on."""
+        rows, progress = self.rows.copy(), self.progress.copy()
         for segment in reversed(list(history.between(time_ms, LATEST_MS))):
             plays = segment.columns()
             is_undone = plays["counted"] & (plays["ended_at"] >= time_ms)
             plays = plays.where(self.rates(plays) & is_undone)
             rows[plays["player"][::-1]] = _before(plays)[::-1]  # so that a player's first stays
-        return rows
+            if len(progress):
+                progress[plays["player"][::-1]] = plays["rank_progress"][::-1]
+        return rows, progress
 
 
 class Repair:
@@ -95,6 +120,8 @@ class Repair:
     def __init__(self, ratings: Ratings, players: int) -> None:
         ratings.rows = grown(ratings.rows, players, NO_ROW)
         ratings.touched = grown(ratings.touched, players)
+        if len(ratings.progress) or any(one.mode.ranks for one in ratings.versions):
+            ratings.progress = grown(ratings.progress, players)
         self._ratings = ratings
         self._state = np.zeros(players, np.int8)
         self._changed = np.zeros(players, np.bool_)
@@ -105,13 +132,16 @@ class Repair:
         return segment.first_ms <= self._horizon_ms
 
     def rewind(self, plays: Columns) -> None:
-        waiting, horizon_ms = repair.rewind(self._stretch(plays), self._ratings.rows, self._state)
+        waiting, horizon_ms = repair.rewind(
+            self._stretch(plays, False), self._ratings.rows, self._state
+        )
         self.waiting += waiting
         self._horizon_ms = max(self._horizon_ms, horizon_ms)
 
     def replay(self, plays: Columns, redone: Bools) -> None:
-        """Rates the stale matches again, and writes to the plays' `before` and `shown`."""
-        stretch, rows, room = self._stretch(plays), self._ratings.rows, new_room()
+        """Rates the stale matches again, and writes to the plays' `before` and results."""
+        has_terms = any(one.settings.has_terms for one in self._ratings.versions)
+        stretch, rows, room = self._stretch(plays, has_terms), self._ratings.rows, new_room()
         for settings, part in self._ratings.by_version(plays):
             horizon_ms = repair.replay(
                 settings, stretch, part.start, part.stop, rows, self._changed, redone, room
@@ -121,9 +151,10 @@ class Repair:
     def end(self) -> None:
         self._ratings.touched[: len(self._changed)] |= self._changed
 
-    def _stretch(self, plays: Columns) -> repair.Stretch:
-        columns = (plays[name] for name in repair.Stretch._fields[1:])
-        return repair.Stretch(self._ratings.rates(plays), *columns)
+    def _stretch(self, plays: Columns, with_terms: bool) -> repair.Stretch:
+        ratings, columns = self._ratings, [plays[name] for name in repair.Stretch._fields[1:-2]]
+        terms = ratings.terms(plays) if with_terms else np.empty((0, len(PLAIN_TERMS)))
+        return repair.Stretch(ratings.rates(plays), *columns, terms, ratings.progress)  # pyright: ignore[reportCallIssue]
 
 
 def _before(plays: Columns) -> Floats:

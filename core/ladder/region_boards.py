@@ -68,7 +68,7 @@ class RegionBoards:
                 beside = applies & is_here & plays["beside_new"] & (plays["kind"] != SEED)
                 for figure in choosers:
                     figure.add(slots[beside], plays.where(beside))
-            if board.by == "rating":  # a rating is the same in every region
+            if board.is_rated:  # a rating is the same in every region
                 tally.restate(slots[applies], plays.where(applies))
 
     def adjust(self, board: str, adjustments: pl.DataFrame) -> None:
@@ -102,7 +102,7 @@ class RegionBoards:
     def _applying(self, plays: Columns, board: Board, rules: Rules) -> Bools:
         mode = rules.mode_of(board)
         applies = self._matching(plays, "mode", [mode] if mode else board.modes)
-        applies &= plays["ratable"] if board.by == "rating" else plays["kind"] != SEED
+        applies &= plays["ratable"] if board.is_rated else plays["kind"] != SEED
         return applies & (plays[board.query.where] == 1) if board.query.where else applies
 
     def _groups(self, plays: Columns, group_by: Node) -> Ints:
@@ -128,10 +128,10 @@ def counting_versions(span: str, versions: list[RulesVersion]) -> dict[str, list
         board = rules.boards.get(name)
         if board is None or board.period != parts_of(span)[0]:
             return None
-        if board.by != "rating":
+        if not board.is_rated:
             return board.ranks_what, board.of, board.query.group_by
         mode = rules.mode_of(board) or ""
-        return mode, rules.modes[mode].rating.system, board.query.group_by
+        return board.by, mode, rules.modes[mode].rating.system, board.query.group_by
 
     counting: dict[str, list[RulesVersion]] = {}
     for at, version in enumerate(versions):

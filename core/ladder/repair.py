@@ -7,7 +7,7 @@ from ..ratings.row import ROW
 from .boards import Boards
 from .history import History
 from .ratings import Ratings, Repair
-from .segment import SEED_COLUMNS, Columns, Segment, read
+from .segment import RESULTS, SEED_COLUMNS, Columns, Segment, read
 
 _FACTS = "head", "ended_at", "player", "side", "rank", "left", "ratable", "mode"
 
@@ -51,7 +51,7 @@ def repair(history: History, ratings: list[Ratings], boards: Boards, players: in
 def unwind(history: History, ratings: list[Ratings], time_ms: int) -> None:
     """Takes ratings back to a time, so that the next repair adds all later matches anew."""
     for one in ratings:
-        one.rows = one.as_of(history, time_ms)
+        one.rows, one.progress = one.as_of(history, time_ms)
         one.touched.fill(True)
     for at, segment in enumerate(history.segments):
         if segment.last_ms >= time_ms:
@@ -76,8 +76,8 @@ def _redo(history: History, at: int, repairs: list[Repair], boards: Boards) -> i
     boards.count(plays.where(plays["beside_new"] | redone))
     boards.uncount(plays.where(counted & ~counts))
     before = dict(zip(ROW, plays["before"], strict=True))
-    state = {"counts": counts, "counted": counts, **before, "shown": plays["shown"]}
-    history.restate(at, pl.DataFrame(state))
+    state = {"counts": counts, "counted": counts, **before}
+    history.restate(at, pl.DataFrame(state | {name: plays[name] for name in RESULTS}))
     return int(np.count_nonzero(counted & (redone | ~counts)))
 
 
@@ -88,5 +88,6 @@ def _load(segment: Segment) -> Columns:
     plays["before"] = np.stack([state[name].to_numpy() for name in ROW])
     seeds = [plays[name] for name in SEED_COLUMNS] if segment.has_seeds else np.empty((1, 0))
     plays["seed"] = np.stack(list(seeds))
-    plays["shown"] = state["shown"].to_numpy(writable=True)
+    for name in RESULTS:
+        plays[name] = state[name].to_numpy(writable=True)
     return plays

@@ -14,7 +14,8 @@ from .outcomes import opponent_scores, seats_in_match
 
 # What the fold may change about a participation. It is kept apart from what was reported, so that
 # a repair rewrites only this. The columns of `ROW` hold the rating that the player began with.
-STATE = ("counts", "counted", *ROW, "shown")
+RESULTS = {"shown": pl.Int64, "rank_progress": pl.Int32, "rank_points": pl.Int32}  # see `Stretch`
+STATE = ("counts", "counted", *ROW, *RESULTS)
 # Only a segment that has seeds has these.
 SEED_COLUMNS = tuple(f"seed_{name}" for name in ROW if name != "last_played")
 REPORTED = "reported_player"  # only a segment that has a merged account has this column

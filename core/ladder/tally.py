@@ -52,7 +52,7 @@ class Tally:
         self._figures: dict[Node, Figure] = {
             one: figure_for(one, roster, self._sign) for one in aggregates_in(*self.query.nodes())
         }
-        self._rating = self._figures[by] if settings else None
+        self._rating = self._figures[by] if board.is_rated else None
 
     @property
     def changed(self) -> Ints:

@@ -1,7 +1,7 @@
 """Evens out the teams of matches, without splitting a party or breaking a condition.
 
 Of two splits, the better keeps the conditions, then gives more players their favourite side and
-role, and then has closer ratings.
+role, and then has closer ratings, each side's advantage included.
 """
 
 import numpy as np
@@ -16,12 +16,16 @@ from .pool import Groups, Pool
 TRY_ALL_UP_TO = 12  # tickets, in two teams
 GUESSED_ROWS = 50_000  # of one match: those checked for swaps that may not bring ratings closer
 BROKEN = 1e18
+PLAYERS, STRENGTH, ADVANTAGE = range(3)  # the columns of a team's sums
 
 
-def balance(pool: Pool, rules: Conditions | None, shapes: Ints, groups: Groups) -> None:
+def balance(
+    pool: Pool, rules: Conditions | None, shapes: Ints, groups: Groups, advantages: Floats
+) -> None:
     """`shapes` holds the size of each team, for each shape."""
     teams, seats = shapes.shape[1], shapes[0].sum()
-    _balance(pool, rules, shapes, groups, new_lineup(rules, teams, seats), np.empty((teams, 2)))
+    sums = np.stack([np.empty(teams), np.empty(teams), advantages], axis=1)
+    _balance(pool, rules, shapes, groups, new_lineup(rules, teams, seats), sums)
 
 
 @kernel
@@ -36,7 +40,16 @@ def _balance(
         for row in range(len(slots)):
             count, is_bound = max(count, teams[row] + 1), is_bound or is_picky(pool, slots[row])
         if count == 2 and len(slots) <= TRY_ALL_UP_TO:
-            _try_all(pool, rules, lineup, sizes, slots, teams, is_bound)
+            _try_all(
+                pool,
+                rules,
+                lineup,
+                sizes,
+                slots,
+                teams,
+                is_bound,
+                sums[1, ADVANTAGE] - sums[0, ADVANTAGE],
+            )
         else:
             _swap(pool, rules, lineup, sizes, slots, teams, is_bound, sums[:count])
         start = end
@@ -108,8 +121,9 @@ def _try_all(
     slots: Ints,
     teams: Ints,
     is_bound: bool,
+    lead: float,
 ) -> None:
-    """Bit i of a split says that ticket i is in the second team."""
+    """Bit i of a split says that ticket i is in the second team, whose advantage is this `lead`."""
     best, players, total, seconds = 0, 0, 0.0, 0
     for i in range(len(slots)):
         size = pool.size[slots[i]]
@@ -129,7 +143,7 @@ def _try_all(
             continue
         for i in range(len(slots)):
             teams[i] = split >> i & 1
-        gap = abs(strength / seconds - (total - strength) / (players - seconds))
+        gap = abs(lead + strength / seconds - (total - strength) / (players - seconds))
         cost = _regret(pool, rules, lineup, slots, teams), gap
         if not cost < least:
             continue
@@ -152,10 +166,12 @@ def _swap(
 ) -> None:
     """Swaps parties of one size for as long as that makes the split better."""
     for team in range(len(sums)):
-        sums[team, 0] = sums[team, 1] = 0.0
+        sums[team, PLAYERS] = sums[team, STRENGTH] = 0.0
     for i in range(len(slots)):
-        sums[teams[i], 0] += pool.size[slots[i]]
-        sums[teams[i], 1] += pool.size[slots[i]] * pool.rating[slots[i]]
+        sums[teams[i], PLAYERS] += pool.size[slots[i]]
+        sums[teams[i], STRENGTH] += pool.size[slots[i]] * (
+            pool.rating[slots[i]] + sums[teams[i], ADVANTAGE]
+        )
     least_flaw = _flaw(pool, rules, lineup, sizes, slots, teams) if is_bound else 0.0
     least, guesses = _regret(pool, rules, lineup, slots, teams), GUESSED_ROWS // len(slots)
     checks = 10 * guesses
@@ -167,8 +183,14 @@ def _swap(
                 if one == other or size != pool.size[slots[j]]:
                     continue
                 moved = size * (pool.rating[slots[i]] - pool.rating[slots[j]])
-                gap = sums[one, 1] / sums[one, 0] - sums[other, 1] / sums[other, 0]
-                is_closer = moved * (2 * gap - moved / sums[one, 0] - moved / sums[other, 0]) > 1e-9
+                gap = (
+                    sums[one, STRENGTH] / sums[one, PLAYERS]
+                    - sums[other, STRENGTH] / sums[other, PLAYERS]
+                )
+                is_closer = (
+                    moved * (2 * gap - moved / sums[one, PLAYERS] - moved / sums[other, PLAYERS])
+                    > 1e-9
+                )
                 is_guess = not is_closer and least > 0 and guesses > 0
                 if not (is_closer or is_guess) or (is_bound and checks < 0):
                     continue
@@ -178,8 +200,8 @@ def _swap(
                 if is_better and is_bound:
                     is_better = _flaw(pool, rules, lineup, sizes, slots, teams) <= least_flaw
                 if is_better:
-                    sums[one, 1] -= moved
-                    sums[other, 1] += moved
+                    sums[one, STRENGTH] -= moved
+                    sums[other, STRENGTH] += moved
                     least, swaps = regret, swaps + 1
                 else:
                     teams[i], teams[j] = one, other

@@ -33,7 +33,7 @@ def described(
     """
     policy, groups = queue.policy, seated.groups
     slots, mode = groups.slots, policy.mode
-    balance(pool, policy.conditions, policy.shapes.sizes, groups)
+    balance(pool, policy.conditions, policy.shapes.sizes, groups, policy.advantages)
     team_counts = np.count_nonzero(policy.shapes.sizes, axis=1)[groups.shapes]
     gaps, odds = _odds(queue, pool, groups, team_counts)
     low, high = groups.each(np.maximum, pool.low[slots]), groups.each(np.minimum, pool.high[slots])
@@ -150,6 +150,7 @@ def _odds(queue: Queue, pool: Pool, groups: Groups, team_counts: Ints) -> tuple[
     mean = (groups.each(np.add, strength) / groups.each(np.add, size)).repeat(team_counts)
     bots = sums[:, SIZE] - np.bincount(sides, size, len(sums))
     sums[:, TOTAL] = np.bincount(sides, strength, len(sums)) + bots * mean
+    sums[:, TOTAL] += (shapes * queue.policy.advantages)[shapes > 0]
     sums[:, VARIANCE] = np.bincount(sides, size * queue["uncertainty"][slots] ** 2, len(sums))
     odds = np.empty(team_ends[-1])
     team_odds(queue.policy.ratings, sums, team_ends, odds)

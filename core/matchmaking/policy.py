@@ -9,14 +9,13 @@ import numpy as np
 
 from ..address import GLOBAL
 from ..arrays import Floats
+from ..rating_rules import System
 from ..ratings.row import ELO, Settings, system_settings
-from ..rules import Gaussian, Rules
+from ..rules import Rules
 from .conditions import Compiled
 from .match_rules import BUILT_IN
 from .search import Searcher
 from .shapes import Shapes
-
-ELO_BETA = 200  # the spread of a player's performance, in Elo points
 
 
 class Policy:
@@ -34,7 +33,11 @@ class Policy:
         }
         self.least_ping_ms, self.most_ping_ms = (self.rules.max_ping_ms[at][1] for at in (0, -1))
         self.ratings = system_settings(mode.rating) or Settings(ELO, 1500.0)
-        self.scale = mode.rating.beta / ELO_BETA if isinstance(mode.rating, Gaussian) else 1.0
+        rating = mode.rating if isinstance(mode.rating, System) else System()
+        self.scale = rating.scale
+        self.advantages = np.array(
+            [rating.advantage.get(one.side or "", 0.0) for one in self.kind_of_team]
+        )
         self.window, self.widen_by, self.cap, self.smurf_boost = (
             default * self.scale if given is None else given
             for given, default in [

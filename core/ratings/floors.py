@@ -29,7 +29,7 @@ def keep_floors(
             floor = _shown(settings, before, i)
             uncertainty = min(before[i, UNCERTAINTY], lobby[i, UNCERTAINTY])
             _lift(settings, lobby, i, floor + settings.caution * uncertainty, floor)
-        if not settings.caution:  # Elo and Glicko-2 keep equals in order by themselves
+        if not settings.caution:  # the other systems keep equals in order by themselves
             continue
         for other in range(len(lobby)):
             if (

@@ -5,11 +5,14 @@ import math
 from ..arrays import Floats, Ints
 from ..compiled import inner_kernel, kernel
 from .glicko2 import SCALE, age
-from .rate import carry
-from .row import ELO, GLICKO2, TRUESKILL, Settings
+from .kalman import drift
+from .rate import Room, carry
+from .row import ELO, GLICKO2, KALMAN, TRUESKILL, VALUE, Settings
 from .sides import SIZE, TOTAL, VARIANCE, share, sum_sides
 
-MATCHES, LOSS, DECIDED, RIGHT = range(4)
+EXPECTED, TAKEN = range(2)  # of a participation
+LOSS, RIGHT = range(2)  # of a match
+_EXPECTED, _TAKEN = 8, 9  # among the sums
 
 
 @inner_kernel
@@ -21,6 +24,10 @@ def chance(settings: Settings, sums: Floats, one: int, other: int) -> float:
         variance = sums[one, VARIANCE] / size + sums[other, VARIANCE] / other_size
         scale = math.sqrt(SCALE**2 + 3 * variance / math.pi**2)  # with none, Elo's 400 / ln 10
         return 1 / (1 + math.exp(-lead / scale))
+    if settings.system == KALMAN:
+        lead = sums[one, TOTAL] / size - sums[other, TOTAL] / other_size
+        variance = sums[one, VARIANCE] / size**2 + sums[other, VARIANCE] / other_size**2
+        return math.erfc(-lead / math.sqrt(2 * (variance + settings.noise**2))) / 2
     lead = sums[one, TOTAL] - sums[other, TOTAL]
     variance = sums[one, VARIANCE] + sums[other, VARIANCE]
     if settings.system == TRUESKILL:
@@ -30,47 +37,68 @@ def chance(settings: Settings, sums: Floats, one: int, other: int) -> float:
 
 
 @kernel
-def score_forecasts(
+def forecast(
     settings: Settings,
     rows: Floats,
+    advantage: Floats,
     starts: Ints,
     side: Ints,
     rank: Ints,
     times_ms: Ints,
-    sums: Floats,
-    ranks: Ints,
-    totals: Floats,
+    room: Room,
+    shares: Floats,
+    scores: Floats,
 ) -> None:
-    """Adds up each match's log-loss, and the share of its decided pairs whose favourite won."""
-    drift = 0.0 if settings.system in (ELO, GLICKO2) else settings.tau
+    """Takes the rows with which players began, and uses them up.
+
+    It writes the share of the other sides that each player could expect, and that they took. For
+    each match it writes the log-loss, and the share of its decided pairs whose favourite won.
+    """
     for match in range(len(starts) - 1):
         start, end = starts[match], starts[match + 1]
         sides = 0
         for i in range(start, end):
-            ranks[side[i]] = rank[i]
+            room.rank[side[i]] = rank[i]
             sides = max(sides, side[i] + 1)
-            if settings.system == GLICKO2:
-                age(settings, rows, i, times_ms[i])
-        sum_sides(rows[start:end], side[start:end], sums[:sides], drift)
-        _score_match(settings, sums, ranks, sides, totals)
+            _age(settings, rows, i, times_ms[i])
+            rows[i, VALUE] += advantage[i]
+        sum_sides(rows[start:end], side[start:end], room.sums[:sides], match_drift(settings))
+        _score_match(settings, room.sums, room.rank, sides, scores[match])
+        for i in range(start, end):
+            shares[i, EXPECTED] = room.sums[side[i], _EXPECTED] / (sides - 1)
+            shares[i, TAKEN] = room.sums[side[i], _TAKEN] / (sides - 1)
 
 
 @inner_kernel
-def _score_match(settings: Settings, sums: Floats, ranks: Ints, sides: int, totals: Floats) -> None:
+def _score_match(settings: Settings, sums: Floats, ranks: Ints, sides: int, scores: Floats) -> None:
     loss, decided, right = 0.0, 0, 0.0
     for one in range(sides):
         for other in range(one):
             p = min(max(chance(settings, sums, one, other), 1e-15), 1 - 1e-15)
             took = share(ranks[one], ranks[other])
             loss -= took * math.log(p) + (1 - took) * math.log(1 - p)
+            for column, ours in ((_EXPECTED, p), (_TAKEN, took)):
+                sums[one, column] += ours
+                sums[other, column] += 1 - ours
             if took != 0.5:
                 decided += 1
                 right += 0.5 if p == 0.5 else took if p > 0.5 else 1 - took
-    totals[MATCHES] += 1
-    totals[LOSS] += loss / (sides * (sides - 1) / 2)
-    if decided:
-        totals[DECIDED] += 1
-        totals[RIGHT] += right / decided
+    scores[LOSS] = loss / (sides * (sides - 1) / 2)
+    scores[RIGHT] = right / decided if decided else math.nan
+
+
+@kernel
+def match_drift(settings: Settings) -> float:
+    """Returns the deviation that a system adds at each match, and not over time."""
+    return settings.tau if settings.caution else 0.0
+
+
+@inner_kernel
+def _age(settings: Settings, rows: Floats, i: int, time_ms: int) -> None:
+    if settings.system == GLICKO2:
+        age(settings, rows, i, time_ms)
+    elif settings.system == KALMAN:
+        drift(settings, rows, i, time_ms)
 
 
 @kernel
@@ -93,5 +121,4 @@ def as_of_now(settings: Settings, rows: Floats, time_ms: int) -> None:
     """Updates rows to those with which their players would start a match now."""
     for i in range(len(rows)):
         carry(settings, rows, i, time_ms)
-        if settings.system == GLICKO2:
-            age(settings, rows, i, time_ms)
+        _age(settings, rows, i, time_ms)

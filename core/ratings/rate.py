@@ -12,18 +12,23 @@ from ..times import DAY_MS
 from .elo import elo
 from .floors import keep_floors
 from .glicko2 import glicko2
+from .kalman import kalman
 from .openskill import openskill
 from .row import (
+    ADVANTAGE,
     ELO,
     GAMES,
     GLICKO2,
+    KALMAN,
     LAST_PLAYED,
     MAX_VALUE,
+    PLAIN_TERMS,
     ROW,
     TRUESKILL,
     UNCERTAINTY,
     VALUE,
     VOLATILITY,
+    WEIGHT,
     Settings,
 )
 from .sides import EVERY_SIDE, SUMS_WIDTH
@@ -40,13 +45,14 @@ class Room(NamedTuple):
     sums: Floats
     before: Floats  # the lobby as the match began
     as_last: Floats  # the lobby as it would be if a leaver's side had come last
+    terms: Floats
 
 
 def new_room() -> Room:
     lobby, before, as_last = np.empty((3, MAX_PARTICIPANTS, WIDTH))
     rank = np.empty(MAX_PARTICIPANTS, np.int64)
     sums = np.empty((MAX_PARTICIPANTS, SUMS_WIDTH))
-    return Room(lobby, rank, sums, before, as_last)
+    return Room(lobby, rank, sums, before, as_last, np.tile(PLAIN_TERMS, (MAX_PARTICIPANTS, 1)))
 
 
 @kernel
@@ -59,7 +65,7 @@ def rate(settings: Settings, room: Room, side: Ints, sides: int, left: Bools, ti
     for i in range(len(lobby)):
         carry(settings, lobby, i, time_ms)
         _copy_row(lobby, room.before, i)
-    _update(settings, lobby, side, rank, sums, EVERY_SIDE, time_ms)
+    _update(settings, room, lobby, side, rank, sums, EVERY_SIDE, time_ms)
     keep_floors(settings, room.before, lobby, side, rank, sums)
     for i in range(len(lobby)):
         if left[i] and _is_first_to_leave_stayers(side, left, i):
@@ -67,7 +73,7 @@ def rate(settings: Settings, room: Room, side: Ints, sides: int, left: Bools, ti
                 _copy_row(room.before, room.as_last, other)
             true_rank = rank[side[i]]
             rank[side[i]] = sides
-            _update(settings, room.as_last[: len(side)], side, rank, sums, side[i], time_ms)
+            _update(settings, room, room.as_last[: len(side)], side, rank, sums, side[i], time_ms)
             rank[side[i]] = true_rank
             for mate in range(i, len(lobby)):
                 if left[mate] and side[mate] == side[i]:
@@ -81,8 +87,10 @@ def carry(settings: Settings, rows: Floats, i: int, time_ms: int) -> None:
     """Updates a row to how its player starts a match at this time: decay, then new seasons."""
     starts_ms = settings.season_starts_ms
     flips = 0
-    while flips < len(starts_ms) and starts_ms[len(starts_ms) - 1 - flips] > rows[i, LAST_PLAYED]:
-        flips += 1
+    for at in range(len(starts_ms) - 1, -1, -1):
+        if starts_ms[at] <= rows[i, LAST_PLAYED]:
+            break
+        flips += starts_ms[at] <= time_ms
     if rows[i, LAST_PLAYED] < settings.since_ms or (flips and settings.reset):
         rows[i, VALUE] = settings.value
         rows[i, UNCERTAINTY] = settings.uncertainty
@@ -147,16 +155,41 @@ def _is_first_to_leave_stayers(side: Ints, left: Bools, leaver: int) -> bool:
 
 @inner_kernel
 def _update(
-    settings: Settings, lobby: Floats, side: Ints, rank: Ints, sums: Floats, only: int, time_ms: int
+    settings: Settings,
+    room: Room,
+    lobby: Floats,
+    side: Ints,
+    rank: Ints,
+    sums: Floats,
+    only: int,
+    time_ms: int,
 ) -> None:
+    """A system sees each player as so much the stronger by their advantage."""
+    with_terms = len(lobby) if settings.has_terms else 0
+    for i in range(with_terms):
+        lobby[i, VALUE] += room.terms[i, ADVANTAGE]
     if settings.system == ELO:
-        elo(settings, lobby, side, rank, sums, only)
+        elo(settings, lobby, room.terms, side, rank, sums, only)
+    elif settings.system == KALMAN:
+        kalman(settings, lobby, room.terms, side, rank, sums, time_ms)
     elif settings.system == GLICKO2:
         glicko2(settings, lobby, side, rank, sums, only, time_ms)
     elif settings.system == TRUESKILL:
         trueskill(settings, lobby, side, rank, sums)
     else:
         openskill(settings, lobby, side, rank, sums)
+    for i in range(with_terms):
+        lobby[i, VALUE] -= room.terms[i, ADVANTAGE]
+        _weigh(room.before, lobby, i, room.terms[i, WEIGHT])
     for i in range(len(lobby)):
         if abs(lobby[i, VALUE]) > MAX_VALUE:
             lobby[i, VALUE] = math.copysign(MAX_VALUE, lobby[i, VALUE])
+
+
+@inner_kernel
+def _weigh(before: Floats, lobby: Floats, i: int, weight: float) -> None:
+    """Scales the change in value. A light match also leaves more of the uncertainty."""
+    if weight != 1:
+        lobby[i, VALUE] = before[i, VALUE] + weight * (lobby[i, VALUE] - before[i, VALUE])
+        surer = max(before[i, UNCERTAINTY] - lobby[i, UNCERTAINTY], 0.0)
+        lobby[i, UNCERTAINTY] += max(1 - weight, 0.0) * surer

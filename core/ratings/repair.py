@@ -11,8 +11,9 @@ import numpy as np
 
 from ..arrays import Bools, Floats, Ints
 from ..compiled import inner_kernel, kernel, prefetch
+from . import ranks
 from .rate import WIDTH, Room, rate, seed, shown
-from .row import LAST_PLAYED, UNCERTAINTY, VALUE, Settings
+from .row import GAMES, LAST_PLAYED, UNCERTAINTY, VALUE, Settings
 
 UNSEEN, WAITING, REWOUND = range(3)
 LOOKAHEAD = 8  # participations. Among many players, waiting for a row takes longer than rating it.
@@ -33,6 +34,10 @@ class Stretch(NamedTuple):
     before: Floats  # a line for each column of the rating row
     seed: Floats  # the same for seeds, and NaN for matches; empty if there are no seeds
     shown: Ints  # the rating after the match, as boards show it
+    rank_progress: Ints  # before the match
+    rank_points: Ints  # after it, as boards show them
+    terms: Floats  # a row for each, or empty if the mode never has any
+    progress: Ints  # this is by player, and empty if the mode has never had ranks
 
 
 @kernel
@@ -49,8 +54,7 @@ def rewind(stretch: Stretch, ratings: Floats, state: Ints) -> tuple[int, float]:
         if not stretch.rated[i]:
             continue
         if stretch.counted[i] and state[player] == WAITING:
-            for column in range(WIDTH):
-                ratings[player, column] = stretch.before[column, i]
+            _take_back(stretch, i, ratings)
             state[player] = REWOUND
             waiting -= 1
         elif stretch.counts[i] and not stretch.counted[i] and state[player] == UNSEEN:
@@ -106,10 +110,17 @@ def _enter(stretch: Stretch, start: int, end: int, ratings: Floats, changed: Boo
         player = stretch.player[i]
         if stretch.counted[i] and not changed[player]:
             horizon_ms = max(horizon_ms, ratings[player, LAST_PLAYED])
-            for column in range(WIDTH):
-                ratings[player, column] = stretch.before[column, i]
+            _take_back(stretch, i, ratings)
         changed[player] = True
     return horizon_ms
+
+
+@inner_kernel
+def _take_back(stretch: Stretch, i: int, ratings: Floats) -> None:
+    for column in range(WIDTH):
+        ratings[stretch.player[i], column] = stretch.before[column, i]
+    if len(stretch.progress):
+        stretch.progress[stretch.player[i]] = stretch.rank_progress[i]
 
 
 @inner_kernel
@@ -124,8 +135,11 @@ def _play(
         for column in range(WIDTH):
             stretch.before[column, i] = ratings[stretch.player[i], column]
             lobby[i - start, column] = stretch.before[column, i]
+        for column in range(room.terms.shape[1] if settings.has_terms else 0):
+            room.terms[i - start, column] = stretch.terms[i, column]
     time_ms = stretch.ended_at[start]
-    if stretch.seed.size and not np.isnan(stretch.seed[VALUE, start]):
+    is_seed = stretch.seed.size > 0 and not np.isnan(stretch.seed[VALUE, start])
+    if is_seed:
         for i in range(start, end):
             seed(settings, lobby, i - start, stretch.seed, i, time_ms)
     else:
@@ -134,3 +148,21 @@ def _play(
         stretch.shown[i] = shown(settings, lobby[i - start, VALUE], lobby[i - start, UNCERTAINTY])
         for column in range(WIDTH):
             ratings[stretch.player[i], column] = lobby[i - start, column]
+        if len(stretch.progress):
+            _move_rank(settings, stretch, i, lobby[i - start], rank[: 0 if is_seed else sides])
+
+
+@inner_kernel
+def _move_rank(settings: Settings, stretch: Stretch, i: int, row: Floats, rank: Ints) -> None:
+    """Takes the player's new rating row, and the rank of each side. A seed has no sides."""
+    progress = stretch.rank_progress[i] = int(stretch.progress[stretch.player[i]])
+    if not settings.ranks.tiers:
+        return
+    if len(rank):
+        progress = ranks.carried(settings, progress, stretch.before[LAST_PLAYED, i])
+        took = 0.0 if stretch.left[i] else ranks.mean_share(rank, stretch.side[i])
+        progress = ranks.after_match(settings, progress, took, row[VALUE])
+    else:
+        progress = ranks.after_placement(settings, int(row[GAMES]), row[VALUE])
+    stretch.progress[stretch.player[i]] = progress
+    stretch.rank_points[i] = ranks.shown_points(settings, progress)

@@ -53,6 +53,8 @@ class Sheet:
         self.fields = [name for name in self._known if self.shape.takes(name) and self._has(name)]
         # The stats and tags that it states, as `stats.kills`, or all of a kind, as `stats`.
         self.stated_details = {without_side(name) for name in self.fields if family_of(name)}
+        if {"side", "side_a", "side_b"} & {*self.fields}:
+            self.stated_details |= {"tags.side", *["tags.neutral"] * ("neutral" in self.fields)}
         self._objects = [name for name in self.shape.families if name in self.fields]
         self._columns = {name: self._find(name) for name in self.fields if name not in options.set}
         self._constants = {
@@ -124,6 +126,8 @@ class Sheet:
     def _has(self, name: str) -> bool:
         if name in self.named:
             return name not in _GONE_IF_BLANK or self.options.set.get(name) != ""
+        if name == "side" and "tags.side" not in self._in_rules:  # it may be a team's name
+            return False
         return name in self._details or (name not in _ONLY_IF_NAMED and bool(self._called(name)))
 
     def _first_fitting(self, shapes: Sequence[Shape]) -> Shape:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...core import shapes
 from ...core.ids import ERASED
 from ...core.match import BadMatch, Match, Participant, checked, lower_wins, score_winners
-from ...core.shapes import MATCH_FIELDS, Shape
+from ...core.shapes import MATCH_FIELDS, NEUTRAL, SIDE, Shape
 from ...core.timeline import Timeline
 from . import cells
 from .lines import NO_VALUE, Line
@@ -90,8 +90,15 @@ def participant(line: Line, player_id: str) -> Participant:
         clan=line.id("clan"),
         verified=line.read("verified", cells.flag),
         stats=line.stats(),
-        tags=line.tags(),
+        tags=line.tags() | _side_tags(line, "side"),
     )
+
+
+def _side_tags(line: Line, field: str) -> dict[str, str]:
+    """Without a side, whether the ground was neutral does not matter, and is not read."""
+    if not line.has(field) or not (side := line.id(field)):
+        return {}
+    return {SIDE: side} | ({NEUTRAL: "true"} if line.read("neutral", cells.flag) else {})
 
 
 def _match_fields(line: Line, match_id: str) -> Match:
@@ -136,7 +143,7 @@ def _add_sides(found: Unchecked, line: Line, shape: Shape, sides: dict[str, list
                 clan=None,
                 verified=None,
                 stats=line.stats() | line.stats(f"stats_{side}"),
-                tags=line.tags(f"tags_{side}"),
+                tags=line.tags(f"tags_{side}") | _side_tags(line, f"side_{side}"),
             )
             found.match["participants"].append(player)
             found.seats.append((line, id_field))

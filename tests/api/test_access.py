@@ -12,7 +12,7 @@ from support.season import MARCH, begin
 READERS = "reader gateway operator"
 ROLES = {
     r"/leaderboards/.*/(top|ranks?|neighbors|friends|groups)$|/games|/history$": READERS,
-    r"/feed$|GET /v1/matches/": "gateway server operator",
+    r"/feed$|/predictions$|GET /v1/matches/": "gateway server operator",
     r"/(assign|leave|refill|abort)$": "server operator",
     r"/matchmaking/|(PUT|DELETE) .*/profile$": "gateway",
     r"/profile$|/appeal$|/explanations/tickets/": "gateway operator",

@@ -223,3 +223,34 @@ def test_with_the_primary_down_reads_go_to_a_replica(new_site, new_redis):
     ok(api.post("/v1/matches/m/result", json=result(("a", 1), ("b", 0))))
     replica.kill()
     assert refusal(api.get(f"/v1/leaderboards/{MARCH}/rank?player_id=ann")) == (503, None)
+
+
+def test_a_reply_tells_each_players_change_and_a_prediction_follows_it(embedded):
+    embedded.rules("""
+        [games.arena]
+        tokens = false
+        modes.duel.rating = { system = "elo", advantage.home = 400 }
+        modes.duel.ranks = { tiers = ["low", "high"], placement_games = 1 }
+        boards = { skill.by = "rating", ranked.by = "rank" }
+    """)
+    api = serve(embedded)
+
+    def changes(match_id, winner, loser):
+        results = [
+            {"player_id": winner, "score": 1},
+            {"player_id": loser, "score": 0, "side": "home"},
+        ]
+        body = {"results": results, "neutral": match_id == "1"}
+        standings = ok(api.post(f"/v1/matches/{match_id}/result?wait=true", json=body))["standings"]
+        return [
+            (one["score_change"], one["rank_change"])
+            for one in standings
+            if one["player_id"] == winner
+        ]
+
+    assert changes("1", "ann", "bob") == [(None, None)] * 2
+    assert changes("2", "bob", "ann") == [(29.543, 1), (21, 1)]
+    odds = ok(
+        api.post("/v1/predictions", json={"teams": [["ann"], ["bob"]], "sides": [None, "home"]})
+    )
+    assert odds["teams"][1]["chance"] == pytest.approx(1 / (1 + 10 ** (-427.085 / 400)), abs=1e-4)

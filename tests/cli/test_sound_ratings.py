@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from openskill.models import PlackettLuce
 
-from ladderlog.core import rules
+from ladderlog.core import rating_rules
 from ladderlog.core.audit import recheck, reference
 from support import build
 
@@ -133,6 +133,6 @@ def test_our_own_openskill_reference_is_the_package_unless_a_tie_is_ahead_of_som
     teams = [[reference.Row(20 + 3 * at, 8 - seat) for seat in range(at + 1)] for at in range(4)]
     teams, model = teams[: len(ranks)], PlackettLuce()
     theirs = model.rate([[model.rating(*row[:2]) for row in team] for team in teams], ranks)
-    ours = reference.plackett_luce(rules.OpenSkill(system="openskill"), teams, ranks)
+    ours = reference.plackett_luce(rating_rules.OpenSkill(system="openskill"), teams, ranks)
     expected = np.array([(one.mu, one.sigma) for team in theirs for one in team])
     assert np.concatenate(ours)[:, :2] == pytest.approx(expected, abs=1e-9)

@@ -194,3 +194,15 @@ def test_a_ticket_that_no_match_could_take_is_refused(bad, reason):
 def test_a_mistake_in_the_settings_is_named(keys, problem):
     with pytest.raises(Invalid, match=problem.replace("[", r"\[")):
         rules(f"[modes.it]\n{keys}")
+
+
+def test_teams_are_evened_with_the_advantage_counted_in():
+    lobby = Lobby(mode="sides = { attack = 2, defence = 2 }\nrating.advantage.defence = 40")
+    lobby.queue(
+        *(
+            solo(name, rating)
+            for name, rating in zip("abcd", (1540.0, 1540.0, 1500.0, 1500.0), strict=True)
+        )
+    )
+    (made,) = lobby.tick()
+    assert sorted(teams_of(made)[0]) == ["a", "b"] and made["odds"] == pytest.approx([0.5, 0.5])

@@ -15,7 +15,7 @@ from ladderlog.core.ratings.row import settings_of
 from ladderlog.core.times import DAY_MS
 from support.deployment import first_few
 
-SYSTEMS = ("elo", "glicko2", "trueskill", "openskill")
+SYSTEMS = ("elo", "glicko2", "trueskill", "openskill", "kalman")
 ROOM = new_room()
 
 
@@ -28,6 +28,8 @@ def extreme_rating(rng, system):
     """Any settings that a rules file may have."""
     if system == "elo":
         return {"k": spread(rng, 1e-3, 1e6)}
+    if system == "kalman":
+        return {name: spread(rng, 1e-3, 1e6) for name in ("deviation", "drift", "noise")}
     if system == "glicko2":
         deviation, volatility = spread(rng, 1e-3, 1e6), spread(rng, 1e-3, 1)
         return {
@@ -47,6 +49,7 @@ def extreme_rating(rng, system):
 def random_match(rng, system, is_extreme):
     """A mode, its settings, teams and ranks. Some teams are copies of others, seated otherwise."""
     table = {"rating": {"system": system} | (extreme_rating(rng, system) if is_extreme else {})}
+    table["rating"] |= {"typical_margin": 1} if system == "kalman" else {}
     if rng.random() < 0.3:
         table["decay"] = {"after_days": 7, "per_day": 0.5}
         table["new_season"] = {"pull": 0.25, "inflate": 2}

@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from ladderlog.core import rules
+from ladderlog.core import rating_rules
 from ladderlog.core.audit import reference
 from ladderlog.core.audit.reference import MendedGlicko2, Row
 from ladderlog.core.ratings import glicko2, trueskill
@@ -18,10 +18,11 @@ from support.deployment import real_data
 from support.reference import newcomer
 
 SYSTEMS = {
-    "elo": rules.Elo(system="elo"),
-    "glicko2": rules.Glicko2(),
-    "trueskill": rules.TrueSkill(system="trueskill"),
-    "openskill": rules.OpenSkill(system="openskill"),
+    "elo": rating_rules.Elo(system="elo"),
+    "glicko2": rating_rules.Glicko2(),
+    "kalman": rating_rules.Kalman(system="kalman", typical_margin=1),
+    "trueskill": rating_rules.TrueSkill(system="trueskill"),
+    "openskill": rating_rules.OpenSkill(system="openskill"),
 }
 NEWCOMER = Row(*NO_ROW)
 ROOM = new_room()
@@ -40,6 +41,8 @@ def random_row(rng, system):
     played = rng.randint(1, 50), -rng.choice([0, 1000, DAY_MS, 40 * DAY_MS, 9000 * DAY_MS])
     if system == "elo":
         return Row(rng.gauss(1500, 300), 0, 0, *played)
+    if system == "kalman":
+        return Row(rng.gauss(1500, 300), rng.uniform(20, 200), 0, *played)
     if system == "glicko2":
         return Row(rng.gauss(1500, 300), rng.uniform(45, 350), rng.uniform(0.03, 0.1), *played)
     return Row(rng.gauss(25, 4), rng.uniform(1, 8), 0, *played)
@@ -72,7 +75,7 @@ def test_elo_between_equals_moves_half_of_k():
 def test_the_published_trueskill_cases():
     """In the order given, since these cases rate tied sides by where they are listed."""
     for case in cases("trueskill"):
-        settings = system_settings(rules.TrueSkill(system="trueskill", **case["params"]))
+        settings = system_settings(rating_rules.TrueSkill(system="trueskill", **case["params"]))
         teams, ranks = case["teams"], np.array(case["ranks"])
         lobby = np.array([Row(*row) for team in teams for row in team])
         side = np.array([at for at, team in enumerate(teams) for _ in team], np.int16)
@@ -89,7 +92,7 @@ def test_the_published_trueskill_cases():
 
 def glicko2_period(player, games, tau, periods=1.0):
     """Several games as one rating period, as Glickman has it."""
-    settings = system_settings(rules.Glicko2(tau=tau, min_deviation=0.0, max_volatility=1.0))
+    settings = system_settings(rating_rules.Glicko2(tau=tau, min_deviation=0.0, max_volatility=1.0))
     terms = [glicko2.game(float(player[0] - r), float(rd**2), float(s)) for r, rd, s in games]
     lobby = np.array([Row(*player)], float)
     glicko2.update(settings._replace(uncertainty=500.0), lobby, 0, *np.sum(terms, axis=0), periods)
@@ -156,4 +159,5 @@ def test_no_gap_is_too_wide(system, ranks, gap):
     weak = newcomer(SYSTEMS[system], 0)._replace(games=1)
     strong, after = ours(SYSTEMS[system], [[weak._replace(value=weak.value + gap)], [weak]], ranks)
     assert np.isfinite([strong, after]).all()
-    assert (after.value > weak.value) == (ranks != [0, 1])
+    # Kalman takes so narrow a loss as a sign of strength.
+    assert (after.value > weak.value) == (ranks != [0, 1] or (system == "kalman" and gap > 280))

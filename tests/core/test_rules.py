@@ -36,7 +36,10 @@ from support.build import rules
         ('boards.top = { by = "points", points.won = 2 }', "boards.top.points.won: unknown key"),
         ('boards.top = { by = "best", points = [1] }', "games.arena.boards.top: points has no"),
         ('boards.top = { by = "rating", mode = "duo" }', "games.arena.boards.top.mode: 'duo' is"),
-        ('modes = { a = {}, b = {} }\nboards.top.by = "rating"', "top.mode: a rating board needs"),
+        (
+            'modes = { a = {}, b = {} }\nboards.top.by = "rating"',
+            "top.mode: a board by rating needs",
+        ),
     ],
 )
 def test_a_mistake_names_its_key(toml, message):

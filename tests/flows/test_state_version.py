@@ -12,7 +12,8 @@ from ladderlog.core.board_rules import Board
 from ladderlog.core.entries import VERDICTS, Kind
 from ladderlog.core.formula.query import KINDS
 from ladderlog.core.formula.tree import Aggregate, aggregates_in
-from ladderlog.core.rules import Rating, parse_recorded
+from ladderlog.core.rating_rules import Rating
+from ladderlog.core.rules import parse_recorded
 from ladderlog.schemas.records import decode_entry
 from ladderlog.sinks import stamp
 from support.deployment import ROOT

@@ -2,6 +2,8 @@
 
 import sys
 
+from ladderlog.core.audit.forecasts import forecasts
+from ladderlog.core.audit.view import View
 from ladderlog.core.matchmaking.simulation import warm_up
 from support.build import ladder_of, rules, tables
 from support.crowd import Played
@@ -10,8 +12,9 @@ from support.duels import RULES, duels
 
 
 def ladder():
-    """With the cheat signals."""
-    tables(ladder_of(rules(RULES), *duels(3)))
+    """With the forecasts and the cheat signals."""
+    tables(folded := ladder_of(rules(RULES), *duels(3)))
+    forecasts(View(folded))
     list(verdicts([Played(one | {"mode": "duel"}, {}, []) for one in duels(3)]))
 
 

@@ -102,6 +102,8 @@ def version_at(versions, time_ms):
 def newcomer(rating, time_ms):
     if rating.system == "elo":
         return Row(rating.start, last_played=time_ms)
+    if rating.system == "kalman":
+        return Row(rating.start, rating.deviation, last_played=time_ms)
     if rating.system == "glicko2":
         return Row(rating.start, rating.deviation, rating.volatility, last_played=time_ms)
     return Row(rating.mu, rating.sigma, last_played=time_ms)
@@ -248,9 +250,20 @@ def plays_of(match, rules):
                 outcome=outcome,
                 score=exact(one["score"]),
                 margin=total(team) - max(rivals) if rivals and total(team) is not None else 0,
+                total=math.nan if total(team) is None else float(total(team)),
+                stats=one["stats"],
+                tags=match["tags"] | one["tags"],
                 row=None,
                 is_seed=False,
             )
+
+
+def terms_of(rating, play):
+    """The only formulas that it knows are those of `worlds`."""
+    side = None if play.tags.get("neutral") == "true" else play.tags.get("side")
+    kills = play.stats.get("kills", math.nan)
+    weight = kills / 2 if rating.weight and not math.isnan(kills) else 1
+    return reference.Terms(rating.advantage.get(side, 0), weight, play.total, kills)
 
 
 def rate(rating, row_of, plays):
@@ -260,13 +273,17 @@ def rate(rating, row_of, plays):
         return
     before = [[row_of(play.player) for play in side] for side in sides]
     ranks = [side[0].rank for side in sides]
-    after = reference.rate(rating, before, ranks, plays[0].time)
+    terms = [[terms_of(rating, play) for play in side] for side in sides]
+    after = reference.rate(rating, before, ranks, plays[0].time, terms)
     for at, side in enumerate(sides):
         for seat, play in enumerate(side):
             play.row = after[at][seat]
+            others = (other for team, other in enumerate(ranks) if team != at)
+            results = [(other > play.rank) - (other < play.rank) for other in others]
+            play.result = -1 if play.left else sum(results) / len(results)
             if play.left and not all(mate.left for mate in side):
                 as_last = [*ranks[:at], len(ranks), *ranks[at + 1 :]]
-                play.row = reference.rate(rating, before, as_last, play.time)[at][seat]
+                play.row = reference.rate(rating, before, as_last, play.time, terms)[at][seat]
 
 
 def seeded_plays(seed, rating):
@@ -292,6 +309,35 @@ def seeded_plays(seed, rating):
         )
 
 
+def ranked(versions, mode, old, play):
+    """A player's visible rank after a play. Its `points` are None in placement."""
+    ranks, tier = mode.ranks, 100 * mode.ranks.divisions
+    seasons = flips(versions, old.time, play.time) if old and ranks.new_season else 0
+    if not old or play.is_seed or (seasons and ranks.new_season == "placement"):
+        old = SimpleNamespace(points=None, games=play.row.games - 1 if play.is_seed else 0)
+    elif seasons and old.points is not None:
+        old.points, old.shield = max(old.points - 100 * seasons * ranks.new_season, 0), 0
+    span, top = 400 * mode.rating.scale, (len(ranks.tiers) - 1) * tier
+    start = newcomer(mode.rating, 0).value
+    deserved = (play.row.value - (start - span)) / (2 * span) * (top + tier)
+    new = SimpleNamespace(
+        time=play.time, points=None, games=old.games + 1, shield=ranks.shield_games
+    )
+    if old.points is None:
+        if new.games >= ranks.placement_games:
+            new.points = math.floor(min(max(deserved, 0), top) + 0.5)
+        return new
+    lean = min(max((deserved - old.points) / 800, -0.5), 0.5)
+    change = math.floor(ranks.points * (play.result + abs(play.result) * lean) + 0.5)
+    own = min(old.points // tier * tier, top)
+    floors = [at * tier for at, name in enumerate(ranks.tiers) if name in ranks.floors]
+    floor = own if old.shield else max(one for one in [0, *floors] if one <= own)
+    new.points = max(old.points + change, floor)
+    if min(new.points, top) < own + tier:
+        new.shield = max(old.shield - 1, 0)
+    return new
+
+
 def turn_of(match):
     return -math.inf if match["sequence"] is None else match["sequence"], match["match_id"].encode()
 
@@ -304,6 +350,7 @@ def rated_plays(effects, versions, ratings):
         if entry.kind == "seed"
     ]
     matches = [((one["ended_at"], 1, turn_of(one)), one) for one in true_matches(effects)]
+    visible = {}  # by mode and player
     for (time_ms, is_match, _), body in sorted(seeds + matches, key=itemgetter(0)):
         mode, rows = body["mode"], ratings[body["mode"]]
         systems = [
@@ -324,6 +371,14 @@ def rated_plays(effects, versions, ratings):
             if is_match:
                 rate(rating, lambda who: carried(versions, its, known.get(who), time_ms), plays)  # noqa: B023
             plays = plays or list(seeded_plays(body, rating))
+            unranked = [at for at, _ in systems if not versions[at].modes[mode].ranks]
+            for play in (play for play in plays if play.row and its.ranks):
+                old = visible.get((mode, play.player))
+                if old and (old.time < since or any(old.time < at for at in unranked)):
+                    old = None
+                new = visible[mode, play.player] = ranked(versions, its, old, play)
+                left = min(new.games - its.ranks.placement_games, -1)
+                play.points = Decimal(int(left) if new.points is None else new.points)
         for play in plays:
             play.rating = play.row and exact(reference.shown(rating, play.row))
             play.rules = versions[version_at(versions, time_ms)]
@@ -370,6 +425,8 @@ def standing(board, mode, now_ms, carried_until_ms, plays, everywhere, adjustmen
     elif board.by == "rating" and plays:
         score, times = everywhere[-1].rating, [everywhere[-1].time]
         score -= exact(float(decay(mode, float(score), now_ms - times[0])))
+    elif board.by == "rank" and plays:
+        score, times = everywhere[-1].points, [everywhere[-1].time]
     elif board.by in ("best", "latest") and scored:
         chosen = (
             min(scored, key=lambda play: sign * play.score) if board.by == "best" else scored[-1]
@@ -398,7 +455,11 @@ def basis(rules, name, period):
     if board is None or board.period != period:
         return None
     mode = rules.mode_of(board)
-    return (mode, rules.modes[mode].rating.system) if board.by == "rating" else (board.by, board.of)
+    return (
+        (board.by, mode, rules.modes[mode].rating.system)
+        if board.is_rated
+        else (board.by, board.of)
+    )
 
 
 def rated_before(world, rules, board, start_ms):
@@ -437,7 +498,7 @@ def table(name, period, versions, region, plays, adjustments, world):
         for play in plays
         if play.rules.mode_of(play.board) in (None, play.mode)
         and play.mode in (play.board.modes or [play.mode])
-        and (play.row if board.by == "rating" else not play.is_seed)
+        and (play.row if board.is_rated else not play.is_seed)
     ]
     start_ms = -math.inf
     if board.everyone and world.is_active:
@@ -507,9 +568,10 @@ def reference_ladder(entries):
     timeline = Timeline(
         Change(None if at == -math.inf else at, rules) for at, rules in versions.items()
     )
+    seeded_ms = [entry.body["at"] for _, entry in effects if entry.kind == "seed"]
     begun = {
         span_of(versions[version_at(versions, at_ms)], at_ms, period)
-        for at_ms in accumulate([made_ms, *days_ms], max)
+        for at_ms in (*accumulate([made_ms, *days_ms], max), *seeded_ms)
         for period in ("day", "week")
     }
     tables, active = {}, {*spans, *begun}

@@ -9,7 +9,7 @@ from ladderlog.core.rules import Rules
 from support.build import command, first_entry, match, ms, player, result
 from support.reference import span_of
 
-SYSTEMS = ["elo", "glicko2", "trueskill", "openskill"]
+SYSTEMS = ["elo", "glicko2", "trueskill", "openskill", "kalman"]
 TIES = ["score_difference", "score_for", "wins", "countback", "first"]
 PLAYERS = ["007", "7", "NA", "ann", "anna", "bob", "Zoë", "a:b", "{x}", "é", "z"]
 SEASONS = [
@@ -22,12 +22,39 @@ SEASONS = [
 ]
 STATS = {"kills": [0.0, 1.0, 2.0, 3.0, 7.0], "lap time": [61.25, 0.0625, -1.5, 2.0]}
 TAGS = {"map": ["dust", "dust 2", "Río:1"], "hero": ["ann", "=x"]}
+SIDES = {"side": ["home", "away"], "neutral": ["true", "false"]}
 START_MS = ms("1969-12-20")
 STEP_MS = 6 * 86_400_000 + 1
 
 
+def random_rating(rng):
+    system = rng.choice(SYSTEMS)
+    own = {
+        "elo": some_of(rng, {"margin": [True], "first_games": [3]}),
+        "kalman": {"typical_margin": 2.0}
+        | rng.choice([{}, {"performance": "stats.kills", "performance_spread": 3.0}]),
+    }
+    shared = {
+        "advantage": [{"home": 6.5}, {"home": 2.0, "away": -1.0}],
+        "weight": ["stats.kills / 2"],
+    }
+    return {"system": system} | own.get(system, {}) | some_of(rng, shared, 0.4)
+
+
+def random_ranks(rng, by_start):
+    choices = {
+        "divisions": [1, 2],
+        "placement_games": [0, 1, 3],
+        "shield_games": [0, 2],
+        "points": [20, 70],
+        "floors": [[], ["mid"]],
+        "new_season": [0] if by_start else [0, 1, "placement"],
+    }
+    return {"tiers": ["low", "mid", "top"]} | some_of(rng, choices, 1)
+
+
 def random_rules(rng):
-    modes = {name: {"rating": {"system": rng.choice(SYSTEMS)}} for name in ("duel", "brawl")}
+    modes = {name: {"rating": random_rating(rng)} for name in ("duel", "brawl")}
     modes["casual"] = {"rating": {"system": "none"}}
     boards = {}
     for by in ("points", "score", "best", "latest", "rating"):
@@ -64,6 +91,10 @@ def random_rules(rng):
             board["everyone"] = rng.random() < 0.7
         if board["mode"] is None:
             board["modes"] = rng.choice([None, ["duel", "casual"]])
+    modes["duel"]["ranks"] = random_ranks(rng, seasons.get("by") == "start")
+    boards["rank"] = {"by": "rank", "mode": "duel", "period": rng.choice(["season", "week", "all"])}
+    if rng.random() < 0.5:
+        modes["brawl"]["ranks"] = random_ranks(rng, seasons.get("by") == "start")
     return Rules.model_validate(
         {
             "regions": ["eu", "na"],
@@ -89,6 +120,8 @@ def changed_rules(rng, rules):
                 new["modes"][mode] = other["modes"][mode] | {
                     "new_season": new["modes"][mode]["new_season"]
                 }
+                if (ranks := new["modes"][mode]["ranks"]) and new["seasons"]["by"] == "start":
+                    ranks["new_season"] = 0
             case 3:
                 new["modes"]["casual"]["rating"] = rng.choice(
                     [{"system": "none"}, {"system": "elo", "k": rng.choice([9, 40])}]
@@ -189,7 +222,7 @@ def random_match(rng, rules, match_id):
                     clan=rng.choice([None, "ann", "Owls", "Foxes"]),
                     verified=rng.choice([None, False, True]),
                     stats=some_of(rng, STATS),
-                    tags=some_of(rng, TAGS, 0.3),
+                    tags=some_of(rng, TAGS, 0.3) | some_of(rng, SIDES, 0.5),
                     **stated,
                 )
                 for _ in range(size)

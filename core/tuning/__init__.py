@@ -1,0 +1,1 @@
+"""Finds the rating settings that would have forecast a mode's matches best."""

@@ -1,0 +1,1 @@
+"""Tunes rating settings, and predicts matches."""
