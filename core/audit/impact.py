@@ -179,7 +179,7 @@ def _stranded(ladder: Ladder) -> int:
     count = 0
     for effect in ladder.adjustments():
         adjustment = effect.entry.body
-        board = ladder.timeline.board_names.get(adjustment["board"], adjustment["board"])
+        board = ladder.timeline.board_names.get(adjustment["board"]) or adjustment["board"]
         address = Address.of_span("", adjustment["season"], GLOBAL, board)
         try:
             address.resolve(ladder.timeline.outlines, adjustment["at"])

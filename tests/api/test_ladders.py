@@ -96,6 +96,7 @@ def test_bad_input_names_its_field(embedded):
         assert refusal(api.post(route, json=body)) == expected, route
 
 
+@pytest.mark.long
 def test_odd_ids_work_and_stay_text(site):
     site.rules(OPEN)
     api = serve(site)

@@ -86,7 +86,7 @@ def test_a_restore_as_of_a_mark_leaves_out_what_came_later_but_no_erasure(new_si
 
 
 @pytest.mark.parametrize("folder", ["ledgers", "profiles", "manifests"])
-@pytest.mark.parametrize("damage", ["flipped", "cut short", "missing"])
+@pytest.mark.parametrize("damage", first_few(1, ["flipped", "cut short", "missing"]))
 def test_a_damaged_backup_is_refused_before_anything_is_written(new_site, tmp_path, folder, damage):
     site, clone = begin(new_site()), new_site(config=None)
     site.client.set_profiles("arena", {"ann": {"name": "Ann"}})
@@ -146,6 +146,7 @@ def test_an_interrupted_restore_serves_nothing_and_then_goes_on(site, new_site, 
     assert site.read(ledger("arena")) == source.read(ledger("arena"))
 
 
+@pytest.mark.long
 def test_a_restore_beside_the_same_inputs_reads_on_from_where_the_backup_was(
     new_site, tmp_path, kafka_admin
 ):
@@ -202,6 +203,7 @@ def test_a_backup_of_a_later_release_is_refused(new_site, tmp_path):
     assert "a later release" in new_site().error("restore", tmp_path / "b")
 
 
+@pytest.mark.long
 def test_a_restore_builds_on_no_archive_or_export_of_the_lost_log(new_site, tmp_path):
     site = begin(
         new_site(archive=str(tmp_path / "archive")), rules=RULES + "seasons.grace_days = 0"

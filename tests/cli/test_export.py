@@ -43,7 +43,7 @@ def assert_same(rows, other):
     )
 
 
-@pytest.mark.parametrize("seed", first_few(2, range(20)))
+@pytest.mark.parametrize("seed", first_few(1, range(20)))
 def test_increments_merged_in_order_equal_a_full_export(embedded, tmp_path, seed):
     history, steps = History(embedded, seed), tmp_path / "steps"
     done = embedded.client.export("arena", steps)

@@ -117,6 +117,7 @@ def test_seasons_are_the_files_own_and_leave_no_gap(embedded):
     )
 
 
+@pytest.mark.long
 def test_the_nfl_of_2020_has_its_january(embedded):
     file, points = real_data("nfl/games.csv"), Counter()
     with file.open() as games:

@@ -192,6 +192,7 @@ def test_a_ban_takes_a_player_off_the_boards_and_unban_restores_exactly(site, ne
     assert "is not banned" in site.error("unban", "arena", "ann", "--reason=r")
 
 
+@pytest.mark.long
 def test_the_matchmaker_refuses_the_banned_and_raises_a_smurf(site):
     def decisions():
         site.run("run", "matchmake", "--until-idle")
@@ -227,6 +228,7 @@ def test_the_matchmaker_refuses_the_banned_and_raises_a_smurf(site):
     ]
 
 
+@pytest.mark.long
 def test_erasing_the_leader_makes_the_runner_up_first_everywhere(site):
     renamed = {"1": "2026-03-01,Leader,bob,2,0", "4": "2026-04-02,di,Leader,99,1"}
     begin(site, renamed, LIMITS + "\nmodes.duel.teams = 2")

@@ -20,7 +20,7 @@ def all_of(site):
     return replay.standings().rows(), sorted(plays.rows()), boards
 
 
-@pytest.mark.parametrize("seed", first_few(2, range(15)))
+@pytest.mark.parametrize("seed", first_few(1, range(15)))
 def test_a_merge_equals_an_import_under_one_id(new_site, seed):
     def played(at, names):
         players = (player(names.get(who, who), score) for who, score in pairs[at])
@@ -46,6 +46,7 @@ def test_a_merge_equals_an_import_under_one_id(new_site, seed):
     merged.run("verify", "arena")
 
 
+@pytest.mark.long
 def test_a_reverted_merge_leaves_each_result_with_the_account_that_played_it(site, new_site):
     plain, later = begin(new_site()), [duel("9", ms("2026-03-09"), "ann", "bob")]
     done = begin(site).json("merge", "arena", "ann", "cy", "--reason=same person")

@@ -193,6 +193,7 @@ def test_a_match_with_more_players_than_its_mode_seats_is_held(embedded):
     assert {who[0] for who in scores(embedded, MARCH)} == {"c", "d"}
 
 
+@pytest.mark.long
 def test_a_small_change_reads_no_other_games_ledger_and_no_earlier_revert(new_site, monkeypatch):
     site = new_site("kafka", "redis")
     api = begin(site, rules=RULES + "[games.other]\n").client

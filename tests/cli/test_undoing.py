@@ -41,6 +41,7 @@ def test_a_backfill_can_be_reverted_and_so_can_the_revert(site):
     ]
 
 
+@pytest.mark.long
 def test_a_void_is_listed_among_the_changes_and_can_be_reverted(site):
     first = digest(begin(site))
     offset = site.json("void", "arena", "2", "--reason=Abandoned")["offset"]

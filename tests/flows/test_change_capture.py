@@ -73,6 +73,7 @@ def random_changes(rng, table, count):
         yield key, before, table.get(key)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("form", "seed"),
     first_few(1, [("debezium", 0), ("upsert", 1), ("envelope", 2), ("debezium", 3), ("upsert", 4)]),

@@ -308,6 +308,7 @@ def test_bots_take_places_and_appear_on_no_board(embedded):
     assert embedded.json("verify", "arena")["ok"]
 
 
+@pytest.mark.long
 def test_each_state_of_a_match_outlasts_a_restart(site):
     def step(kind, *bodies):
         send(site, kind, *bodies)

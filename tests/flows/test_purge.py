@@ -114,18 +114,14 @@ def die_at(patch, step, log_kind):
             patch.setattr(log_kind, name, dying(getattr(log_kind, name)))
 
 
-@pytest.mark.parametrize(
-    ("servers", "every"),
-    [((), 5), *(pytest.param(one, 1, marks=pytest.mark.long) for one in [(), ("kafka", "redis")])],
-)
-def test_a_purge_that_dies_at_any_step_loses_nothing_and_is_finished_by_the_next(
-    new_site, servers, every
-):
+@pytest.mark.long
+@pytest.mark.parametrize("servers", [(), ("kafka", "redis")], ids=["embedded", "servers"])
+def test_a_purge_that_dies_at_any_step_loses_nothing_and_is_finished_by_the_next(new_site, servers):
     late = [duel("9", ms("2026-04-09"), "cy", "di")]
     plain = lived_in(new_site())
     plain.report("arena", late)
     plain.run("run", "--until-idle")
-    for step in itertools.count(every - 1, every):
+    for step in itertools.count():
         site = lived_in(new_site(*servers))
         with pytest.MonkeyPatch.context() as patch, site.api() as api:
             die_at(patch, step, type(site.log))
@@ -156,6 +152,7 @@ def test_a_purge_beside_running_flows_loses_no_result_that_arrives_meanwhile(sit
     site.run("verify", "arena")
 
 
+@pytest.mark.long
 def test_erase_takes_a_file_and_all_games_and_says_what_remains(site):
     begin(site, THEIRS, RULES + RULES.replace("arena", "other"))
     site.run("import", "other", results_file(site))
@@ -192,7 +189,8 @@ def test_nothing_that_comes_after_a_purge_brings_the_id_back(embedded, tmp_path)
     site.run("purge", "arena")
     assert site.json(*ban)["offset"] == first["offset"]
     site.run("void", "arena", "1", f"--reason=Since '{WHO}' cheated")
-    site.run("unban", "arena", WHO, "--reason=r", "--id=u")
+    site.run("adjust", f"{MARCH}:table", WHO, "--by=1", "--reason=r", "--id=a")
+    site.attempt("ban", "arena", WHO, "--void-matches", "--reason=r", "--id=c")
     site.report("arena", [duel("9", ms("2026-04-09"), WHO, "di", mode="unknown")])
     site.run("run", "--until-idle")
     site.run("purge", "arena")

@@ -113,6 +113,7 @@ def test_a_shuffled_backlog_gives_each_match_whole_and_once(gathering, new_site)
     assert ladder_of(site) == imported(new_site, records)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("workers", "seed"), first_few(1, [(1, 0), (2, 1), (1, 2)]))
 def test_live_records_stragglers_and_kills_end_as_whole_matches(gathering, new_site, workers, seed):
     rng, (site, topic) = random.Random(seed), gathering("gap_s = 0.3", servers=("kafka", "redis"))
@@ -221,6 +222,7 @@ def test_a_redrive_brings_back_no_row_that_was_replaced_or_deleted(gathering):
     assert (scores_in_match(site), len(entries(site))) == ({"ann": 7, "bob": 2}, 2)
 
 
+@pytest.mark.long
 def test_a_redrive_after_a_revert_keeps_nothing_of_a_wrong_mapping(gathering):
     site, topic = gathering()
     source = 'per = "player"', "gap_s = 0.001"

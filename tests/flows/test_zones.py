@@ -69,6 +69,7 @@ def endings(decisions):
     return dict(ended)
 
 
+@pytest.mark.long
 def test_players_meet_within_their_zone_and_never_across(site):
     open_servers(site, capacity=2)
     pinging = member("north", pings={"eu-north": 20.0, "na": 30.0})
@@ -124,6 +125,7 @@ def test_a_producer_that_knows_nothing_of_zones_may_write_to_any_partition(on_ka
     }
 
 
+@pytest.mark.long
 def test_zones_share_a_topic_of_one_partition_until_it_is_given_more(on_kafka, kafka_admin):
     on_kafka.log.ensure(REQUESTS)
     open_servers(on_kafka)
@@ -161,6 +163,7 @@ def test_tickets_and_seats_follow_a_change_of_zones(site, before, after):
     assert endings(tick(site)) == dict.fromkeys("abcd", "matched")
 
 
+@pytest.mark.long
 def test_a_crash_between_a_commit_and_its_bookmark_repeats_no_decision(site):
     tick(site)
     table = Bookmarks(site.log).zones
