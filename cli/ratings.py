@@ -62,7 +62,7 @@ def _advise(done: "Tuned", game: str, out: Path | None) -> None:
         )
     )
     if done.recommended == "current":
-        print("That is no clear gain, so keep the current rules.")
+        print("That is no clear gain, so keep the current rules." + f" {out} has them." * bool(out))
     elif out:
         words = "rules", "apply", game, "--from", "start", "--reason", "Tuned", "--dry-run"
         print(f"Wrote {out}. Put it in the place of the rules file, and preview it:\n")

@@ -114,6 +114,10 @@ def _adjustment(game: str, adjustment: Adjustment, timeline: Timeline) -> Adjust
     board = address.resolve(timeline.outlines, adjustment["at"])
     outline, group = outline_of(timeline.outlines, board), adjustment["group"]
     address._replace(group=group).require_fit(outline)
+    if outline.divisions:
+        raise BadMatch(
+            "board", "one by rank cannot be adjusted, since tiers and shields go by its points"
+        )
     if outline.group_by and not group:
         raise BadMatch("group", "this board needs one")
     by = checked_score("by", adjustment["by"])

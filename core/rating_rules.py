@@ -17,6 +17,11 @@ class System(Table):
     weight: NumberOfRows | None = None
 
     @property
+    def by_side(self) -> dict[str, float]:
+        """The advantages, by their sides in lower case."""
+        return {side.lower(): points for side, points in self.advantage.items()}
+
+    @property
     def formulas(self) -> list[str]:
         return [one for one in (self.weight, getattr(self, "performance", None)) if one]
 

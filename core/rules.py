@@ -294,6 +294,8 @@ def _describe(mistake: Any) -> str:
     at = 4 if path[:1] == ["games"] else 2  # where the key of a mode or a board stands
     if path[at : at + 1] in (["rating"], ["points"]):
         del path[at + 1 : at + 2]  # the branch of the union, which is no key in the file
+    if path[at : at + 2] == ["ranks", "new_season"]:
+        del path[at + 2 :]
     if path[at - 2 : at] == ["source", "0"]:
         del path[at - 1]  # most games have one
     message = mistake["msg"].removeprefix("Value error, ")

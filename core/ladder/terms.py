@@ -1,8 +1,10 @@
 """Works out what bears on a match's rating besides the order of finish."""
 
 import numpy as np
+import polars as pl
 
-from ..arrays import Bools, Floats
+from ..arrays import Floats
+from ..formula.evaluate import as_series
 from ..formula.query import of_rows
 from ..rating_rules import Elo, Kalman, System
 from ..ratings.row import ADVANTAGE, PERFORMANCE, PLAIN_TERMS, SCORE, WEIGHT
@@ -18,8 +20,11 @@ def terms_of(mode: Mode, plays: Columns) -> Floats:
     """Returns a row of terms for each participation of whole matches, which take formulas."""
     rating, terms = mode.rating, np.tile(PLAIN_TERMS, (len(plays["head"]), 1))
     assert isinstance(rating, System)
-    for side, points in rating.advantage.items():
-        terms[at_side(plays, side), ADVANTAGE] = points
+    if rating.advantage:
+        points = sides_in(plays).replace_strict(
+            rating.by_side, default=0.0, return_dtype=pl.Float64
+        )
+        terms[:, ADVANTAGE] = points.fill_null(0.0)
     if rating.weight:
         weights = np.nan_to_num(plays[of_rows(rating.weight, "number")], nan=1)
         terms[:, WEIGHT] = weights.clip(0, MOST_WEIGHT)
@@ -33,6 +38,7 @@ def terms_of(mode: Mode, plays: Columns) -> Floats:
     return terms
 
 
-def at_side(plays: Columns, side: str) -> Bools:
-    """Tells which participations have a side, on ground that is not neutral."""
-    return (plays[f"tags.{SIDE}"] == side) & (plays[f"tags.{NEUTRAL}"] != "true")
+def sides_in(plays: Columns) -> pl.Series:
+    """Returns each participation's side in lower case, or null on neutral ground."""
+    side, neutral = (as_series(plays[f"tags.{one}"]).str.to_lowercase() for one in (SIDE, NEUTRAL))
+    return side.set(neutral.is_in(["true", "t", "yes", "y", "1"]).fill_null(False), None)

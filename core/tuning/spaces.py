@@ -81,7 +81,7 @@ def spaces(mode: Mode, parts: Sequence[Part], may_pull: bool, keeps_scale: bool)
         for one in part.season_starts_ms
         if one > parts[0].plays["ended_at"][0]
     }
-    has_pull = may_pull and len(flips) > 1 and not mode.new_season.reset
+    has_pull = may_pull and bool(flips) and not mode.new_season.reset
     for system, fixed, ranges in systems:
         is_alike = (ranges is gaussian) == isinstance(rating, Gaussian)
         if is_alike or not keeps_scale:

@@ -11,13 +11,12 @@ from ..ladder.ladder import Ladder
 from ..ladder.ratings import Ratings
 from ..ladder.reports import SEED
 from ..ladder.segment import SEED_COLUMNS, Columns
-from ..ladder.terms import at_side, terms_of
+from ..ladder.terms import sides_in, terms_of
 from ..rating_rules import Kalman, System
 from ..ratings import repair
 from ..ratings.rate import carry_all, new_room
 from ..ratings.row import ADVANTAGE, NO_ROW, ROW, settings_of
 from ..rules import Mode
-from ..shapes import SIDE
 from ..timeline import Timeline
 from ..times import LATEST_MS
 
@@ -57,16 +56,13 @@ def parts_of(
         for name in _NUMBERS:  # as in the fold, so that Numba need not compile its kernels again
             own[name].flags.writeable = False
         own["is_match"] = plays["kind"] != SEED
-        names = (
-            sorted({*plays[f"tags.{SIDE}"]} - {None})[:MOST_SIDES]
-            if "tags" in segment.detail_bytes
-            else []
-        )
+        sides = sides_in(plays)
+        names = sides.drop_nulls().unique().sort().head(MOST_SIDES)
         seeds = [plays[name] for name in SEED_COLUMNS] if segment.has_seeds else np.empty((1, 0))
         yield Part(
             Columns(own.__getitem__),
             terms_of(with_all_terms, plays),
-            {name: at_side(plays, name) for name in names},
+            {name: sides.eq_missing(name).to_numpy() for name in names},
             np.stack(list(seeds)),
             _season_starts_ms(ladder.timeline, segment.first_ms, segment.last_ms),
         )
@@ -79,8 +75,8 @@ def trial(mode: Mode, parts: Iterable[Part], players: int) -> Iterator[tuple[Par
     ratings, changed = np.tile(NO_ROW, (players, 1)), np.zeros(players, np.bool_)
     for part in parts:
         plays, terms, rows = part.plays, part.terms.copy(), len(part.terms)
-        for side in mode.rating.advantage.keys() & part.sides.keys():
-            terms[part.sides[side], ADVANTAGE] = mode.rating.advantage[side]
+        for side in mode.rating.by_side.keys() & part.sides.keys():
+            terms[part.sides[side], ADVANTAGE] = mode.rating.by_side[side]
         always, never = np.ones(rows, np.bool_), np.zeros(rows, np.bool_)
         stretch = repair.Stretch(
             rated=always,

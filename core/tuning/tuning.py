@@ -113,7 +113,8 @@ def _split(times_ms: Ints, given_ms: int | None) -> tuple[int, int]:
     earlier = int(np.searchsorted(times_ms, split_ms))
     if min(earlier, later := len(times_ms) - earlier) < LEAST_MATCHES:
         needs = f"it needs {LEAST_MATCHES} matches to search on, and as many later ones to test on"
-        raise Invalid(f"there is too little to tune: {needs}, but has {earlier:,} and {later:,}")
+        has = f"has {earlier:,} and {later:,}. --test-from moves the split"
+        raise Invalid(f"there is too little to tune: {needs}, but {has}")
     return split_ms, earlier
 
 

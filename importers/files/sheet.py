@@ -20,6 +20,7 @@ logger = logging.getLogger("ladderlog")
 _ONLY_IF_NAMED = ("participants", "players", "scores", "places", "team_scores")
 # Set to nothing, these are as if their column were not there, which may give another shape.
 _GONE_IF_BLANK = ("match_id", "result", "score_a", "score_b")
+_AS_TAGS = dict.fromkeys(("side", "side_a", "side_b"), "tags.side") | {"neutral": "tags.neutral"}
 _ONE_COLUMN = ("score", "score_a", "score_b", "result", "place", "outcome", "left", "by", "rating")
 _ONE_COLUMN += ("uncertainty", "volatility", "games")
 
@@ -53,8 +54,7 @@ class Sheet:
         self.fields = [name for name in self._known if self.shape.takes(name) and self._has(name)]
         # The stats and tags that it states, as `stats.kills`, or all of a kind, as `stats`.
         self.stated_details = {without_side(name) for name in self.fields if family_of(name)}
-        if {"side", "side_a", "side_b"} & {*self.fields}:
-            self.stated_details |= {"tags.side", *["tags.neutral"] * ("neutral" in self.fields)}
+        self.stated_details |= {_AS_TAGS[name] for name in self.fields if name in _AS_TAGS}
         self._objects = [name for name in self.shape.families if name in self.fields]
         self._columns = {name: self._find(name) for name in self.fields if name not in options.set}
         self._constants = {
@@ -126,8 +126,9 @@ class Sheet:
     def _has(self, name: str) -> bool:
         if name in self.named:
             return name not in _GONE_IF_BLANK or self.options.set.get(name) != ""
-        if name == "side" and "tags.side" not in self._in_rules:  # it may be a team's name
-            return False
+        if name in ("side", "neutral") and "tags.side" not in self._in_rules:
+            has_sides = "side" in self.named or self._has("side_a") or self._has("side_b")
+            return has_sides and bool(self._called(name))  # or it is no concern of this game's
         return name in self._details or (name not in _ONLY_IF_NAMED and bool(self._called(name)))
 
     def _first_fitting(self, shapes: Sequence[Shape]) -> Shape:

@@ -95,10 +95,8 @@ def participant(line: Line, player_id: str) -> Participant:
 
 
 def _side_tags(line: Line, field: str) -> dict[str, str]:
-    """Without a side, whether the ground was neutral does not matter, and is not read."""
-    if not line.has(field) or not (side := line.id(field)):
-        return {}
-    return {SIDE: side} | ({NEUTRAL: "true"} if line.read("neutral", cells.flag) else {})
+    tags = {SIDE: side} if (side := line.id(field)) else {}
+    return tags | {NEUTRAL: "true"} if line.read(NEUTRAL, cells.flag) else tags
 
 
 def _match_fields(line: Line, match_id: str) -> Match:

@@ -42,7 +42,9 @@ def predict(
     as_of_now(settings, rows, time_ms)
     team_of = np.repeat(np.arange(len(rosters)), list(map(len, rosters)))
     sides = [*sides, *[None] * (len(rosters) - len(sides))]
-    rows[:, VALUE] += np.array([rating.advantage.get(one or "", 0.0) for one in sides])[team_of]
+    rows[:, VALUE] += np.array([rating.by_side.get((one or "").lower(), 0.0) for one in sides])[
+        team_of
+    ]
     sums, chances = np.empty((len(rosters), SUMS_WIDTH)), np.empty(len(rosters))
     sum_sides(rows, team_of, sums, match_drift(settings))
     team_odds(settings, sums, np.array([len(rosters)]), chances)
@@ -65,16 +67,16 @@ def rated_mode(rules: Rules, mode: str | None) -> str:
 
 
 def _checked(teams: Sequence[Sequence[str]], sides: Sequence[str | None]) -> list[list[str]]:
-    if len(teams) < max(len(sides), 2) or not all(
-        one and not isinstance(one, str) for one in teams
-    ):
-        raise Invalid(
-            "give two or more teams, each a list of players, and a side for some of them", "teams"
-        )
+    if len(teams) < 2 or not all(one and not isinstance(one, str) for one in teams):
+        raise Invalid("give two or more teams, each a list of players", "teams")
+    if len(sides) > len(teams):
+        raise Invalid("there are more sides than teams", "sides")
     rosters = [[checked_id("teams", who) for who in team] for team in teams]
     seats = Counter(who for team in rosters for who in team)
-    if seats.total() > MAX_PARTICIPANTS or max(seats.values()) > 1:
-        raise Invalid(f"a match has up to {MAX_PARTICIPANTS:,} players, each once", "teams")
+    if seats.total() > MAX_PARTICIPANTS:
+        raise Invalid(f"a match has up to {MAX_PARTICIPANTS:,} players", "teams")
+    if twice := [who for who, count in seats.items() if count > 1]:
+        raise Invalid(f"{twice[0]!r} is in the match twice", "teams")
     return rosters
 
 

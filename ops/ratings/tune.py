@@ -34,7 +34,9 @@ def tune(
     figure = plot and _new_figure(plot)
     done = tuned(ladder, name, test_from_ms, seed, deployment.progress)
     if out:
-        out.write_text(_with_settings(config.read_text("utf-8-sig"), game, done), "utf-8")
+        out.write_bytes(
+            _with_settings(config.read_bytes().decode("utf-8-sig"), game, done).encode()
+        )
     if figure:
         _draw(figure, done)
         figure.savefig(plot)

@@ -105,7 +105,7 @@ def test_it_beats_the_published_forecasts(embedded, name, columns, since, matche
 
 def test_predict_gives_the_odds_that_the_next_match_is_rated_by(embedded):
     site = begin(embedded, rules=RULES + "modes.duel.rating.advantage.home = 100")
-    odds = site.json("predict", "arena", "ann", "vs", "newcomer", "--side=home")["teams"]
+    odds = site.json("predict", "arena", "ann", "vs", "newcomer", "--side=Home")["teams"]
     assert odds[1]["newcomers"] == ["newcomer"] and odds[0]["chance"] + odds[1]["chance"] == 1
     players = '[{"player_id": "ann", "score": 1, "side": "home"}, {"player_id": "%s", "score": 0}]'
     for at, (who, neutral) in enumerate([("newcomer", "false"), ("other", "true")]):
@@ -119,7 +119,7 @@ def test_predict_gives_the_odds_that_the_next_match_is_rated_by(embedded):
     assert at_home["expected"] == pytest.approx(float(odds[0]["chance"]), abs=1e-4)
     lead = float(elsewhere["rating_before"]) - 1500
     assert elsewhere["expected"] == pytest.approx(1 / (1 + math.pow(10, -lead / 400)), abs=1e-5)
-    assert "each once" in site.error("predict", "arena", "ann", "vs", "ann")
+    assert "'ann' is in the match twice" in site.error("predict", "arena", "ann", "vs", "ann")
 
 
 def test_a_player_reads_their_placement_and_then_their_division(site):
@@ -128,6 +128,19 @@ def test_a_player_reads_their_placement_and_then_their_division(site):
     ann, bob = (site.json("rank", f"{MARCH}:ranked", who) for who in ("ann", "bob"))
     assert (ann["tier"], ann["placement_games_left"]) == ("placement", 1)
     assert [bob[name] for name in ("rank", "tier", "division", "points")] == [1, "silver", 2, 1]
+    assert "by rank" in site.error("adjust", f"{MARCH}:ranked", "ann", "--by=5", "--reason=r")
     site.run("void", "arena", "1", "--reason=r")
     assert site.json("rank", f"{MARCH}:ranked", "bob")["tier"] == "placement"
     site.run("verify", "arena")
+
+
+def test_neutral_ground_is_that_of_the_whole_match_however_it_is_spelt(embedded):
+    embedded.rules(ELO + "modes.duel.rating.advantage.home = 100")
+    rows = "match_id,ended_at,winner,loser,neutral\n1,2026-03-01,a,b,TRUE\n2,2026-03-01,c,d,no"
+    embedded.run("import", "arena", embedded.write("in.csv", rows), "--set=side_a=Home")
+    plays = embedded.client.replay("arena").participations()
+    assert plays["expected"].round(2).to_list() == [0.5, 0.5, 0.64, 0.36]
+    assert ["neutral" in one for one in plays["tags"]] == [True, True, False, False]
+    patch = embedded.write("patch.csv", "match_id,player_id,tags.neutral\n2,,Yes")
+    embedded.run("backfill", "arena", patch, "--patch", "--reason=r")
+    assert {*embedded.client.replay("arena").participations()["expected"]} == {0.5}

@@ -73,7 +73,6 @@ def test_protobuf_by_a_descriptor_which_the_log_then_keeps(new_site, their_topic
     site.run("run", "--until-idle")
     topic.send(value, b"\0\0\0\0\7\4\2\0" + value, value[:-2])
     other_host = new_site("kafka", prefix=site.given["prefix"], config=None)
-    del other_host.given["config"]
     assert_has_the_match(other_host)
     assert [one["reason"] for one in site.rejects()] == [
         "the value is not a whole Protobuf message of its type"
