@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from itertools import count
 
 import numpy as np
 from cmaes import CMA
@@ -11,12 +12,14 @@ from ..rules import Mode
 from .spaces import Space
 
 GENERATION = 10  # trials
-FIRST_GENERATIONS, MORE_GENERATIONS, FINALISTS = 8, 25, 2
+GENERATIONS_A_SETTING = 4  # at first, or a system with many would be dropped before it settles
+FINALISTS, MORE_GENERATIONS = 2, 25
 
 
 class Search:
     def __init__(self, space: Space, loss_of: Callable[[Mode], float], seed: int) -> None:
-        self.name, self._space, self._loss_of = space.name, space, loss_of
+        self.name, self.size = space.name, space.size
+        self._space, self._loss_of = space, loss_of
         self.best, self.loss = space.mode, math.inf
         self.curve: list[float] = []  # the best loss after each generation
         middle, bounds = np.full(space.size, 0.5), np.tile([0.0, 1.0], (space.size, 1))
@@ -36,11 +39,15 @@ def searched(
     spaces: Sequence[Space], loss_of: Callable[[Mode], float], seed: int, progress: Progress
 ) -> list[Search]:
     """Returns the searches, best first."""
-    searches, done = [Search(one, loss_of, seed) for one in spaces], 0
-    total = len(searches) * FIRST_GENERATIONS + FINALISTS * MORE_GENERATIONS
-    for count, generations in ((len(searches), FIRST_GENERATIONS), (FINALISTS, MORE_GENERATIONS)):
-        for search in searches[:count] * generations:
+    searches, done = [Search(one, loss_of, seed) for one in spaces], count(1)
+    first = [one for one in searches for _ in range(GENERATIONS_A_SETTING * one.size)]
+
+    def advance(steps: list[Search]) -> None:
+        for search in steps:
             search.step()
-            progress("searching", done := done + 1, total)
+            progress("searching", next(done), len(first) + FINALISTS * MORE_GENERATIONS)
         searches.sort(key=lambda one: one.loss)
+
+    advance(first)
+    advance(searches[:FINALISTS] * MORE_GENERATIONS)
     return searches

@@ -85,10 +85,11 @@ def test_too_few_matches_are_refused(embedded):
         ),
     ],
 )
-def test_it_beats_the_published_forecasts(embedded, name, columns, since, matches, target):
+@pytest.mark.parametrize("seasons", ["", 'seasons.every = "year"'], ids=["one season", "yearly"])
+def test_it_beats_the_published_forecasts(embedded, seasons, name, columns, since, matches, target):
     fields = zip(("player_a", "player_b", "score_a", "score_b"), columns.split(), strict=True)
     maps = [f"--map={field}={column}" for field, column in fields]
-    embedded.rules(ELO)
+    embedded.rules(ELO + seasons)
     embedded.run(
         "import",
         "arena",
