@@ -84,8 +84,7 @@ async def answer_error(request: Request, error: Exception) -> JSONResponse:
             return failure(503, "unavailable", message, headers={"Retry-After": "1"})
         case RequestValidationError():
             mistake = error.errors()[0]
-            path = () if mistake["type"] == "json_invalid" else mistake["loc"][1:]
-            field = ".".join(map(str, path)) or "body"
+            field = ".".join(map(str, mistake["loc"][1:])) or "body"
             return failure(400, "invalid", f"{field}: {mistake['msg']}", field)
         case HTTPException():
             code = HTTPStatus(error.status_code).name.lower()

@@ -1,5 +1,7 @@
 """What every route shares: its checks, its view of the request, and its JSON reply."""
 
+import json
+import re
 from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable
 from typing import Any
 from urllib.parse import parse_qsl
@@ -21,6 +23,7 @@ from .rate_limits import Cost, Limit
 from .service import Service
 
 Handler = Callable[[Request], Coroutine[Any, Any, Response]]
+_JSON = re.compile(r"\s*application/(\S*\+)?json\s*(;|$)", re.IGNORECASE)
 
 
 class Context(Request):
@@ -79,7 +82,8 @@ class GuardedRoute(APIRoute):
     def get_route_handler(self) -> Handler:
         roles, most_bytes = map((self.openapi_extra or {}).__getitem__, ("x-roles", "x-max-bytes"))
         known = {name for one in self.dependant.query_params for name in _names_of(one)}
-        handle = super().get_route_handler() if self.body_field else self._without_body()
+        takes_a_file = any(one.field_info.annotation is bytes for one in self.dependant.body_params)
+        handle = super().get_route_handler() if takes_a_file else self._direct_handler()
 
         async def guarded(request: Request) -> Response:
             scope, state = request.scope, request.app.state
@@ -97,25 +101,44 @@ class GuardedRoute(APIRoute):
 
         return guarded
 
-    def _without_body(self) -> Handler:
-        """Returns a handler that checks all parameters in one call.
+    def _direct_handler(self) -> Handler:
+        """Returns a handler that checks the body and all parameters in one call.
 
         FastAPI checks them one by one, which halves the rate of cached reads (`./dev bench api`).
         """
-        declared = [*self.dependant.path_params, *self.dependant.query_params]
+        bodies = [one.name for one in self.dependant.body_params]
+        declared = (
+            self.dependant.path_params + self.dependant.query_params + self.dependant.body_params
+        )
         fields: Any = {one.name: (one.field_info.annotation, one.field_info) for one in declared}
         check = create_model(self.name, **fields).model_validate
 
         async def handle(request: Request) -> Response:
-            query = parse_qsl(request.scope["query_string"].decode("latin-1"), True)
+            query = request.scope["query_string"].decode("latin-1")
+            given = dict(parse_qsl(query, True) if query else ()) | request.path_params
+            if bodies and (body := await _json_of(request)) is not None:
+                given[bodies[0]] = body
             try:
-                given = check(dict(query) | request.path_params)
+                checked = check(given)
             except ValidationError as error:
-                mistakes = [one | {"loc": ("query", *one["loc"])} for one in error.errors()]
-                raise RequestValidationError(mistakes) from None
-            return await self.endpoint(request, **vars(given))
+                mistake = error.errors()[0]
+                path = mistake["loc"] if mistake["loc"][0] in bodies else ("query", *mistake["loc"])
+                raise RequestValidationError([mistake | {"loc": path}]) from None
+            return await self.endpoint(request, **vars(checked))
 
         return handle
+
+
+async def _json_of(request: Request) -> Any:
+    """Returns None for an empty body. Another type is refused, since any page can send a form."""
+    if not (body := await request.body()):
+        return None
+    if not _JSON.match(request.headers.get("content-type", "")):
+        raise Invalid("body: send it with the header Content-Type: application/json", "body")
+    try:
+        return json.loads(body)
+    except (ValueError, RecursionError) as error:
+        raise Invalid(f"body: it is not JSON: {error}", "body") from None
 
 
 def _names_of(parameter: Any) -> Iterable[str]:

@@ -7,12 +7,11 @@ from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from contextvars import copy_context
-from itertools import chain
 from typing import Any, TypeVar
 
 from ..core.errors import LadderlogError, NotFound, TooLarge, Unavailable
 from ..core.matchmaking import records
-from ..log.log import RESULTS, Record, ledger
+from ..log.log import ledger
 from ..ops.encoding import encode_request
 from ..ops.moderation.profiles import ProfileWriter
 from ..ops.writing.settle import settle
@@ -22,6 +21,7 @@ from .batcher import Batcher
 from .errors import blaming
 from .games import GameCatalog
 from .indexes import Indexes
+from .intake import ResultIntake
 from .names import ProfileNames
 from .rate_limits import PerMinute, RateLimits
 from .reads import Reads
@@ -51,7 +51,8 @@ class Service:
         self._changes = WorkerProcess(deployment.settings, set_up_logging)
         self._questions = WorkerProcess(deployment.settings, set_up_logging)
         self.indexes = Indexes(self.games, deployment.readers_store, self._questions)
-        self._appends = Batcher(_write_batch)
+        self.results = ResultIntake(deployment, self.games, self.rate_limits)
+        self._requests = Batcher(self._write_requests)
         self._settles = Batcher(self._settle)
         self._lanes = defaultdict[str, ThreadPoolExecutor](lambda: ThreadPoolExecutor(1, "api"))
 
@@ -75,14 +76,12 @@ class Service:
             )
         return game
 
-    async def report(self, results: list[Record]) -> None:
-        """Appends results, and returns once they are in the log."""
-        await self._append(self._write_results, results)
-
     async def request(self, game: str, kind: records.RequestKind, body: Any) -> None:
         """Appends a request for its zone, and returns once it is in the log."""
         request = records.Request(game, kind, body, value=encode_request(game, kind, body))
-        await self._append(self._write_requests, request)
+        self.require_log()
+        if refusal := await self._requests.ask(None, request):
+            raise refusal
 
     async def settle(self, game: str) -> bool:
         """Waits until a game's boards show all that is in the log. Returns False on a time-out."""
@@ -119,16 +118,15 @@ class Service:
         if isinstance(self.games.log_failure, Unavailable):
             raise Unavailable(str(self.games.log_failure))
 
-    async def _append(self, write: Callable[[list[T]], None], item: T) -> None:
-        self.require_log()
-        if refusal := await self._appends.ask(write, item):
-            raise refusal
-
-    def _write_results(self, calls: list[list[Record]]) -> None:
-        self.deployment.append(RESULTS, list(chain(*calls)))
-
-    def _write_requests(self, requests: list[records.Request]) -> None:
-        append_requests(self.deployment.log, self.games.in_force.zoning, requests)
+    def _write_requests(self, _: None, requests: list[records.Request]) -> list[TooLarge | None]:
+        """Writes requests together. One that is too large is refused alone."""
+        try:
+            append_requests(self.deployment.log, self.games.in_force.zoning, requests)
+        except TooLarge as error:  # nothing has been written
+            if len(requests) == 1:
+                return [error]
+            return [self._write_requests(None, [one])[0] for one in requests]
+        return [None] * len(requests)
 
     def _settle(self, game: str, asked: list[None]) -> list[bool]:
         with suppress(LadderlogError):  # it is in the log, for a host that can validate it
@@ -145,12 +143,3 @@ class Service:
         while True:
             await asyncio.sleep(REFRESH_S)
             await asyncio.to_thread(self.games.refresh)
-
-
-def _write_batch(write: Callable[[list[Any]], None], items: list[Any]) -> list[TooLarge | None]:
-    """Writes items together. One that is too large is refused alone."""
-    try:
-        write(items)
-    except TooLarge as error:  # nothing has been written
-        return [_write_batch(write, [one])[0] for one in items] if len(items) > 1 else [error]
-    return [None] * len(items)

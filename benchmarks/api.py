@@ -90,7 +90,7 @@ def serve(settings: Settings, listener: socket.socket) -> None:
     app.router.routes.insert(0, app.router.routes.pop())
 
     class Unbypassed(GuardedRoute):
-        _without_body = APIRoute.get_route_handler
+        _direct_handler = APIRoute.get_route_handler
 
     app.router.routes.insert(
         1, Unbypassed("/fastapi/{board:path}/top", get_top, **for_roles("reader"))
@@ -99,14 +99,19 @@ def serve(settings: Settings, listener: socket.socket) -> None:
 
 
 def rate(port: int, path: str, entries: int) -> float:
-    """Requests a second, from wrk."""
-    with NamedTemporaryFile("w", suffix=".lua") as script:
-        script.write(
-            f"math.randomseed({random.randrange(2**31)}) function request() return "
-            f"wrk.format(nil, string.format('{path}', math.random(0, {entries - 1}))) end"
-        )
-        script.flush()
-        command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{SECONDS}", "-s", script.name]
+    script = (
+        f"math.randomseed({random.randrange(2**31)}) function request() return "
+        f"wrk.format(nil, string.format('{path}', math.random(0, {entries - 1}))) end"
+    )
+    return wrk(port, script, SECONDS)
+
+
+def wrk(port: int, script: str, seconds: int, connections: int = CONNECTIONS) -> float:
+    """Returns the requests a second that a Lua script gets answered."""
+    with NamedTemporaryFile("w", suffix=".lua") as file:
+        file.write(script)
+        file.flush()
+        command = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}", "-s", file.name]
         command += ["-H", f"Authorization: Bearer {KEY}", f"http://127.0.0.1:{port}"]
         printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     if "Non-2xx" in printed or "Socket errors" in printed:

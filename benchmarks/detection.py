@@ -1,25 +1,20 @@
 """How well cheats are told from honest players: on a simulated crowd, and on real football."""
 
 import multiprocessing
-import sys
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 
-from ladderlog.core.integrity.detector import AnomalyDetector
 from ladderlog.core.rules import Rules
 from ladderlog.core.timeline import Timeline
 from ladderlog.importers.files.locations import Files
 from ladderlog.importers.files.options import FileOptions
 from ladderlog.importers.results import read_results
+from support.crowd import KINDS, crowd
+from support.detection import WITHIN_MATCHES, Score, flagged_in, score, verdicts
 
 from .measure import Figure
-
-ROOT = Path(__file__).parents[1]
-sys.path.append(str(ROOT / "tests"))
-from support.crowd import KINDS, crowd  # noqa: E402
-from support.detection import WITHIN_MATCHES, Score, flagged_in, score, verdicts  # noqa: E402
+from .release import ROOT  # which lets the next two be found
 
 SEEDS = range(301, 307)  # the thresholds were tuned on seeds below 300
 FOOTBALL = ROOT.parent / "shared" / "data" / "internationals" / "results_2026.csv"
@@ -32,16 +27,14 @@ COLUMNS = {
 }
 
 
-def scored(seed: int) -> tuple[Score, int]:
-    (kinds, played), detector = crowd(seed), AnomalyDetector(None)
-    return score(kinds, played, verdicts(played, detector=detector)), detector.bytes_a_player()
+def scored(seed: int) -> Score:
+    kinds, played = crowd(seed)
+    return score(kinds, played, verdicts(played))
 
 
 def figures(scale: float, runs: int) -> Iterator[Figure]:
     with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
-        scores, sizes = zip(
-            *pool.map(scored, SEEDS[: max(round(len(SEEDS) * scale), 1)]), strict=True
-        )
+        scores = list(pool.map(scored, SEEDS[: max(round(len(SEEDS) * scale), 1)]))
     results, held, players, flagged = (sum(one[at] for one in scores) for at in range(4))
     cheats, caught = (sum((one[at] for one in scores), Counter()) for at in (4, 5))
     yield _share(
@@ -53,7 +46,6 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
     for kind in KINDS:
         work = f"simulated: {kind} flagged within {WITHIN_MATCHES} matches"
         yield _share(work, caught[kind], cheats[kind], "90%", caught[kind] >= 0.9 * cheats[kind])
-    yield Figure("memory for a player in one mode", max(sizes), "bytes")
     if FOOTBALL.exists():
         matches = read_results(Files(FOOTBALL), FileOptions(COLUMNS), Timeline.of(Rules())).matches
         entries = list(verdicts([(match, {}, []) for match in matches]))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from statistics import median
 from typing import NamedTuple
@@ -11,7 +12,7 @@ import polars as pl
 from confluent_kafka import Producer
 
 from ladderlog import encode_result
-from ladderlog.core.tokens import Claims
+from ladderlog.core.tokens import Claims, Keyring
 from ladderlog.log.log import REJECTS, RESULTS, ledger, scan
 from ladderlog.runtime.deployment import Deployment
 from ladderlog.runtime.ledgers import publisher_for
@@ -42,7 +43,7 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
             *map(median, zip(*(drain(count, workers) for _ in range(runs)), strict=True))
         )
         work = f"a backlog of {count:,} results, on {workers} worker(s)"
-        yield beside(work, found.per_s, found.baseline_per_s, 3, found.peak_mb)
+        yield beside(work, found.per_s, found.baseline_per_s, 7, found.peak_mb)
         yield at_most(f"{work}: p99 at half that rate", found.p99_ms, "ms", P99_MS)
 
 
@@ -77,14 +78,16 @@ def drain(count: int, workers: int) -> Drained:
     return Drained(per_s, sample / plain_s, peak_mb, p99_ms)
 
 
-def results(deployment: Deployment, season: Season) -> Iterator[bytes]:
-    def token(number: int) -> str:
-        teams = [[f"player-{one:07}"] for one in season.seats[number].tolist()]
-        started_ms = int(season.times_ms[number]) - 1000
-        return deployment.keyring.sign(
-            Claims(GAME, f"match-{number:010}", "s", "duel", "global", started_ms, teams)
-        )
+def token_of(keyring: Keyring, season: Season, number: int) -> str:
+    teams = [[f"player-{one:07}"] for one in season.seats[number].tolist()]
+    started_ms = int(season.times_ms[number]) - 1000
+    return keyring.sign(
+        Claims(GAME, f"match-{number:010}", "s", "duel", "global", started_ms, teams)
+    )
 
+
+def results(deployment: Deployment, season: Season) -> Iterator[bytes]:
+    token = partial(token_of, deployment.keyring, season)
     blank = "T" * len(token(0))
     values = season.patched(
         lambda match: encode_result(GAME, match | {"server_id": "s", "token": blank})

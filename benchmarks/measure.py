@@ -5,6 +5,7 @@ import re
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
@@ -47,6 +48,20 @@ def _measured(work: Callable[..., Any], *arguments: Any) -> Cost:
     seconds = time.perf_counter() - start if own_seconds is None else own_seconds
     # Not getrusage, whose peak starts from the size of the parent.
     return Cost(seconds, memory_mb("VmHWM"))
+
+
+def own_peak_mb(work: Callable[..., Any], *arguments: Any) -> float:
+    """Returns the most memory that work held, without the files that it mapped."""
+    process = multiprocessing.get_context("spawn").Process(target=work, args=arguments)
+    process.start()
+    peak_mb = 0.0
+    while process.exitcode is None:
+        with suppress(TypeError):  # it has just ended
+            peak_mb = max(peak_mb, memory_mb("RssAnon", str(process.pid)))
+        process.join(0.005)
+    if process.exitcode:
+        raise SystemExit("the work failed")
+    return peak_mb
 
 
 def memory_mb(kind: str, pid: str = "self") -> float:

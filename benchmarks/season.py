@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from itertools import repeat
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -142,20 +142,25 @@ def clear_kafka(settings: Settings) -> None:
 
 
 @contextmanager
-def deployed(season: Season, rules: str = RULES) -> Iterator[Deployment]:
-    """A new deployment whose ledger holds the season, and whose store is empty."""
+def scratch(rules: str) -> Iterator[Settings]:
+    """The settings of a deployment that does not exist yet, and is removed afterwards."""
     with TemporaryDirectory() as folder:
         config, prefix = Path(folder, "ladderlog.toml"), f"bench-{uuid.uuid4().hex[:6]}"
         config.write_text(rules)
         settings = Settings.given(
             config=config, data=Path(folder, "data"), prefix=prefix, secret="bench"
         )
-        deployment = Deployment(settings)
         try:
-            prepare(deployment, list(deployment.filed))
-            deployment.log.append(ledger(GAME), season.records())
-            yield deployment
+            yield settings
         finally:
-            deployment.close()
             clear_redis(settings)
             clear_kafka(settings)
+
+
+@contextmanager
+def deployed(season: Season, rules: str = RULES) -> Iterator[Deployment]:
+    """A new deployment whose ledger holds the season, and whose store is empty."""
+    with scratch(rules) as settings, closing(Deployment(settings)) as deployment:
+        prepare(deployment, list(deployment.filed))
+        deployment.log.append(ledger(GAME), season.records())
+        yield deployment

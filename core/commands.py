@@ -35,12 +35,12 @@ def checked_command(command: Command, timeline: Timeline) -> Command:
 
     Checking it again changes nothing.
     """
-    body = command.body
-    if command.batch and command.kind in (*RULES_HISTORY_KINDS, "erasure"):
+    game, kind, body, own_id, batch, actor, reason, based_on = command
+    if batch and kind in (*RULES_HISTORY_KINDS, "erasure"):
         raise Invalid("rules, reverts and erasures cannot be part of a batch")
-    if command.based_on is not None:
-        _check_base(command.based_on, command)
-    match command.kind:
+    if based_on is not None:
+        _check_base(based_on, command)
+    match kind:
         case "result" | "correction":
             body = checked(body, timeline.at(body["ended_at"]))
         case "void":
@@ -56,7 +56,7 @@ def checked_command(command: Command, timeline: Timeline) -> Command:
             if timeline.day_at(body["at"]).start_ms != body["at"]:
                 raise Invalid("a day begins at midnight in the game's time zone")
         case "adjustment":
-            body = _adjustment(command.game, body, timeline)
+            body = _adjustment(game, body, timeline)
         case "seed":
             body = _seed(body, timeline)
         case "rules":
@@ -68,11 +68,11 @@ def checked_command(command: Command, timeline: Timeline) -> Command:
             )
         case "revert" if not 0 < body["start"] < body["end"]:
             raise Invalid("a revert takes a range that is not empty, from offset 1 or later")
-        case "commit" if not command.batch:
+        case "commit" if not batch:
             raise Invalid("a commit needs a batch")
         case "redrive":
             raise Invalid("a redrive cannot be redriven")
-    return command._replace(body=body)
+    return Command(game, kind, body, own_id, batch, actor, reason, based_on)
 
 
 def checked_seeded(one: Seeded) -> Seeded:

@@ -10,11 +10,12 @@ import numba
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from .kernel_cache import KernelCache
+from .kernel_dispatch import Kernel
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {
+    "nopython": True,
     "nogil": True,
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
@@ -41,19 +42,12 @@ def kernel(function: F, **options: Any) -> F:
     does. It names the cache after the function, so the whole package's stamp goes in that name.
     """
     function.__qualname__ += "_" + source_stamp(function.__module__.rpartition(".")[0])
-    compiled: Any = numba.njit(**_OPTIONS | options)(function)
-    compiled._cache = KernelCache(function)  # as its `enable_caching` does, with Numba's own
-    return compiled
-
-
-def inner_kernel(function: F) -> F:
-    """Makes a kernel that only other kernels call, and so is quicker to compile."""
-    return kernel(function, no_cpython_wrapper=True)
+    return cast(F, Kernel(function, _OPTIONS | options))
 
 
 def outlined_kernel(function: F) -> F:
-    """Makes an inner kernel that is too large to be copied into each of its callers."""
-    return kernel(function, no_cpython_wrapper=True, forceinline=False)
+    """Makes a kernel that is too large to be copied into each of its callers."""
+    return kernel(function, forceinline=False)
 
 
 @intrinsic

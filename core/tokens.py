@@ -5,9 +5,9 @@ before the last dot, both in URL-safe base64 without padding.
 """
 
 import hmac
-from base64 import urlsafe_b64decode
-from binascii import b2a_base64
-from collections.abc import Sequence
+from binascii import a2b_base64, b2a_base64
+from collections.abc import Callable, Sequence
+from hashlib import sha256
 from typing import Annotated, NamedTuple
 
 from pydantic import Field, TypeAdapter
@@ -22,8 +22,8 @@ from .shapes import SIDE
 from .times import EARLIEST_MS, LATEST_MS, to_text
 
 CLOCK_SLACK_MS = 60_000  # by which a server's clock may be behind the matchmaker's
-_SIGNATURE_BYTES = 32
-_URL_SAFE = bytes.maketrans(b"+/", b"-_")
+_SIGNATURE_BYTES, _BLOCK_BYTES = 32, 64  # of SHA-256
+_URL_SAFE, _STANDARD = bytes.maketrans(b"+/", b"-_"), bytes.maketrans(b"-_", b"+/")
 
 
 class Claims(NamedTuple):
@@ -51,41 +51,41 @@ class Keyring:
     def __init__(self, secrets: str) -> None:
         """`secrets` are separated by commas."""
         keys = filter(None, map(str.strip, secrets.split(",")))
-        self._keys = [hmac.new(key.encode(), None, "sha256") for key in keys]
+        self._keys = [_keyed_hash(key.encode()) for key in keys]
         if not self._keys:
             raise Invalid("the secret is blank")
 
     def sign(self, claims: Claims) -> str:
         form, fields = (_WITH_LEAVERS, claims) if claims.leavers else (_CLAIMS, claims[:-1])
         signed = b"ll1." + _encoded(form.serializer.to_json(fields, ensure_ascii=True))
-        return (signed + b"." + _encoded(_digest(self._keys[0], signed))).decode()
+        return (signed + b"." + _encoded(self._keys[0](signed))).decode()
 
     def fingerprint(self, text: str | None) -> int:
         """Returns a keyed hash of a device or an address. None gives 0."""
         if not text:
             return 0
-        digest = _digest(self._keys[0], b"client " + text.encode())
+        digest = self._keys[0](b"client " + text.encode())
         return int.from_bytes(digest[:8], signed=True)
 
     def signatures(self, text: str) -> list[str]:
         """Returns the text's signature under each secret. The first is the one that we give."""
-        return [_digest(key, b"name " + text.encode())[:8].hex() for key in self._keys]
+        return [key(b"name " + text.encode())[:8].hex() for key in self._keys]
 
     def seal(self, content: bytes) -> bytes:
         """Returns the content, followed by its signature."""
-        return content + _digest(self._keys[0], b"item " + content)
+        return content + self._keys[0](b"item " + content)
 
     def unseal(self, sealed: bytes) -> bytes | None:
         """Returns the content, if one of the secrets signed it."""
         content, signature = sealed[:-_SIGNATURE_BYTES], sealed[-_SIGNATURE_BYTES:]
-        digests = (_digest(key, b"item " + content) for key in self._keys)
+        digests = (key(b"item " + content) for key in self._keys)
         return content if any(hmac.compare_digest(signature, one) for one in digests) else None
 
     def open(self, token: str) -> Claims:
         """Returns a token's claims. It parses nothing, and raises, unless a secret signed it."""
         signed, _, signature = token.encode(errors="replace").rpartition(b".")
         for key in self._keys:
-            if hmac.compare_digest(signature, _encoded(_digest(key, signed))):
+            if hmac.compare_digest(signature, _encoded(key(signed))):
                 return _claims(signed[4:])
         raise _refusal("it is forged or damaged, or its secret has been retired")
 
@@ -118,16 +118,17 @@ def _add_sides(participants: list[Participant], teams: _Teams, mode: Mode) -> No
     """A token's teams stand in the order of their mode's sides. A side that is reported stays."""
     sides = (kind.side for kind in mode.kinds for _ in range(kind.teams))
     side_of = {who: side for team, side in zip(teams, sides, strict=False) for who in team}
-    for one in participants:
+    for at, one in enumerate(participants):
         if side := side_of.get(clean_id(one["player_id"])):
-            one["tags"] = {SIDE: side} | one["tags"]
+            participants[at] = {**one, "tags": {SIDE: side} | one["tags"]}
 
 
 def _claims(encoded: bytes) -> Claims:
     """Parses signed claims. They are checked too, since whoever has a secret can sign anything."""
     for form in (_CLAIMS, _WITH_LEAVERS):
         try:
-            return Claims(*form.validator.validate_json(urlsafe_b64decode(encoded + b"==")))
+            text = a2b_base64(encoded.translate(_STANDARD) + b"==")
+            return Claims(*form.validator.validate_json(text))
         except ValueError:
             continue
     raise _refusal("it is signed, but its claims are not those of a match")
@@ -151,20 +152,24 @@ def _in_teams(
 
     A result need not name bots, or the `leavers`. Those that it names count as having left.
     """
-    team_of = {player_id: at for at, team in enumerate(teams) for player_id in team}
+    team_of = {}
+    for at, team in enumerate(teams):
+        for player_id in team:
+            team_of[player_id] = at
     renamed, seen, named = [], set(), set()
     for one in participants:
-        player_id = clean_id(one["player_id"])
+        if (player_id := one["player_id"]) not in team_of:
+            player_id = clean_id(player_id)
         seen.add(player_id)
-        if player_id in team_of:
-            at, one = team_of[player_id], one.copy()
+        if (at := team_of.get(player_id)) is not None:
             if one["team"]:
                 named.add((one["team"], at))
-            one["team"] = str(at + 1) if len(teams[at]) > 1 else None
-            if player_id in leavers:
-                one["left"] = True
+            number = str(at + 1) if len(teams[at]) > 1 else None
+            if number != one["team"] or leavers:
+                one = one.copy()
+                one["team"], one["left"] = number, one["left"] or player_id in leavers
             renamed.append(one)
-    if seen != team_of.keys():
+    if len(seen) != len(team_of) or len(renamed) != len(participants):
         needed = {one for one in team_of if one not in leavers and not one.startswith(BOT)}
         if strays := (seen - team_of.keys()) | (needed - seen):
             raise _refusal(f"the roster was changed; it differs in {_quoted(min(strays))}")
@@ -182,10 +187,20 @@ def _refusal(reason: str) -> Invalid:
     return Invalid(f"token: {reason}")
 
 
-def _digest(key: hmac.HMAC, message: bytes) -> bytes:
-    keyed = key.copy()
-    keyed.update(message)
-    return keyed.digest()
+def _keyed_hash(secret: bytes) -> Callable[[bytes], bytes]:
+    """Returns the HMAC-SHA256 of a secret. `hmac` takes twice as long for each message."""
+    key = (secret if len(secret) <= _BLOCK_BYTES else sha256(secret).digest()).ljust(
+        _BLOCK_BYTES, b"\0"
+    )
+    inner, outer = (sha256(bytes(byte ^ pad for byte in key)).copy for pad in (0x36, 0x5C))
+
+    def digest(message: bytes) -> bytes:
+        first, second = inner(), outer()
+        first.update(message)
+        second.update(first.digest())
+        return second.digest()
+
+    return digest
 
 
 def _encoded(data: bytes) -> bytes:

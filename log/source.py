@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Generic, NamedTuple, TypeVar
 
 from bytewax.inputs import FixedPartitionedSource, StatefulSourcePartition
@@ -13,7 +13,7 @@ from .log import Log, PartitionRange, Reader, Records, require_end, require_prog
 
 X = TypeVar("X")
 IDLE_BATCH_S = 1.0
-POLL = timedelta(milliseconds=5)
+POLL_S, LINGER_S = 0.005, 0.07
 
 
 class Batch(NamedTuple):
@@ -29,11 +29,13 @@ class Batch(NamedTuple):
 class Partition(StatefulSourcePartition[X, None]):
     """Polls for items until it `is_done` or the guard trips.
 
-    It gives Bytewax no state, since each flow finds in the log where to start.
+    It gives Bytewax no state, since each flow finds in the log where to start. Each batch costs
+    some milliseconds however small it is. So one that has just caught up lingers until the next
+    multiple of `LINGER_S`, as all partitions do, while a record after a lull is read at once.
     """
 
     def __init__(self, guard: Guard) -> None:
-        self.is_done = False
+        self.is_done = self.has_caught_up = False
         self._guard, self._awake = guard, datetime.now(UTC)
 
     def poll(self) -> X | None:
@@ -42,8 +44,9 @@ class Partition(StatefulSourcePartition[X, None]):
     def next_batch(self) -> list[X]:
         if self.is_done or self._guard.has_tripped:
             raise StopIteration
-        item = self._guard(self.poll)()
-        self._awake = datetime.now(UTC) + POLL * (item is None)
+        item, now_s = self._guard(self.poll)(), time.time()
+        wait_s = POLL_S if item is None else -now_s % LINGER_S * self.has_caught_up
+        self._awake = datetime.fromtimestamp(now_s + wait_s, UTC)
         return [] if item is None else [item]
 
     def next_awake(self) -> datetime:
@@ -98,6 +101,7 @@ class RangeReader(Partition[Batch]):
             self.is_done = records.end == end
             self._progress(f"reading {self.range}", records.end - start, end - start)
         has_moved = records.end > self.position
+        self.has_caught_up = has_moved and end is None and records.end >= self._reader.known_end()
         if not has_moved and time.monotonic() < self._sent_at + IDLE_BATCH_S:
             return None
         if has_moved or records.end >= self._goal:

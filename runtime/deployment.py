@@ -57,11 +57,14 @@ class Deployment:
 
         return SqliteLog(self.settings.data / "log.sqlite", self.settings.prefix)
 
-    def append(self, topic: Topic, records: Iterable[Record]) -> None:
-        """Appends to a topic that may not exist yet. It asks at first, and after a failure."""
+    def ensure(self, topic: Topic) -> None:
+        """Creates a topic if it is missing. It asks at first, and after an `append` has failed."""
         if topic not in self._ensured:
             self.log.ensure(topic)
             self._ensured.add(topic)
+
+    def append(self, topic: Topic, records: Iterable[Record]) -> None:
+        self.ensure(topic)
         try:
             self.log.append(topic, records)
         except LadderlogError:

@@ -28,12 +28,14 @@ Mark = tuple[str, int, int]  # a field's name, and its range of pieces
 MarkingWriter = Callable[[Any], tuple[list[bytes], list[int], list[Mark]]]
 
 
-def compile_writer(schema: Any, header: bytes = b"") -> Writer:
+def compile_writer(schema: Any, header: bytes = b"", by_attribute: bool = False) -> Writer:
     """Compiles a function that returns a record's bytes, after a header.
 
-    A missing field takes its default. A union's record is given as `(full name, record)`.
+    A missing field takes its default. A union's record is given as `(full name, record)`. A record
+    is a mapping, but `by_attribute` the outermost one is an object.
     """
-    lines = f"out = [{header!r}]", *_WriterGenerator(schema, frozenset()).lines(schema, "record")
+    generator = _WriterGenerator(schema, frozenset(), schema["name"] if by_attribute else None)
+    lines = f"out = [{header!r}]", *generator.lines(schema, "record")
     return _function(_block("def run(record):", *lines, "return b''.join(out)"), _tables())
 
 
@@ -95,9 +97,9 @@ class _Generator:
 
 
 class _WriterGenerator(_Generator):
-    def __init__(self, schema: Any, marked: Set[FieldName]) -> None:
+    def __init__(self, schema: Any, marked: Set[FieldName], an_object: str | None = None) -> None:
         super().__init__(schema)
-        self._marked = marked
+        self._marked, self._an_object = marked, an_object
 
     def lines(self, node: Any, value: str) -> Lines:
         """Yields the lines of code that append the variable `value` to the list `out`."""
@@ -146,7 +148,8 @@ class _WriterGenerator(_Generator):
 
     def _field(self, record: str, field: Any, value: str) -> Lines:
         inner = f"{value}_"
-        yield f"{inner} = {value}{_lookup(field)}"
+        lookup = f".{field['name']}" if record == self._an_object else _lookup(field)
+        yield f"{inner} = {value}{lookup}"
         lines = self.lines(field["type"], inner)
         if (record, field["name"]) not in self._marked:
             yield from lines

@@ -5,6 +5,7 @@ from contextlib import suppress
 from datetime import datetime
 from decimal import Decimal
 from numbers import Integral, Real
+from types import NoneType
 from typing import Any
 from uuid import UUID
 
@@ -13,6 +14,7 @@ from ..core.times import looks_like_seconds, parse_time, to_ms
 
 _BITS = {"int": 31, "long": 63}
 PLAIN = {str: "string", float: "double", int: "double", list: "array"}  # a plain union's branches
+_CLASSES = {"null": NoneType, "boolean": bool, "double": float, "string": str}
 _WORDS = {
     "string": "text",
     "boolean": "true or false",
@@ -36,6 +38,10 @@ class Shape:
     def __init__(self, schema: Any, is_python: bool = False) -> None:
         self._schema, self._is_python = schema, is_python
         self._named = {node["name"]: node for node in definitions(schema)}
+        self._fields = {
+            name: [(one["name"], one, _as_they_are(one["type"])) for one in node.get("fields", ())]
+            for name, node in self._named.items()
+        }
 
     def fit(self, value: Any, is_strict: bool) -> Any:
         """Returns the fitted value, or raises `Invalid`. `is_strict` refuses unknown fields."""
@@ -91,14 +97,17 @@ class Shape:
 
     def _record(self, node: Any, value: dict[str, Any], path: str, is_strict: bool) -> Any:
         record = {}
-        for field in node["fields"]:
-            name = field["name"]
+        for name, field, as_it_is in self._fields[node["name"]]:
             given = value.get(name)
             if given is None and not (self._is_python and name in value):
                 if "default" not in field and "null" not in field["type"]:
                     raise Invalid(f"{path}{name} is missing")
                 given = field.get("default")
-            record[name] = self._fit(field["type"], given, path + name, is_strict)
+                record[name] = given.copy() if type(given) in (dict, list) else given
+            elif type(given) in as_it_is and (type(given) is not str or given.isascii()):
+                record[name] = given
+            else:
+                record[name] = self._fit(field["type"], given, path + name, is_strict)
         if is_strict and (unknown := value.keys() - record.keys()):
             if self._is_python and unknown == {"-type"} and value["-type"] == branch_name(node):
                 return record
@@ -168,3 +177,9 @@ def definitions(node: Any) -> Iterator[Any]:
 def _is_encodable(text: str) -> bool:
     """Tells whether UTF-8 can hold the text. JSON can also carry half of a surrogate pair."""
     return text == text.encode(errors="ignore").decode()
+
+
+def _as_they_are(node: Any) -> set[type]:
+    """Returns the classes whose values fit a field's type unchanged, text only if it is ASCII."""
+    branches = node if isinstance(node, list) else [node]
+    return {_CLASSES[one] for one in branches if isinstance(one, str) and one in _CLASSES}

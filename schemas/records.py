@@ -45,14 +45,15 @@ _COMMAND_CONTENT = ContentWriter(COMMAND.plain_schema, released("command")[0])
 _FIELDS = [one["name"] for one in ENTRY.plain_schema["fields"]]
 
 
-def _writer(first: str, last: str) -> Writer:
+def _writer(first: str, last: str, by_attribute: bool = False) -> Writer:
     """Compiles the writer of an entry's fields from one to another."""
     fields = ENTRY.plain_schema["fields"][_FIELDS.index(first) : _FIELDS.index(last) + 1]
-    return compile_writer(ENTRY.plain_schema | {"fields": fields})
+    return compile_writer(ENTRY.plain_schema | {"fields": fields}, by_attribute=by_attribute)
 
 
-_write_start, _write_source = _writer("body", "reason"), _writer("id", "reason")
-_write_verdict, _write_rest = _writer("verdict", "findings"), _writer("fingerprints", _FIELDS[-1])
+_write_body, _write_verdict = _writer("body", "body"), _writer("verdict", "findings")
+_write_source = _writer("id", "reason", by_attribute=True)
+_write_rest = _writer("fingerprints", _FIELDS[-1], by_attribute=True)
 
 
 def to_entry(
@@ -71,17 +72,9 @@ def to_entry(
         entry_id = identity(content or encode_match(body).content)
         if own_id:
             entry_id = entry_id[:CONTENT_BYTES] + command_identity(own_id)[CONTENT_BYTES:]
-    return Entry(
-        kind,
-        body,
-        entry_id,
-        time_ms,
-        identity(batch.encode()) if batch else None,
-        origin,
-        actor,
-        reason,
-        based_on=None if based_on is None else bytes.fromhex(based_on),
-    )
+    batch_id = identity(batch.encode()) if batch else None
+    entry = Entry(kind, body, entry_id, time_ms, batch_id, origin, actor, reason)
+    return entry if based_on is None else entry._replace(based_on=bytes.fromhex(based_on))
 
 
 def encode_command(command: Command, strict: bool = False) -> bytes:
@@ -107,9 +100,10 @@ def encode_around_verdict(entry: Entry, encoded_match: bytes | None) -> tuple[by
     A result's match can be given as Avro, if that is at hand.
     """
     if encoded_match is None:
-        return ENTRY.header + _write_start(record := _to_record(entry)), _write_rest(record)
-    record = entry._asdict()
-    return _RESULT_START + encoded_match + _write_source(record), _write_rest(record)
+        start = ENTRY.header + _write_body(_to_record(entry))
+    else:
+        start = _RESULT_START + encoded_match
+    return start + _write_source(entry), _write_rest(entry)
 
 
 def encode_verdict(verdict: Verdict, findings: Sequence[Finding]) -> bytes:

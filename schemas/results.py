@@ -14,8 +14,9 @@ def as_result(game: str, match: Mapping[str, Any]) -> dict[str, Any]:
     result["is_time_assumed"] = fields.pop("is_time_assumed", False)
     fields["participants"], clients = list(map(dict, fields["participants"])), []
     for one in fields["participants"]:
-        client = {name: one.pop(name, None) for name in CLIENT_FIELDS}
-        clients += [client | {"player_id": one["player_id"]}] * any(client.values())
+        if not one.keys().isdisjoint(CLIENT_FIELDS):
+            client = {name: one.pop(name, None) for name in CLIENT_FIELDS}
+            clients += [client | {"player_id": one["player_id"]}] * any(client.values())
     return {"game": game, "match": fields, "clients": clients, **result}
 
 

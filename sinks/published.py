@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from ..core.address import DISTINCT, SHOWN, BoardId, outline_of
-from ..core.arrays import Ints, grown
+from ..core.arrays import Ints, grown, in_chunks
 from ..core.ladder import keys
 from ..core.ladder.ladder import Ladder
 from ..core.ladder.listing import CHUNK_ENTRIES, Listing, Standings
@@ -101,8 +101,7 @@ class StoreContent:
         return Standings(table, names, [new.get(name, b"") for name in names])
 
     def _rows(self, board: BoardId, players: Ints) -> Iterator[Standings]:
-        for start in range(0, len(players), CHUNK_ENTRIES):
-            chunk = players[start : start + CHUNK_ENTRIES]
+        for chunk in filter(len, in_chunks(players, CHUNK_ENTRIES)):
             fields, has_row = self._fields(self._ratings[board], chunk)
             encoded = keys.encode(list(fields.T), ASCENDING)
             for at in np.flatnonzero(~has_row).tolist():

@@ -32,7 +32,7 @@ CONFIRM_EVERY_S = 0.5
 # Redis keeps a hash of up to 128 fields compact. So the players may double before a refill.
 BUCKET_PLAYERS = 50
 SPREAD_FROM = 10_000  # players
-REFILL_SHARE = 0.1  # changing more of the entries than this is no cheaper than starting anew
+REFILL_SHARE = 0.35  # changing more of the entries than this is no cheaper than starting anew
 _FILLING = "0+filling"  # the version of a new shard, to which `Store.fill` adds its dots
 
 

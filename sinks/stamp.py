@@ -6,7 +6,7 @@ import polars as pl
 
 # Raise it with any change to what a checkpoint or the store holds for a given log, whether in
 # shape or in value. `tests/flows/test_state_version.py` fails if that is forgotten.
-STATE_VERSION = 6
+STATE_VERSION = 7
 
 
 def code_stamp() -> str:

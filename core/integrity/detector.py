@@ -8,15 +8,15 @@ import polars as pl
 from ..entries import MATCHMAKER, Entry
 from ..ids import BOT
 from ..ladder.index import MatchIndex
-from ..ladder.names import Names
 from ..ladder.outcomes import NO_SCORE, WIN
 from ..ladder.reports import MATCH_ORDER, with_results
 from ..ladder.segment import SegmentStore
 from ..match import MAX_PARTICIPANTS
 from . import thresholds
+from .players import Players
 from .rules import SIGNALS, THRESHOLDS, Integrity
 from .signals import observe
-from .state import EVIDENCE, IS_NEW, SHARED, VICTIM_COUNT, ModeStatistics, PlayerActivity, Plays
+from .state import EVIDENCE, IN_THE_HOUR, IS_NEW, SHARED, VICTIM_COUNT, Plays
 
 MATCHES_IN_MEMORY = 1_000_000  # the ids of the others are on the segment store
 FUTURE_MS = 300_000
@@ -26,14 +26,12 @@ _NO_READINGS = pl.DataFrame(schema=_WHOSE | dict.fromkeys(READINGS, pl.Float64))
 
 
 class AnomalyDetector:
-    """Keeps a fixed number of bytes for each player in each mode."""
+    """Keeps a fixed number of bytes for each active player in each mode."""
 
     def __init__(self, segment_store: SegmentStore) -> None:
         self.offset, self.segment_store = 0, segment_store  # how much of the ledger it has seen
-        self._players = Names()
+        self.players = Players(segment_store)
         self._seen = MatchIndex(segment_store, MATCHES_IN_MEMORY)
-        self._activity = PlayerActivity.new()
-        self._stats: dict[str, ModeStatistics] = {}
 
     def observe(self, rows: pl.DataFrame, rules: Callable[[str], Integrity]) -> pl.DataFrame:
         """Learns from results, given as `columns` has them.
@@ -43,18 +41,13 @@ class AnomalyDetector:
         rows = self._unseen(rows).sort(MATCH_ORDER, maintain_order=True)
         reversed_modes = [mode for mode in rows["mode"].unique() if rules(mode).lower_is_better]
         lower_wins = pl.col("mode").is_in(reversed_modes) if reversed_modes else None
-        rows = with_results(rows, self._players, lower_wins).hstack([rows["player_id"]])
-        self._activity = self._activity.with_room(len(self._players))
+        if len(rows):
+            self.players.retire(rows["ended_at"][0])
+        rows = with_results(rows, self.players.names, lower_wins).hstack([rows["player_id"]])
+        self.players.admit()
         by_mode = rows.partition_by("mode", as_dict=True).items()
         parts = [self._observe(mode, rules(mode), part) for (mode,), part in by_mode]
         return pl.concat([_NO_READINGS, *parts])
-
-    def bytes_a_player(self) -> int:
-        arrays = [self._activity.pace, self._activity.matches]
-        for stats in self._stats.values():
-            arrays += stats.players, stats.links, stats.opponents, stats.tallies
-        devices = self._activity.devices.nbytes // len(self._players)
-        return sum(array[0].nbytes for array in arrays) + devices
 
     def _unseen(self, rows: pl.DataFrame) -> pl.DataFrame:
         """Keeps the first result of each match, and none that is sent, read or redriven again.
@@ -69,8 +62,7 @@ class AnomalyDetector:
         return rows.filter(np.isin(rows["offset"].to_numpy(), firsts["offset"].to_numpy()))
 
     def _observe(self, mode: str, rules: Integrity, rows: pl.DataFrame) -> pl.DataFrame:
-        stats = self._stats.get(mode) or ModeStatistics.new()
-        stats = self._stats[mode] = stats.with_room(len(self._players))
+        stats, activity = self.players.in_mode(mode), self.players.activity
         score = pl.col("score").replace(NO_SCORE, None) * (-1.0 if rules.lower_is_better else 1.0)
         columns = rows.select(
             pl.col("player").cast(pl.Int64),
@@ -87,7 +79,7 @@ class AnomalyDetector:
         plays = Plays(*(column.to_numpy(writable=True) for column in columns))
         starts = np.append(np.flatnonzero(rows["head"].to_numpy()), len(rows))
         readings = np.zeros((len(rows), len(READINGS)))
-        observe(plays, starts, stats, self._activity, np.empty((MAX_PARTICIPANTS, 3)), readings)
+        observe(plays, starts, stats, activity, np.empty((MAX_PARTICIPANTS, 3)), readings)
         limits = np.array([getattr(rules, name) or np.inf for name in THRESHOLDS], np.float64)
         thresholds.count(plays, starts, stats.tallies, limits, readings[:, -len(THRESHOLDS) :])
         readings[plays.is_bot] = 0
@@ -105,8 +97,9 @@ class AnomalyDetector:
                 self._seen.add(match_id, np.array([entry.recorded_at]))
         is_approval = entry.kind == "review" and entry.body["decision"] == "approve"
         if is_approval and entry.body["player_id"]:
-            player = self._players.code(entry.body["player_id"])
-            for stats in self._stats.values():
-                row = stats.players[player : player + 1]
-                row[:, EVIDENCE] = row[:, [SHARED, VICTIM_COUNT, IS_NEW]] = 0
-                stats.tallies[player : player + 1] = 0
+            player = self.players.names.code(entry.body["player_id"])
+            self.players.admit()
+            for stats in map(self.players.in_mode, self.players.modes):
+                row = stats.players[player]
+                row[EVIDENCE] = row[[SHARED, VICTIM_COUNT, IS_NEW]] = 0
+                stats.tallies[player, IN_THE_HOUR:] = 0

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..compiled import inner_kernel, kernel
+from ..compiled import kernel
 from . import state as s
 from .state import ModeStatistics, PlayerActivity, Plays
 
@@ -65,24 +65,24 @@ def observe(
                     out[i, signal] = 0.0
 
 
-@inner_kernel
+@kernel
 def _ramp(value: float, low: float, high: float) -> float:
     return min(max((value - low) / (high - low), 0.0), 1.0)
 
 
-@inner_kernel
+@kernel
 def _add(row: Floats, column: int, evidence: float, most: float) -> float:
     row[column] = min(max(row[column] + evidence, 0.0), most)
     return row[column]
 
 
-@inner_kernel
+@kernel
 def _learn(stats: ModeStatistics, column: int, value: float) -> float:
     stats.means[column] += (value - stats.means[column]) / min(stats.means[s.SEEN] + 1, 2000)
     return stats.means[column]
 
 
-@inner_kernel
+@kernel
 def _overlap_s(plays: Plays, activity: PlayerActivity, i: int, stayed: bool) -> float:
     """Measures the overlap with recent matches. One who is out early may rightly be in another."""
     recent, row = activity.matches[plays.player[i]], activity.pace[plays.player[i]]
@@ -94,7 +94,7 @@ def _overlap_s(plays: Plays, activity: PlayerActivity, i: int, stayed: bool) -> 
     return most / 1000
 
 
-@inner_kernel
+@kernel
 def _activity(
     plays: Plays, stats: ModeStatistics, activity: PlayerActivity, i: int, out: Floats
 ) -> None:
@@ -116,7 +116,7 @@ def _activity(
     out[i, PACE] = _ramp(above, 0.35, 0.6)
 
 
-@inner_kernel
+@kernel
 def _scores(plays: Plays, stats: ModeStatistics, i: int, out: Floats) -> None:
     row = stats.players[plays.player[i]]
     if not np.isnan(plays.score[i]):
@@ -142,13 +142,13 @@ def _scores(plays: Plays, stats: ModeStatistics, i: int, out: Floats) -> None:
     out[i, SPIKES] = _ramp(row[s.SPIKES], 1, 2)
 
 
-@inner_kernel
+@kernel
 def _in_deviations(stats: ModeStatistics, variance: int, gap: float) -> float:
     """Returns a gap in deviations, after adding it to the variance in that column of `means`."""
     return gap / math.sqrt(_learn(stats, variance, min(gap**2, 9)) + 0.05)
 
 
-@inner_kernel
+@kernel
 def _standard(stats: ModeStatistics, score: float) -> float:
     """Returns the score as a standard normal, by its rank among the latest, to undo any skew.
 
@@ -173,7 +173,7 @@ def _standard(stats: ModeStatistics, score: float) -> float:
     return z
 
 
-@inner_kernel
+@kernel
 def _place(ranked: Floats, count: int, score: float) -> int:
     """Returns how many scores are lower."""
     start, end = 0, count
@@ -183,7 +183,7 @@ def _place(ranked: Floats, count: int, score: float) -> int:
     return start
 
 
-@inner_kernel
+@kernel
 def _side_ratings(plays: Plays, stats: ModeStatistics, start: int, end: int, means: Floats) -> None:
     """Fills in each side's count of players, their mean rating, and its rank."""
     for side in range(len(means)):
@@ -194,7 +194,7 @@ def _side_ratings(plays: Plays, stats: ModeStatistics, start: int, end: int, mea
         side[1] += (stats.players[plays.player[i], s.RATING] - side[1]) / side[0]
 
 
-@inner_kernel
+@kernel
 def _wins(plays: Plays, stats: ModeStatistics, i: int, means: Floats, out: Floats) -> None:
     """Reads `wins`: the log-likelihood ratio of being 280 points above the detector's own Elo."""
     row, ours, surprise, evidence = stats.players[plays.player[i]], plays.side[i], 0.0, 0.0
@@ -213,7 +213,7 @@ def _wins(plays: Plays, stats: ModeStatistics, i: int, means: Floats, out: Float
     out[i, WINS] = _ramp(row[s.WINS], 2.2, 5)
 
 
-@inner_kernel
+@kernel
 def _trading(
     plays: Plays, stats: ModeStatistics, i: int, start: int, end: int, out: Floats
 ) -> None:
@@ -245,7 +245,7 @@ def _trading(
     out[i, RINGS] = _ramp(weakest, 3, 6) * (at == player) * (1 - _ramp(usual, 0.3, 0.5))
 
 
-@inner_kernel
+@kernel
 def _crowd(stats: ModeStatistics, time_ms: int) -> float:
     """Estimates how many played in the last 15 minutes. A small crowd has to meet itself often."""
     means = stats.means
@@ -256,7 +256,7 @@ def _crowd(stats: ModeStatistics, time_ms: int) -> float:
     return means[s.CROWD]
 
 
-@inner_kernel
+@kernel
 def _devices(
     plays: Plays,
     stats: ModeStatistics,
@@ -285,21 +285,22 @@ def _devices(
         out[i, NEW_DEVICE] = min(out[i, OWN_SCORE], _ramp(row[s.WINS], 1, 3))
 
 
-@inner_kernel
+@kernel
 def _accounts(activity: PlayerActivity, device: int, player: int) -> int:
     """Returns how many accounts have lately played from a device, and puts this one first."""
-    row = activity.devices[device & (len(activity.devices) - 1)]
-    for at in range(1, len(row) if row[0] != device else 0):
+    place = device & (len(activity.devices) - 1)
+    row = activity.accounts[place]
+    for at in range(len(row) if activity.devices[place] != device else 0):
         row[at] = 0
-    row[0], moving, count = device, player, 0
-    for at in range(1, len(row)):
-        if moving != player or at == 1:
+    activity.devices[place], moving, count = device, player, 0
+    for at in range(len(row)):
+        if moving != player or at == 0:
             row[at], moving = moving, row[at]
         count += row[at] != 0
     return count
 
 
-@inner_kernel
+@kernel
 def _newcomer(plays: Plays, stats: ModeStatistics, i: int, out: Floats) -> None:
     """Reads `new_account`. An account is new only if it came when most players were not."""
     row = stats.players[plays.player[i]]

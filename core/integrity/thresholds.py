@@ -4,7 +4,7 @@ A count is read once, as it passes its threshold, so that one habit makes one fi
 """
 
 from ..arrays import Floats, Ints
-from ..compiled import inner_kernel, kernel
+from ..compiled import kernel
 from . import state as s
 from .state import Plays
 
@@ -33,7 +33,7 @@ def count(plays: Plays, starts: Ints, tallies: Ints, thresholds: Floats, out: Fl
                 _count_the_victim(row, plays.player[rival], lead, thresholds, out[i])
 
 
-@inner_kernel
+@kernel
 def _count_the_hour(row: Ints, minute: int, thresholds: Floats, out: Floats) -> bool:
     """An hour begins with a match outside the last one. Returns whether this match is in it.
 
@@ -49,7 +49,7 @@ def _count_the_hour(row: Ints, minute: int, thresholds: Floats, out: Floats) -> 
     return True
 
 
-@inner_kernel
+@kernel
 def _count_wins(row: Ints, has_won: bool, thresholds: Floats, out: Floats) -> None:
     row[s.PLAYED], row[s.WON_OF_THOSE] = row[s.PLAYED] + 1, row[s.WON_OF_THOSE] + has_won
     if row[s.PLAYED] == WIN_RATE_MATCHES:
@@ -59,7 +59,7 @@ def _count_wins(row: Ints, has_won: bool, thresholds: Floats, out: Floats) -> No
         row[s.PLAYED] = row[s.WON_OF_THOSE] = 0
 
 
-@inner_kernel
+@kernel
 def _count_the_victim(row: Ints, rival: int, lead: int, thresholds: Floats, out: Floats) -> None:
     """Counts the hour's wins over one opponent, less the losses to them and other wins."""
     if lead > 0 and row[s.NET_WINS] == 0:

@@ -51,7 +51,7 @@ class History:
         if rows.is_empty():
             return
         self.touch(rows["ended_at"][0])
-        heads = rows.select("match_id", "ended_at").filter(rows["head"])
+        heads = rows["match_id", "ended_at"].filter(rows["head"])
         self.index.add(heads["match_id"], heads["ended_at"].to_numpy())
         blank = dict.fromkeys(ROW, 0.0)
         results = {name: pl.lit(0, dtype) for name, dtype in RESULTS.items()}

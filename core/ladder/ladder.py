@@ -137,7 +137,7 @@ class Ladder:
 
     def player_ids(self) -> pl.Series:
         """Returns the id of everyone whom the ledger names, but for the erased."""
-        names = self.players.names(np.arange(1, len(self.players)))
+        names = self.players.all_names()[1:]
         return names.filter(~names.str.starts_with(CLAN) & ~names.is_in(self.moderation.erasures))
 
     def without_purged(self, matches: list[Match]) -> list[Match]:

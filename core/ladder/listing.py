@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ..address import SHOWN, BoardId
-from ..arrays import Bools, Ints
+from ..arrays import Bools, Floats, Ints, in_chunks
 from ..formula.decimals import rounded
 from ..formula.evaluate import as_series
 from ..ids import ERASED, alias
@@ -68,8 +68,8 @@ class Listing(NamedTuple):
         return bool(self.tally.query.group_by or self.tally.board.cohorts)
 
     def listed(self) -> Ints:
-        slots = np.flatnonzero(self.tally.has_played)
-        return slots[self._is_listed(slots)]
+        chunks = in_chunks(np.flatnonzero(self.tally.has_played))
+        return np.concatenate([slots[self._is_listed(slots)] for slots in chunks])
 
     def changed(self) -> tuple[Ints, Ints]:
         """Returns the changed slots that are on the board, and those that are not."""
@@ -86,7 +86,8 @@ class Listing(NamedTuple):
         With `is_shown`, it yields the table of what the board's entries show.
         """
         slots = self.listed()
-        yield from self._chunks(slots[np.argsort(-self.tally.roughly(slots))], is_shown)
+        slots = slots[np.argsort(self._roughly(slots))[::-1]]
+        yield from self._chunks(slots, is_shown)
 
     def changes(self) -> Iterator[Standings]:
         listed, gone = self.changed()
@@ -137,7 +138,7 @@ class Listing(NamedTuple):
         slots = self.listed()
         if len(slots) <= count or self.has_groups or self.tally.board.ranking == "dense":
             return slots
-        rough = self.tally.roughly(slots)
+        rough = self._roughly(slots)
         return slots[rough <= np.partition(rough, count)[count]]
 
     def shown(self, slots: Ints) -> pl.DataFrame:
@@ -180,6 +181,9 @@ class Listing(NamedTuple):
             return roster.groups_in(slots)
         return self.cohorts.codes_of(roster.players_in(slots))
 
+    def _roughly(self, slots: Ints) -> Floats:
+        return np.concatenate([*map(self.tally.roughly, in_chunks(slots))])
+
     def _is_listed(self, slots: Ints) -> Bools:
         is_listed = self.tally.is_listed(slots)
         if len(excluded := self.excluded.of(self.tally)):
@@ -189,8 +193,7 @@ class Listing(NamedTuple):
         return is_listed
 
     def _chunks(self, slots: Ints, is_shown: bool) -> Iterator[Standings]:
-        for start in range(0, len(slots), CHUNK_ENTRIES):
-            chunk = slots[start : start + CHUNK_ENTRIES]
+        for chunk in filter(len, in_chunks(slots, CHUNK_ENTRIES)):
             rows = self.shown_as_json(chunk).cast(pl.Binary).to_list() if is_shown else None
             ids = self._stored_ids(chunk, self._held_ids(chunk)).cast(pl.Binary).to_list()
             yield Standings(self._table_id(is_shown), ids, rows or self.keys(chunk))

@@ -49,7 +49,7 @@ def admit(
     that may be up for review.
     """
     rows = rows.with_columns(counts=pl.col("kind") != VOID)
-    heads = rows.select("match_id", "offset", "verdict").filter(rows["head"])
+    heads = rows["match_id", "offset", "verdict"].filter(rows["head"])
     has_others, times_ms = history.index.find(heads["match_id"])
     offsets = [heads["offset"].filter(has_others | (heads["verdict"] == HELD).to_numpy())]
     if rulings.barred:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Ints, grown
-from ..compiled import inner_kernel, kernel, prefetch
+from ..compiled import kernel, prefetch
 
 ABSENT = -1
 
@@ -73,6 +73,6 @@ def _to_slots(players: Ints, table: Ints, enrolled: Ints, count: int, enrol: boo
     return count
 
 
-@inner_kernel
+@kernel
 def _home(player: int, table: Ints) -> int:
     return ((player + (player >> 32) * 1_000_003) * 2654435761 >> 8) & (len(table) - 1)

@@ -7,7 +7,7 @@ role, and then has closer ratings, each side's advantage included.
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..compiled import inner_kernel, kernel, outlined_kernel
+from ..compiled import kernel, outlined_kernel
 from . import conditions as c
 from .conditions import Conditions
 from .lineup import Lineup, begin, imbalance, is_picky, new_lineup, obeys, party_gap, push
@@ -78,7 +78,7 @@ def mend(
     return False
 
 
-@inner_kernel
+@kernel
 def _flaw(
     pool: Pool, rules: Conditions | None, lineup: Lineup, sizes: Ints, slots: Ints, teams: Ints
 ) -> float:
@@ -92,7 +92,7 @@ def _flaw(
     return flaw if rules is None else flaw + imbalance(rules, lineup, len(slots) - 1, c.MEAN)
 
 
-@inner_kernel
+@kernel
 def _regret(pool: Pool, rules: Conditions | None, lineup: Lineup, slots: Ints, teams: Ints) -> int:
     """Counts the sides passed over, and the players who cannot have their favourite role."""
     if rules is None:
@@ -112,7 +112,7 @@ def _regret(pool: Pool, rules: Conditions | None, lineup: Lineup, slots: Ints, t
     return regret
 
 
-@inner_kernel
+@kernel
 def _try_all(
     pool: Pool,
     rules: Conditions | None,
@@ -153,7 +153,7 @@ def _try_all(
         teams[i] = best >> i & 1
 
 
-@inner_kernel
+@kernel
 def _swap(
     pool: Pool,
     rules: Conditions | None,

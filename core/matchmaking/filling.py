@@ -1,7 +1,7 @@
 """Fills the teams of one match from the neighbours of its anchor."""
 
 from ..arrays import Ints
-from ..compiled import inner_kernel
+from ..compiled import kernel
 from . import conditions as c
 from .balance import mend
 from .conditions import Conditions
@@ -29,7 +29,7 @@ from .scratch import Effort, Scratch, is_spent
 from .shapes import Stage
 
 
-@inner_kernel
+@kernel
 def fill_any_way(
     pool: Pool,
     rules: Conditions | None,
@@ -54,7 +54,7 @@ def fill_any_way(
     return 0
 
 
-@inner_kernel
+@kernel
 def fill_some(pool: Pool, rules: Conditions | None, near: int, sizes: Ints, work: Scratch) -> int:
     """Seats all who fit, each in the emptiest team of their favourite side. Bots take the rest."""
     lineup, rows = work.lineup, 0
@@ -83,7 +83,7 @@ def fill_some(pool: Pool, rules: Conditions | None, near: int, sizes: Ints, work
     return rows
 
 
-@inner_kernel
+@kernel
 def _fill(
     pool: Pool,
     rules: Conditions | None,
@@ -131,7 +131,7 @@ def _fill(
         pick = path[row, PICK] + 1
 
 
-@inner_kernel
+@kernel
 def _join(
     pool: Pool, rules: Conditions | None, work: Scratch, row: int, pick: int, team: int
 ) -> bool:
@@ -148,19 +148,19 @@ def _join(
     return True
 
 
-@inner_kernel
+@kernel
 def _leave(work: Scratch, row: int) -> None:
     work.is_picked[work.lineup.path[row, PICK]] = False
     pop(work.lineup, row)
 
 
-@inner_kernel
+@kernel
 def _are_alike(rules: Conditions | None, sizes: Ints, one: int, other: int) -> bool:
     is_same_kind = rules is None or rules.kinds[one] == rules.kinds[other]
     return is_same_kind and sizes[one] == sizes[other]
 
 
-@inner_kernel
+@kernel
 def _parties_suit(pool: Pool, rules: Conditions | None, lineup: Lineup, row: int) -> bool:
     """Judges a team by its first pick, since that is its largest party."""
     if party_gap(pool, lineup, row):
@@ -168,7 +168,7 @@ def _parties_suit(pool: Pool, rules: Conditions | None, lineup: Lineup, row: int
     return rules is None or not imbalance(rules, lineup, row, c.LARGEST_PARTY)
 
 
-@inner_kernel
+@kernel
 def _is_balanced(pool: Pool, rules: Conditions | None, work: Scratch, row: int) -> bool:
     """Notes a whole line-up, and splits it anew if its teams break a `balance` rule."""
     _note(work, row + 1)
@@ -178,13 +178,13 @@ def _is_balanced(pool: Pool, rules: Conditions | None, work: Scratch, row: int) 
     return True
 
 
-@inner_kernel
+@kernel
 def _note(work: Scratch, rows: int) -> None:
     for row in range(rows):
         work.slots[row], work.teams[row] = work.lineup.path[row, SLOT], work.lineup.path[row, TEAM]
 
 
-@inner_kernel
+@kernel
 def _can_finish(
     pool: Pool,
     rules: Conditions | None,

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..compiled import inner_kernel
+from ..compiled import kernel
 from . import conditions as c
 from .conditions import Conditions
 from .pool import Pool, clash
@@ -44,7 +44,7 @@ def new_lineup(conditions: Conditions | None, teams: int, seats: int) -> Lineup:
     return Lineup(*by_row, state, slack, *by_team, np.zeros(2, np.int64))  # pyright: ignore
 
 
-@inner_kernel
+@kernel
 def begin(lineup: Lineup, sizes: Ints) -> None:
     lineup.totals[SEATS] = 0
     for team in range(len(sizes)):
@@ -52,13 +52,13 @@ def begin(lineup: Lineup, sizes: Ints) -> None:
         lineup.totals[SEATS] += sizes[team]
 
 
-@inner_kernel
+@kernel
 def room_in(lineup: Lineup, team: int) -> int:
     mate = lineup.last[team]
     return lineup.sizes[team] - (lineup.path[mate, IN_TEAM] if mate != NO_ROW else 0)
 
 
-@inner_kernel
+@kernel
 def fits(pool: Pool, lineup: Lineup, row: int, slot: int) -> bool:
     """Tells whether a ticket's band, rating and reach suit the line-up as of a row."""
     bounds, rating, doubt = lineup.bounds, pool.rating[slot], pool.doubt[slot]
@@ -67,7 +67,7 @@ def fits(pool: Pool, lineup: Lineup, row: int, slot: int) -> bool:
     return overlaps and spread <= pool.cap and pool.reach[slot] & lineup.path[row, REACH] != 0
 
 
-@inner_kernel
+@kernel
 def clashes(pool: Pool, lineup: Lineup, row: int, slot: int) -> bool:
     found = 0
     for earlier in range(row + 1 if pool.may_clash[slot] else 0):
@@ -75,7 +75,7 @@ def clashes(pool: Pool, lineup: Lineup, row: int, slot: int) -> bool:
     return found > 0
 
 
-@inner_kernel
+@kernel
 def push(pool: Pool, lineup: Lineup, row: int, slot: int, team: int) -> None:
     """Adds a ticket. Under conditions, `obeys` must have been asked about it last."""
     bounds, path, above, size = lineup.bounds, lineup.path, row - 1, pool.size[slot]
@@ -97,18 +97,18 @@ def push(pool: Pool, lineup: Lineup, row: int, slot: int, team: int) -> None:
         path[row, PICKY] = max(path[row, PICKY], path[above, PICKY])
 
 
-@inner_kernel
+@kernel
 def pop(lineup: Lineup, row: int) -> None:
     lineup.last[lineup.path[row, TEAM]] = lineup.path[row, MATE]
 
 
-@inner_kernel
+@kernel
 def is_picky(pool: Pool, slot: int) -> bool:
     """A large party holds out for a while, for others like it to play against."""
     return pool.size[slot] > 1 + PARTY_GAP and pool.wait_s[slot] < pool.picky_s
 
 
-@inner_kernel
+@kernel
 def party_gap(pool: Pool, lineup: Lineup, row: int) -> int:
     """Returns by how much more than is allowed a picky party exceeds another team's largest."""
     picky = lineup.path[row, PICKY]
@@ -125,7 +125,7 @@ def party_gap(pool: Pool, lineup: Lineup, row: int) -> int:
     return max(picky - smallest - PARTY_GAP, 0)
 
 
-@inner_kernel
+@kernel
 def obeys(pool: Pool, rules: Conditions, lineup: Lineup, row: int, slot: int, team: int) -> bool:
     """Tells whether a ticket may take a row. With `NO_TEAM`, whether it might in some team."""
     path, first, size = lineup.path, pool.first[slot], pool.size[slot]
@@ -153,7 +153,7 @@ def obeys(pool: Pool, rules: Conditions, lineup: Lineup, row: int, slot: int, te
     return not broken or _all_hold(rules, broken, wait_s)
 
 
-@inner_kernel
+@kernel
 def imbalance(rules: Conditions, lineup: Lineup, row: int, only: int) -> float:
     """Returns how far the teams are from keeping their `balance` tests, from a kind on."""
     broken, excess = lineup.path[row, BROKEN], 0.0
@@ -173,7 +173,7 @@ def imbalance(rules: Conditions, lineup: Lineup, row: int, only: int) -> float:
     return 0.0 if not excess or _all_hold(rules, broken, lineup.bounds[row, WAIT_S]) else excess
 
 
-@inner_kernel
+@kernel
 def _all_hold(rules: Conditions, broken: int, wait_s: float) -> bool:
     for test in range(len(rules.tests)):
         broken &= ~((wait_s >= rules.limits[test, c.UNTIL_S]) << test)
@@ -187,7 +187,7 @@ def _all_hold(rules: Conditions, broken: int, wait_s: float) -> bool:
     return holds
 
 
-@inner_kernel
+@kernel
 def _has_seats(
     pool: Pool, rules: Conditions, lineup: Lineup, row: int, slot: int, team: int
 ) -> bool:
@@ -205,7 +205,7 @@ def _has_seats(
     return least >= 0
 
 
-@inner_kernel
+@kernel
 def _span(
     pool: Pool, rules: Conditions, lineup: Lineup, row: int, test: int, cell: int, size: int
 ) -> bool:
@@ -219,7 +219,7 @@ def _span(
     return is_given and highest - lowest <= rules.limits[test, c.HIGH]
 
 
-@inner_kernel
+@kernel
 def _share(
     pool: Pool, rules: Conditions, lineup: Lineup, row: int, test: int, cell: int, slot: int
 ) -> bool:
@@ -239,7 +239,7 @@ def _share(
     return kept >= rules.limits[test, c.LOW]
 
 
-@inner_kernel
+@kernel
 def _lists(pool: Pool, first: int, cell: int, value: float) -> bool:
     start, end = first + int(pool.values[cell]), first + int(pool.values[cell + 1])
     while end - start > 8:
@@ -251,7 +251,7 @@ def _lists(pool: Pool, first: int, cell: int, value: float) -> bool:
     return found
 
 
-@inner_kernel
+@kernel
 def _pairs(pool: Pool, rules: Conditions, lineup: Lineup, row: int, test: int) -> bool:
     """Holds each new member against each one before, those of their own party too."""
     path, kind, other = lineup.path, rules.tests[test, c.KIND], rules.tests[test, c.OTHER]
@@ -287,13 +287,13 @@ def _pairs(pool: Pool, rules: Conditions, lineup: Lineup, row: int, test: int) -
     return True
 
 
-@inner_kernel
+@kernel
 def _suffices(rules: Conditions, test: int, team: int, value: float, wish: float) -> bool:
     is_exempt = team != NO_TEAM and not rules.tests[test, c.SIDES] >> rules.kinds[team] & 1
     return is_exempt or np.isnan(wish) or value >= wish
 
 
-@inner_kernel
+@kernel
 def _accumulate(
     pool: Pool, rules: Conditions, lineup: Lineup, row: int, test: int, cell: int, size: int
 ) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Ints
-from ..compiled import inner_kernel
+from ..compiled import kernel
 from .conditions import Conditions
 from .lineup import NO_TEAM, SPENT, Lineup, begin, clashes, fits, obeys, push
 from .pool import Pool
@@ -11,7 +11,7 @@ from .scratch import ABOVE, BELOW, HIGHEST, LOWEST, NO_LIMIT, SHUFFLED, Effort, 
 from .shapes import Stage
 
 
-@inner_kernel
+@kernel
 def link(pool: Pool, rules: Conditions | None, listed: Ints, stage: Stage, work: Scratch) -> None:
     """Links the tickets that meet each need, and puts the needs in order."""
     links, end, last = work.links, len(listed) + 1, len(work.needs) - 1
@@ -32,7 +32,7 @@ def link(pool: Pool, rules: Conditions | None, listed: Ints, stage: Stage, work:
         work.needs[at] = need
 
 
-@inner_kernel
+@kernel
 def gather(
     pool: Pool,
     rules: Conditions | None,
@@ -77,7 +77,7 @@ def gather(
     return count
 
 
-@inner_kernel
+@kernel
 def might_join(pool: Pool, rules: Conditions | None, lineup: Lineup, row: int, slot: int) -> bool:
     """Tells whether a ticket could follow a row, in some team."""
     if rules is not None:
@@ -87,14 +87,14 @@ def might_join(pool: Pool, rules: Conditions | None, lineup: Lineup, row: int, s
     return rules is None or obeys(pool, rules, lineup, row + 1, slot, NO_TEAM)
 
 
-@inner_kernel
+@kernel
 def supply_of(pool: Pool, rules: Conditions | None, slot: int, need: int) -> int:
     if rules is not None and need:
         return int(pool.values[pool.first[slot] + rules.needs_at + need])
     return int(pool.size[slot])
 
 
-@inner_kernel
+@kernel
 def _next(work: Scratch, direction: int, need: int, place: int) -> int:
     """Returns the nearest free place that meets a need, and shortens the way to it."""
     links = work.links
@@ -105,7 +105,7 @@ def _next(work: Scratch, direction: int, need: int, place: int) -> int:
     return place
 
 
-@inner_kernel
+@kernel
 def _gap(pool: Pool, rules: Conditions | None, listed: Ints, slot: int, place: int) -> float:
     if not 0 < place <= len(listed):
         return np.inf
@@ -114,7 +114,7 @@ def _gap(pool: Pool, rules: Conditions | None, listed: Ints, slot: int, place: i
     return abs(pool.rating[listed[place - 1]] - pool.rating[slot])
 
 
-@inner_kernel
+@kernel
 def _preference(pool: Pool, effort: Effort, anchor: int, slot: int, gap: float) -> float:
     """Returns a key that sorts large parties first, and then by the lean."""
     key, span = gap - 1e-6 * pool.wait_s[slot], 4 * pool.widest + 1
@@ -128,7 +128,7 @@ def _preference(pool: Pool, effort: Effort, anchor: int, slot: int, gap: float) 
     return key - span * pool.size[slot]
 
 
-@inner_kernel
+@kernel
 def _insert(work: Scratch, at: int, slot: int, place: int, key: float) -> None:
     while at > 1 and key < work.order[at - 1]:
         work.near[at], work.places[at] = work.near[at - 1], work.places[at - 1]

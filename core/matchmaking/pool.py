@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..arrays import Bools, Floats, Ints
-from ..compiled import inner_kernel
+from ..compiled import kernel
 
 
 class Pool(NamedTuple):
@@ -83,7 +83,7 @@ class Groups(NamedTuple):
         return Groups(self.slots[rows], self.teams[rows], ends, self.shapes[matches])
 
 
-@inner_kernel
+@kernel
 def clash(pool: Pool, one: int, other: int) -> bool:
     if not (pool.may_clash[one] and pool.may_clash[other]):
         return False

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import Floats, Ints
-from ..compiled import inner_kernel, kernel
+from ..compiled import kernel
 from .pool import Groups, Pool, clash
 
 QUALITY = 0.001  # what tightness and age weigh, beside one more match
@@ -37,7 +37,7 @@ def _score(pool: Pool, listed: Ints, length: int, age: Floats, best: Floats) -> 
             best[i + 1] = max(best[i], best[first] + 1 + QUALITY * quality)
 
 
-@inner_kernel
+@kernel
 def _look_back(pool: Pool, listed: Ints, earliest: int, i: int) -> tuple[int, float, int]:
     """Returns where the longest run that ends at `i` starts, its lowest high end and its reach."""
     slot = int(listed[i])

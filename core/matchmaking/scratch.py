@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ..arrays import Bools, Floats, Ints
-from ..compiled import inner_kernel
+from ..compiled import kernel
 from .lineup import (
     SPENT,
     Lineup,
@@ -43,6 +43,6 @@ class Scratch(NamedTuple):
     other: Lineup  # for trying other splits
 
 
-@inner_kernel
+@kernel
 def is_spent(work: Scratch, effort: Effort) -> bool:
     return work.lineup.totals[SPENT] + work.other.totals[SPENT] > effort.budget

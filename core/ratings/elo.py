@@ -3,14 +3,14 @@
 import math
 
 from ..arrays import Floats, Ints
-from ..compiled import inner_kernel
+from ..compiled import kernel
 from .row import GAMES, SCORE, VALUE, Settings
 from .sides import EVERY_SIDE, SIZE, TOTAL, share, sum_sides
 
 SURPRISE, SIDE_SCORE = 4, 5
 
 
-@inner_kernel
+@kernel
 def elo(
     settings: Settings,
     lobby: Floats,
@@ -47,7 +47,7 @@ def elo(
         lobby[i, VALUE] += k * sums[side[i], SURPRISE] / (len(rank) - 1)
 
 
-@inner_kernel
+@kernel
 def _margin_factor(took: float, margin: float, gap: float) -> float:
     """Returns FiveThirtyEight's multiplier, which gives a favourite less for the same margin."""
     if math.isnan(margin):

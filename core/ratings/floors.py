@@ -1,14 +1,14 @@
 """What no system may do: lower a winner, or leave a side below an equal one that it beat."""
 
 from ..arrays import Floats, Ints
-from ..compiled import inner_kernel
+from ..compiled import kernel
 from .row import UNCERTAINTY, VALUE, Settings
 from .sides import ROUNDING, strength_gap
 
 JUST_UNDER_ONE = 1 - 2.0**-50
 
 
-@inner_kernel
+@kernel
 def keep_floors(
     settings: Settings, before: Floats, lobby: Floats, side: Ints, rank: Ints, sums: Floats
 ) -> None:
@@ -41,7 +41,7 @@ def keep_floors(
                 _lift(settings, lobby, i, lobby[other, VALUE], _shown(settings, lobby, other))
 
 
-@inner_kernel
+@kernel
 def _lift(settings: Settings, lobby: Floats, i: int, value: float, floor: float) -> None:
     """Gives a row at least this value, and a shown rating of at least this floor.
 
@@ -56,6 +56,6 @@ def _lift(settings: Settings, lobby: Floats, i: int, value: float, floor: float)
             lobby[i, UNCERTAINTY] = margin / settings.caution
 
 
-@inner_kernel
+@kernel
 def _shown(settings: Settings, rows: Floats, i: int) -> float:
     return rows[i, VALUE] - settings.caution * rows[i, UNCERTAINTY]

@@ -3,7 +3,7 @@
 import math
 
 from ..arrays import Floats, Ints
-from ..compiled import inner_kernel, kernel
+from ..compiled import kernel
 from .row import LAST_PLAYED, UNCERTAINTY, VALUE, VOLATILITY, Settings
 from .sides import EVERY_SIDE, SIZE, TOTAL, VARIANCE, share, sum_sides
 
@@ -11,7 +11,7 @@ SCALE = 173.7178
 INFORMATION, SURPRISE = range(4, 6)
 
 
-@inner_kernel
+@kernel
 def glicko2(
     settings: Settings, lobby: Floats, side: Ints, rank: Ints, sums: Floats, only: int, time_ms: int
 ) -> None:
@@ -42,7 +42,7 @@ def glicko2(
             update(settings, lobby, i, sums[side[i], INFORMATION], sums[side[i], SURPRISE], periods)
 
 
-@inner_kernel
+@kernel
 def age(settings: Settings, lobby: Floats, i: int, time_ms: int) -> None:
     idle_periods = _periods(settings, lobby, i, time_ms) - 1
     if idle_periods > 0:
@@ -77,12 +77,12 @@ def update(
     lobby[i, VOLATILITY] = sigma
 
 
-@inner_kernel
+@kernel
 def _periods(settings: Settings, lobby: Floats, i: int, time_ms: int) -> float:
     return (time_ms - lobby[i, LAST_PLAYED]) / settings.period_ms
 
 
-@inner_kernel
+@kernel
 def _volatility(sigma: float, spread: float, delta2: float, tau: float) -> float:
     """Finds the root of `_f` by the Illinois method, where spread = phi^2 + v."""
     start = a = math.log(sigma**2)
@@ -101,7 +101,7 @@ def _volatility(sigma: float, spread: float, delta2: float, tau: float) -> float
     return math.exp(a / 2)
 
 
-@inner_kernel
+@kernel
 def _f(x: float, start: float, spread: float, delta2: float, tau: float) -> float:
     e = math.exp(x)
     return e * (delta2 - spread - e) / (2 * (spread + e) ** 2) - (x - start) / tau**2

@@ -3,7 +3,7 @@
 import math
 
 from ..arrays import Floats, Ints
-from ..compiled import inner_kernel
+from ..compiled import kernel
 from ..times import DAY_MS
 from .row import LAST_PLAYED, PERFORMANCE, SCORE, UNCERTAINTY, VALUE, Settings
 from .sides import SIZE, TOTAL, VARIANCE, sum_sides
@@ -12,7 +12,7 @@ SIDE_SCORE, INNOVATION, SPREAD, COUNT, PERFORMANCES, VALUES = range(4, 10)
 MOST_TYPICAL = 5.0  # no one result tells more than so many typical ones, or so many spreads
 
 
-@inner_kernel
+@kernel
 def kalman(
     settings: Settings,
     lobby: Floats,
@@ -50,14 +50,14 @@ def kalman(
         _compare_teammates(settings, lobby, terms, side, sums)
 
 
-@inner_kernel
+@kernel
 def drift(settings: Settings, lobby: Floats, i: int, time_ms: int) -> None:
     idle_days = (time_ms - lobby[i, LAST_PLAYED]) / DAY_MS
     grown = math.sqrt(lobby[i, UNCERTAINTY] ** 2 + idle_days * settings.tau**2)
     lobby[i, UNCERTAINTY] = min(grown, settings.uncertainty)
 
 
-@inner_kernel
+@kernel
 def _observed(settings: Settings, places_ahead: int, margin: float) -> float:
     """Returns a result in rating points. A win that the scores do not bear out is a typical one."""
     if not places_ahead:
@@ -68,7 +68,7 @@ def _observed(settings: Settings, places_ahead: int, margin: float) -> float:
     return math.copysign(settings.noise * size, places_ahead)
 
 
-@inner_kernel
+@kernel
 def _compare_teammates(
     settings: Settings, lobby: Floats, terms: Floats, side: Ints, sums: Floats
 ) -> None:
@@ -90,7 +90,7 @@ def _compare_teammates(
             _correct(lobby, i, share, observed - lead, variance)
 
 
-@inner_kernel
+@kernel
 def _correct(lobby: Floats, i: int, share: float, innovation: float, variance: float) -> None:
     """Updates a row by an observation that holds this `share` of its value."""
     gain = share * lobby[i, UNCERTAINTY] ** 2 / variance

@@ -6,17 +6,17 @@ digits where the tail itself underflows, and no two large numbers are subtracted
 
 import math
 
-from ..compiled import inner_kernel
+from ..compiled import kernel
 
 
-@inner_kernel
+@kernel
 def won(lead: float, margin: float) -> tuple[float, float]:
     """Returns v and w for a difference with mean `lead` that proved to be above `margin`."""
     mean, excess = _tail(margin - lead)
     return mean, min(mean * excess, 1.0)
 
 
-@inner_kernel
+@kernel
 def tied(lead: float, margin: float) -> tuple[float, float]:
     """Returns v and w for a difference with mean `lead` that proved within `margin` of zero.
 
@@ -37,7 +37,7 @@ def tied(lead: float, margin: float) -> tuple[float, float]:
     return math.copysign(near + excess, -lead), min(max(1 - variance, 0.0), 1.0)
 
 
-@inner_kernel
+@kernel
 def _tail(x: float) -> tuple[float, float]:
     """Returns the mean of the tail beyond x, and that less x; far out, by a continued fraction."""
     if x < 25:

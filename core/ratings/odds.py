@@ -3,7 +3,7 @@
 import math
 
 from ..arrays import Floats, Ints
-from ..compiled import inner_kernel, kernel
+from ..compiled import kernel
 from .glicko2 import SCALE, age
 from .kalman import drift
 from .rate import Room, carry
@@ -15,7 +15,7 @@ LOSS, RIGHT = range(2)  # of a match
 _EXPECTED, _TAKEN = 8, 9  # among the sums
 
 
-@inner_kernel
+@kernel
 def chance(settings: Settings, sums: Floats, one: int, other: int) -> float:
     """Returns the share that one side can expect from another, by the system's own model."""
     size, other_size = sums[one, SIZE], sums[other, SIZE]
@@ -69,7 +69,7 @@ def forecast(
             shares[i, TAKEN] = room.sums[side[i], _TAKEN] / (sides - 1)
 
 
-@inner_kernel
+@kernel
 def _score_match(settings: Settings, sums: Floats, ranks: Ints, sides: int, scores: Floats) -> None:
     loss, decided, right = 0.0, 0, 0.0
     for one in range(sides):
@@ -93,7 +93,7 @@ def match_drift(settings: Settings) -> float:
     return settings.tau if settings.caution else 0.0
 
 
-@inner_kernel
+@kernel
 def _age(settings: Settings, rows: Floats, i: int, time_ms: int) -> None:
     if settings.system == GLICKO2:
         age(settings, rows, i, time_ms)

@@ -3,7 +3,7 @@
 import math
 
 from ..arrays import Floats, Ints
-from ..compiled import inner_kernel
+from ..compiled import kernel
 from .row import UNCERTAINTY, VALUE, Settings
 from .sides import ORDER, TOTAL, VARIANCE, order_sides, sum_sides
 
@@ -11,7 +11,7 @@ CHANCE, REST, OMEGA, DELTA = range(4, 8)
 LEAST_VARIANCE_KEPT = 1e-4  # kappa
 
 
-@inner_kernel
+@kernel
 def openskill(settings: Settings, lobby: Floats, side: Ints, rank: Ints, sums: Floats) -> None:
     """With s^2 = sigma^2 + tau^2: mu += s^2 omega / c, sigma^2 = s^2 (1 - s^2 gamma delta / c^2).
 
@@ -40,7 +40,7 @@ def openskill(settings: Settings, lobby: Floats, side: Ints, rank: Ints, sums: F
         lobby[i, UNCERTAINTY] = math.sqrt(variance * kept)
 
 
-@inner_kernel
+@kernel
 def _add_chances(sums: Floats, c: float) -> None:
     """Writes each side's chance to beat all who stand behind it, and the rest of that chance.
 
@@ -56,7 +56,7 @@ def _add_chances(sums: Floats, c: float) -> None:
         sums[one, CHANCE], sums[one, REST] = strength / field, behind / field
 
 
-@inner_kernel
+@kernel
 def _add_terms(sums: Floats, rank: Ints) -> None:
     """Writes each side's omega and delta, in one pass down the places.
 

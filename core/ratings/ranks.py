@@ -7,7 +7,7 @@ import math
 
 from ..address import DIVISION_POINTS
 from ..arrays import Ints
-from ..compiled import inner_kernel
+from ..compiled import kernel
 from ..rating_rules import MOST_GAMES
 from .row import Settings
 from .sides import share
@@ -18,7 +18,7 @@ MOST_LEAN, FULL_LEAN_POINTS = 0.5, 4 * DIVISION_POINTS
 PLACED = MOST_GAMES  # as a count of placement games
 
 
-@inner_kernel
+@kernel
 def carried(settings: Settings, progress: int, last_played: float) -> int:
     """Returns the progress with which a player starts a match, after any new seasons."""
     ranks, flips = settings.ranks, 0
@@ -32,7 +32,7 @@ def carried(settings: Settings, progress: int, last_played: float) -> int:
     return _progress(max(points - flips * ranks.season_drop, 0), PLACED, 0)
 
 
-@inner_kernel
+@kernel
 def after_match(settings: Settings, progress: int, took: float, value: float) -> int:
     """`took` runs from 0 for a loss to 1 for a win, and `value` is the new hidden rating."""
     ranks, (points, games, shield) = settings.ranks, _parts(progress)
@@ -50,7 +50,7 @@ def after_match(settings: Settings, progress: int, took: float, value: float) ->
     return _progress(points, PLACED, shield)
 
 
-@inner_kernel
+@kernel
 def after_placement(settings: Settings, games: int, value: float) -> int:
     """Places a player who has played enough by their hidden rating, but not within the top tier."""
     ranks = settings.ranks
@@ -64,14 +64,14 @@ def after_placement(settings: Settings, games: int, value: float) -> int:
     )
 
 
-@inner_kernel
+@kernel
 def shown_points(settings: Settings, progress: int) -> int:
     """Returns a board's score: the points, or in placement the negated count of games to go."""
     points, games, _ = _parts(progress)
     return points if games == PLACED else min(games - settings.ranks.placement_games, -1)
 
 
-@inner_kernel
+@kernel
 def mean_share(rank: Ints, ours: int) -> float:
     total = -0.5  # which its tie with itself makes up for
     for theirs in range(len(rank)):
@@ -79,22 +79,22 @@ def mean_share(rank: Ints, ours: int) -> float:
     return total / (len(rank) - 1)
 
 
-@inner_kernel
+@kernel
 def _deserved(settings: Settings, value: float) -> float:
     ranks = settings.ranks
     return (value - ranks.bottom) / (ranks.top - ranks.bottom) * ranks.tiers * ranks.tier_points
 
 
-@inner_kernel
+@kernel
 def _tier(settings: Settings, points: int) -> int:
     return min(points // settings.ranks.tier_points, settings.ranks.tiers - 1)
 
 
-@inner_kernel
+@kernel
 def _parts(progress: int) -> tuple[int, int, int]:
     return progress // GAMES_BASE**2, progress // GAMES_BASE % GAMES_BASE, progress % GAMES_BASE
 
 
-@inner_kernel
+@kernel
 def _progress(points: int, games: int, shield: int) -> int:
     return (points * GAMES_BASE + games) * GAMES_BASE + shield

@@ -1,12 +1,12 @@
 """Rates one match, under any system."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from ..compiled import inner_kernel, kernel
+from ..compiled import kernel
 from ..match import MAX_PARTICIPANTS
 from ..times import DAY_MS
 from .elo import elo
@@ -71,10 +71,10 @@ def rate(settings: Settings, room: Room, side: Ints, sides: int, left: Bools, ti
         if left[i] and _is_first_to_leave_stayers(side, left, i):
             for other in range(len(lobby)):
                 _copy_row(room.before, room.as_last, other)
-            true_rank = rank[side[i]]
-            rank[side[i]] = sides
-            _update(settings, room, room.as_last[: len(side)], side, rank, sums, side[i], time_ms)
-            rank[side[i]] = true_rank
+            own: Any = np.int64(side[i])  # as `EVERY_SIDE` is, or all would be compiled twice
+            true_rank, rank[own] = rank[own], sides
+            _update(settings, room, room.as_last[: len(side)], side, rank, sums, own, time_ms)
+            rank[own] = true_rank
             for mate in range(i, len(lobby)):
                 if left[mate] and side[mate] == side[i]:
                     _copy_row(room.as_last, lobby, mate)
@@ -82,7 +82,7 @@ def rate(settings: Settings, room: Room, side: Ints, sides: int, left: Bools, ti
         lobby[i, LAST_PLAYED] = time_ms
 
 
-@inner_kernel
+@kernel
 def carry(settings: Settings, rows: Floats, i: int, time_ms: int) -> None:
     """Updates a row to how its player starts a match at this time: decay, then new seasons."""
     starts_ms = settings.season_starts_ms
@@ -115,7 +115,7 @@ def carry_all(settings: Settings, rows: Floats, times_ms: Ints) -> None:
         carry(settings, rows, i, times_ms[i])
 
 
-@inner_kernel
+@kernel
 def seed(settings: Settings, rows: Floats, i: int, given: Floats, at: int, time_ms: int) -> None:
     """Sets a row from a column of `given`. Fields that are missing or unused get a newcomer's."""
     rows[i, LAST_PLAYED] = -np.inf
@@ -126,19 +126,19 @@ def seed(settings: Settings, rows: Floats, i: int, given: Floats, at: int, time_
             rows[i, column] = given[column, at]
 
 
-@inner_kernel
+@kernel
 def _copy_row(source: Floats, target: Floats, i: int) -> None:
     for column in range(WIDTH):
         target[i, column] = source[i, column]
 
 
-@inner_kernel
+@kernel
 def shown(settings: Settings, value: float, uncertainty: float) -> int:
     """Returns a rating as boards show it, in thousandths."""
     return round((value - settings.caution * uncertainty) * 1000)
 
 
-@inner_kernel
+@kernel
 def _is_first_to_leave_stayers(side: Ints, left: Bools, leaver: int) -> bool:
     """Tells whether a leaver is the first listed of their side, and some of that side stayed.
 
@@ -153,7 +153,7 @@ def _is_first_to_leave_stayers(side: Ints, left: Bools, leaver: int) -> bool:
     return stayers > 0
 
 
-@inner_kernel
+@kernel
 def _update(
     settings: Settings,
     room: Room,
@@ -186,7 +186,7 @@ def _update(
             lobby[i, VALUE] = math.copysign(MAX_VALUE, lobby[i, VALUE])
 
 
-@inner_kernel
+@kernel
 def _weigh(before: Floats, lobby: Floats, i: int, weight: float) -> None:
     """Scales the change in value. A light match also leaves more of the uncertainty."""
     if weight != 1:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from ..compiled import inner_kernel, kernel, prefetch
+from ..compiled import kernel, prefetch
 from . import ranks
 from .rate import WIDTH, Room, rate, seed, shown
 from .row import GAMES, LAST_PLAYED, UNCERTAINTY, VALUE, Settings
@@ -102,7 +102,7 @@ def replay(
     return horizon_ms
 
 
-@inner_kernel
+@kernel
 def _enter(stretch: Stretch, start: int, end: int, ratings: Floats, changed: Bools) -> float:
     """Sets each player's rating to the one that they begin this match with."""
     horizon_ms = -np.inf
@@ -115,7 +115,7 @@ def _enter(stretch: Stretch, start: int, end: int, ratings: Floats, changed: Boo
     return horizon_ms
 
 
-@inner_kernel
+@kernel
 def _take_back(stretch: Stretch, i: int, ratings: Floats) -> None:
     for column in range(WIDTH):
         ratings[stretch.player[i], column] = stretch.before[column, i]
@@ -123,7 +123,7 @@ def _take_back(stretch: Stretch, i: int, ratings: Floats) -> None:
         stretch.progress[stretch.player[i]] = stretch.rank_progress[i]
 
 
-@inner_kernel
+@kernel
 def _play(
     settings: Settings, stretch: Stretch, start: int, end: int, ratings: Floats, room: Room
 ) -> None:
@@ -152,7 +152,7 @@ def _play(
             _move_rank(settings, stretch, i, lobby[i - start], rank[: 0 if is_seed else sides])
 
 
-@inner_kernel
+@kernel
 def _move_rank(settings: Settings, stretch: Stretch, i: int, row: Floats, rank: Ints) -> None:
     """Takes the player's new rating row, and the rank of each side. A seed has no sides."""
     progress = stretch.rank_progress[i] = int(stretch.progress[stretch.player[i]])

@@ -1,7 +1,7 @@
 """Sums over the sides of a match, and the order in which they finished."""
 
 from ..arrays import Floats, Ints
-from ..compiled import inner_kernel, kernel
+from ..compiled import kernel
 from .row import UNCERTAINTY, VALUE
 
 SIZE, TOTAL, VARIANCE, ORDER = range(4)  # down the ORDER column stand the sides as they finished
@@ -30,7 +30,7 @@ def sum_sides(lobby: Floats, side: Ints, sums: Floats, drift: float) -> None:
             sums[one, column + _LOST] = 0.0
 
 
-@inner_kernel
+@kernel
 def _add(sums: Floats, one: int, column: int, amount: float) -> None:
     """Adds by Knuth's two-sum, which also gives the exact error of the addition."""
     old = sums[one, column]
@@ -39,13 +39,13 @@ def _add(sums: Floats, one: int, column: int, amount: float) -> None:
     sums[one, column + _LOST] += (old - (new - added)) + (amount - added)
 
 
-@inner_kernel
+@kernel
 def share(rank: int, other_rank: int) -> float:
     """Returns what one side took from another: 1 for a win, a half for a tie."""
     return 1.0 if rank < other_rank else 0.5 if rank == other_rank else 0.0
 
 
-@inner_kernel
+@kernel
 def order_sides(sums: Floats, rank: Ints) -> None:
     """Fills the ORDER column, with tied sides strongest first.
 
@@ -64,7 +64,7 @@ def order_sides(sums: Floats, rank: Ints) -> None:
             sums[at, ORDER] = one
 
 
-@inner_kernel
+@kernel
 def order_gap(sums: Floats, rank: Ints, one: int, other: int) -> float:
     """Compares two sides: negative if `one` stands first, zero if they tied and are equal."""
     if rank[one] != rank[other]:
@@ -72,7 +72,7 @@ def order_gap(sums: Floats, rank: Ints, one: int, other: int) -> float:
     return strength_gap(sums, one, other)
 
 
-@inner_kernel
+@kernel
 def strength_gap(sums: Floats, one: int, other: int) -> float:
     """Compares two sides by total, variance and size. At zero, no system tells them apart."""
     for column in (TOTAL, VARIANCE, SIZE):

@@ -3,7 +3,7 @@
 import math
 
 from ..arrays import Floats, Ints
-from ..compiled import inner_kernel, kernel
+from ..compiled import kernel
 from .normal import tied, won
 from .row import UNCERTAINTY, VALUE, Settings
 from .sides import ORDER, SIZE, TOTAL, VARIANCE, order_gap, order_sides, sum_sides
@@ -14,7 +14,7 @@ FROM_ABOVE, FROM_BELOW = 6, 8
 MAX_SWEEPS = 100
 
 
-@inner_kernel
+@kernel
 def trueskill(settings: Settings, lobby: Floats, side: Ints, rank: Ints, sums: Floats) -> None:
     """With s^2 = sigma^2 + tau^2: mu += s^2 pull, and sigma^2 = s^2 (1 - s^2 shrink).
 
@@ -53,7 +53,7 @@ def propagate(settings: Settings, sums: Floats, rank: Ints) -> None:
         sums[one, SHRINK] = precision / scale
 
 
-@inner_kernel
+@kernel
 def _compare(settings: Settings, sums: Floats, upper: int, lower: int, is_tie: bool) -> float:
     """Renews the messages between two neighbours. Returns how far they moved, without unit."""
     upper_mean, upper_variance = _belief(settings, sums, upper, FROM_ABOVE)
@@ -74,7 +74,7 @@ def _compare(settings: Settings, sums: Floats, upper: int, lower: int, is_tie: b
     return abs(sums[upper, FROM_BELOW + 1] - previous) * c
 
 
-@inner_kernel
+@kernel
 def _belief(settings: Settings, sums: Floats, one: int, heard: int) -> tuple[float, float]:
     """Returns the mean and variance of a side's performance, given one of its two messages."""
     prior = _performance_variance(settings, sums, one)
@@ -82,12 +82,12 @@ def _belief(settings: Settings, sums: Floats, one: int, heard: int) -> tuple[flo
     return (sums[one, TOTAL] / prior + sums[one, heard + 1]) * variance, variance
 
 
-@inner_kernel
+@kernel
 def _performance_variance(settings: Settings, sums: Floats, one: int) -> float:
     return sums[one, VARIANCE] + sums[one, SIZE] * settings.beta**2
 
 
-@inner_kernel
+@kernel
 def _share_among_equals(sums: Floats, rank: Ints) -> None:
     start = 0
     for end in range(1, len(rank) + 1):

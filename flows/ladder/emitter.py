@@ -3,14 +3,17 @@
 import logging
 import time
 from collections.abc import Iterator
+from functools import partial
+from itertools import repeat
 
 import numpy as np
+import polars as pl
 
-from ...core.arrays import Ints, grown
+from ...core.arrays import Bools, Ints, grown, in_chunks
 from ...core.errors import LadderlogError
 from ...core.ids import BOT
 from ...core.ladder.ladder import Ladder
-from ...core.ratings.row import LAST_PLAYED, ROW
+from ...core.ratings.row import LAST_PLAYED, ROW, UNCERTAINTY, VALUE
 from ...log.bookmarks import Bookmarks, Emitted
 from ...log.framing import Framing
 from ...log.log import RATINGS, Log, Record
@@ -82,22 +85,34 @@ class RatingsEmitter:
         return {mode: its for mode, its in found.items() if len(its)}
 
     def _records(
-        self, ladder: Ladder, mode: str, players: Ints, is_rated: Ints
+        self, ladder: Ladder, mode: str, players: Ints, is_rated: Bools
     ) -> Iterator[Record]:
-        ratings = ladder.rated_modes.get(mode)
-        shared = {"game": self._game, "mode": mode, "offset": ladder.offset}
-        for player, player_id, has_one in zip(
-            players, ladder.players.names(players), is_rated, strict=True
+        """Yields a rating, or else a tombstone, for each player who is not a bot."""
+        for its, rated in zip(
+            in_chunks(players, RUN_RATINGS), in_chunks(is_rated, RUN_RATINGS), strict=True
         ):
-            key, value = f"{self._game}:{mode}:{player_id}".encode(), None
-            if ratings and has_one:
-                row = dict(zip(ROW, ratings.rows[player].tolist(), strict=True))
-                row |= {name: int(row[name]) for name in ("games", "last_played")}
-                shown = row["value"] - ratings.versions[-1].settings.caution * row["uncertainty"]
-                rating = shared | row | {"player_id": player_id, "rating": round(shown, 3)}
-                value = self._framed(RATINGS, RATING.encode(rating))
-            if not player_id.startswith(BOT):
-                yield key, value
+            names = ladder.players.names(its)
+            keys = (f"{self._game}:{mode}:" + names).cast(pl.Binary)
+            is_player = ~names.str.starts_with(BOT).to_numpy()
+            yield from zip(keys.filter(is_player & ~rated).to_list(), repeat(None))
+            if (rated := rated & is_player).any():
+                values = self._values(ladder, mode, its[rated], names.filter(rated))
+                yield from zip(keys.filter(rated).to_list(), values, strict=True)
+
+    def _values(self, ladder: Ladder, mode: str, players: Ints, ids: pl.Series) -> Iterator[bytes]:
+        ratings = ladder.rated_modes[mode]
+        rows, caution = ratings.rows[players], ratings.versions[-1].settings.caution
+        shown = np.rint(1000 * (rows[:, VALUE] - caution * rows[:, UNCERTAINTY])) / 1000
+        columns = pl.DataFrame(rows, list(ROW), orient="row").with_columns(
+            pl.col("games", "last_played").cast(pl.Int64),
+            game=pl.lit(self._game),
+            mode=pl.lit(mode),
+            player_id=ids,
+            rating=shown,
+            offset=ladder.offset,
+        )
+        values = map(RATING.encode, columns.iter_rows(named=True))
+        return map(partial(self._framed, RATINGS), values)
 
     def _note(self, emitted: Emitted) -> None:
         if emitted != self.emitted:
@@ -109,8 +124,10 @@ def _hashes(ladder: Ladder) -> dict[str, Ints]:
     """An erased player has no rating, and nor has one whose last is of an earlier system."""
     found, erased = {}, ladder.players.array(ladder.moderation.erasures)
     for mode, ratings in ladder.rated_modes.items():
-        words = ratings.rows.view(np.uint64)
-        hashes = (words ^ words >> np.uint64(29)) @ _MIXERS | np.uint64(2)
+        chunks = in_chunks(ratings.rows.view(np.uint64))
+        hashes = np.concatenate(
+            [(it ^ it >> np.uint64(29)) @ _MIXERS | np.uint64(2) for it in chunks]
+        )
         hashes[ratings.rows[:, LAST_PLAYED] < ratings.versions[-1].settings.since_ms] = NONE
         hashes[erased[erased < len(hashes)]] = NONE
         found[mode] = hashes

@@ -1,11 +1,15 @@
 """The soft signals, on a simulated crowd."""
 
 import random
+from zlib import crc32
 
 import pytest
 
+from ladderlog.core.integrity import players, state
 from ladderlog.core.integrity.detector import AnomalyDetector
 from ladderlog.core.integrity.rules import Integrity
+from ladderlog.core.times import DAY_MS
+from ladderlog.sinks.segment_store import ParquetSegmentStore
 from support.build import match, player
 from support.crowd import KINDS, Played, crowd
 from support.detection import flagged_in, score, verdicts
@@ -51,22 +55,46 @@ def test_a_result_in_the_future_blinds_no_signal(world):
 
 
 @pytest.mark.long
-def test_a_no_show_raises_no_flag_and_memory_does_not_grow_with_matches(world):
+def test_a_no_show_raises_no_flag(world):
     def no_show(at, winner, loser):
         sides = player(winner, outcome="win"), player(loser, outcome="loss", left=True)
         return Played(match(f"n{at}", 2**41 + at, *sides, mode="duel"), {}, [])
 
-    detector = AnomalyDetector(None)
-    list(verdicts(world[1][:20_000], detector=detector))
-    size = detector.bytes_a_player()
-    assert not any(
-        one.findings
-        for one in verdicts(
-            [no_show(at, *["p1", "p2"][:: (-1) ** at]) for at in range(200)], detector=detector
-        )
-    )
-    list(verdicts(world[1][20_000:], detector=detector))
-    assert detector.bytes_a_player() <= size < 1000
+    no_shows = [no_show(at, *["p1", "p2"][:: (-1) ** at]) for at in range(200)]
+    assert not any(one.findings for one in [*verdicts(world[1][:20_000] + no_shows)][-200:])
+
+
+def test_players_who_are_away_leave_memory_and_come_back_with_their_figures(tmp_path, monkeypatch):
+    monkeypatch.setattr(players, "AWAY_IN_MEMORY", 20)  # so that they go to files
+    rng, played = random.Random(0), []
+    for week, group in enumerate("abcabcb"):  # each group plays on one day, and the regulars on all
+        pairs = [rng.sample([f"{group}{at}" for at in range(60)], 2) for _ in range(300)]
+        for at, (one, other) in enumerate([*pairs, ("ann", "bob"), ("bob", "cy")]):
+            sides = player(one, rng.randrange(50, 99)), player(other, rng.randrange(50))
+            time_ms = 2**40 + week * 6 * DAY_MS + at * 1000
+            its = match(f"m{len(played)}", time_ms, *sides, mode="duel")
+            played.append(Played(its, {one: hash_of(one), other: hash_of(other)}, []))
+
+    def after_all(in_memory):
+        detector = AnomalyDetector(store := ParquetSegmentStore(tmp_path))
+        detector.players = known = players.Players(store, in_memory)
+        for start in range(0, len(played), 302):
+            list(verdicts(played[start : start + 302], detector=detector))
+        held = len(known.names)
+        codes = known.names.array(sorted({who for one in played for who in one.devices}))
+        known.admit()
+        stats, ann = known.in_mode("duel"), known.names.find("ann")
+        met = known.names.names(stats.opponents[ann]).to_list()
+        compared = [state.RATING, state.GAMES, state.MEAN, state.OWN, state.WINS]
+        return held, stats.players[codes][:, compared].tolist(), stats.links[codes, 1].tolist(), met
+
+    (few, *figures), (everyone, *expected) = after_all(0), after_all(1000)
+    assert (few, everyone) == (1 + 123, 1 + 183)
+    assert figures == expected
+
+
+def hash_of(player_id):
+    return crc32(player_id.encode())
 
 
 def duels_of(pairs, every_s, **loser):

@@ -1,6 +1,6 @@
 import hmac
 import json
-from base64 import urlsafe_b64encode
+from base64 import urlsafe_b64decode, urlsafe_b64encode
 
 import pytest
 
@@ -80,3 +80,10 @@ def test_claims_of_another_shape_are_refused_though_signed(claims):
     signature = urlsafe_b64encode(hmac.digest(b"k", signed, "sha256")).rstrip(b"=")
     with pytest.raises(Invalid, match="its claims are not those of a match"):
         Keyring("k").open((signed + b"." + signature).decode())
+
+
+@pytest.mark.parametrize("secret", ["s", "é" * 32, "s" * 65])
+def test_a_signature_is_the_standard_hmac(secret):
+    signed, _, signature = Keyring(secret).sign(CLAIMS).rpartition(".")
+    expected = hmac.digest(secret.encode(), signed.encode(), "sha256")
+    assert urlsafe_b64decode(signature + "=") == expected
