@@ -1,4 +1,4 @@
-# The whole stack on one machine. See docs/operating.md.
+# The whole stack on one machine. See docs/operators/running.md.
 name: ladderlog
 
 services:

@@ -13,8 +13,8 @@ from ladderlog.importers.results import read_results
 from support.crowd import KINDS, crowd
 from support.detection import WITHIN_MATCHES, Score, flagged_in, score, verdicts
 
+from . import ROOT
 from .measure import Figure
-from .release import ROOT  # which lets the next two be found
 
 SEEDS = range(301, 307)  # the thresholds were tuned on seeds below 300
 FOOTBALL = ROOT.parent / "shared" / "data" / "internationals" / "results_2026.csv"

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from . import ROOT
 from .measure import Figure, no_slower
-from .release import FIRST, ROOT, started
+from .release import FIRST, started
 
 FILE = str(ROOT / "examples" / "league" / "results.csv")
 

@@ -3,12 +3,9 @@
 import os
 import subprocess
 import sys
-from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).parents[1]
-sys.path.append(str(ROOT / "tests"))
-from support.releases import released_code  # noqa: E402
+from support.releases import released_code
 
 FIRST = "0.1.0"
 

@@ -11,15 +11,17 @@ from .app import command
 from .impact import show_change
 from .output import Format, Style, print_section, show
 
+AllGames = Annotated[bool, Option("--all-games", help="In the place of GAME.")]
 
-@command("erase", takes_id=True, takes_offset=True)
+
+@command("erase", 'arena ann --reason "Request 88"', takes_id=True, takes_offset=True)
 def erase(
     deployment: Deployment,
     reason: shared.Reason,
     options: shared.FileFlags,
     words: Annotated[list[str] | None, Argument(metavar="[GAME] [PLAYER]...")] = None,
     file: Annotated[str | None, Option(help="Many, in a column player_id.")] = None,
-    all_games: Annotated[bool, Option("--all-games", help="In the place of GAME.")] = False,
+    all_games: AllGames = False,
     yes: Annotated[
         bool, Option("--yes", help="Even if they never played, or were merged.")
     ] = False,
@@ -40,15 +42,25 @@ def erase(
         print_section("What remains", done.remains)
 
 
-@command("purge", takes_id=True)
-def purge(deployment: Deployment, game: shared.Game, style: Format = Style.table) -> None:
+@command("purge", "arena", takes_id=True)
+def purge(
+    deployment: Deployment,
+    game: Annotated[str | None, Argument(metavar="[GAME]")] = None,
+    all_games: AllGames = False,
+    style: Format = Style.table,
+) -> None:
     """Take erased ids out of the ledger, its caches and its archives."""
-    from ..ops.moderation.purge import Purged, purge
+    from ..ops.moderation.purge import Purged, purge, purge_all
 
-    show(style, purge(deployment, game), Purged._fields)
+    if bool(game) == all_games or (all_games and deployment.request.id):
+        raise Invalid("give a GAME, or --all-games without an --id")
+    if game:
+        return show(style, purge(deployment, game), Purged._fields)
+    purged = purge_all(deployment)
+    return show(style, {"games": purged}, Purged._fields, purged)
 
 
-@command("merge", takes_id=True, takes_offset=True)
+@command("merge", 'arena ann-old ann --reason "One person"', takes_id=True, takes_offset=True)
 def merge(
     deployment: Deployment,
     game: shared.Game,

@@ -16,51 +16,40 @@ from typer.main import get_group
 
 from ..runtime.deployment import Deployment, Request
 from ..runtime.settings import Settings
+from .help import FILES, example_of, summary_of, write_commands
 from .options import file_options
 from .output import note
 from .progress import progress_bars
 
 Command = Callable[..., None]
 
-# The commands in each file of this folder.
-FILES = {
-    "demo": ["demo"],
-    "init": ["init"],
-    "running": ["run", "rebuild", "status", "doctor", "register", "compile"],
-    "serving": ["serve"],
-    "reads": ["top", "rank", "neighbors", "friends", "groups"],
-    "writes": ["import", "seed", "adjust"],
-    "corrections": ["backfill", "void", "revert", "redrive"],
-    "rules": ["rules"],
-    "ratings": ["tune", "predict"],
-    "integrity": ["review", "ban", "unban", "calibrate"],
-    "accounts": ["erase", "purge", "merge"],
-    "seasons": ["close", "events", "profiles"],
-    "matchmaking": ["simulate", "queues", "abort"],
-    "audits": ["replay", "verify", "offsets", "changes", "rejects"],
-    "explain": ["explain"],
-    "marks": ["mark", "diff"],
-    "copies": ["backup", "restore", "export"],
-}
-
 
 class _LazyGroup(TyperGroup):
     """Loads only the file of the command that is run, so that a read starts fast."""
 
     def list_commands(self, ctx: Any) -> list[str]:
-        self._load(FILES)
-        return [name for names in FILES.values() for name in names]
+        self._load(FILES.values())
+        return list(FILES)
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
-        if cmd_name not in self.commands:
-            its_files = [file for file, names in FILES.items() if cmd_name in names]
-            self._load(its_files or FILES)  # a typo is compared with every name
+        if cmd_name not in self.commands:  # a typo is compared with every name
+            self._load([FILES[cmd_name]] if cmd_name in FILES else FILES.values())
         return self.commands.get(cmd_name)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        self._load(FILES.values())
+        write_commands(self, formatter)
 
     def _load(self, files: Iterable[str]) -> None:
         for file in files:
             import_module(f".{file}", __package__)  # which registers its commands
         self.commands = get_group(app).commands
+
+
+class _Subcommands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary_of(one)) for name, one in self.commands.items()])
 
 
 app = typer.Typer(
@@ -123,9 +112,13 @@ def _with_settings(function: Command, own: list[inspect.Parameter]) -> Command:
 
 
 def command(
-    name: str, group: typer.Typer = app, takes_id: bool = False, takes_offset: bool = False
+    name: str,
+    example: str,
+    group: typer.Typer = app,
+    takes_id: bool = False,
+    takes_offset: bool = False,
 ) -> Callable[[Command], Command]:
-    """Registers a function whose first parameter is the deployment.
+    """Registers a function whose first parameter is the deployment. `example` has its arguments.
 
     If it has one named `options`, the command takes the flags that say how to read a file. One
     that writes `takes_id`, and if it plans its change on the ladder, `takes_offset` too.
@@ -153,14 +146,17 @@ def command(
                     note(". ".join(["ladderlog: interrupted", *getattr(stop, "__notes__", ())]))
                     raise
 
-        group.command(name)(_with_settings(call, own))
+        whole_name = name if group is app else f"{group.info.name} {name}"
+        group.command(name, epilog=example_of(whole_name, example))(_with_settings(call, own))
         return function
 
     return register
 
 
 def command_group(name: str, summary: str) -> typer.Typer:
-    group = typer.Typer(no_args_is_help=True, help=summary, rich_markup_mode=None)
+    group = typer.Typer(
+        name=name, cls=_Subcommands, no_args_is_help=True, help=summary, rich_markup_mode=None
+    )
     app.add_typer(group, name=name)
     return group
 
@@ -188,11 +184,13 @@ def _print_version(is_asked: bool) -> None:
         raise typer.Exit
 
 
-_VERSION = typer.Option("--version", callback=_print_version, is_eager=True, help="Print it.")
+_VERSION = typer.Option(
+    "--version", callback=_print_version, is_eager=True, help="Print the release."
+)
 
 
 def _root(version: Annotated[bool, _VERSION] = False) -> None:
-    """Ranked ladders as a stream pipeline."""
+    """Matchmaking and ranked ladders as a stream pipeline. Each command has its own --help."""
 
 
 app.callback()(_with_settings(_root, [*inspect.signature(_root).parameters.values()]))

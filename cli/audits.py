@@ -26,7 +26,7 @@ BoardToPrint = Annotated[str | None, Option(help="Print this board: an address, 
 OutFile = Annotated[Path | None, Option(metavar="FILE", help="Write a .csv or .parquet file.")]
 
 
-@command("replay")
+@command("replay", "arena --season 2026 --out standings.csv")
 def replay(
     deployment: Deployment,
     game: shared.Game,
@@ -100,7 +100,7 @@ def _show_replay(style: Style, done: "Replay", board: str | None, is_what_if: bo
 Repair = Annotated[bool, Option("--repair", help="Refill the store if it differs.")]
 
 
-@command("verify")
+@command("verify", "arena")
 def verify(
     deployment: Deployment, game: shared.Game, repair: Repair = False, style: Format = Style.table
 ) -> None:
@@ -121,7 +121,7 @@ def verify(
         raise Exit(1)
 
 
-@command("offsets")
+@command("offsets", "arena")
 def offsets(deployment: Deployment, game: shared.Game, style: Format = Style.table) -> None:
     """List each season's range in the ledger and in results."""
     from ..core.audit.ranges import SeasonRange
@@ -132,7 +132,7 @@ def offsets(deployment: Deployment, game: shared.Game, style: Format = Style.tab
     show(style, {"seasons": seasons}, SeasonRange._fields, rows)
 
 
-@command("changes")
+@command("changes", "arena")
 def changes(deployment: Deployment, game: shared.Game, style: Format = Style.table) -> None:
     """List what operators have appended to a ledger, each with the offset that reverts it."""
     from ..ops.audits.changes import changes
@@ -146,7 +146,7 @@ def changes(deployment: Deployment, game: shared.Game, style: Format = Style.tab
     )
 
 
-@command("rejects")
+@command("rejects", "-n 50")
 def rejects(deployment: Deployment, n: shared.Count = 20, style: Format = Style.table) -> None:
     """List the latest records that could not be used, and why."""
     from ..ops.audits.rejects import Reject, rejects

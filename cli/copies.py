@@ -16,7 +16,7 @@ _COPIED = ["game", "offset", "entries"]
 _EXPORTED = ["since", "offset", "rows", "standings"]
 
 
-@command("backup")
+@command("backup", "s3://studio/backups")
 def backup(deployment: Deployment, place: Place, style: Format = Style.table) -> None:
     """Copy what the log has gained since the last backup there."""
     from ..ops.copies.backup import backup
@@ -25,7 +25,7 @@ def backup(deployment: Deployment, place: Place, style: Format = Style.table) ->
     show(style, {"games": games}, _COPIED, games)
 
 
-@command("restore", takes_id=True)
+@command("restore", "s3://studio/backups", takes_id=True)
 def restore(
     deployment: Deployment,
     place: Place,
@@ -41,7 +41,7 @@ def restore(
     show(style, {"games": done}, _COPIED, done)
 
 
-@command("export")
+@command("export", "arena --out lake --since 812")
 def export(
     deployment: Deployment,
     game: shared.Game,

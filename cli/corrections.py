@@ -13,7 +13,9 @@ from .impact import show_change
 from .output import Format, Style, note, ranges_text, show
 
 
-@command("backfill", takes_id=True, takes_offset=True)
+@command(
+    "backfill", 'arena truth.csv --reason "Late scores" --dry-run', takes_id=True, takes_offset=True
+)
 def backfill(
     deployment: Deployment,
     game: shared.Game,
@@ -43,7 +45,7 @@ def backfill(
     _note_doubts([] if yes else done.doubts)
 
 
-@command("void", takes_id=True, takes_offset=True)
+@command("void", "arena m-17 --reason Abandoned", takes_id=True, takes_offset=True)
 def void(
     deployment: Deployment,
     game: shared.Game,
@@ -66,7 +68,7 @@ EntryOffset = Annotated[
 ]
 
 
-@command("revert", takes_id=True, takes_offset=True)
+@command("revert", 'arena --offset 812 --reason "Wrong file"', takes_id=True, takes_offset=True)
 def revert(
     deployment: Deployment,
     game: shared.Game,
@@ -101,7 +103,7 @@ _RANGES_HELP = "TO is not included. Either end may be left out."
 Ranges = Annotated[list[str] | None, Option(metavar="[PARTITION:]FROM..TO", help=_RANGES_HELP)]
 
 
-@command("redrive", takes_id=True)
+@command("redrive", 'rejects --reason "Rules mended"', takes_id=True)
 def redrive(
     deployment: Deployment,
     topic: Annotated[str, Argument(metavar="TOPIC", help="results, rejects, or a team's own.")],

@@ -12,6 +12,7 @@ from ..core.errors import NotFound, Unavailable
 from ..runtime.deployment import Deployment
 from ..runtime.settings import Settings
 from .app import app, exit_on_sigterm
+from .help import example_of
 from .logs import set_up_logging
 from .options import Port
 from .output import Style, note
@@ -28,7 +29,7 @@ Seconds = Annotated[float, Option(min=1, help="How long the players play.")]
 Serve = Annotated[bool, Option("--serve", help="Keep them playing behind the console.")]
 
 
-@app.command("demo")
+@app.command("demo", epilog=example_of("demo", "--serve"))
 def demo(seconds: Seconds = 10, serve: Serve = False, port: Port = 8000) -> None:
     """Watch made-up players queue, play and climb, then a cheat undone and a score corrected."""
     from ..ops.demo import World, deployed

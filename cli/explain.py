@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _FOR_FORMULAS = "has_left", "has_finished", "opponent_score", "margin", "players", "duration_s"
 
 
-@command("explain")
+@command("explain", "arena --match m-17")
 def explain(
     deployment: Deployment,
     game: shared.Game,

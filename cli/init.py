@@ -16,14 +16,16 @@ SHOWN_PROBLEMS = 5
 FromFiles = Annotated[
     list[str] | None, Option("--from", metavar="FILE", help="Results to fit the rules to.")
 ]
-MoreFiles = Annotated[list[str] | None, Argument(metavar="[FILE]...", help="More of them.")]
+MoreFiles = Annotated[
+    list[str] | None, Argument(metavar="[FILE]...", help="More files, after the one of --from.")
+]
 FromTopic = Annotated[str | None, Option(metavar="TOPIC", help="A topic to propose a source for.")]
 Descriptor = Annotated[Path | None, Option(metavar="FILE", help="Of the topic's Protobuf.")]
 MessageName = Annotated[str | None, Option(metavar="NAME", help="The type in that descriptor.")]
 GameName = Annotated[str, Option(help="The game's name.")]
 
 
-@command("init")
+@command("init", "--from results.csv")
 def init(
     deployment: Deployment,
     options: FileFlags,

@@ -18,7 +18,7 @@ _COLUMNS = ["case", "kind", "state", "match_id", "players", "why"]
 CasesOf = Annotated[str | None, Option("--player", help="This player's cases.")]
 
 
-@command("list", review)
+@command("list", "arena", review)
 def list_(
     deployment: Deployment,
     game: Game,
@@ -36,7 +36,7 @@ def list_(
 Case = Annotated[str, Argument(metavar="CASE")]
 
 
-@command("show", review)
+@command("show", "arena 31", review)
 def show_(deployment: Deployment, game: Game, case: Case, style: Format = Style.table) -> None:
     """Print a case with its evidence and its reviews."""
     from ..ops.moderation.integrity import show_case
@@ -77,7 +77,8 @@ def _register(decision: Literal["approve", "reject", "appeal"], summary: str) ->
         show_change(style, game, done, ["cases"])
 
     decide.__doc__ = summary
-    command(decision, review, takes_id=True, takes_offset=True)(decide)
+    example = 'arena 31 --reason "Saw the replay"'
+    command(decision, example, review, takes_id=True, takes_offset=True)(decide)
 
 
 _register("approve", "Let results count, each at its own time, or clear players of their flags.")
@@ -85,7 +86,7 @@ _register("reject", "Keep results off the boards, or uphold flags.")
 _register("appeal", "Reopen rejected cases, on a player's appeal.")
 
 
-@command("ban", takes_id=True, takes_offset=True)
+@command("ban", "arena ann --void-matches --reason Cheating", takes_id=True, takes_offset=True)
 def ban(
     deployment: Deployment,
     game: Game,
@@ -106,7 +107,7 @@ def ban(
     show_change(style, game, done, ["player_id", "state"])
 
 
-@command("unban", takes_id=True, takes_offset=True)
+@command("unban", "arena ann --reason Cleared", takes_id=True, takes_offset=True)
 def unban(
     deployment: Deployment,
     game: Game,
@@ -127,7 +128,7 @@ def unban(
 Margin = Annotated[float, Option(help="Times the 99.9th percentile.")]
 
 
-@command("calibrate")
+@command("calibrate", "arena")
 def calibrate(
     deployment: Deployment, game: Game, margin: Margin = 1.5, style: Format = Style.table
 ) -> None:

@@ -10,7 +10,7 @@ from .app import command
 from .output import Format, Style, show
 
 
-@command("mark", takes_id=True, takes_offset=True)
+@command("mark", "arena paid", takes_id=True, takes_offset=True)
 def mark(
     deployment: Deployment,
     game: shared.Game,
@@ -29,7 +29,7 @@ def mark(
         show(style, mark(deployment, game, name), Mark._fields)
 
 
-@command("diff")
+@command("diff", "arena --from paid --board table")
 def diff(
     deployment: Deployment,
     game: shared.Game,

@@ -14,7 +14,7 @@ from .output import Format, Style, note, print_section, show
 MatchSeconds = Annotated[float, Option(min=0, help="How long a match holds a file's servers.")]
 
 
-@command("simulate")
+@command("simulate", "arena --rate 10")
 def simulate(
     deployment: Deployment,
     game: shared.Game,
@@ -52,7 +52,7 @@ def simulate(
         print_section(f"Refused: {len(refused):,}", rows)
 
 
-@command("queues")
+@command("queues", "arena")
 def queues(deployment: Deployment, game: shared.Game, style: Format = Style.table) -> None:
     """Print each queue with its demand forecast, and the servers."""
     from ..ops.matchmaking.tickets import queues
@@ -67,7 +67,7 @@ def queues(deployment: Deployment, game: shared.Game, style: Format = Style.tabl
         print_section("Servers", found["servers"])
 
 
-@command("abort", takes_id=True)
+@command("abort", 'arena m-17 --reason "Server crashed"', takes_id=True)
 def abort(
     deployment: Deployment,
     game: shared.Game,

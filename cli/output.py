@@ -19,7 +19,9 @@ class Style(StrEnum):
     csv = "csv"
 
 
-Format = Annotated[Style, typer.Option("--format", help="How to print the result.")]
+Format = Annotated[
+    Style, typer.Option("--format", help="Print the result as a table, json or csv.")
+]
 Rows = Sequence[Mapping[str, Any]]
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Mode = Annotated[str | None, Option(help="[default: the only one with ratings]")]
 
 
-@command("tune")
+@command("tune", "arena --out tuned.toml")
 def tune(
     deployment: Deployment,
     game: shared.Game,
@@ -71,7 +71,7 @@ def _advise(done: "Tuned", game: str, out: Path | None) -> None:
         print("That is a clear gain. Give --out to write a rules file with it.")
 
 
-@command("predict")
+@command("predict", "arena ann vs bob")
 def predict(
     deployment: Deployment,
     game: shared.Game,

@@ -15,7 +15,7 @@ from .output import Format, Style, note, show
 FromRank = Annotated[int, Option(min=1, metavar="N", help="Start at this rank.")]
 
 
-@command("top")
+@command("top", "arena:current:global -k 10")
 def top(
     deployment: Deployment,
     board: Board,
@@ -36,7 +36,7 @@ def top(
 Exact = Annotated[bool, Option("--exact", help="Also far down a board that has shards.")]
 
 
-@command("rank")
+@command("rank", "arena:current:global ann")
 def rank(
     deployment: Deployment,
     board: Board,
@@ -57,7 +57,7 @@ def rank(
     show(style, document, *entry_table([document]), title)
 
 
-@command("friends")
+@command("friends", "arena:current:global ann")
 def friends(
     deployment: Deployment,
     board: Board,
@@ -74,7 +74,7 @@ def friends(
 PerSide = Annotated[int, Option("-n", help="How many entries on each side.")]
 
 
-@command("neighbors")
+@command("neighbors", "arena:current:global ann -n 3")
 def neighbors(
     deployment: Deployment,
     board: Board,
@@ -89,7 +89,7 @@ def neighbors(
     show_page(style, reader.neighbors(reader.address(board, group, cohort_of), player, n))
 
 
-@command("groups")
+@command("groups", "racer:all:global:laps")
 def groups(deployment: Deployment, board: Board, style: Format = Style.table) -> None:
     """List a board's groups, or its cohorts."""
     names = BoardReader(deployment.readers_store).groups(board, None)

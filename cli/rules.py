@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 rules = command_group("rules", "Show or change the rules in a ledger.")
 
 
-@command("apply", rules, takes_id=True, takes_offset=True)
+@command("apply", "arena --from now", rules, takes_id=True, takes_offset=True)
 def apply(
     deployment: Deployment,
     since: Annotated[str, Option("--from", help="A season, a time, now or start.")],
@@ -42,7 +42,7 @@ def apply(
         print(f"\nRecorded at offset {done.offset}.")
 
 
-@command("check", rules)
+@command("check", "", rules)
 def check(deployment: Deployment) -> None:
     """Read the rules file, and load the functions that it names. It needs no server."""
     from ..ops.corrections.rules import check_rules
@@ -50,7 +50,7 @@ def check(deployment: Deployment) -> None:
     print("The rules are valid, for", ", ".join(check_rules(deployment)))
 
 
-@command("show", rules)
+@command("show", "arena", rules)
 def show_rules(deployment: Deployment, game: shared.Game, style: Format = Style.table) -> None:
     """Print the rules that a ledger holds, from when, and its settings."""
     from ..core.rules import dotted

@@ -11,6 +11,7 @@ from typer import Argument, Option
 from ..core.errors import Invalid
 from ..runtime.deployment import Deployment
 from .app import app, command, exit_on_sigterm
+from .help import example_of
 from .logs import set_up_logging
 from .options import Metrics
 from .output import Format, Style, show
@@ -18,7 +19,7 @@ from .output import Format, Style, show
 UntilIdle = Annotated[bool, Option("--until-idle", help="Read what is in the log now, then stop.")]
 
 
-@command("run")
+@command("run", "--metrics 9100")
 def run(
     deployment: Deployment,
     flows: Annotated[
@@ -63,7 +64,7 @@ ToRedis = Annotated[str | None, Option(metavar="URL", help="[default: the usual 
 ToPrefix = Annotated[str | None, Option(help="For its keys. [default: the log's prefix]")]
 
 
-@command("rebuild")
+@command("rebuild", "--to-redis redis://spare:6379")
 def rebuild(
     deployment: Deployment,
     to_redis: ToRedis = None,
@@ -83,7 +84,7 @@ def rebuild(
         follow_log(deployment, to_redis, to_prefix, set_up_logging)
 
 
-@command("status")
+@command("status", "")
 def status(deployment: Deployment, style: Format = Style.table) -> None:
     """Print each flow's offset and lag, the age of its last record, and any trouble."""
     from ..ops.monitoring.status import Status, status
@@ -94,7 +95,7 @@ def status(deployment: Deployment, style: Format = Style.table) -> None:
     show(style, {"flows": rows}, columns, rows)
 
 
-@command("doctor")
+@command("doctor", "")
 def doctor(deployment: Deployment, style: Format = Style.table) -> None:
     """Check the topics, Redis and versions, and say how to mend what is amiss."""
     from ..ops.monitoring.doctor import Check, examine
@@ -106,7 +107,7 @@ def doctor(deployment: Deployment, style: Format = Style.table) -> None:
         sys.exit(1)
 
 
-@app.command("compile")
+@app.command("compile", epilog=example_of("compile", ""))
 def compile_kernels() -> None:
     """Compile the kernels now, so that no later start has to."""
     from ..ops.compiling import compile_kernels
@@ -114,7 +115,7 @@ def compile_kernels() -> None:
     compile_kernels()
 
 
-@command("register")
+@command("register", "--registry https://registry.example:8081")
 def register(deployment: Deployment, style: Format = Style.table) -> None:
     """Register our schemas with the Schema Registry."""
     if deployment.framing.registry is None:

@@ -8,7 +8,7 @@ from .options import Count, FileFlags, Files, Game
 from .output import Format, Style, show
 
 
-@command("close", takes_id=True)
+@command("close", "arena", takes_id=True)
 def close(deployment: Deployment, game: Game, style: Format = Style.table) -> None:
     """Close the seasons that are over now, and not only at the ledger's first midnight."""
     from ..ops.corrections.seasons import close_seasons
@@ -16,7 +16,7 @@ def close(deployment: Deployment, game: Game, style: Format = Style.table) -> No
     show(style, close_seasons(deployment, game), ["seasons", "offset"])
 
 
-@command("events")
+@command("events", "-n 50")
 def events(deployment: Deployment, n: Count = 20, style: Format = Style.table) -> None:
     """List the latest milestones and season ends."""
     from ..ops.audits.events import events
@@ -26,7 +26,7 @@ def events(deployment: Deployment, n: Count = 20, style: Format = Style.table) -
     show(style, {"events": found}, ["id", "board", "what"], rows)
 
 
-@command("profiles", takes_id=True)
+@command("profiles", "arena people.csv", takes_id=True)
 def profiles(
     deployment: Deployment,
     game: Game,

@@ -13,7 +13,7 @@ from .output import note
 RateLimit = Annotated[int, Option(min=0, help="For each player; 0 is no limit.")]
 
 
-@command("serve")
+@command("serve", "--port 8000")
 def serve(
     deployment: Deployment,
     host: Annotated[str, Option(help="Any but loopback needs LADDERLOG_KEYS.")] = "127.0.0.1",

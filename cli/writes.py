@@ -16,7 +16,7 @@ from .impact import show_change
 from .output import Format, Style, note
 
 
-@command("import", takes_id=True, takes_offset=True)
+@command("import", "arena results.csv", takes_id=True, takes_offset=True)
 def import_(
     deployment: Deployment,
     game: shared.Game,
@@ -48,7 +48,7 @@ def import_(
     tell(f"\n{command_line('groups' if default.outline.has_groups else 'top', done.board)}")
 
 
-@command("seed", takes_id=True, takes_offset=True)
+@command("seed", "arena ratings.csv --mode duel --at 2026-01-01", takes_id=True, takes_offset=True)
 def seed(
     deployment: Deployment,
     game: shared.Game,
@@ -69,7 +69,9 @@ def seed(
     show_change(style, game, done, ["seeded", "rejected"])
 
 
-@command("adjust", takes_id=True, takes_offset=True)
+@command(
+    "adjust", "arena:2026:global ann --by -3 --reason Penalty", takes_id=True, takes_offset=True
+)
 def adjust(
     deployment: Deployment,
     board: shared.Board,

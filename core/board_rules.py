@@ -18,8 +18,11 @@ _OF_AN_ENTRY = ("rank", "player_id", "score", "name", "tier", "change", "move", 
 
 class OutcomePoints(Table):
     win: Number = 3.0
+    """The points for a win."""
     draw: Number = 1.0
+    """The points for a draw."""
     loss: Number = 0.0
+    """The points for a loss."""
 
 
 Points = Annotated[
@@ -39,7 +42,9 @@ NumberOfRows = Annotated[str, _read_by(formulas.of_rows, "number")]
 
 class Tiers(Table):
     by: Literal["score", "rank", "percentile"]
+    """What the tiers go by. `percentile` means the top so many percent."""
     at: Annotated[dict[Name, float], Field(min_length=1)]
+    """Each tier's worst value, as in `{ gold = 1600, silver = 1400 }`."""
 
     @model_validator(mode="after")
     def _can_each_be_reached(self) -> Self:
@@ -52,17 +57,26 @@ class Tiers(Table):
 
 class Eligibility(Table):
     games: Annotated[int, Field(ge=0)] = 0
+    """Lists only those with at least so many matches on this board."""
     active_days: Spread | None = None
+    """Lists only those who played within so many days of today, or of the season's end."""
     verified: bool = False
+    """Lists only those who played a match as verified."""
     not_flagged: bool = False
+    """Leaves out flagged players."""
 
 
 class Cohorts(Table):
     size: Annotated[int, Field(ge=2, le=100_000)]
+    """How many players a cohort has."""
     up: Annotated[int, Field(ge=0)] = 0
+    """Those with this rank or better go up a league."""
     down: Annotated[int, Field(ge=0)] = 0
-    leagues: Annotated[list[Name], Field(min_length=1, max_length=100)] = ["cohort"]  # lowest first
-    edition: Annotated[int, Field(ge=1, le=10**9)] = 1  # under another, all are placed anew
+    """Of the rest, those in so many last ranks go down a league."""
+    leagues: Annotated[list[Name], Field(min_length=1, max_length=100)] = ["cohort"]
+    """The names of the leagues, lowest first."""
+    edition: Annotated[int, Field(ge=1, le=10**9)] = 1
+    """Raise it to place everyone anew."""
 
     @model_validator(mode="after")
     def _can_be_followed(self) -> Self:
@@ -81,27 +95,47 @@ class Cohorts(Table):
 
 class Board(Table):
     by: Annotated[str, _read_by(formulas.by_formula)]
+    """`points`, `score` (their sum), `best`, `latest`, `rating`, `rank`, or a formula."""
     order: Literal["descending", "ascending"] = "descending"
+    """`ascending` puts the lowest first and makes it the best, as for lap times."""
     mode: str | None = None
+    """Counts only this mode. A rating board needs it if the game has several."""
     modes: Annotated[list[str], Field(min_length=1)] | None = None
+    """Counts only these modes."""
     period: Period = "season"
+    """What one board covers."""
     of: Literal["players", "clans"] = "players"
+    """With `clans`, a member scores for the clan that they were in at the time."""
     eligible: Eligibility = Eligibility()
+    """Who is listed. By default everyone who played is."""
     tiers: Tiers | None = None
+    """Names for parts of the board."""
     milestones: list[Annotated[int, Field(ge=1, le=10**9)]] = []
+    """Entering the top N, for each N here, is an event."""
     points: Points = OutcomePoints()
+    """With `by = "points"`: points by outcome, or a list by place such as `[25, 18, 15]`."""
     ties: Annotated[
         list[Annotated[str, _read_by(formulas.tie_formula)]], Field(max_length=MAX_FORMULAS)
     ] = ["first"]
+    """Named tie rules or formulas, in the order in which they apply."""
     countback_modes: list[str] | None = None
+    """The modes whose places `countback` compares. By default all do."""
     where: Annotated[str, _read_by(formulas.of_rows, "boolean")] | None = None
+    """Counts only the participations of which this formula is true."""
     having: Annotated[str, _read_by(formulas.of_players, "boolean")] | None = None
+    """Lists only the players of whom this formula is true."""
     group_by: Annotated[str, _read_by(formulas.of_rows, None)] | None = None
+    """Ranks players separately for each value of this formula."""
     show: Annotated[dict[Name, str], Field(max_length=MAX_FORMULAS)] = {}
+    """Extra columns for each entry: formulas by name."""
     ranking: Literal["standard", "dense"] = "standard"
+    """`standard` ranks 1, 2, 2, 4, and `dense` ranks 1, 2, 2, 3."""
     cohorts: Cohorts | None = None
+    """Splits the board into small groups, with promotion and relegation."""
     everyone: bool = False
+    """Makes a daily or weekly rating board list those who did not play too."""
     formerly: list[Name] = []
+    """Its earlier names. A renamed board keeps its standings and adjustments."""
 
     @field_validator("show", mode="before")
     @classmethod

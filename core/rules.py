@@ -36,6 +36,7 @@ class ModeSettings(Teams):
     """How a mode's matches are made and checked."""
 
     integrity: Integrity = Integrity()
+    """The limits and cheat signals for its results."""
 
 
 def _as_list(sources: Any) -> Any:
@@ -56,12 +57,19 @@ class GameSettings(Table):
 
 class Mode(ModeSettings):
     rating: Annotated[Rating, Field(discriminator="system")] = Glicko2()
+    """The rating system and its settings. `system = "none"` rates no one."""
     new_season: NewSeason = NewSeason()
+    """What a new season does to ratings. By default they are kept."""
     decay: Decay | None = None
+    """How ratings fall while a player is idle."""
     ranks: Ranks | None = None
-    tokens: bool | None = None  # None follows the game
-    lower_wins: bool = False  # where scores decide a match
+    """Visible ranks, with tiers and divisions."""
+    tokens: bool | None = None
+    """Whether its results need a token. By default the game's `tokens` decides."""
+    lower_wins: bool = False
+    """Whether the lower score wins, where scores decide a match."""
     formerly: list[Name] = []
+    """Its earlier names. A renamed mode keeps its ratings."""
 
     @model_validator(mode="before")
     @classmethod
@@ -92,14 +100,23 @@ class Rules(Table):
     """The rules and settings of one game."""
 
     regions: list[Name] = []
+    """Each region has its own boards. `global` always exists, and lists everyone."""
     seasons: Seasons = Seasons()
+    """The calendar. By default there is one season, `all`."""
     tokens: bool = True
+    """Whether results from game servers need a match token. Imports never do."""
     token_hours: Annotated[float, Field(gt=0, le=1e6)] = 24.0
+    """How long after its start a match with a token may end."""
     source: Sources = []
+    """Topics of your own to read results from."""
     shards: Annotated[int, Field(ge=1, le=1024)] = 1
+    """How many sorted sets each board is spread over. A rank read asks each one."""
     zones: dict[Name, Annotated[list[Name], Field(min_length=1)]] | None = None
+    """Sets of regions whose players may meet. By default all regions are one zone."""
     modes: Annotated[dict[Name, Mode], Field(min_length=1)] = {"default": Mode()}
+    """Each mode has its own ratings. By default there is one mode, `default`."""
     boards: Annotated[dict[Name, Board], Field(min_length=1)] = {"table": Board(by="points")}
+    """The first is the game's default board. By default there is one, `table`, by points."""
 
     @model_validator(mode="before")
     @classmethod

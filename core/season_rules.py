@@ -17,20 +17,32 @@ Days = Annotated[float, Field(ge=0, le=100_000)]
 
 class Listed(Table):
     name: Annotated[str, named(r"\w[\w.-]{0,79}", "use letters, digits, . and -, as in 2025-26")]
+    """The name of the season."""
     first: Day
+    """Its first day."""
     last: Day
+    """Its last day."""
 
 
 class Seasons(Table):
     every: Every | None = None
+    """Seasons named like `2026`, `2026-03` or `2026-W11`. Weeks begin on Monday."""
     days: Annotated[int, Field(ge=1, le=3660)] | None = None
-    first: Day | None = None  # the first day of one of the seasons of so many days
+    """Seasons of this many days, each named by its first day."""
+    first: Day | None = None
+    """With `days`, the first day of any one season."""
     dates: list[Listed] = []
+    """A list of seasons. A gap is a season too: `after-NAME`, or `before-NAME` at the start."""
     timezone: str = "UTC"
+    """Where midnight is."""
     stagger_hours: dict[str, Annotated[float, Field(ge=-168, le=168)]] = {}
+    """By region, how much later seasons start there."""
     by: Literal["end", "start"] = "end"
+    """Which time decides a match's season. `start` looks back at most a week."""
     grace_days: Days = 3.0
+    """How long after its end a season closes."""
     keep_days: Days = 90.0
+    """How long a closed season stays in the store. Later reads go to the archive."""
 
     @field_validator("timezone")
     @classmethod
@@ -78,11 +90,17 @@ class Seasons(Table):
 
 class NewSeason(Table):
     pull: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """Moves each rating this share of the way to the starting rating."""
     inflate: Drift = 0.0
+    """Adds this to the uncertainty, in quadrature, up to the starting uncertainty."""
     reset: bool = False
+    """Makes everyone start as a newcomer."""
 
 
 class Decay(Table):
     after_days: Annotated[int, Field(ge=0, le=100_000)]
+    """How many idle days are free."""
     per_day: Drift
+    """What each further idle day costs."""
     floor: Number | None = None
+    """The lowest shown rating that decay leads to. By default it is a newcomer's."""

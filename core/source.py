@@ -20,21 +20,36 @@ Path = Annotated[str, Field(min_length=1)]
 
 class Source(Table):
     topic: Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,249}$")]
-    start: str = "earliest"  # or latest, or a time
+    """The whole name of the topic. The prefix is not added."""
+    start: str = "earliest"
+    """Where to begin: `earliest`, `latest`, or a time."""
     format: Literal["json", "avro", "protobuf"] | None = None
-    descriptor: Path | None = None  # the file, as the rules name it
+    """Needed only for Protobuf without a registry."""
+    descriptor: Path | None = None
+    """A Protobuf descriptor file, beside the rules file."""
     descriptor_set: str | None = None  # its content in base64, so that no other host needs it
     message: str | None = None
+    """The full name of the Protobuf message in it."""
     changes: Literal["debezium", "upsert"] | None = None
+    """Makes later records correct their match, and deletes void it."""
     where: str | None = None
+    """Reads only the records of which this condition is true."""
     transform: Annotated[str, Field(pattern=r"^[\w.]+:[\w.]+$")] | None = None
-    fields: dict[str, Path] = {}  # ours, and the dotted path of each
-    optional: list[str] = _SPARSE  # the fields that a record may leave out
+    """A function, as `module:function`, that turns a record into results."""
+    fields: dict[str, Path] = {}
+    """The path of each of our fields in a record."""
+    optional: list[str] = _SPARSE
+    """The fields that a record may leave out. A list replaces the default."""
     set: dict[Literal["mode", "region"], str] = {}
+    """A mode or a region for every record."""
     values: dict[str, dict[str, str | bool | int | float]] = {}
-    time_unit: Literal["s", "ms", "us", "ns"] | None = None  # of times that are bare numbers
+    """By field, values to read as other values."""
+    time_unit: Literal["s", "ms", "us", "ns"] | None = None
+    """The unit of times that are bare numbers."""
     per: Literal["match", "player"] = "match"
+    """Whether a record is a whole match, or one player of it."""
     gap_s: Annotated[float, Field(gt=0, le=86_400)] = DEFAULT_GAP_S
+    """With `per = "player"`, a match is whole once no record has come for this long."""
 
     @property
     def shape(self) -> Shape:

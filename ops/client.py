@@ -141,7 +141,6 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
 
         It ends once none has come for `idle_s` seconds, or never if that is None.
         """
-
         return lazy.tickets.follow_decisions(self._deployment.log, from_offset, idle_s)
 
     def mint_token(
@@ -168,7 +167,6 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         return self._deployment.keyring.sign(claims)
 
     def explain_ticket(self, game: str, ticket_id: str) -> dict[str, Any]:
-
         return lazy.tickets.explain_ticket(self._deployment, game, ticket_id)
 
     def abort(self, game: str, match_id: str, *, reason: str) -> dict[str, Any]:
@@ -176,13 +174,11 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         return lazy.matches.abort(self._deployment, game, match_id, reason)
 
     def queues(self, game: str) -> dict[str, Any]:
-
         return lazy.tickets.queues(self._deployment.log, self._deployment.games().zoning, game)
 
     def simulate(
         self, game: str, tickets: str | Path, *, rules: str | Path | None = None
     ) -> lazy.simulate.Simulation:
-
         other_rules = Path(rules) if rules else None
         return lazy.simulate.simulate(self._deployment, game, Path(tickets), other_rules)
 
@@ -196,7 +192,6 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         wait: bool = True,
         **options: Any,
     ) -> lazy.imports.Imported:
-
         source = _source_and_options(rows, options)
         return lazy.imports.import_file(self._deployment, game, *source, skip_bad, yes, wait)
 
@@ -211,7 +206,6 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         wait: bool = True,
         **options: Any,
     ) -> lazy.imports.Seeded:
-
         source = _source_and_options(rows, options)
         return lazy.imports.seed(self._deployment, game, *source, mode, _ms(at), skip_bad, wait)
 
@@ -229,7 +223,6 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         wait: bool = True,
         **options: Any,
     ) -> lazy.backfill.Backfilled:
-
         how = lazy.backfill.BackfillOptions(patch, void_missing, skip_bad, yes, dry_run, wait)
         source = _source_and_options(rows, options)
         return lazy.backfill.backfill(self._deployment, game, *source, reason, how)
@@ -237,7 +230,6 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
     def void(
         self, game: str, match_id: str, *, reason: str, dry_run: bool = False, wait: bool = True
     ) -> lazy.backfill.Voided:
-
         return lazy.backfill.void(self._deployment, game, match_id, reason, dry_run, wait)
 
     def adjust(
@@ -268,7 +260,6 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         wait: bool = True,
         **options: Any,
     ) -> lazy.adjust.Adjusted:
-
         board, source = in_group(board, group), _source_and_options(rows, options)
         return lazy.adjust.adjust_from(self._deployment, board, *source, reason, skip_bad, wait)
 
@@ -288,7 +279,6 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         dry_run: bool = False,
         wait: bool = True,
     ) -> lazy.revert.Reverted:
-
         bounds = lazy.ranges.Bounds(from_offset, to_offset, _ms(since), _ms(until))
         return lazy.revert.revert(
             self._deployment,
@@ -314,7 +304,6 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         dry_run: bool = False,
         wait: bool = True,
     ) -> lazy.redrive.Redriven:
-
         times = _ms(since), _ms(until)
         deployment, offsets = self._deployment, offsets or {}
         return lazy.redrive.redrive(deployment, topic, offsets, *times, game, reason, dry_run, wait)
@@ -323,24 +312,20 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         self, game: str, *, since: Time, reason: str, dry_run: bool = False, wait: bool = True
     ) -> lazy.rules.RulesApplied:
         """Records the file's current rules. `since` is a time, a season, `now` or `start`."""
-
         self._deployment.reread_rules()
         text = since if isinstance(since, str) else since.isoformat()
         return lazy.rules.apply_rules(self._deployment, game, text, reason, dry_run, wait)
 
     def rules(self, game: str) -> list[lazy.rules.RecordedRules]:
-
         return lazy.rules.recorded_rules(self._deployment.log, game)
 
     def settings(self, game: str) -> dict[str, Any] | None:
         """Returns the recorded `source` and `shards`, and each mode's limits and matchmaking."""
-
         return lazy.rules.recorded_settings(self._deployment.log, game)
 
     def cases(
         self, game: str, *, player_id: str | None = None, with_closed: bool = False
     ) -> list[Case]:
-
         return lazy.integrity.list_cases(self._deployment.ledgers, game, player_id, with_closed)
 
     def review(
@@ -353,7 +338,6 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         dry_run: bool = False,
         wait: bool = True,
     ) -> lazy.integrity.Reviewed:
-
         if decision not in ("approve", "reject", "appeal"):
             raise Invalid(f"a decision is approve, reject or appeal, not {decision!r}")
         which = lazy.integrity.CaseSelection(cases, player_id)
@@ -369,14 +353,12 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         dry_run: bool = False,
         wait: bool = True,
     ) -> lazy.integrity.PlayerAction:
-
         wanted = Ban(player_id=player_id, banned=True, void_matches=void_matches)
         return lazy.integrity.ban(self._deployment, game, wanted, reason, dry_run, wait)
 
     def unban(
         self, game: str, player_id: str, *, reason: str, dry_run: bool = False, wait: bool = True
     ) -> lazy.integrity.PlayerAction:
-
         wanted = Ban(player_id=player_id, banned=False, void_matches=False)
         return lazy.integrity.ban(self._deployment, game, wanted, reason, dry_run, wait)
 
@@ -478,20 +460,16 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         return lazy.predict.predict(self._deployment.ledgers.current(game), teams, mode, sides)
 
     def calibrate(self, game: str, *, margin: float = 1.5) -> list[Proposal]:
-
         return lazy.integrity.calibrate(self._deployment.ledgers, game, margin)
 
     def set_profiles(self, game: str, profiles: Mapping[str, Mapping[str, Any] | None]) -> None:
         """Sets profiles by player id. Each replaces the one before, and None removes it."""
-
         lazy.profiles.set_profiles(self._deployment, game, profiles)
 
     def close_seasons(self, game: str) -> lazy.seasons.Closed:
-
         return lazy.seasons.close_seasons(self._deployment, game)
 
     def events(self, count: int = 20) -> list[dict[str, Any]]:
-
         return lazy.events.events(self._deployment.log, count)
 
     def replay(
@@ -505,7 +483,6 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         played_until: date | str | None = None,
         rules: str | Path | None = None,
     ) -> lazy.replay.Replay:
-
         bounds = lazy.ranges.Bounds(from_offset, to_offset, until_ms=_ms(until))
         offsets = lazy.replay.replay_range(self._deployment.ledgers, game, bounds)
         path = Path(rules) if rules else None
@@ -515,42 +492,33 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         )
 
     def verify(self, game: str, *, repair: bool = False) -> lazy.verify.Verified:
-
         return lazy.verify.verify(self._deployment, game, repair)
 
     def rebuild(
         self, *, to_redis: str | None = None, to_prefix: str | None = None
     ) -> dict[str, int]:
-
         return lazy.rebuild.rebuild(self._deployment, to_redis, to_prefix)
 
     def explain_match(self, game: str, match_id: str) -> lazy.explain.MatchStory:
-
         return lazy.explain.explain_match(self._deployment, game, match_id)
 
     def explain_player(self, game: str, player_id: str) -> lazy.explain.PlayerStory:
-
         return lazy.explain.explain_player(self._deployment.ledgers, game, player_id)
 
     def offsets(self, game: str) -> list[SeasonRange]:
-
         return lazy.replay.offsets(self._deployment.ledgers, game)
 
     def changes(self, game: str) -> list[lazy.changes.Change]:
-
         return lazy.changes.changes(self._deployment.ledgers, game)
 
     def rejects(self, count: int = 20) -> list[lazy.rejects.Reject]:
-
         return lazy.rejects.rejects(self._deployment.log, count)
 
     def status(self) -> list[lazy.status.Status]:
-
         return lazy.status.status(self._deployment)
 
     def run_until_idle(self) -> None:
         """Records the file's current settings, and runs the flows until they have read the log."""
-
         self._deployment.reread_rules()
         lazy.run.run_until_idle(self._deployment)
 

@@ -20,7 +20,16 @@ boards = { skill = { by = "rating", mode = "duel" }, table.by = "points" }
 
 
 def compile_kernels() -> None:
+    compile_matchmaker()
+    compile_ladder()
+
+
+def compile_matchmaker() -> None:
     warm_up(has_conditions=True)
+
+
+def compile_ladder() -> None:
+    """Also compiles the forecasts and the cheat signals."""
     with TemporaryDirectory() as folder:
         (config := Path(folder, "ladderlog.toml")).write_text(RULES)
         settings = Settings(config=config, data=Path(folder), secret="for no one")

@@ -22,7 +22,7 @@ from .monitoring.monitor import monitoring
 from .monitoring.probe import Probe
 from .monitoring.schedule import verify_when_due
 from .monitoring.status import needed_flows
-from .writing.prepare import no_rules, prepare, timeline_of
+from .writing.prepare import how_the_file_differs, no_rules, prepare
 from .writing.settings import is_outdated, move_archive, record_settings, warn_of_other_settings
 from .writing.settle import WRITING_FLOWS, settle, settle_swaps
 
@@ -77,7 +77,7 @@ def _set_up(deployment: Deployment, names: Sequence[str], accept_loss: bool) -> 
     rulebook, store = Rulebook(deployment.log), deployment.store if needs_store else None
     broken = {game: why for game in rulebook.games() if (why := unusable(rulebook, store, game))}
     games = [game for game in deployment.filed if game not in broken]
-    unapplied = [game for game in games if _has_other_rules(deployment, game)]
+    unapplied = [game for game in games if _has_other_rules(deployment, rulebook, game)]
     if broken and not games and len(broken) == len(rulebook.games()):
         raise next(iter(broken.values()))
     rulebook = prepare(deployment, games, needs_store)
@@ -99,14 +99,11 @@ def _set_up(deployment: Deployment, names: Sequence[str], accept_loss: bool) -> 
     return [name for name in FLOWS if name in names] or needed_flows(in_force)
 
 
-def _has_other_rules(deployment: Deployment, game: str) -> bool:
+def _has_other_rules(deployment: Deployment, rulebook: Rulebook, game: str) -> bool:
     """During a rollout the file is older or newer than the ledger, whose rules then hold."""
-    try:
-        timeline_of(deployment, game)
-    except Invalid as error:
-        logger.warning("going by the ledger: %s", error)
-        return True
-    return False
+    if problem := how_the_file_differs(deployment, rulebook, game):
+        logger.warning("going by the ledger: %s", problem)
+    return bool(problem)
 
 
 def _log_faults(rulebook: Rulebook, broken: dict[str, Unsafe]) -> None:

@@ -3,6 +3,7 @@
 import doctest
 import os
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -73,3 +74,9 @@ def test_a_pages_links_lead_somewhere(page):
             assert anchor in [
                 re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings
             ]
+
+
+@pytest.mark.parametrize("file", ["rules.md", "commands.md", "routes.md"])
+def test_a_generated_page_is_up_to_date(file):
+    pages = runpy.run_path(str(ROOT / "docs/reference/generate.py"))["PAGES"]
+    assert (ROOT / "docs/reference" / file).read_text("utf-8") == pages[file](), "run ./dev docs"

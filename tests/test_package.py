@@ -1,14 +1,17 @@
 """The package as a whole: its layers, what it loads, and how it installs."""
 
 import ast
+import shlex
 import shutil
 import subprocess
 import sys
 from importlib.util import resolve_name
 
 import pytest
+from typer.main import get_group
 
-from ladderlog.cli.app import FILES, app
+from ladderlog.cli.app import app
+from ladderlog.cli.help import FILES, JOBS, commands_for, example_in, summary_of
 from support.deployment import ROOT, first_few, run_command
 
 LAYERS = [
@@ -64,13 +67,15 @@ def test_help_and_reads_load_nothing_heavy(site, words):
     assert not loaded & {"numpy", "numba", "polars", "bytewax", "confluent_kafka"}
 
 
-def test_each_command_is_listed_under_the_file_that_holds_it():
-    assert run_command("--help").code == 0
-    held = {(one.callback.__module__, one.name) for one in app.registered_commands}
-    groups = {one.name for one in app.registered_groups}
-    listed = {(f"ladderlog.cli.{file}", name) for file in FILES for name in FILES[file]}
-    assert held == {(module, name) for module, name in listed if name not in groups}
-    assert groups <= {name for _, name in listed}
+def test_help_has_each_command_with_its_whole_summary_and_an_example_that_parses():
+    printed, root = " ".join(run_command("--help").out.split()), get_group(app)
+    held = {one.name: one.callback.__module__ for one in app.registered_commands}
+    assert held.items() <= {name: f"ladderlog.cli.{file}" for name, file in FILES.items()}.items()
+    assert {*held, *(one.name for one in app.registered_groups)} == set(FILES)
+    for name, command in (one for job in JOBS for one in commands_for(job, root)):
+        assert f"{name} {summary_of(command)} $ {example_in(command)}" in printed
+        arguments = shlex.split(example_in(command).removeprefix(f"ladderlog {name}"))
+        command.make_context(name, arguments)
 
 
 def lend_kernels(installed):

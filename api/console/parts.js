@@ -107,3 +107,6 @@ export const valuesOf = (filled) =>
   Object.fromEntries(
     [...new FormData(filled)].map(([name, value]) => [name, String(value).trim()]),
   );
+
+/** Whether no other revision of its match outranks this one. @param {{ state: string }} revision */
+export const prevails = (revision) => ["stands", "held", "barred"].includes(revision.state);

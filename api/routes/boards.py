@@ -50,7 +50,7 @@ async def get_top(
     cohort_of: CohortOf = None,
     viewer: Viewer = None,
 ) -> Response:
-    """The first page is cached for about 5 s. With its ETag in `If-None-Match`, it may be a 304."""
+    """A page of a board. The first is cached for about 5 s, and has an ETag."""
     reads = ctx.service.reads
     await ctx.charge("reads", board, viewer, None)
     board = await reads.address(board, group, cohort_of)
@@ -77,7 +77,7 @@ async def get_rank(
     cohort_of: CohortOf = None,
     viewer: Viewer = None,
 ) -> Response:
-    """Past the first million of a board that has shards, it is an estimate unless `exact`."""
+    """A player's rank. Without `exact`, it is an estimate past a sharded board's first million."""
     cost = ctx.cost("reads", board, viewer, player_id)
     if group or cohort_of:
         board = await ctx.service.reads.address(board, group, cohort_of)
@@ -157,7 +157,7 @@ class Csv(StreamingResponse):
 async def download_board(
     ctx: Context, board: Board, k: CsvRows = None, group: Group = None, cohort_of: CohortOf = None
 ) -> Response:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """A board as CSV. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     board = await ctx.service.reads.address(board, group, cohort_of)
     file = TemporaryFile("w+", encoding="utf-8-sig", newline="")  # noqa: SIM115
 

@@ -35,7 +35,7 @@ _ACCEPT_ANY, _DECLINE_ANY = bodies.Accepting(), bodies.Declining()  # pyright: i
 
 @router.post("/matchmaking/queue", response_model=Ticket, **for_roles("gateway"))
 async def queue(ctx: Context, asked: bodies.Queued) -> Response:
-    """Without a `ticket_id`, the same request gets the same ticket for as long as that waits."""
+    """Queues a party. Without a `ticket_id`, a repeat gets the same ticket while that waits."""
     service = ctx.service
     game = service.matched_game(asked.game)
     book = service.tickets
@@ -61,7 +61,7 @@ async def queue(ctx: Context, asked: bodies.Queued) -> Response:
 async def get_ticket(
     ctx: Context, ticket_id: InPath, game: Game = None, wait: Wait = 0
 ) -> Response:
-    """With `wait`, the reply comes once the ticket is proposed a match, or ends.
+    """A ticket's state. With `wait`, the reply comes once it is proposed a match, or ends.
 
     Waiting counts as a heartbeat. A ticket is known for an hour.
     """
@@ -101,7 +101,7 @@ async def get_feed(ctx: Context, game: Game = None, start: Offset = 0, wait: Wai
 
 @router.post("/matchmaking/cancel", response_model=Ticket, **for_roles("gateway"))
 async def cancel(ctx: Context, asked: bodies.Cancelled) -> Response:
-    """The state says who won: `cancelled` or `matched`. It is unchanged if no matchmaker ran.
+    """Cancels a ticket. The state is `cancelled`, `matched`, or unchanged if no matchmaker ran.
 
     A cancel of a ticket whose match is not yet live is a decline.
     """

@@ -28,7 +28,7 @@ async def set_profile(ctx: Context, player_id: InPath, asked: bodies.Profile) ->
 
 @router.delete("/{player_id:path}/profile", response_model=PlayerId, **for_roles("gateway"))
 async def remove_profile(ctx: Context, player_id: InPath, game: Game = None) -> Response:
-    """The player stays on the boards."""
+    """Removes a profile. The player stays on the boards."""
     return await _write_profile(ctx, game, player_id, None)
 
 
@@ -36,7 +36,7 @@ async def remove_profile(ctx: Context, player_id: InPath, game: Game = None) -> 
     "/{player_id:path}/profile", response_model=StoredProfile, **for_roles("gateway", "operator")
 )
 async def get_profile(ctx: Context, player_id: InPath, game: Game = None) -> Response:
-    """With its list of friends, which is why a reader may not see it."""
+    """A profile. It has the list of friends, which is why a reader may not see it."""
     player_id = checked_id("player_id", player_id)
     name = ctx.service.games.named(game)
     (found,) = await asyncio.to_thread(ctx.service.reads.reader.profiles, name, [player_id])

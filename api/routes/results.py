@@ -26,7 +26,7 @@ router = APIRouter(prefix="/v1", tags=["results"], route_class=GuardedRoute)
 async def report_result(
     ctx: Context, match_id: InPath, asked: bodies.Reported, wait: bool = False
 ) -> Response:
-    """Answers once the result is in the log. With `wait`, once its new ranks can be read."""
+    """Records a result. With `wait`, the reply has its verdict and the players' new ranks."""
     service, game = ctx.service, ctx.service.games.named(asked.game)
     log, reader = service.deployment.log, service.reads.reader
     report = Report(ctx.caller, game, match_id, asked)
@@ -61,7 +61,7 @@ async def report_result(
     "/results", response_model=Receipts, **for_roles("server", most_bytes=MAX_RESULTS_BYTES)
 )
 async def report_results(ctx: Context, asked: bodies.ManyReported) -> Response:
-    """Answers once they are in the log. A result that is `refused` does not stop the others."""
+    """Records many results. One that is `refused` does not stop the others."""
     game = ctx.service.games.named(asked.game)
     ctx.service.require_log()
     reports = [Report(ctx.caller, game, one.match_id, one) for one in asked.matches]

@@ -32,8 +32,11 @@ Roles = Annotated[dict[Name, Seats], Field(min_length=1)]
 
 class Side(Table):
     size: Sizes
+    """The size of each of its teams: a number, or a range such as `[4, 8]`."""
     teams: Seats = 1
+    """How many teams the side has."""
     roles: Roles | None = None
+    """The seats of each of its teams, by role."""
 
     @model_validator(mode="before")
     @classmethod
@@ -55,10 +58,15 @@ class Teams(Table):
     """Holds the keys of a mode that say how its matches are made."""
 
     teams: Seats | None = None
+    """How many teams a match has. This or `sides` turns on matchmaking."""
     team_size: Sizes | None = None
+    """The size of each team: a number, or a range such as `[4, 8]`."""
     sides: Annotated[dict[Name, Side], Field(min_length=1, max_length=MAX_SIDES)] | None = None
+    """Named teams, in the place of `teams` and `team_size`: each a size, or a table."""
     roles: Roles | None = None
+    """The seats of each team, by role."""
     matchmaking: Matchmaking = Matchmaking()
+    """Who may meet, and what happens to a match until it ends."""
 
     @property
     def kinds(self) -> list[TeamKind]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from ...core.errors import Unavailable, Unsafe
+from ...core.errors import LadderlogError, Unavailable, Unsafe
 from ...core.purging import Purge, is_a_pseudonym
 from ...log.bookmarks import Bookmarks, Swap
 from ...log.guard import Guard
@@ -33,6 +33,19 @@ class Purged(NamedTuple):
 def purge(deployment: Deployment, game: str) -> Purged:
     """Finishes any purge that was interrupted, and then purges those who are erased by now."""
     return answered_once(deployment, game, Purged, lambda: _purge(deployment, game))
+
+
+def purge_all(deployment: Deployment) -> list[Purged]:
+    """Purges every game of the log. One that fails stops no other, and is raised at the end."""
+    purged, failures = [], []
+    for game in Rulebook(deployment.log).games():
+        try:
+            purged.append(purge(deployment, game))
+        except LadderlogError as failure:
+            failures.append(failure)
+    if failures:
+        raise failures[0]
+    return purged
 
 
 def _purge(deployment: Deployment, game: str) -> Purged:

@@ -26,14 +26,9 @@ def timeline_of(deployment: Deployment, game: str) -> Timeline:
     rulebook = Rulebook(deployment.log)
     filed = deployment.filed.get(game)
     if game in rulebook.games():
-        timeline = rulebook.timeline(game)
-        if changed := differences(timeline.latest, filed or timeline.latest):
-            raise Invalid(
-                f"the rules of {game} in {deployment.settings.config} differ from its ledger's, in "
-                f"{'; '.join(changed[:5])}. Put the file back, or record the change with "
-                f"`ladderlog rules apply {game} --from` a season, a time, now or start"
-            )
-        return timeline
+        if problem := how_the_file_differs(deployment, rulebook, game):
+            raise Invalid(problem)
+        return rulebook.timeline(game)
     if filed:
         return Timeline.of(filed)
     if deployment.filed:
@@ -42,6 +37,19 @@ def timeline_of(deployment: Deployment, game: str) -> Timeline:
     if rulebook.games():
         return rulebook.timeline(game)  # which raises, and names the games of the log
     raise no_rules(deployment.settings)
+
+
+def how_the_file_differs(deployment: Deployment, rulebook: Rulebook, game: str) -> str | None:
+    """Returns a message if both the file and the ledger have a game, with different rules."""
+    if game not in rulebook.games() or game not in deployment.filed:
+        return None
+    if not (changed := differences(rulebook.timeline(game).latest, deployment.filed[game])):
+        return None
+    return (
+        f"the rules of {game} in {deployment.settings.config} differ from its ledger's, in "
+        f"{'; '.join(changed[:5])}. Put the file back, or record the change with "
+        f"`ladderlog rules apply {game} --from` a season, a time, now or start"
+    )
 
 
 def known_players(deployment: Deployment, game: str) -> pl.Series:

@@ -130,7 +130,12 @@ def test_promtool_accepts_the_alerts(words):
 
 
 @pytest.mark.parametrize(
-    "file", ["deploy/prometheus/alerts.yml", "deploy/grafana/dashboard.json", "docs/monitoring.md"]
+    "file",
+    [
+        "deploy/prometheus/alerts.yml",
+        "deploy/grafana/dashboard.json",
+        "docs/operators/monitoring.md",
+    ],
 )
 def test_only_real_metrics_are_named(file):
     counted = [one for one in vars(metrics).values() if hasattr(one, "_name")]

@@ -13,7 +13,7 @@ from support.duels import BOARD, RULES, await_ladder_of, duels
 from support.http import ok, serve
 
 pytestmark = pytest.mark.long
-DOCS = (ROOT / "docs/fitting-in.md").read_text()
+DOCS = (ROOT / "docs/operators/security.md").read_text()
 ARENA = f"[games.arena]\n{RULES}\nmodes.duel.teams = 2"
 PARTS = ("flows", "purge", "audit", "server", "gateway")  # in the order of the docs' table
 

@@ -196,3 +196,14 @@ def test_nothing_that_comes_after_a_purge_brings_the_id_back(embedded, tmp_path)
     site.run("purge", "arena")
     site.run("backup", tmp_path / "b")
     assert traces(site, tmp_path / "b") == []
+
+
+def test_purging_all_games_takes_in_one_that_has_left_the_rules_file(embedded):
+    embedded.rules("[games.kept]\n[games.retired]")
+    file = embedded.write("a.csv", "date,winner,loser\n2026-03-01,ann,bob\n")
+    for game in ("kept", "retired"):
+        embedded.run("import", game, file, "--map=ended_at=date")
+    embedded.run("erase", "--all-games", "ann", "--reason=r")
+    embedded.rules("[games.kept]")
+    purged = embedded.json("purge", "--all-games")["games"]
+    assert {one["game"]: one["purged"] for one in purged} == {"kept": 1, "retired": 1}

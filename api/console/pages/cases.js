@@ -6,7 +6,7 @@ import { call } from "../client.js";
 import { h } from "../dom.js";
 import { number, time } from "../format.js";
 import { asked, list, paging, table } from "../list.js";
-import { button, card, faint, heading, picker, row, tag } from "../parts.js";
+import { button, card, faint, heading, picker, row, tag, prevails } from "../parts.js";
 import { byPlace, participantColumns } from "./match.js";
 
 /** @typedef {"approve" | "reject"} Decision */
@@ -101,7 +101,7 @@ export async function oneCase({ game: { game }, place: { id = "" }, read }) {
   const rival =
     found.kind === "conflict" &&
     (await read("explainMatch", { game, match_id: found.match_id }, { once: true })).revisions.find(
-      (one) => ["stands", "held", "barred"].includes(one.state) && `${one.offset}` !== id,
+      (one) => prevails(one) && `${one.offset}` !== id,
     );
   const readings = found.findings.flatMap(readingsOf);
   return [

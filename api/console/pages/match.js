@@ -6,7 +6,7 @@ import { call } from "../client.js";
 import { h } from "../dom.js";
 import { change, exactDigits, number, ratingDigits, time } from "../format.js";
 import { list, paging, table } from "../list.js";
-import { button, card, choice, faint, field, figures, heading, tag } from "../parts.js";
+import { button, card, choice, faint, field, figures, heading, tag, prevails } from "../parts.js";
 import { openAbort } from "./matches.js";
 
 /** @type {Record<string, string>} */
@@ -32,7 +32,7 @@ export async function match({ game: { game }, place: { id: match_id = "" }, read
   const cases = await Promise.all(
     disputed.map((one) => read("getCase", { game, case: `${one.offset}` }).catch(() => null)),
   );
-  const standing = revisions.find((one) => ["stands", "held", "barred"].includes(one.state));
+  const standing = revisions.find(prevails);
   const result = standing?.kind === "void" ? undefined : standing;
   const isOpen = ["proposed", "allocating", "live"].includes(making?.match_state ?? "");
   return [
