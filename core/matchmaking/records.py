@@ -105,9 +105,15 @@ def queue_region(request: TicketRequest, regions: list[str]) -> str:
     """Returns the region that a ticket names, or else the one where its worst ping is lowest."""
     if request["region"] or not regions:
         return request["region"] or GLOBAL
-    if not (pings := [member["pings"] for member in request["members"] if member["pings"]]):
-        return GLOBAL
-    return min(regions, key=lambda region: max(one.get(region, math.inf) for one in pings))
+    nearest, lowest_ms = GLOBAL, math.inf
+    for region in regions:
+        worst_ms = -math.inf
+        for member in request["members"]:
+            if member["pings"] and (ping_ms := member["pings"].get(region, math.inf)) > worst_ms:
+                worst_ms = ping_ms
+        if worst_ms > -math.inf and (worst_ms < lowest_ms or nearest == GLOBAL):
+            nearest, lowest_ms = region, worst_ms
+    return nearest
 
 
 def position_of(partition: int, offset: int) -> int:

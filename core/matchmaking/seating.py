@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,9 +43,9 @@ def seat(queue: Queue, pool: Pool, groups: Groups, fleet: Fleet, new_ids: Iterat
         wanted = None
         if needs_pings or policy.server_rules:
             slots = groups.slots[starts[match] : groups.ends[match]]
-            wanted = _wanted(queue, pool, slots)
+            wanted = _wanted(queue, pool, slots) if policy.server_rules else None
             if needs_pings:
-                regions = pings_ms = _by_ping(queue, slots, regions)
+                regions = pings_ms = _by_ping(queue, slots.tolist(), regions)
         for region in regions:
             if lease := fleet.take(with_room[region], seats, least, wanted):
                 chosen.append(match)
@@ -101,18 +102,18 @@ def _oldest_first(queue: Queue, pool: Pool, groups: Groups) -> Iterator[tuple[in
         yield from zip(*(column.tolist() for column in columns), strict=True)
 
 
-def _by_ping(queue: Queue, slots: Ints, regions: list[str]) -> dict[str, float | None]:
+def _by_ping(queue: Queue, slots: list[int], regions: list[str]) -> dict[str, float | None]:
     """Returns each region's worst ping, the lowest first; None where it is assumed."""
-    policy, queued_in = queue.policy, queue["region"]
-    players = [
-        (pings, policy.regions[queued_in[slot]])
-        for slot in slots
-        for pings in queue.tickets[slot].pings or [{}] * queue["size"][slot]
-    ]
-    pings = {name: [ping(one, name, home, policy) for one, home in players] for name in regions}
-    worst_ms: dict[str, float | None] = {}
-    for name in sorted(regions, key=lambda name: (max(pings[name]), sum(pings[name]))):
-        is_known = all(name in its for its, _ in players)
-        is_too_high = max(pings[name]) > policy.most_ping_ms
-        worst_ms[name] = max(pings[name]) if is_known or is_too_high else None
-    return worst_ms
+    policy, queued_in, players, ranked = queue.policy, queue["region"], [], []
+    for slot in slots:
+        ticket, home = queue.tickets[slot], policy.regions[queued_in[slot]]
+        players += zip(ticket.pings or [{}] * len(ticket.players), repeat(home))
+    for name in regions:
+        pings_ms, is_known = [], True
+        for its, home in players:
+            is_known &= name in its
+            pings_ms.append(ping(its, name, home, policy))
+        worst_ms = max(pings_ms)
+        shown_ms = worst_ms if is_known or worst_ms > policy.most_ping_ms else None
+        ranked.append((worst_ms, sum(pings_ms), len(ranked), name, shown_ms))
+    return {name: shown_ms for *_, name, shown_ms in sorted(ranked)}

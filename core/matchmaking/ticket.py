@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import NoReturn
 
 from ..address import BANNED, GLOBAL
@@ -16,6 +17,7 @@ from .wishes import Packed, packed, wishes_of
 MAX_BLOCKED = 1000
 MAX_RATING = 1e9
 _NO_ONE = frozenset[str]()
+_pings_of = itemgetter("pings")
 Pings = dict[str, float]  # by region
 
 
@@ -73,7 +75,7 @@ def admitted(
             has_wishes = True
         if member["pings"]:
             _check_pings(member["pings"], policy)
-            ticket.pings = ticket.pings or tuple(one["pings"] for one in members)
+            ticket.pings = ticket.pings or tuple(map(_pings_of, members))
         if member["blocked"]:
             ticket.blocked |= _checked_blocks(member["blocked"])
     if len(members) > 1:
@@ -156,8 +158,15 @@ def _refuse_region(region: str, policy: Policy) -> NoReturn:
 
 def within_reach(pings: tuple[Pings, ...], queued_in: str, policy: Policy, most_ms: float) -> int:
     """Returns the mask of the regions that all members reach within a ping."""
-    worst_ms = (max(ping(its, one, queued_in, policy) for its in pings) for one in policy.regions)
-    return sum(1 << bit for bit, ping_ms in enumerate(worst_ms) if ping_ms <= most_ms)
+    reach = policy.everywhere
+    for its in pings:
+        own = 0 if queued_in in its else 1 << policy.homes[queued_in][0]  # as `ping` assumes
+        for region, ping_ms in its.items():
+            if ping_ms <= most_ms:
+                own |= 1 << policy.homes[region][0]
+        if its or queued_in != GLOBAL:
+            reach &= own
+    return reach
 
 
 def _require_reach(pings: tuple[Pings, ...], queued_in: str, policy: Policy) -> None:

@@ -23,7 +23,7 @@ logger = logging.getLogger("ladderlog")
 
 SHARE = 0.03  # the most of its time that a ladder spends on this
 PAUSE_S, RETRY_S = 1, 60
-RUN_RATINGS = 50_000  # at a time, so that a change to all of them holds up no board for long
+RUN_RATINGS, BUSY_RATINGS = 50_000, 2_000  # at a time: fewer while boards would wait for them
 NONE, UNKNOWN = 0, 1  # in the place of a rating's hash
 _MIXERS = np.array([3**39, 5**27, 7**22, 11**18, 13**17], np.uint64)
 
@@ -40,7 +40,8 @@ class RatingsEmitter:
         )
         self.emitted = bookmarks.emitted.get(game) or Emitted(0, 0)
         self._sent: dict[str, Ints] = {}  # by mode, and then by player
-        self._next_look = 0.0
+        self._next_look, self._seen_offset = 0.0, 0
+        self._resume_at: dict[str, int] = {}  # by mode, the player after the last that was sent
 
     def start_from(self, ladder: Ladder) -> None:
         """Takes the ladder at the start of what was `emitted`, and then at its end."""
@@ -52,20 +53,25 @@ class RatingsEmitter:
 
     def emit(self, ladder: Ladder, is_last: bool) -> None:
         """Unless this `is_last`, it may leave some or all for a later call."""
-        began = time.monotonic()
+        began, is_busy = time.monotonic(), ladder.offset > self._seen_offset > 0
+        self._seen_offset = ladder.offset
         if ladder.offset <= self.emitted.start or (began < self._next_look and not is_last):
             return
         try:
-            self._send(ladder, is_last)
+            # In a large game, finding those that differ costs as much as sending a 500th of them.
+            most = max(BUSY_RATINGS if is_busy else RUN_RATINGS, len(ladder.players) // 500)
+            self._send(ladder, None if is_last else most)
             self._next_look = began + max(PAUSE_S, (time.monotonic() - began) / SHARE)
         except LadderlogError as error:  # such as a registry's outage, which must hold up no board
             logger.warning("new ratings of %s are waiting for their topic: %s", self._game, error)
             self._next_look = time.monotonic() + RETRY_S
 
-    def _send(self, ladder: Ladder, is_last: bool) -> None:
+    def _send(self, ladder: Ladder, most: int | None) -> None:
+        """The players take turns, so that those who change often keep no others waiting."""
         now, is_whole = _hashes(ladder), True
         for mode, players in self._differing(now, len(ladder.players)).items():
-            due = players if is_last else players[:RUN_RATINGS]
+            due = np.roll(players, -np.searchsorted(players, self._resume_at.get(mode, 0)))[:most]
+            self._resume_at[mode] = due[-1] + 1
             is_whole &= len(due) == len(players)
             self._note(self.emitted._replace(end=ladder.offset))
             self._sent[mode][due] = UNKNOWN

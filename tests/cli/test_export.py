@@ -10,8 +10,12 @@ from pyiceberg.catalog import load_catalog
 from pyiceberg.utils.config import Config
 
 from ladderlog import Invalid
-from ladderlog.log.log import RATINGS, scan
+from ladderlog.flows.ladder import emitter
+from ladderlog.log.bookmarks import Bookmarks
+from ladderlog.log.framing import Framing
+from ladderlog.log.log import BOOKMARKS, RATINGS, scan
 from ladderlog.schemas.records import RATING
+from support import build, duels
 from support.deployment import eventually, first_few
 from support.history import PLAYERS, History
 from support.season import begin, results_file
@@ -196,3 +200,17 @@ def test_the_ratings_topic_has_each_players_current_rating(new_site, seed):
             dict(ratings["player_id", "value"].rows()), abs=1e-3
         )
     assert site.log.facts(RATINGS).config["cleanup.policy"] == "compact"
+
+
+def test_players_who_change_often_keep_no_others_rating_waiting(embedded, monkeypatch):
+    for name, value in {"RUN_RATINGS": 2, "BUSY_RATINGS": 2, "PAUSE_S": 0, "SHARE": 1e9}.items():
+        monkeypatch.setattr(emitter, name, value)
+    its, log = build.rules(duels.RULES), embedded.log
+    firsts = [build.duel(f"m{at}", at, f"p{2 * at}", f"p{2 * at + 1}") for at in range(5)]
+    ladder = build.ladder_of(its, *firsts)
+    log.ensure(BOOKMARKS)
+    sender = emitter.RatingsEmitter(log, Framing(None, "", {}), Bookmarks(log), "arena")
+    for at in range(5):
+        build.feed(ladder, [build.result(build.duel(f"n{at}", 10 + at, "p0", "p1"), its)])
+        sender.emit(ladder, is_last=False)
+    assert len(compacted_ratings(embedded)) == 10
