@@ -13,7 +13,7 @@ import polars as pl
 
 from ..core.errors import NotFound, Unavailable
 from ..flows.ladder.indexer import BEAT_S
-from ..ops.audits.history import update_index
+from ..ops.indexing import update_index
 from ..runtime.deployment import Request
 from ..sinks.index.reader import IndexReader
 from ..sinks.store import Store, shown_offset

@@ -44,13 +44,22 @@ class ResultIntake:
 
     async def take(self, reports: list[Report]) -> list[Checked | Refusal]:
         """Returns once those that are not refused are in the log. A lone one has its own lane."""
+        if self._deployment.lacks_secret and any(map(self._needs_token, reports)):
+            _ = self._deployment.keyring  # which raises here, so as to fail no other request
         return await self._batcher.ask(len(reports) == 1, reports)
 
-    def checked(self, report: Report) -> Checked:
+    def charged(self, report: Report) -> Checked:
+        """Checks and charges a report ahead of `take`, which then charges nothing for it."""
+        one = self._checked(report)
+        if refusal := self._limits.refusals([_cost(one)])[0]:
+            raise refusal
+        return one
+
+    def _checked(self, report: Report) -> Checked:
         """Raises where `validate` would reject the result."""
         caller, game, match_id, body = report
         timeline = self._games.timelines[game]
-        needs_token = timeline.latest.needs_token(body.mode)
+        needs_token = self._needs_token(report)
         match, token = _match_of(match_id, body), body.match_token if needs_token else None
         record: dict[str, Any] = {
             "game": game,
@@ -76,6 +85,9 @@ class ResultIntake:
             why = str(error) if body.match_token else "token: there is none"
             raise Refused(403, "bad_token", why, "match_token") from None
 
+    def _needs_token(self, report: Report) -> bool:
+        return self._games.timelines[report.game].latest.needs_token(report.body.mode)
+
     def _take_together(self, _: bool, calls: list[list[Report]]) -> list[list[Checked | Refusal]]:
         found = [self._checked_or_refused(report) for reports in calls for report in reports]
         costs = [_cost(one) if isinstance(one, Checked) else None for one in found]
@@ -89,7 +101,7 @@ class ResultIntake:
 
     def _checked_or_refused(self, report: Report) -> Checked | Refusal:
         try:
-            one = self.checked(report)
+            one = self._checked(report)
             self._deployment.ensure(RESULTS)
             self._deployment.log.sizes.require(
                 RESULTS, len(one.match["match_id"].encode()) + len(one.value)

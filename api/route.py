@@ -11,6 +11,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import ValidationError, create_model
 from pydantic.alias_generators import to_camel
+from starlette.requests import ClientDisconnect
 
 from ..core.errors import Invalid
 from ..ops.documents import plain, to_json
@@ -131,7 +132,11 @@ class GuardedRoute(APIRoute):
 
 async def _json_of(request: Request) -> Any:
     """Returns None for an empty body. Another type is refused, since any page can send a form."""
-    if not (body := await request.body()):
+    try:
+        body = await request.body()
+    except ClientDisconnect:
+        raise Invalid("body: it did not arrive whole", "body") from None
+    if not body:
         return None
     if not _JSON.match(request.headers.get("content-type", "")):
         raise Invalid("body: send it with the header Content-Type: application/json", "body")

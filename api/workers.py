@@ -2,21 +2,19 @@
 
 import asyncio
 import multiprocessing
-import os
 import signal
-import threading
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from functools import cache
 from typing import Any
 
-from ..core import errors
-from ..core.errors import LadderlogError, Unavailable
+from ..core.errors import LadderlogError, Unavailable, public_kind
 from ..ops.documents import plain
 from ..ops.writing.actors import acting_for
 from ..runtime.deployment import Deployment, Request
 from ..runtime.settings import Settings
+from ..runtime.threads import end_with_parent
 
 Work = Callable[[Deployment], Any]  # which can be pickled
 IDLE_S = 120  # after which a process ends, and so gives its memory back
@@ -59,14 +57,9 @@ class WorkerProcess:
 
 
 def _begin(set_up_logging: Callable[[], None]) -> None:
-    def end_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
     set_up_logging()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    end_with_parent()
 
 
 def _run(settings: Settings, work: Work, request: Request, actor: str | None) -> Any:
@@ -77,8 +70,7 @@ def _run(settings: Settings, work: Work, request: Request, actor: str | None) ->
     try:
         return plain(work(deployment))
     except LadderlogError as error:  # not every kind can be pickled
-        kind = next(one for one in type(error).mro() if one.__module__ == errors.__name__)
-        raise kind(str(error), error.field) from None
+        raise public_kind(error)(str(error), error.field) from None
 
 
 _deployment = cache(Deployment)

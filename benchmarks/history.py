@@ -10,7 +10,7 @@ from urllib.request import urlopen
 
 import numpy as np
 
-from ladderlog.ops.audits.history import update_index
+from ladderlog.ops.indexing import update_index
 from ladderlog.runtime.deployment import Deployment
 from ladderlog.runtime.settings import Settings
 

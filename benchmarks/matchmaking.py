@@ -21,7 +21,6 @@ from ladderlog.schemas.matchmaking import DECISION, REQUEST, decode_request, enc
 
 from .measure import Figure, at_most, cost_of, no_slower
 from .season import GAME
-from .tickets import tickets
 
 RULED = "5v5 with roles and three rules"
 _RULES = [{"same": "build"}, {"share": "maps"}, {"within": 10, "of": "level"}]
@@ -74,7 +73,10 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
 
 
 def tick_figure(count: int, runs: int) -> Figure:
-    values = [value for _, value in tickets(count)]
+    rng = random.Random(0)
+    members = ({"player_id": f"player-{at}", "rating": rng.gauss(1500, 300)} for at in range(count))
+    tickets = ({"ticket_id": f"ticket-{at}", "members": [one]} for at, one in enumerate(members))
+    values = [encode_request(GAME, "ticket", one) for one in tickets]
     gc.disable()  # as in the flow
     matches = [DECISION.decode(value) for value in tick(values)[1]]
     ours = median(tick(values)[0] for _ in range(runs))

@@ -124,7 +124,7 @@ def _ask(port: int, key: str, method: str, path: str, body: Any = None) -> str:
     headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
     for _ in range(600):
         with suppress(OSError):
-            link = http.client.HTTPConnection("127.0.0.1", port)
+            link = http.client.HTTPConnection("127.0.0.1", port, timeout=60)
             link.request(method, path, body and json.dumps(body), headers)
             if (reply := link.getresponse()).status == 200:
                 return reply.read().decode()

@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -40,6 +41,12 @@ class Flows(NamedTuple):
         finally:
             for pid in self.pids():
                 os.kill(int(pid), signal.SIGCONT)
+
+    def wait(self, seconds: float) -> None:
+        """Sleeps. It stops the benchmark if a flow has had to start again."""
+        time.sleep(seconds)
+        if self.messages.read_text().count("as process") > self.processes:
+            self.pids()
 
     def pids(self) -> list[str]:
         pids = re.findall(r"as process (\d+)", self.messages.read_text())

@@ -67,14 +67,16 @@ def drain(count: int, load: Load = PLAIN) -> tuple[float, float, float]:
         backlog = [list(requests(load, zoning, zone, count)) for zone in range(load.zones)]
         with running(deployment, ["matchmake"], load.zones) as flows:
             while log.bounds(MATCHES)[1] < 2 * load.zones:  # a tick and a marker from each
-                time.sleep(0.1)
+                flows.wait(0.1)
             with flows.paused():
                 for zone, records in enumerate(backlog):
                     log.append(REQUESTS, records, zone % ensured_partitions(log, zoning))
             start = time.perf_counter()
             while log.bounds(MATCHES)[1] < 0.99 * count / 2:
-                time.sleep(0.02)
+                flows.wait(0.02)
             ours, peak_mb = 0.99 * count / (time.perf_counter() - start), flows.peak_mb()
+            if "without the store" in flows.messages.read_text():
+                raise SystemExit("the matchmaker gave up on reading ratings")
         # The wait took each offset for a match. The few ticks and markers are within the last 1%.
         runs = scan(log, MATCHES, 0, *log.bounds(MATCHES))
         matches = sum(value.startswith(MATCHED) for run in runs for value in run.values)

@@ -6,7 +6,7 @@ import sys
 from itertools import pairwise
 from typing import NoReturn
 
-from ..core.errors import LadderlogError, Unavailable
+from ..core.errors import LadderlogError, Unavailable, public_kind
 from ..ops.documents import to_json
 from .output import note
 
@@ -30,5 +30,5 @@ def print_error(code: str, message: str, arguments: list[str]) -> None:
 
 
 def _public_kind(error: LadderlogError) -> str:
-    kind = next(one for one in type(error).__mro__ if one.__module__ == LadderlogError.__module__)
+    kind = public_kind(error)
     return "Failed" if kind is LadderlogError else kind.__name__

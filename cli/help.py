@@ -6,7 +6,7 @@ from typing import Any
 # By job, the commands and the file of this folder that has each.
 JOBS = {
     "Get started": {"demo": "demo", "init": "init"},
-    "Bring data in": {"import": "writes", "seed": "writes", "profiles": "seasons"},
+    "Bring data in": dict.fromkeys(("import", "seed", "profiles"), "writes"),
     "Read boards": dict.fromkeys(("top", "rank", "neighbors", "friends", "groups"), "reads"),
     "Correct mistakes": dict.fromkeys(("backfill", "void", "revert", "redrive"), "corrections")
     | {"adjust": "writes"},

@@ -1,4 +1,4 @@
-"""`review`, `ban`, `unban`, `erase` and `calibrate`."""
+"""`review`, `ban`, `unban` and `calibrate`."""
 
 import json
 from typing import Annotated, Any, Literal

@@ -33,11 +33,17 @@ def mark(
 def diff(
     deployment: Deployment,
     game: shared.Game,
-    start: Annotated[str, Option("--from", metavar="OFFSET", help="Or a mark, or a date of play.")],
-    board: Annotated[str, Option(help="An address, or just a name.")],
+    start: Annotated[
+        str, Option("--from", metavar="OFFSET", help="An offset, a mark or a date of play.")
+    ],
+    board: Annotated[
+        str, Option(help="An address. A bare name means the latest season at --from.")
+    ],
     options: shared.FileFlags,
     end: Annotated[str | None, Option("--to", metavar="OFFSET", help="[default: now]")] = None,
-    prizes: Annotated[str | None, Option(metavar="FILE", help="Of rank and prize.")] = None,
+    prizes: Annotated[
+        str | None, Option(metavar="FILE", help="A file of `rank` and `prize`.")
+    ] = None,
     style: Format = Style.table,
 ) -> None:
     """Compare a board at two offsets, and say who is owed what."""

@@ -1,4 +1,4 @@
-"""`rules apply` and `rules show`."""
+"""`rules apply`, `rules check` and `rules show`."""
 
 from typing import TYPE_CHECKING, Annotated
 

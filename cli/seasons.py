@@ -1,10 +1,10 @@
-"""`close`, `events` and `profiles`."""
+"""`close` and `events`."""
 
 from typing import Any
 
 from ..runtime.deployment import Deployment
 from .app import command
-from .options import Count, FileFlags, Files, Game
+from .options import Count, Game
 from .output import Format, Style, show
 
 
@@ -24,22 +24,6 @@ def events(deployment: Deployment, n: Count = 20, style: Format = Style.table) -
     found = events(deployment.log, n)
     rows = [one | {"what": _event_text(one)} for one in found]
     show(style, {"events": found}, ["id", "board", "what"], rows)
-
-
-@command("profiles", "arena people.csv", takes_id=True)
-def profiles(
-    deployment: Deployment,
-    game: Game,
-    files: Files,
-    options: FileFlags,
-    style: Format = Style.table,
-) -> None:
-    """Set profiles: player_id, and any of name, avatar, clan, verified, friends (joined by |)."""
-    from ..importers.files import locations
-    from ..ops.moderation.profiles import import_profiles
-
-    count = import_profiles(deployment, game, locations.Files(*files), options)
-    show(style, {"profiles": count}, ["profiles"])
 
 
 def _event_text(event: dict[str, Any]) -> str:

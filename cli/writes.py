@@ -1,4 +1,4 @@
-"""`import`, `seed` and `adjust`."""
+"""`import`, `seed`, `profiles` and `adjust`."""
 
 from typing import Annotated
 
@@ -13,7 +13,7 @@ from ..sinks.store import Store
 from . import options as shared
 from .app import command, command_line
 from .impact import show_change
-from .output import Format, Style, note
+from .output import Format, Style, note, show
 
 
 @command("import", "arena results.csv", takes_id=True, takes_offset=True)
@@ -112,3 +112,19 @@ def _is_ranked(store: Store, board: str, player: str) -> bool:
         return bool(BoardReader(store).rank(board, player))
     except NotFound:
         return False
+
+
+@command("profiles", "arena people.csv", takes_id=True)
+def profiles(
+    deployment: Deployment,
+    game: shared.Game,
+    files: shared.Files,
+    options: shared.FileFlags,
+    style: Format = Style.table,
+) -> None:
+    """Set profiles: player_id, and any of name, avatar, clan, verified, friends (joined by |)."""
+    from ..importers.files import locations
+    from ..ops.moderation.profiles import import_profiles
+
+    count = import_profiles(deployment, game, locations.Files(*files), options)
+    show(style, {"profiles": count}, ["profiles"])

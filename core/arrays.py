@@ -18,10 +18,9 @@ def grown(array: NDArray[Any], rows: int, fill: Any = 0) -> NDArray[Any]:
     """Returns the array itself if it has that many rows, else a copy with room to spare."""
     if rows <= len(array):
         return array
-    is_filled = np.any(np.not_equal(fill, 0))  # spare zeros take no memory until they are used
-    larger = np.zeros((rows + rows // (8 if is_filled else 2), *array.shape[1:]), array.dtype)
+    larger = np.zeros((rows + rows // 4, *array.shape[1:]), array.dtype)
     larger[: len(array)] = array
-    if is_filled:
+    if np.any(np.not_equal(fill, 0)):  # spare zeros take no memory until they are used
         larger[len(array) :] = fill
     return larger
 

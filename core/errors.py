@@ -47,3 +47,8 @@ def needing_extra(extra: str, purpose: str) -> Iterator[None]:
         yield
     except ImportError:
         raise LadderlogError(f"{purpose} needs `pip install 'ladderlog[{extra}]'`") from None
+
+
+def public_kind(error: LadderlogError) -> type[LadderlogError]:
+    """Returns the nearest of an error's classes that users know."""
+    return next(one for one in type(error).__mro__ if one.__module__ == __name__)

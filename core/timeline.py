@@ -119,6 +119,15 @@ class Timeline:
                 return version
         return self.versions[-1]
 
+    def recorded(self) -> list[tuple[int, object]]:
+        """Returns the versions as plain data, by which to tell that they have changed."""
+        return [(start_ms, rules.recorded()) for start_ms, _, rules in self.versions]
+
+    @property
+    def modes(self) -> set[str]:
+        """The modes of every version."""
+        return {mode for one in self.versions for mode in one.rules.modes}
+
     def at(self, time_ms: int) -> Rules:
         return self.version_at(time_ms).rules
 

@@ -217,7 +217,7 @@ def value_at(log: Log, topic: Topic, offset: int) -> bytes | None:
 
 def backwards(log: Log, topic: Topic, partition: int = 0) -> Iterator[Record]:
     """Yields each record, the newest first. A missing topic has none."""
-    (first, end), step = log.bounds(topic, partition) if log.describe(topic) else (0, 0), 100
+    (first, end), step = kept_bounds(log, topic, partition), 100
     while end > first:
         start = max(first, end - step)
         for run in reversed(list(scan(log, topic, partition, start, end))):
@@ -229,3 +229,8 @@ def latest_records(log: Log, topic: Topic, each: int = 100) -> list[Record]:
     """Returns the last records of each partition, in their order."""
     partitions = range(info.partitions if (info := log.describe(topic)) else 0)
     return [one for at in partitions for one in [*islice(backwards(log, topic, at), each)][::-1]]
+
+
+def kept_bounds(log: Log, topic: Topic, partition: int = 0) -> tuple[int, int]:
+    """Returns a partition's bounds. A topic that does not exist yet is empty."""
+    return log.bounds(topic, partition) if log.describe(topic) else (0, 0)

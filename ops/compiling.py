@@ -6,9 +6,9 @@ from tempfile import TemporaryDirectory
 from ..core.matchmaking.simulation import warm_up
 from ..runtime.clock import now_ms
 from ..runtime.deployment import Deployment
-from ..runtime.settings import Settings
-from .audits.history import update_index
+from ..runtime.settings import EMBEDDED, Settings
 from .client import Ladderlog
+from .indexing import update_index
 
 RULES = """
 [games.any]
@@ -33,8 +33,7 @@ def compile_ladder() -> None:
     with TemporaryDirectory() as folder:
         (config := Path(folder, "ladderlog.toml")).write_text(RULES)
         settings = Settings(config=config, data=Path(folder), secret="for no one")
-        unset = dict.fromkeys(("kafka", "kafka_config", "registry", "redis", "archive"), "")
-        with Ladderlog(config=config, data=folder, prefix=settings.prefix, **unset) as client:
+        with Ladderlog(config=config, data=folder, prefix=settings.prefix, **EMBEDDED) as client:
             _play(client)
         update_index(deployment := Deployment(settings), "any")
         deployment.close()

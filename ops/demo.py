@@ -15,7 +15,7 @@ from typing import Any
 from ..core.errors import Unavailable
 from ..core.matchmaking.records import teams_of
 from ..runtime.clock import now_ms
-from ..runtime.settings import Settings
+from ..runtime.settings import EMBEDDED, Settings
 from .client import Ladderlog
 
 GAME, BOARD = "arena", "arena:all:global"
@@ -51,7 +51,7 @@ def deployed() -> Iterator[tuple[Ladderlog, Settings]]:
     with TemporaryDirectory(prefix="ladderlog-demo-") as folder:
         Path(folder, "ladderlog.toml").write_text(RULES)
         given = {"config": f"{folder}/ladderlog.toml", "data": f"{folder}/data", "prefix": "demo"}
-        given |= dict.fromkeys(("kafka", "kafka_config", "registry", "redis", "archive"), "")
+        given |= EMBEDDED
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in given.items()]
         command = [sys.executable, "-m", __name__.partition(".")[0], *flags, "run"]
         with (
@@ -70,9 +70,9 @@ def deployed() -> Iterator[tuple[Ladderlog, Settings]]:
 class World:
     """Players of hidden skill, who queue again whenever their match is over."""
 
-    def __init__(self, ladderlog: Ladderlog, seed: int = 0) -> None:
+    def __init__(self, ladderlog: Ladderlog) -> None:
         self._ladderlog = ladderlog
-        self._rng = random.Random(seed)
+        self._rng = random.Random(0)
         self.skills = {f"{a}-{b}": self._rng.gauss(0, 1.5) for a in _ADJECTIVES for b in _ANIMALS}
         self.reported = 0
         self.pace = 1  # how many times longer its matches take

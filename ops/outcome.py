@@ -5,19 +5,24 @@ from contextlib import suppress
 from typing import Any
 
 from ..core.address import GLOBAL, Address
+from ..core.entries import identity
 from ..core.errors import NotFound
 from ..core.match import Match, flattened
 from ..log.log import Log
 from ..runtime.entries import entries_since
+from ..schemas.records import encode_match, timeless_content
 from ..sinks.pages import Rank
 from ..sinks.reader import BoardReader
 from .documents import rank_document
 
 
-def verdict_since(log: Log, reader: BoardReader, game: str, match_id: str, start: int) -> str:
+def verdict_since(
+    log: Log, reader: BoardReader, game: str, match: Match, is_time_assumed: bool, start: int
+) -> str:
     """Returns a result's verdict. A flagged one shows as accepted, so that no cheat is warned."""
-    for _, entry in entries_since(log, game, start, "result", holding=match_id.encode()):
-        if entry.body["match_id"] == match_id:
+    own_id = identity(timeless_content(match) if is_time_assumed else encode_match(match).content)
+    for _, entry in entries_since(log, game, start, "result", holding=own_id):
+        if entry.id == own_id:
             if reader.is_conflict(game, entry.id):
                 return "conflict"
             return "held" if entry.verdict == "held" else "accepted"

@@ -32,7 +32,8 @@ class Ledgers:
 
     def end(self, game: str) -> int:
         """Returns the end of a ledger. Raises if the game is unknown, or the ledger not whole."""
-        Rulebook(self.log).ledger_id(game)
+        (rulebook := Rulebook(self.log)).ledger_id(game)
+        self.drop_purged_caches(rulebook, [game])
         return self.log.bounds(ledger(game))[1]
 
     def current(self, game: str) -> Ladder:
@@ -55,10 +56,10 @@ class Ledgers:
         nearest = max(kinds, key=lambda one: one.newest_offset(offset))
         return self.advance(game, self.restored(nearest, offset), offset)
 
-    def drop_purged_caches(self, rulebook: Rulebook) -> None:
+    def drop_purged_caches(self, rulebook: Rulebook, games: Sequence[str] = ()) -> None:
         """Deletes what the data folder has kept of each ledger from before its last purge."""
         data, prefix = self._settings.data, self._settings.prefix
-        for game in filter(rulebook.purges, rulebook.games()):
+        for game in filter(rulebook.purges, games or rulebook.games()):
             began = rulebook.bookmarks.ledgers.get(game) or Position()
             done = data / "purges" / f"{prefix}.{game}.{began.topic_id.encode().hex()}"
             if not done.exists():

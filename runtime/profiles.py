@@ -13,7 +13,7 @@ from ..core.errors import Invalid
 from ..core.ids import without_ids
 from ..core.match import checked_id
 from ..log.framing import Framing
-from ..log.log import PROFILES, Log, Records, scan
+from ..log.log import PROFILES, Log, Records, kept_bounds, scan
 from ..schemas.records import PROFILE
 from ..sinks.stamp import STATE_VERSION
 from ..sinks.store import PROFILE_ROWS, WRITE_ENTRIES, Store, Write
@@ -159,7 +159,7 @@ def _tombstone_life_ms(log: Log) -> float:
 
 def profile_runs(log: Log, framing: Framing) -> Iterator[Profiles]:
     """Yields the whole topic, if there is one. A later run outranks an earlier one."""
-    bounds = log.bounds(PROFILES) if log.describe(PROFILES) else (0, 0)
+    bounds = kept_bounds(log, PROFILES)
     return (_decoded(framing, run) for run in scan(log, PROFILES, 0, *bounds, RUN_PROFILES))
 
 

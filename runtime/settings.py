@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from ..core.source import Source
 
 DEFAULT_CONFIG = Path("ladderlog.toml")
+# The settings that keep a private deployment off the servers that the environment names.
+EMBEDDED = dict.fromkeys(("kafka", "kafka_config", "registry", "redis", "archive"), "")
 
 
 class Cluster(NamedTuple):

@@ -1,5 +1,7 @@
-"""Threads that run beside a block of code, and end with it."""
+"""Threads that run beside a block of code or a child process, and end with it."""
 
+import multiprocessing
+import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -24,3 +26,14 @@ def each_second(task: Callable[[], object]) -> AbstractContextManager[None]:
             task()
 
     return beside(repeat)
+
+
+def end_with_parent() -> None:
+    """Makes this child process end as soon as its parent does."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()

@@ -14,6 +14,7 @@ from ..core.entries import (
     command_identity,
     identity,
 )
+from ..core.match import Match
 from .codec import Codec, released
 from .compiler import Writer, compile_writer
 from .content import ContentWriter
@@ -54,6 +55,11 @@ def _writer(first: str, last: str, by_attribute: bool = False) -> Writer:
 _write_body, _write_verdict = _writer("body", "body"), _writer("verdict", "findings")
 _write_source = _writer("id", "reason", by_attribute=True)
 _write_rest = _writer("fingerprints", _FIELDS[-1], by_attribute=True)
+
+
+def timeless_content(match: Match) -> bytes:
+    """Returns what identifies a result whose time was assumed, since each retry has another."""
+    return encode_match(match | {"started_at": None, "ended_at": 0}).content
 
 
 def to_entry(

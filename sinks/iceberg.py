@@ -35,7 +35,7 @@ class IcebergTable:
     """Its properties name its ledger and its offset. They change with its rows, in one commit."""
 
     def __init__(self, catalog: Any, name: str, ledger: str, blank: pl.DataFrame) -> None:
-        self._name, self._ledger, schema = name, ledger, _for_iceberg(blank).schema
+        self._name, schema = name, _for_iceberg(blank).schema
         with _errors(name):
             self._table = catalog.create_table_if_not_exists(
                 name, schema, properties={_LEDGER: ledger}

@@ -4,10 +4,8 @@ import atexit
 import gc
 import logging
 import multiprocessing
-import os
 import signal
 import sys
-import threading
 import time
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -19,6 +17,7 @@ from ..runtime import metrics
 from ..runtime.deployment import Deployment
 from ..runtime.lease import new_holder
 from ..runtime.settings import Settings
+from ..runtime.threads import end_with_parent
 from .runner import FLOWS, try_run
 
 logger = logging.getLogger("ladderlog")
@@ -89,7 +88,7 @@ def _run(
 ) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the supervisor ends us
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    end_with_parent()
     set_up_logging()
     atexit.register(gc.freeze)  # the collections at exit would hold up a restart
     try:
@@ -101,9 +100,3 @@ def _run(
     except Exception as error:
         logger.debug("%s failed", name, exc_info=True)
         report.send(f"{name} failed unexpectedly: {error!r}")
-
-
-def _end_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)

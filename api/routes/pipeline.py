@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Response
 
 from ...core.errors import Unavailable
-from ...log.log import EVENTS
+from ...log.log import EVENTS, kept_bounds
 from ...ops.audits.events import events, events_from
 from ...ops.audits.rejects import kept_rejects, rejects
 from ...ops.matchmaking import tickets
@@ -83,7 +83,7 @@ async def list_events(ctx: Context, start: Start = None, n: N = 100) -> Response
 
     def read() -> dict[str, Any]:
         if start is None:  # the end comes first, so that the next call misses none
-            end = log.bounds(EVENTS)[1] if log.describe(EVENTS) else 0
+            end = kept_bounds(log, EVENTS)[1]
             return {"next": end, "events": events(log, n)}
         return dict(zip(("events", "next"), events_from(log, start, n), strict=True))
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from ...core.errors import NotFound, Unavailable
+from ...core.errors import NotFound, TooLarge, Unavailable
 from ...core.match import Match
 from ...log.log import ledger
 from ...ops.outcome import standings_of, verdict_since, with_changes
@@ -32,7 +32,7 @@ async def report_result(
     report = Report(ctx.caller, game, match_id, asked)
 
     def as_it_stands() -> tuple[int, list[Rank]]:
-        match = service.results.checked(report).match
+        match = service.results.charged(report).match
         if game not in service.games.begun:
             prepare(service.deployment, [game])
         end = log.bounds(ledger(game))[1]
@@ -42,7 +42,7 @@ async def report_result(
 
     def outcome(match: Match) -> dict[str, Any]:
         ranks = standings_of(reader, game, match)
-        state = verdict_since(log, reader, game, match["match_id"], start)
+        state = verdict_since(log, reader, game, match, asked.ended_at is None, start)
         return {"state": state, "standings": with_changes(before, ranks)}
 
     service.require_log()
@@ -71,7 +71,8 @@ async def report_results(ctx: Context, asked: bodies.ManyReported) -> Response:
             state = "aborted" if _is_aborted(ctx, game, one.match) else "recorded"
             receipts.append({"match_id": one.match["match_id"], "state": state})
         else:
-            error = problem(getattr(one, "code", "invalid"), str(one), one.field)
+            code = "too_large" if isinstance(one, TooLarge) else getattr(one, "code", "invalid")
+            error = problem(code, str(one), one.field)
             receipts.append({"match_id": report.match_id, "state": "refused", "error": error})
     return answer({"receipts": receipts})
 

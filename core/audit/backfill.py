@@ -18,6 +18,7 @@ class Backfill(NamedTuple):
     corrected: list[Match]
     renumbered: list[Match]  # they have another `sequence`, and are among the unchanged
     voided: list[str]
+    restored: list[str]  # they were void, and are among the corrected
     unchanged: int
     doubts: list[str]  # what suggests that the file is not what it is taken for
 
@@ -67,7 +68,8 @@ def backfill(
     ]
     found = [doubts.without_erased(doubt, ladder.moderation.erased) for doubt in found]
     unchanged = len(truth) - len(added) - len(corrected)
-    return Backfill(added, corrected, renumbered, voided, unchanged, found)
+    restored = [match["match_id"] for match in corrected if not known[match["match_id"]]]
+    return Backfill(added, corrected, renumbered, voided, restored, unchanged, found)
 
 
 def _follow_the_files_order(

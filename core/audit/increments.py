@@ -74,8 +74,7 @@ def changed_standings(game: str, before: Ladder, after: Ladder, board: BoardId) 
 
 def _labelling(ladder: Ladder) -> object:
     """Returns all that can change a row without changing its segment."""
-    rules = [(start_ms, rules.recorded()) for start_ms, _, rules in ladder.timeline.versions]
-    moderation = ladder.moderation
+    rules, moderation = ladder.timeline.recorded(), ladder.moderation
     return rules, moderation.erasures, moderation.aliases, moderation.approved_results()
 
 

@@ -29,7 +29,7 @@ def unknown_details(ladder: Ladder) -> list[str]:
 def _unknown_labels(timeline: Timeline) -> Iterator[str]:
     """Describes each mode or region that a formula tests for, and no rules have had."""
     known = {
-        "mode": {mode for one in timeline.versions for mode in one.rules.modes},
+        "mode": timeline.modes,
         "region": {region for one in timeline.versions for region in one.rules.regions},
     }
     for name, board in timeline.latest.boards.items():

@@ -406,8 +406,7 @@ class Ladder:
         positions |= {one.positions for one in {*old.scopes} ^ {*rules_history.scopes}}
         self._enforce(is_within(list(positions)) if positions else None)
         self._follow_adjustments()
-        modes = (mode for version in self.timeline.versions for mode in version.rules.modes)
-        for mode in {*self._ratings, *modes}:
+        for mode in {*self._ratings, *self.timeline.modes}:
             if versions := rated_versions(self.timeline, mode):
                 new = Ratings(self.labels.code(mode), versions, self.players, self.labels)
                 self._ratings.setdefault(mode, new).versions = versions

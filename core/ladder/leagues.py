@@ -42,7 +42,8 @@ def place_all(boards: Boards) -> None:
 
 def _unplaced(listing: Listing, only_changed: bool) -> Ints:
     tally = listing.tally
-    slots = np.flatnonzero(tally.has_played & tally.changed if only_changed else tally.has_played)
+    slots = np.flatnonzero(tally.has_played)
+    slots = slots[tally.changed[slots] != 0] if only_changed else slots
     is_excluded = np.isin(tally.roster.players_in(slots), listing.excluded.of(tally))
     return slots[(listing.group_codes(slots) == NOBODY) & ~is_excluded]
 

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Iterator
 from functools import partial
-from itertools import repeat
+from itertools import islice, repeat
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from ...core.ratings.row import LAST_PLAYED, ROW, UNCERTAINTY, VALUE
 from ...log.bookmarks import Bookmarks, Emitted
 from ...log.framing import Framing
 from ...log.log import RATINGS, Log, Record
+from ...runtime.entries import entries_since
 from ...schemas.records import RATING
 
 logger = logging.getLogger("ladderlog")
@@ -25,6 +26,7 @@ SHARE = 0.03  # the most of its time that a ladder spends on this
 PAUSE_S, RETRY_S = 1, 60
 RUN_RATINGS, BUSY_RATINGS = 50_000, 2_000  # at a time: fewer while boards would wait for them
 NONE, UNKNOWN = 0, 1  # in the place of a rating's hash
+_UNDOING = ("correction", "void", "revert", "rules", "seed", "review", "ban", "merge", "erasure")
 _MIXERS = np.array([3**39, 5**27, 7**22, 11**18, 13**17], np.uint64)
 
 
@@ -50,6 +52,14 @@ class RatingsEmitter:
             self._sent = now
         for mode, players in self._differing(now, len(ladder.players)).items():
             self._sent[mode][players] = UNKNOWN
+        if ladder.offset > self.emitted.start and self._may_have_gone_back(ladder.offset):
+            for mode in {*ladder.timeline.modes, *self._sent}:
+                self._sent[mode] = np.full(len(ladder.players), UNKNOWN, np.uint64)
+
+    def _may_have_gone_back(self, end: int) -> bool:
+        """Tells whether a rating may be the same at both ends, and have been sent in between."""
+        found = entries_since(self._log, self._game, self.emitted.start, *_UNDOING)
+        return any(offset < end for offset, _ in islice(found, 1))
 
     def emit(self, ladder: Ladder, is_last: bool) -> None:
         """Unless this `is_last`, it may leave some or all for a later call."""

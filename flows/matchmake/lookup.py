@@ -19,7 +19,7 @@ from ...core.ratings.odds import as_of_now
 from ...core.ratings.row import NO_ROW, UNCERTAINTY, VALUE
 from ...core.timeline import Timeline
 from ...core.times import DAY_MS, LATEST_MS
-from ...log.log import ledger
+from ...log.log import kept_bounds, ledger
 from ...runtime.clock import now_ms
 from ...runtime.deployment import Deployment
 from ...runtime.games import Games
@@ -96,7 +96,7 @@ class StoreLookup:
 
     def offsets(self, game: str) -> tuple[int, int] | None:
         """Returns where a game's ledger ends, and the offset before which the store has it all."""
-        end = self._log.bounds(ledger(game))[1] if self._log.describe(ledger(game)) else 0
+        end = kept_bounds(self._log, ledger(game))[1]
         found = self._ask(lambda: shown_offset(self._store, self._store.catalog(game)), PATIENCE_S)
         return None if found is None else (end, found)
 

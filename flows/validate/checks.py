@@ -20,7 +20,7 @@ from ...runtime.clock import now_ms
 from ...runtime.erasures import Erasures
 from ...runtime.profiles import Memberships
 from ...runtime.worker import Worker
-from ...schemas.records import encode_around_verdict, encode_match, to_entry
+from ...schemas.records import encode_around_verdict, encode_match, timeless_content, to_entry
 from .drafts import Draft, Revision
 from .findings import VERDICT_BYTES
 
@@ -113,8 +113,8 @@ class Checks:
 
     def _make_entry(self, draft: Draft) -> None:
         command, result, content = draft.command, draft.result, draft.content
-        if result and result["is_time_assumed"]:  # each retry has another
-            content = encode_match(command.body | {"started_at": None, "ended_at": 0}).content
+        if result and result["is_time_assumed"]:
+            content = timeless_content(command.body)
         entry = to_entry(command, self.time_ms, draft.origin, content)
         if result:
             entry = self._memberships.stamped(command.game, entry)

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from itertools import combinations
 
 from ..files.table import simplified
 from ..mapping import cells
@@ -131,9 +132,18 @@ def _headed(guess: Guess) -> dict[str, str]:
     sided = {
         one for pair in pairs(columns, [*SIDES, *WINNING_SIDES]) if pair.stem for one in pair[1:]
     }
+    if _names_its_players(guess, columns):
+        return {}
     if len(columns) < 2 or sided == {*columns}:  # such as PtsW and PtsL, which are no one's names
         return {}
     return {"places" if are_places else "scores": "+".join(columns)}
+
+
+def _names_its_players(guess: Guess, numbers: list[str]) -> bool:
+    """Two other columns that mostly hold the same texts are the sides, headings aside."""
+    others = (guess.sample.columns[one] for one in guess.spare if one not in numbers)
+    texts = [{*one} - {*numbers, ""} for one in others]
+    return any(len(a & b) > max(2, len(a | b) / 2) for a, b in combinations(texts, 2))
 
 
 def _has_a_digit(text: str) -> bool:

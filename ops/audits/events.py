@@ -8,7 +8,7 @@ from typing import Any
 from ...core.address import Address
 from ...core.ids import masked
 from ...log.bookmarks import Bookmarks
-from ...log.log import EVENTS, Log, backwards, scan
+from ...log.log import EVENTS, Log, backwards, kept_bounds, scan
 from ...runtime.erasures import Erasures
 from ...schemas.records import EVENT
 
@@ -21,7 +21,7 @@ def events(log: Log, count: int) -> list[dict[str, Any]]:
 
 def events_from(log: Log, start: int, count: int) -> tuple[list[dict[str, Any]], int]:
     """Returns the events from an offset of their topic on, and the offset at which to go on."""
-    first, end = log.bounds(EVENTS) if log.describe(EVENTS) else (0, 0)
+    first, end = kept_bounds(log, EVENTS)
     with closing(scan(log, EVENTS, 0, min(max(first, start), end), end, count)) as runs:
         run = next((one for one in runs if one.values), None)
     if run is None:

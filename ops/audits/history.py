@@ -1,7 +1,6 @@
 """Answers questions about players, cases and changes from a history index, without a ladder."""
 
 import json
-import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,22 +11,12 @@ from ...core.errors import NotFound
 from ...core.ids import ERASED
 from ...core.ratings.row import NO_ROW, ROW
 from ...core.times import parse_time
-from ...flows.ladder.indexer import Indexer
-from ...runtime.deployment import Deployment
-from ...runtime.ledgers import index_files
-from ...runtime.rulebook import Rulebook
 from ...sinks.index.files import GROUP_ROWS
 from ...sinks.index.reader import IndexReader, Row
 
 Document = dict[str, Any]
 MOST_RULINGS = 1000  # of one player's adjustments, and of their cases
 _UNACCENTED = {"ø": "o", "ł": "l", "đ": "d", "ß": "ss", "æ": "ae"}  # which Unicode does not split
-
-
-def update_index(deployment: Deployment, game: str) -> None:
-    """Brings a game's index up to date, where no running flow does."""
-    files, began_s = index_files(deployment.settings, Rulebook(deployment.log), game), time.time()
-    Indexer(files, game, until_idle=True).update(deployment.ledgers.current(game), began_s)
 
 
 def history(

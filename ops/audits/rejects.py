@@ -8,7 +8,7 @@ from ...core.entries import Origin
 from ...core.ids import masked
 from ...core.times import to_text
 from ...log.bookmarks import Bookmarks
-from ...log.log import REJECTS, Log, Record, Topic, scan
+from ...log.log import REJECTS, Log, Record, Topic, kept_bounds, scan
 from ...runtime.deployment import Deployment
 from ...runtime.erasures import Erasures
 from ...runtime.rejecting import CUT, original_record
@@ -25,7 +25,7 @@ class Reject(NamedTuple):
 
 
 def kept_rejects(log: Log) -> range:
-    return range(*log.bounds(REJECTS)) if log.describe(REJECTS) else range(0)
+    return range(*kept_bounds(log, REJECTS))
 
 
 def rejects(log: Log, count: int, skip: int = 0) -> list[Reject]:

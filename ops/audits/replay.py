@@ -12,7 +12,7 @@ from ...core.address import GLOBAL, Address, BoardId, outline_of
 from ...core.audit.forecasts import Forecasts, forecasts
 from ...core.audit.impact import Impact, impact
 from ...core.audit.participations import participations
-from ...core.audit.ranges import SeasonRange, season_ranges, sources_of
+from ...core.audit.ranges import SeasonRange, season_ranges
 from ...core.audit.view import View
 from ...core.errors import Invalid, NotFound
 from ...core.ladder.ladder import Ladder
@@ -20,15 +20,15 @@ from ...core.ladder.leagues import place_all
 from ...core.ladder.listing import TABLE_SCHEMA
 from ...core.timeline import boards_in
 from ...core.times import DAY_MS, parse_time, to_datetime, to_ms, to_text
-from ...log.log import Log, ledger, scan
+from ...log.log import Log, ledger
 from ...runtime.clock import now_ms
 from ...runtime.deployment import Deployment
 from ...runtime.entries import entries_since
 from ...runtime.ledgers import Ledgers
 from ...runtime.settings import read_rules
-from ...schemas.columnar import SOURCE_SCHEMA, decode_entries
 from ..writing.preview import try_out
 from ..writing.send import single
+from .origins import report_origins, with_origins
 from .ranges import Bounds
 
 
@@ -207,18 +207,3 @@ def offsets(ledgers: Ledgers, game: str) -> list[SeasonRange]:
 def erased_since(log: Log, game: str, start: int) -> list[str]:
     """Lists the players erased from an offset on. No replay names them, however early it ends."""
     return [one.body["player_id"] for _, one in entries_since(log, game, start, "erasure")]
-
-
-def with_origins(part: pl.DataFrame, origins: pl.DataFrame) -> pl.DataFrame:
-    """Adds to participations the place from which each one's report came."""
-    origin = pl.col("origin").name.prefix_fields("origin_").struct.unnest()
-    return part.hstack(sources_of(origins, part["offset"]).select(origin)).cast(
-        {"origin_topic": pl.String}
-    )
-
-
-def report_origins(log: Log, game: str, offsets: range) -> pl.DataFrame:
-    parts = [pl.DataFrame(schema=SOURCE_SCHEMA)]
-    for run in scan(log, ledger(game), 0, offsets.start, offsets.stop):
-        parts.append(decode_entries(run.offsets, run.values, run.end, SOURCE_SCHEMA).reports)
-    return pl.concat(parts, rechunk=True)

@@ -1,7 +1,7 @@
 """Exports participations and standings: all of them, or those that changed since an offset."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from itertools import chain
 from typing import NamedTuple
@@ -14,15 +14,14 @@ from ...core.audit.view import View
 from ...core.errors import Invalid
 from ...core.ladder.ladder import Ladder
 from ...core.purging import is_a_pseudonym
-from ...log.log import Log
 from ...runtime.deployment import Deployment
 from ...runtime.ledgers import Ledgers
 from ...runtime.rulebook import Rulebook
 from ...sinks.bucket import Bucket
 from ...sinks.export import gathered
 from ..audits.marks import Offset
+from ..audits.origins import with_their_origins
 from ..audits.ranges import Bounds
-from ..audits.replay import report_origins, with_origins
 
 OWNER = "_ledger"  # a file that names the ledger whose offsets the others go by
 WORTH_A_CHECKPOINT = 50_000  # entries, that the next export would otherwise fold again
@@ -73,6 +72,9 @@ def export(deployment: Deployment, game: str, where: str, since: Offset | None) 
     if offsets.start and bucket.get(OWNER) not in (None, whose):
         problem = f"{bucket} has the exports of another game, or of this one before a restore"
         raise Invalid(f"{problem}. Export in full, without --since")
+    if offsets.start > (reached := max(_files(bucket, "standings").values(), default=offsets.stop)):
+        problem = f"the exports in {bucket} end at offset {reached}, so this would leave a gap"
+        raise Invalid(f"{problem}. Give --since {reached}")
     step = increment(ledgers, game, offsets.start and ledgers.at(game, offsets.start), offsets.stop)
     if step.has_lost_ids:
         problem = f"a player whom {game} had at offset {offsets.start} has been purged since"
@@ -94,15 +96,17 @@ def export(deployment: Deployment, game: str, where: str, since: Offset | None) 
             ).sink_parquet(draft)
             bucket.put(f"{table}/{name}", draft)
             counts.append(pl.scan_parquet(draft, glob=False).select(pl.len()).collect().item())
-        earlier = (
-            one
-            for one in bucket.names(table)
-            if re.fullmatch(r"\w+/\d{12}-since-\d+\.parquet", one)
-        )
-        bucket.delete([] if step.before else [one for one in earlier if not one.endswith(name)])
+        if not step.before:
+            bucket.delete([one for one in _files(bucket, table) if not one.endswith(name)])
     bucket.put(OWNER, whose)
     keep_for_next_time(ledgers, game, step.after)
     return Exported(offsets.start or None, offsets.stop, *counts)
+
+
+def _files(bucket: Bucket, table: str) -> dict[str, int]:
+    """Returns the names of a table's exports, with the offset at which each ends."""
+    found = (re.fullmatch(r"\w+/(\d{12})-since-\d+\.parquet", one) for one in bucket.names(table))
+    return {one[0]: int(one[1]) for one in found if one}
 
 
 def increment(ledgers: Ledgers, game: str, before: Ladder | int | None, end: int) -> Increment:
@@ -116,23 +120,6 @@ def keep_for_next_time(ledgers: Ledgers, game: str, ladder: Ladder) -> None:
     saved = ledgers.checkpoints(game, "exports")
     if ladder.offset - saved.newest_offset(ladder.offset) >= WORTH_A_CHECKPOINT:
         saved.save(ladder)
-
-
-def with_their_origins(
-    log: Log, game: str, parts: Iterable[pl.DataFrame]
-) -> Iterator[pl.DataFrame]:
-    """Reads of the ledger only the range that these participations are in, and that once."""
-    known, origins = range(0), report_origins(log, game, range(0))
-    for part in parts:
-        if len(offsets := part["offset"].sort()):
-            known = known or range(offsets[0], offsets[0])
-            wanted = range(min(known.start, offsets[0]), max(known.stop, offsets[-1] + 1))
-            more = (
-                report_origins(log, game, one)
-                for one in (range(wanted.start, known.start), range(known.stop, wanted.stop))
-            )
-            known, origins = wanted, pl.concat([next(more), origins, next(more)], rechunk=True)
-        yield with_origins(part, origins)
 
 
 def _with_ops(changed: Changed) -> pl.DataFrame:

@@ -13,7 +13,8 @@ from ...runtime.deployment import Deployment
 from ...runtime.rulebook import Rulebook
 from ...sinks import iceberg
 from ...sinks.iceberg import IcebergTable
-from .export import Exported, Increment, increment, keep_for_next_time, with_their_origins
+from ..audits.origins import with_their_origins
+from .export import Exported, Increment, increment, keep_for_next_time
 
 logger = logging.getLogger("ladderlog")
 

@@ -84,6 +84,9 @@ def backfill(
         )
         if not (how.yes or how.dry_run):
             refuse_doubts(found.doubts)
+        if found.restored:
+            news = "the file makes %s void match(es) count again, such as %s"
+            logger.warning(news, f"{len(found.restored):,}", found.restored[0])
         commands = [command("void", Void(match_id=one)) for one in found.voided]
         # A new match goes in as a correction too, to outrank a result that comes later.
         corrections = found.corrected + found.renumbered + found.added

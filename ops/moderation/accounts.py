@@ -17,7 +17,6 @@ from ...importers.files.formats import FilesOrFrame
 from ...importers.files.options import FileOptions
 from ...importers.players import read_player_ids
 from ...importers.reading import refuse
-from ...log import log as topics
 from ...log.kafka import KafkaLog
 from ...runtime.clock import now_ms
 from ...runtime.deployment import Deployment, Request
@@ -26,9 +25,7 @@ from ...runtime.rulebook import Rulebook
 from ..writing.plans import Plan, carry_out, refuse_doubts
 from ..writing.prepare import require_game
 from ..writing.send import single
-
-_EXPIRING = (topics.RESULTS, topics.COMMANDS, topics.REJECTS, topics.EVENTS)
-_EXPIRING += (topics.REQUESTS, topics.MATCHES)
+from .traces import EXPIRING
 
 
 class Remains(NamedTuple):
@@ -180,7 +177,7 @@ def _remains(deployment: Deployment, games: list[str]) -> list[Remains]:
     kept = "the ledger and its caches" if isinstance(log, KafkaLog) else "the data folder"
     found = [Remains(kept, purge), Remains("backups", "the first backup after that")]
     if isinstance(log, KafkaLog):
-        for topic in filter(log.describe, _EXPIRING):
+        for topic in filter(log.describe, EXPIRING):
             retention_ms = int(log.facts(topic).config["retention.ms"])
             until = (
                 to_text(now_ms() + retention_ms + DAY_MS)[:10] if retention_ms >= 0 else "for ever"

@@ -92,7 +92,7 @@ def _purge_other_records(deployment: Deployment, game: str, player_ids: set[str]
     purge_embedded_topics(log, game, purge)
     purge_answers(bookmarks, game, purge)
     if log.describe(RATINGS):
-        modes = {mode for one in Rulebook(log).timeline(game).versions for mode in one.rules.modes}
+        modes = Rulebook(log).timeline(game).modes
         keys = (f"{game}:{mode}:{one}".encode() for mode in modes for one in player_ids)
         log.append(RATINGS, [(key, None) for key in keys])
 

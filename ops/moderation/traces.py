@@ -25,6 +25,7 @@ _CODECS = {
     topics.REQUESTS: matchmaking.REQUEST,
     topics.MATCHES: matchmaking.DECISION,
 }
+EXPIRING = tuple(_CODECS)
 _BY_NAME = {topic.name: codec for topic, codec in _CODECS.items()}
 
 

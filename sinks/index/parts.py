@@ -105,7 +105,7 @@ def _fingerprint(ladder: Ladder, pieces: list[Columns]) -> str:
     )
     ids = ladder.players.names(players)
     ids = ids.set(ids.is_in(ladder.moderation.erasures), ERASED)
-    rules = [(start_ms, rules.recorded()) for start_ms, _, rules in ladder.timeline.versions]
+    rules = ladder.timeline.recorded()
     rows = pl.DataFrame([pl.Series("offset", offsets), ids.alias("id")]).with_row_index()
     rows = rows.with_columns(
         approved=pl.col("offset").is_in(list(ladder.moderation.approved_results()))

@@ -257,3 +257,13 @@ def test_a_reply_tells_each_players_change_and_a_prediction_follows_it(embedded)
         api.post("/v1/predictions", json={"teams": [["ann"], ["bob"]], "sides": [None, "home"]})
     )
     assert odds["teams"][1]["chance"] == pytest.approx(1 / (1 + 10 ** (-427.085 / 400)), abs=1e-4)
+
+
+def test_a_result_that_waits_gets_its_own_verdict_and_not_that_of_one_just_before(embedded):
+    embedded.rules(OPEN)
+    api = serve(embedded)
+    for match_id, more in {"timed": {"ended_at": "2026-03-05"}, "untimed": {}}.items():
+        path = f"/v1/matches/{match_id}/result"
+        ok(api.post(path, json=result((match_id, 3), ("bob", 1), **more)))
+        other = api.post(f"{path}?wait=true", json=result((match_id, 0), ("bob", 7), **more))
+        assert ok(other)["state"] == "conflict"

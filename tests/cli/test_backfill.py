@@ -242,3 +242,9 @@ def test_data_frames_go_in_and_come_out(embedded, new_site):
         ratings = replay.ratings("duel").select("player_id", rating="value")
         assert api.seed("arena", ratings, mode="duel", at="2026-05-01").seeded == 3
         assert api.adjust_many(MARCH, {"player_id": ["cy"], "by": [1]}, reason="r").applied == 1
+
+
+def test_a_backfill_says_that_it_makes_a_void_match_count_again(embedded, caplog):
+    begin(embedded).run("void", "arena", "2", "--reason=Abandoned")
+    embedded.run("backfill", "arena", results_file(embedded), "--reason=r", "--dry-run")
+    assert "1 void match(es) count again, such as 2" in caplog.text

@@ -11,14 +11,14 @@ from pyiceberg.utils.config import Config
 
 from ladderlog import Invalid
 from ladderlog.flows.ladder import emitter
-from ladderlog.log.bookmarks import Bookmarks
+from ladderlog.log.bookmarks import Bookmarks, Emitted
 from ladderlog.log.framing import Framing
-from ladderlog.log.log import BOOKMARKS, RATINGS, scan
+from ladderlog.log.log import BOOKMARKS, RATINGS, ledger, scan
 from ladderlog.schemas.records import RATING
 from support import build, duels
 from support.deployment import eventually, first_few
 from support.history import PLAYERS, History
-from support.season import begin, results_file
+from support.season import MARCH, begin, results_file
 from support.servers import iceberg_catalog
 
 KEYS = {
@@ -214,3 +214,32 @@ def test_players_who_change_often_keep_no_others_rating_waiting(embedded, monkey
         build.feed(ladder, [build.result(build.duel(f"n{at}", 10 + at, "p0", "p1"), its)])
         sender.emit(ladder, is_last=False)
     assert len(compacted_ratings(embedded)) == 10
+
+
+def test_a_rating_that_was_sent_and_undone_before_a_restart_is_put_right(new_site):
+    site = new_site("kafka", "redis")
+    client = begin(site).client
+    client.run_until_idle()
+    before, start = compacted_ratings(site), site.log.bounds(ledger("arena"))[1]
+    match_id = client.replay("arena").participations()["match_id"][0]
+    offset = client.void("arena", match_id, reason="r").offset
+    client.run_until_idle()
+    assert compacted_ratings(site) != before
+    with pytest.MonkeyPatch.context() as patch:  # it is killed before it sends more
+        patch.setattr(emitter.RatingsEmitter, "emit", lambda *_, **__: None)
+        client.revert("arena", offset=offset, reason="r")
+    end = site.log.bounds(ledger("arena"))[1]
+    Bookmarks(site.log).emitted.put("arena", value=Emitted(start, end))
+    site.deployment.ledgers.checkpoints("arena").clear()
+    client.adjust(MARCH, "bob", by=1, reason="r")
+    client.run_until_idle()
+    assert compacted_ratings(site) == before
+
+
+def test_an_increment_that_would_leave_a_gap_is_refused(embedded, tmp_path):
+    client = begin(embedded).client
+    offset = client.export("arena", tmp_path / "lake").offset
+    client.adjust(MARCH, "bob", by=1, reason="r")
+    with pytest.raises(Invalid, match=f"gap. Give --since {offset}"):
+        client.export("arena", tmp_path / "lake", since=offset + 1)
+    assert client.export("arena", tmp_path / "other", since=offset + 1).rows == 0

@@ -143,3 +143,12 @@ def test_the_nfl_of_2020_has_its_january(embedded):
 def test_other_real_files(embedded, name, board, leader):
     follow(follow(embedded.run("init", "--from", real_data(name))))
     assert embedded.table(f"arena:{board}:global")[0] == leader
+
+
+def test_numbers_beside_two_columns_of_the_same_names_are_no_ones_scores(new_site):
+    site = new_site(config=None)
+    rows = (f"2026-03-0{at + 1},c{at},c{(at + 1) % 5},{at},2,7,9\n" for at in range(5))
+    file = site.write(
+        "a.csv", "Beendet,Heim,Gast,Tore Heim,Tore Gast,Ecken 1,Fouls 2\n" + "".join(rows)
+    )
+    assert "--map" in site.error("init", "--from", file)

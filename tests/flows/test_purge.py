@@ -2,12 +2,14 @@
 
 import itertools
 import time
+from dataclasses import replace
 
 import polars as pl
 import pytest
 
 from ladderlog.log.log import ledger, purged_copy
 from ladderlog.ops.monitoring.probe import Probe
+from ladderlog.runtime.ledgers import Ledgers
 from support.build import duel, ms
 from support.deployment import eventually
 from support.season import APRIL, MARCH, RULES, begin, results_file, scores
@@ -207,3 +209,14 @@ def test_purging_all_games_takes_in_one_that_has_left_the_rules_file(embedded):
     embedded.rules("[games.kept]")
     purged = embedded.json("purge", "--all-games")["games"]
     assert {one["game"]: one["purged"] for one in purged} == {"kept": 1, "retired": 1}
+
+
+def test_a_host_that_only_runs_commands_drops_its_caches_too(embedded, tmp_path):
+    site = begin(embedded, THEIRS)
+    site.run("erase", "arena", WHO, "--reason=r")
+    elsewhere = Ledgers(site.log, replace(site.deployment.settings, data=tmp_path / "elsewhere"))
+    elsewhere.checkpoints("arena").save(elsewhere.current("arena"))
+    assert list(tmp_path.glob("elsewhere/checkpoints/*/*"))
+    site.run("purge", "arena")
+    elsewhere.current("arena")
+    assert not list(tmp_path.glob("elsewhere/checkpoints/*/*"))

@@ -74,7 +74,7 @@ const EVENTS = [
         ? "the season ended"
         : one.top
           ? `entered the top ${one.top}`
-          : `reached ${one.tier}`,
+          : `is now in ${one.tier ?? "no tier"}`,
     "prose",
   ],
 ];
