@@ -113,7 +113,8 @@ def test_running_flows_go_on_without_a_game_and_take_it_up_again(embedded):
     with closing(sqlite3.connect(site.given["data"] / "log.sqlite", timeout=60)) as db, db:
         db.execute("DELETE FROM records WHERE value = ?", [b"no entry"])
     eventually(lambda: "bad: its ladder goes on" in site.messages)
-    site.run("redrive", "rejects", "--reason=r")
+    # `validate` looks at the ledger again by its own timer, and rejects the result until then.
+    eventually(lambda: site.json("redrive", "rejects", "--reason=r")["rejected"] == 0)
     assert shows(site, "bad:all:global", "second") and named(site) == {}
     assert "will start again" not in site.messages
 
