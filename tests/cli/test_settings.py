@@ -172,7 +172,7 @@ def test_a_result_that_comes_again_teaches_the_cheat_signals_nothing():
         values = [encode_entry(one._replace(recorded_at=2 * NOON)) for one in entries]
         decoded = decode_entries(range(len(values)), values, len(values), LEDGER_SCHEMA)
         detector.observe(of_ledger(decoded.reports), lambda _: its.modes["default"].integrity)
-        return detector._stats["default"].means.tolist()
+        return detector.players.modes["default"].means.tolist()
 
     once = seen(results * 2)
     assert 40 in once and 80 not in once
