@@ -49,7 +49,7 @@ def test_a_void_is_listed_among_the_changes_and_can_be_reverted(site):
     site.run("backfill", "arena", truth, "--void-missing", "--yes", "--reason=Audit")
     _, _, void, batch = site.client.changes("arena")
     assert (void.offset, void.what, void.reason) == (offset, "void match 2", "Abandoned")
-    assert batch.what == "a batch of 1"
+    assert batch.what == "void match 3"
     for change in (void, batch):
         revert(site, "--offset", change.offset)
     assert site.client.changes("arena")[2].reverted
