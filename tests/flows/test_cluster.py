@@ -132,7 +132,7 @@ def test_a_process_that_does_not_fit_reads_nothing_and_says_why(sites, monkeypat
         monkeypatch.setenv("PYTHONPATH", str(sites[1].folder))
         places.pop()
     sites[1].start("run", "validate", f"--cluster={','.join(places)}", "--process-id=1")
-    said = "waiting for {}, which needs the same --cluster and LADDERLOG_SECRET".format
+    said = "waiting for {}, which needs the same version, --cluster and LADDERLOG_SECRET".format
     eventually(lambda: said(places[1]) in first.messages and said(places[0]) in sites[1].messages)
     assert len(first.read(ledger("arena"))) == 1 and first.rejects() == []
 
