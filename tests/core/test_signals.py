@@ -54,14 +54,28 @@ def test_a_result_in_the_future_blinds_no_signal(world):
     assert score(kinds, played, entries).caught["pair"] >= 2
 
 
+def bytes_a_player(known):
+    activity = known.activity
+    arrays = [activity.pace, activity.matches]
+    for stats in known.modes.values():
+        arrays += stats.players, stats.links, stats.opponents, stats.tallies
+    devices = (activity.devices.nbytes + activity.accounts.nbytes) // len(known.names)
+    return sum(array[0].nbytes for array in arrays) + devices
+
+
 @pytest.mark.long
-def test_a_no_show_raises_no_flag(world):
+def test_a_no_show_raises_no_flag_and_memory_does_not_grow_with_matches(world):
     def no_show(at, winner, loser):
         sides = player(winner, outcome="win"), player(loser, outcome="loss", left=True)
         return Played(match(f"n{at}", 2**41 + at, *sides, mode="duel"), {}, [])
 
     no_shows = [no_show(at, *["p1", "p2"][:: (-1) ** at]) for at in range(200)]
-    assert not any(one.findings for one in [*verdicts(world[1][:20_000] + no_shows)][-200:])
+    detector = AnomalyDetector(None)
+    list(verdicts(world[1][:20_000], detector=detector))
+    size = bytes_a_player(detector.players)
+    assert not any(one.findings for one in verdicts(no_shows, detector=detector))
+    list(verdicts(world[1][20_000:], detector=detector))
+    assert bytes_a_player(detector.players) <= size < 1000
 
 
 def test_players_who_are_away_leave_memory_and_come_back_with_their_figures(tmp_path, monkeypatch):
