@@ -16,7 +16,7 @@ from ladderlog.runtime.settings import Settings
 
 from .fold import compile_kernels, rebuild
 from .measure import Figure, at_most, cost_of, memory_mb, no_slower, sizes
-from .season import GAME, Season, deployed
+from .season import GAME, Season, deployed, flags_of
 
 MATCHES, MEMORY_MB, ASKED = 10_000_000, 500, 50
 FEW, MANY = 20, 200  # matches of the players who are asked about
@@ -51,7 +51,7 @@ def index(settings: Settings) -> None:
 
 
 def _served(settings: Settings) -> tuple[float, float, float]:
-    flags = [f"--{name}={getattr(settings, name)}" for name in ("config", "data", "prefix")]
+    flags = flags_of(settings)
     command = [sys.executable, "-m", "ladderlog", "serve", "--port=0", "--reads-per-minute=0"]
     with subprocess.Popen([*command, *flags], stderr=subprocess.PIPE, text=True) as process:
         url = re.search(r"http://\S+", process.stderr.readline())[0]

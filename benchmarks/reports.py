@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+from ladderlog.core.arrays import in_chunks
 from ladderlog.core.tokens import Keyring
 from ladderlog.log.log import REJECTS, RESULTS
 from ladderlog.runtime.inputs import inputs
@@ -23,7 +24,7 @@ from .api import KEY, wrk
 from .live import WITH_TOKENS, token_of
 from .measure import Figure, beside, cost_of
 from .release import FIRST, started
-from .season import GAME, Season, deployed, scratch
+from .season import GAME, Season, deployed, flags_of, scratch
 
 PLAYERS, SECONDS, MOST_PER_S, SAMPLE = 100_000, 10, 16_000, 10_000
 Request = tuple[str, dict[str, Any]]  # a path and a body
@@ -45,9 +46,7 @@ def figures(scale: float, runs: int) -> Iterator[Figure]:
     pairs = [[one_a_request(it, singly, seconds) for it in (None, FIRST)] for _ in range(runs)]
     yield beside(f"one result a request, beside {FIRST}", *map(median, zip(*pairs, strict=True)), 2)
     matches = [body | {"match_id": match_id} for match_id, body in reports]
-    batches = [
-        ("/v1/results", {"matches": matches[at : at + 100]}) for at in range(0, len(matches), 100)
-    ]
+    batches = [("/v1/results", {"matches": some}) for some in in_chunks(matches, 100)]
     pairs = [many_a_request(batches, seconds) for _ in range(runs)]
     yield beside("100 results a request, until readable", *map(median, zip(*pairs, strict=True)), 3)
 
@@ -102,7 +101,7 @@ def _serving(release: str | None, settings: Settings, first: list[Request]) -> I
     """Yields the API's port, once the flows have dealt with some first requests."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    flags = [f"--{name}={getattr(settings, name)}" for name in ("config", "data", "prefix")]
+    flags = flags_of(settings)
     keys = f"server=*:{KEY},reader:{KEY}-too"
     options = {"env": {"LADDERLOG_SECRET": settings.secret, "LADDERLOG_KEYS": keys}}
     with ExitStack() as stack:

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ladderlog.runtime.deployment import Deployment
 
 from .measure import memory_mb
+from .season import flags_of
 
 FIRST_PORT = 22101
 
@@ -60,7 +61,7 @@ def running(deployment: Deployment, names: list[str], workers: int = 1) -> Itera
     settings = deployment.settings
     places = ",".join(f"127.0.0.1:{FIRST_PORT + 3 * at}" for at in range(workers))
     command = [sys.executable, "-m", "ladderlog", "run", *names, f"--cluster={places}"]
-    command += [f"--{name}={getattr(settings, name)}" for name in ("config", "data", "prefix")]
+    command += flags_of(settings)
     environment = os.environ | {"LADDERLOG_SECRET": settings.secret}
     flows = Flows(settings.config.with_name("-".join(["messages", *names])), len(names) * workers)
     with ExitStack() as stack:

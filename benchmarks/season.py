@@ -164,3 +164,8 @@ def deployed(season: Season, rules: str = RULES) -> Iterator[Deployment]:
         prepare(deployment, list(deployment.filed))
         deployment.log.append(ledger(GAME), season.records())
         yield deployment
+
+
+def flags_of(settings: Settings) -> list[str]:
+    """Those that point a command at a scratch deployment."""
+    return [f"--{name}={getattr(settings, name)}" for name in ("config", "data", "prefix")]

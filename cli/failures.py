@@ -16,7 +16,7 @@ TRY_AGAIN = 75  # EX_TEMPFAIL
 def fail(error: Exception, arguments: list[str]) -> NoReturn:
     code, message = "unexpected", f"unexpected {error!r}. LADDERLOG_DEBUG=1 shows where"
     if isinstance(error, LadderlogError):
-        code, message = re.sub(r"\B([A-Z])", r"_\1", _public_kind(error)).lower(), str(error)
+        code, message = _code_of(error), str(error)
     elif isinstance(error, OSError | UnicodeError):
         code, message = "failed", str(error)
     note(f"ladderlog: {message}", logging.ERROR)
@@ -29,6 +29,7 @@ def print_error(code: str, message: str, arguments: list[str]) -> None:
         print(to_json({"error": {"code": code, "message": message}}))
 
 
-def _public_kind(error: LadderlogError) -> str:
+def _code_of(error: LadderlogError) -> str:
     kind = public_kind(error)
-    return "Failed" if kind is LadderlogError else kind.__name__
+    name = "Failed" if kind is LadderlogError else kind.__name__
+    return re.sub(r"\B([A-Z])", r"_\1", name).lower()

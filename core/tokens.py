@@ -6,8 +6,7 @@ before the last dot, both in URL-safe base64 without padding.
 
 import hmac
 from binascii import a2b_base64, b2a_base64
-from collections.abc import Callable, Sequence
-from hashlib import sha256
+from collections.abc import Sequence
 from typing import Annotated, NamedTuple
 
 from pydantic import Field, TypeAdapter
@@ -22,7 +21,7 @@ from .shapes import SIDE
 from .times import EARLIEST_MS, LATEST_MS, to_text
 
 CLOCK_SLACK_MS = 60_000  # by which a server's clock may be behind the matchmaker's
-_SIGNATURE_BYTES, _BLOCK_BYTES = 32, 64  # of SHA-256
+_SIGNATURE_BYTES = 32
 _URL_SAFE, _STANDARD = bytes.maketrans(b"+/", b"-_"), bytes.maketrans(b"-_", b"+/")
 
 
@@ -51,41 +50,41 @@ class Keyring:
     def __init__(self, secrets: str) -> None:
         """`secrets` are separated by commas."""
         keys = filter(None, map(str.strip, secrets.split(",")))
-        self._keys = [_keyed_hash(key.encode()) for key in keys]
+        self._keys = [hmac.new(key.encode(), None, "sha256") for key in keys]
         if not self._keys:
             raise Invalid("the secret is blank")
 
     def sign(self, claims: Claims) -> str:
         form, fields = (_WITH_LEAVERS, claims) if claims.leavers else (_CLAIMS, claims[:-1])
         signed = b"ll1." + _encoded(form.serializer.to_json(fields, ensure_ascii=True))
-        return (signed + b"." + _encoded(self._keys[0](signed))).decode()
+        return (signed + b"." + _encoded(_digest(self._keys[0], signed))).decode()
 
     def fingerprint(self, text: str | None) -> int:
         """Returns a keyed hash of a device or an address. None gives 0."""
         if not text:
             return 0
-        digest = self._keys[0](b"client " + text.encode())
+        digest = _digest(self._keys[0], b"client " + text.encode())
         return int.from_bytes(digest[:8], signed=True)
 
     def signatures(self, text: str) -> list[str]:
         """Returns the text's signature under each secret. The first is the one that we give."""
-        return [key(b"name " + text.encode())[:8].hex() for key in self._keys]
+        return [_digest(key, b"name " + text.encode())[:8].hex() for key in self._keys]
 
     def seal(self, content: bytes) -> bytes:
         """Returns the content, followed by its signature."""
-        return content + self._keys[0](b"item " + content)
+        return content + _digest(self._keys[0], b"item " + content)
 
     def unseal(self, sealed: bytes) -> bytes | None:
         """Returns the content, if one of the secrets signed it."""
         content, signature = sealed[:-_SIGNATURE_BYTES], sealed[-_SIGNATURE_BYTES:]
-        digests = (key(b"item " + content) for key in self._keys)
+        digests = (_digest(key, b"item " + content) for key in self._keys)
         return content if any(hmac.compare_digest(signature, one) for one in digests) else None
 
     def open(self, token: str) -> Claims:
         """Returns a token's claims. It parses nothing, and raises, unless a secret signed it."""
         signed, _, signature = token.encode(errors="replace").rpartition(b".")
         for key in self._keys:
-            if hmac.compare_digest(signature, _encoded(key(signed))):
+            if hmac.compare_digest(signature, _encoded(_digest(key, signed))):
                 return _claims(signed[4:])
         raise _refusal("it is forged or damaged, or its secret has been retired")
 
@@ -187,20 +186,10 @@ def _refusal(reason: str) -> Invalid:
     return Invalid(f"token: {reason}")
 
 
-def _keyed_hash(secret: bytes) -> Callable[[bytes], bytes]:
-    """Returns the HMAC-SHA256 of a secret. `hmac` takes twice as long for each message."""
-    key = (secret if len(secret) <= _BLOCK_BYTES else sha256(secret).digest()).ljust(
-        _BLOCK_BYTES, b"\0"
-    )
-    inner, outer = (sha256(bytes(byte ^ pad for byte in key)).copy for pad in (0x36, 0x5C))
-
-    def digest(message: bytes) -> bytes:
-        first, second = inner(), outer()
-        first.update(message)
-        second.update(first.digest())
-        return second.digest()
-
-    return digest
+def _digest(key: hmac.HMAC, message: bytes) -> bytes:
+    keyed = key.copy()
+    keyed.update(message)
+    return keyed.digest()
 
 
 def _encoded(data: bytes) -> bytes:

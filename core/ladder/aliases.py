@@ -32,8 +32,7 @@ def first_played_ms(history: History, codes: list[int]) -> int | None:
 
 def mode_moves(old: Timeline, new: Timeline) -> dict[str, str]:
     """Returns the new name of each mode that a change of rules renames, or a revert names back."""
-    modes = new.modes
-    return _moves(old.mode_names, new.mode_names, modes)
+    return _moves(old.mode_names, new.mode_names, new.modes)
 
 
 def board_moves(old: Timeline, new: Timeline) -> dict[str, str]:

@@ -43,7 +43,8 @@ def seat(queue: Queue, pool: Pool, groups: Groups, fleet: Fleet, new_ids: Iterat
         wanted = None
         if needs_pings or policy.server_rules:
             slots = groups.slots[starts[match] : groups.ends[match]]
-            wanted = _wanted(queue, pool, slots) if policy.server_rules else None
+            if policy.server_rules:
+                wanted = _wanted(queue, pool, slots)
             if needs_pings:
                 regions = pings_ms = _by_ping(queue, slots.tolist(), regions)
         for region in regions:

@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice, repeat
+from itertools import repeat
 
 import numpy as np
 import polars as pl
@@ -58,8 +58,7 @@ class RatingsEmitter:
 
     def _may_have_gone_back(self, end: int) -> bool:
         """Tells whether a rating may be the same at both ends, and have been sent in between."""
-        found = entries_since(self._log, self._game, self.emitted.start, *_UNDOING)
-        return any(offset < end for offset, _ in islice(found, 1))
+        return any(entries_since(self._log, self._game, self.emitted.start, *_UNDOING, end=end))
 
     def emit(self, ladder: Ladder, is_last: bool) -> None:
         """Unless this `is_last`, it may leave some or all for a later call."""

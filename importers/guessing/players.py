@@ -132,9 +132,8 @@ def _headed(guess: Guess) -> dict[str, str]:
     sided = {
         one for pair in pairs(columns, [*SIDES, *WINNING_SIDES]) if pair.stem for one in pair[1:]
     }
-    if _names_its_players(guess, columns):
-        return {}
-    if len(columns) < 2 or sided == {*columns}:  # such as PtsW and PtsL, which are no one's names
+    are_sided = sided == {*columns}  # such as PtsW and PtsL, which are no one's names
+    if len(columns) < 2 or are_sided or _names_its_players(guess, columns):
         return {}
     return {"places" if are_places else "scores": "+".join(columns)}
 

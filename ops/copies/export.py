@@ -69,12 +69,8 @@ def export(deployment: Deployment, game: str, where: str, since: Offset | None) 
     ledgers.end(game)
     offsets = Bounds(from_offset=since).in_ledger(deployment.log, game)
     whose = f"{game} {Rulebook(deployment.log).ledger_id(game)}".encode()
-    if offsets.start and bucket.get(OWNER) not in (None, whose):
-        problem = f"{bucket} has the exports of another game, or of this one before a restore"
-        raise Invalid(f"{problem}. Export in full, without --since")
-    if offsets.start > (reached := max(_files(bucket, "standings").values(), default=offsets.stop)):
-        problem = f"the exports in {bucket} end at offset {reached}, so this would leave a gap"
-        raise Invalid(f"{problem}. Give --since {reached}")
+    if offsets.start:
+        _require_to_follow(bucket, whose, offsets)
     step = increment(ledgers, game, offsets.start and ledgers.at(game, offsets.start), offsets.stop)
     if step.has_lost_ids:
         problem = f"a player whom {game} had at offset {offsets.start} has been purged since"
@@ -101,6 +97,16 @@ def export(deployment: Deployment, game: str, where: str, since: Offset | None) 
     bucket.put(OWNER, whose)
     keep_for_next_time(ledgers, game, step.after)
     return Exported(offsets.start or None, offsets.stop, *counts)
+
+
+def _require_to_follow(bucket: Bucket, whose: bytes, offsets: range) -> None:
+    """Refuses an increment that does not go on from the exports that are there."""
+    if bucket.get(OWNER) not in (None, whose):
+        problem = f"{bucket} has the exports of another game, or of this one before a restore"
+        raise Invalid(f"{problem}. Export in full, without --since")
+    if offsets.start > (reached := max(_files(bucket, "standings").values(), default=offsets.stop)):
+        problem = f"the exports in {bucket} end at offset {reached}, so this would leave a gap"
+        raise Invalid(f"{problem}. Give --since {reached}")
 
 
 def _files(bucket: Bucket, table: str) -> dict[str, int]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ...core.entries import Entry
 from ...core.errors import Invalid, NotFound
 from ...log.bookmarks import Bookmarks, Position
-from ...log.log import BOOKMARKS, COMMANDS, PROFILES, RESULTS, Log, ledger, source
+from ...log.log import BOOKMARKS, COMMANDS, PROFILES, RESULTS, Log, kept_bounds, ledger, source
 from ...runtime.copying import Run, copy_into
 from ...runtime.deployment import Deployment
 from ...runtime.rulebook import Rulebook
@@ -89,7 +89,7 @@ def _require_empty(deployment: Deployment, ends: dict[str, int], job: str) -> No
         if unfinished != job:
             raise Invalid(f"another restore into {prefix} has not finished; use another --prefix")
         return
-    used = [game for game in ends if log.describe(ledger(game)) and log.bounds(ledger(game))[1]]
+    used = [game for game in ends if kept_bounds(log, ledger(game))[1]]
     if used := bookmarks.ledgers.names() or used:
         raise Invalid(
             f"the log has {used[0]} already; restore under another --prefix, or elsewhere"

@@ -95,7 +95,7 @@ def revert(
 def _require_known(ladder: Ladder, only: Only) -> None:
     versions = [one.rules for one in ladder.timeline.versions]
     for kind, name, known in (
-        ("mode", only.mode, {mode for rules in versions for mode in rules.modes}),
+        ("mode", only.mode, ladder.timeline.modes),
         ("region", only.region, {region for rules in versions for region in rules.regions}),
     ):
         if name is not None and name not in known:

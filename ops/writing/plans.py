@@ -98,8 +98,8 @@ def require_expected(deployment: Deployment, game: str, end: int) -> None:
         return
     expected = offset_of(deployment.log, game, given)
     is_near = 0 <= expected < end <= expected + MOST_DAYS
-    days = entries_since(deployment.log, game, expected, "day") if is_near else ()
-    if expected + sum(at < end for at, _ in days) != end:
+    days = entries_since(deployment.log, game, expected, "day", end=end) if is_near else ()
+    if expected + len(list(days)) != end:
         problem = f"the ledger ends at offset {end}, and not at {expected}"
         raise Outdated(f"nothing was changed: {problem}. Preview the change again", "expect_offset")
 
