@@ -38,6 +38,21 @@ class Refused(LadderlogError):
         self.status, self.code, self.headers = status, code, headers
 
 
+def as_refused(error: Refused | Invalid | NotFound) -> Refused:
+    """Gives a caller's mistake its status and code."""
+    match error:
+        case Refused():
+            return error
+        case TooLarge():
+            return Refused(413, "too_large", str(error), "body")
+        case Outdated():
+            return Refused(409, "outdated", str(error), error.field)
+        case Invalid():
+            return Refused(400, "invalid", str(error), error.field)
+        case NotFound():
+            return Refused(404, "not_found", str(error), error.field)
+
+
 @contextmanager
 def blaming(field: str | None) -> Iterator[None]:
     """Names this field in any error from the block that names none."""
@@ -67,16 +82,9 @@ def _sendable(text: str) -> str:
 async def answer_error(request: Request, error: Exception) -> JSONResponse:
     """Returns the reply for an error. It never repeats the input, which may hold a token."""
     match error:
-        case Refused():
+        case Refused() | Invalid() | NotFound():
+            error = as_refused(error)
             return failure(error.status, error.code, str(error), error.field, error.headers)
-        case TooLarge():
-            return failure(413, "too_large", str(error), "body")
-        case Outdated():
-            return failure(409, "outdated", str(error), error.field)
-        case Invalid():
-            return failure(400, "invalid", str(error), error.field)
-        case NotFound():
-            return failure(404, "not_found", str(error), error.field)
         case LadderlogError():
             logger.warning("a request failed: %s", error)
             is_trusted = "operator" in getattr(request.scope.get("caller"), "roles", ())

@@ -29,7 +29,8 @@ def listen(host: str, port: int, keys: Keys) -> socket.socket:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
-        raise Unavailable(f"cannot listen on {host}, port {port}: {error.strerror}") from None
+        problem = f"cannot listen on {host}, port {port}: {error.strerror}"
+        raise Unavailable(f"{problem}; --host and --port choose another address") from None
 
 
 def address_of(listener: socket.socket) -> str:

@@ -12,8 +12,9 @@ import fastavro
 from ladderlog import encode_request
 from ladderlog.core.matchmaking.matchmaker import Matchmaker
 from ladderlog.core.matchmaking.policy import Policy
+from ladderlog.core.matchmaking.population import population
 from ladderlog.core.matchmaking.records import Request, tickets_of
-from ladderlog.core.matchmaking.simulation import World, population, simulate
+from ladderlog.core.matchmaking.simulation import World, simulate
 from ladderlog.core.rules import Rules
 from ladderlog.core.tokens import Keyring
 from ladderlog.runtime.garbage import collect_young

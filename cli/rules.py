@@ -53,7 +53,7 @@ def check(deployment: Deployment) -> None:
 @command("show", "arena", rules)
 def show_rules(deployment: Deployment, game: shared.Game, style: Format = Style.table) -> None:
     """Print the rules that a ledger holds, from when, and its settings."""
-    from ..core.rules import dotted
+    from ..core.rule_changes import dotted
     from ..ops.corrections.rules import recorded_rules, recorded_settings
 
     versions = recorded_rules(deployment.log, game)

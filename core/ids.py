@@ -23,6 +23,17 @@ def clean_id(text: str) -> str:
     return normalize("NFC", text.strip())
 
 
+def profile_key(game: str, player_id: str) -> bytes:
+    """Returns a profile's key, in its topic and in the store."""
+    return f"{game}:{player_id}".encode(errors="replace")
+
+
+def profile_owner(key: bytes) -> tuple[str, str]:
+    """Returns the game and the player that a profile's key names."""
+    game, _, player_id = key.decode(errors="replace").partition(":")
+    return game, player_id
+
+
 def bot_ids(counts: list[int]) -> list[list[str]]:
     """Names the bots of a match, given how many each team has."""
     numbers = count(1)

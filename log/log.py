@@ -225,10 +225,10 @@ def backwards(log: Log, topic: Topic, partition: int = 0) -> Iterator[Record]:
         end, step = start, min(10 * step, RUN_RECORDS)
 
 
-def latest_records(log: Log, topic: Topic, each: int = 100) -> list[Record]:
-    """Returns the last records of each partition, in their order."""
+def latest_records(log: Log, topic: Topic) -> list[Record]:
+    """Returns the last 100 records of each partition, in their order."""
     partitions = range(info.partitions if (info := log.describe(topic)) else 0)
-    return [one for at in partitions for one in [*islice(backwards(log, topic, at), each)][::-1]]
+    return [one for at in partitions for one in [*islice(backwards(log, topic, at), 100)][::-1]]
 
 
 def kept_bounds(log: Log, topic: Topic, partition: int = 0) -> tuple[int, int]:

@@ -1,16 +1,14 @@
-"""Follows the profiles topic: into the store for readers, and into memory for `validate`."""
+"""Follows the profiles topic, and copies it into the store for readers."""
 
 import json
 import logging
 import math
-import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from ..core.entries import Entry
 from ..core.errors import Invalid
-from ..core.ids import without_ids
+from ..core.ids import profile_key, without_ids
 from ..core.match import checked_id
 from ..log.framing import Framing
 from ..log.log import PROFILES, Log, Records, kept_bounds, scan
@@ -23,7 +21,7 @@ logger = logging.getLogger("ladderlog")
 
 MAX_FRIENDS, MAX_TEXT = 5000, 2000
 RUN_PROFILES = WRITE_ENTRIES - 1
-Profiles = dict[bytes, dict[str, Any] | None]  # by `game:player_id`
+Profiles = dict[bytes, dict[str, Any] | None]  # by `profile_key`
 
 
 class Progress(NamedTuple):
@@ -79,45 +77,7 @@ def _copied(log: Log, framing: Framing, store: Store, topic_id: str) -> bool:
 
 def remove_profiles(log: Log, game: str, player_ids: list[str]) -> None:
     if log.describe(PROFILES):
-        log.append(PROFILES, [(f"{game}:{one}".encode(), None) for one in player_ids])
-
-
-class Memberships:
-    """Keeps each player's clan in memory, and whether they are verified."""
-
-    def __init__(self, log: Log, framing: Framing) -> None:
-        self._log, self._framing = log, framing
-        self._progress = Progress(0, now_ms())
-        self._refreshed_s = 0.0
-        self._known: dict[bytes, tuple[str | None, bool]] = {}
-
-    def refresh(self, until_s: float) -> None:
-        """Takes in at least all that was set before a time."""
-        if self._refreshed_s > until_s:
-            return
-        self._refreshed_s = time.time()
-        if not self._log.describe(PROFILES):
-            return
-        changes = profile_changes(self._log, self._framing, self._progress, self._known.keys)
-        for progress, profiles in changes:
-            self._progress = progress
-            for key, profile in profiles.items():
-                if profile and (profile["clan"] or profile["verified"]):
-                    self._known[key] = profile["clan"], profile["verified"]
-                else:
-                    self._known.pop(key, None)
-
-    def stamped(self, game: str, entry: Entry) -> Entry:
-        """Returns a result with those filled in where it leaves them out. Its id stays."""
-        if not self._known:
-            return entry
-        players = []
-        for one in entry.body["participants"]:
-            clan, verified = self._known.get(f"{game}:{one['player_id']}".encode(), (None, None))
-            is_verified = verified if one["verified"] is None else one["verified"]
-            players.append(one | {"clan": one["clan"] or clan, "verified": is_verified})
-        is_same = players == entry.body["participants"]
-        return entry if is_same else entry._replace(body=entry.body | {"participants": players})
+        log.append(PROFILES, [(profile_key(game, one), None) for one in player_ids])
 
 
 def profile_changes(

@@ -11,7 +11,7 @@ from obstore.exceptions import AlreadyExistsError, BaseError
 from obstore.store import LocalStore, ObjectStore
 
 from ..core.errors import Invalid, Unavailable
-from ..importers.files.remote import cause_of, store_at
+from ..log.object_stores import cause_of, store_at
 
 
 class Bucket:

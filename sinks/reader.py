@@ -21,7 +21,7 @@ from ..core.address import (
     outline_of,
 )
 from ..core.errors import Invalid, NotFound, Unavailable
-from ..core.ids import ERASED, clean_id
+from ..core.ids import ERASED, clean_id, profile_key
 from ..core.sortkey import Buckets, rating_row_of
 from .pages import Page, Rank, Standing, read_cursor
 from .store import PROFILE_ROWS, Catalog, Layout, Store, rows_of
@@ -165,7 +165,7 @@ class BoardReader:
         return catalog
 
     def profiles(self, game: str, player_ids: Sequence[str]) -> list[dict[str, Any] | None]:
-        names = [f"{game}:{player_id}".encode(errors="replace") for player_id in player_ids]
+        names = [profile_key(game, player_id) for player_id in player_ids]
         rows = self._store.keys(self._store.profiles, PROFILE_ROWS, names)
         return [json.loads(row) if row else None for row in rows]
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter, Response
 
-from ...core.errors import NotFound, TooLarge, Unavailable
+from ...core.errors import NotFound, Unavailable
 from ...core.match import Match
 from ...log.log import ledger
 from ...ops.outcome import standings_of, verdict_since, with_changes
@@ -14,7 +14,7 @@ from ...ops.writing.prepare import prepare
 from ...sinks.pages import Rank
 from .. import bodies
 from ..bodies import MAX_RESULTS_BYTES, InPath
-from ..errors import problem
+from ..errors import as_refused, problem
 from ..intake import Checked, Report
 from ..replies.records import Receipt, Receipts
 from ..route import Context, GuardedRoute, answer, for_roles
@@ -71,8 +71,7 @@ async def report_results(ctx: Context, asked: bodies.ManyReported) -> Response:
             state = "aborted" if _is_aborted(ctx, game, one.match) else "recorded"
             receipts.append({"match_id": one.match["match_id"], "state": state})
         else:
-            code = "too_large" if isinstance(one, TooLarge) else getattr(one, "code", "invalid")
-            error = problem(code, str(one), one.field)
+            error = problem(as_refused(one).code, str(one), one.field)
             receipts.append({"match_id": report.match_id, "state": "refused", "error": error})
     return answer({"receipts": receipts})
 

@@ -166,6 +166,7 @@ def _summary(entry: Entry) -> str:
         case "erasure":
             return f"erase {body['player_id']}"
         case "ban":
-            return f"{'ban' if body['banned'] else 'unban'} {body['player_id']}"
+            voids = " and void their matches" if body["banned"] and body["void_matches"] else ""
+            return f"{'ban' if body['banned'] else 'unban'} {body['player_id']}{voids}"
         case _:
             return f"{body['by']:+g} for {body['player_id']}"

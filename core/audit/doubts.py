@@ -1,20 +1,14 @@
-"""Signs that an import, a backfill or a revert would not do what its operator means."""
+"""Signs that an import or a backfill would not do what its operator means."""
 
 import re
 from collections.abc import Callable, Hashable, Iterator, Set
-from itertools import pairwise
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from ..entries import Entry
 from ..ids import ERASED
-from ..ladder.ladder import Ladder, Report
-from ..ladder.reports import CORRECTION, is_within
+from ..ladder.ladder import Ladder
 from ..match import OUTCOMES, Match, describe, flattened, lower_wins, players_of, score_winners
-from ..rules_history import RulesHistory
 from ..timeline import Timeline
 from .exports import Exported
 
@@ -88,69 +82,6 @@ def of_export(export: Exported, corrected: list[Match], voided: list[str]) -> It
         yield f"{problem} after this export, such as {undone[0]}. Edit a new export"
 
 
-def of_revert(ladder: Ladder, revert: Entry) -> Iterator[str]:
-    """Yields the doubts about a revert, whether it is planned or already in the ladder."""
-    rules_history = ladder.rules_history
-    others = [one for one in rules_history.entries if one[1].id != revert.id]
-    position = rules_history.positions.get(revert.id, ladder.offset)
-    before = RulesHistory(others, rules_history.positions)
-    after = RulesHistory([*others, (position, revert)], rules_history.positions)
-    yield from _of_carried_values(ladder, before, after)
-    yield from _of_restored(ladder, before, after)
-
-
-def _of_restored(ladder: Ladder, before: RulesHistory, after: RulesHistory) -> Iterator[str]:
-    """Warns if the revert restores an adjustment that has been made again since."""
-    restored, twice = set(), []
-    for effect in sorted(ladder.intake.effects.values(), key=attrgetter("position")):
-        if effect.entry.kind == "adjustment" and not after.is_reverted(effect.position):
-            content = frozenset((effect.entry.body | {"at": None}).items())
-            if before.is_reverted(effect.position):
-                restored.add(content)
-            elif content in restored:
-                twice.append(effect.offset)
-    if twice:
-        problem = f"{len(twice):,} adjustment(s) would count twice"
-        cause = "because they were made again after their revert"
-        yield f"{problem}, {cause}, such as the one at offset {twice[0]}. Revert that one"
-
-
-def _of_carried_values(ladder: Ladder, before: RulesHistory, after: RulesHistory) -> Iterator[str]:
-    """Warns if a later correction, which holds the whole match, keeps a reverted one's change."""
-    is_flipped = is_within(before.reverted) != is_within(after.reverted)
-    is_affected = is_flipped & (pl.col("kind") == CORRECTION)
-    match_ids: set[str] = set()
-    for segment in ladder.history.segments:
-        if (is_there := segment.frame(["position", "kind"]).select(is_affected).to_series()).any():
-            match_ids.update(segment.column("match_id").filter(is_there))
-    if not match_ids:
-        return
-    corrected = ladder.decided(list(match_ids)).filter(kind=CORRECTION)["match_id"]
-    carriers = []
-    for reports in ladder.revisions(list(corrected.filter(corrected.is_duplicated()))).values():
-        newly_carried = _carried(reports, after).items() - _carried(reports, before).items()
-        carriers += [carrier for carrier, _ in newly_carried]
-    if carriers:
-        position, match_id = min(carriers)
-        problem = f"{len(carriers):,} match(es) would keep a value from a reverted correction"
-        cause = f"because a later one carries it on, such as {match_id} at offset {position}"
-        yield f"{problem}, {cause}. To change that value back alone, correct the match instead"
-
-
-def _carried(reports: list[Report], history: RulesHistory) -> dict[tuple[int, str], frozenset[Any]]:
-    """Returns what the standing report has from reverted ones, by its position and match."""
-    facts: set[Any] = set()
-    carried = {}
-    for earlier, report in pairwise(reports):
-        facts &= _facts(report.match)
-        if not history.is_reverted(report.position):
-            place = report.position, report.match["match_id"]
-            carried = {place: frozenset(facts)} if facts and report.kind == "correction" else {}
-        elif report.kind == "correction":
-            facts |= _facts(report.match) - _facts(earlier.match)
-    return carried
-
-
 def _twins(
     nearby: list[Match], matches: list[Match], covered: Set[str], key: Callable[[Match], Hashable]
 ) -> list[tuple[Match, str]]:
@@ -167,7 +98,7 @@ def _meeting(match: Match) -> Hashable:
 
 
 def _result(match: Match) -> Hashable:
-    return frozenset(_facts({**match, "match_id": "", "sequence": None}))
+    return frozenset(facts_of({**match, "match_id": "", "sequence": None}))
 
 
 def without_erased(doubt: str, erased: Set[str]) -> str:
@@ -180,7 +111,8 @@ def _states(match: Match, field: str) -> bool:
     return any(one[field] is not None for one in match["participants"])
 
 
-def _facts(match: Match) -> set[tuple[Any, ...]]:
+def facts_of(match: Match) -> set[tuple[Any, ...]]:
+    """Returns each field of a match and of its players, with its value."""
     seats = ((one["player_id"], flattened(one)) for one in match["participants"])
     facts = {(player_id, *pair) for player_id, fields in seats for pair in fields.items()}
     return facts | {pair for pair in flattened(match).items() if pair[0] != "participants"}

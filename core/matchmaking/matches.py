@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints
-from ..ratings.odds import team_odds
+from ..ratings.odds import match_drift, team_odds
 from ..ratings.sides import SIZE, SUMS_WIDTH, TOTAL, VARIANCE
 from .balance import balance
 from .lineups import lineup_of
@@ -151,7 +151,8 @@ def _odds(queue: Queue, pool: Pool, groups: Groups, team_counts: Ints) -> tuple[
     bots = sums[:, SIZE] - np.bincount(sides, size, len(sums))
     sums[:, TOTAL] = np.bincount(sides, strength, len(sums)) + bots * mean
     sums[:, TOTAL] += (shapes * queue.policy.advantages)[shapes > 0]
-    sums[:, VARIANCE] = np.bincount(sides, size * queue["uncertainty"][slots] ** 2, len(sums))
+    variance = queue["uncertainty"][slots] ** 2 + match_drift(queue.policy.ratings) ** 2
+    sums[:, VARIANCE] = np.bincount(sides, size * variance, len(sums))
     odds = np.empty(team_ends[-1])
     team_odds(queue.policy.ratings, sums, team_ends, odds)
     means = sums[:, TOTAL] / sums[:, SIZE]

@@ -18,11 +18,11 @@ from ...core.tokens import with_claims
 from ...log.log import BOOKMARKS, ledger
 from ...runtime.clock import now_ms
 from ...runtime.erasures import Erasures
-from ...runtime.profiles import Memberships
 from ...runtime.worker import Worker
 from ...schemas.records import encode_around_verdict, encode_match, timeless_content, to_entry
 from .drafts import Draft, Revision
 from .findings import VERDICT_BYTES
+from .memberships import Memberships
 
 BOOKMARK_BYTES = 1000  # at most, beside the copy of an entry that it holds
 

@@ -3,17 +3,13 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
 from fnmatch import fnmatchcase
-from typing import Any
 
 from obstore.exceptions import BaseError, GenericError
-from obstore.store import ObjectStore, from_url
 
 from ...core.errors import Invalid, Unavailable
+from ...log.object_stores import cause_of, store_at
 from . import limits
-
-PATIENCE = timedelta(seconds=10)  # with a store that says nothing
 
 
 class Remote:
@@ -62,19 +58,6 @@ class Remote:
         except (BaseError, OSError, ValueError) as error:
             kind = Unavailable if isinstance(error, GenericError) else Invalid  # such as a time-out
             raise kind(f"cannot read {self._title}: {cause_of(error)}") from None
-
-
-def store_at(url: str) -> ObjectStore:
-    """Plain HTTP is used only where the URL, or the store's endpoint, asks for it."""
-    timeouts = {"connect_timeout": PATIENCE, "read_timeout": PATIENCE, "timeout": "1h"}
-    options: Any = timeouts | {"allow_http": True}
-    retries: Any = {"max_retries": 2, "retry_timeout": PATIENCE}
-    return from_url(url, client_options=options, retry_config=retries)
-
-
-def cause_of(error: Exception) -> str:
-    """Returns a store's error without any URL's login and query, which may be secrets."""
-    return re.sub(r"(?<=://)[^/\s]*@|\?\S*", "", str(error).partition("\n")[0])[:300]
 
 
 def _matches(key: str, pattern: str) -> bool:

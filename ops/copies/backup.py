@@ -8,6 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from ...core.errors import Invalid, NotFound, Unavailable
+from ...core.ids import profile_owner
 from ...log.bookmarks import Bookmarks
 from ...log.log import PROFILES, Log, ledger, value_at
 from ...runtime.clock import now_ms
@@ -131,7 +132,7 @@ def _add_profiles(
     for profiles in profile_runs(log, deployment.framing):
         rows = []
         for key, profile in profiles.items():
-            game, _, player_id = key.decode(errors="replace").partition(":")
+            game, player_id = profile_owner(key)
             if player_id not in (erased := Erasures(bookmarks, [game])):
                 friends = profile and [one for one in profile["friends"] if one not in erased]
                 rows.append((key, profile and PROFILE.encode(profile | {"friends": friends})))

@@ -3,8 +3,8 @@
 from functools import partial
 from typing import NamedTuple
 
-from ...core.audit.doubts import of_revert
 from ...core.audit.impact import Impact
+from ...core.audit.revert_doubts import of_revert
 from ...core.entries import Entry, Revert
 from ...core.errors import Invalid, NotFound
 from ...core.ladder.ladder import Ladder

@@ -8,7 +8,8 @@ from ...core.audit.impact import Impact
 from ...core.errors import Invalid, NotFound
 from ...core.ladder.ladder import Ladder
 from ...core.match import check_time
-from ...core.rules import Rules, changed_settings, differences
+from ...core.rule_changes import changed_settings, differences
+from ...core.rules import Rules
 from ...core.timeline import Timeline
 from ...core.times import EARLIEST_MS, parse_time, to_text
 from ...flows.validate.own_code import require_loadable

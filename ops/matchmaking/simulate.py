@@ -12,6 +12,7 @@ from ...core.match import checked_mode
 from ...core.matchmaking import simulation
 from ...core.matchmaking.lineups import blank_lineup
 from ...core.matchmaking.policy import Policy
+from ...core.matchmaking.population import population
 from ...core.matchmaking.records import Decision, Request, state_after, teams_of, tickets_of
 from ...core.matchmaking.simulation import Blocked, World
 from ...core.matchmaking.summaries import Summary
@@ -81,7 +82,7 @@ def _made_up_requests(game: str, rules: Rules, crowd: Crowd) -> Iterable[Request
     if not (crowd.per_s > 0 and 0 < crowd.per_s * crowd.seconds <= MAX_MADE_UP):
         raise Invalid(f"the rate times the seconds should be above 0, and at most {MAX_MADE_UP:,}")
     mode = checked_mode(crowd.mode, rules.model_copy(update={"modes": rules.matched_modes}))
-    return simulation.population(game, Policy(rules, mode), crowd.per_s, crowd.seconds, crowd.seed)
+    return population(game, Policy(rules, mode), crowd.per_s, crowd.seconds, crowd.seed)
 
 
 def _recorded_requests(deployment: Deployment, game: str, bounds: Bounds) -> Iterator[Request]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from ...core.errors import Invalid
+from ...core.ids import profile_key
 from ...core.match import checked_id
 from ...importers.files.formats import FilesOrFrame
 from ...importers.files.options import FileOptions
@@ -34,7 +35,7 @@ class ProfileWriter:
         for given_id, profile in profiles.items():
             value = None if profile is None else _encoded(given_id, profile)
             player_id = checked_id("player_id", given_id)
-            records.append((f"{game}:{player_id}".encode(), None if player_id in erased else value))
+            records.append((profile_key(game, player_id), None if player_id in erased else value))
         (deployment := self._deployment).append(PROFILES, records)
         copy_to_store(deployment.log, deployment.framing, deployment.store)
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 from ...core.errors import Invalid
+from ...core.ids import profile_key, profile_owner
 from ...core.purging import Purge
 from ...log import log as topics
 from ...log.bookmarks import Bookmarks
@@ -31,8 +32,8 @@ _BY_NAME = {topic.name: codec for topic, codec in _CODECS.items()}
 
 def purge_profiles(deployment: Deployment, game: str, player_ids: set[str]) -> None:
     """Removes their profiles, and takes them out of others' friends."""
-    log, start, due = deployment.log, f"{game}:".encode(), dict[bytes, Any]()
-    own = {start + one.encode() for one in player_ids}
+    log, start, due = deployment.log, profile_key(game, ""), dict[bytes, Any]()
+    own = {profile_key(game, one) for one in player_ids}
     for profiles in profile_runs(log, deployment.framing):
         for key, profile in profiles.items():
             due.pop(key, None)
@@ -76,7 +77,7 @@ def vacuum(deployment: Deployment) -> None:
 def _purged(topic: Topic, game: str, record: Record, purge: Purge) -> Record | None:
     key, value = record
     if topic is topics.PROFILES:
-        whose, _, player_id = (key or b"").decode(errors="replace").partition(":")
+        whose, player_id = profile_owner(key or b"")
         return None if whose == game and purge.data(player_id, "player_id") != player_id else record
     with suppress(Invalid):
         return _purged_record(_CODECS[topic], game, record, purge)

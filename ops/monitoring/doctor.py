@@ -9,7 +9,7 @@ from typing import Literal
 
 from ...core.errors import LadderlogError, Unavailable
 from ...core.matchmaking.zones import Zoning
-from ...core.rules import changed_settings
+from ...core.rule_changes import changed_settings
 from ...core.times import DAY_MS
 from ...flows.validate.own_code import require_loadable
 from ...log import log as topics

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import polars as pl
 
 from ...core.errors import Invalid, NotFound
-from ...core.rules import differences
+from ...core.rule_changes import differences
 from ...core.timeline import Timeline
 from ...importers.files.spellings import no_players
 from ...log.log import BOOKMARKS

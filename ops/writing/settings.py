@@ -3,7 +3,8 @@
 import logging
 from pathlib import Path
 
-from ...core.rules import Rules, changed_settings
+from ...core.rule_changes import changed_settings
+from ...core.rules import Rules
 from ...core.rules_history import RulesHistory
 from ...flows.validate.own_code import require_loadable
 from ...log.bookmarks import Bookmarks

@@ -30,6 +30,7 @@ def test_many_results_count_but_for_the_refused_and_are_announced(site):
         "refused",
     ]
     assert [receipts[at]["error"]["code"] for at in (1, -1)] == ["invalid", "rate_limited"]
+    assert api.post("/v1/matches/late/result?wait=true", json=good).status_code == 429
     start = ok(api.get("/v1/events"))["next"]
     site.run("run", "--until-idle")
     assert scores(site, "arena:current:global") == {"x": 30, "y": 0}

@@ -188,6 +188,8 @@ def test_a_ban_takes_a_player_off_the_boards_and_unban_restores_exactly(site, ne
     without_ann = begin(new_site(), {"1": None, "4": None})
     assert site.json("verify", "arena")["digest"] == digest(without_ann)
     site.run("unban", "arena", "ann", "--reason=r")
+    listed = [one["what"] for one in site.json("changes", "arena")["changes"][-3:]]
+    assert listed == ["ban ann", "ban ann and void their matches", "unban ann"]
     assert site.json("verify", "arena")["digest"] == before
     assert "is not banned" in site.error("unban", "arena", "ann", "--reason=r")
 

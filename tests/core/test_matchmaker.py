@@ -2,6 +2,7 @@
 
 import math
 import random
+from statistics import NormalDist
 
 import pytest
 
@@ -26,6 +27,17 @@ def test_a_double_tap_never_matches_a_player_with_themselves():
     assert lobby.endings() == {"again": ["refused"]}
     assert lobby.queue(ticket("bob")).teams() == [[["ann"], ["bob"]]]
     assert lobby.queue(ticket("ann"), ticket("cy")).tick() == []
+
+
+def test_the_odds_of_a_match_have_the_drift_that_its_rating_will_add():
+    mode = "teams = 2\nrating.beta = 3\nrating.tau = 4"
+    lobby = Lobby(system="trueskill", mode=mode).queue(
+        ticket("a", member("a", 25.0, uncertainty=1.0)),
+        ticket("b", member("b", 26.0, uncertainty=1.0)),
+    )
+    (match,) = lobby.tick(60)
+    upset = NormalDist(sigma=math.sqrt(2 * (1 + 3**2 + 4**2))).cdf(-1)
+    assert min(match["odds"]) == pytest.approx(upset, abs=1e-4)
 
 
 def test_a_silent_player_is_not_matched_until_heard_again():

@@ -8,8 +8,9 @@ from confluent_kafka import Producer
 from confluent_kafka.admin import NewTopic
 
 from ladderlog import encode_command
+from ladderlog.flows.validate.memberships import Memberships
 from ladderlog.log.log import COMMANDS, PROFILES, REQUESTS, scan
-from ladderlog.runtime.profiles import Memberships, copy_to_store
+from ladderlog.runtime.profiles import copy_to_store
 from ladderlog.sinks.store import PROFILE_ROWS, Write
 from support.build import duel, ms, result, rules
 from support.deployment import eventually, server

@@ -22,8 +22,8 @@ from ladderlog.core.timeline import Timeline
 from ladderlog.importers.files import limits
 from ladderlog.importers.files.locations import Files
 from ladderlog.importers.files.options import FileOptions
-from ladderlog.importers.files.remote import store_at
 from ladderlog.importers.results import read_results
+from ladderlog.log.object_stores import store_at
 from support.build import ms, rules
 from support.topics import record_of
 
