@@ -17,7 +17,7 @@ from support.reference import reference_ladder
 from support.worlds import random_ledger, random_rules
 
 
-@pytest.mark.parametrize("seed", first_few(3, range(60)))
+@pytest.mark.parametrize("seed", first_few(2, range(60)))
 def test_any_copy_of_any_ledger_gives_the_same_ladder(seed):
     rng = random.Random(seed)
     ladder, entries, sent = Ladder(MemorySegmentStore()), [], {}

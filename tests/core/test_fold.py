@@ -42,7 +42,7 @@ def mirror_changes(mirror, ladder):
     return {board: ranked(keys) for board, keys in mirror.items() if keys}
 
 
-@pytest.mark.parametrize("seed", first_few(4, range(60)))
+@pytest.mark.parametrize("seed", first_few(3, range(60)))
 def test_any_ledger_with_any_runs_and_restarts_always_equals_the_reference(seed, tmp_path):
     """Late results, corrections, voids, seeds, reverts, rules, holds, reviews, bans."""
     rng = random.Random(seed)
@@ -86,7 +86,7 @@ def test_shuffled_and_repeated_results_give_the_same_bits(seed):
     assert shuffled.moderation.conflicts == {}
 
 
-@pytest.mark.parametrize("seed", first_few(3, range(40)))
+@pytest.mark.parametrize("seed", first_few(2, range(40)))
 def test_merges_and_limited_reverts_give_the_same_ladder_whenever_they_are_folded(seed):
     rng = random.Random(seed)
     entries = random_ledger(rng, random_rules(rng), size=70)

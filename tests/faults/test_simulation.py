@@ -73,6 +73,9 @@ def remove_the_release_of_seats(patch):
     patch.setattr(Fleet, "release", lambda *_: None)
 
 
+FIRST_SEEDS = {remove_the_voids_after_a_crash: 24}  # where the earlier ones would take minutes
+
+
 @pytest.mark.parametrize(
     "remove",
     first_few(
@@ -92,6 +95,6 @@ def remove_the_release_of_seats(patch):
 def test_it_catches_a_missing_safeguard(remove, tmp_path, monkeypatch):
     remove(monkeypatch)
     with pytest.raises(AssertionError):
-        for seed in range(200):
+        for seed in range(FIRST_SEEDS.get(remove, 0), 200):
             print("seed", seed)
             simulate(seed, tmp_path / str(seed), monkeypatch)

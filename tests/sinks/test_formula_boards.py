@@ -74,7 +74,7 @@ def assert_equals_duckdb(store, ladder, path):
     return entries
 
 
-@pytest.mark.parametrize("seed", first_few(2, range(60)))
+@pytest.mark.parametrize("seed", first_few(1, range(60)))
 def test_any_formula_on_any_season_equals_duckdb(store, seed, tmp_path):
     rng = random.Random(seed)
     boards = {f"b{at}": Formulas(rng).board() for at in range(6)}

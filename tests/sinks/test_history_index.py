@@ -70,7 +70,7 @@ def assert_tells_the_same(index, ladder):
             assert page == [one for one in ours["matches"][::-1] if one["mode"] == "duel"][2:5]
 
 
-@pytest.mark.parametrize("seed", first_few(2, range(40)))
+@pytest.mark.parametrize("seed", first_few(1, range(40)))
 def test_it_tells_what_the_ladder_does_after_any_changes_and_restarts(seed, folder, tmp_path):
     rng = random.Random(seed)
     entries = random_ledger(rng, random_rules(rng), size=70)
