@@ -85,6 +85,7 @@ def adjust(
     ] = None,
     group: shared.Group = None,
     skip_bad: shared.SkipBad = False,
+    dry_run: shared.DryRun = False,
     no_wait: shared.NoWait = False,
     style: Format = Style.table,
 ) -> None:
@@ -93,13 +94,13 @@ def adjust(
     from ..importers.players import AdjustmentRow
     from ..ops.corrections.adjust import adjust, adjust_from
 
-    board = in_group(board, group)
+    board, wait = in_group(board, group), not no_wait
     if file and all(one is None for one in (player, by, at)):
-        done = adjust_from(deployment, board, Files(file), options, reason, skip_bad, not no_wait)
+        done = adjust_from(deployment, board, Files(file), options, reason, skip_bad, wait, dry_run)
     elif player is not None and by is not None and not file:
         row = AdjustmentRow(player, by, deployment.request.id, shared.time_ms("--at", at), reason)
         is_new = not _is_ranked(deployment.store, board, player)
-        done = adjust(deployment, board, row, not no_wait)
+        done = adjust(deployment, board, row, wait, dry_run)
         if is_new:
             note(f"{player!r} was not on {done.board} before this")
     else:

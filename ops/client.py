@@ -242,12 +242,13 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         id: str | None = None,
         at: Time | None = None,
         group: str | None = None,
+        dry_run: bool = False,
         wait: bool = True,
     ) -> lazy.adjust.Adjusted:
         from ..importers.players import AdjustmentRow
 
         row = AdjustmentRow(player_id, by, id, _ms(at), reason)
-        return lazy.adjust.adjust(self._deployment, in_group(board, group), row, wait)
+        return lazy.adjust.adjust(self._deployment, in_group(board, group), row, wait, dry_run)
 
     def adjust_many(
         self,
@@ -257,11 +258,14 @@ class Ladderlog(AbstractContextManager["Ladderlog"]):
         reason: str,
         group: str | None = None,
         skip_bad: bool = False,
+        dry_run: bool = False,
         wait: bool = True,
         **options: Any,
     ) -> lazy.adjust.Adjusted:
         board, source = in_group(board, group), _source_and_options(rows, options)
-        return lazy.adjust.adjust_from(self._deployment, board, *source, reason, skip_bad, wait)
+        return lazy.adjust.adjust_from(
+            self._deployment, board, *source, reason, skip_bad, wait, dry_run
+        )
 
     def revert(
         self,

@@ -34,7 +34,7 @@ class Adjusted(NamedTuple):
 
 
 def adjust(
-    deployment: Deployment, board: str, row: AdjustmentRow, wait: bool, dry_run: bool = False
+    deployment: Deployment, board: str, row: AdjustmentRow, wait: bool, dry_run: bool
 ) -> Adjusted:
     """Adjusts one player's score. A row without an id counts each time that it is sent."""
     name, (command,) = _commands(deployment, board, [row])
@@ -60,6 +60,7 @@ def adjust_from(
     reason: str,
     skip_bad: bool,
     wait: bool,
+    dry_run: bool,
 ) -> Adjusted:
     """Applies a file of adjustments as one batch.
 
@@ -84,7 +85,7 @@ def adjust_from(
         answer = Adjusted(name, len(new), len(rows) - len(new), list(map(str, bad)), None)
         return Plan(new, answer, is_batch=True)
 
-    return carry_out(deployment, Address.parse(board).game, Adjusted, plan, False, wait)
+    return carry_out(deployment, Address.parse(board).game, Adjusted, plan, dry_run, wait)
 
 
 def _commands(

@@ -201,6 +201,18 @@ def test_a_file_of_adjustments_counts_once(embedded):
     assert embedded.json(*words)["applied"] == 3
 
 
+@pytest.mark.parametrize("what", [("ann", "--by=-1.5"), ("--file=a.csv",)])
+def test_a_previewed_adjustment_writes_nothing_and_shows_what_it_then_does(embedded, what):
+    file = begin(embedded).write("a.csv", "player_id,by\nann,-1.5")
+    words = "adjust", MARCH, *(one.replace("a.csv", str(file)) for one in what), "--reason=Fine"
+    before = end(embedded)
+    impact = embedded.json(*words, "--dry-run")["impact"]
+    assert (impact["scores_moved"], impact["offset"], end(embedded)) == (1, before, before)
+    assert scores(embedded, MARCH)["ann"] == 3
+    embedded.run(*words, f"--expect-offset={before}")
+    assert scores(embedded, MARCH)["ann"] == 1.5
+
+
 def test_seeds_count_from_their_time_whenever_they_come(site):
     many = "".join(f"p{at},1400\n" for at in range(2500))
     file = begin(site).write("s.csv", f"player_id,rating\nann,1900\n{many}")
