@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import json
+import re
 import socket
 import sys
 import threading
@@ -140,6 +141,21 @@ class TestSlowClients:
             for wait in (3 * PATIENCE_S, 0):
                 client.sendall(GET.replace(b"z", b"z?wait=%f" % wait) + b"\r\n")
                 assert client.recv(1000).startswith(b"HTTP/1.1 200")
+
+
+@pytest.mark.long
+def test_a_body_that_is_cut_short_counts_as_the_callers_mistake(embedded, free_port):
+    embedded.rules("[games.arena]")
+    http = serve(embedded, f"--metrics={free_port}")
+    with connect(http.base_url.port) as client:
+        client.sendall(POST.replace(b"healthz", b"v1/results") + b"Content-Length: 99\r\n\r\n{")
+
+    def failures():
+        text = http.get(f"http://127.0.0.1:{free_port}/metrics").text
+        return re.findall(r'http_errors_total{\w+="(\d+)"}', text)
+
+    eventually(failures)
+    assert failures() == ["400"] and "Traceback" not in embedded.messages
 
 
 @pytest.mark.long

@@ -86,6 +86,9 @@ def test_bad_input_names_its_field(embedded):
             "/v1/matches/m/result", content=content, headers={"Content-Type": "application/json"}
         )
         assert refusal(reply) == expected, content[:99]
+    for body, field in [([], "body"), ({"results": [1]}, "results.0")]:
+        error = api.post("/v1/matches/m/result", json=body).json()["error"]
+        assert error["message"] == f"{field}: Input should be an object"
     stranger = result(("x", 1), reason="r")
     for route, body, expected in [
         ("/v1/matches/1/void?dry_run=true", {"reason": "r"}, (400, "dry_run")),

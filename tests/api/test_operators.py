@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
@@ -40,6 +41,21 @@ def test_many_results_count_but_for_the_refused_and_are_announced(site):
     assert refusal(api.get("/v1/events?strat=1")) == (400, "strat")
     page = ok(api.get("/v1/players/x/history?n=4&skip=8"))
     assert (page["total"], [one["opponents"] for one in page["matches"]]) == (10, [["y"]] * 2)
+
+
+@pytest.mark.long
+def test_a_result_that_needs_a_missing_secret_fails_no_other_request(new_site, monkeypatch):
+    monkeypatch.delenv("LADDERLOG_SECRET")
+    site = new_site("kafka", "redis")
+    site.rules("[games.arena]\nmodes = { duel.tokens = false, cup.tokens = true }")
+    api, modes = serve(site), ["duel", "cup"] * 20
+
+    def report(at):
+        body = result((f"x{at}", 1), (f"y{at}", 0), mode=modes[at], match_token="t")
+        return api.post(f"/v1/matches/n{at}/result", json=body).status_code
+
+    with ThreadPoolExecutor(len(modes)) as pool:
+        assert list(pool.map(report, range(len(modes)))) == [200, 503] * 20
 
 
 @pytest.mark.long

@@ -15,7 +15,7 @@ from ladderlog.schemas.matchmaking import decode_decision, decode_request
 from ladderlog.schemas.records import decode_entry
 from support.build import duel, match, ms, player
 from support.deployment import eventually, server
-from support.http import bearer, serve
+from support.http import bearer, ok, result, serve
 
 RULES = "[games.arena]\ntokens = false\n"
 LOBBY = "[games.arena.modes.it]\nteams = {}\nteam_size = {}\n"
@@ -292,3 +292,13 @@ def test_replacing_embedded_profiles_does_not_read_them_all(embedded, monkeypatc
 
     small = cost(200)
     assert cost(2000) < 15 * small
+
+
+@pytest.mark.long
+def test_one_of_many_results_that_is_too_large_is_refused_alone(by_hand):
+    api = serve(by_hand(RULES, "results", **{"max.message.bytes": "10000"}))
+    lobbies = {"small": ["a", "b"], "large": ids(100)}
+    matches = [result(*((who, 1) for who in its), match_id=name) for name, its in lobbies.items()]
+    small, large = ok(api.post("/v1/results", json={"matches": matches}))["receipts"]
+    assert small["state"] == "recorded"
+    assert (large["state"], large["error"]["code"]) == ("refused", "too_large")
