@@ -67,15 +67,21 @@ class Names:
     def names(self, codes: Ints | pl.Series) -> pl.Series:
         given = pl.Series(codes, dtype=pl.Int64)
         at = (given.fill_null(NOBODY) if given.has_nulls() else given).to_numpy()
-        sources = self._starts[at]
-        lengths = self._starts[at + 1] - sources
-        starts = _starts_of(lengths + 1)
-        _gather(self._text, sources, starts, text := np.full(starts[-1], _END[0], np.uint8))
-        names = pl.Series(given.name, text.tobytes().split(_END)[:-1], pl.Binary).cast(pl.String)
+        if self._count < len(at):  # as with modes and regions, so each is spelt only once
+            names = self._spelt(np.arange(self._count)).gather(at).alias(given.name)
+        else:
+            names = self._spelt(at).alias(given.name)
         return names.set(given.is_null(), None) if given.has_nulls() else names
 
     def all_names(self) -> pl.Series:
         return pl.concat(map(self.names, in_chunks(np.arange(self._count))))
+
+    def _spelt(self, at: Ints) -> pl.Series:
+        sources = self._starts[at]
+        lengths = self._starts[at + 1] - sources
+        starts = _starts_of(lengths + 1)
+        _gather(self._text, sources, starts, text := np.full(starts[-1], _END[0], np.uint8))
+        return pl.Series(text.tobytes().split(_END)[:-1], dtype=pl.Binary).cast(pl.String)
 
     def _enrol(self, text: bytearray, lengths: Ints) -> Ints:
         needed = self._count + len(lengths)
