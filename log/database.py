@@ -12,11 +12,15 @@ from filelock import FileLock
 from ..core.errors import Unavailable, Unsafe
 
 TIMEOUT_S = 60  # for another process to finish writing
+_DAMAGE = sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB  # as the low byte of an extended code
+_MAKE_ANEW = "Stop ladderlog and delete that file; `ladderlog run` makes it anew from the log"
+_RESTORE = "Use `ladderlog restore` to bring a backup into an empty data folder"
 
 
 class Database:
-    def __init__(self, path: Path, tables: str, version: int) -> None:
-        self._path = path
+    def __init__(self, path: Path, tables: str, version: int, is_cache: bool) -> None:
+        """A file `is_cache` if all that it holds can be made anew from the log."""
+        self._path, self._is_cache = path, is_cache
         self._lock = threading.RLock()
         with self._errors():
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -57,4 +61,7 @@ class Database:
         try:
             yield
         except (sqlite3.DatabaseError, OSError) as error:
-            raise Unavailable(f"cannot use {self._path}: {error}") from None
+            if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _DAMAGE:
+                raise Unavailable(f"cannot use {self._path}: {error}") from None
+            remedy = _MAKE_ANEW if self._is_cache else _RESTORE
+            raise Unsafe(f"{self._path} is damaged ({error}). {remedy}") from None

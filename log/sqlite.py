@@ -33,7 +33,7 @@ class SqliteLog:
     is_shared = False
 
     def __init__(self, path: Path, prefix: str) -> None:
-        self._database = Database(path, _TABLES, version=1)
+        self._database = Database(path, _TABLES, version=1, is_cache=False)
         self._prefix = prefix
         self.sizes = Sizes(lambda _: MAX_RECORD_BYTES, self._name)
 

@@ -36,7 +36,7 @@ _PLAYER = "FROM entries WHERE generation = ? AND board = ? AND player = ?"
 
 class SqliteStore:
     def __init__(self, path: Path, prefix: str) -> None:
-        self._database = Database(path, _TABLES, version=1)
+        self._database = Database(path, _TABLES, version=1, is_cache=True)
         self._prefix = prefix
         self.profiles = Layout("", f"profiles.{prefix}", 1)
 

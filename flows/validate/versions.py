@@ -37,7 +37,7 @@ class Version(NamedTuple):
 class Versions:
     def __init__(self, folder: Path, rulebook: Rulebook, game: str) -> None:
         self._rulebook, self._game = rulebook, game
-        self._database = Database(folder / f"{STATE_VERSION}.sqlite", _TABLES, 1)
+        self._database = Database(folder / f"{STATE_VERSION}.sqlite", _TABLES, 1, is_cache=True)
         self._on_their_way = defaultdict[str, list[Draft]](list)  # by match
 
     def catch_up(self) -> None:

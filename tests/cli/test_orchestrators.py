@@ -127,3 +127,17 @@ def test_a_revert_can_be_limited_to_a_region_or_a_mode(embedded):
 
 def test_the_version():
     assert run_command("--version").out == f"ladderlog {version('ladderlog')}\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "remedy"), [("store.sqlite", "delete that file"), ("log.sqlite", "ladderlog restore")]
+)
+def test_a_damaged_file_is_no_cause_to_try_again_and_names_its_remedy(embedded, name, remedy):
+    table, file = begin(embedded).json("top", MARCH)["entries"], embedded.given["data"] / name
+    file.write_bytes(b"not a database" * 100)
+    ran = embedded.attempt("verify", "arena")
+    assert (ran.code, f"{name} is damaged" in ran.err, remedy in ran.err) == (1, True, True)
+    if name == "store.sqlite":
+        file.unlink()
+        embedded.run("run", "--until-idle")
+        assert embedded.json("top", MARCH)["entries"] == table
