@@ -43,7 +43,7 @@ class Impact(BaseModel):
     board: str | None = Field(description="The one whose top is shown.")
     top_before: list[FinalRank]
     top_after: list[FinalRank]
-    adjustments: list[EarlierAdjustment] = Field(description="To the players of changed matches.")
+    adjustments: list[EarlierAdjustment] = Field(description="To the players that it is about.")
     stranded_adjustments: int
     unknown: list[str]
     offset: int = Field(description="For `expect_offset`.")

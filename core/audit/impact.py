@@ -34,7 +34,7 @@ class Impact(NamedTuple):
     board: str | None  # the one whose top is shown
     top_before: Rows
     top_after: Rows
-    adjustments: Rows  # made earlier to the players of changed matches, perhaps for the same cause
+    adjustments: Rows  # made earlier to the players that it is about, perhaps for the same cause
     stranded_adjustments: int  # those whose board no longer exists
     unknown: list[str]  # what a formula names, and no match has: a stat, for one
     offset: int  # at which the ledger ended, for `--expect-offset`
@@ -57,10 +57,13 @@ def impact(
     )
     ratings = _stacked("mode", {mode: _rating_moves(old, new, mode) for mode in old | new})
     changed = _changed_rows(before, after)
-    involved = set(after.ladder.players.names(changed["player"].unique()))
+    adjusted = (one for one in after.ladder.adjustments() if one.offset >= before.ladder.offset)
+    involved = {one.entry.body["player_id"] for one in adjusted}
+    involved.update(after.ladder.players.names(changed["player"].unique()))
     main = next(iter(in_turn), None)
     group = str(moves[main]["group"].min()) if main else ""
-    movers, rating_movers = _largest(standings, "score"), _largest(ratings, "rating")
+    movers = _largest(standings, "score", ~_moved("rank"))
+    rating_movers = _largest(ratings, "rating")
     return Impact(
         matches=changed.filter(pl.col("kind") != SEED)["match_id"].n_unique(),
         scores_moved=_players(standings, "score"),
@@ -140,7 +143,7 @@ def _players(moves: pl.DataFrame, name: str) -> int:
     return moves.filter(_moved(name))["player_id"].n_unique() if len(moves) else 0
 
 
-def _largest(moves: pl.DataFrame, name: str) -> pl.DataFrame:
+def _largest(moves: pl.DataFrame, name: str, *ties: pl.Expr) -> pl.DataFrame:
     """Sorts moves by size, and keeps a player's largest among the boards of one name.
 
     Boards and modes have their own units, so they take turns, as do gains and losses. The moves of
@@ -151,7 +154,7 @@ def _largest(moves: pl.DataFrame, name: str) -> pl.DataFrame:
     change = pl.col(f"{name}_after") - pl.col(f"{name}_before")
     unit = pl.nth(0).str.split(":").list.slice(0, 4).list.last()  # a board's name, or a mode
     moves = moves.filter(_moved(name))
-    moves = moves.sort(-change.abs(), pl.nth(1, 2), nulls_last=True, maintain_order=True)
+    moves = moves.sort(-change.abs(), pl.nth(1, 2), *ties, nulls_last=True, maintain_order=True)
     moves = moves.filter(pl.struct(unit, "player_id").is_first_distinct())
     turn = pl.int_range(pl.len()).over(unit, (change > 0).alias("is_gain"))
     return moves.sort(change.is_null(), turn, maintain_order=True)

@@ -60,7 +60,7 @@ def _of_carried_values(ladder: Ladder, before: RulesHistory, after: RulesHistory
         position, match_id = min(carriers)
         problem = f"{len(carriers):,} match(es) would keep a value from a reverted correction"
         cause = f"because a later one carries it on, such as {match_id} at offset {position}"
-        yield f"{problem}, {cause}. To change that value back alone, correct the match instead"
+        yield f"{problem}, {cause}. Revert that one first, or correct the match instead"
 
 
 def _carried(reports: list[Report], history: RulesHistory) -> dict[tuple[int, str], frozenset[Any]]:

@@ -1,6 +1,7 @@
 """Adds to players' scores on a board, or takes from them."""
 
 import json
+import logging
 import secrets
 from collections import Counter
 from functools import partial
@@ -22,6 +23,8 @@ from ..writing.actors import actor
 from ..writing.plans import Plan, carry_out
 from ..writing.prepare import known_players, prepare_change, timeline_of
 from ..writing.send import required, send
+
+logger = logging.getLogger("ladderlog")
 
 
 class Adjusted(NamedTuple):
@@ -82,6 +85,10 @@ def adjust_from(
 
     def plan(ladder: Ladder) -> Plan[Adjusted]:
         new = _not_yet_applied(ladder, commands)
+        player_ids = dict.fromkeys(one.body["player_id"] for one in new)
+        if strangers := [one for one in player_ids if ladder.players.find(one) is None]:
+            news = "the file names %s player(s) that the game has never had, such as %r"
+            logger.warning(news, f"{len(strangers):,}", strangers[0])
         answer = Adjusted(name, len(new), len(rows) - len(new), list(map(str, bad)), None)
         return Plan(new, answer, is_batch=True)
 

@@ -107,7 +107,7 @@ def require_expected(deployment: Deployment, game: str, end: int) -> None:
 def refuse_doubts(doubts: Sequence[str]) -> None:
     if doubts:
         problem = "; and ".join(doubts)
-        raise Invalid(f"nothing was changed: {problem}. If so it should be, give --yes")
+        raise Invalid(f"nothing was changed: {problem}. To go on all the same, give --yes")
 
 
 def is_last_batch(commands: Sequence[Command], ladder: Ladder) -> bool:

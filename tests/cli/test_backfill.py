@@ -213,6 +213,29 @@ def test_a_previewed_adjustment_writes_nothing_and_shows_what_it_then_does(embed
     assert scores(embedded, MARCH)["ann"] == 1.5
 
 
+def test_a_previewed_adjustment_shows_the_board_where_a_rank_moves_and_earlier_ones(embedded):
+    embedded.rules(RULES)
+    wins = [("ann", "cy", "eu"), ("bob", "cy", "eu"), *[("ann", "cy", None)] * 2]
+    day = ms("2026-03-01")
+    embedded.report(
+        "arena", [duel(f"m{at}", day + at, a, b, region=its) for at, (a, b, its) in enumerate(wins)]
+    )
+    embedded.run("run", "--until-idle")
+    first = embedded.client.adjust(MARCH, "ann", by=-1, reason="Fine").offset
+    board = "arena:2026-03:eu:table"
+    impact = embedded.client.adjust(board, "ann", by=-1, reason="Fine", dry_run=True).impact
+    assert [(one["board"], one["rank_before"], one["rank_after"]) for one in impact.movers] == [
+        (board, 1, 2)
+    ]
+    assert [one["offset"] for one in impact.adjustments] == [first]
+
+
+def test_a_file_of_adjustments_warns_of_a_player_who_is_unknown(embedded, caplog):
+    file = begin(embedded).write("a.csv", "player_id,by\nann,-1\nanne,-2\nanne,-2")
+    embedded.client.adjust_many(MARCH, file, reason="Fines", dry_run=True)
+    assert "1 player(s) that the game has never had, such as 'anne'" in caplog.text
+
+
 def test_seeds_count_from_their_time_whenever_they_come(site):
     many = "".join(f"p{at},1400\n" for at in range(2500))
     file = begin(site).write("s.csv", f"player_id,rating\nann,1900\n{many}")
