@@ -174,8 +174,14 @@ def test_the_compose_file_plays_a_match_and_all_of_it_outlasts_a_reboot(stack):
 
     eventually(lambda: len(query("up == 1")) == 2)
     panels = json.loads((ROOT / "deploy/grafana/dashboard.json").read_text())["panels"]
-    shown = [[query(its["expr"]) for its in one["targets"]] for one in panels]
-    assert all(shown[0] + shown[1])
+
+    def shown(panel):
+        return [query(one["expr"]) for one in panel["targets"]]
+
+    # The first scrape may have come before the flows had begun.
+    eventually(lambda: all(shown(panels[0]) + shown(panels[1])))
+    for panel in panels[2:]:
+        shown(panel)  # which fails if Prometheus refuses a query
 
 
 class Release:

@@ -81,7 +81,7 @@ class Operators:
     def _adjust(self, _, wait):
         own_id = str(self._rng.random())
         row = AdjustmentRow("p1", float(self._rng.randrange(1, 50)), own_id, 0, "r")
-        done = self._run(partial(adjust.adjust, board=TABLE, row=row, wait=True))
+        done = self._run(partial(adjust.adjust, board=TABLE, row=row, wait=True, dry_run=False))
         where = {"season": "all/all", "region": "global", "board": "table"}
         entry = command("adjustment", where | {"player_id": "p1", "by": row.by, "at": 0}, own_id)
         self._arena.adjustments.append(entry)
