@@ -60,7 +60,8 @@ class ParquetFile:
         self._store.ahead.append((self._name_of(columns), _reader.submit(self._read, columns)))
 
     def read(self, columns: Sequence[str] | None) -> pl.DataFrame:
-        early = dict(self._store.ahead).get(self._name_of(columns))
+        """Any thread may call it, even while another reads ahead."""
+        early = dict(self._store.ahead.copy()).get(self._name_of(columns))
         return early.result() if early else self._read(columns)
 
     def _name_of(self, columns: Sequence[str] | None) -> object:

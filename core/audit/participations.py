@@ -9,7 +9,6 @@ from ..arrays import Bools
 from ..entries import VERDICTS
 from ..ids import ERASED
 from ..ladder.details import DETAILS
-from ..ladder.ladder import Ladder
 from ..ladder.names import CLAN
 from ..ladder.outcomes import NO_PLACE, NO_SCORE
 from ..ladder.reports import SEED, as_decimal
@@ -18,6 +17,7 @@ from ..match import OUTCOMES
 from ..ratings.odds import EXPECTED
 from ..ratings.row import UNCERTAINTY, VALUE
 from .forecasts import scored_by_version
+from .snapshot import Snapshot
 from .view import View
 
 _NUMBER = pl.Decimal(38, 3)
@@ -60,21 +60,21 @@ def participations(
     """
     yield pl.DataFrame(schema=SCHEMA)
     for segment, plays in view.plays(wanted):
-        yield spelt_out(view.ladder, segment, plays, ratings_of(view.ladder, plays))
+        yield spelt_out(view.snapshot, segment, plays, ratings_of(view.snapshot, plays))
 
 
 def spelt_out(
-    ladder: Ladder, segment: Segment, plays: Columns, ratings: pl.DataFrame
+    snapshot: Snapshot, segment: Segment, plays: Columns, ratings: pl.DataFrame
 ) -> pl.DataFrame:
-    """Returns some of a view's plays as `SCHEMA`, given their `ratings_of`."""
+    """Returns some of a snapshot's plays as `SCHEMA`, given their `ratings_of`."""
     rows = segment.frame()[plays["row"]].hstack(ratings)
     rows = rows.with_columns(pl.Series(name, plays[name]) for name in DERIVED)
-    return _without_erased(_named(ladder, str(plays["season"]), rows), rows, ladder)
+    return _without_erased(_named(snapshot, str(plays["season"]), rows), rows, snapshot)
 
 
-def _without_erased(named: pl.DataFrame, rows: pl.DataFrame, ladder: Ladder) -> pl.DataFrame:
+def _without_erased(named: pl.DataFrame, rows: pl.DataFrame, snapshot: Snapshot) -> pl.DataFrame:
     """Hides erased players' ids. A team named after one is told apart by its side's number."""
-    erased = pl.Series(ladder.moderation.erasures, dtype=pl.String).implode()
+    erased = pl.Series(snapshot.erasures, dtype=pl.String).implode()
     stand_ins = {"player_id": pl.lit(ERASED), "team": f"{ERASED} " + (rows["side"] + 1).cast(str)}
     return named.with_columns(
         pl.when(pl.col(name).is_in(erased)).then(stand_in).otherwise(name).alias(name)
@@ -82,11 +82,11 @@ def _without_erased(named: pl.DataFrame, rows: pl.DataFrame, ladder: Ladder) -> 
     )
 
 
-def ratings_of(ladder: Ladder, plays: Columns) -> pl.DataFrame:
+def ratings_of(snapshot: Snapshot, plays: Columns) -> pl.DataFrame:
     """Returns each play's rating before and after, in thousandths, and its expected outcome."""
     before, after = np.full((2, len(plays["row"])), NO_SCORE)
     expected = np.full(len(before), np.nan)
-    for ratings in ladder.rated_modes.values():
+    for ratings in snapshot.raters:
         is_rated = ratings.rates(plays)
         rated = plays.where(is_rated)
         rows = ratings.began_with(rated)
@@ -102,18 +102,18 @@ def ratings_of(ladder: Ladder, plays: Columns) -> pl.DataFrame:
     return pl.DataFrame(found, nan_to_null=True)
 
 
-def _revision(ladder: Ladder, match_ids: pl.Series) -> pl.Expr:
+def _revision(snapshot: Snapshot, match_ids: pl.Series) -> pl.Expr:
     """Numbers each row's report among those of its match. Most matches have only one."""
-    revised = match_ids.filter(ladder.history.index.counts(match_ids) > 1)
+    revised = match_ids.filter(snapshot.history.index.counts(match_ids) > 1)
     if revised.is_empty():
         return pl.lit(1)
-    reports = ladder.history.heads(revised, ["match_id", "position", "offset"])
+    reports = snapshot.history.heads(revised, ["match_id", "position", "offset"])
     number = pl.int_range(1, pl.len() + 1).over("match_id")
     numbered = reports.sort("position", "offset").select("offset", number)
     return pl.col("offset").replace_strict(*numbered.get_columns(), default=1)
 
 
-def _named(ladder: Ladder, season: str, rows: pl.DataFrame) -> pl.DataFrame:
+def _named(snapshot: Snapshot, season: str, rows: pl.DataFrame) -> pl.DataFrame:
     def number(name: str) -> pl.Expr:
         return as_decimal(pl.col(name).replace(NO_SCORE, None))
 
@@ -126,15 +126,15 @@ def _named(ladder: Ladder, season: str, rows: pl.DataFrame) -> pl.DataFrame:
         return pairs.list.to_map().alias(kind)
 
     outcomes = dict(enumerate(OUTCOMES, 1))
-    is_approved = pl.col("offset").is_in(list(ladder.moderation.approved_results()))
+    is_approved = pl.col("offset").is_in(snapshot.approved)
     verdict = pl.col("verdict").replace_strict(dict(enumerate(VERDICTS)))
     named = rows.select(
         pl.lit(season).alias("season"),
         of_a_match("match_id"),
         "ended_at",
-        ladder.labels.names(rows["mode"]),
-        ladder.labels.names(rows["region"]).replace("", None),
-        ladder.players.names(rows["player"]).alias("player_id"),
+        snapshot.labels.names(rows["mode"]),
+        snapshot.labels.names(rows["region"]).replace("", None),
+        snapshot.players.names(rows["player"]).alias("player_id"),
         of_a_match("team"),
         pl.col("place").replace(NO_PLACE, None),
         pl.col("outcome").replace_strict(outcomes, default=None, return_dtype=pl.String),
@@ -142,11 +142,11 @@ def _named(ladder: Ladder, season: str, rows: pl.DataFrame) -> pl.DataFrame:
         "left",
         number("rating_before"),
         number("rating_after"),
-        _revision(ladder, rows["match_id"].filter(rows["head"])).alias("revision"),
+        _revision(snapshot, rows["match_id"].filter(rows["head"])).alias("revision"),
         pl.when(is_approved).then(pl.lit("approved")).otherwise(verdict).alias("verdict"),
         "offset",
         "sequence",
-        ladder.players.names(rows["clan"]).str.strip_prefix(CLAN).replace("", None),
+        snapshot.players.names(rows["clan"]).str.strip_prefix(CLAN).replace("", None),
         pl.col("left").alias("has_left"),
         pl.col("finished").alias("has_finished"),
         number("opponent_score"),

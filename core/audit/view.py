@@ -12,10 +12,10 @@ from ..arrays import Bools
 from ..ladder.boards import Boards
 from ..ladder.ladder import Ladder
 from ..ladder.listing import SHOWN_ID
-from ..ladder.periods import by_span, within
 from ..ladder.reports import SEED
 from ..ladder.segment import Columns, Segment
 from ..times import EARLIEST_MS, LATEST_MS
+from .snapshot import Snapshot
 
 
 class View:
@@ -34,21 +34,21 @@ class View:
         self.season = season
         self.from_offset = from_offset
 
+    @cached_property
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.ladder)
+
     def plays(
         self, wanted: Callable[[Columns], Bools] | None = None
     ) -> Iterator[tuple[Segment, Columns]]:
         """Yields the counted participations and seeds, each with its `row` in the segment."""
-        bounds_ms = self._bounds_ms()
-        for segment in self.ladder.history.between(*bounds_ms):
-            plays = segment.columns()
-            plays["row"], plays["is_recent"] = np.arange(segment.rows), self._is_recent(segment)
-            plays = within(plays, *bounds_ms)
-            plays = plays.where(wanted(plays)) if wanted else plays
-            plays = plays.where(plays["counted"] & plays["is_recent"])
-            for season, _, part in by_span(self.ladder.timeline, self.ladder.labels, plays):
-                if self.season in (None, season):
-                    part["season"] = np.array(season)
-                    yield segment, part
+
+        def is_shown(segment: Segment, plays: Columns) -> Bools:
+            is_recent = self._is_recent(segment)[plays["row"]]
+            return is_recent & wanted(plays) if wanted else is_recent
+
+        found = self.snapshot.plays(*self._bounds_ms(), is_shown)
+        return ((its, plays) for its, plays in found if self.season in (None, str(plays["season"])))
 
     def matches(self) -> int:
         heads = (plays["head"] & (plays["kind"] != SEED) for _, plays in self.plays())

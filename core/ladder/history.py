@@ -1,6 +1,7 @@
 """Every report of every match, in match order."""
 
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -36,6 +37,12 @@ class History:
         self._touched = Touched(0, EARLIEST_MS)
         self._segment_store = segment_store
         self._limits = limits
+
+    def __copy__(self) -> "History":
+        """Returns the same reports, in a history that later changes leave alone."""
+        other = History(self._segment_store, self._limits)
+        other.segments, other.index = list(self.segments), copy(self.index)
+        return other
 
     def touch(self, time_ms: int) -> None:
         """Notes that rows from this time on may have changed."""

@@ -1,5 +1,7 @@
 """Finds where in history a match's reports stand, without reading history."""
 
+from copy import copy
+
 import numpy as np
 import polars as pl
 
@@ -17,6 +19,11 @@ class MatchIndex:
 
     def __init__(self, segment_store: SegmentStore, rows_in_memory: int) -> None:
         self._times = SortedRuns(segment_store, 1, rows_in_memory)
+
+    def __copy__(self) -> "MatchIndex":
+        other = object.__new__(MatchIndex)
+        other._times = copy(self._times)
+        return other
 
     def add(self, match_ids: pl.Series, times_ms: Ints) -> None:
         self._times.add(hashes_of(match_ids), times_ms)

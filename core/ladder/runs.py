@@ -27,6 +27,12 @@ class SortedRuns:
         self._runs: list[Ints | Mapped] = []
         self._width = 1 + columns
 
+    def __copy__(self) -> "SortedRuns":
+        """Returns a table that shares the runs, which never change."""
+        other = SortedRuns(self._segment_store, self._width - 1, self._rows_in_memory)
+        other._runs = list(self._runs)
+        return other
+
     def add(self, hashes: Ints, rows: Ints) -> None:
         run: Ints | Mapped = np.column_stack([hashes, rows]).take(np.argsort(hashes), axis=0)
         while self._runs and len(self._rows(self._runs[-1])) <= 2 * len(self._rows(run)):

@@ -1,9 +1,10 @@
-"""Keeps a game's history index up to date, in a small share of the ladder's time."""
+"""Keeps a game's history index up to date, beside its ladder."""
 
 import logging
 import time
 from functools import partial
 
+from ...core.audit.snapshot import Snapshot
 from ...core.errors import Unavailable
 from ...core.ladder.aliases import first_played_ms
 from ...core.ladder.ladder import Ladder
@@ -16,14 +17,15 @@ from ...sinks.index.writer import IndexWriter, Loaded, Replaced
 
 logger = logging.getLogger("ladderlog")
 
-SHARE, SHARE_WHEN_BEHIND = 0.03, 0.5  # the most of its time that a ladder spends on this
-STEP_S = 0.05  # after which no further part is begun
+SHARE = 0.03  # of the time, that making the index may take
+LONGEST_PAUSE_S = 2  # between updates, whatever that share asks for
+STEP_S = 1  # after which a step begins no further part
 BEAT_S, RETRY_S = 15, 60
-PATIENCE_S = 10  # with each write, in a run that ends
+PATIENCE_S = 10  # with each step, in a run that ends
 
 
 class Indexer:
-    """The files are written from another thread, so that a slow store holds up no board."""
+    """Makes and writes the parts on another thread, from a snapshot, so that no board waits."""
 
     def __init__(
         self, files: IndexFiles, game: str, until_idle: bool, may_begin: bool = True
@@ -36,9 +38,9 @@ class Indexer:
         self._next_s = self._beat_s = 0.0
 
     def update(self, ladder: Ladder, as_of_s: float) -> None:
-        """Takes the next step, if one is due. In a run that ends, it takes them all."""
+        """Begins the next step, if one is due. In a run that ends, it takes them all."""
         try:
-            while time.monotonic() >= self._next_s and self._step(ladder, as_of_s):
+            while self._step(ladder, as_of_s):
                 pass
         except NotYet:
             pass
@@ -49,8 +51,10 @@ class Indexer:
             self._draft, self._next_s = None, time.monotonic() + RETRY_S
 
     def _step(self, ladder: Ladder, as_of_s: float) -> bool:
-        """Returns whether there is more to do."""
+        """Returns whether there is more to do. Until a step is done, the draft is its thread's."""
         loaded = self._background.late_answer("load")
+        if time.monotonic() < self._next_s:
+            return False
         if self._draft is None:
             loaded = loaded or self._background.run(
                 "load", self._writer.load, self._patience_s or 0.1
@@ -58,22 +62,25 @@ class Indexer:
             if not (loaded.exists or self._may_begin):
                 return False
             self._draft = Draft(loaded, ladder)
-        draft, began = self._draft, time.monotonic()
-        if draft.published.offset == ladder.offset and began < self._beat_s:
-            return False
-        uploads = draft.follow(ladder)
-        deadline = time.monotonic() + STEP_S
-        while not draft.parts.is_whole and time.monotonic() < deadline:
-            uploads |= draft.parts.renew_next(ladder)
-        if is_whole := draft.parts.is_whole:
-            draft.publish(ladder.offset, as_of_s)
-        share = 1 if self._until_idle else SHARE if is_whole else SHARE_WHEN_BEHIND
-        self._next_s = began + (time.monotonic() - began) / share
-        self._beat_s = began + BEAT_S
-        manifest = draft.published._replace(followed_s=0 if self._until_idle else time.time())
-        write = partial(self._writer.write, uploads, manifest, is_whole)
-        self._background.run("write", write, self._patience_s)
-        return not is_whole
+        draft, began_s = self._draft, time.monotonic()
+        if draft.is_published:
+            if draft.published.offset == ladder.offset and began_s < self._beat_s:
+                return False
+            draft.follow(ladder, as_of_s)
+        self._background.run("write", partial(self._write, draft, began_s), self._patience_s)
+        return draft.published.offset != ladder.offset
+
+    def _write(self, draft: "Draft", began_s: float) -> None:
+        """Makes and writes one part after another, until all are right or the step is over."""
+        while True:
+            uploads, spent_s = draft.advance(), time.monotonic() - began_s
+            manifest = draft.published._replace(followed_s=0 if self._until_idle else time.time())
+            self._writer.write(uploads, manifest, draft.is_published)
+            if draft.is_published or spent_s > STEP_S:
+                break
+        self._beat_s = began_s + BEAT_S
+        if draft.is_published and not self._until_idle:
+            self._next_s = began_s + min(spent_s / SHARE, LONGEST_PAUSE_S)
 
 
 class Draft:
@@ -83,22 +90,36 @@ class Draft:
         manifest, carried, _ = loaded
         if manifest.offset > ladder.offset:
             manifest, carried = Manifest(manifest.stamp), {}
-        self.published, self._offset = manifest, manifest.offset
-        self.parts, self._tables = Parts(manifest.parts), Tables(manifest, carried)
+        self.published, self._as_of_s = manifest, manifest.as_of_s
+        self._parts, self._tables = Parts(manifest.parts), Tables(manifest, carried)
+        self._snapshot: Snapshot | None = None  # of the ladder that it is to be the index of
+        self._uploads: Uploads = {}
 
-    def follow(self, ladder: Ladder) -> Uploads:
-        """Takes in what has changed in the ladder, and returns the tables to write."""
+    @property
+    def is_published(self) -> bool:
+        return self._snapshot is None
+
+    def follow(self, ladder: Ladder, as_of_s: float) -> None:
+        """Takes in what has changed in the ladder since the index was published."""
         touched = ladder.history.take_touched(ladder.offset)
-        since_ms = touched.since_ms if touched.offset <= self._offset else EARLIEST_MS
+        since_ms = touched.since_ms if touched.offset <= self.published.offset else EARLIEST_MS
         erased = ladder.moderation.erasures[self._tables.counts.get("erasures", 0) :]
         if codes := ladder.players.array(erased).tolist():
             first_ms = first_played_ms(ladder.history, codes)
-            self.parts.doubt(LATEST_MS if first_ms is None else first_ms)
-        self.parts.doubt(since_ms)
-        self._offset = ladder.offset
-        return self._tables.update(ladder, since_ms)
+            self._parts.doubt(LATEST_MS if first_ms is None else first_ms)
+        self._parts.doubt(since_ms)
+        self._uploads = self._tables.update(ladder, since_ms)
+        self._snapshot, self._as_of_s = Snapshot(ladder), as_of_s
 
-    def publish(self, offset: int, as_of_s: float) -> None:
-        tables, stamp = self._tables, self.published.stamp
-        parts = list(self.parts.right)
-        self.published = Manifest(stamp, offset, as_of_s, 0, parts, tables.files, tables.counts)
+    def advance(self) -> Uploads:
+        """Makes one more part right, and returns the files that are now to be written."""
+        snapshot, uploads, self._uploads = self._snapshot, self._uploads, {}
+        if snapshot and not self._parts.is_whole:
+            uploads |= self._parts.renew_next(snapshot)
+        if snapshot and self._parts.is_whole:
+            stamp, parts, tables = self.published.stamp, list(self._parts.right), self._tables
+            self.published = Manifest(
+                stamp, snapshot.offset, self._as_of_s, 0, parts, tables.files, tables.counts
+            )
+            self._snapshot = None
+        return uploads

@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+import threading
 
 import pytest
 
@@ -21,7 +22,7 @@ from ladderlog.sinks.index.files import IndexFiles
 from ladderlog.sinks.index.reader import IndexReader
 from ladderlog.sinks.segment_store import ParquetSegmentStore
 from support.build import MemorySegmentStore, command, duel, feed, first_entry, result, rules
-from support.deployment import first_few
+from support.deployment import eventually, first_few
 from support.worlds import PLAYERS, random_ledger, random_rules, random_runs
 
 ELO = rules('modes.duel.rating.system = "elo"\nboards.skill.by = "rating"')
@@ -70,13 +71,17 @@ def assert_tells_the_same(index, ladder):
             assert page == [one for one in ours["matches"][::-1] if one["mode"] == "duel"][2:5]
 
 
-@pytest.mark.parametrize("seed", first_few(1, range(40)))
-def test_it_tells_what_the_ladder_does_after_any_changes_and_restarts(seed, folder, tmp_path):
-    rng = random.Random(seed)
+def eventful_ledger(rng):
     entries = random_ledger(rng, random_rules(rng), size=70)
     merge = dict(zip(("player_id", "into"), rng.sample(PLAYERS, 2), strict=True))
     for extra in (command("merge", merge, "a"), command("erasure", {"player_id": PLAYERS[0]}, "b")):
         entries.insert(rng.randrange(20, len(entries)), extra)
+    return entries
+
+
+@pytest.mark.parametrize("seed", first_few(1, range(40)))
+def test_it_tells_what_the_ladder_does_after_any_changes_and_restarts(seed, folder, tmp_path):
+    entries = eventful_ledger(rng := random.Random(seed))
     saved, segments = Checkpoints(tmp_path / "saved", str), ParquetSegmentStore(tmp_path / "rows")
     ladder, writer = Ladder(segments, Limits(rng.choice([8, 1000]))), Indexer(folder, "it", True)
     for run in random_runs(rng, entries):
@@ -90,6 +95,34 @@ def test_it_tells_what_the_ladder_does_after_any_changes_and_restarts(seed, fold
             writer.update(ladder, 0)
             if rng.random() < 0.15 or ladder.offset == len(entries):
                 assert_tells_the_same(opened(folder), ladder)
+
+
+@pytest.mark.parametrize("seed", first_few(1, range(20)))
+def test_a_ladder_moves_on_while_its_parts_are_made(seed, folder, monkeypatch):
+    entries, renew_next = eventful_ledger(random.Random(seed)), parts.Parts.renew_next
+    has_begun, may_go_on = threading.Event(), threading.Event()
+
+    def held_up(*given):
+        has_begun.set()
+        assert may_go_on.wait(30)
+        return renew_next(*given)
+
+    def is_written(offset):
+        names = {files.MANIFEST, *(manifest := opened(folder).manifest).names()}
+        return manifest.offset >= offset and {*folder.names("")} == names
+
+    monkeypatch.setattr(parts.Parts, "renew_next", held_up)
+    monkeypatch.setattr(indexer, "STEP_S", 60)
+    ladder, earlier = (feed(Ladder(MemorySegmentStore(), Limits(8)), entries[:40]) for _ in "ab")
+    writer = Indexer(folder, "it", until_idle=False)
+    eventually(lambda: writer.update(ladder, 0) or has_begun.is_set())
+    writer.update(feed(ladder, entries[40:]), 0)
+    assert ladder.history.first_pending() is None
+    may_go_on.set()
+    eventually(lambda: is_written(earlier.offset))
+    assert_tells_the_same(opened(folder), earlier)
+    eventually(lambda: writer.update(ladder, 0) or is_written(ladder.offset))
+    assert_tells_the_same(opened(folder), ladder)
 
 
 def season(folder, count=120):
