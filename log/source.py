@@ -13,7 +13,7 @@ from .log import Log, PartitionRange, Reader, Records, require_end, require_prog
 
 X = TypeVar("X")
 IDLE_BATCH_S = 1.0
-POLL_S, LINGER_S = 0.005, 0.07
+POLL_S, LINGER_S = 0.005, 0.025
 
 
 class Batch(NamedTuple):

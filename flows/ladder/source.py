@@ -59,7 +59,6 @@ class LedgerReader(Partition[LedgerBatch]):
         try:
             self._reader = self._reader or self._open()
             batch, self.is_done = self._reader.poll(), self._reader.is_done
-            self.has_caught_up = self._reader.has_caught_up
             return batch and LedgerBatch(self._game, batch)
         except LadderlogError as failure:
             self.close()
