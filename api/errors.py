@@ -11,12 +11,11 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from ..core.errors import Invalid, LadderlogError, NotFound, Outdated, TooLarge
+from ..core.errors import Invalid, LadderlogError, NotFound, Outdated, TooLarge, json_problem
 from ..runtime import metrics
 
 Headers = Mapping[str, str] | None
 logger = logging.getLogger("ladderlog")
-_WORDING = {"model_type": "Input should be an object"}  # where pydantic would name a class of ours
 
 
 class Problem(BaseModel):
@@ -94,8 +93,7 @@ async def answer_error(request: Request, error: Exception) -> JSONResponse:
         case RequestValidationError():
             mistake = error.errors()[0]
             field = ".".join(map(str, mistake["loc"][1:])) or "body"
-            message = _WORDING.get(mistake["type"], mistake["msg"])
-            return failure(400, "invalid", f"{field}: {message}", field)
+            return failure(400, "invalid", f"{field}: {json_problem(mistake)}", field)
         case HTTPException():
             code = HTTPStatus(error.status_code).name.lower()
             code = {400: "invalid", 413: "too_large"}.get(error.status_code, code)

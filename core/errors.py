@@ -1,7 +1,8 @@
 """Failures that users can act on. Each message is a whole explanation, printed as it stands."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 
 class LadderlogError(Exception):
@@ -47,6 +48,11 @@ def needing_extra(extra: str, purpose: str) -> Iterator[None]:
         yield
     except ImportError:
         raise LadderlogError(f"{purpose} needs `pip install 'ladderlog[{extra}]'`") from None
+
+
+def json_problem(mistake: Mapping[str, Any]) -> str:
+    """Returns what pydantic found wrong in some JSON, without the name of a class of ours."""
+    return "Input should be an object" if mistake["type"] == "model_type" else mistake["msg"]
 
 
 def public_kind(error: LadderlogError) -> type[LadderlogError]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from ..core.errors import Invalid
+from ..core.errors import Invalid, json_problem
 from ..core.matchmaking.fleet import MAX_LEASE_S
 from ..core.matchmaking.match_rules import Attribute
 from ..core.matchmaking.records import Request, RequestKind
@@ -81,8 +81,8 @@ def read_tickets(path: Path, game: str, encoding: str | None = None) -> list[Req
                 requests.append(Request(game, kind, body, line, time_ms))
         except ValidationError as error:
             mistake = error.errors()[0]
-            where = ".".join(map(str, mistake["loc"]))
-            raise Invalid(f"{path.name}, line {line}, {where}: {mistake['msg'].lower()}") from None
+            where, problem = ".".join(map(str, mistake["loc"])), json_problem(mistake).lower()
+            raise Invalid(f"{path.name}, line {line}, {where}: {problem}") from None
         except Invalid as error:
             raise Invalid(f"{path.name}, line {line}: {error}") from None
     if not requests:

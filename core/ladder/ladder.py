@@ -135,9 +135,9 @@ class Ladder:
         frame = frame.insert_column(0, self.players.names(rated).alias("player_id"))
         return frame.sort("player_id")
 
-    def player_ids(self) -> pl.Series:
-        """Returns the id of everyone whom the ledger names, but for the erased."""
-        names = self.players.all_names()[1:]
+    def player_ids(self, first_code: int = 1) -> pl.Series:
+        """Returns the id of everyone whom the ledger names, from a code on, but for the erased."""
+        names = self.players.all_names(first_code)
         return names.filter(~names.str.starts_with(CLAN) & ~names.is_in(self.moderation.erasures))
 
     def without_purged(self, matches: list[Match]) -> list[Match]:

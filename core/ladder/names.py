@@ -73,8 +73,8 @@ class Names:
             names = self._spelt(at).alias(given.name)
         return names.set(given.is_null(), None) if given.has_nulls() else names
 
-    def all_names(self) -> pl.Series:
-        return pl.concat(map(self.names, in_chunks(np.arange(self._count))))
+    def all_names(self, first_code: int = 0) -> pl.Series:
+        return pl.concat(map(self.names, in_chunks(np.arange(first_code, self._count))))
 
     def _spelt(self, at: Ints) -> pl.Series:
         sources = self._starts[at]

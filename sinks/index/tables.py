@@ -5,14 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 
-import numpy as np
 import polars as pl
 
 from ...core.audit.cases import Case, of_flags, of_results
 from ...core.audit.changes import LASTING, changes, without_erased
 from ...core.ladder.intake import Effect
 from ...core.ladder.ladder import Ladder
-from ...core.ladder.names import CLAN
 from ...core.times import EARLIEST_MS, to_text
 from .files import Manifest, encode_table, new_name
 from .parts import Uploads
@@ -79,16 +77,14 @@ class Tables:
         """Each process numbers players in its own order, so its first newcomer rewrites all."""
         if not moved & {"players", "erasures"}:
             return {}
-        codes = np.arange(self._players, len(ladder.players))
-        new = self._rows["new_players"]
-        if "erasures" in moved or not self._players or len(new) + len(codes) > RECENT_PLAYERS:
+        new, newcomers = self._rows["new_players"], len(ladder.players) - self._players
+        if "erasures" in moved or not self._players or len(new) + newcomers > RECENT_PLAYERS:
             return {
                 "players": ladder.player_ids().to_frame("player_id"),
                 "new_players": new.clear(),
             }
-        ids = ladder.players.names(codes).alias("player_id")
-        ids = ids.filter(~ids.str.starts_with(CLAN) & ~ids.is_in(ladder.moderation.erasures))
-        return {"new_players": pl.concat([new, ids.to_frame()])}
+        ids = ladder.player_ids(self._players).to_frame("player_id")
+        return {"new_players": pl.concat([new, ids])}
 
     def _changes(self, ladder: Ladder, since_ms: int, moved: set[str]) -> pl.DataFrame:
         rows, start = self._rows["changes"], self._offset

@@ -71,6 +71,7 @@ def test_a_file_can_limit_the_servers(embedded):
         ("{", "line 2: it is not a JSON object"),
         ({"ticket_id": "a"}, "line 2, at: field required"),
         (solo(0, "a", "high"), "line 2, members.0.rating: input should be a valid number"),
+        ({"at": 0, "ticket_id": "a", "members": ["a"]}, "members.0: input should be an object"),
         ({"at": 0, "cancle": "a"}, "line 2, cancle: extra inputs"),
         ({"at": 0}, "line 2: it should be one ticket"),
         (
