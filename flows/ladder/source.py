@@ -7,6 +7,7 @@ from polars.exceptions import PanicException
 
 from ...core.errors import LadderlogError
 from ...core.ladder.intake import Entries
+from ...log.bookmarks import Bookmarks
 from ...log.log import RUN_RECORDS, PartitionRange, ledger, selected
 from ...log.source import Batch, Partition, RangeReader, Source
 from ...runtime.ledgers import publisher_for
@@ -72,10 +73,16 @@ class LedgerReader(Partition[LedgerBatch]):
 
     def _open(self) -> RangeReader:
         """Starts where the fold is likely to. The fold itself reads or skips any difference."""
-        worker, deployment, topic = self._worker, self._worker.deployment, ledger(self._game)
-        stored = publisher_for(worker.rulebook, deployment.store, self._game).stored_offset()
+        worker, game = self._worker, self._game
+        deployment, topic = worker.deployment, ledger(game)
+        stored = publisher_for(worker.rulebook, deployment.store, game).stored_offset()
         start, end = stored or 0, worker.log.bounds(topic)[1]
-        if not (stored or deployment.settings.rebuild_prefix):
-            start = deployment.ledgers.checkpoints(self._game).newest_offset(end)
+        if not deployment.settings.rebuild_prefix:
+            bookmarks = Bookmarks(worker.log)
+            start = max(
+                stored or deployment.ledgers.checkpoints(game).newest_offset(end),
+                bookmarks.announced_offset.get(game) or 0,
+                *bookmarks.emitted.get(game) or (),
+            )
         what = PartitionRange(topic, 0, start, end if worker.until_idle else None)
         return RangeReader(worker.log, what, RUN_RECORDS, worker.guard, deployment.progress)

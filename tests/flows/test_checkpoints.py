@@ -21,20 +21,42 @@ def restored_offset(site):
     ).offset
 
 
-def test_a_restart_reads_only_what_came_after_its_checkpoint(site, monkeypatch):
+def offsets_decoded_from_now(monkeypatch):
     def decode(offsets, *more):
         read.extend(offsets)
         return real(offsets, *more)
 
     read, real = [], ledgers.decode_entries
-    begin(site)
     for module in ("runtime.ledgers", "flows.ladder.source"):
         monkeypatch.setattr(f"ladderlog.{module}.decode_entries", decode)
+    return read
+
+
+def test_a_restart_reads_only_what_came_after_its_checkpoint(site, monkeypatch):
+    begin(site)
+    read = offsets_decoded_from_now(monkeypatch)
     site.run("void", "arena", "1", "--reason=r")
     assert read == [6]
     site.run("void", "arena", "2", "--reason=r")
     assert [int(one.name) for one in sorted(folder(site).parent.iterdir())] == [7, 8]
     assert site.json("verify", "arena")["ok"]
+
+
+@pytest.mark.parametrize(
+    ("servers", "more_rules"),
+    [(["kafka"], ""), ([], "boards.table.milestones = [1]")],
+    ids=["after ratings", "after milestones"],
+)
+def test_a_lost_store_is_filled_with_one_reading_of_the_ledger(
+    new_site, monkeypatch, servers, more_rules
+):
+    first = begin(new_site(*servers, "redis"), rules=RULES + more_rules)
+    shutil.rmtree(folder(first))
+    without_redis = {name: it for name, it in first.given.items() if name != "redis"}
+    second, read = new_site(**without_redis), offsets_decoded_from_now(monkeypatch)
+    second.run("run", "ladder", "--until-idle")
+    assert read == list(range(6))
+    assert second.table(MARCH) == first.table(MARCH)
 
 
 def overwrite(path):
