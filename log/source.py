@@ -30,8 +30,8 @@ class Partition(StatefulSourcePartition[X, None]):
     """Polls for items until it `is_done` or the guard trips.
 
     It gives Bytewax no state, since each flow finds in the log where to start. Each batch costs
-    some milliseconds however small it is. So one that has just caught up lingers until the next
-    multiple of `LINGER_S`, as all partitions do, while a record after a lull is read at once.
+    some milliseconds however small it is. So all that set `has_caught_up` linger until the same
+    multiple of `LINGER_S`, while a record after a lull is read at once.
     """
 
     def __init__(self, guard: Guard) -> None:

@@ -7,7 +7,6 @@ from polars.exceptions import PanicException
 
 from ...core.errors import LadderlogError
 from ...core.ladder.intake import Entries
-from ...log.bookmarks import Bookmarks
 from ...log.log import RUN_RECORDS, PartitionRange, ledger, selected
 from ...log.source import Batch, Partition, RangeReader, Source
 from ...runtime.ledgers import publisher_for
@@ -78,7 +77,7 @@ class LedgerReader(Partition[LedgerBatch]):
         stored = publisher_for(worker.rulebook, deployment.store, game).stored_offset()
         start, end = stored or 0, worker.log.bounds(topic)[1]
         if not deployment.settings.rebuild_prefix:
-            bookmarks = Bookmarks(worker.log)
+            bookmarks = worker.rulebook.bookmarks
             start = max(
                 stored or deployment.ledgers.checkpoints(game).newest_offset(end),
                 bookmarks.announced_offset.get(game) or 0,
